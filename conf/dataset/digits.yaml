@@ -1,0 +1,3 @@
+# 1,797 handwritten digits of 8 by 8 pixels (Alpaydin and Kaynak).
+bundled: digits
+target: digit

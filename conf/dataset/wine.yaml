@@ -1,0 +1,3 @@
+# 178 Italian wines of three cultivars (Forina et al.).
+bundled: wine
+target: cultivar

@@ -1,0 +1,2 @@
+# The model and the dummy on the folds, with a provisional verdict.
+level: quick

@@ -1,0 +1,2 @@
+# Adds a learning curve, bias and variance, and permutation importance.
+level: thorough

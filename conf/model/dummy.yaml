@@ -1,0 +1,2 @@
+# Ignores the features: class shares, the mean, or a forecast's last known value.
+name: dummy

@@ -1,0 +1,11 @@
+# Bagged trees: hard to get wrong. Its large train-val gap is usually harmless.
+name: random_forest
+classifier: sklearn.ensemble.RandomForestClassifier
+regressor: sklearn.ensemble.RandomForestRegressor
+preprocessing: trees
+params:
+  n_estimators: 100    # more is steadier and slower
+  min_samples_leaf: 1  # raise on noisy targets
+space:
+  min_samples_leaf: {low: 1, high: 30, log: true}
+  max_features: {low: 0.1, high: 1.0}

@@ -1,0 +1,3 @@
+# Every row outside the test set is in val once.
+method: kfold
+folds: 5

@@ -1,0 +1,2 @@
+# Three or more classes.
+task: multiclass

@@ -1,0 +1,2 @@
+# Several numeric columns, or several binary ones: target.column=[a,b].
+task: multioutput

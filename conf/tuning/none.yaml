@@ -1,0 +1,2 @@
+# Use the parameters as given.
+method: none

@@ -1,0 +1,3 @@
+from basefit.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The typed schema, and all knowledge of Hydra."""

@@ -1,0 +1,25 @@
+"""Where config files are found. This imports no Hydra, so that `--help` stays quick."""
+
+from pathlib import Path
+
+GROUPS = ("dataset", "target", "splitter", "model", "evaluation", "tuning", "experiment")
+
+
+def shipped_root() -> Path:
+    package = Path(__file__).resolve().parents[1]
+    # A wheel carries the files inside the package; a checkout keeps them at its top.
+    return package / "shipped" if (package / "shipped").is_dir() else package.parents[1]
+
+
+def conf_folders(extra: str | None = None) -> list[Path]:
+    """The folders that hold config groups. The first that has a file wins."""
+    folders = [*([Path(extra).resolve()] if extra else []), Path.cwd() / "conf", shipped_root() / "conf"]
+    return [folder for folder in dict.fromkeys(folders) if folder.is_dir()]
+
+
+def option_files(group: str, extra: str | None = None) -> dict[str, Path]:
+    folders = [folder / group for folder in conf_folders(extra)]
+    if group == "experiment":
+        folders = [Path.cwd() / "experiments", *folders, shipped_root() / "experiments"]
+    found = {path.stem: path for folder in reversed(folders) for path in folder.glob("*.yaml")}
+    return dict(sorted(found.items()))

@@ -1,0 +1,181 @@
+"""Every config key, with its default, its kind and its meaning. docs/config.md is generated from this."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+# Kinds whose values are the user's own words, and so are never retyped.
+LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify"}
+
+
+def key(default: Any, kind: str, doc: str, **limits: Any) -> Any:
+    metadata = {"kind": kind, "doc": doc, **limits}
+    if isinstance(default, dict):
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+def choice(default: Any, choices: tuple[Any, ...], doc: str) -> Any:
+    return key(default, "choice", doc, choices=choices)
+
+
+@dataclass(frozen=True)
+class Melt:
+    columns: tuple[str, ...] = key((), "names", "Columns to stack into rows")
+    name: str = key("variable", "text", "The new column that holds their names")
+    value: str = key("value", "text", "The new column that holds their values")
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    by: tuple[str, ...] = key((), "names", "Columns whose values make one row")
+    period: str | None = choice(
+        None, ("hour", "day", "week", "month", "quarter", "year"), "Also one row per period of `dataset.time`"
+    )
+    functions: dict[str, str] = key(
+        {}, "functions", "Per column: mean, sum, min, max, median, std, first, last, count or nunique"
+    )
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: str | None = key(None, "text", "The table: CSV, TSV, Excel, Parquet or JSON Lines")
+    bundled: str | None = key(None, "text", "A table that comes with basefit, used when there is no path")
+    test_path: str | None = key(None, "text", "A labelled test set kept apart")
+    predict_path: str | None = key(None, "text", "Unlabelled rows as they look at prediction time")
+    target: tuple[str, ...] = key((), "names", "The table's usual target: the default of `target.column`")
+    id: str | None = key(None, "text", "The column that names a row; never a feature")
+    group: str | None = key(None, "text", "Rows that share its value stay on one side; never a feature")
+    time: str | None = key(None, "text", "Orders the split: train, then val, then test")
+    weight: str | None = key(None, "text", "Row weights, for fitting and for metrics; never a feature")
+    features: tuple[str, ...] = key((), "names", "Use these columns alone, even one taken for an identifier")
+    drop: tuple[str, ...] = key((), "names", "Columns to leave out")
+    categorical: tuple[str, ...] = key((), "names", "Columns to read as categories")
+    numeric: tuple[str, ...] = key((), "names", "Columns to read as numbers")
+    text: tuple[str, ...] = key((), "names", "Columns to read as free text")
+    encoding: str = key("utf-8", "text", "The encoding of a text file, such as cp1252, gbk or utf-16")
+    sep: str | None = key(None, "text", "The separator; by default comma, semicolon, tab or bar")
+    quoted: bool = key(True, "bool", "false: quotation marks in a text file are ordinary characters")
+    ragged: str = choice("refuse", ("refuse", "pad", "skip"), "What to do with rows of the wrong length")
+    decimal: str | None = choice(None, (".", ","), "The decimal mark; by default told from the values")
+    header: int | bool | str | None = key(
+        "auto", "header", "The header's row, from 0; false or null if there is none"
+    )
+    names: tuple[str, ...] = key((), "names", "Column names for a file without a header, or to replace it")
+    sheet: str | None = key(None, "text", "The Excel sheet, by name or from 0; by default the target's")
+    na_values: tuple[str, ...] = key((), "names", "More spellings of missing, such as -999")
+    date_format: str | None = key(None, "text", "A strptime format, such as %d/%m/%Y")
+    query: str | None = key(None, "text", "Keep the rows that match this pandas query")
+    melt: Melt = field(default_factory=Melt)
+    aggregate: Aggregate = field(default_factory=Aggregate)
+    series: tuple[str, ...] = key((), "names", "The columns that name a series")
+    known_ahead: tuple[str, ...] = key((), "names", "Forecasts: columns already known for the days predicted")
+    segment: str | None = key(None, "text", "A column to break scores down by")
+    trusted: tuple[str, ...] = key((), "names", "Columns that the audit does not call leaks")
+
+
+@dataclass(frozen=True)
+class Target:
+    task: str = choice(
+        "auto",
+        ("auto", "binary", "multiclass", "regression", "multioutput", "forecast"),
+        "Set by the `target` option",
+    )
+    column: tuple[str, ...] = key((), "names", "The column to predict; a list for several outputs")
+    positive: str | None = key(None, "text", "The positive class; by default 1, true or yes, else the rarer")
+    transform: str | None = choice(None, ("log", "log1p"), "Fit on this scale; scores keep the original units")
+    horizon: int = key(1, "int", "Forecasts: steps from today to the first value predicted", low=1)
+    steps: int = key(1, "int", "Forecasts: values predicted in a row", low=1, high=400)
+    delay: int = key(0, "int", "Forecasts: steps until a value becomes known", low=0)
+    season: int | None = key(None, "int", "Forecasts: steps in a season; by default from the calendar", low=1)
+
+
+@dataclass(frozen=True)
+class TestSet:
+    size: float = key(0.15, "float", "Share of the table to seal; 0 for no test set", low=0, below=1)
+    seed: int = key(42, "int", "Picks the test rows", low=0, below=2**32)
+    method: str = choice(
+        "auto", ("auto", "random", "hash", "latest"), "auto: latest if there is a time, else random"
+    )
+
+
+@dataclass(frozen=True)
+class Splitter:
+    method: str = choice(
+        "auto",
+        ("auto", "holdout", "kfold", "repeated_kfold", "shuffle", "time_series", "predefined"),
+        "Set by the `splitter` option",
+    )
+    folds: int = key(5, "int", "Folds, or random splits", low=1)
+    repeats: int | None = key(None, "int", "Shuffles of K-fold; 3 for `repeated_kfold`, else 1", low=1)
+    val_size: float = key(0.15, "float", "Val's share of the whole table, in holdout and shuffle", above=0, below=1)
+    gap: int = key(0, "int", "Time steps left out before each later part", low=0)
+    stratify: tuple[str, ...] | bool = key(True, "stratify", "auto (the class), false, or columns, nested")
+    bins: dict[str, Any] = key({}, "bins", "Per numeric stratum: bin edges, or a count of equal bins")
+    column: str | None = key(None, "text", "For `predefined`: train/val/test, or fold numbers and test")
+    copies: str = choice("together", ("together", "free"), "Where exact copies of a row may go")
+    test: TestSet = field(default_factory=TestSet)
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str = key("custom", "text", "Set by the `model` option")
+    estimator: str | None = key(None, "text", "Dotted path of a scikit-learn estimator")
+    classifier: str | None = key(None, "text", "The estimator for classes, unless `estimator` is set")
+    regressor: str | None = key(None, "text", "The estimator for numbers, unless `estimator` is set")
+    preprocessing: str = choice(
+        "plain", ("plain", "scaled", "robust", "trees", "native"), "How features reach the estimator"
+    )
+    params: dict[str, Any] = key({}, "mapping", "Handed to the estimator: `model.params.max_depth=4`")
+    classifier_params: dict[str, Any] = key({}, "mapping", "Defaults for classes; `params` wins")
+    regressor_params: dict[str, Any] = key({}, "mapping", "Defaults for numbers; `params` wins")
+    early_stopping: str | bool = choice(
+        False, ("inner", "val", False), "Boosters stop on an inner split, on the scored fold, or never"
+    )
+    seeds: int = key(1, "int", "Average this many fits with different seeds", low=1)
+    per_segment: bool = key(False, "bool", "One model for each large segment, and one for the rest")
+    members: dict[str, Any] = key({}, "mapping", "For `blend`: the models to weigh, each with these keys")
+    space: dict[str, Any] = key({}, "mapping", "The default search space for tuning")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    level: str = choice("standard", ("quick", "standard", "thorough", "final"), "Set by the `evaluation` option")
+    metric: str | None = key(None, "text", "A name or a dotted path; by task, roc_auc, log_loss or rmse")
+    metrics: tuple[str, ...] = key((), "names", "More metrics to show; all built-in ones are stored anyway")
+    greater_is_better: bool | None = key(None, "bool", "For your own metric; by default found by trying it")
+    goal: float | None = key(None, "float", "The score that the project needs")
+    threshold: str | None = key(None, "text", "Binary targets: the metric to pick the cut by, or the cut")
+    predictor: str = choice("folds", ("folds", "refit"), "Average the fold models, or fit once on all but test")
+    strict: bool = key(False, "bool", "Exit 3 on a finding of level error")
+    margin: float = key(0.05, "float", "Verdict: the skill by which a reference must lead", low=0)
+    large_gap: float = key(0.1, "float", "Verdict: the train-val gap, in skill, that counts as large", low=0)
+    signal_confidence: float = key(0.99, "float", "Verdict: confidence needed to beat the dummy", above=0.5, below=1)
+    min_val_rows: int = key(20, "int", "Verdict: fewer val rows than this are inconclusive", low=0)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    method: str = choice("none", ("none", "optuna"), "Set by the `tuning` option")
+    trials: int = key(30, "int", "Trials that this run adds to the study", low=1)
+    timeout: float | None = key(None, "float", "Start no trial after this many seconds", above=0)
+    space: dict[str, Any] = key({}, "mapping", "Per parameter: `{low:1,high:9,log:true}`, a list, or null")
+    storage: str | None = key(None, "text", "A journal file or database URL; by default under `outputs`")
+    nested: bool = key(False, "bool", "Tune inside each fold, so that val needs no correction")
+
+
+@dataclass(frozen=True)
+class Config:
+    seed: int = key(0, "int", "Seeds the folds and the models", low=0, below=2**31)
+    workers: int | None = key(None, "int", "Folds fitted at once; by default the cores available", low=1)
+    outputs: str = key("outputs", "text", "The folder for runs, snapshots and the ledger")
+    name: str | None = key(None, "text", "A label for the run and its folder")
+    dataset: Dataset = field(default_factory=Dataset)
+    target: Target = field(default_factory=Target)
+    splitter: Splitter = field(default_factory=Splitter)
+    model: Model = field(default_factory=Model)
+    evaluation: Evaluation = field(default_factory=Evaluation)
+    tuning: Tuning = field(default_factory=Tuning)
+
+    @property
+    def target_columns(self) -> tuple[str, ...]:
+        return self.target.column or self.dataset.target

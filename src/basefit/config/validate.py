@@ -1,0 +1,139 @@
+"""Plain values to the typed schema, and back."""
+
+import math
+import operator
+from collections.abc import Mapping
+from dataclasses import Field, asdict, fields, is_dataclass
+from typing import Any
+
+from basefit.config.schema import Config
+from basefit.errors import BasefitError, suggest
+
+BOUNDS = {
+    "low": (operator.ge, "at least"),
+    "high": (operator.le, "at most"),
+    "above": (operator.gt, "above"),
+    "below": (operator.lt, "below"),
+}
+EXPECTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "text": "one value",
+    "names": "a name or a list such as [a,b]",
+    "stratify": "auto, false or a list of columns",
+    "header": "a row number from 0, or false",
+    "mapping": "a mapping such as {name:value}",
+    "functions": "a mapping such as {sales:sum}",
+    "bins": "a mapping such as {income:[0,3,inf]} or {income:5}",
+}
+
+
+def section_of(entry: Field[Any]) -> Any:
+    """The dataclass that a field nests, or None for a plain key."""
+    return entry.type if is_dataclass(entry.type) else None
+
+
+def all_keys(section: Any = Config, prefix: str = "") -> dict[str, Field[Any]]:
+    found: dict[str, Field[Any]] = {}
+    for entry in fields(section):
+        if section_of(entry):
+            found |= all_keys(entry.type, f"{prefix}{entry.name}.")
+        else:
+            found[prefix + entry.name] = entry
+    return found
+
+
+def unknown_key(name: str) -> BasefitError:
+    keys = list(all_keys())
+    same_ending = [key for key in keys if key.rpartition(".")[2] == name.rpartition(".")[2]]
+    siblings = [key for key in keys if key.startswith(name.partition(".")[0] + ".")]
+    hint = f"Did you mean {' or '.join(same_ending)}?" if same_ending else suggest(name, siblings or keys)
+    return BasefitError(f"{name} is not a config key. {hint}")
+
+
+def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
+    """A frozen `section` from plain values, or a refusal that names the key."""
+    known = {entry.name: entry for entry in fields(section)}
+    if not isinstance(values, Mapping):
+        raise BasefitError(f"{prefix[:-1]}={values!r} must be a mapping with the keys {', '.join(known)}.")
+    checked = {}
+    for name, value in values.items():
+        if name not in known:
+            raise unknown_key(f"{prefix}{name}")
+        entry = known[name]
+        if section_of(entry):
+            checked[name] = build({} if value is None else value, entry.type, f"{prefix}{name}.")
+        else:
+            checked[name] = _checked(prefix + name, value, entry)
+    return section(**checked)
+
+
+def plain(config: Any) -> Any:
+    """The config as dicts and lists that `build` reads back, fit for YAML."""
+    if is_dataclass(config) and not isinstance(config, type):
+        return plain(asdict(config))
+    if isinstance(config, Mapping):
+        return {name: plain(value) for name, value in config.items()}
+    return [plain(item) for item in config] if isinstance(config, list | tuple) else config
+
+
+def _checked(name: str, value: Any, entry: Field[Any]) -> Any:
+    kind = entry.metadata["kind"]
+    if value is None and entry.default is None:
+        return None
+    if kind == "choice":
+        choices = entry.metadata["choices"]
+        if value not in choices:
+            options = [str(option).lower() for option in choices]
+            raise BasefitError(f"{name}={value} is not an option. {suggest(str(value), options)}")
+        return value
+    try:
+        value = _converted(kind, value)
+    except (TypeError, ValueError, OverflowError):
+        raise BasefitError(f"{name}={value!r} must be {EXPECTED[kind]}.") from None
+    for bound, (holds, words) in BOUNDS.items():
+        if bound in entry.metadata and not holds(value, entry.metadata[bound]):
+            raise BasefitError(f"{name}={value} must be {words} {entry.metadata[bound]}.")
+    return value
+
+
+def _converted(kind: str, value: Any) -> Any:
+    match kind, value:
+        case "bool", bool():
+            return value
+        case "int", int() | float() | str() if not isinstance(value, bool) and float(value).is_integer():
+            return int(value)
+        case "float", int() | float() | str() if not isinstance(value, bool) and math.isfinite(float(value)):
+            return float(value)
+        case "text", str() | int() | float():
+            return str(value)
+        case "header", None | False:
+            return False
+        case "header", True | "auto":
+            return "auto"
+        case "header", int() if value >= 0:
+            return value
+        case "stratify", True | "auto" | "true":
+            return True
+        case "stratify", None | False | "false" | []:
+            return False
+        case "names", None:
+            return ()
+        case "names" | "stratify", _:
+            items = value if isinstance(value, list | tuple) else [value]
+            return tuple("null" if item is None else _converted("text", item) for item in items)
+        case "mapping" | "functions" | "bins", None:
+            return {}
+        case "mapping", Mapping():
+            return {str(name): item for name, item in value.items()}
+        case "functions", Mapping():
+            return {str(name): _converted("text", item) for name, item in value.items()}
+        case "bins", Mapping():
+            return {
+                str(name): [float(edge) for edge in bins] if isinstance(bins, list) else _converted("int", bins)
+                for name, bins in value.items()
+            }
+        case "bins", int() | str() | list():
+            return _converted("bins", {"*": value})
+    raise TypeError(kind)

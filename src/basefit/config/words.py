@@ -1,0 +1,80 @@
+"""Reading and writing override values that hold the user's own words.
+
+Hydra's grammar rejects most non-ASCII text and brackets, and retypes `2024` or `no`. Column names and
+paths go through this lenient grammar instead: quotes, lists, mappings and `null`; all else is text.
+"""
+
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+QUOTED = re.compile(r"""(['"])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
+# Without these characters a name reads the same alone, in a list and in a sweep.
+SPECIAL = re.compile(r"""[,\[\]{}()'"\\]|^\s|\s$|^null$|^$""")
+
+
+def split_outside_brackets(text: str, mark: str = ",") -> list[str]:
+    pieces, depth, start, position = [], 0, 0, 0
+    while position < len(text):
+        character = text[position]
+        opens_value = text[start:position].rstrip()[-1:] in ("", "[", "{", "(", ",", ":", "=")
+        if opens_value and (quoted := QUOTED.match(text, position)):
+            position = quoted.end()
+            continue
+        depth += (character in "[{(") - (character in "]})" and depth > 0)
+        if character == mark and depth == 0:
+            pieces.append(text[start:position])
+            start = position + 1
+        position += 1
+    return [*pieces, text[start:]]
+
+
+def parse_words(text: str, nested: bool = True) -> Any:
+    """Text, None, or (if `nested`) a list or mapping of them."""
+    bare = text.strip()
+    if quoted := QUOTED.fullmatch(bare):
+        return re.sub(r"""\\(['"\\])""", r"\1", quoted[2])
+    if bare == "null":
+        return None
+    if nested and bare[:1] + bare[-1:] in ("[]", "{}"):
+        items = [item.strip() for item in split_outside_brackets(bare[1:-1]) if item.strip()]
+        if bare[0] == "[":
+            return [parse_words(item) for item in items]
+        pairs = [split_outside_brackets(item, ":") for item in items]
+        return {parse_words(":".join(pair[:-1]), False): parse_words(pair[-1]) for pair in pairs}
+    return bare or text
+
+
+def spell(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(spell(item) for item in value) + "]"
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    text = str(value)
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"' if SPECIAL.search(text) else text
+
+
+def override(name: str, value: Any) -> str:
+    """An override that reads back as exactly `value`."""
+    return f"{name}={spell(value)}"
+
+
+def merge_overrides(own: Iterable[str], fixes: Iterable[str]) -> list[str]:
+    """The user's overrides with the fixes applied. Fixes that each extend one list are united."""
+    merged: dict[str, str] = {}
+    for fix in fixes:
+        name, _, text = fix.partition("=")
+        new, old = parse_words(text), parse_words(merged.get(name, "=").partition("=")[2])
+        if isinstance(new, list) and isinstance(old, list):
+            # A fix adds to every list but known_ahead, from which it takes away.
+            shrinks = name == "dataset.known_ahead"
+            fix = override(name, [c for c in old if c in new] if shrinks else list(dict.fromkeys(old + new)))
+        merged[name] = fix
+    kept = [item for item in own if item.partition("=")[0].lstrip("+") not in merged]
+    return kept + list(merged.values())
+
+
+def command(*words: str) -> str:
+    """A basefit command line that a shell passes on unchanged."""
+    return shlex.join(["basefit", *words])

@@ -1,0 +1,46 @@
+"""The errors that users see, and the wording that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BasefitError(Exception):
+    """A refusal of config or data. The message gives the cause, the value and the fix."""
+
+
+class RunFailed(BasefitError):
+    """A run that was accepted and then broke. Its folder records the cause."""
+
+
+class GateFailed(BasefitError):
+    """A gate that the user asked for, such as `evaluation.strict`, did not pass."""
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    shown = [str(value) for value in values]
+    shown = [text if len(text) <= 60 else text[:57] + "..." for text in shown]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def suggest(value: str, choices: Iterable[str]) -> str:
+    """The end of a refusal: the nearest match, then the choices."""
+    names = list(choices)
+    by_folded = {name.casefold(): name for name in names}
+    nearest = get_close_matches(value.casefold(), by_folded, n=1)
+    guess = f"Did you mean {by_folded[nearest[0]]!r}? " if nearest else ""
+    return f"{guess}Choose from: {listing(names, 25)}."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def figure(score: float | None) -> str:
+    """A score with enough digits to compare, and no more."""
+    if score is None or score != score:
+        return "undefined"
+    size = abs(score)
+    if size >= 1e12 or 0 < size < 0.01:
+        return f"{score:.3g}"
+    return f"{score:,.{0 if size >= 1000 else 2 if size >= 10 else 3}f}"

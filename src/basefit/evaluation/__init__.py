@@ -1,0 +1,1 @@
+"""Metrics, fitting and scoring on folds, and intervals."""

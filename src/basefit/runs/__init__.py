@@ -1,0 +1,1 @@
+"""Run folders, the ledger of test looks, and comparison."""

@@ -1,0 +1,1 @@
+"""The sealed test set, then the folds."""
