@@ -1,0 +1,1 @@
+Run = compare = load = run = None

@@ -1,0 +1,20 @@
+"""What kind of value a head predicts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    column: str
+    kind: Literal["binary", "multiclass", "regression"]
+    classes: tuple[Label, ...] = ()  # in the user's own type and spelling, sorted
+    positive: int | None = None  # binary: an index into `classes`
+    transform: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The classes as they are written in headers and messages."""
+        return tuple(str(label) for label in self.classes)

@@ -1,0 +1,68 @@
+"""The rows that a model sees, and what it is asked to predict."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.outcome import Outcome
+
+FeatureKind = Literal["numeric", "categorical", "datetime", "text"]
+
+
+def kind_of(column: pd.Series) -> FeatureKind:
+    """A typed column's kind, which its dtype carries."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "categorical"
+    return {"f": "numeric", "M": "datetime"}.get(column.dtype.kind, "text")  # type: ignore[return-value]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """All that is known of some rows at prediction time."""
+
+    X: pd.DataFrame  # float64, category (of text), datetime64 or str columns; the index means nothing
+    segment: np.ndarray | None = None  # each row's segment, as text
+    naive: np.ndarray | None = None  # forecasts: the last known value, then the seasonal one; no NaN
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def take(self, positions: np.ndarray) -> Self:
+        def picked(values: Any) -> Any:
+            return None if values is None else values.take(positions, axis=0)
+
+        return replace(self, **{entry.name: picked(getattr(self, entry.name)) for entry in fields(self)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Samples(Inputs):
+    """Labelled rows, with the roles that every split of them must respect."""
+
+    row: np.ndarray  # positions in the table
+    y: np.ndarray  # a number in its own units, or an index into `Outcome.classes`
+    weight: np.ndarray | None = None
+    group: np.ndarray | None = None  # integer codes
+    time: np.ndarray | None = None  # integer steps: the calendar's in a forecast, else dense ranks
+    copy: np.ndarray | None = None  # integer codes, equal among copies that stay together
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(X=self.X, segment=self.segment, naive=self.naive)
+
+    def positions(self, rows: np.ndarray) -> np.ndarray:
+        """Where these table rows stand here. A row with no label for this head is passed over."""
+        return np.flatnonzero(np.isin(self.row, rows))
+
+    def at(self, rows: np.ndarray) -> Self:
+        return self.take(self.positions(rows))
+
+
+@dataclass(frozen=True)
+class Head:
+    """One thing to predict: the target, one of several outputs, or one step of a forecast."""
+
+    name: str  # the column, or the step from "1"
+    outcome: Outcome
+    samples: Samples

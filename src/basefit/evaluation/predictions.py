@@ -1,0 +1,35 @@
+"""A head's predictions beside the truth: all that a metric needs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from basefit.data.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Predictions:
+    outcome: Outcome
+    row: np.ndarray
+    y: np.ndarray
+    values: np.ndarray  # numbers in the target's units, or one column of probabilities a class
+    weight: np.ndarray | None = None
+    threshold: float | np.ndarray | None = None  # binary: positive from this probability up
+    unit: np.ndarray | None = None  # rows that share a code are resampled together
+
+    def take(self, positions: np.ndarray) -> "Predictions":
+        arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **{name: value[positions] for name, value in arrays.items()})  # type: ignore[arg-type]
+
+    @property
+    def decided(self) -> np.ndarray:
+        return decide(self.outcome, self.values, self.threshold)
+
+
+def decide(outcome: Outcome, values: np.ndarray, threshold: float | np.ndarray | None) -> np.ndarray:
+    """One answer a row: the number itself, or the index of a class."""
+    if outcome.kind == "regression":
+        return values
+    if threshold is None or outcome.positive is None:
+        return values.argmax(axis=1)
+    return np.where(values[:, outcome.positive] >= threshold, outcome.positive, 1 - outcome.positive)

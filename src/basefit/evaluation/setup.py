@@ -1,0 +1,36 @@
+"""What every fit of one run shares. It holds no test row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from basefit.config.schema import Config
+from basefit.data.task import Task
+from basefit.evaluation.metrics import Metric
+from basefit.splitting.fold import Fold
+
+# Called with a stage's name, the steps done and the steps in all; from any thread.
+Progress = Callable[[str, int, int], None]
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """Show no progress."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    config: Config  # with column names as the table spells them
+    task: Task
+    folds: tuple[Fold, ...]
+    method: str  # the splitter, with `auto` resolved
+    metric: Metric
+    workers: int = 1
+    progress: Progress = silent
+
+    @property
+    def time_ordered(self) -> bool:
+        """Whether every fold trains on the past alone."""
+        samples = self.task.heads[0].samples
+        if samples.time is None:
+            return False
+        spans = [[samples.time[samples.positions(rows)] for rows in (f.train, f.val)] for f in self.folds]
+        return all(train.max() < val.min() for train, val in spans if len(train) and len(val))
