@@ -1,0 +1,139 @@
+"""The uncertainty of a score, and of the difference between two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from basefit.data.samples import Samples
+from basefit.evaluation.metrics import Metric
+from basefit.evaluation.predictions import Predictions
+
+Interval = tuple[float, float]
+Scores = Sequence[float] | np.ndarray
+NAN = float("nan")
+# Resampled rows held in memory at once, and spent on one bootstrap.
+CHUNK_CELLS, BUDGET_CELLS = 500_000, 5_000_000
+
+
+def mean_defined(scores: Scores) -> float:
+    defined = _defined(scores)
+    return float(defined.mean()) if len(defined) else NAN
+
+
+def spread(scores: Scores) -> float:
+    defined = _defined(scores)
+    return float(defined.std(ddof=1)) if len(defined) > 1 else NAN
+
+
+def corrected_error(scores: Scores, val_over_train: float) -> tuple[float, float, float]:
+    """Mean, standard error and degrees of freedom, allowing for shared train rows (Nadeau and Bengio)."""
+    folds = len(_defined(scores))
+    error = spread(scores) * np.sqrt(1 / max(folds, 1) + val_over_train)
+    return mean_defined(scores), float(error), folds - 1
+
+
+def t_interval(mean: float, se: float, df: float, confidence: float = 0.95) -> Interval:
+    half = float(special.stdtrit(df, (1 + confidence) / 2)) * se if df > 0 else NAN
+    return mean - half, mean + half
+
+
+def fold_interval(scores: Scores, val_over_train: float, metric: Metric) -> Interval:
+    return _within_range(t_interval(*corrected_error(scores, val_over_train)), metric)
+
+
+def resampling_units(samples: Samples) -> np.ndarray | None:
+    """Codes of the rows that are not independent: a group, a block of time, or copies."""
+    if samples.group is not None:
+        return samples.group
+    if samples.time is not None:
+        times, ranks = np.unique(samples.time, return_inverse=True)
+        return ranks // max(1, round(len(times) ** (1 / 3)))
+    return samples.copy
+
+
+def bootstrap_scores(
+    metric: Metric, *models: Sequence[Predictions], draws: int | None = None, seed: int = 0
+) -> np.ndarray:
+    """Each model's score on the same resamples. The models' heads hold the same rows in the same order."""
+    units, size = _unit_codes(models[0])
+    rows = sum(len(codes) for codes in units)
+    if draws is None:
+        draws = int(np.clip(BUDGET_CELLS // max(rows, 1), 100, 1000 if metric.builtin else 200))
+    random = np.random.default_rng(seed)
+    step, chunks = max(1, CHUNK_CELLS // max(rows, 1)), []
+    for start in range(0, draws, step):
+        picks = random.integers(size, size=(min(step, draws - start), size))
+        counts = np.stack([np.bincount(pick, minlength=size) for pick in picks])
+        drawn = [counts[:, codes] for codes in units]
+        chunks.append([np.mean(list(map(metric.resampled, heads, drawn)), axis=0) for heads in models])
+    return np.concatenate(chunks, axis=1)
+
+
+def bootstrap_interval(metric: Metric, heads: Sequence[Predictions]) -> Interval:
+    score, units = metric.over(heads), _unit_codes(heads)[1]
+    if np.isnan(score) or units < 2:
+        return NAN, NAN
+    error = spread(bootstrap_scores(metric, heads)[0]) * np.sqrt(units / (units - 1))
+    return _within_range(t_interval(score, error, units - 1), metric)
+
+
+def score_interval(metric: Metric, folds: Sequence[Sequence[Predictions]], val_over_train: float) -> Interval:
+    """The 95% interval of a run's val score: from the folds, or a bootstrap if only one has a score."""
+    scores = [metric.over(heads) for heads in folds]
+    if len(_defined(scores)) == 1:
+        return bootstrap_interval(metric, folds[int(np.nanargmax(scores))])
+    return fold_interval(scores, val_over_train, metric)
+
+
+@dataclass(frozen=True)
+class Difference:
+    mean: float  # positive when the first model is better
+    se: float
+    df: float
+
+    def interval(self, confidence: float = 0.95) -> Interval:
+        return t_interval(self.mean, self.se, self.df, confidence)
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided; 1 where nothing can be told."""
+        if not (self.df > 0 and self.se >= 0 and abs(self.mean) > 0):
+            return 1.0
+        return float(2 * special.stdtr(self.df, -abs(self.mean) / self.se)) if self.se else 0.0
+
+
+def paired_difference(
+    metric: Metric,
+    a: Sequence[Sequence[Predictions]],
+    b: Sequence[Sequence[Predictions]],
+    val_over_train: float,
+) -> Difference:
+    """Two models on the same folds: the corrected t-test, or a paired bootstrap for one split."""
+    leads = [metric.sign * (metric.over(x) - metric.over(y)) for x, y in zip(a, b, strict=True)]
+    if len(_defined(leads)) != 1:
+        return Difference(*corrected_error(leads, val_over_train))
+    fold = int(np.nanargmax(leads))
+    first, second = bootstrap_scores(metric, a[fold], b[fold])
+    return Difference(leads[fold], spread(first - second), _unit_codes(a[fold])[1] - 1)
+
+
+def _defined(scores: Scores) -> np.ndarray:
+    values = np.asarray(scores, float)
+    return values[np.isfinite(values)]
+
+
+def _unit_codes(heads: Sequence[Predictions]) -> tuple[list[np.ndarray], int]:
+    """Each head's rows as codes of units that all heads share, and the number of units."""
+    labels = [p.row if p.unit is None else p.unit for p in heads]
+    distinct = np.unique(np.concatenate(labels))
+    return [np.searchsorted(distinct, own) for own in labels], len(distinct)
+
+
+def _within_range(interval: Interval, metric: Metric) -> Interval:
+    ends = (metric.worst, metric.perfect) if metric.greater_is_better else (metric.perfect, metric.worst)
+    low, high = np.clip(
+        interval, -np.inf if ends[0] is None else ends[0], np.inf if ends[1] is None else ends[1]
+    )
+    return float(low), float(high)

@@ -1,0 +1,73 @@
+"""A user's own metric: `function(y_true, y_pred)`, named by its dotted path."""
+
+import inspect
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from basefit.config.user_code import import_object
+from basefit.data.outcome import Outcome
+from basefit.errors import BasefitError, RunFailed
+from basefit.evaluation.predictions import Predictions
+
+
+class UserFormula:
+    """Calls the function as scikit-learn's own metrics are called. An error makes that score undefined."""
+
+    def __init__(self, path: str, outcome: Outcome) -> None:
+        self.path, self.outcome = path, outcome
+        self.function = import_object(path, "The metric")
+        self.parameters = list(inspect.signature(self.function).parameters) if callable(self.function) else []
+        if len(self.parameters) < 2:
+            raise BasefitError(f"The metric {path} must be a function of (y_true, y_pred).")
+        self.takes_proba = any(word in self.parameters[1] for word in ("prob", "score"))
+        self.takes_labels = outcome.kind != "regression" and not self.takes_proba
+        self.last_error: str | None = None
+
+    def __call__(self, p: Predictions, counts: np.ndarray) -> np.ndarray:
+        if p.weight is not None and "sample_weight" not in self.parameters:
+            raise BasefitError(
+                f"dataset.weight is set, so the metric {self.path} needs a sample_weight argument."
+            )
+        positions = np.arange(len(p.y))
+        return np.array([self._score(p.take(np.repeat(positions, row.astype(int)))) for row in counts])
+
+    @cached_property
+    def greater_is_better(self) -> bool:
+        """Whether right predictions score above wrong ones."""
+        classes = len(self.outcome.classes)
+        rows = np.arange(max(40, 4 * classes))
+        y = rows % classes if classes else rows + 1.0
+        right = np.eye(classes)[y] * 0.9 + 0.1 / classes if classes else y
+        wrong = np.roll(right, 1, axis=1) if classes else y[::-1] * 2
+        good, bad = (self._score(Predictions(self.outcome, rows, y, values)) for values in (right, wrong))
+        if not abs(good - bad) > 0:
+            cause = self.last_error or "it scores right and wrong predictions alike"
+            raise RunFailed(
+                f"The direction of the metric {self.path} cannot be told: {cause}. "
+                "Set evaluation.greater_is_better to true or false."
+            )
+        return good > bad
+
+    def _score(self, p: Predictions) -> float:
+        arguments, options = self._arguments(p)
+        options = {name: value for name, value in options.items() if name in self.parameters}
+        try:
+            score = float(self.function(*arguments, **options))
+        except Exception as error:
+            self.last_error = f"{type(error).__name__}: {error}"
+            return float("nan")
+        return score if np.isfinite(score) else float("nan")
+
+    def _arguments(self, p: Predictions) -> tuple[tuple[np.ndarray, np.ndarray], dict[str, Any]]:
+        options: dict[str, Any] = {} if p.weight is None else {"sample_weight": p.weight}
+        labels, positive = np.array(p.outcome.classes), p.outcome.positive
+        if p.outcome.kind == "regression":
+            return (p.y, p.values), options
+        if self.takes_labels:
+            options |= {} if positive is None else {"pos_label": labels[positive]}
+            return (labels[p.y], labels[p.decided]), options
+        if positive is None:
+            return (labels[p.y], p.values), options | {"labels": labels}
+        return ((p.y == positive).astype(int), p.values[:, positive]), options

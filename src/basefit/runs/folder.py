@@ -1,0 +1,162 @@
+"""Run folders and sweep folders: making, finding and reading them."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from basefit.config.schema import Config
+from basefit.config.validate import build
+from basefit.errors import BasefitError
+from basefit.files import whole_file
+from basefit.runs.files import read_json, write_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["RunFolder", "find_runs", "is_sweep", "new_folder", "resolve", "whole_file"]
+
+RESULT, SWEEP = "result.json", "sweep.json"
+STAMPED = re.compile(r"\d{8}-\d{6}-\d{3}")
+FINISHED_FIELDS = (
+    "task",
+    "metric",
+    "rows",
+    "features",
+    "scores",
+    "folds",
+    "findings",
+    "table",
+    "split",
+    "config",
+)
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    def file(self, name: str) -> Path:
+        return self.path / name
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        result = read_json(self.file(RESULT))
+        needed = ("status", *(FINISHED_FIELDS if result.get("status") == "ok" else ()))
+        if missing := [name for name in needed if result.get(name) is None]:
+            raise BasefitError(
+                f"{self.file(RESULT)} is damaged: it lacks {', '.join(missing)}. Run it again."
+            )
+        # A folder can be moved, or named from another working directory.
+        return result | {"run": str(self.path)}
+
+    @property
+    def finished(self) -> dict[str, Any]:
+        """The result of a run that succeeded; a refusal for any other."""
+        if self.result["status"] != "ok":
+            cause = f"failed: {self.result.get('error')}"
+            state = cause if self.result["status"] == "failed" else "is still running, or was killed."
+            raise BasefitError(f"The run {self.path} {state}")
+        return self.result
+
+    @property
+    def config(self) -> Config:
+        return build(self.result["config"])
+
+    @property
+    def outputs(self) -> Path:
+        """The folder that holds this run's snapshot and ledger."""
+        recorded = (self.path / self.result["outputs"]).resolve()
+        snapshot = Path("tables", f"{self.result.get('table', {}).get('hash')}.parquet")
+        homes = [recorded, *self.path.resolve().parents, Path(self.config.outputs)]
+        return next((home for home in homes if (home / snapshot).exists()), recorded)
+
+    def oof(self) -> "pd.DataFrame":
+        return self._parquet("oof.parquet")
+
+    def splits(self) -> "pd.DataFrame":
+        return self._parquet("splits.parquet")
+
+    def save(self, result: dict[str, Any]) -> "RunFolder":
+        write_json(self.file(RESULT), result | {"run": str(self.path)})
+        return RunFolder(self.path)
+
+    def save_frame(self, name: str, frame: "pd.DataFrame") -> None:
+        with whole_file(self.file(name)) as draft:
+            frame.to_parquet(draft, index=False)
+
+    def _parquet(self, name: str) -> "pd.DataFrame":
+        from pyarrow import parquet
+
+        with readable(self.file(name)), self.file(name).open("rb") as stream:
+            return parquet.ParquetFile(stream).read(use_threads=False).to_pandas()
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise BasefitError(f"{path} is missing or damaged ({error}). Run it again.") from None
+
+
+def new_folder(outputs: Path, label: str) -> Path:
+    """A fresh folder whose name sorts by time."""
+    stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")[:-3]
+    label = re.sub(r"[^A-Za-z0-9_]+", "-", label).strip("-")[:24] or "run"
+    path = outputs / f"{stamp}-{label}-{secrets.token_hex(2)}"
+    try:
+        path.mkdir(parents=True)
+    except FileExistsError:
+        if path.is_dir():
+            return new_folder(outputs, label)
+        raise
+    return path
+
+
+def is_sweep(path: Path) -> bool:
+    return (path / SWEEP).is_file()
+
+
+def is_run(path: Path) -> bool:
+    return (path / RESULT).is_file()
+
+
+def newest_first(outputs: Path) -> list[Path]:
+    folders = sorted(outputs.iterdir(), reverse=True) if outputs.is_dir() else []
+    return [path for path in folders if STAMPED.match(path.name) and (is_run(path) or is_sweep(path))]
+
+
+def resolve(name: str | Path, outputs: str | Path) -> Path:
+    """The folder that a command's argument names: a path, a name under `outputs`, or `latest`."""
+    if str(name) == "latest":
+        if not (folders := newest_first(Path(outputs))):
+            raise BasefitError(f"There is no run under {outputs} yet. Start one with: basefit run")
+        return folders[0]
+    for path in (Path(name), Path(outputs) / name):
+        if path.is_dir():
+            return path
+        if path.name in (RESULT, SWEEP) and path.is_file():
+            return path.parent
+    raise BasefitError(f"{name} is not a run, a sweep or a folder. `basefit compare` lists the runs.")
+
+
+def find_runs(paths: Iterable[str | Path], outputs: str | Path) -> list[RunFolder]:
+    """Every run in or under the named folders, once, oldest first; by default all under `outputs`."""
+    roots = [resolve(name, outputs) for name in paths] or [Path(outputs)]
+    found = {os.path.realpath(path): path for root in roots for path in _runs_under(root)}
+    return [RunFolder(path) for path in found.values()]
+
+
+def _runs_under(root: Path) -> Iterator[Path]:
+    for folder, children, files in os.walk(root):
+        children.sort(key=lambda name: name.zfill(12))
+        if RESULT in files or (SWEEP not in files and {"oof.parquet", "splits.parquet"} & set(files)):
+            children.clear()
+            yield Path(folder)

@@ -1,0 +1,68 @@
+"""Out-of-fold predictions, to `oof.parquet` and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.outcome import Outcome
+from basefit.evaluation.predictions import Predictions
+from basefit.runs.folder import RunFolder
+
+HEAD_COLUMN = {"multioutput": "output", "forecast": "step"}
+OPTIONAL = ("weight", "unit", "threshold")
+
+
+def labelled(outcome: Outcome, answers: np.ndarray) -> np.ndarray:
+    """Numbers as they are, and class indices as the user's labels."""
+    return answers if outcome.kind == "regression" else np.array(outcome.classes)[answers]
+
+
+def oof_frame(task: str, head_names: Sequence[str], folds: Sequence[Sequence[Predictions]]) -> pd.DataFrame:
+    label_types = {np.array(p.outcome.classes).dtype.kind for p in folds[0]}
+    parts = []
+    for fold, heads in enumerate(folds):
+        for name, p in zip(head_names, heads, strict=True):
+            part: dict[str, Any] = {"row": p.row, "fold": fold}
+            for column, answers in (("y", p.y), ("prediction", p.decided)):
+                labels = labelled(p.outcome, answers)
+                # One Parquet column holds one type, whatever each output's labels are.
+                part[column] = labels.astype(str) if len(label_types) > 1 else labels
+            part |= {f"proba_{label}": p.values[:, i] for i, label in enumerate(p.outcome.names)}
+            if task in HEAD_COLUMN:
+                part[HEAD_COLUMN[task]] = int(name) if task == "forecast" else name
+            part |= {column: getattr(p, column) for column in OPTIONAL if getattr(p, column) is not None}
+            parts.append(pd.DataFrame(part))
+    return pd.concat(parts, ignore_index=True)
+
+
+def stored_outcomes(result: dict[str, Any]) -> list[Outcome]:
+    return [
+        Outcome(head["column"], head["kind"], tuple(head["classes"]), head["positive"], head["transform"])
+        for head in result["heads"]
+    ]
+
+
+def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
+    """A finished run's val predictions, by fold and then by head."""
+    result, frame = folder.finished, folder.oof()
+    fold_of, by_head = frame["fold"].to_numpy(), []
+    for head, outcome in zip(result["heads"], stored_outcomes(result), strict=True):
+        own = np.ones(len(frame), bool)
+        if result["task"] in HEAD_COLUMN:
+            own = (frame[HEAD_COLUMN[result["task"]]].astype(str) == head["name"]).to_numpy()
+        whole = _predictions(frame, outcome)
+        by_head.append(
+            [whole.take(np.flatnonzero(own & (fold_of == f))) for f in range(len(result["folds"]))]
+        )
+    return [list(heads) for heads in zip(*by_head, strict=True)]
+
+
+def _predictions(frame: pd.DataFrame, outcome: Outcome) -> Predictions:
+    optional = {column: frame[column].to_numpy() for column in OPTIONAL if column in frame}
+    y, values = frame["y"].to_numpy(), frame["prediction"].to_numpy()
+    if outcome.kind != "regression":
+        y = pd.Index(outcome.names if y.dtype == object else outcome.classes).get_indexer(y)
+        values = np.column_stack([frame[f"proba_{name}"].to_numpy() for name in outcome.names])
+    return Predictions(outcome, frame["row"].to_numpy(), y, values, **optional)
