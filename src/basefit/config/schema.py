@@ -150,7 +150,8 @@ class Evaluation:
     margin: float = key(0.05, "float", "Verdict: the skill by which a reference must lead", low=0)
     large_gap: float = key(0.1, "float", "Verdict: the train-val gap, in skill, that counts as large", low=0)
     signal_confidence: float = key(0.99, "float", "Verdict: confidence needed to beat the dummy", above=0.5, below=1)
-    min_val_rows: int = key(20, "int", "Verdict: fewer val rows than this are inconclusive", low=0)
+    lead_confidence: float = key(0.9, "float", "Verdict: confidence needed to lead", above=0.5, below=1)
+    min_val_rows: int = key(10, "int", "Verdict: fewer val rows than this are inconclusive", low=0)
 
 
 @dataclass(frozen=True)
