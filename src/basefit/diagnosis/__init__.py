@@ -1,0 +1,1 @@
+"""The verdict on a fit, and the evidence behind it."""

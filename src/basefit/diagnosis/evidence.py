@@ -1,0 +1,140 @@
+"""The numbers that a verdict rests on, on one scale: 0 for the dummy and 1 for a perfect score."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from basefit.diagnosis.rank_test import rank_confidence
+from basefit.evaluation.crossval import CrossValidation
+from basefit.evaluation.intervals import Difference, mean_defined, paired_difference
+from basefit.evaluation.metrics import Metric
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.setup import Setup
+
+OWN = "model"
+NAN = float("nan")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One model's place. Scores are in the metric's units; the rest is skill."""
+
+    train: float
+    val: float
+    gap: float
+    skill: Difference  # over the dummy
+    lead: Difference  # over the run's model
+    ranks: float  # the confidence that its predictions order the val rows better than chance
+
+
+@dataclass(frozen=True)
+class Evidence:
+    models: dict[str, Standing]  # the run's model under OWN, then each reference but the dummy
+    dummy: float
+    sign: int
+    span: float  # from the dummy's val score to a perfect one
+    val_rows: int  # distinct rows, over all folds
+    rare_rows: int | None  # binary targets: those of the rarer class
+
+    @property
+    def own(self) -> Standing:
+        return self.models[OWN]
+
+    @property
+    def references(self) -> dict[str, Standing]:
+        return {name: standing for name, standing in self.models.items() if name != OWN}
+
+    @property
+    def best(self) -> str:
+        return max(self.models, key=lambda name: np.nan_to_num(self.models[name].skill.mean, nan=-np.inf))
+
+    def ahead(self, first: float, second: float) -> float:
+        """By how much skill the first score beats the second."""
+        return self.sign * (first - second) / self.span
+
+
+def confidence(difference: Difference) -> float:
+    """How sure it is, one-sided, that the difference is above zero."""
+    tail = difference.p_value / 2
+    return 1 - tail if difference.mean > 0 else tail
+
+
+def upper_bound(difference: Difference, level: float) -> float:
+    return float(difference.mean + special.stdtrit(difference.df, level) * difference.se)
+
+
+def val_over_train(setup: Setup) -> float:
+    return sum(len(fold.val) for fold in setup.folds) / sum(len(fold.train) for fold in setup.folds)
+
+
+def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation]) -> Evidence:
+    metric, ratio, dummy = setup.metric, val_over_train(setup), references["dummy"]
+    runs = {OWN: cv} | {name: run for name, run in references.items() if name != "dummy"}
+    scores = {name: _means(metric, run) for name, run in runs.items()}
+    dummy_train, dummy_val = _means(metric, dummy)
+    perfect = _perfect_score(metric, cv, [dummy_val, *(s for pair in scores.values() for s in pair)])
+    # Nothing can beat a perfect dummy; the size of the losses to it then sets the scale.
+    span = _first_positive(
+        metric.sign * (perfect - dummy_val), *(abs(val - dummy_val) for _, val in scores.values()), 1.0
+    )
+    train_span = _first_positive(metric.sign * (perfect - dummy_train), span)
+
+    def ahead(first: CrossValidation, second: CrossValidation) -> Difference:
+        if first is second:
+            return Difference(0.0, 0.0, 1)
+        found = paired_difference(metric, _val(first), _val(second), ratio)
+        return Difference(found.mean / span, found.se / span, found.df)
+
+    def standing(name: str) -> Standing:
+        run, (train, val) = runs[name], scores[name]
+        # Val rows that are simply harder widen the dummy's gap too. That part is not the model's doing.
+        relative = (train - dummy_train) / train_span - (val - dummy_val) / span
+        gap = float(np.fmin(metric.sign * (train - val) / span, metric.sign * relative))
+        ranks = rank_confidence(_val(run), _val(dummy), ratio)
+        return Standing(train, val, gap, ahead(run, dummy), ahead(run, cv), ranks)
+
+    own = standing(OWN)
+    models = {name: own if run is cv else standing(name) for name, run in runs.items()}
+    defined = {name: found for name, found in models.items() if name == OWN or np.isfinite(found.val)}
+    return Evidence(defined, dummy_val, metric.sign, span, *_count_rows(cv))
+
+
+def _val(cv: CrossValidation) -> list[Sequence[Predictions]]:
+    return [fold.val for fold in cv.folds]
+
+
+def _means(metric: Metric, cv: CrossValidation) -> tuple[float, float]:
+    train = mean_defined(cv.train_scores(metric)) if cv.folds[0].train else NAN
+    return train, mean_defined(cv.val_scores(metric))
+
+
+def _first_positive(*values: float) -> float:
+    return next(value for value in values if value > 0)
+
+
+def _perfect_score(metric: Metric, cv: CrossValidation, seen: Sequence[float]) -> float:
+    """A user's metric is tried on the truth itself. Failing that, the best score seen stands in."""
+    if metric.perfect is not None:
+        return metric.perfect
+    try:
+        tried = mean_defined([metric.over([_flawless(p) for p in fold.val]) for fold in cv.folds])
+    except Exception:  # the user's function need not accept probabilities of exactly 0 and 1
+        tried = NAN
+    known = [score for score in (tried, *seen) if np.isfinite(score)]
+    return max(known, key=lambda score: metric.sign * score, default=NAN)
+
+
+def _flawless(p: Predictions) -> Predictions:
+    values = p.y if p.outcome.kind == "regression" else np.eye(len(p.outcome.classes))[p.y]
+    return replace(p, values=values, threshold=None)
+
+
+def _count_rows(cv: CrossValidation) -> tuple[int, int | None]:
+    heads = [p for fold in cv.folds for p in fold.val]
+    rows, first = np.unique(np.concatenate([p.row for p in heads]), return_index=True)
+    if len(cv.folds[0].val) > 1 or heads[0].outcome.kind != "binary":
+        return len(rows), None
+    labels = np.concatenate([p.y for p in heads])[first]
+    return len(rows), int(np.bincount(labels, minlength=2).min())

@@ -1,0 +1,90 @@
+"""A verdict in two or three plain sentences."""
+
+from basefit.config.schema import Evaluation
+from basefit.diagnosis.evidence import OWN, Evidence
+from basefit.diagnosis.rule import Case, Ruling
+from basefit.errors import count, figure
+
+
+def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+    own = evidence.own
+    gap = evidence.sign * (own.train - own.val) + 0.0  # adding zero turns -0.0 into 0.0
+    scores = f"Train {figure(own.train)}, val {figure(own.val)}: a gap of {figure(gap)}."
+    reason = _with_references if evidence.references else _provisional
+    return f"{scores} {_inconclusive(evidence, ruling) or reason(evidence, ruling, limits)}"
+
+
+def val_size(evidence: Evidence) -> str:
+    rare = evidence.rare_rows
+    few = rare is not None and 5 * rare < evidence.val_rows
+    return count(evidence.val_rows, "val row") + (f", {rare:,} of the rarer class," if few else "")
+
+
+def _quoted(evidence: Evidence, name: str | None) -> str:
+    name = name or evidence.best
+    return f"{'this model' if name == OWN else name} ({figure(evidence.models[name].val)})"
+
+
+def _inconclusive(evidence: Evidence, ruling: Ruling) -> str | None:
+    dummy, rival = f"the dummy ({figure(evidence.dummy)})", _quoted(evidence, ruling.rival)
+    return {
+        Case.FEW_ROWS: f"With {val_size(evidence)} neither that nor the distance from {dummy} can be trusted.",
+        Case.UNSURE_SIGNAL: f"The lead of {rival} over {dummy} is within the noise of the val rows.",
+        Case.UNSURE_LEAD: f"The val rows cannot show whether {rival} really does better.",
+        Case.BLUNT_METRIC: f"On this metric even {rival} does not clearly beat {dummy}. Yet the predictions "
+        "order the rows better than chance, so there is some signal.",
+    }.get(ruling.case)
+
+
+def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+    rival, large = _quoted(evidence, ruling.rival), evidence.own.gap >= limits.large_gap
+    match ruling.case:
+        case Case.NO_SIGNAL:
+            meaning = "The gap is memorised noise." if large else "These features do not predict the target."
+            return f"Nothing beats the dummy ({figure(evidence.dummy)}) beyond noise, not even {rival}. {meaning}"
+        case Case.BOTH:
+            return (
+                f"On val, {rival} beats even that train score. "
+                "This model learns noise and misses the pattern: try another kind."
+            )
+        case Case.OVERFIT:
+            return f"On val, {rival} does better, so the gap does harm: this model learns noise."
+        case Case.UNDERFIT:
+            return f"The gap is small, yet {rival} does better on val: this model misses part of the pattern."
+        case Case.SHORT_OF_GOAL:
+            return (
+                f"Every model stops short of the goal ({figure(limits.goal)}), even {_quoted(evidence, None)}. "
+                "The features lack the information."
+            )
+    others = [
+        _quoted(evidence, n) for n, standing in evidence.references.items() if standing is not evidence.own
+    ]
+    subject = f"Neither {' nor '.join(others)} does" if len(others) > 1 else "No reference does"
+    named = f"; the other is {others[0]}" if len(others) == 1 else ""
+    harmless = ", so the large gap is harmless" if large else ""
+    return f"{subject} clearly better{harmless}{named}.{_goal(evidence, limits)}"
+
+
+def _provisional(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+    dummy = f"the dummy ({figure(evidence.dummy)})"
+    match ruling.case:
+        case Case.NO_SIGNAL:
+            return f"It does not beat {dummy} beyond noise. Another kind of model still might."
+        case Case.OVERFIT if evidence.own.skill.mean < 0:
+            return f"The gap is large, and on val the model loses to {dummy}."
+        case Case.OVERFIT:
+            return (
+                f"It beats {dummy}, but the gap is large. Only reference models can show if that does harm."
+            )
+        case Case.UNDERFIT:
+            return "The dummy ignores the features."
+        case Case.SHORT_OF_GOAL:
+            return f"It beats {dummy} with a small gap, but stops short of the goal ({figure(limits.goal)})."
+    return f"It beats {dummy} with a small gap. Only reference models can show if more is to be had."
+
+
+def _goal(evidence: Evidence, limits: Evaluation) -> str:
+    if limits.goal is None:
+        return ""
+    met = evidence.ahead(evidence.own.val, limits.goal) >= 0
+    return f" The goal ({figure(limits.goal)}) is {'met' if met else 'not met, but within reach'}."

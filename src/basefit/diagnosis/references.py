@@ -1,0 +1,41 @@
+"""The models that a run is measured against, on the same folds."""
+
+import logging
+from collections.abc import Sequence
+
+from basefit.config.compose import model_option
+from basefit.config.schema import Model
+from basefit.evaluation.crossval import CrossValidation, cross_validate
+from basefit.evaluation.setup import Setup
+
+REFERENCES = ("dummy", "linear", "lightgbm")
+
+log = logging.getLogger(__name__)
+
+
+def fit_references(setup: Setup, names: Sequence[str] = REFERENCES) -> dict[str, CrossValidation]:
+    """Each reference that can be fitted. One that cannot is logged and left out; the dummy must work."""
+    fitted = {}
+    for name in names:
+        try:
+            # No rule reads the booster's train score, which is the slow one to get.
+            fitted[name] = cross_validate(
+                setup, reference_model(name), train=name != "lightgbm", stage=f"{name} reference"
+            )
+        except Exception as error:
+            if name == "dummy":
+                raise
+            log.warning("The %s reference failed: %s: %s", name, type(error).__name__, error)
+    return fitted
+
+
+def reference_model(name: str) -> Model:
+    return Model(name="dummy") if name == "dummy" else model_option(name)
+
+
+def same_model(setup: Setup, name: str) -> bool:
+    """Whether the run's model is this reference, so that one fit serves for both."""
+    config = setup.config
+    return (
+        config.model.name == name and config.tuning.method == "none" and config.model == reference_model(name)
+    )

@@ -1,0 +1,58 @@
+"""Overrides that change the model or the splitter, and stay valid after the user's own."""
+
+from collections.abc import Sequence
+
+from basefit.config.compose import model_option
+from basefit.config.schema import Config, Model
+from basefit.config.words import override
+from basefit.errors import BasefitError
+
+MAPPINGS = ("params", "classifier_params", "regressor_params", "members")
+VALUES = ("estimator", "classifier", "regressor", "preprocessing", "early_stopping")
+
+
+def switch_model(config: Config, name: str, overrides: Sequence[str] | None) -> tuple[str, ...]:
+    """`model=NAME`, and the undoing of what the user set for the present model, which would outlive it."""
+    target, touched = model_option(name), _touched(config.model, overrides)
+    undone = [override(f"model.{key}", getattr(target, key)) for key in VALUES if key in touched]
+    for mapping in MAPPINGS:
+        wanted = getattr(target, mapping)
+        for key in getattr(config.model, mapping):
+            if f"{mapping}.{key}" in touched:
+                path = f"model.{mapping}.{key}"
+                plain = key in wanted and not isinstance(wanted[key], dict)
+                undone.append(override(path, wanted[key]) if plain else f"~{path}")
+    return (f"model={name}", *undone, *(["~tuning.space"] if config.tuning.space else []))
+
+
+def _touched(model: Model, overrides: Sequence[str] | None) -> set[str]:
+    """Keys that may not come from the model's own file. Without the whole command, any parameter may not."""
+    try:
+        shipped = model_option(model.name)
+    except BasefitError:  # a user's file need not be named after its model
+        shipped, overrides = Model(), None
+    if overrides is not None and any(text.lstrip("+").startswith("experiment=") for text in overrides):
+        overrides = None
+    named = {text.partition("=")[0].lstrip("+").removeprefix("model.") for text in overrides or ()}
+    touched = {key for key in VALUES if key in named or getattr(model, key) != getattr(shipped, key)}
+    for mapping in MAPPINGS:
+        defaults, whole = (
+            getattr(shipped, mapping),
+            mapping in named or (overrides is None and mapping == "params"),
+        )
+        for key, value in getattr(model, mapping).items():
+            if whole or f"{mapping}.{key}" in named or key not in defaults or defaults[key] != value:
+                touched.add(f"{mapping}.{key}")
+    return touched
+
+
+def wider_splitter(config: Config, method: str) -> tuple[str, ...]:
+    """The splitter that puts more rows in val, or nothing if they are all there already."""
+    if method in ("kfold", "repeated_kfold", "time_series"):
+        return ()
+    words = ["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"]
+    if config.splitter.folds < 5:
+        words.append("splitter.folds=5")
+    if column := config.splitter.column:
+        words += ["splitter.column=null", override("dataset.drop", [*config.dataset.drop, column])]
+    return tuple(words)

@@ -1,0 +1,102 @@
+"""The diagnosis of one run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from basefit.diagnosis.evidence import Evidence, confidence, gather
+from basefit.diagnosis.explanation import explain, val_size
+from basefit.diagnosis.next_step import sharper_metric, try_next
+from basefit.diagnosis.references import REFERENCES
+from basefit.diagnosis.rule import ACQUITTAL_ROWS, NOISY, Case, Ruling, decide, loses_to_dummy
+from basefit.diagnosis.switching import switch_model, wider_splitter
+from basefit.errors import figure
+from basefit.evaluation.crossval import CrossValidation
+from basefit.evaluation.setup import Setup
+from basefit.findings import Finding
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    verdict: str
+    advice: tuple[str, ...]
+    provisional: bool  # the dummy was the only reference
+    explanation: str
+    try_next: tuple[str, ...]
+    headroom: dict[str, float]  # val scores of the references, then the goal
+    findings: tuple[Finding, ...]
+
+
+def diagnose(
+    setup: Setup,
+    cv: CrossValidation,
+    references: Mapping[str, CrossValidation],
+    overrides: Sequence[str] | None = None,
+) -> Diagnosis:
+    """Given the command's `overrides`, a suggested change of model undoes only what the user set."""
+    limits = setup.config.evaluation
+    evidence = gather(setup, cv, references)
+    ruling = decide(evidence, limits, is_dummy=setup.config.model.name == "dummy")
+    headroom = {"dummy": evidence.dummy} | {name: found.val for name, found in evidence.references.items()}
+    return Diagnosis(
+        verdict=ruling.verdict,
+        advice=ruling.advice,
+        provisional=not evidence.references,
+        explanation=explain(evidence, ruling, limits),
+        try_next=try_next(setup, evidence, ruling, overrides),
+        headroom=headroom | ({} if limits.goal is None else {"goal": limits.goal}),
+        findings=(
+            *_about_the_measure(setup, evidence, ruling),
+            *_about_the_model(setup, evidence, ruling, overrides),
+        ),
+    )
+
+
+def _about_the_measure(setup: Setup, evidence: Evidence, ruling: Ruling) -> Iterator[Finding]:
+    limits = setup.config.evaluation
+    if ruling.case in NOISY or evidence.val_rows < ACQUITTAL_ROWS * limits.min_val_rows:
+        fix = wider_splitter(setup.config, setup.method)
+        way_out = "Folds put more rows in val." if fix else "Only more rows can settle it."
+        cause = "give no verdict" if ruling.case in NOISY else "show only gross faults"
+        message = f"The scores of {val_size(evidence)} are too noisy: they {cause}. {way_out}"
+        yield Finding(
+            "small_validation", "warning" if fix or ruling.case is Case.FEW_ROWS else "info", (), message, fix
+        )
+    if ruling.case is Case.BLUNT_METRIC and (fix := sharper_metric(setup)):
+        message = f"The models find some signal, but {setup.metric.name} does not show it."
+        yield Finding("blunt_metric", "info", (), message, fix)
+    missing = [name for name in REFERENCES[1:] if name not in evidence.references]
+    if missing and limits.level != "quick":
+        message = (
+            f"The verdict lacks {' and '.join(missing)} as a reference: it gave no score here. See the log."
+        )
+        yield Finding("reference_failed", "info", (), message)
+
+
+def _about_the_model(
+    setup: Setup, evidence: Evidence, ruling: Ruling, overrides: Sequence[str] | None
+) -> Iterator[Finding]:
+    config, own, limits = setup.config, evidence.own, setup.config.evaluation
+    if config.model.name == "dummy":
+        return
+    sure = loses_to_dummy(own, limits)
+    if own.skill.mean <= -limits.margin or (sure and own.skill.mean <= -limits.margin / 5):
+        better = evidence.models[evidence.best].skill.mean > 0 and ruling.case is not Case.NO_SIGNAL
+        message = (
+            f"The model's val {setup.metric.name} of {figure(own.val)} is worse than the dummy's "
+            f"{figure(evidence.dummy)}{'' if sure else ', though within noise'}."
+        )
+        fix = switch_model(config, evidence.best, overrides) if better else ()
+        yield Finding("below_dummy", "warning" if sure else "info", (), message, fix)
+    linear = evidence.references.get("linear")
+    behind = ruling.case in (Case.OVERFIT, Case.UNDERFIT, Case.BOTH)
+    if (
+        linear
+        and behind
+        and linear.lead.mean >= 2 * limits.margin
+        and confidence(linear.lead) >= limits.signal_confidence
+    ):
+        message = (
+            f"A plain linear model scores {figure(linear.val)} against this model's {figure(own.val)}. "
+            "Check the pipeline: parameters, scaling and encoding."
+        )
+        yield Finding("check_pipeline", "info", (), message, switch_model(config, "linear", overrides))
