@@ -1,0 +1,95 @@
+"""Squared error or Brier score, split into variance and the rest.
+
+A bootstrap misjudges the variance of trees and neighbours, since its samples share and repeat rows. Disjoint
+parts of a train set are independent, so quarters and halves give the variance at those sizes without bias.
+The step from quarters to halves is then taken once more, to the full size.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from basefit.diagnosis.subsets import chosen_folds, quarters, refit, roles
+from basefit.errors import figure
+from basefit.evaluation.crossval import CrossValidation
+from basefit.evaluation.intervals import mean_defined
+from basefit.evaluation.metrics import find_metric
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.setup import Setup
+
+FEWEST_ROUNDS, MOST_ROUNDS = 5, 60
+ROW_BUDGET = 300_000  # train rows, summed over the rounds
+PRECISION = 0.06  # the relative standard error at which to stop
+# Twice the rows about halve the variance of a model of fixed size, and leave that of a memoriser as it was.
+STEP_LIMITS = (0.45, 1.0)
+
+
+def bias_variance(
+    setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation]
+) -> dict[str, Any]:
+    outcome = setup.task.heads[0].outcome
+    loss = find_metric("mse" if outcome.kind == "regression" else "brier", outcome)
+    chosen = chosen_folds(setup)
+    errors = {
+        name: mean_defined(run.val_scores(loss)[chosen.start : chosen.stop])
+        for name, run in {"model": cv, **references}.items()
+    }
+    rounds = _rounds(setup)
+    if len(rounds) < FEWEST_ROUNDS or np.isnan(errors["model"]):
+        return {
+            "loss": loss.name,
+            "summary": "The train rows are too few to measure the variance on parts of them.",
+        }
+    at_quarter, at_half = np.mean(rounds, axis=0)
+    step = np.clip(at_half / at_quarter, *STEP_LIMITS) if at_quarter else 1.0
+    error, noise = errors["model"], float(np.nanmin(list(errors.values())))
+    variance = min(float(at_half * step), error)
+    rest = error - variance
+    bias = f", so squared bias is at least {figure(rest - noise)}" if rest - noise > 0.05 * error else ""
+    return {
+        "loss": loss.name,
+        "error": error,
+        "variance": variance,
+        "bias_plus_noise": rest,
+        "noise_at_most": noise,
+        "refits": 6 * len(rounds),
+        "summary": f"Of the val {loss.name} of {figure(error)}, variance is {figure(variance)} and bias plus "
+        f"noise {figure(rest)}. Noise is at most {figure(noise)}, the best model's error{bias}.",
+    }
+
+
+def _rounds(setup: Setup) -> list[tuple[float, float]]:
+    """The variance among quarters and among halves, for fresh cuts of each fold in turn."""
+    table, random = roles(setup), np.random.default_rng(setup.config.seed)
+    folds = [setup.folds[number] for number in chosen_folds(setup)]
+    most = int(np.clip(ROW_BUDGET // len(folds[-1].train), FEWEST_ROUNDS, MOST_ROUNDS))
+    rounds: list[tuple[float, float]] = []
+    for number in range(most):
+        setup.progress("bias and variance", number, most)
+        fold = folds[number % len(folds)]
+        parts = quarters(table[table.index.isin(fold.train)], random)
+        parts += [np.union1d(*parts[:2]), np.union1d(*parts[2:])]
+        if fitted := refit(setup, [replace(fold, train=part) for part in parts], train=False):
+            heads = list(zip(*(result.val for result in fitted.folds), strict=True))
+            quarter, half = np.mean([(_variance(head[:4]), _variance(head[4:])) for head in heads], axis=0)
+            rounds.append((quarter, half))
+        if (number + 1) % len(folds) == 0 and _precise(rounds):
+            break
+    setup.progress("bias and variance", most, most)
+    return rounds
+
+
+def _variance(fits: tuple[Predictions, ...]) -> float:
+    """Over fits to the same val rows, counted as the loss counts: one class of two, or all of several."""
+    by_row = np.var([p.values for p in fits], axis=0, ddof=1)
+    if by_row.ndim == 2:
+        by_row = by_row[:, 0] if fits[0].outcome.kind == "binary" else by_row.sum(axis=1)
+    return float(np.average(by_row, weights=fits[0].weight))
+
+
+def _precise(rounds: list[tuple[float, float]]) -> bool:
+    halves = np.array([half for _, half in rounds])
+    enough = len(halves) >= FEWEST_ROUNDS
+    return enough and bool(halves.std(ddof=1) / np.sqrt(len(halves)) <= PRECISION / 2 * halves.mean())

@@ -1,0 +1,76 @@
+"""How much the val score loses when one column is shuffled."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from basefit.data.samples import Inputs
+from basefit.diagnosis.subsets import chosen_folds
+from basefit.errors import figure, listing
+from basefit.evaluation.crossval import CrossValidation, FoldResult
+from basefit.evaluation.intervals import mean_defined, spread
+from basefit.evaluation.setup import Setup
+
+MOST_ROWS = 5_000  # of one val set
+SHUFFLES, WIDE = 3, 50  # a table of more columns is shuffled once a fold
+
+
+def permutation_importance(setup: Setup, cv: CrossValidation) -> dict[str, Any]:
+    """By the user's columns: all that is built from one column is shuffled together."""
+    sources, chosen = setup.task.schema.sources, chosen_folds(setup)
+    built: dict[str, list[str]] = {}
+    for name in dict.fromkeys(name for head in setup.task.heads for name in head.samples.X):
+        built.setdefault(sources.get(name, name), []).append(name)
+    random = np.random.default_rng(setup.config.seed)
+    by_fold = []
+    for done, number in enumerate(chosen, 1):
+        by_fold.append(_losses(setup, cv.folds[number], built, random))
+        setup.progress("permutation importance", done, len(chosen))
+    features: list[dict[str, Any]] = [
+        {"feature": column, "importance": mean, "std": None if np.isnan(std := spread(losses)) else std}
+        for column, losses in zip(built, np.concatenate(by_fold, axis=1), strict=True)
+        if np.isfinite(mean := mean_defined(losses))
+    ]
+    features.sort(key=lambda entry: -entry["importance"])
+    top = [
+        f"{f['feature']} ({figure(f['importance'])})" for f in features if f["importance"] > (f["std"] or 0)
+    ]
+    summary = f"Shuffling costs val {setup.metric.name} most for {listing(top[:3])}."
+    return {
+        "metric": setup.metric.name,
+        "features": features,
+        "summary": summary if top else "Shuffling no single column clearly hurts the val score.",
+    }
+
+
+def _losses(
+    setup: Setup, fold: FoldResult, built: dict[str, list[str]], random: np.random.Generator
+) -> np.ndarray:
+    """The score lost in one fold, by column and shuffle."""
+    metric, shuffles = setup.metric, SHUFFLES if len(built) <= WIDE else 1
+    kept = [p.take(np.sort(random.permutation(len(p.y))[:MOST_ROWS])) for p in fold.val]
+    inputs = [head.samples.at(p.row).inputs for head, p in zip(setup.task.heads, kept, strict=True)]
+    intact, losses = metric.over(kept), np.empty((len(built), shuffles))
+    for index, (column, names) in enumerate(built.items()):
+        with_segment = column == setup.config.dataset.segment
+        heads = [
+            [replace(p, values=values) for values in np.split(model.predict(stacked), shuffles)]
+            for p, model, rows in zip(kept, fold.models, inputs, strict=True)
+            if len(stacked := _shuffled(rows, names, with_segment, shuffles, random))
+        ]
+        losses[index] = [metric.sign * (intact - metric.over([h[i] for h in heads])) for i in range(shuffles)]
+    return losses
+
+
+def _shuffled(
+    inputs: Inputs, names: list[str], with_segment: bool, shuffles: int, random: np.random.Generator
+) -> Inputs:
+    """Several shuffles, one below another, so that the model is called once."""
+    stacked = inputs.take(np.tile(np.arange(len(inputs)), shuffles))
+    order = np.concatenate([random.permutation(len(inputs)) for _ in range(shuffles)])
+    X = stacked.X.reset_index(drop=True)
+    for name in X.columns.intersection(names):
+        X[name] = inputs.X[name].take(order).reset_index(drop=True)
+    moved = with_segment and inputs.segment is not None
+    return replace(stacked, X=X, segment=np.asarray(inputs.segment)[order] if moved else stacked.segment)

@@ -1,0 +1,64 @@
+"""Smaller train sets that keep groups, copies and times whole."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from basefit.evaluation.crossval import CrossValidation, cross_validate
+from basefit.evaluation.intervals import resampling_units
+from basefit.evaluation.setup import Setup, silent
+from basefit.splitting.fold import Fold
+
+MOST_FOLDS = 5
+
+
+def chosen_folds(setup: Setup) -> range:
+    """The folds that the slow studies use: the first few, or under time the latest."""
+    total = len(setup.folds)
+    return range(max(0, total - MOST_FOLDS), total) if setup.time_ordered else range(min(total, MOST_FOLDS))
+
+
+def roles(setup: Setup) -> pd.DataFrame:
+    """By table row: its resampling unit, its time, and the class to spread evenly."""
+    parts = []
+    for head in setup.task.heads:
+        samples = head.samples
+        columns = {"group": samples.group, "time": samples.time, "copy": samples.copy}
+        stratum = 0 if head.outcome.kind == "regression" or samples.group is not None else samples.y
+        known = {name: values for name, values in columns.items() if values is not None}
+        parts.append(pd.DataFrame(known | {"stratum": stratum}, index=samples.row))
+    table = pd.concat(parts)
+    table = table[~table.index.duplicated()].sort_index()
+    units = resampling_units(replace(samples, **{name: table[name].to_numpy() for name in known}))
+    return table.assign(unit=table.index if units is None else units)
+
+
+def share_of(train: pd.DataFrame, share: float, latest: bool, seed: int) -> np.ndarray:
+    """About this share of the rows. With one seed, a smaller share lies within a larger."""
+    if latest:
+        return np.asarray(
+            train.index[train["time"] >= train["time"].quantile(1 - share, interpolation="higher")]
+        )
+    units = train.drop_duplicates("unit").sample(frac=1, random_state=seed)
+    by_class = units.groupby("stratum")["unit"]
+    kept = units["unit"][by_class.cumcount() < share * by_class.transform("size")]
+    return np.asarray(train.index[train["unit"].isin(kept)])
+
+
+def quarters(train: pd.DataFrame, random: np.random.Generator) -> list[np.ndarray]:
+    """Four disjoint parts, which are as good as four independent samples."""
+    parts = np.array_split(random.permutation(train["unit"].unique()), 4)
+    return [np.asarray(train.index[train["unit"].isin(part)]) for part in parts]
+
+
+def refit(setup: Setup, folds: list[Fold], train: bool) -> CrossValidation | None:
+    """None if the model cannot be fitted on so few rows."""
+    if min(len(fold.train) for fold in folds) < 2:
+        return None
+    # Each fold is a repeat of its own, since their val sets may overlap.
+    apart = tuple(replace(fold, repeat=number) for number, fold in enumerate(folds))
+    try:
+        return cross_validate(replace(setup, folds=apart, progress=silent), train=train)
+    except Exception:  # estimators refuse a small or one-class sample in ways of their own
+        return None
