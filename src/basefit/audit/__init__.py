@@ -1,0 +1,1 @@
+"""The leakage audit: whether a score can be trusted, and how to mend it."""

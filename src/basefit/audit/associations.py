@@ -1,0 +1,45 @@
+"""How each feature relates to the target by itself."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.audit.case import Case
+from basefit.audit.columns import Column, correlation, numbers_of
+from basefit.audit.sample import Sample
+from basefit.audit.strength import strength_of
+
+MOST_REFINED = 10
+
+
+def associations(case: Case) -> list[dict[str, Any]]:
+    """One entry for each of the user's columns: the strongest over all outputs and all built features."""
+    entries = [entry for sample in case.samples for entry in entries_of(sample)]
+    entries.sort(key=lambda entry: (-entry["skill"], -abs(entry["r"] or 0)))
+    strongest: dict[str, dict[str, Any]] = {}
+    for entry in entries:
+        strongest.setdefault(entry["feature"], entry)
+    return list(strongest.values())
+
+
+def entries_of(sample: Sample) -> list[dict[str, Any]]:
+    rows, outcome = sample.head.samples, sample.outcome
+    y = (rows.y == outcome.positive if outcome.kind == "binary" else rows.y).astype(float)
+    entries = []
+    for place, (column, skill) in enumerate(sample.skills.items()):
+        # Bins blur a sharp cut between classes.
+        if sample.classes and place < MOST_REFINED:
+            skill = max(skill, 1 - strength_of(sample, column).left)
+        r = None if outcome.kind == "multiclass" else pearson(column, rows.X[column.raw.name], y)
+        entries.append({"feature": column.name, "r": r, "skill": skill})
+    return entries
+
+
+def pearson(column: Column, series: pd.Series, y: np.ndarray) -> float | None:
+    """On all rows outside the test set. A built feature, such as a lag, is not its column, and has none."""
+    two_valued = column.kind == "categorical" and column.levels <= 2 and series.nunique() == 2
+    if series.name != column.name or not (column.kind == "numeric" or two_valued):
+        return None
+    r = correlation(numbers_of(series), y)
+    return None if np.isnan(r) else r

@@ -1,0 +1,94 @@
+"""What a check is handed, and how it words a fix."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from basefit.audit.columns import Column
+from basefit.audit.sample import Sample, sample_of
+from basefit.audit.timeline import Timeline, timeline_of
+from basefit.config.schema import Dataset
+from basefit.config.words import override
+from basefit.errors import listing
+from basefit.evaluation.setup import Setup
+from basefit.findings import Finding, Level
+
+LEAKS = ("target_leak", "future_feature", "suspicious_feature")
+ASK = "Is it known at prediction time?"
+ASK_ALL = "Are they known at prediction time?"
+
+
+class Skipped(Exception):
+    """A check cannot run here. The message says why."""
+
+
+@dataclass
+class Case:
+    setup: Setup
+    new_rows: pd.DataFrame | None = None
+    findings: list[Finding] = field(default_factory=list)  # of the checks that ran before
+    timelines: dict[Sample, Timeline] = field(default_factory=dict)
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.setup.config.dataset
+
+    @property
+    def forecast(self) -> bool:
+        return self.setup.task.kind == "forecast"
+
+    @property
+    def clock(self) -> set[str]:
+        """The declared time, which differs between any earlier and later rows."""
+        return {self.dataset.time} if self.dataset.time else set()
+
+    @cached_property
+    def samples(self) -> tuple[Sample, ...]:
+        """One for each output. The steps of a forecast share their columns, so the first stands for all."""
+        task = self.setup.task
+        heads = task.heads[:1] if self.forecast else task.heads
+        return tuple(sample_of(head, task.schema.sources, self.setup.config.seed) for head in heads)
+
+    def timeline(self, sample: Sample) -> Timeline:
+        if sample not in self.timelines:
+            self.timelines[sample] = timeline_of(self.setup.task, sample.head)
+        return self.timelines[sample]
+
+    def named(self, level: Level | None = None) -> set[str]:
+        """The columns that earlier checks took for leaks."""
+        found = [f for f in self.findings if f.check in LEAKS and level in (None, f.level)]
+        return {name for finding in found for name in finding.columns}
+
+    def candidates(self, sample: Sample) -> Iterator[Column]:
+        """The columns that could leak and are not yet named, strongest first. Trusted ones are among them."""
+        named = self.named()
+        for column in sample.skills:
+            # A forecast builds every other feature from the past alone.
+            given = not self.forecast or column.name in self.dataset.known_ahead
+            if given and column.name not in named:
+                yield column
+
+    def leak(self, check: str, level: Level, names: Iterable[str], message: str) -> list[Finding]:
+        """A finding that leaves these columns out, unless the user vouches for them all."""
+        columns = tuple(dict.fromkeys(name for name in names if name not in self.dataset.trusted))
+        return [Finding(check, level, columns, message, self.leave_out(columns))] if columns else []
+
+    def leave_out(self, columns: tuple[str, ...]) -> tuple[str, ...]:
+        dataset = self.dataset
+        if self.forecast and set(columns) <= set(dataset.known_ahead):
+            # Its past values stay in use, which is honest.
+            return (override("dataset.known_ahead", [c for c in dataset.known_ahead if c not in columns]),)
+        if not set(self.setup.task.schema.used) - set(columns):
+            return ()
+        return (override("dataset.drop", list(dict.fromkeys((*dataset.drop, *columns)))),)
+
+
+def quoted(names: Iterable[str], most: int = 4) -> str:
+    return listing(map(repr, names), most)
+
+
+def share(left: float) -> str:
+    """What is explained, as a percentage that reads 100% only when exact."""
+    return "100%" if left < 1e-9 else f"{min(1 - left, 0.999):.{1 if left < 0.05 else 0}%}"

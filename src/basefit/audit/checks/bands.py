@@ -1,0 +1,57 @@
+"""A column cut from a numeric target, such as a price band: it gives away part of the answer."""
+
+from itertools import islice, pairwise
+
+import numpy as np
+
+from basefit.audit.case import ASK, Case
+from basefit.audit.sample import Sample
+from basefit.audit.skill import crowded, left_by_cells
+from basefit.audit.strength import echoes_the_past
+from basefit.findings import Finding
+
+
+def check(case: Case, sample: Sample) -> list[Finding]:
+    if sample.classes:
+        return []
+    findings, target = [], sample.outcome.column
+    for column in islice(case.candidates(sample), 50):
+        if not column.discrete or column.levels > 20:
+            continue
+        cells, sizes = np.unique(column.cells, return_counts=True)
+        # Blanks are a band only where they are all that the column tells.
+        cells = cells[(sizes >= 5) & ((cells > 0) | (column.levels == 1))]
+        bands = sorted((sample.y[column.cells == cell] for cell in cells), key=np.median)
+        if not apart(bands) or not beyond_luck(sample, bands):
+            continue
+        left = left_by_cells(column.cells, sample.ranked)
+        if column.name == case.dataset.time or (left < 0.1 and echoes_the_past(case, sample, column, left)):
+            continue
+        if len(bands) == 2 and (np.mean(bands[0] == 0) > 0.99):
+            message = f"{column.name!r} tells exactly when {target!r} is 0. {ASK}"
+            findings += case.leak("suspicious_feature", "warning", [column.name], message)
+        elif any(touching(low, high, sample.y) for low, high in pairwise(bands)):
+            message = f"{column.name!r} is {target!r} cut into {len(bands)} bands."
+            findings += case.leak("target_leak", "error", [column.name], message)
+    return findings
+
+
+def apart(bands: list[np.ndarray]) -> bool:
+    return len(bands) > 1 and all(
+        np.quantile(low, 0.998, method="lower") < np.quantile(high, 0.002, method="higher")
+        for low, high in pairwise(bands)
+    )
+
+
+def beyond_luck(sample: Sample, bands: list[np.ndarray]) -> bool:
+    sizes = np.array([len(band) for band in bands])
+    saved = -sizes @ np.log(sizes / sizes.sum()) * sample.target.units / len(sample.y)
+    return bool(saved > np.log(len(sample.columns)) + 2 * len(bands) + 12)
+
+
+def touching(low: np.ndarray, high: np.ndarray, y: np.ndarray) -> bool:
+    """Whether two bands meet. A category with a large honest effect leaves a margin instead."""
+    steps = np.diff(np.unique(y))
+    if len(steps) < len(y) / 10 and high.min() - low.max() <= np.median(steps):
+        return True
+    return crowded(np.r_[low, high], np.arange(len(low) + len(high)) < len(low))

@@ -1,0 +1,88 @@
+"""A numeric target that is a sum, difference, product or ratio of a few columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from basefit.audit.case import ASK_ALL, Case, quoted, share
+from basefit.audit.columns import Column
+from basefit.audit.sample import Sample
+from basefit.audit.strength import left_by_persistence
+from basefit.audit.terms import Terms, find_terms
+from basefit.findings import Finding
+
+MOST_FORMULAS = 5
+EXACT = 1e-6
+ROUNDED = 1e-3
+CLOSE = 0.02
+
+
+@dataclass(frozen=True)
+class Formula:
+    columns: list[Column]
+    terms: Terms
+    product: bool
+
+    @property
+    def plain(self) -> bool:
+        """Whether the weights are all 1 or -1 (or all alike, as in a mean), which nature seldom arranges."""
+        sizes = np.abs(self.terms.weights)
+        unit = 1 if self.product else np.median(sizes)
+        return bool(np.abs(sizes / unit - 1).max() < 0.1)
+
+    @property
+    def certain(self) -> bool:
+        """Bookkeeping is exact, or off by rounding or a fixed fee. Measurements scatter."""
+        left = self.terms.left
+        return left < EXACT or (self.plain and (left < ROUNDED or self.terms.lumpy))
+
+    @property
+    def word(self) -> str:
+        adds = (self.terms.weights > 0).all()
+        if not self.plain:
+            return "product of powers" if self.product else "weighted sum"
+        return ("product" if adds else "ratio") if self.product else ("sum" if adds else "difference")
+
+
+def check(case: Case, sample: Sample) -> list[Finding]:
+    if sample.classes:
+        return []
+    findings: list[Finding] = []
+    columns = [column for column in case.candidates(sample) if column.ordered and column.levels > 1]
+    # One formula hides the next, so search again without the columns of each.
+    while len(findings) < MOST_FORMULAS and (formula := best_formula(case, sample, columns)):
+        columns = [column for column in columns if column not in formula.columns]
+        names = [column.name for column in sample.columns if column in formula.columns]
+        message = f"{sample.outcome.column!r} is a {formula.word} of {quoted(names)}"
+        message += f" (skill {share(formula.terms.left)})."
+        if formula.certain:
+            findings += case.leak("target_leak", "error", names, message)
+        else:
+            findings += case.leak("suspicious_feature", "warning", names, f"{message} {ASK_ALL}")
+    return findings
+
+
+def best_formula(case: Case, sample: Sample, columns: list[Column]) -> Formula | None:
+    if len(columns) < 2:
+        return None
+    X, y = np.column_stack([column.values for column in columns]), sample.y.astype(float)
+    found = []
+    for product in (False, True):
+        terms = find_terms(logarithm(X), logarithm(y), CLOSE) if product else find_terms(X, y, CLOSE)
+        if terms and len(terms.chosen) > 1 and sample.holds(terms.left, 2 * len(terms.chosen)):
+            formula = Formula([columns[index] for index in terms.chosen], terms, product)
+            if (formula.plain or terms.left < ROUNDED / 10) and beats_the_past(case, sample, terms.left):
+                found.append(formula)
+    return min(found, key=lambda formula: (not formula.certain, formula.terms.left), default=None)
+
+
+def beats_the_past(case: Case, sample: Sample, left: float) -> bool:
+    """Earlier values of a smooth series add up to nearly the present one, honestly."""
+    if case.dataset.time is None or left < 1e-12:
+        return True
+    persistence = left_by_persistence(sample, case.timeline(sample).target_at(sample.positions, 1))
+    return left < 0.05 * persistence
+
+
+def logarithm(values: np.ndarray) -> np.ndarray:
+    return np.log(np.where(values == 0, np.nan, np.abs(values)))

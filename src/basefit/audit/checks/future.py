@@ -1,0 +1,103 @@
+"""A column that holds the target of a time not yet known when the prediction is made."""
+
+from itertools import islice
+
+import numpy as np
+
+from basefit.audit.case import Case, Skipped
+from basefit.audit.columns import Column, left_by_line
+from basefit.audit.sample import Sample
+from basefit.errors import count
+from basefit.findings import Finding
+
+REACH = 31  # steps searched on each side
+WINDOW = 8  # steps on each side that a moving average may span
+MOST_COLUMNS = 30
+MOST_ROWS = 1500
+CLOSE = 0.03
+
+
+def check(case: Case, sample: Sample) -> list[Finding]:
+    timeline = case.timeline(sample)
+    if not timeline.dated:
+        raise Skipped("the table has no time")
+    target, name = case.setup.config.target, sample.outcome.column
+    # The last step of a forecast lies furthest from what is known.
+    known_from = target.horizon + target.delay + target.steps - 1 if case.forecast else 1
+    picked = slice(None, None, 1 + len(sample.y) // MOST_ROWS)
+    lags = range(-REACH, known_from + REACH)
+    targets = {lag: timeline.target_at(sample.positions[picked], lag) for lag in lags}
+    findings = []
+    for column in comparable(case, sample, targets, picked):
+        x = values_of(sample, column)[picked]
+        lag = matching_lag(x, targets, known_from)
+        if lag == 0 and not case.forecast:
+            continue  # a plain copy, which is a target leak
+        if lag is not None:
+            when = (
+                f"{count(abs(lag), 'step')} {'earlier' if lag > 0 else 'later'}" if lag else "the same time"
+            )
+            message = f"{column.name!r} is {name!r} of {when}, which is not yet known"
+            message += f" {count(known_from, 'step')} ahead." if case.forecast else " at prediction time."
+        elif spans_the_future(x, targets, known_from):
+            message = f"{column.name!r} is computed from values of {name!r} that are not yet known."
+        else:
+            continue
+        findings += case.leak("future_feature", "error", [column.name], message)
+    return findings
+
+
+def comparable(case: Case, sample: Sample, targets: dict[int, np.ndarray], picked: slice) -> list[Column]:
+    """The columns that correlate most with the target at any lag."""
+    columns = [c for c in case.candidates(sample) if c.kind in ("numeric", "categorical")]
+    if len(columns) <= MOST_COLUMNS:
+        return columns
+
+    def unit(arrays: list[np.ndarray]) -> np.ndarray:
+        matrix = np.clip(np.array(arrays), -1e100, 1e100)
+        known = np.isfinite(matrix)
+        means = np.nansum(matrix, axis=1) / np.maximum(known.sum(axis=1), 1)
+        matrix = np.where(known, matrix - means[:, None], 0)
+        return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-300)
+
+    closeness = np.abs(unit([values_of(sample, c)[picked] for c in columns]) @ unit(list(targets.values())).T)
+    return [columns[index] for index in islice(np.argsort(-closeness.max(axis=1)), MOST_COLUMNS)]
+
+
+def values_of(sample: Sample, column: Column) -> np.ndarray:
+    """A category that is spelled like the classes is coded like them."""
+    names = sample.outcome.names
+    if column.kind == "categorical" and set(column.raw.cat.categories) <= set(names):
+        return column.raw.astype(object).map({name: code for code, name in enumerate(names)}).to_numpy(float)
+    return column.values
+
+
+def matching_lag(x: np.ndarray, targets: dict[int, np.ndarray], known_from: int) -> int | None:
+    """The unknown lag that the column matches, if it matches that far better than any known one."""
+    left = {lag: left_by_line(x, y) for lag, y in targets.items() if enough(x, y)}
+    best = min((lag for lag in left if lag < known_from), key=lambda lag: (left[lag], abs(lag)), default=None)
+    honest = min((left[lag] for lag in left if lag >= known_from), default=1.0)
+    return best if best is not None and left[best] < min(CLOSE, 0.2 * honest - 1e-12) else None
+
+
+def enough(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether a match would rest on more than a few rows, or on a few spikes."""
+    y = y[np.isfinite(x) & np.isfinite(y)]
+    return len(y) >= 20 and np.sum(y != np.median(y)) >= 10
+
+
+def spans_the_future(x: np.ndarray, targets: dict[int, np.ndarray], known_from: int) -> bool:
+    """Whether the column is an exact mix of targets, such as a centred mean, that needs an unknown one."""
+    lags = np.arange(-WINDOW, min(known_from, REACH) + WINDOW + 6)
+    window = np.column_stack([targets[lag] for lag in lags])
+    rows = np.isfinite(window).all(axis=1) & np.isfinite(x) & (np.abs(x) < 1e100)
+    if rows.sum() < 3 * len(lags) or np.sum(x[rows] != np.median(x[rows])) < len(lags):
+        return False
+    window, x = window[rows] - window[rows].mean(axis=0), x[rows] - x[rows].mean()
+
+    def left(columns: np.ndarray) -> float:
+        mix = window[:, columns] @ np.linalg.lstsq(window[:, columns], x)[0]
+        return float(np.sum((x - mix) ** 2) / np.sum(x**2))
+
+    whole = left(np.ones(len(lags), dtype=bool))
+    return whole < 1e-4 and left(lags >= known_from) > 100 * whole + 1e-9

@@ -1,0 +1,139 @@
+"""An entity whose rows fall on both sides of the folds, so that the model can recognise it."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from basefit.audit.case import Case, Skipped
+from basefit.audit.columns import correlation, numbers_of
+from basefit.audit.names import names_an_entity
+from basefit.audit.probe import fall, probe_of
+from basefit.audit.sample import MOST_ROWS, Sample, distinct_rows
+from basefit.audit.skill import Target, left_by_cells
+from basefit.config.words import override
+from basefit.data.samples import kind_of
+from basefit.findings import Finding
+from basefit.splitting.inner import inner_folds
+
+FEWEST_NAMED = 8
+FEWEST_UNNAMED = 15
+MANY = 100  # a category with more values than this is a register of things
+MOST_MEASURED = 2
+MOST_WEIGHED = 12
+
+
+@dataclass(frozen=True)
+class Entity:
+    name: str
+    codes: np.ndarray  # for each row of the head; -1 where blank
+    evident: bool  # an entity by its name or its many values, not only by its rows being alike
+
+
+def check(case: Case, sample: Sample) -> list[Finding]:
+    if case.dataset.group:
+        raise Skipped("dataset.group is declared")
+    if case.dataset.time:
+        raise Skipped("under dataset.time, the same entities are expected later")
+    if case.setup.method == "predefined":
+        raise Skipped("the parts are predefined")
+    entities = sorted(repeating(case, sample), key=lambda e: (not names_an_entity(e.name), -e.codes.max()))
+    likely = (entity for entity in entities[:MOST_WEIGHED] if shares_its_target(case, sample, entity))
+    for entity in islice(likely, MOST_MEASURED):
+        if (lost := skill_lost(case, sample, entity)) is not None:
+            message = (
+                f"Rows of one {entity.name!r} ({entity.codes.max() + 1:,} values) are in both train and val."
+            )
+            message += f" On unseen ones, skill falls by {lost:.2f}."
+            fix = (override("dataset.group", entity.name),)
+            return [Finding("undeclared_group", "warning", (entity.name,), message, fix)]
+    return []
+
+
+def repeating(case: Case, sample: Sample) -> list[Entity]:
+    """Columns of names or whole numbers whose values each stand for several rows."""
+    rows, passed = sample.head.samples, case.named("error") | set(case.dataset.trusted)
+    found = {
+        column.name: rows.X[column.raw.name]
+        for column in sample.skills
+        if column.kind != "datetime"
+        and column.levels >= FEWEST_NAMED
+        and (column.kind != "numeric" or not np.nansum(column.values % 1))
+    }
+    found |= dict(case.setup.task.spare.loc[rows.row].items())
+    entities = [entity_of(name, series, sample) for name, series in found.items() if name not in passed]
+    return [entity for entity in entities if entity]
+
+
+def entity_of(name: str, series: pd.Series, sample: Sample) -> Entity | None:
+    codes = series.factorize(sort=True)[0]
+    sizes, named = np.bincount(codes[codes >= 0]), names_an_entity(name)
+    if len(sizes) < (FEWEST_NAMED if named else FEWEST_UNNAMED) or sizes.max() > len(codes) / 4:
+        return None
+    if sizes[sizes > 1].sum() < len(codes) / 2:
+        return None
+    number = kind_of(series) == "numeric"
+    if number and not named and is_quantity(codes, sample):
+        return None
+    return Entity(name, codes, named or (len(sizes) > MANY and not number))
+
+
+def is_quantity(codes: np.ndarray, sample: Sample) -> bool:
+    """Whether neighbouring values have similar targets, as ages and hours do and serial numbers do not."""
+    known = codes >= 0
+    sizes = np.bincount(codes[known])
+    means = np.bincount(codes[known], sample.head.samples.y[known]) / sizes
+    return correlation(means[1:], means[:-1]) > 0.5
+
+
+def whole_entities(case: Case, sample: Sample, entity: Entity) -> tuple[np.ndarray, np.ndarray]:
+    """Positions of a sample in which entities keep their repeats, and the entity of each."""
+    random = np.random.default_rng(case.setup.config.seed)
+    kept = random.permutation(distinct_rows(sample.head.samples))
+    kept = kept[entity.codes[kept] >= 0]
+    codes = random.permutation(entity.codes.max() + 1)[entity.codes[kept]]
+    most_each = max(20, MOST_ROWS // (codes.max() + 1))
+    usable = np.flatnonzero(pd.Series(codes).groupby(codes).cumcount().to_numpy() < most_each)
+    positions = np.sort(kept[usable[np.argsort(codes[usable], kind="stable")][:MOST_ROWS]])
+    return positions, np.unique(entity.codes[positions], return_inverse=True)[1]
+
+
+def shares_its_target(case: Case, sample: Sample, entity: Entity) -> bool:
+    """Whether an entity's rows have like targets and, unless it is evident, like features too."""
+    positions, codes = whole_entities(case, sample, entity)
+    rows, random = sample.head.samples, np.random.default_rng(0)
+    target = Target.build(rows.y[positions], sample.classes, np.ones(len(codes)), positions, random)
+    if left_by_cells(codes, target, shrink=1) > 0.93:
+        return False
+    if entity.evident:
+        return True
+    others = [c for c in islice(sample.skills, 30) if c.name != entity.name and c.ordered and c.levels > 4]
+    features = (pd.Series(numbers_of(rows.X[c.raw.name].take(positions))).rank().fillna(0) for c in others)
+    return any(left_by_cells(codes, target.of(values.to_numpy()), shrink=0.1) < 0.3 for values in features)
+
+
+def skill_lost(case: Case, sample: Sample, entity: Entity) -> float | None:
+    """Shuffled against grouped folds.
+
+    Any useful category costs skill when its values are held out. So unless the entity is evident, its
+    own column is left out of both, and the fall shows that the model recognises it by other columns.
+    """
+    positions, codes = whole_entities(case, sample, entity)
+    rows, leaks = sample.head.samples.take(positions), case.named("error")
+    blind = probe_of(sample, rows, leaks | {entity.name})
+    seeing = probe_of(sample, rows, leaks) if entity.evident else blind
+    if seeing is None:
+        return None
+    blind = blind or replace(seeing, X=np.zeros((len(rows), 1)), categorical=[])
+    errors = []
+    for probe, group in ((seeing, None), (blind, codes)):
+        found = np.full(len(rows), np.nan)
+        for fold in inner_folds(
+            replace(rows, group=group), 3, case.setup.config.seed, classes=sample.classes
+        ):
+            val = rows.positions(fold.val)
+            found[val] = probe.errors(rows.positions(fold.train), val)
+        errors.append(found)
+    both = np.isfinite(errors[0] + errors[1])
+    return fall(errors[0][both], errors[1][both], codes[both]) if both.any() else None

@@ -1,0 +1,120 @@
+"""A target that a short rule over a few columns spells out: a lookup table or a shallow tree."""
+
+from itertools import combinations, islice
+
+import numpy as np
+
+from basefit.audit.case import Case, quoted, share
+from basefit.audit.columns import Column, ranks, twins
+from basefit.audit.sample import Sample
+from basefit.audit.skill import crowded, left_by_cells
+from basefit.audit.strength import left_by_persistence
+from basefit.findings import Finding
+
+MOST_RULES = 3
+MOST_COLUMNS = 4
+MOST_LEVELS = 30
+MOST_SEARCHED = 30
+MOST_PAIRED = 12
+
+Rule = tuple[list[Column], float]
+
+
+def check(case: Case, sample: Sample) -> list[Finding]:
+    findings: list[Finding] = []
+    columns = [column for column in case.candidates(sample) if column.name != case.dataset.time]
+    for _ in range(MOST_RULES):
+        # A column that does it alone has been judged alone.
+        columns = [column for column in columns if sample.skills[column] < 0.97]
+        if not (rule := lookup(sample, columns) or tree(sample, columns)):
+            break
+        parts, left = rule
+        if case.dataset.time and left > 1e-9:
+            before = case.timeline(sample).target_at(sample.positions, 1)
+            if left > 0.2 * left_by_persistence(sample, before):
+                break
+        same = [
+            other for other in columns[:200] if any(other is part or twins(other, part) for part in parts)
+        ]
+        columns = [column for column in columns if column not in same + parts]
+        names = [column.name for column in sample.columns if column in parts]
+        message = f"{quoted(names)} together determine {sample.outcome.column!r} (skill {share(left)})."
+        if copies := [column.name for column in same if column not in parts]:
+            message += f" The same is in {quoted(copies)}."
+        findings += case.leak("target_leak", "error", names + copies, message)
+    return findings
+
+
+def exact(sample: Sample) -> float:
+    return 0.02 if sample.classes else 1e-4
+
+
+def joined(columns: list[Column]) -> np.ndarray:
+    cells = np.zeros(len(columns[0].cells), dtype=np.int64)
+    for column in columns:
+        cells = cells * (column.cells.max() + 1) + column.cells
+    return cells if cells.max() < 1000 else np.unique(cells, return_inverse=True)[1]
+
+
+def lookup(sample: Sample, columns: list[Column]) -> Rule | None:
+    """The best pair of few-valued columns, which finds an exclusive or, then the best additions."""
+    few = list(islice((c for c in columns if c.discrete and c.levels <= MOST_LEVELS), MOST_SEARCHED))
+    if len(few) < 2:
+        return None
+
+    def left(parts: list[Column]) -> float:
+        return left_by_cells(joined(parts), sample.ranked)
+
+    # Pairs of weak columns are many, so past the strongest only two-valued ones are tried.
+    paired = few[:MOST_PAIRED] + [column for column in few[MOST_PAIRED:] if column.levels <= 2]
+    parts = min(map(list, combinations(paired, 2)), key=left)
+    while left(parts) > exact(sample) and len(parts) < min(MOST_COLUMNS, len(few)):
+        parts = min(([*parts, column] for column in few if column not in parts), key=left)
+    for column in list(parts):
+        rest = [part for part in parts if part is not column]
+        if len(rest) > 1 and left(rest) <= exact(sample):
+            parts = rest
+    cells = len(np.unique(joined(parts)))
+    if left(parts) > exact(sample) or cells * 5 > sample.target.units:
+        return None
+    return (parts, left(parts)) if sample.holds(left(parts), len(parts) + cells / 4) else None
+
+
+def tree(sample: Sample, columns: list[Column]) -> Rule | None:
+    """A tree of a few leaves that is right on nearly every row, with cuts that leave no margin."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    columns = [column for column in columns if column.ordered or column.levels <= MOST_LEVELS][:MOST_PAIRED]
+    if len(columns) < 2 or len(np.unique(sample.y)) > 12:
+        return None
+    target = sample.ranked
+    X = np.column_stack([sortable(sample, column) for column in columns])
+    leaves = 4 + 2 * len(np.unique(sample.y))
+    least = 0.004 * target.spread / target.values.size
+    model = DecisionTreeRegressor(max_leaf_nodes=leaves, min_impurity_decrease=least, random_state=0)
+    model.fit(X, target.values, target.weight)
+    left, nodes = target.left(model.predict(X).reshape(len(X), -1)), model.tree_
+    splits = np.flatnonzero(nodes.feature >= 0)
+    parts = [columns[index] for index in np.unique(nodes.feature[splits])]
+    if (
+        left > exact(sample) / 4
+        or not 1 < len(parts) <= MOST_COLUMNS
+        or not sample.holds(left, 3 * len(splits))
+    ):
+        return None
+    paths = model.decision_path(X).toarray().astype(bool)
+    for node in splits:
+        column = columns[nodes.feature[node]]
+        rows = paths[:, node] & column.present
+        below = paths[rows, nodes.children_left[node]]
+        if not column.discrete and below.any() and not crowded(column.values[rows], below):
+            return None
+    return parts, left
+
+
+def sortable(sample: Sample, column: Column) -> np.ndarray:
+    """Ranks for numbers; for a category, the mean target of each level, so that one cut parts them."""
+    if column.ordered:
+        return np.nan_to_num(ranks(column.values))
+    sizes = np.maximum(np.bincount(column.cells), 1)
+    return (np.bincount(column.cells, sample.y) / sizes)[column.cells]

@@ -1,0 +1,49 @@
+"""A column far stronger than all others. It may be honest, so this only asks."""
+
+import numpy as np
+
+from basefit.audit.case import ASK, Case, quoted, share
+from basefit.audit.columns import Column, twins
+from basefit.audit.sample import Sample
+from basefit.audit.strength import strength_of, strong_columns
+from basefit.errors import count
+from basefit.findings import Finding
+
+STRONG = 0.25  # the most that a standout leaves unexplained
+LEAD = 3  # the next best column leaves this many times as much
+FEW_ROWS = 50
+
+
+def check(case: Case, sample: Sample) -> list[Finding]:
+    strong = [one for one in strong_columns(case, sample) if one.column.name not in case.dataset.trusted]
+    if not strong:
+        return []
+    best = strong[0]
+    leaders = [one.column for one in strong if one is best or twins(one.column, best.column)]
+    named = case.named()
+    others = [column for column in sample.skills if column not in leaders and column.name not in named][:3]
+    rival = min((strength_of(sample, column).left for column in others), default=1.0)
+    names = [column.name for column in leaders]
+    message = f"{quoted(names)} alone has skill {share(best.left)}; no other column passes {share(rival)}."
+    if best.left < STRONG and rival > max(LEAD * best.left, 0.1) and sample.holds(best.left, 1):
+        return case.leak("suspicious_feature", "warning", names, f"{message} {ASK}")
+    rows = sample.target.units
+    if rows < FEW_ROWS and best.left < 0.5 and rival > 1.5 * best.left and unlikely(sample, best.column):
+        message = f"{quoted(names)} stands out, but {count(rows, 'row')} prove little. {ASK}"
+        return case.leak("suspicious_feature", "info", names, message)
+    return []
+
+
+def unlikely(sample: Sample, column: Column) -> bool:
+    """An F test of the column's cells at 5%, allowing for the number of columns."""
+    from scipy.special import fdtrc
+
+    cells = np.unique(column.cells, return_inverse=True)[1]
+    rows, levels, values = len(cells), cells.max() + 1, sample.target.values
+    means = np.array([values[cells == cell].mean(axis=0) for cell in range(levels)])
+    within = max(((values - means[cells]) ** 2).sum(), 1e-12)
+    between = ((means[cells] - values.mean(axis=0)) ** 2).sum()
+    if not 1 < levels < rows:
+        return False
+    chance = fdtrc(levels - 1, rows - levels, between / (levels - 1) / (within / (rows - levels)))
+    return bool(chance * len(sample.columns) < 0.05)

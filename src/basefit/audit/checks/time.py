@@ -1,0 +1,89 @@
+"""Folds that train on the future: a time that is not declared, or is declared and shuffled."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from basefit.audit.case import Case, Skipped
+from basefit.audit.columns import correlation, numbers_of, ranks
+from basefit.audit.names import names_a_time
+from basefit.audit.probe import fall, probe_of
+from basefit.audit.sample import Sample
+from basefit.config.words import override
+from basefit.findings import Finding
+from basefit.splitting.inner import inner_folds
+
+FEWEST_TIMES = 8
+FEWEST_ROWS = 100
+MOST_MEASURED = 2
+BLOCKS = 8  # of each val window; rows close in time err together
+
+
+def check(case: Case, sample: Sample) -> list[Finding]:
+    if case.dataset.time:
+        return [] if case.setup.time_ordered else [shuffled(case, case.dataset.time)]
+    if case.setup.method == "predefined":
+        raise Skipped("the parts are predefined")
+    times = time_columns(case, sample)
+    if not times:
+        raise Skipped("no column looks like a time")
+    if len(sample.y) < FEWEST_ROWS:
+        raise Skipped(f"fewer than {FEWEST_ROWS} rows")
+    for name in list(times)[:MOST_MEASURED]:
+        if (lost := skill_lost(case, sample, times[name])) is not None:
+            message = f"The folds mix past and future. In the order of {name!r}, skill falls by {lost:.2f}."
+            fix = (override("dataset.time", name), *ordered_splitter(case))
+            return [Finding("undeclared_time", "warning", (name,), message, fix)]
+    return []
+
+
+def shuffled(case: Case, name: str) -> Finding:
+    message = f"{name!r} is the time, but the folds train on rows later than those they score."
+    return Finding("undeclared_time", "warning", (name,), message, ("splitter=time_series",))
+
+
+def ordered_splitter(case: Case) -> tuple[str, ...]:
+    follows_time = case.setup.config.splitter.method in ("auto", "holdout", "time_series")
+    return () if follows_time else ("splitter=time_series",)
+
+
+def time_columns(case: Case, sample: Sample) -> dict[str, np.ndarray]:
+    """Dates, and numbers named as a time; those that follow the file's order come first."""
+    table_rows = sample.head.samples.row[sample.positions]
+    passed = case.named("error") | set(case.dataset.trusted)
+    series: dict[str, pd.Series] = {column.name: column.raw for column in sample.columns}
+    series |= dict(case.setup.task.spare.loc[table_rows].items())
+    found = {}
+    for name, column in series.items():
+        date = column.dtype.kind == "M"
+        if name in passed or not (date or (column.dtype.kind == "f" and names_a_time(name))):
+            continue
+        values = numbers_of(column)
+        if np.isfinite(values).mean() < 0.95 or column.nunique() < FEWEST_TIMES:
+            continue
+        in_order = abs(correlation(ranks(values), table_rows))
+        # A small number that starts over, such as a month, is a season and orders nothing.
+        if date or in_order > 0.9 or np.nanmax(values) > 60:
+            found[name] = (in_order, values)
+    return {name: found[name][1] for name in sorted(found, key=lambda name: -found[name][0])}
+
+
+def skill_lost(case: Case, sample: Sample, times: np.ndarray) -> float | None:
+    """Score the same rows twice, with as many train rows: from the past alone, and from any time."""
+    known = np.isfinite(times)
+    time = np.unique(times[known], return_inverse=True)[1]
+    rows = replace(sample.head.samples.take(sample.positions[known]), time=time, group=None)
+    probe = probe_of(sample, rows, case.named("error"))
+    if probe is None:
+        return None
+    random = np.random.default_rng(case.setup.config.seed)
+    mixed, ordered, blocks = [], [], []
+    for number, fold in enumerate(inner_folds(rows, 4, case.setup.config.seed, classes=sample.classes)):
+        past, window = rows.positions(fold.train), rows.positions(fold.val)
+        val = random.permutation(window)[: (len(window) + 1) // 2]
+        anytime = random.permutation(np.setdiff1d(np.arange(len(rows)), val))[: len(past)]
+        mixed.append(probe.errors(anytime, val))
+        ordered.append(probe.errors(past, val))
+        blocks.append(number * BLOCKS + ((ranks(time[val]) - 1) * BLOCKS // len(val)).astype(int))
+    return fall(*map(np.concatenate, (mixed, ordered, blocks))) if mixed else None

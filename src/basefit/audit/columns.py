@@ -1,0 +1,92 @@
+"""Any typed column as numbers and as cells, so that one screen serves every kind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.samples import FeatureKind, kind_of
+
+MOST_BINS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str  # as the user spells it
+    kind: FeatureKind
+    values: np.ndarray  # numbers, seconds or codes; NaN where missing
+    cells: np.ndarray  # 0 where missing, else a level or a quantile bin, from 1
+    levels: int  # distinct values, not counting missing
+    discrete: bool  # whether each value has a cell of its own
+    raw: pd.Series
+
+    @property
+    def ordered(self) -> bool:
+        return self.kind in ("numeric", "datetime")
+
+    @property
+    def present(self) -> np.ndarray:
+        return self.cells > 0
+
+
+def numbers_of(series: pd.Series) -> np.ndarray:
+    """Numbers as they are, dates in seconds, and anything else as its place in sorted order."""
+    if series.dtype.kind in "fiub":
+        return series.to_numpy(dtype=float, na_value=np.nan)
+    if series.dtype.kind == "M":
+        return (series - series.min()).dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
+    codes = (
+        series.cat.codes.to_numpy() if kind_of(series) == "categorical" else series.factorize(sort=True)[0]
+    )
+    return np.where(codes < 0, np.nan, codes)
+
+
+def column_of(name: str, series: pd.Series, kind: FeatureKind | None = None) -> Column:
+    kind = kind or kind_of(series)
+    values = numbers_of(series)
+    present = np.isfinite(values)
+    _, level, sizes = np.unique(values[present], return_inverse=True, return_counts=True)
+    bins = int(np.clip(np.sqrt(len(values)) / 1.5, 2, MOST_BINS))
+    discrete = kind in ("categorical", "text") or len(sizes) <= max(bins, min(len(values) // 15, 100))
+    if not discrete:
+        middle = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+        level = (middle * bins).astype(int)[level]
+    cells = np.zeros(len(values), dtype=np.int64)
+    cells[present] = level + 1
+    return Column(name, kind, np.where(present, values, np.nan), cells, len(sizes), discrete, series)
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Average ranks; NaN stays NaN."""
+    return pd.Series(values).rank().to_numpy()
+
+
+def correlation(a: np.ndarray, b: np.ndarray) -> float:
+    """Pearson's r over the rows that have both; NaN where undefined."""
+    both = np.isfinite(a) & np.isfinite(b)
+    a, b = a[both], b[both]
+    if len(a) < 3 or a.min() == a.max() or b.min() == b.max():
+        return float("nan")
+    a, b = standardised(a), standardised(b)
+    return float(np.clip(a @ b / len(a), -1, 1))
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    # Scaling comes first so that squares of huge values stay finite.
+    scaled = values / (np.abs(values).max() or 1)
+    return (scaled - scaled.mean()) / (scaled.std() or 1)
+
+
+def left_by_line(a: np.ndarray, b: np.ndarray) -> float:
+    """The share of one's variance that a straight line in the other leaves."""
+    return float(np.nan_to_num(1 - correlation(a, b) ** 2, nan=1.0))
+
+
+def twins(a: Column, b: Column) -> bool:
+    """Whether two columns say the same thing in other words or units."""
+    if a.discrete and b.discrete:
+        sizes = {
+            len(np.unique(cells)) for cells in (a.cells, b.cells, a.cells * (b.cells.max() + 1) + b.cells)
+        }
+        return len(sizes) == 1
+    return a.ordered and b.ordered and left_by_line(ranks(a.values), ranks(b.values)) < 1e-4

@@ -1,0 +1,70 @@
+"""The run's own model, scored again as if the fixes had been applied. No test row takes part."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from basefit.audit.columns import numbers_of
+from basefit.data.samples import Head
+from basefit.data.task import Task
+from basefit.errors import BasefitError
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.intervals import mean_defined
+from basefit.evaluation.setup import Setup
+from basefit.findings import Finding
+from basefit.splitting.inner import inner_folds
+
+
+@dataclass(frozen=True)
+class Change:
+    without: frozenset[str] = frozenset()
+    group: str | None = None
+    time: str | None = None
+
+
+def change_of(findings: list[Finding]) -> Change:
+    roles = {finding.check: finding.columns[0] for finding in findings if finding.columns}
+    refolds = ("undeclared_group", "undeclared_time")
+    without = {name for finding in findings if finding.check not in refolds for name in finding.columns}
+    return Change(frozenset(without), *map(roles.get, refolds))
+
+
+def score_with(setup: Setup, change: Change) -> float | None:
+    """None where the changed run could not be made."""
+    try:
+        changed = applied(setup, change)
+        if not changed.folds or not changed.task.heads[0].samples.X.shape[1]:
+            return None
+        score = mean_defined(cross_validate(changed, train=False, stage="fix").val_scores(setup.metric))
+    except BasefitError:
+        return None
+    return float(score) if score is not None and np.isfinite(score) else None
+
+
+def applied(setup: Setup, change: Change) -> Setup:
+    task = setup.task
+    if change.group or change.time:
+        task = replace(task, heads=tuple(with_roles(task, head, change) for head in task.heads))
+        head = task.heads[0]
+        folds = max(setup.config.splitter.folds, 2)
+        classes = head.outcome.kind != "regression"
+        setup = replace(
+            setup, folds=inner_folds(head.samples, folds, setup.config.seed, classes=classes, gap=task.gap)
+        )
+    # A group is never a feature.
+    without = [name for name in task.schema.used if name in change.without or name == change.group]
+    return replace(setup, task=task.without(without) if without else task)
+
+
+def with_roles(task: Task, head: Head, change: Change) -> Head:
+    rows = head.samples
+
+    def codes(name: str) -> np.ndarray:
+        series = rows.X[name] if name in rows.X else task.spare.loc[rows.row, name]
+        return np.unique(numbers_of(series), return_inverse=True, equal_nan=False)[1]
+
+    if change.group:
+        rows = replace(rows, group=codes(change.group))
+    if change.time and rows.time is None:
+        rows = replace(rows, time=codes(change.time))
+    return replace(head, samples=rows)

@@ -1,0 +1,106 @@
+"""Running the checks, and measuring what their fixes would do to the score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from basefit.audit.associations import associations
+from basefit.audit.case import Case, Skipped
+from basefit.audit.checks import (
+    bands,
+    comparison,
+    formula,
+    future,
+    group,
+    lone_column,
+    new_rows,
+    order,
+    presence,
+    rule,
+    standout,
+    time,
+    val_shift,
+    words,
+)
+from basefit.audit.fixed import Change, change_of, score_with
+from basefit.audit.sample import Sample
+from basefit.evaluation.setup import Setup
+from basefit.findings import LEVELS, Finding
+
+Check = Callable[[Case], list[Finding]]
+
+FEWEST_ROWS = 6
+MOST_RESCORED = 4
+
+
+def on_each_head(check: Callable[[Case, Sample], list[Finding]]) -> Check:
+    def run(case: Case) -> list[Finding]:
+        samples = [sample for sample in case.samples if len(sample.y) >= FEWEST_ROWS]
+        if not samples:
+            raise Skipped(f"fewer than {FEWEST_ROWS} distinct rows")
+        return [finding for sample in samples for finding in check(case, sample)]
+
+    return run
+
+
+# In order: a column named as a leak is out of the later checks, since one leak hides the next.
+CHECKS: tuple[tuple[str, Check], ...] = (
+    ("unavailable_feature", new_rows.unavailable),
+    ("future_feature", on_each_head(future.check)),
+    ("target_leak", on_each_head(lone_column.errors)),
+    ("target_leak", on_each_head(words.check)),
+    ("target_leak", on_each_head(formula.check)),
+    ("target_leak", on_each_head(bands.check)),
+    ("target_leak", on_each_head(rule.check)),
+    ("suspicious_feature", on_each_head(lone_column.warnings)),
+    ("suspicious_feature", on_each_head(presence.check)),
+    ("suspicious_feature", on_each_head(comparison.check)),
+    ("suspicious_feature", on_each_head(standout.check)),
+    ("suspicious_feature", on_each_head(order.check)),
+    ("undeclared_group", on_each_head(group.check)),
+    ("undeclared_time", on_each_head(time.check)),
+    ("shift (val)", val_shift.check),
+    ("shift (predict_path)", new_rows.shifted),
+)
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: tuple[Finding, ...]  # errors first
+    associations: list[dict[str, Any]]  # strongest first
+    skipped: dict[str, str]  # why each check that did not run could not
+
+
+def audit(setup: Setup, new_rows: pd.DataFrame | None = None) -> Audit:
+    """Every check, on the rows outside the test set. The result does not depend on the run's model."""
+    case, skipped = Case(setup, new_rows), {}
+    for done, (name, check) in enumerate(CHECKS):
+        setup.progress("audit", done, len(CHECKS))
+        try:
+            found = check(case)
+        except Skipped as reason:
+            skipped[name] = str(reason)
+            continue
+        # Several outputs can raise the same finding.
+        case.findings += {(finding.check, finding.columns): finding for finding in found}.values()
+    setup.progress("audit", len(CHECKS), len(CHECKS))
+    findings = sorted(case.findings, key=lambda finding: LEVELS.index(finding.level))
+    return Audit(tuple(findings), associations(case), skipped)
+
+
+def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
+    """The findings, each with the val score under its own fix and those of all errors.
+
+    A score with one leak gone and another left in would be no more honest than the first.
+    """
+    errors = [finding for finding in audit.findings if finding.level == "error" and finding.fix]
+    scores: dict[Change, float | None] = {}
+    scored = []
+    for finding in audit.findings:
+        change = change_of([*errors, finding])
+        if finding.fix and change not in scores and len(scores) < MOST_RESCORED:
+            scores[change] = score_with(setup, change)
+        scored.append(replace(finding, score_if_fixed=scores.get(change)) if finding.fix else finding)
+    return tuple(scored)

@@ -1,0 +1,97 @@
+"""The rows of one head that the leak checks look at."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from basefit.audit.columns import Column, column_of, ranks, standardised
+from basefit.audit.skill import Target, left_by_cells, left_by_fitted_line
+from basefit.data.outcome import Outcome
+from basefit.data.samples import Head, Samples
+
+MOST_ROWS = 4000
+MOST_CELLS = 4_000_000
+FEWEST_ROWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    head: Head
+    positions: np.ndarray  # in the head's samples
+    target: Target
+    columns: tuple[Column, ...]
+    closer: dict[Column, tuple[float, float]] = field(default_factory=dict)  # kept by `strength_of`
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.head.outcome
+
+    @property
+    def classes(self) -> bool:
+        return self.outcome.kind != "regression"
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return self.head.samples.y[self.positions]
+
+    @cached_property
+    def ranked(self) -> Target:
+        """The target on a scale where no outlier decides the result."""
+        return self.target if self.classes else self.target.of(standardised(ranks(self.y)))
+
+    @cached_property
+    def skills(self) -> dict[Column, float]:
+        """What each column predicts alone, out of fold; strongest first."""
+        skills = {column: 1 - self.left_by(column) for column in self.columns}
+        return dict(sorted(skills.items(), key=lambda item: -item[1]))
+
+    def left_by(self, column: Column) -> float:
+        left = left_by_cells(column.cells, self.target, shrink=0.5)
+        if column.ordered and not self.classes:
+            left = min(left, left_by_fitted_line(column.values, self.target))
+        return min(left, 1.0)
+
+    def holds(self, left: float, choices: float) -> bool:
+        """Whether so close a fit is beyond luck, after `choices` picks of a column or a cut.
+
+        The fit must save more nats than it takes to name those picks, with 1 in 20,000 to spare.
+        """
+        target = self.target
+        if self.classes:
+            saved = target.entropy * (1 - np.sqrt(max(left, 0)))
+        else:
+            saved = min(-np.log(max(left, 1e-4)) / 2, target.entropy)
+        return bool(saved * target.units > choices * np.log(2 * len(self.columns) + 2) + 10)
+
+
+def sample_of(head: Head, sources: dict[str, str], seed: int) -> Sample:
+    rows, classes = head.samples, head.outcome.kind != "regression"
+    random = np.random.default_rng(seed)
+    most = int(np.clip(MOST_CELLS // max(rows.X.shape[1], 1), FEWEST_ROWS, MOST_ROWS))
+    positions, weight = draw(rows, most, classes, random)
+    unit = positions if rows.group is None else rows.group[positions]
+    target = Target.build(rows.y[positions], classes, weight, unit, random)
+    columns = [column_of(sources.get(name, name), series) for name, series in rows.X.take(positions).items()]
+    return Sample(head, positions, target, tuple(columns))
+
+
+def distinct_rows(rows: Samples) -> np.ndarray:
+    """The positions that count: one of each set of copies, and none of weight zero."""
+    kept = np.arange(len(rows)) if rows.weight is None else np.flatnonzero(rows.weight > 0)
+    return kept if rows.copy is None else np.sort(kept[np.unique(rows.copy[kept], return_index=True)[1]])
+
+
+def draw(
+    rows: Samples, most: int, classes: bool, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Positions, with rare classes kept in numbers, and the weights that restore their shares."""
+    kept = distinct_rows(rows)
+    chance = np.full(len(kept), most / len(kept))
+    if classes and len(kept) > most:
+        label = rows.y[kept].astype(int)
+        sizes = np.bincount(label)
+        chance = np.maximum(chance, most / (4 * len(sizes)) / sizes[label])
+    drawn = random.random(len(kept)) < chance
+    weight = 1 / np.minimum(chance[drawn], 1)
+    return kept[drawn], weight / weight.mean()

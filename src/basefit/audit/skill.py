@@ -1,0 +1,117 @@
+"""How much of a target a simple out-of-fold predictor leaves unexplained.
+
+`left` is squared error over that of the mean (for classes, the Brier score): 0 is exact, 1 is no skill.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from basefit.audit.columns import standardised
+
+FOLDS = 10
+MOST_CLASSES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    values: np.ndarray  # (rows, 1), or one indicator a class
+    weight: np.ndarray
+    fold: np.ndarray
+    units: int  # independent rows or groups
+    entropy: float  # of one row, in nats
+
+    @staticmethod
+    def build(
+        y: np.ndarray, classes: bool, weight: np.ndarray, unit: np.ndarray, random: np.random.Generator
+    ) -> "Target":
+        _, label, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        if not classes:
+            values = standardised(y.astype(float))[:, None]
+        elif len(sizes) <= 2:
+            values = label[:, None].astype(float)
+        else:
+            place = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), MOST_CLASSES)
+            values = np.eye(place.max() + 1)[place[label]]
+        units, code = np.unique(unit, return_inverse=True)
+        shares = sizes / sizes.sum()
+        fold = random.permutation(len(units))[code] % FOLDS
+        return Target(values, weight, fold, len(units), float(-shares @ np.log(shares)))
+
+    def of(self, values: np.ndarray) -> "Target":
+        """Other numbers to predict, on the same rows and folds."""
+        return replace(self, values=values.astype(float)[:, None])
+
+    def outside(self, amounts: np.ndarray) -> np.ndarray:
+        """For each row, the weighted sum over the other folds."""
+        sums = np.bincount(self.fold, amounts * self.weight, FOLDS)
+        return (sums.sum() - sums)[self.fold]
+
+    @cached_property
+    def prior(self) -> np.ndarray:
+        total = np.maximum(self.outside(np.ones(len(self.fold))), 1e-12)
+        return np.column_stack([self.outside(values) / total for values in self.values.T])
+
+    def error(self, predicted: np.ndarray) -> float:
+        return float((self.weight @ (self.values - predicted) ** 2).sum())
+
+    @cached_property
+    def spread(self) -> float:
+        return self.error(self.prior)
+
+    def left(self, predicted: np.ndarray) -> float:
+        return self.error(predicted) / self.spread if self.spread > 1e-12 else 1.0
+
+
+def left_by_cells(cells: np.ndarray, target: Target, shrink: float = 1e-6) -> float:
+    """Predict each row by the mean of its cell in the other folds, drawn `shrink` rows towards the prior."""
+    size, key = int(cells.max()) + 1, cells * FOLDS + target.fold
+
+    def outside(amounts: np.ndarray) -> np.ndarray:
+        sums = np.bincount(key, amounts, size * FOLDS)
+        return sums.reshape(size, FOLDS).sum(axis=1)[cells] - sums[key]
+
+    totals = np.column_stack([outside(values * target.weight) for values in target.values.T])
+    return target.left((totals + shrink * target.prior) / (outside(target.weight) + shrink)[:, None])
+
+
+def left_by_fitted_line(values: np.ndarray, target: Target) -> float:
+    present = np.isfinite(values)
+    if present.sum() < 3:
+        return 1.0
+    x, y = np.zeros(len(values)), target.values[:, 0]
+    x[present] = standardised(values[present])
+    rows = np.maximum(target.outside(present), 1e-12)
+    x_mean, y_mean = target.outside(x) / rows, target.outside(y * present) / rows
+    variance = target.outside(x * x) / rows - x_mean**2
+    slope = (target.outside(x * y) / rows - x_mean * y_mean) / np.maximum(variance, 1e-12)
+    return target.left(np.where(present, y_mean + slope * (x - x_mean), target.prior[:, 0])[:, None])
+
+
+def left_by_tree(values: np.ndarray, target: Target, leaves: int) -> float:
+    """A tree on one column finds cuts that fall inside a bin."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    x = np.nan_to_num(values, nan=-len(values))[:, None]
+    predicted = target.prior.copy()
+    for part in range(5):
+        held = target.fold % 5 == part
+        if held.any() and not held.all():
+            tree = DecisionTreeRegressor(max_leaf_nodes=leaves, min_samples_leaf=2, random_state=0)
+            tree.fit(x[~held], target.values[~held], target.weight[~held])
+            predicted[held] = tree.predict(x[held]).reshape(held.sum(), -1)
+    return target.left(predicted)
+
+
+def crowded(values: np.ndarray, below: np.ndarray) -> bool:
+    """Whether a cut runs through the thick of the values, as a threshold does.
+
+    Honest classes that happen to be separable thin out towards their border, or leave a gap.
+    """
+    low, high = values[below], values[~below]
+    if min(len(low), len(high)) < 5:
+        return False
+    cut = (np.quantile(low, 0.998, method="lower") + np.quantile(high, 0.002, method="higher")) / 2
+    near, middle = np.transpose([np.quantile(np.abs(side - cut), [0.1, 0.5]) for side in (low, high)])
+    return bool((near < 0.33 * middle).any())

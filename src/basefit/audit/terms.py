@@ -1,0 +1,126 @@
+"""Finding the few columns of which a target is a linear function, despite blanks and stray rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_TRIED = 40
+MOST_TERMS = 15
+MOST_PAIRED = 600
+ROWS_A_TERM = 5
+STRAY = 0.03  # the share of rows that may break the formula
+
+
+@dataclass(frozen=True)
+class Terms:
+    chosen: list[int]
+    weights: np.ndarray
+    left: float
+    lumpy: bool  # whether most rows miss by one of a few amounts, such as a fee
+
+
+def find_terms(X: np.ndarray, y: np.ndarray, close: float) -> Terms | None:
+    """The fewest columns that leave less than `close` of the target's variance, if any do."""
+    X, y = X[np.isfinite(y)], y[np.isfinite(y)]
+    if len(y) < 20 or y.min() == y.max() or np.abs(y).max() > 1e100:
+        return None
+    X = np.where(np.abs(X) > 1e100, np.nan, X)
+    blank = np.isnan(X)
+    filled = np.where(blank, np.where(blank, 0, X).sum(axis=0) / np.maximum((~blank).sum(axis=0), 1), X)
+    tried = forward(filled, y)
+    if not tried:
+        return None
+    # A blank part either counted as 0 in the total, or was lost afterwards.
+    attempts = [(np.nan_to_num(X), tried)]
+    if blank[:, tried].any():
+        attempts.append((X, [index for index in tried if blank[:, index].mean() < 0.3]))
+        attempts.append((X, [index for index in tried[:4] if blank[:, index].mean() < 0.7]))
+    found = [terms for values, chosen in attempts if (terms := settle(values, y, chosen, close))]
+    return min(found, key=lambda terms: terms.left, default=None)
+
+
+def forward(X: np.ndarray, y: np.ndarray) -> list[int]:
+    """Greedy least squares, begun from the best pair: a difference shows in neither of its parts."""
+    X = X - X.mean(axis=0)
+    X /= np.maximum(np.linalg.norm(X, axis=0), 1e-300)
+    missed = y - y.mean()
+    start, chosen = best_pair(X, missed), []
+    basis, free = np.empty((len(y), 0)), (X**2).sum(axis=0)
+    while len(chosen) < min(MOST_TRIED, len(y) // ROWS_A_TERM) and free.max() > 1e-12:
+        gain = np.where(free > 1e-12, (missed @ X) ** 2 / np.maximum(free, 1e-12), -1)
+        pick = start.pop() if start else int(gain.argmax())
+        if free[pick] <= 1e-12:
+            continue
+        direction = X[:, pick] - basis @ (X[:, pick] @ basis)
+        direction /= max(np.linalg.norm(direction), 1e-300)
+        basis = np.column_stack([basis, direction])
+        missed = missed - direction * (direction @ missed)
+        free = free - (direction @ X) ** 2
+        free[pick] = 0
+        chosen.append(pick)
+    return chosen
+
+
+def best_pair(X: np.ndarray, y: np.ndarray) -> list[int]:
+    X = X[:, :MOST_PAIRED]
+    alone, between = y @ X, X.T @ X
+    apart = 1 - between**2
+    together = (alone[:, None] ** 2 + alone**2 - 2 * np.outer(alone, alone) * between) / np.maximum(
+        apart, 1e-12
+    )
+    best = np.where(apart > 1e-12, together, -1).argmax()
+    return [int(index) for index in np.unravel_index(best, between.shape)]
+
+
+def settle(X: np.ndarray, y: np.ndarray, chosen: list[int], close: float) -> Terms | None:
+    """Drop the stray rows, then every column that the fit can spare."""
+    complete = np.flatnonzero(np.isfinite(X[:, chosen]).all(axis=1))
+    if not chosen or len(complete) < max(20, ROWS_A_TERM * len(chosen)):
+        return None
+    X, y = X[np.ix_(complete, chosen)], y[complete]
+    usual = np.ones(len(y), dtype=bool)
+    for _ in range(3):
+        missed = np.abs(fit(X, y, usual)[1])
+        usual = missed <= np.quantile(missed, 1 - STRAY)
+        if y[usual].min() == y[usual].max() or np.mean(missed[usual] ** 2) > 15 * close * y[usual].var():
+            return None
+    kept = backward(X[usual], y[usual])
+    weights, missed = fit(X[:, kept], y, usual)
+    # The variance is taken without the target's extremes, which would flatter any fit.
+    spread = np.clip(y[usual], *np.quantile(y[usual], [0.01, 0.99])).var()
+    left = float(np.mean(missed[usual] ** 2) / max(spread, 1e-300))
+    if left > close or not 0 < len(kept) <= MOST_TERMS:
+        return None
+    return Terms([chosen[index] for index in kept], weights, left, lumpy(X[:, kept], y, weights))
+
+
+def fit(X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Least squares on some rows: the weights, and what every row is missed by."""
+    X, y = X - X[rows].mean(axis=0), y - y[rows].mean()
+    scale = np.maximum(X[rows].std(axis=0), 1e-100)
+    weights = np.linalg.lstsq(X[rows] / scale, y[rows], rcond=1e-10)[0] / scale
+    return weights, y - X @ weights
+
+
+def backward(X: np.ndarray, y: np.ndarray) -> list[int]:
+    """Remove the least useful column for as long as that does not double the error."""
+    both = np.column_stack([X, y])
+    both = (both - both.mean(axis=0)) / np.maximum(both.std(axis=0), 1e-100)
+    small = np.linalg.qr(both, mode="r") / np.sqrt(len(y))  # the same least squares, in a few rows
+    kept = list(range(X.shape[1]))
+    while kept:
+        inverse = np.linalg.pinv(small[:, kept], rcond=1e-10)
+        weights = inverse @ small[:, -1]
+        error = np.sum((small[:, -1] - small[:, kept] @ weights) ** 2)
+        cost = weights**2 / np.maximum((inverse**2).sum(axis=1), 1e-300)
+        if cost.min() > error + 1e-12:
+            break
+        kept.pop(int(cost.argmin()))
+    return kept
+
+
+def lumpy(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> bool:
+    missed = np.round((y - X @ np.sign(weights)) / y.std(), 7)
+    common = np.sort(np.unique(missed, return_counts=True)[1])[-3:].sum()
+    # Whole-number targets repeat their misses by chance, so the misses must repeat far more.
+    return bool(common > max(0.5 * len(y), 3 * np.sort(np.unique(y, return_counts=True)[1])[-3:].sum()))

@@ -1,0 +1,70 @@
+"""The order of rows in time, so that a row's earlier and later targets can be looked up."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from basefit.audit.columns import numbers_of
+from basefit.data.samples import Head, kind_of
+from basefit.data.task import Task
+
+# Keys of different series lie too far apart for any lag to join them.
+SERIES_APART = 2**40
+MOST_GUESSES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    key: np.ndarray  # rows one step apart in one series differ by 1
+    y: np.ndarray
+    dated: bool  # false where the file's order stands in for time
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return np.argsort(self.key, kind="stable")
+
+    @cached_property
+    def sorted_keys(self) -> np.ndarray:
+        return self.key[self.order]
+
+    def target_at(self, positions: np.ndarray, lag: int) -> np.ndarray:
+        """The target `lag` steps before each row (after it, if negative); NaN where there is no such row."""
+        wanted = self.key[positions] - lag
+        found = self.order[np.minimum(np.searchsorted(self.sorted_keys, wanted), len(self.key) - 1)]
+        return np.where(self.key[found] == wanted, self.y[found], np.nan)
+
+
+def timeline_of(task: Task, head: Head) -> Timeline:
+    rows, y = head.samples, head.samples.y.astype(float)
+    time = rows.time
+    if time is None:
+        dates = [series for _, series in rows.X.select_dtypes("datetime").items() if series.notna().all()]
+        if not dates:
+            return Timeline(rows.row.astype(np.int64), y, dated=False)
+        time = np.unique(numbers_of(dates[0]), return_inverse=True)[1]
+    series = task.series if task.kind == "forecast" and task.series is not None else guess_series(head, time)
+    key = series.astype(np.int64) * SERIES_APART + time
+    if task.kind != "forecast":
+        # Series skip each other's times, and rows of one time keep the file's order.
+        step = np.empty(len(key), dtype=np.int64)
+        step[np.lexsort((rows.row, key))] = np.arange(len(key))
+        key = series.astype(np.int64) * SERIES_APART + step
+    return Timeline(key, y, dated=True)
+
+
+def guess_series(head: Head, time: np.ndarray) -> np.ndarray:
+    """The group, or else the column with fewest values that tells apart the rows of each time."""
+    rows = head.samples
+    if rows.group is not None:
+        return rows.group
+    single = np.zeros(len(rows), dtype=np.int64)
+    if pd.Index(time).is_unique:
+        return single
+    keys = [series for _, series in rows.X.items() if kind_of(series) != "datetime"][:MOST_GUESSES]
+    for codes in sorted((series.factorize()[0] + 1 for series in keys), key=np.max):
+        repeats = codes.max() * 5 <= len(codes)
+        if repeats and pd.Index(codes * SERIES_APART + time).duplicated().mean() < 0.01:
+            return codes
+    return single
