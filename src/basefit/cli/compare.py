@@ -1,0 +1,123 @@
+"""`basefit compare`. Its imports are late, so that `basefit --help` stays quick."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from basefit.errors import BasefitError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from basefit.runs.folder import RunFolder
+
+TOP = 50
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("runs", nargs="*", metavar="RUN|SWEEP|FOLDER", help="`latest` too; by default all under outputs")
+    add("--metric", help="rank by another metric, from the stored predictions")
+    add(
+        "--where",
+        "--filter",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="keep the runs whose config matches; also KEY=A,B, !=, <, <=, > and >=",
+    )
+    add("--sort", metavar="KEY", help="order the lines by a config key, or train, gap, time or created")
+    add("--reverse", action="store_true", help="turn that order round")
+    add(
+        "--average", action="append", default=[], metavar="KEY", help="average over a swept key, such as seed"
+    )
+    add("--top", type=int, default=TOP, metavar="N", help=f"lines to print a table (default {TOP}; 0: all)")
+    add("--diff", nargs=2, metavar=("A", "B"), help="two runs' config, features and scores side by side")
+    add("--baseline", metavar="RUN", help="also judge each run against this one")
+    add(
+        "--fail-if-worse", action="store_true", help="exit 3 if a run is worse than the baseline beyond noise"
+    )
+    add("--csv", type=Path, metavar="FILE", help="write the runs as CSV")
+    add("--markdown", type=Path, metavar="FILE", help="write the tables as Markdown")
+
+
+def execute(arguments: Namespace) -> int:
+    _check(arguments)
+    if arguments.diff:
+        return _diff(arguments)
+    from rich.console import Console
+
+    from basefit.pipeline.comparing import compare_with_curves
+    from basefit.runs.baseline import enforce_baseline
+    from basefit.runs.comparison_export import write_csv, write_markdown
+    from basefit.runs.files import json_line
+    from basefit.runs.folder import find_runs, resolve
+
+    folders = find_runs(arguments.runs, arguments.outputs)
+    if not folders:
+        place = ", ".join(arguments.runs) or arguments.outputs
+        raise BasefitError(f"There is no run under {place} yet. Start one with: basefit run")
+    document = compare_with_curves(
+        folders,
+        metric=arguments.metric,
+        where=arguments.where,
+        sort=arguments.sort,
+        reverse=arguments.reverse,
+        average=arguments.average,
+        baseline=_one_run(arguments.baseline, arguments.outputs) if arguments.baseline else None,
+    )
+    for path, write in ((arguments.csv, write_csv), (arguments.markdown, write_markdown)):
+        if path:
+            write(document, path)
+    if arguments.json:
+        print(json_line(document))
+    else:
+        print_comparison(document, Console(), arguments.top)
+    if arguments.fail_if_worse:
+        enforce_baseline(document, [resolve(name, arguments.outputs) for name in arguments.runs])
+    return 0
+
+
+def print_comparison(document: dict[str, Any], console: "Console", top: int = TOP) -> None:
+    from basefit.cli.comparison_view import print_document
+
+    print_document(document, console, top)
+
+
+def _check(arguments: Namespace) -> None:
+    if arguments.fail_if_worse and not arguments.baseline:
+        raise BasefitError("--fail-if-worse needs a run to be worse than. Add --baseline RUN.")
+    if arguments.top < 0:
+        raise BasefitError(f"--top {arguments.top} must be 0 (all lines) or more.")
+    others = ("runs", "where", "sort", "reverse", "average", "baseline", "csv", "markdown")
+    if arguments.diff and (given := [name for name in others if getattr(arguments, name)]):
+        extra = "other runs" if given[0] == "runs" else f"--{given[0]}"
+        raise BasefitError(
+            f"--diff shows two runs alone, and takes only --metric and --json. Leave out {extra}."
+        )
+
+
+def _diff(arguments: Namespace) -> int:
+    from rich.console import Console
+
+    from basefit.cli.diff_view import print_diff
+    from basefit.runs.files import json_line
+    from basefit.runs.side_by_side import diff_runs
+
+    first, second = (_one_run(name, arguments.outputs) for name in arguments.diff)
+    document = diff_runs(first, second, arguments.metric)
+    if arguments.json:
+        print(json_line(document))
+    else:
+        print_diff(document["diff"], Console())
+    return 0
+
+
+def _one_run(name: str, outputs: str) -> "RunFolder":
+    from basefit.runs.folder import find_runs
+
+    folders = find_runs([name], outputs)
+    if len(folders) != 1:
+        example = f", such as {folders[0].path}" if folders else ""
+        raise BasefitError(f"{name} holds {len(folders):,} runs where one is needed. Name a run{example}.")
+    return folders[0]

@@ -1,0 +1,150 @@
+"""How far each run trails a reference run, and whether that is beyond noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from basefit.errors import BasefitError
+from basefit.evaluation.intervals import NAN, Difference, bootstrap_scores, corrected_error, spread
+from basefit.evaluation.metrics import FOR_CLASSES
+from basefit.runs.entries import Entry
+
+ALPHA = 0.05
+# Scores this close, relative to their size, differ by rounding alone.
+ROUNDING = 1e-9
+COUNTING_METRICS = {metric.name for metric in FOR_CLASSES if metric.uses_threshold}
+# Resampled rows spent on all the paired bootstraps of one table.
+BOOTSTRAP_CELLS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Contrast:
+    lead: Difference  # of the reference: positive when the other run trails
+    paired: bool
+    p_value: float  # allowing for the number of comparisons
+
+    @property
+    def measurable(self) -> bool:
+        return bool(np.isfinite(self.lead.mean) and np.isfinite(self.lead.se))
+
+    @property
+    def relation(self) -> str:
+        if self.p_value >= ALPHA:
+            return "tie"
+        return "worse" if self.lead.mean > 0 else "better"
+
+
+def contrasts(reference: Entry, others: Sequence[Entry], *, picked: bool) -> list[Contrast]:
+    """Each of `others` against the reference. `picked`: the reference was chosen for its score."""
+    measure = _Measure(reference, len(others))
+    # A run that was repeated is one comparison, and costs the others no power.
+    distinct = {_identity(entry): entry for entry in others}
+    leads = {key: measure.lead_over(entry) for key, entry in distinct.items()}
+    tested = [key for key, (lead, _) in leads.items() if key != _identity(reference) and lead.se >= 0]
+    p_values = adjusted_p_values([leads[key][0] for key in tested], picked, _overlapping(reference))
+    adjusted = dict(zip(tested, p_values, strict=True))
+    return [Contrast(*leads[key], adjusted.get(key, 1.0)) for key in map(_identity, others)]
+
+
+def adjusted_p_values(leads: Sequence[Difference], picked: bool, overlapping: bool = False) -> list[float]:
+    """Holm's correction over the comparisons made, and over every pair that could have been made.
+
+    Picking the best first is looking at all pairs. The corrected t-test on K folds has tails so heavy that
+    counting all pairs would let a dummy tie; there the second hurdle uses the normal's tails instead.
+    """
+    own = np.array([lead.p_value for lead in leads])
+    adjusted = holm(own, len(leads))
+    if picked and not overlapping:
+        own = np.array([Difference(lead.mean, lead.se, np.inf).p_value for lead in leads])
+    if picked:
+        adjusted = np.maximum(adjusted, holm(own, len(leads) * (len(leads) + 1) // 2))
+    return [float(value) for value in adjusted]
+
+
+def holm(p_values: np.ndarray, family: int) -> np.ndarray:
+    """Step-down adjusted p-values; members of the family that were not tested count as 1."""
+    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * (family - np.arange(len(order))))
+    return np.minimum(adjusted, 1.0)
+
+
+def _overlapping(entry: Entry) -> bool:
+    """Random splits, for which the corrected error has no margin to spare."""
+    return entry.result["split"]["method"] in ("shuffle", "holdout")
+
+
+def _identity(entry: Entry) -> tuple[str, bytes, float, tuple[float, float] | None]:
+    # Different predictions easily share one score, so a single split needs more to tell them apart.
+    single = np.isfinite(entry.folds).sum() == 1
+    return entry.split, entry.folds.tobytes(), entry.correction, entry.interval if single else None
+
+
+class _Measure:
+    def __init__(self, reference: Entry, comparisons: int) -> None:
+        self.reference = reference
+        self.rows = max(1, int(reference.result["rows"]["val"]))
+        self.draws = int(np.clip(BOOTSTRAP_CELLS // (self.rows * (comparisons + 1)), 100, 1000))
+        self.resampled: dict[int, np.ndarray] = {}
+
+    def lead_over(self, other: Entry) -> tuple[Difference, bool]:
+        reference = self.reference
+        if reference.split == other.split and (lead := self._paired(other)):
+            paired = True
+        else:
+            lead, paired = _unpaired(reference, other), False
+        if abs(lead.mean) <= ROUNDING * max(abs(reference.val), abs(other.val)):
+            lead = Difference(0.0, lead.se, lead.df)
+        return lead, paired
+
+    def _paired(self, other: Entry) -> Difference | None:
+        reference = self.reference
+        leads = reference.sign * (reference.folds - other.folds + reference.correction - other.correction)
+        if np.isfinite(leads).sum() == 1:
+            return self._bootstrapped(other, int(np.nanargmax(leads)), float(np.nanmax(leads)))
+        mean, se, df = corrected_error(leads, reference.val_over_train)
+        if reference.metric_name in COUNTING_METRICS and mean:
+            # Such scores move a row at a time, so folds can agree exactly by chance.
+            se = max(se, 0.5 / self.rows * np.sqrt(1 / max(df + 1, 1) + reference.val_over_train))
+        return Difference(mean, float(se), df)
+
+    def _bootstrapped(self, other: Entry, fold: int, lead: float) -> Difference | None:
+        try:
+            if fold not in self.resampled:
+                self.resampled[fold] = self._scores(self.reference, fold)
+            first = self.reference.members[0].predictions[fold][0]
+            units = len(np.unique(first.row if first.unit is None else first.unit))
+            return Difference(lead, spread(self.resampled[fold] - self._scores(other, fold)), units - 1)
+        except (BasefitError, IndexError):
+            return None  # with no predictions to pair, the stored intervals still serve
+
+    def _scores(self, entry: Entry, fold: int) -> np.ndarray:
+        metric = self.reference.metric
+        draws = self.draws if metric.builtin else 100
+        # The first model decides the resamples, so they are the same for every entry.
+        like = self.reference.members[0].predictions[fold]
+        models = [member.predictions[fold] for member in entry.members]
+        shapes = {tuple(None if p.unit is None else p.unit.tobytes() for p in h) for h in (like, *models)}
+        extra = [like] if len(shapes) > 1 else []
+        return np.mean(bootstrap_scores(metric, *extra, *models, draws=draws)[len(extra) :], axis=0)
+
+
+def _unpaired(reference: Entry, other: Entry) -> Difference:
+    """Welch's test, on each run's own corrected error."""
+    errors, dfs = np.array([_own_error(reference), _own_error(other)]).T
+    variance = float((errors**2).sum())
+    df = variance**2 / float((errors**4 / dfs).sum()) if variance > 0 else float(dfs.min())
+    return Difference(reference.sign * (reference.score - other.score), variance**0.5, df)
+
+
+def _own_error(entry: Entry) -> tuple[float, float]:
+    _, se, df = corrected_error(entry.folds, entry.val_over_train)
+    if df > 0:
+        return se, df
+    if df < 0:
+        return NAN, NAN
+    # The wider side, since the other may have been cut off at the metric's end.
+    df = max(1, entry.result["rows"]["val"] - 1)
+    half = max(entry.val - entry.interval[0], entry.interval[1] - entry.val)
+    return half / float(special.stdtrit(df, 0.975)), df

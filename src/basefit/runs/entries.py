@@ -1,0 +1,218 @@
+"""One line of a comparison: a finished run, or the average of several."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from basefit.errors import BasefitError
+from basefit.evaluation.intervals import (
+    NAN,
+    Interval,
+    fold_interval,
+    mean_defined,
+    score_interval,
+)
+from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.predictions import Predictions
+from basefit.runs.folder import RunFolder
+from basefit.runs.oof import stored_outcomes, stored_predictions
+from basefit.runs.settings import Settings, fingerprint, settings_of
+
+# Faults of a column: any run that uses the column has them, whether or not it was audited.
+COLUMN_FAULTS = ("target_leak", "future_feature", "unavailable_feature")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A finished run whose predictions are read once, and only if needed."""
+
+    folder: RunFolder
+
+    @cached_property
+    def predictions(self) -> list[list[Predictions]]:
+        try:
+            return stored_predictions(self.folder)
+        except KeyError as error:
+            raise BasefitError(f"{self.folder.file('oof.parquet')} is damaged: it lacks {error}.") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    members: tuple[Stored, ...]
+    settings: Settings
+    metric_name: str
+    sign: int
+    split: str  # equal for entries on the same folds
+    val_over_train: float
+    folds: np.ndarray  # val scores
+    train: float
+    val: float
+    test: float
+    interval: Interval
+    correction: float = 0.0  # what allowing for its tuning adds to val
+    errors: tuple[str, ...] = ()
+
+    @property
+    def result(self) -> dict[str, Any]:
+        return self.members[0].folder.result
+
+    @property
+    def run(self) -> str:
+        return str(self.members[0].folder.path)
+
+    @property
+    def model(self) -> str:
+        return str(self.settings["model.name"])
+
+    @property
+    def tuned(self) -> bool:
+        return bool(self.settings.get("tuning.method", "none") != "none" and not self.result.get("external"))
+
+    @property
+    def score(self) -> float:
+        """What ranks the entry."""
+        return self.val + self.correction
+
+    @cached_property
+    def metric(self) -> Metric:
+        """Looked up late, since a user's own function has to be imported."""
+        own = "." in self.metric_name and self.metric_name == self.result["metric"]
+        return find_metric(self.metric_name, stored_outcomes(self.result)[0], self.sign > 0 if own else None)
+
+
+def entry_of(folder: RunFolder) -> Entry:
+    result = folder.finished
+    scores, split = result["scores"], result["split"]
+    val, corrected = _number(scores["val"]), _number(scores.get("val_corrected"))
+    low, high = map(_number, result["interval"] or (None, None))
+    return Entry(
+        members=(Stored(folder),),
+        settings=settings_of(result),
+        metric_name=result["metric"],
+        sign=1 if result["greater_is_better"] else -1,
+        split=split["hash"],
+        val_over_train=float(split["val_over_train"]),
+        folds=np.array([_number(fold["val"]) for fold in result["folds"]]),
+        train=_number(scores["train"]),
+        val=val,
+        test=_number(scores["test"]),
+        interval=(low, high),
+        correction=0.0 if np.isnan(corrected) else corrected - val,
+        errors=tuple(dict.fromkeys(f["check"] for f in result["findings"] if f["level"] == "error")),
+    )
+
+
+def rescored(entry: Entry, metric: Metric) -> Entry:
+    """The entry under another metric, from its stored predictions."""
+    if metric.name == entry.metric_name:
+        return entry
+    predictions = entry.members[0].predictions
+    folds = np.array([metric.over(heads) for heads in predictions])
+    stored = (entry.result.get("metrics") or {}).get(metric.name, {})
+    return replace(
+        entry,
+        metric_name=metric.name,
+        sign=metric.sign,
+        folds=folds,
+        train=_number(stored.get("train")),
+        val=mean_defined(folds),
+        test=_number(stored.get("test")),
+        interval=score_interval(metric, predictions, entry.val_over_train),
+        correction=0.0,
+    )
+
+
+def table_traits(entry: Entry) -> dict[str, str]:
+    """What runs must share for their scores to mean the same."""
+    result, settings = entry.result, entry.settings
+    heads = [
+        [head[name] for name in ("name", "column", "kind", "classes", "positive")] for head in result["heads"]
+    ]
+    forecast = result["task"] == "forecast"
+    keys = (
+        ("target.horizon", "target.steps", "target.delay", "dataset.series", "dataset.time")
+        if forecast
+        else ()
+    )
+    return {
+        "data": result["table"]["hash"],
+        "target": json.dumps([result["task"], heads, [settings.get(key) for key in keys]]),
+        "weights": str(settings.get("dataset.weight")),
+        "test rows": result["table"]["test_hash"],
+        "metric": f"{entry.metric_name} {entry.sign}",
+    }
+
+
+def with_shared_errors(entries: Sequence[Entry]) -> list[Entry]:
+    """Marks the runs that use a column in which another run of the table found a leak."""
+    faults = {
+        (finding["check"], frozenset(finding["columns"]))
+        for entry in entries
+        for finding in entry.result["findings"]
+        if finding["level"] == "error" and finding["check"] in COLUMN_FAULTS and finding["columns"]
+    }
+    marked = []
+    for entry in entries:
+        exposed = set(entry.result["features"]["used"]) - set(entry.settings.get("dataset.trusted") or ())
+        shared = sorted(check for check, columns in faults if columns <= exposed)
+        marked.append(replace(entry, errors=tuple(dict.fromkeys([*entry.errors, *shared]))))
+    return marked
+
+
+def averaged(entries: Sequence[Entry], keys: Sequence[str]) -> list[Entry]:
+    """One entry for each set of runs that differ in `keys` alone."""
+    families = defaultdict(list)
+    for entry in entries:
+        alone = entry.run if entry.result.get("external") else ""
+        families[fingerprint(entry.settings, keys), alone].append(entry)
+    return [_average(family, keys) for family in families.values()]
+
+
+def by_split(members: Sequence[Stored]) -> Mapping[str, list[int]]:
+    """The positions of the members that share each set of folds."""
+    positions = defaultdict(list)
+    for position, member in enumerate(members):
+        positions[member.folder.result["split"]["hash"]].append(position)
+    return dict(sorted(positions.items()))
+
+
+def _average(family: Sequence[Entry], keys: Sequence[str]) -> Entry:
+    """Runs on the same folds are averaged fold by fold; other folds count as further repeats."""
+    first = family[0]
+    settings = {key: value for key, value in first.settings.items() if key not in keys}
+    settings["model.name"] = first.model
+    if len(family) == 1:
+        return replace(first, settings=settings)
+    members = tuple(entry.members[0] for entry in family)
+    splits = by_split(members)
+
+    def mean(read: Callable[[Entry], Any]) -> Any:
+        return np.mean([np.mean([read(family[i]) for i in same], axis=0) for same in splits.values()], axis=0)
+
+    folds = np.concatenate([np.mean([family[i].folds for i in same], axis=0) for same in splits.values()])
+    ratio = float(mean(lambda entry: entry.val_over_train))
+    several = np.isfinite(folds).sum() > 1
+    low, high = fold_interval(folds, ratio, first.metric) if several else mean(lambda entry: entry.interval)
+    return replace(
+        first,
+        members=members,
+        settings=settings,
+        split="+".join(splits),
+        val_over_train=ratio,
+        folds=folds,
+        train=float(mean(lambda entry: entry.train)),
+        val=mean_defined(folds),
+        test=float(mean(lambda entry: entry.test)),
+        interval=(float(low), float(high)),
+        correction=float(mean(lambda entry: entry.correction)),
+        errors=tuple(dict.fromkeys(check for entry in family for check in entry.errors)),
+    )
+
+
+def _number(value: Any) -> float:
+    return NAN if value is None else float(value)

@@ -1,0 +1,153 @@
+"""The order of a table's runs, the one to recommend, and what the winner is really worth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from basefit.errors import BasefitError, count, figure, listing
+from basefit.runs.contrasts import Contrast, contrasts
+from basefit.runs.entries import Entry, by_split
+from basefit.runs.selection import Resamples, corrected_best
+
+SIMPLEST_FIRST = (
+    ("dummy",),
+    ("linear",),
+    ("tree",),
+    ("knn",),
+    ("random_forest", "extra_trees"),
+    ("lightgbm", "xgboost", "catboost"),
+    ("blend",),
+)
+# A user's own estimator or another tool's is of unknown complexity, and so comes last.
+COMPLEXITY = {name: level for level, names in enumerate(SIMPLEST_FIRST) for name in names}
+# For one table's correction: resampled rows, and calls of a user's own metric.
+SELECTION_CELLS, SELECTION_CALLS = 10_000_000, 10_000
+FEWEST_DRAWS, MOST_DRAWS = 40, 500
+# A run this many standard errors behind wins no resample.
+OUT_OF_REACH = 6
+
+
+@dataclass(frozen=True)
+class Ranking:
+    entries: list[Entry]  # best first
+    against_best: list[Contrast]
+
+    def relation(self, position: int) -> str:
+        if np.isnan(self.entries[position].score):
+            return "worse"
+        return "worse" if self.against_best[position].relation == "worse" else "tie" if position else "best"
+
+    @property
+    def ties(self) -> list[int]:
+        """The best, and the runs that were measured against it and not found worse."""
+        measured = [i for i, contrast in enumerate(self.against_best) if i == 0 or contrast.measurable]
+        return [i for i in measured if self.relation(i) != "worse"]
+
+
+def simplicity(entry: Entry) -> tuple[int, bool]:
+    name = None if entry.result.get("external") else entry.result["config"]["model"]["name"]
+    return COMPLEXITY.get(name or "", len(SIMPLEST_FIRST)), entry.tuned
+
+
+def rank(entries: Sequence[Entry]) -> Ranking:
+    def place(entry: Entry) -> tuple[float, tuple[int, bool]]:
+        return np.inf if np.isnan(entry.score) else -entry.sign * entry.score, simplicity(entry)
+
+    ordered = sorted(entries, key=place)
+    return Ranking(ordered, contrasts(ordered[0], ordered, picked=True))
+
+
+def sound_ranking(ranking: Ranking) -> Ranking:
+    """The runs to choose among: those with no error finding, if any of them has a score."""
+    sound = [entry for entry in ranking.entries if not entry.errors and not np.isnan(entry.score)]
+    if not sound or not any(entry.errors for entry in ranking.entries):
+        return ranking
+    if sound[0] is not ranking.entries[0]:
+        return rank(sound)
+    kept = [i for i, entry in enumerate(ranking.entries) if not entry.errors]
+    return Ranking([ranking.entries[i] for i in kept], [ranking.against_best[i] for i in kept])
+
+
+def recommend(ranking: Ranking, choice: Ranking) -> tuple[Entry | None, str]:
+    """The simplest run of `choice` that ties with its best, and why."""
+    if not choice.ties:
+        return None, "No run has a defined val score. Try another metric with --metric."
+    position = min(choice.ties, key=lambda i: (simplicity(choice.entries[i]), i))
+    chosen, leader = choice.entries[position], ranking.entries[0]
+    reason = _reason(choice, position, "best" if leader is choice.entries[0] else "best sound run")
+    if chosen.errors:
+        reason += f" But no run is sound: mend its {listing(chosen.errors)} finding before you trust it."
+    elif leader.errors:
+        reason += f" Higher scores come with an error finding ({listing(leader.errors)}) and are passed over."
+    return chosen, reason
+
+
+def _reason(choice: Ranking, position: int, best: str) -> str:
+    others = len(choice.ties) - 1
+    if len(choice.entries) == 1:
+        return "It is the only run." if best == "best" else "It is the only sound run."
+    if position == 0 and others:
+        return f"It is the {best}, and of the {count(others, 'run')} tied with it none is simpler."
+    if position == 0:
+        told = all(choice.relation(i) == "worse" for i in range(1, len(choice.entries)))
+        return f"It is the {best}, " + (
+            "by more than noise." if told else "but the noise cannot be measured."
+        )
+    lead = choice.against_best[position].lead
+    reason = (
+        f"It is the simplest run that ties with the {best} ({choice.entries[0].model}), "
+        f"which leads it by {figure(lead.mean)}."
+    )
+    if lead.interval()[0] > 0:
+        reason += (
+            f" Between two runs that would be a win; among {len(choice.entries):,} it may be luck."
+            " Run these two on more folds to settle it."
+        )
+    if choice.entries[position].model == "dummy":
+        reason += " So no model is shown to beat a guess."
+    return reason
+
+
+def selection_correction(choice: Ranking, most_runs: int) -> tuple[float | None, dict[str, Any]]:
+    """The best score of `choice` corrected for the pick, and a record of how."""
+    best = choice.entries[0]
+    contenders = _contenders(choice)
+    used = contenders[:most_runs]
+    record: dict[str, Any] = {"run": best.run, "val": best.score, "runs": len(used), "of": len(contenders)}
+    if len(used) < 2:
+        return (best.score if used else None), record
+    try:
+        draws = _draws(used)
+        splits = {
+            split: entry.members[i[0]] for entry in used for split, i in by_split(entry.members).items()
+        }
+        resamples = Resamples([member.predictions for member in splits.values()], draws)
+        scores = [
+            np.mean([resamples.scores(best.metric, member.predictions) for member in entry.members], axis=0)
+            for entry in used
+        ]
+    except BasefitError as error:
+        return None, record | {"skipped": str(error)}
+    return corrected_best([entry.score for entry in used], scores, best.sign), record | {"draws": draws}
+
+
+def _contenders(choice: Ranking) -> list[Entry]:
+    distinct: dict[tuple[str, bytes, tuple[float, float]], Entry] = {}
+    for entry, contrast in zip(choice.entries, choice.against_best, strict=True):
+        hopeless = contrast.relation == "worse" and contrast.lead.mean > OUT_OF_REACH * contrast.lead.se
+        if not hopeless and not np.isnan(entry.score):
+            distinct.setdefault((entry.split, entry.folds.tobytes(), entry.interval), entry)
+    return list(distinct.values())
+
+
+def _draws(entries: Sequence[Entry]) -> int:
+    results = [member.folder.result for entry in entries for member in entry.members]
+    if entries[0].metric.builtin:
+        rows = sum(result["rows"]["val"] * len(result["folds"]) * len(result["heads"]) for result in results)
+        return int(np.clip(SELECTION_CELLS // max(rows, 1), FEWEST_DRAWS, MOST_DRAWS))
+    draws = SELECTION_CALLS // sum(2 * len(result["folds"]) * len(result["heads"]) for result in results)
+    if draws < FEWEST_DRAWS // 2:
+        raise BasefitError("your own metric would be called too often. Use --where or a built-in --metric.")
+    return min(draws, MOST_DRAWS)

@@ -1,0 +1,150 @@
+"""A run's config as dotted keys: what differs between runs, and filters on it."""
+
+import json
+import math
+import operator
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from basefit.config.words import parse_words, spell, split_outside_brackets
+from basefit.errors import BasefitError, suggest
+
+Settings = dict[str, Any]
+# Keys that change no score.
+INCIDENTAL = ("outputs", "workers", "name", "tuning.storage", "evaluation.strict", "evaluation.metrics")
+# A group's name stands for the key that its option sets.
+GROUP_KEYS = {
+    "model": "model.name",
+    "splitter": "splitter.method",
+    "evaluation": "evaluation.level",
+    "tuning": "tuning.method",
+    "target": "target.task",
+}
+ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Settings:
+    flat: Settings = {}
+    for name, value in values.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
+    return flat
+
+
+def settings_of(result: Mapping[str, Any]) -> Settings:
+    settings = flatten(result.get("config") or {})
+    if settings:
+        settings["dataset"] = settings.get("dataset.path") or settings.get("dataset.bundled")
+        settings["model.name"] = result.get("model") or settings.get("model.name")
+    return settings
+
+
+def known_key(name: str, runs: Sequence[Settings]) -> str:
+    """The key that a user means, which at least one of the runs must have."""
+    key, known = GROUP_KEYS.get(name, name), {key for settings in runs for key in settings}
+    if key not in known:
+        raise BasefitError(f"None of these runs has the config key {name!r}. {suggest(name, sorted(known))}")
+    return key
+
+
+def fingerprint(settings: Settings, without: Sequence[str] = ()) -> str:
+    """Equal for runs whose configs are, but for `without`."""
+    kept = {key: value for key, value in settings.items() if key not in INCIDENTAL and key not in without}
+    return json.dumps(kept, sort_keys=True)
+
+
+def differences(runs: Sequence[Settings]) -> list[Settings]:
+    """For each run, the settings that tell it from the others.
+
+    A model's keys count only against runs of the same model, and likewise for tuning: otherwise every
+    default of one model would be listed against another's.
+    """
+    found: list[Settings] = [{} for _ in runs]
+    for prefix, owner in (("", None), ("model.", "model.name"), ("tuning.", "tuning.method")):
+        families = defaultdict(list)
+        for index, settings in enumerate(runs):
+            families[settings.get(owner or "")].append(index)
+        for family in families.values():
+            for key in _varying([runs[index] for index in family]):
+                if key.startswith(prefix) and (prefix or _is_shared(key)):
+                    for index in family:
+                        if key in runs[index]:
+                            found[index][key] = runs[index][key]
+    return found
+
+
+def _is_shared(key: str) -> bool:
+    owned = key.startswith(("model.", "tuning.")) and key not in GROUP_KEYS.values()
+    return not owned and key != "dataset"
+
+
+def _varying(runs: Sequence[Settings]) -> list[str]:
+    keys = dict.fromkeys(key for settings in runs for key in settings if key not in INCIDENTAL)
+    return [key for key in keys if any(other.get(key) != runs[0].get(key) for other in runs)]
+
+
+def label_of(model: str, differs: Settings) -> str:
+    """The model, then what sets the run apart, as briefly as is still clear."""
+    words = [model]
+    for key, value in differs.items():
+        if key == "tuning.method":
+            words += ["tuned"] if value != "none" else []
+        elif key != "model.name" and value not in (None, []):
+            words.append(f"{short_key(key)}={spell(value)}")
+        elif key.startswith("model.params."):
+            words.append(f"{short_key(key)}=null")
+    return " ".join(words)
+
+
+def short_key(key: str) -> str:
+    groups = {full: name for name, full in GROUP_KEYS.items()}
+    return groups.get(key) or key.removeprefix("model.params.").split(".", 1)[-1]
+
+
+def number_in(value: Any) -> float | None:
+    try:
+        number = None if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        return None
+    return None if number is None or math.isnan(number) else number
+
+
+@dataclass(frozen=True)
+class Condition:
+    key: str
+    sign: str
+    values: tuple[Any, ...]
+
+    def holds(self, settings: Settings) -> bool:
+        value = settings.get(self.key)
+        if self.sign in ORDERS:
+            number = number_in(value)
+            return number is not None and ORDERS[self.sign](number, float(self.values[0]))
+        return any(_equal(value, wanted) for wanted in self.values) == (self.sign == "=")
+
+
+def parse_condition(text: str, runs: Sequence[Settings]) -> Condition:
+    parts = re.fullmatch(r"\s*([^=!<>]+?)\s*(==|!=|<=|>=|=|<|>)(.*)", text, re.DOTALL)
+    if not parts:
+        raise BasefitError(
+            f"--where {text!r} is not a condition. Write KEY=VALUE, KEY=A,B, KEY!=VALUE or 'KEY<NUMBER'."
+        )
+    name, sign, wanted = parts.groups()
+    if sign in ORDERS and number_in(wanted) is None:
+        raise BasefitError(f"--where {text!r} needs a number after {sign}.")
+    values = tuple(parse_words(piece) for piece in split_outside_brackets(wanted))
+    return Condition(known_key(name, runs), sign.replace("==", "="), values)
+
+
+def _equal(value: Any, wanted: Any) -> bool:
+    if isinstance(value, list):
+        items = wanted if isinstance(wanted, list) else [wanted]
+        return len(value) == len(items) and all(map(_equal, value, items))
+    if isinstance(value, bool):
+        return spell(value) == str(wanted).lower()
+    return number_in(wanted) == value if isinstance(value, int | float) else bool(value == wanted)
