@@ -1,3 +1,4 @@
-from basefit.cli.main import main
+from basefit.cli.main import console_script
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    console_script()

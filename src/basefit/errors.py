@@ -1,5 +1,6 @@
 """The errors that users see, and the wording that they share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -44,3 +45,8 @@ def figure(score: float | None) -> str:
     if size >= 1e12 or 0 < size < 0.01:
         return f"{score:.3g}"
     return f"{score:,.{0 if size >= 1000 else 2 if size >= 10 else 3}f}"
+
+
+def printable(text: str) -> str:
+    """Text whose control characters, which a user's file may hold, cannot steer a terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)

@@ -47,6 +47,22 @@ class Plan:
     launcher: dict[str, Any] | None  # None: run the jobs here, one after another
 
 
+class _Quoted(str):
+    """Text that YAML must not retype."""
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """Writes `_Quoted` text in quotes where a reader could take it for something else."""
+
+
+_Dumper.add_representer(
+    _Quoted,
+    lambda dumper, text: dumper.represent_scalar(
+        "tag:yaml.org,2002:str", _escape(str(text)), style=None if text.isidentifier() else "'"
+    ),
+)
+
+
 def plan(request: Request) -> Plan:
     """Compose and check every job, so that a typo in the last one stops the first."""
     composed: dict[tuple[str, ...], tuple[dict[str, Any], dict[str, Any]]] = {}
@@ -80,7 +96,7 @@ def model_option(name: str) -> Model:
 
 def to_yaml(config: Config) -> str:
     """The config as a file that `--config-dir RUN --config-name config` runs again."""
-    return str(OmegaConf.to_yaml(_map_text(plain(config), _escape)))
+    return yaml.dump(_map_text(plain(config), _Quoted), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def describe(request: Request, cfg: str | None, package: str | None, info: str | None) -> str:
@@ -108,7 +124,9 @@ def describe(request: Request, cfg: str | None, package: str | None, info: str |
 def _compose(request: Request, choices: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
     experiments = request.config_name != "basefit" or any("experiment=" in text for text in choices)
     with config_loader(request.config_dir, experiments) as loader:
-        composed = loader.load_configuration(request.config_name, list(choices), RunMode.RUN, from_shell=False)
+        composed = loader.load_configuration(
+            request.config_name, list(choices), RunMode.RUN, from_shell=False
+        )
         hydra = {
             "multirun": composed.hydra.mode == RunMode.MULTIRUN,
             "params": dict(composed.hydra.sweeper.get("params") or {}),
@@ -131,7 +149,9 @@ def _configure(composed: dict[str, Any], settings: Sequence[Setting]) -> Config:
     if interpolates:
         try:
             defaults = {
-                name: default | (values.get(name) or {}) if isinstance(default, dict) else values.get(name, default)
+                name: default | (values.get(name) or {})
+                if isinstance(default, dict)
+                else values.get(name, default)
                 for name, default in plain(Config()).items()
             }
             values = OmegaConf.to_container(OmegaConf.create(values | defaults), resolve=True)  # type: ignore[assignment]

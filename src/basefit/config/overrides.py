@@ -36,7 +36,11 @@ def parse_override(text: str, multirun: bool, config_dir: str | None = None) -> 
         return [Setting(text)]
     if not equals and not left.startswith("~"):
         raise BasefitError(f"{text!r} is not an override. Write KEY=VALUE, such as dataset.path={text}")
-    if name and "." not in name and (name in GROUPS or any((f / name).is_dir() for f in conf_folders(config_dir))):
+    if (
+        name
+        and "." not in name
+        and (name in GROUPS or any((f / name).is_dir() for f in conf_folders(config_dir)))
+    ):
         if left.startswith("~"):
             return [Setting(text)]
         settings = _options(name if name in GROUPS else left, right, config_dir)
@@ -47,9 +51,13 @@ def parse_override(text: str, multirun: bool, config_dir: str | None = None) -> 
         if kind in LITERAL_KINDS or name == "dataset.decimal":
             settings = _literal_settings(name, path, kind, right, multirun)
         else:
-            settings = [Setting(f"{name}={spelt}", path, value) for spelt, value in _typed_values(name, right)]
+            settings = [
+                Setting(f"{name}={spelt}", path, value) for spelt, value in _typed_values(name, right)
+            ]
     if len(settings) > 1 and not multirun:
-        raise BasefitError(f"{text} gives several values. Add -m to sweep over them, or write a list as [a,b].")
+        raise BasefitError(
+            f"{text} gives several values. Add -m to sweep over them, or write a list as [a,b]."
+        )
     if not settings:
         raise BasefitError(f"{text} gives no value to sweep over.")
     return settings
@@ -69,7 +77,9 @@ def _locate(name: str) -> tuple[tuple[str, ...], str]:
     raise unknown_key(name)
 
 
-def _literal_settings(name: str, path: tuple[str, ...], kind: str, text: str, multirun: bool) -> list[Setting]:
+def _literal_settings(
+    name: str, path: tuple[str, ...], kind: str, text: str, multirun: bool
+) -> list[Setting]:
     pieces = split_outside_brackets(text) if multirun and text != "," else [text]
     nested = kind not in ("text", "choice")
     return [Setting(f"{name}={p}", path, parse_words(p, nested) if p else None, literal=True) for p in pieces]
@@ -115,5 +125,7 @@ def _options(group: str, text: str, config_dir: str | None) -> list[Setting]:
         if option not in known:
             meant = {"target": "target.column", "dataset": "dataset.path"}.get(group)
             other = f" For a {'file' if group == 'dataset' else 'column'}, write {meant}={option}"
-            raise BasefitError(f"{group}={option} is not an option. {suggest(option, known)}{other if meant else ''}")
+            raise BasefitError(
+                f"{group}={option} is not an option. {suggest(option, known)}{other if meant else ''}"
+            )
     return [Setting(f"{group}='{o}'" if not o.isidentifier() else f"{group}={o}") for o in chosen]

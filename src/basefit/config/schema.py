@@ -82,7 +82,9 @@ class Target:
     )
     column: tuple[str, ...] = key((), "names", "The column to predict; a list for several outputs")
     positive: str | None = key(None, "text", "The positive class; by default 1, true or yes, else the rarer")
-    transform: str | None = choice(None, ("log", "log1p"), "Fit on this scale; scores keep the original units")
+    transform: str | None = choice(
+        None, ("log", "log1p"), "Fit on this scale; scores keep the original units"
+    )
     horizon: int = key(1, "int", "Forecasts: steps from today to the first value predicted", low=1)
     steps: int = key(1, "int", "Forecasts: values predicted in a row", low=1, high=400)
     delay: int = key(0, "int", "Forecasts: steps until a value becomes known", low=0)
@@ -107,7 +109,9 @@ class Splitter:
     )
     folds: int = key(5, "int", "Folds, or random splits", low=1)
     repeats: int | None = key(None, "int", "Shuffles of K-fold; 3 for `repeated_kfold`, else 1", low=1)
-    val_size: float = key(0.15, "float", "Val's share of the whole table, in holdout and shuffle", above=0, below=1)
+    val_size: float = key(
+        0.15, "float", "Val's share of the whole table, in holdout and shuffle", above=0, below=1
+    )
     gap: int = key(0, "int", "Time steps left out before each later part", low=0)
     stratify: tuple[str, ...] | bool = key(True, "stratify", "auto (the class), false, or columns, nested")
     bins: dict[str, Any] = key({}, "bins", "Per numeric stratum: bin edges, or a count of equal bins")
@@ -139,17 +143,23 @@ class Model:
 
 @dataclass(frozen=True)
 class Evaluation:
-    level: str = choice("standard", ("quick", "standard", "thorough", "final"), "Set by the `evaluation` option")
+    level: str = choice(
+        "standard", ("quick", "standard", "thorough", "final"), "Set by the `evaluation` option"
+    )
     metric: str | None = key(None, "text", "A name or a dotted path; by task, roc_auc, log_loss or rmse")
     metrics: tuple[str, ...] = key((), "names", "More metrics to show; all built-in ones are stored anyway")
     greater_is_better: bool | None = key(None, "bool", "For your own metric; by default found by trying it")
     goal: float | None = key(None, "float", "The score that the project needs")
     threshold: str | None = key(None, "text", "Binary targets: the metric to pick the cut by, or the cut")
-    predictor: str = choice("folds", ("folds", "refit"), "Average the fold models, or fit once on all but test")
+    predictor: str = choice(
+        "folds", ("folds", "refit"), "Average the fold models, or fit once on all but test"
+    )
     strict: bool = key(False, "bool", "Exit 3 on a finding of level error")
     margin: float = key(0.05, "float", "Verdict: the skill by which a reference must lead", low=0)
     large_gap: float = key(0.1, "float", "Verdict: the train-val gap, in skill, that counts as large", low=0)
-    signal_confidence: float = key(0.99, "float", "Verdict: confidence needed to beat the dummy", above=0.5, below=1)
+    signal_confidence: float = key(
+        0.99, "float", "Verdict: confidence needed to beat the dummy", above=0.5, below=1
+    )
     lead_confidence: float = key(0.9, "float", "Verdict: confidence needed to lead", above=0.5, below=1)
     min_val_rows: int = key(10, "int", "Verdict: fewer val rows than this are inconclusive", low=0)
 

@@ -131,7 +131,9 @@ def _converted(kind: str, value: Any) -> Any:
             return {str(name): _converted("text", item) for name, item in value.items()}
         case "bins", Mapping():
             return {
-                str(name): [float(edge) for edge in bins] if isinstance(bins, list) else _converted("int", bins)
+                str(name): [float(edge) for edge in bins]
+                if isinstance(bins, list)
+                else _converted("int", bins)
                 for name, bins in value.items()
             }
         case "bins", int() | str() | list():

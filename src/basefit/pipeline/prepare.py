@@ -1,15 +1,17 @@
 """From a config to a sealed test set and folds, with nothing fitted yet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import joblib
 import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.table import Table, load_table
-from basefit.data.task import make_task
+from basefit.data.task import Task, make_task
 from basefit.evaluation.metrics import find_metric
-from basefit.evaluation.setup import Setup
+from basefit.evaluation.setup import Progress, Setup, silent
+from basefit.pipeline.session import Session, digest
+from basefit.splitting.fold import Fold
 from basefit.splitting.seal import Seal, carve
 from basefit.splitting.split import Split, make_split
 
@@ -20,13 +22,36 @@ class Prepared:
     seal: Seal
     split: Split
     setup: Setup
+    key: str  # equal for runs with the same features, folds and metric
 
 
-def prepare(config: Config, data: pd.DataFrame | None = None) -> Prepared:
-    table = load_table(config, data)
-    seal = carve(table)
-    task = make_task(table, seal.rows, seal.copies)
-    split = make_split(table, seal, task)
-    metric = find_metric(config.evaluation.metric, task.heads[0].outcome, config.evaluation.greater_is_better)
-    workers = config.workers or joblib.cpu_count()
-    return Prepared(table, seal, split, Setup(table.config, task, split.folds, split.method, metric, workers))
+def prepare(config: Config, data: pd.DataFrame | None = None, session: Session | None = None) -> Prepared:
+    session = session or Session(data)
+    table = read_table(config, session)
+    task_key = digest(table.hash, config.dataset, config.target, config.splitter)
+    seal = session.remember("seal", task_key, lambda: carve(table))
+    task = session.remember("task", task_key, lambda: make_task(table, seal.rows, seal.copies))
+    split_key = digest(task_key, config.seed)
+    split = session.remember("split", split_key, lambda: make_split(table, seal, task))
+    setup = make_setup(table.config, task, split.folds, split.method, session.progress)
+    setup = replace(setup, workers=session.workers or setup.workers)
+    scoring = (setup.metric.name, config.evaluation.threshold, config.evaluation.greater_is_better)
+    return Prepared(table, seal, split, setup, digest(split_key, scoring))
+
+
+def read_table(config: Config, session: Session) -> Table:
+    """The table, with this job's config under the column names that the table uses."""
+    columns = {name: getattr(config.splitter, name) for name in ("stratify", "bins", "column")}
+    key = digest(config.dataset, config.target, columns)
+    table = session.remember("table", key, lambda: load_table(config, session.data))
+    splitter = replace(config.splitter, **{name: getattr(table.config.splitter, name) for name in columns})
+    spelt = replace(config, dataset=table.config.dataset, target=table.config.target, splitter=splitter)
+    return replace(table, config=spelt)
+
+
+def make_setup(
+    config: Config, task: Task, folds: tuple[Fold, ...], method: str, progress: Progress = silent
+) -> Setup:
+    asked = config.evaluation
+    metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better)
+    return Setup(config, task, folds, method, metric, config.workers or joblib.cpu_count(), progress)

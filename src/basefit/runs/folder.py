@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,12 +15,10 @@ from basefit.config.schema import Config
 from basefit.config.validate import build
 from basefit.errors import BasefitError
 from basefit.files import whole_file
-from basefit.runs.files import read_json, write_json
+from basefit.runs.files import jsonable, read_json, write_json
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["RunFolder", "find_runs", "is_sweep", "new_folder", "resolve", "whole_file"]
 
 RESULT, SWEEP = "result.json", "sweep.json"
 STAMPED = re.compile(r"\d{8}-\d{6}-\d{3}")
@@ -87,6 +85,12 @@ class RunFolder:
         write_json(self.file(RESULT), result | {"run": str(self.path)})
         return RunFolder(self.path)
 
+    def holding(self, result: dict[str, Any]) -> "RunFolder":
+        """This folder as it will read once `result` is saved."""
+        folder = RunFolder(self.path)
+        vars(folder)["result"] = jsonable(result)
+        return folder
+
     def save_frame(self, name: str, frame: "pd.DataFrame") -> None:
         with whole_file(self.file(name)) as draft:
             frame.to_parquet(draft, index=False)
@@ -108,9 +112,8 @@ def readable(path: Path) -> Iterator[None]:
 
 def new_folder(outputs: Path, label: str) -> Path:
     """A fresh folder whose name sorts by time."""
-    stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")[:-3]
     label = re.sub(r"[^A-Za-z0-9_]+", "-", label).strip("-")[:24] or "run"
-    path = outputs / f"{stamp}-{label}-{secrets.token_hex(2)}"
+    path = outputs / f"{time_stamp()}-{label}-{secrets.token_hex(2)}"
     try:
         path.mkdir(parents=True)
     except FileExistsError:
@@ -129,8 +132,20 @@ def is_run(path: Path) -> bool:
 
 
 def newest_first(outputs: Path) -> list[Path]:
-    folders = sorted(outputs.iterdir(), reverse=True) if outputs.is_dir() else []
-    return [path for path in folders if STAMPED.match(path.name) and (is_run(path) or is_sweep(path))]
+    folders = [path for path in outputs.glob("*") if STAMPED.match(path.name)]
+    return sorted((path for path in folders if is_run(path) or is_sweep(path)), key=_started, reverse=True)
+
+
+def time_stamp() -> str:
+    return datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")[:-3]
+
+
+def _started(path: Path) -> str:
+    """A resumed sweep is as new as its last start."""
+    with suppress(BasefitError):
+        if is_sweep(path):
+            return max(path.name, str(read_json(path / SWEEP).get("started", "")))
+    return path.name
 
 
 def resolve(name: str | Path, outputs: str | Path) -> Path:
@@ -152,6 +167,12 @@ def find_runs(paths: Iterable[str | Path], outputs: str | Path) -> list[RunFolde
     roots = [resolve(name, outputs) for name in paths] or [Path(outputs)]
     found = {os.path.realpath(path): path for root in roots for path in _runs_under(root)}
     return [RunFolder(path) for path in found.values()]
+
+
+def sweep_runs(sweep: Path) -> list[RunFolder]:
+    """The jobs of a sweep's last start that have begun."""
+    places = (sweep / str(number) for number in read_json(sweep / SWEEP)["jobs"])
+    return [RunFolder(place) for place in places if is_run(place)]
 
 
 def _runs_under(root: Path) -> Iterator[Path]:

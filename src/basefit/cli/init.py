@@ -1,0 +1,36 @@
+"""`basefit init`."""
+
+import argparse
+import re
+from pathlib import Path
+
+from basefit.config.words import command, override
+from basefit.errors import BasefitError, printable
+from basefit.runs.files import json_line, write_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="the table")
+    add("overrides", nargs="*", metavar="OVERRIDE", help="how to read it, such as dataset.encoding=gbk")
+    add("--target", required=True, action="append", metavar="COLUMN", help="the column to predict")
+    add("--name", help="the config's name (the file's)")
+    add("--force", action="store_true", help="replace a config of that name")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from basefit.config.compose import Request, plan
+    from basefit.data.suggest import dataset_yaml
+
+    stem = arguments.name or Path(arguments.file).name.partition(".")[0]
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_") or "table"
+    # `file` is the group's default, so a config of that name would change every run.
+    path = Path("conf", "dataset", f"{'my_file' if name == 'file' else name}.yaml")
+    if path.exists() and not arguments.force:
+        raise BasefitError(f"{path} exists already. Choose another --name, or replace it with --force.")
+    given = (override("dataset.path", arguments.file), override("target.column", arguments.target))
+    write_text(path, dataset_yaml(plan(Request((*given, *arguments.overrides))).jobs[0].config))
+    follow = command("run", f"dataset={path.stem}")
+    plain = f"Wrote {path}. Check the roles that it suggests, then:\n{follow}"
+    print(json_line({"config": path, "command": follow}) if arguments.json else printable(plain))
+    return 0

@@ -1,0 +1,109 @@
+"""The `basefit` command: its arguments, and its exit status."""
+
+import argparse
+import io
+import os
+import sys
+import textwrap
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from basefit.config.options import GROUPS, option_files
+from basefit.errors import BasefitError, GateFailed, RunFailed, printable, suggest
+from basefit.files import disk_faults
+
+# Each is a module of this package with `add_arguments` and `execute`.
+COMMANDS = {
+    "run": "fit and validate one run, or a sweep with -m",
+    "compare": "rank runs by their validation score",
+    "test": "open a run's test set, and log the look",
+    "predict": "predict new rows",
+    "score": "store another tool's out-of-fold predictions as a run",
+    "show": "print a stored run again",
+    "report": "write a run or a sweep as one HTML file",
+    "init": "write a dataset config for a file",
+}
+EXIT_STATUS = ((GateFailed, 3), (RunFailed, 1), (BasefitError, 2))
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        name, words = _command(list(sys.argv[1:] if argv is None else argv))
+        module = import_module(f"basefit.cli.{name}")
+        parser = _parser(name)
+        module.add_arguments(parser)
+        arguments = parser.parse_intermixed_args(words if name == "run" else map(_as_flag, words))
+        with disk_faults():
+            try:
+                return int(module.execute(arguments))
+            except BrokenPipeError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return 0
+    except BasefitError as error:
+        print(f"basefit: {printable(str(error))}", file=sys.stderr)
+        return next(status for kind, status in EXIT_STATUS if isinstance(error, kind))
+    except KeyboardInterrupt:
+        print("\nbasefit: stopped. Finished runs are kept; a sweep goes on with --resume.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def console_script() -> NoReturn:
+    """`main`, without waiting for fits that Ctrl-C left running in other threads."""
+    status = main()
+    if status == INTERRUPTED:
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def _command(words: list[str]) -> tuple[str, list[str]]:
+    """The command's name and the other words, since flags may stand before it."""
+    for position, word in enumerate(words):
+        if word in COMMANDS and (position == 0 or words[position - 1] != "--outputs"):
+            return word, words[:position] + words[position + 1 :]
+    if "--version" in words:
+        from importlib.metadata import version
+
+        print(f"basefit {version('basefit')}")
+    elif words and not {"-h", "--help"} & set(words):
+        hint = "To start a run, write: basefit run ..." if "=" in words[0] else suggest(words[0], COMMANDS)
+        raise BasefitError(f"{words[0]!r} is not a command. {hint}")
+    else:
+        commands = "".join(f"  {name:<11}{does}\n" for name, does in COMMANDS.items())
+        print(f"usage: basefit COMMAND [--help]\n\ncommands:\n{commands}\n{_groups()}")
+    raise SystemExit(0)
+
+
+def _as_flag(word: str) -> str:
+    return f"--{word}" if word.startswith("outputs=") else word
+
+
+def _parser(name: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        f"basefit {name}",
+        description=COMMANDS[name].capitalize() + ".",
+        epilog=_groups() if name == "run" else None,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--json", action="store_true", help="write JSON alone to standard output")
+    default = None if name == "run" else "outputs"
+    parser.add_argument("--outputs", default=default, metavar="FOLDER", help="where runs are kept (outputs)")
+    return parser
+
+
+def _groups() -> str:
+    lines = ["config groups, chosen as GROUP=OPTION:"]
+    for group in GROUPS:
+        options = ", ".join(option_files(group))
+        lines.append(textwrap.fill(options, 79, initial_indent=f"  {group:<11}", subsequent_indent=" " * 13))
+    examples = (
+        "basefit run dataset.path=table.csv target.column=price",
+        "basefit run -m dataset=iris model=linear,tree,lightgbm",
+        "basefit run --cfg job    # every key, with its value",
+    )
+    return "\n".join([*lines, "", "examples:", *(f"  {example}" for example in examples)])

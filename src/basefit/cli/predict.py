@@ -1,0 +1,47 @@
+"""`basefit predict`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from basefit.errors import count, printable
+from basefit.runs.files import json_line
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", metavar="RUN", help="a run, `latest`, or a sweep for its recommended run")
+    add("file", metavar="FILE", help="the new rows; for a forecast, recent history")
+    add(
+        "-o", "--output", type=Path, required=True, metavar="OUT", help="a .csv, .tsv, .parquet or .xlsx file"
+    )
+    add("--proba", action="store_true", help="add a proba_CLASS column for each class")
+    add("--raw", action="store_true", help="do not guard text that a spreadsheet would run as a formula")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from basefit.cli.terminal import working
+    from basefit.pipeline.choose import one_run
+    from basefit.pipeline.predict import Prediction, write_predictions
+    from basefit.pipeline.predictor import load_predictor
+    from basefit.pipeline.stored import StoredRun
+
+    folder = one_run(arguments.run, arguments.outputs, "predict")
+    with working() as progress:
+        stored = StoredRun(folder, progress)
+        predictor, notes = load_predictor(stored)
+        prediction = Prediction(predictor, lambda: stored.table, arguments.proba)
+        rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
+    errors = [
+        f"The run's audit found an error. {f['message']}"
+        for f in folder.result["findings"]
+        if f["level"] == "error"
+    ]
+    warnings = [*errors, *notes, *prediction.warnings]
+    for warning in warnings:
+        print(printable(f"warning: {warning}"), file=sys.stderr)
+    if arguments.json:
+        print(json_line({"run": folder.path, "output": arguments.output, "rows": rows, "warnings": warnings}))
+    else:
+        print(printable(f"Wrote {count(rows, 'prediction')} of {folder.path} to {arguments.output}"))
+    return 0

@@ -1,0 +1,34 @@
+"""`basefit report`."""
+
+import argparse
+from pathlib import Path
+
+from basefit.errors import BasefitError, printable
+from basefit.runs.files import json_line
+from basefit.runs.folder import find_runs, is_run, resolve
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", nargs="?", default="latest", metavar="RUN|SWEEP", help="by default the latest")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="by default report.html in its folder"
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from basefit.pipeline.comparing import compare_with_curves
+    from basefit.report.run import write_run_report
+    from basefit.report.sweep import write_sweep_report
+
+    path = resolve(arguments.run, arguments.outputs)
+    target = arguments.output or path / "report.html"
+    if target.exists() and target.suffix.lower() not in (".html", ".htm"):
+        raise BasefitError(f"{target} exists and is no HTML file, so it is left alone. Choose another -o.")
+    if not (runs := find_runs([path], arguments.outputs)):
+        raise BasefitError(f"There is no run in {path}.")
+    if is_run(path):
+        write_run_report(runs[0].holding(runs[0].finished), target)
+    else:
+        write_sweep_report(compare_with_curves(runs), runs, target)
+    print(json_line({"report": target}) if arguments.json else printable(f"Wrote {target}"))
+    return 0

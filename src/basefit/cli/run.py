@@ -1,0 +1,109 @@
+"""`basefit run`."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from basefit.errors import RunFailed, count, printable
+from basefit.runs.files import json_line
+from basefit.runs.folder import RunFolder
+
+if TYPE_CHECKING:
+    from basefit.config.compose import Plan
+
+INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="OVERRIDE", help="GROUP=OPTION or KEY=VALUE")
+    add("-m", "--multirun", action="store_true", help="sweep over values given as a,b or range(1,9)")
+    add("--resume", action="store_true", help="go on with an earlier sweep, and skip its finished jobs")
+    add("-c", "--cfg", choices=("job", "hydra", "all"), help="print the config instead of running")
+    add("-p", "--package", help="with --cfg: print this part alone")
+    add("--resolve", action="store_true", help="with --cfg: accepted, since the config is always resolved")
+    add("-i", "--info", nargs="?", const="all", metavar="TOPIC", help=f"Hydra's own: {', '.join(INFO)}")
+    add(
+        "-cd",
+        "--config-dir",
+        "-cp",
+        "--config-path",
+        metavar="FOLDER",
+        help="one more folder of config files",
+    )
+    add("-cn", "--config-name", default="basefit", metavar="NAME", help="the root config")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from basefit.config.compose import Request, describe, plan
+    from basefit.config.words import override
+
+    overrides = [
+        *arguments.overrides,
+        *([override("outputs", arguments.outputs)] if arguments.outputs else []),
+    ]
+    if arguments.info and arguments.info not in INFO:
+        # `--info model=linear`: the word after the flag is an override, not a topic.
+        overrides, arguments.info = [arguments.info, *overrides], "all"
+    multirun = arguments.multirun or arguments.resume
+    request = Request(tuple(overrides), multirun, arguments.config_dir, arguments.config_name)
+    if arguments.cfg or arguments.info:
+        print(describe(request, arguments.cfg, arguments.package, arguments.info), end="")
+        return 0
+    planned = plan(request)
+    runs = _sweep(planned, arguments) if planned.sweep else [_one(planned, arguments)]
+    if failed := [run for run in runs if run.result["status"] != "ok"]:
+        causes = "".join(
+            f"\n  {run.path} ({' '.join(run.result['overrides'])}): {run.result['error']}" for run in failed
+        )
+        lone = f"The run {failed[0].path} failed: {failed[0].result['error']}"
+        raise RunFailed(
+            f"{len(failed)} of {count(len(runs), 'job')} failed:{causes}" if planned.sweep else lone
+        )
+    from basefit.pipeline.gates import require_no_errors
+
+    require_no_errors(runs)
+    return 0
+
+
+def _one(planned: "Plan", arguments: argparse.Namespace) -> RunFolder:
+    from basefit.cli.summary import print_run
+    from basefit.cli.terminal import working
+    from basefit.pipeline.job import run_job
+    from basefit.pipeline.session import Session
+
+    with working() as progress:
+        folder = run_job(planned.jobs[0], Session(progress=progress))
+    if arguments.json or folder.result["status"] == "ok":
+        print_run(folder, arguments.json)
+    return folder
+
+
+def _sweep(planned: "Plan", arguments: argparse.Namespace) -> list[RunFolder]:
+    from basefit.cli.compare import print_comparison
+    from basefit.cli.summary import print_shared_findings
+    from basefit.cli.terminal import console, working
+    from basefit.pipeline.comparing import compare_with_curves
+    from basefit.pipeline.session import Session
+    from basefit.pipeline.sweep import run_sweep
+
+    out, ended = sys.stdout, []
+
+    def finished(run: RunFolder) -> None:
+        ended.append(run)
+        if arguments.json:
+            print(json_line(run.result), file=out, flush=True)
+        if not sys.stderr.isatty():
+            print(
+                printable(f"[{len(ended)}/{len(planned.jobs)}] {run.path} {run.result['status']}"),
+                file=sys.stderr,
+            )
+
+    with working() as progress:
+        sweep = run_sweep(planned, Session(progress=progress), arguments.resume, finished)
+    if arguments.resume:
+        print(printable(f"{sweep.path}: {count(sweep.skipped, 'finished job')} skipped."), file=sys.stderr)
+    if not arguments.json and any(run.result["status"] == "ok" for run in sweep.runs):
+        print_shared_findings(sweep.runs, console())
+        print_comparison(compare_with_curves(sweep.runs), console())
+    return list(sweep.runs)

@@ -1,0 +1,31 @@
+"""`basefit show`."""
+
+import argparse
+
+from basefit.runs.folder import is_sweep, resolve, sweep_runs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "run", nargs="?", default="latest", metavar="RUN", help="a run or a sweep (the latest)"
+    )
+    parser.add_argument("--full", action="store_true", help="every note, finding, feature and metric")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from basefit.cli.summary import print_run
+    from basefit.pipeline.choose import one_run
+
+    path = resolve(arguments.run, arguments.outputs)
+    if not is_sweep(path):
+        print_run(one_run(str(path), arguments.outputs, "show"), arguments.json, arguments.full)
+    elif arguments.json:
+        for run in sweep_runs(path):
+            print_run(run, as_json=True)
+    else:
+        from basefit.cli.compare import print_comparison
+        from basefit.cli.terminal import console
+        from basefit.pipeline.comparing import compare_with_curves
+
+        print_comparison(compare_with_curves(sweep_runs(path)), console())
+    return 0

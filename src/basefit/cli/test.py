@@ -1,0 +1,32 @@
+"""`basefit test`."""
+
+import argparse
+import sys
+
+from basefit.errors import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "run", metavar="RUN|SWEEP", help="a run, `latest`, or a sweep for its recommended run"
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from basefit.cli.summary import print_run
+    from basefit.cli.terminal import working
+    from basefit.pipeline.choose import one_run
+    from basefit.pipeline.gates import require_no_errors
+    from basefit.pipeline.open_test import is_opened, open_stored
+
+    folder = one_run(arguments.run, arguments.outputs, "test")
+    if is_opened(folder.finished):
+        print(
+            printable(f"{folder.path} was opened before. This is its stored score, and no new look."),
+            file=sys.stderr,
+        )
+    with working() as progress:
+        folder = open_stored(folder, progress)
+    print_run(folder, arguments.json)
+    require_no_errors([folder])
+    return 0

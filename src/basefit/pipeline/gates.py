@@ -1,0 +1,15 @@
+"""The gate of `evaluation.strict`."""
+
+from collections.abc import Iterable
+
+from basefit.errors import GateFailed, listing
+from basefit.runs.folder import RunFolder
+
+
+def require_no_errors(runs: Iterable[RunFolder]) -> None:
+    for run in runs:
+        errors = [
+            finding["check"] for finding in run.result.get("findings", ()) if finding["level"] == "error"
+        ]
+        if errors and run.result["config"]["evaluation"]["strict"]:
+            raise GateFailed(f"evaluation.strict: {run.path} has findings of level error: {listing(errors)}.")

@@ -1,0 +1,153 @@
+"""One run, from its config to its folder."""
+
+import traceback
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from basefit.config.compose import Job, to_yaml
+from basefit.config.schema import Config
+from basefit.config.validate import build, plain
+from basefit.data.export import write_table
+from basefit.data.snapshot import save_snapshot
+from basefit.errors import BasefitError, RunFailed
+from basefit.evaluation.crossval import final_models
+from basefit.files import DISK_ERRORS
+from basefit.models.fit import check_model
+from basefit.pipeline.log import RunLog
+from basefit.pipeline.open_test import open_test
+from basefit.pipeline.predict import Prediction, rehearsal_rows, write_predictions
+from basefit.pipeline.predictor import Predictor, save_predictor
+from basefit.pipeline.prepare import Prepared, prepare
+from basefit.pipeline.record import job_fields, table_fields, without_passwords
+from basefit.pipeline.scores import check_metrics
+from basefit.pipeline.session import Session
+from basefit.pipeline.stored import snapshot_path
+from basefit.pipeline.validate import validate
+from basefit.runs.files import jsonable, write_text
+from basefit.runs.folder import RunFolder, new_folder
+from basefit.runs.ledger import count_looks
+from basefit.runs.oof import oof_frame
+from basefit.splitting.split import splits_frame
+
+
+def run_job(job: Job, session: Session, place: Path | None = None) -> RunFolder:
+    """Run a job and return its folder, whose status says whether it failed.
+
+    A lone run that is refused raises, and leaves no folder if nothing was fitted yet.
+    A job of a sweep has a `place`, where a refusal is recorded like any failure.
+    """
+    config, log = job.config, RunLog()
+    folder, result = None, {}
+    if place:
+        result = job_fields(job, place, int(place.name))
+        folder = RunFolder(place).save(result)
+    try:
+        with log.stage("prepare"):
+            prepared = checked(config, session)
+        if folder is None:
+            folder = RunFolder(new_folder(Path(config.outputs), config.name or config.model.name))
+            result = job_fields(job, folder.path)
+        result |= session.remember("fields", prepared.key, lambda: table_fields(prepared))
+        result["config"] = without_passwords(plain(prepared.table.config))
+        result["from_frame"] = session.data is not None
+        folder.save(result)
+        return _complete(job, prepared, session, folder, result, log)
+    except Exception as error:
+        if folder is None:
+            raise
+        refused = isinstance(error, BasefitError) and not isinstance(error, RunFailed)
+        cause = str(error) if isinstance(error, BasefitError) else f"{type(error).__name__}: {error}"
+        log.write(without_passwords(traceback.format_exc()))
+        failure = {"status": "failed", "error": without_passwords(cause), "refused": refused}
+        with suppress(OSError):
+            folder = folder.save(result | failure | {"timings": log.timings})
+        if (refused and not place) or isinstance(error, OSError) and error.errno in DISK_ERRORS:
+            raise
+        return folder
+    finally:
+        if folder:
+            with suppress(OSError):
+                write_text(folder.file("run.log"), "".join(log.lines))
+
+
+def checked(config: Config, session: Session) -> Prepared:
+    """The prepared run, after every refusal that needs no fit."""
+    prepared = prepare(config, session=session)
+    for outcome in dict.fromkeys(head.outcome for head in prepared.setup.task.heads):
+        check_model(config.model, outcome)
+    check_metrics(prepared.setup)
+    if config.evaluation.level == "final" and not len(prepared.split.test):
+        raise BasefitError(
+            "evaluation=final opens the test set, and there is none. Set splitter.test.size=0.15."
+        )
+    if config.tuning.method != "none":
+        from basefit.tuning.study import check_tuning
+
+        check_tuning(prepared.setup)
+    rehearsal_rows(prepared, session)
+    return prepared
+
+
+def _complete(
+    job: Job, prepared: Prepared, session: Session, folder: RunFolder, result: dict[str, Any], log: RunLog
+) -> RunFolder:
+    config, table = job.config, prepared.table
+    snapshot = snapshot_path(Path(config.outputs), table.hash)
+    with log.stage("snapshot"):
+        if not snapshot.exists():
+            save_snapshot(table, snapshot)
+        write_text(folder.file("config.yaml"), to_yaml(_repeatable(config, session, snapshot)))
+        folder.save_frame("splits.parquet", splits_frame(prepared.split, len(table.frame)))
+    validated = validate(job, prepared, session, rehearsal_rows(prepared, session), folder, log)
+    setup, cv = validated.setup, validated.cv
+    result = jsonable(result | validated.fields)
+    if log.warnings:
+        result["notes"].append("The estimator did not converge: raise its max_iter. run.log has the warning.")
+    with log.stage("store"):
+        names = [head.name for head in setup.task.heads]
+        folder.save_frame("oof.parquet", oof_frame(setup.task.kind, names, [fold.val for fold in cv.folds]))
+        if validated.importance is not None:
+            write_table([validated.importance], folder.file("importance.csv"))
+        predictor = Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds)
+        result["notes"] += save_predictor(predictor, folder)
+    if config.dataset.predict_path:
+        with log.stage("predict"):
+            result["notes"] += _predict(predictor, prepared, folder)
+    looks = count_looks(Path(config.outputs), result["table"]["target_hash"])
+    result |= {"status": "ok", "test_looks": looks}
+    if config.evaluation.level == "final":
+        with log.stage("test"):
+            result = open_test(
+                folder, result, Path(config.outputs), table, setup, prepared.split.test, predictor
+            )
+    if config.evaluation.level != "quick":
+        with log.stage("report"):
+            from basefit.report.run import write_run_report
+
+            # The result is saved last, so that a run whose status is `ok` has all of its files.
+            write_run_report(folder.holding(result | {"timings": log.timings}), folder.file("report.html"))
+    return folder.save(result | {"timings": log.timings})
+
+
+def _predict(predictor: Predictor, prepared: Prepared, folder: RunFolder) -> list[str]:
+    """Rows that cannot be predicted do not cost the run its score."""
+    source, target = prepared.table.config.dataset.predict_path, folder.file("predictions.csv")
+    assert source is not None
+    prediction = Prediction(predictor, lambda: prepared.table)
+    try:
+        rows = write_predictions(prediction, source, target)
+    except BasefitError as refusal:
+        return [f"No predictions.csv was written. {refusal}"]
+    return [f"predictions.csv holds {rows:,} rows.", *prediction.warnings]
+
+
+def _repeatable(config: Config, session: Session, snapshot: Path) -> Config:
+    """The config to store. A DataFrame has no path, so its snapshot stands in."""
+    dataset = config.dataset
+    if session.data is not None and not dataset.test_path:
+        if not dataset.melt.columns and not dataset.aggregate.by and not dataset.aggregate.period:
+            dataset = replace(dataset, path=str(snapshot), bundled=None, query=None)
+    repeatable: Config = build(without_passwords(plain(replace(config, dataset=dataset))))
+    return repeatable

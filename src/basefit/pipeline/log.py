@@ -1,0 +1,37 @@
+"""A run's log and timings. It leaves the logging module alone, since that belongs to the host program."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+
+class RunLog:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.warnings: list[str] = []
+        self._seconds: dict[str, float] = {}
+        self._start = time.perf_counter()
+
+    def write(self, text: str) -> None:
+        self.lines.append(f"{datetime.now(UTC):%H:%M:%S} {text}\n")
+
+    @property
+    def timings(self) -> dict[str, float]:
+        seconds = {"total": time.perf_counter() - self._start} | self._seconds
+        return {stage: round(value, 3) for stage, value in seconds.items()}
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Time a stage, and keep the libraries' warnings for the log instead of the terminal."""
+        start = time.perf_counter()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("default")
+            yield
+        self._seconds[name] = time.perf_counter() - start
+        self.write(f"{name}: {self._seconds[name]:.2f} s")
+        for text in dict.fromkeys(f"{w.category.__name__}: {w.message}" for w in caught):
+            self.write(text)
+            if name == "fit" and text.startswith("ConvergenceWarning"):
+                self.warnings.append(text)

@@ -1,0 +1,124 @@
+"""Predictions for new rows, laid out as a submission file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.export import write_table
+from basefit.data.forecast import next_steps
+from basefit.data.samples import Inputs
+from basefit.data.schema import inputs_for
+from basefit.data.table import Table, read_new_rows
+from basefit.errors import BasefitError, count
+from basefit.evaluation.predictions import decide
+from basefit.pipeline.predictor import Predictor
+from basefit.pipeline.prepare import Prepared
+from basefit.pipeline.session import Session
+from basefit.runs.oof import labelled
+
+Source = str | Path | pd.DataFrame
+TREATMENT = {
+    "unreadable": "cannot be read as in training; treated as missing",
+    "infinite": "infinite or too large; treated as missing, as in training",
+    "unseen": "of a category that training never saw",
+}
+# With fewer rows than this, a few odd cells are no sign that a whole column has changed.
+ROWS_TO_JUDGE = 10
+
+
+@dataclass
+class Prediction:
+    """One pass over new rows. `warnings` is complete once the chunks have been consumed."""
+
+    predictor: Predictor
+    history: Callable[[], Table] | None = None  # for a forecast whose new rows carry no past values
+    proba: bool = False
+    with_id: bool = True
+    rows: int = 0
+    problems: Counter[tuple[str, str]] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def chunks(self, source: Source) -> Iterator[pd.DataFrame]:
+        config, schema = self.predictor.config, self.predictor.schema
+        if self.proba and schema.outcomes[0].kind == "regression":
+            raise BasefitError(f"{schema.outcomes[0].column!r} is a number, so it has no probabilities.")
+        chunks = read_new_rows(source, config, schema.needed)
+        if config.target.task == "forecast":
+            yield self._forecast(pd.concat(chunks, ignore_index=True))
+            return
+        for chunk in chunks:
+            if len(chunk):
+                yield self._answers(chunk.reset_index(drop=True))
+        if not self.rows:
+            raise BasefitError("There are no rows to predict.")
+        for (column, problem), rows in self.problems.items():
+            if problem == "unreadable" and self.rows >= ROWS_TO_JUDGE and rows > self.rows / 2:
+                raise BasefitError(
+                    f"{rows:,} of the {self.rows:,} values of {column!r} cannot be read as in training, where it "
+                    f"was {schema.used.get(column, 'another type')}. Write them as the training table does."
+                )
+
+    @property
+    def warnings(self) -> list[str]:
+        counted = [
+            f"{c!r}: {count(n, 'value')} {TREATMENT[what]}." for (c, what), n in self.problems.items() if n
+        ]
+        return [*dict.fromkeys(self.notes), *counted]
+
+    def _answers(self, chunk: pd.DataFrame) -> pd.DataFrame:
+        inputs, problems = inputs_for(self.predictor.schema, chunk)
+        self.rows += len(chunk)
+        self.problems.update(problems)
+        columns = {}
+        if self.with_id and (name := self.predictor.config.dataset.id):
+            if name in chunk:
+                columns[name] = chunk[name]
+            else:
+                self.notes.append(f"The id column {name!r} is absent; the rows keep the input's order.")
+        for index, own in enumerate(inputs):
+            columns |= self._head(index, own)
+        return pd.DataFrame(columns)
+
+    def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:
+        schema = self.predictor.schema
+        steps = next_steps(schema, rows, self.history)
+        parts = [keys.assign(**self._head(index, inputs)) for index, (keys, inputs) in enumerate(steps)]
+        order = [*self.predictor.config.dataset.series, "step"]
+        return pd.concat(parts).sort_values(order, kind="stable", ignore_index=True)
+
+    def _head(self, index: int, inputs: Inputs) -> dict[str, np.ndarray]:
+        schema, model = self.predictor.schema, self.predictor.models[index]
+        outcome, values = schema.outcomes[index], model.predict(inputs)
+        if index == 0:
+            self.problems.update(
+                {(schema.sources.get(c, c), "unseen"): n for c, n in model.unseen(inputs).items()}
+            )
+        columns = {
+            outcome.column: labelled(outcome, decide(outcome, values, self.predictor.thresholds[index]))
+        }
+        if self.proba:
+            prefix = "proba_" if len(schema.outcomes) == 1 else f"proba_{outcome.column}_"
+            columns |= {prefix + name: values[:, position] for position, name in enumerate(outcome.names)}
+        return columns
+
+
+def write_predictions(prediction: Prediction, source: str | Path, target: Path, raw: bool = False) -> int:
+    dataset = prediction.predictor.config.dataset
+    for path in map(Path, filter(None, (source, dataset.path, dataset.test_path, dataset.predict_path))):
+        if target.exists() and path.exists() and target.samefile(path):
+            raise BasefitError(f"{target} is an input, and would be overwritten. Choose another -o.")
+    return write_table(prediction.chunks(source), target, raw)
+
+
+def rehearsal_rows(prepared: Prepared, session: Session) -> pd.DataFrame | None:
+    """The first chunk of `dataset.predict_path`, for the audit."""
+    config, needed = prepared.table.config, prepared.setup.task.schema.needed
+    if not (path := config.dataset.predict_path):
+        return None
+    return session.remember(
+        "new_rows", prepared.key, lambda: next(iter(read_new_rows(path, config, needed)), None)
+    )

@@ -1,0 +1,67 @@
+"""What the jobs of a sweep share, so that a table is read, split and audited once."""
+
+import hashlib
+import json
+import pickle
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from basefit.config.validate import plain
+from basefit.errors import BasefitError
+from basefit.evaluation.setup import Progress, silent
+from basefit.files import whole_file
+
+T = TypeVar("T")
+# Of each kind of value; tables are large, and a sweep visits them in order.
+KEPT = 6
+
+
+def digest(*parts: Any) -> str:
+    """A short, stable name for configs and plain values."""
+    return hashlib.sha256(json.dumps(plain(parts), sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+@dataclass
+class Session:
+    data: pd.DataFrame | None = None
+    progress: Progress = silent
+    workers: int | None = None  # the cores that a launcher leaves to each job
+    shared: Path | None = None  # a folder through which a launcher's processes share values
+    values: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
+
+    def remember(self, kind: str, key: str, compute: Callable[[], T]) -> T:
+        """`compute()`, or what it gave or refused before."""
+        kept = self.values[kind]
+        if key not in kept:
+            if len(kept) >= KEPT:
+                del kept[next(iter(kept))]
+            try:
+                kept[key] = (
+                    _through_file(self.shared / f"{kind}-{key}", compute) if self.shared else compute()
+                )
+            except BasefitError as refusal:
+                kept[key] = refusal
+        if isinstance(kept[key], BasefitError):
+            raise kept[key]
+        value: T = kept[key]
+        return value
+
+
+def _through_file(path: Path, compute: Callable[[], T]) -> T:
+    import cloudpickle
+    from filelock import FileLock
+
+    with FileLock(f"{path}.lock"):
+        if path.exists():
+            with path.open("rb") as stream:
+                value: T = pickle.load(stream)
+        else:
+            value = compute()
+            with whole_file(path) as draft, draft.open("wb") as out:
+                cloudpickle.dump(value, out)
+    return value

@@ -1,0 +1,50 @@
+"""A stored run's table and folds, rebuilt from its snapshot."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from basefit.data.snapshot import load_snapshot
+from basefit.data.table import Table
+from basefit.data.task import make_task
+from basefit.errors import BasefitError
+from basefit.evaluation.setup import Progress, Setup, silent
+from basefit.pipeline.prepare import make_setup
+from basefit.runs.folder import RunFolder, readable
+from basefit.splitting.fold import Fold
+from basefit.splitting.seal import carve
+from basefit.splitting.split import folds_from_frame
+
+
+def snapshot_path(outputs: Path, table_hash: str) -> Path:
+    return outputs / "tables" / f"{table_hash}.parquet"
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: RunFolder
+    progress: Progress = silent
+
+    @cached_property
+    def table(self) -> Table:
+        facts = self.folder.finished["table"]
+        path = snapshot_path(self.folder.outputs, facts["hash"])
+        if not path.exists():
+            raise BasefitError(f"The run's copy of its table, {path}, is gone. Restore it, or run again.")
+        with readable(path):
+            return load_snapshot(path, self.folder.config, facts["given_test"], facts["source"])
+
+    @cached_property
+    def parts(self) -> tuple[tuple[Fold, ...], np.ndarray]:
+        """The folds and the test rows."""
+        return folds_from_frame(self.folder.splits(), self.folder.finished["split"]["repeats"])
+
+    @cached_property
+    def setup(self) -> Setup:
+        (folds, test), seal = self.parts, carve(self.table)
+        # The stored split has the last word on which rows are sealed.
+        task = make_task(self.table, np.setdiff1d(seal.rows, test), seal.copies)
+        method = self.folder.finished["split"]["method"]
+        return make_setup(self.table.config, task, tuple(folds), method, self.progress)
