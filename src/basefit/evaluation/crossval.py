@@ -1,0 +1,213 @@
+"""The one function that fits and scores a model on the folds."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
+from basefit.data.samples import Head, Samples
+from basefit.errors import RunFailed
+from basefit.evaluation import model_notes
+from basefit.evaluation.blending import Choice, Unmixed, choose, joined
+from basefit.evaluation.intervals import resampling_units
+from basefit.evaluation.metrics import Metric
+from basefit.evaluation.parallel import run_all
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.setup import Setup
+from basefit.evaluation.threshold import ThresholdRule, threshold_rule
+from basefit.findings import Finding
+from basefit.models.fit import check_model, fit_members, inner_predictions
+from basefit.models.fitted import Average, Fitted
+from basefit.models.job import Job
+from basefit.models.spec import members_of
+from basefit.splitting.fold import Fold
+
+# Below this many rows, a second thread inside one model costs more than it gives.
+THREADED_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    train: tuple[Predictions, ...]  # a head each; empty unless asked for
+    val: tuple[Predictions, ...]
+    models: tuple[Fitted, ...] = ()  # empty unless kept
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    folds: tuple[FoldResult, ...]
+    thresholds: tuple[float | None, ...] = ()  # a head each, from all out-of-fold predictions
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    model: Model | None = None
+    weights: tuple[tuple[float, ...], ...] = ()  # a head each: the members', likewise
+
+    def val_scores(self, metric: Metric) -> np.ndarray:
+        return np.array([metric.over(fold.val) for fold in self.folds], float)
+
+    def train_scores(self, metric: Metric) -> np.ndarray:
+        return np.array([metric.over(fold.train) if fold.train else np.nan for fold in self.folds], float)
+
+
+@dataclass(frozen=True)
+class _HeadFit:
+    """One head on one fold, before its members are weighed and its cut is picked."""
+
+    val: Unmixed
+    train: Unmixed | None
+    inner: Unmixed | None
+    members: tuple[Fitted, ...]
+    facts: list[tuple[str, Any]]
+    seconds: float
+
+
+def check_setup(setup: Setup, model: Model | None = None) -> None:
+    """Refuses a model or threshold that cannot work on this task. Fits nothing to the table."""
+    for head in {head.outcome.kind: head for head in setup.task.heads}.values():
+        check_model(model or setup.config.model, head.outcome, weighted=head.samples.weight is not None)
+        threshold_rule(setup.config.evaluation, head.outcome)
+
+
+def cross_validate(
+    setup: Setup, model: Model | None = None, *, train: bool = True, keep_models: bool = False, stage: str = "folds"
+) -> CrossValidation:
+    """Fits every head on every fold. The numbers do not depend on `setup.workers`."""
+    model, heads, folds = model or setup.config.model, setup.task.heads, setup.folds
+    check_setup(setup, model)
+    names = list(members_of(model))
+    rule = threshold_rule(setup.config.evaluation, heads[0].outcome)
+    chooses = len(names) > 1 or rule.metric is not None
+    inner = _needs_inner_split(setup) if chooses else [False] * len(folds)
+    threads = setup.workers // (len(folds) * len(heads) or 1)
+    fit = partial(_fit_head, setup, model, threads=threads, train=train, keep=keep_models)
+    jobs = [partial(fit, head, fold, inner=own) for head in heads for fold, own in zip(folds, inner, strict=True)]
+    flat = run_all(jobs, setup.workers, lambda done: setup.progress(stage, done, len(jobs)))
+    by_head = [flat[index * len(folds) : (index + 1) * len(folds)] for index in range(len(heads))]
+
+    def pick(evidence: Unmixed | None) -> Choice:
+        return choose(evidence, len(names), rule, setup.metric.name)
+
+    results = []
+    for index in range(len(folds)):
+        evidence = [_evidence(fits, folds, index, inner[index]) if chooses else None for fits in by_head]
+        results.append(_fold_result([fits[index] for fits in by_head], [pick(each) for each in evidence]))
+    overall = [pick(joined([each.val for each in fits]) if chooses else None) for fits in by_head]
+    weights = tuple(choice.weights for choice in overall)
+    facts = model_notes.gather(pair for each in flat for pair in each.facts)
+    details = model_notes.details_of(facts)
+    if model.members:
+        details["blend_weights"] = dict(zip(names, np.mean(weights, axis=0).tolist(), strict=True))
+    return CrossValidation(
+        tuple(results),
+        _final_thresholds(results, rule),
+        details,
+        model_notes.notes_of(model, facts),
+        model_notes.findings_of(model),
+        model,
+        weights,
+    )
+
+
+def refits(setup: Setup) -> bool:
+    """Whether new rows get one model of all dev rows. Early time-ordered folds know too little."""
+    return setup.config.evaluation.predictor == "refit" or setup.time_ordered
+
+
+def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
+    """The model of each head for new rows: the mean of the fold models, or one refit."""
+    model, heads = cv.model or setup.config.model, setup.task.heads
+    if refits(setup):
+        jobs = [_job(setup, model, head, head.samples, None, setup.workers // len(heads)) for head in heads]
+        fits = [partial(fit_members, job) for job in jobs]
+        refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(jobs)))
+        return tuple(_weighed(members, weights) for members, weights in zip(refitted, cv.weights, strict=True))
+    if not cv.folds[0].models:
+        cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
+    by_head = zip(*(fold.models for fold in cv.folds), strict=True)
+    return tuple(
+        Average.of([Average(each.members, weights) if len(weights) > 1 else each for each in models])
+        for models, weights in zip(by_head, cv.weights, strict=True)
+    )
+
+
+def _needs_inner_split(setup: Setup) -> list[bool]:
+    """Other folds can speak for a fold only if they part the same rows, and hold no later times."""
+    sizes = Counter(fold.repeat for fold in setup.folds)
+    always = setup.method in ("holdout", "shuffle") or setup.time_ordered
+    return [always or sizes[fold.repeat] == 1 for fold in setup.folds]
+
+
+def _job(setup: Setup, model: Model, head: Head, train: Samples, val: Samples | None, threads: int) -> Job:
+    threads = max(threads, 1) if len(train) >= THREADED_ROWS else 1
+    gap = setup.task.gap or setup.config.splitter.gap
+    return Job(model, head.outcome, train, setup.config.seed, setup.metric.name, gap, val, threads)
+
+
+def _fit_head(
+    setup: Setup, model: Model, head: Head, fold: Fold, *, inner: bool, threads: int, train: bool, keep: bool
+) -> _HeadFit:
+    start = time.perf_counter()
+    val = head.samples.at(fold.val)
+    peeks = any(member.early_stopping == "val" for member in members_of(model).values())
+    job = _job(setup, model, head, head.samples.at(fold.train), val if peeks else None, threads)
+    members = fit_members(job)
+    held = inner_predictions(job) if inner else None
+
+    def predicted(samples: Samples) -> Unmixed:
+        return _unmixed(head.outcome, samples, [member.predict(samples.inputs) for member in members])
+
+    return _HeadFit(
+        predicted(val),
+        predicted(job.train) if train else None,
+        None if held is None else _unmixed(head.outcome, *held),
+        members if keep else (),
+        [pair for member in members for pair in member.facts()],
+        time.perf_counter() - start,
+    )
+
+
+def _unmixed(outcome: Outcome, samples: Samples, values: Sequence[np.ndarray]) -> Unmixed:
+    if not all(np.isfinite(member).all() for member in values):
+        raise RunFailed(f"The model predicted missing or infinite values for {outcome.column!r}.")
+    unit = resampling_units(samples) if len(samples) else None
+    return Unmixed(Predictions(outcome, samples.row, samples.y, values[0], samples.weight, unit=unit), tuple(values))
+
+
+def _evidence(fits: Sequence[_HeadFit], folds: Sequence[Fold], index: int, inner: bool) -> Unmixed | None:
+    """Held-out predictions that hold no target of this fold's val rows."""
+    if inner:
+        return fits[index].inner
+    own = folds[index]
+    others = [fit.val for i, fit in enumerate(fits) if i != index and folds[i].repeat == own.repeat]
+    return joined(others).without(own.val)
+
+
+def _weighed(members: tuple[Fitted, ...], weights: tuple[float, ...]) -> Fitted:
+    return members[0] if len(members) == 1 else Average(members, weights)
+
+
+def _fold_result(fits: Sequence[_HeadFit], choices: Sequence[Choice]) -> FoldResult:
+    pairs = list(zip(fits, choices, strict=True))
+    return FoldResult(
+        tuple(fit.train.mixed(choice.weights, choice.threshold) for fit, choice in pairs if fit.train),
+        tuple(fit.val.mixed(choice.weights, choice.threshold) for fit, choice in pairs),
+        tuple(_weighed(fit.members, choice.weights) for fit, choice in pairs if fit.members),
+        sum(fit.seconds for fit in fits),
+    )
+
+
+def _final_thresholds(results: Sequence[FoldResult], rule: ThresholdRule) -> tuple[float | None, ...]:
+    """The best cut on the out-of-fold predictions as they are stored."""
+    by_head = zip(*(result.val for result in results), strict=True)
+    return tuple(
+        rule.pick(joined([Unmixed(val, (val.values,)) for val in vals]).truth if rule.metric else None)
+        for vals in by_head
+    )

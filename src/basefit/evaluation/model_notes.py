@@ -1,0 +1,60 @@
+"""What fitting decided, as details for the run folder and as sentences for the user."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from basefit.config.schema import Model
+from basefit.errors import count, listing
+from basefit.findings import Finding
+from basefit.models.spec import members_of
+
+Facts = dict[str, list[Any]]
+
+
+def gather(pairs: Iterable[tuple[str, Any]]) -> Facts:
+    facts = defaultdict(list)
+    for name, value in pairs:
+        facts[name].append(value)
+    return dict(facts)
+
+
+def details_of(facts: Facts) -> dict[str, Any]:
+    details: dict[str, Any] = {"boosting_rounds": facts["rounds"]} if "rounds" in facts else {}
+    for fact, name in (("segment_model", "segment_models"), ("naive", "naive"), ("anchor", "anchor")):
+        if fact in facts:
+            details[name] = sorted(set(facts[fact]))
+    return details
+
+
+def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
+    notes = []
+    if model.per_segment:
+        own = sorted(set(facts.get("segment_model", ())))
+        notes.append(
+            f"{count(len(own), 'segment')} got a model each ({listing(own)}); the others share a pooled one."
+            if own
+            else "No segment has enough train rows for a model of its own, so one pooled model serves all."
+        )
+    if "anchor" in facts:
+        notes.append(f"The model predicts the change from the {' or the '.join(sorted(set(facts['anchor'])))}.")
+    if "too_small_to_stop" in facts:
+        rounds = count(max(facts["too_small_to_stop"]), "round")
+        notes.append(f"Too few train rows to stop early on: the booster ran up to {rounds}.")
+    if "unconverged" in facts and not model.members:
+        limit = max(facts["unconverged"])
+        notes.append(f"The solver stopped at its limit of {limit:,} steps; raise model.params.max_iter.")
+    if "few_neighbours" in facts:
+        rows = count(min(facts["few_neighbours"]), "train row")
+        notes.append(f"n_neighbors exceeds a fold's {rows}, so all of them vote.")
+    if "no_probabilities" in facts:
+        source = "its margins, uncalibrated" if "margins" in facts["no_probabilities"] else "its labels, 0 or 1"
+        notes.append(f"The estimator has no predict_proba, so its probabilities come from {source}.")
+    return tuple(notes)
+
+
+def findings_of(model: Model) -> tuple[Finding, ...]:
+    if not any(member.early_stopping == "val" for member in members_of(model).values()):
+        return ()
+    message = "The booster stopped on the rows that it was then scored on, so the val score is optimistic."
+    return (Finding("optimistic_stopping", "warning", (), message, ("model.early_stopping=inner",)),)

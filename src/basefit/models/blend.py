@@ -1,0 +1,50 @@
+"""Weights for a blend's members, from their predictions of rows that they were not fitted on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from basefit.models.dummy import ABSOLUTE
+
+# The pull towards equal weights, worth this many rows. It decides only on tiny tables.
+PRIOR_ROWS = 2.0
+
+
+def mix(values: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+    return np.sum([weight * member for member, weight in zip(values, weights, strict=True) if weight], axis=0)
+
+
+def equal_weights(members: int) -> tuple[float, ...]:
+    return (1 / members,) * members
+
+
+def blend_weights(
+    values: Sequence[np.ndarray], y: np.ndarray, weight: np.ndarray | None, metric: str
+) -> tuple[float, ...]:
+    """Shares that sum to one and minimise log loss, or the squared or absolute error."""
+    equal = np.array(equal_weights(len(values)))
+    if len(values) == 1 or not len(y) or (weight is not None and not weight.any()):
+        return equal_weights(len(values))
+    from scipy.optimize import minimize
+
+    classes = values[0].ndim == 2
+    columns = np.column_stack([member[np.arange(len(y)), y] if classes else member - y for member in values])
+
+    def loss(shares: np.ndarray) -> float:
+        mixed = columns @ shares
+        losses = -np.log(np.maximum(mixed, 1e-9)) if classes else np.abs(mixed) ** (1 if metric in ABSOLUTE else 2)
+        return float(np.average(losses, weights=weight))
+
+    start = loss(equal)
+    if not 0 < start < np.inf:
+        return equal_weights(len(values))
+    best = minimize(
+        lambda shares: loss(shares) / start + PRIOR_ROWS / len(y) * np.sum((shares - equal) ** 2),
+        equal,
+        method="SLSQP",
+        bounds=[(0, 1)] * len(equal),
+        constraints={"type": "eq", "fun": lambda shares: shares.sum() - 1},
+        options={"ftol": 1e-9},
+    ).x
+    best = np.where(best < 1e-3, 0, best)
+    return tuple((best / best.sum()).tolist())

@@ -1,0 +1,1 @@
+"""LightGBM, XGBoost and CatBoost behind one way of fitting and stopping."""

@@ -1,0 +1,72 @@
+"""Refusing a booster's parameters. The libraries themselves pass over unknown names in silence."""
+
+from typing import Any
+
+import numpy as np
+
+from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
+from basefit.errors import BasefitError, suggest
+from basefit.models.boosters.training import Matrix, merged_parameters
+from basefit.models.estimators import weights_by_code
+from basefit.models.spec import estimator_path, parameters, task_defaults
+
+# basefit orders and encodes the features, so a position in the user's file is not the booster's.
+POSITIONAL = {
+    *("categorical_feature", "interaction_constraints", "feature_contri", "max_bin_by_feature"),
+    *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled", "ignore_column", "forcedsplits_filename"),
+    *("feature_types", "feature_weights", "cat_features", "text_features", "ignored_features"),
+}
+BINARY_ONLY = ("scale_pos_weight", "is_unbalance", "pos_bagging_fraction", "neg_bagging_fraction")
+
+
+def check_booster(library: Any, spec: Model, outcome: Outcome, key: str) -> None:
+    path, known = estimator_path(spec, outcome), library.known_names()
+    spelled = {library.canonical(name): name for name in parameters(spec, outcome)}
+    for name in parameters(spec, outcome):
+        if name not in known:
+            raise BasefitError(f"{key}.params.{name} is not a parameter of {path}. {suggest(name, known)}")
+    params = merged_parameters(library.canonical, task_defaults(spec, outcome), spec.params)
+    for name, value in params.items():
+        if reason := _fault(library, name, params, spec, outcome):
+            raise BasefitError(f"{key}.params.{spelled[name]}={value} {reason}")
+    if isinstance(params.get("class_weight"), dict):
+        weights_by_code(params["class_weight"], outcome, np.zeros(0, int))
+    try:
+        _try_out(library, params, outcome)
+    except Exception as error:
+        cause = str(error).strip().splitlines()[0].split(" at /")[0].rstrip(" .")
+        raise BasefitError(f"{path} refuses its parameters: {cause}. Change them under {key}.params.") from error
+
+
+def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome: Outcome) -> str | None:
+    value = params[name]
+    if name in POSITIONAL:
+        return "names features by position, and basefit orders and encodes them itself. Leave it out."
+    if name == "monotone_constraints" and not isinstance(value, dict):
+        return "must name its columns, as in {price:-1,size:1}."
+    if name in (library.ROUNDS, library.PATIENCE) and (type(value) is not int or value < 1):
+        return "must be a whole number from 1 up."
+    if name == library.SEED and type(value) is not int:
+        return "must be a whole number."
+    if name == library.PATIENCE and not spec.early_stopping:
+        return "would do nothing without early stopping. Leave it out, or set model.early_stopping=inner."
+    if name in BINARY_ONLY and outcome.kind != "binary":
+        return f"would do nothing for a {outcome.kind} target. Leave it out."
+    if name == "class_weight" and outcome.kind == "regression":
+        return "would do nothing for a regression target. Leave it out."
+    if name == "class_weight" and value != "balanced" and not isinstance(value, dict):
+        return "must be balanced, or a mapping of classes to weights."
+    return library.idle(name, params)
+
+
+def _try_out(library: Any, params: dict[str, Any], outcome: Outcome) -> None:
+    """One round on a few made-up rows: only the library knows which values it takes."""
+    own = (library.ROUNDS, library.PATIENCE, "class_weight", "monotone_constraints")
+    classes = min(len(outcome.classes), 3) if "class_weights" not in params else len(outcome.classes)
+    X = np.random.default_rng(0).uniform(0.1, 0.9, (max(60, classes), 2))
+    y = np.arange(len(X)) % classes if classes else X[:, 0]
+    matrix = Matrix(X, y, None, [], ["a", "b"], np.arange(classes))
+    values = library.trainer(matrix, {n: v for n, v in params.items() if n not in own}, 1)(1, None).predict(X)
+    if classes and (values.shape != (len(X), classes) or values.min() < 0 or values.max() > 1):
+        raise ValueError("the objective gives no probability for each class")

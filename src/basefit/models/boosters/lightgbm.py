@@ -1,0 +1,110 @@
+"""LightGBM, through its own interface: the rows are binned once for stopping and refitting."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from basefit.models.boosters.training import Matrix, Stopping
+from basefit.models.interrupt import raise_if_stopped
+
+ROUNDS, SEED, PATIENCE = "num_iterations", "seed", "early_stopping_round"
+
+
+@cache
+def _main_names() -> dict[str, str]:
+    aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+    return {alias: name for name, others in aliases.items() for alias in (name, *others)}
+
+
+def canonical(name: str) -> str:
+    return _main_names().get(name, name)
+
+
+def known_names() -> list[str]:
+    return [*_main_names(), "class_weight"]
+
+
+def can_stop(params: dict[str, Any]) -> bool:
+    # DART rewrites earlier trees, so a shorter model is no prefix of a longer one.
+    return params.get("boosting") != "dart"
+
+
+@dataclass(frozen=True)
+class Trees:
+    booster: Any
+    rounds: int
+    binary: bool
+    threads: int
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        values = self.booster.predict(X, num_threads=self.threads)
+        return np.column_stack([1 - values, values]) if self.binary and values.ndim == 1 else values
+
+    def gains(self) -> np.ndarray:
+        return self.booster.feature_importance("gain")
+
+
+def _complete(params: dict[str, Any], matrix: Matrix, threads: int) -> dict[str, Any]:
+    classes, rows = len(matrix.present), len(matrix.y)
+    defaults: dict[str, Any] = {
+        "objective": "regression" if not classes else "binary" if classes == 2 else "multiclass",
+        "num_threads": threads,
+        "verbosity": -1,
+        # Left to itself, LightGBM picks a layout by timing both, and the sums differ in their last bits.
+        "deterministic": True,
+        "force_col_wise": not params.get("force_row_wise", False),
+        "min_data_in_leaf": int(np.clip(rows // 20, 1, 20 if classes else 5)),
+        "min_data_in_bin": 3 if rows >= 100 else 1,
+    }
+    if classes > 2 or str(params.get("objective")).startswith("multi"):
+        defaults["num_class"] = classes
+    if "goss" in (params.get("boosting"), params.get("data_sample_strategy")):
+        params = {name: value for name, value in params.items() if name != "bagging_fraction"}
+    if any(params.get(f"{kind}bagging_fraction", 1) < 1 for kind in ("", "pos_", "neg_")):
+        defaults["bagging_freq"] = 1
+    return defaults | params
+
+
+def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[int, Stopping | None], Trees]:
+    params = _complete(params, matrix, threads)
+    whole = lightgbm.Dataset(
+        matrix.X, matrix.y, weight=matrix.weight, categorical_feature=matrix.categorical, params=params
+    )
+
+    def train(rounds: int, stopping: Stopping | None) -> Trees:
+        rows, watched, settings = whole, [], params
+        callbacks: list[Any] = [lambda _: raise_if_stopped()]
+        if stopping is not None:
+            held = stopping.held
+            rows = whole if stopping.fit is None else whole.subset(stopping.fit)
+            watched = [whole.create_valid(held.X, held.y, weight=held.weight, params=params)]
+            settings = {"metric": "l1", **params} if stopping.absolute else params
+            callbacks.append(lightgbm.early_stopping(stopping.patience, first_metric_only=True, verbose=False))
+        booster = lightgbm.train(settings, rows, rounds, valid_sets=watched, callbacks=callbacks)
+        return Trees(booster, max(booster.current_iteration(), 1), len(matrix.present) == 2, threads)
+
+    return train
+
+
+def idle(name: str, params: dict[str, Any]) -> str | None:
+    """Why a parameter would do nothing as the others are set, if so."""
+    sampled = any(params.get(f"{kind}bagging_fraction", 1) != 1 for kind in ("", "pos_", "neg_"))
+    if name == "bagging_freq" and params[name] == 0 and sampled:
+        return "switches subsample off. Leave it out, or set model.params.subsample=1."
+    if name == "bagging_freq" and params[name] != 0 and not sampled:
+        return "would do nothing while subsample is 1. Leave it out, or lower model.params.subsample."
+    if name in ("drop_rate", "max_drop", "skip_drop", "uniform_drop") and params.get("boosting") != "dart":
+        return "would do nothing without model.params.boosting_type=dart."
+    if name in ("top_rate", "other_rate") and "goss" not in (params.get("boosting"), params.get("data_sample_strategy")):
+        return "would do nothing without model.params.data_sample_strategy=goss."
+    if name == "alpha" and params.get("objective") not in ("huber", "quantile"):
+        return "serves the huber and quantile objectives alone. For the L1 penalty, set model.params.reg_alpha."
+    if name == "tweedie_variance_power" and params.get("objective") != "tweedie":
+        return "would do nothing without model.params.objective=tweedie."
+    if name == "linear_lambda" and not params.get("linear_tree"):
+        return "would do nothing without model.params.linear_tree=true."
+    return None

@@ -1,0 +1,110 @@
+"""Refusing a model's config before anything is fitted."""
+
+from typing import Any
+
+import numpy as np
+
+from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
+from basefit.errors import BasefitError, suggest
+from basefit.models.spec import booster_of, estimator_path, import_estimator, is_dummy, members_of, parameters
+
+STYLES = ("plain", "scaled", "robust", "trees", "native")
+
+
+def check_model(spec: Model, outcome: Outcome, *, weighted: bool = False) -> None:
+    """Refuses unknown parameters, bad values, a missing extra, and weights that would be ignored."""
+    if not spec.members:
+        return _check_one(spec, outcome, weighted, "model")
+    members = members_of(spec)
+    if spec.params:
+        name, value = next(iter(spec.params.items()))
+        raise BasefitError(
+            f"model.params.{name}={value} would do nothing: a blend's parameters belong to its members. "
+            f"Set model.members.MEMBER.params.{name}, where MEMBER is one of {', '.join(members)}."
+        )
+    if spec.estimator:
+        raise BasefitError(f"model.estimator={spec.estimator} would do nothing in a blend. Use model=custom.")
+    for name, member in members.items():
+        _check_one(member, outcome, weighted, f"model.members.{name}")
+
+
+def _check_one(spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
+    path, booster = estimator_path(spec, outcome), booster_of(spec, outcome)
+    if spec.preprocessing not in STYLES:
+        raise BasefitError(
+            f"{key}.preprocessing={spec.preprocessing!r} is unknown. {suggest(str(spec.preprocessing), STYLES)}"
+        )
+    if spec.early_stopping and not booster:
+        raise BasefitError(
+            f"{key}.early_stopping={spec.early_stopping} would do nothing for {path or spec.name}: it serves "
+            f"lightgbm, xgboost and catboost. Set {key}.early_stopping=false."
+        )
+    if is_dummy(spec):
+        if spec.params:
+            raise BasefitError(f"The dummy has no parameters. Leave out {key}.params.{next(iter(spec.params))}.")
+    elif path is None:
+        raise BasefitError(
+            f"model={spec.name} names no estimator for a {outcome.kind} target. "
+            f"Set {key}.estimator to a dotted path, such as sklearn.svm.SVC."
+        )
+    else:
+        _check_kind(path, outcome, key)
+        if booster:
+            from basefit.models.boosters.checks import check_booster
+
+            check_booster(booster, spec, outcome, key)
+        else:
+            _check_estimator(path, spec, outcome, weighted, key)
+
+
+def _check_kind(path: str, outcome: Outcome, key: str) -> None:
+    if path.endswith("Classifier" if outcome.kind == "regression" else "Regressor"):
+        raise _wrong_kind(path, outcome, key)
+
+
+def _wrong_kind(path: str, outcome: Outcome, key: str) -> BasefitError:
+    wanted, other = ("regressor", "multiclass") if outcome.kind == "regression" else ("classifier", "regression")
+    return BasefitError(
+        f"{path} is no {wanted}, and {outcome.column!r} is a {outcome.kind} target. "
+        f"Set {key}.estimator to a {wanted}, or declare target={other}."
+    )
+
+
+def _check_estimator(path: str, spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
+    from sklearn.base import BaseEstimator, is_classifier, is_regressor
+
+    from basefit.models.estimators import weight_argument, weights_by_code
+
+    params = parameters(spec, outcome)
+    if isinstance(params.get("class_weight"), dict):
+        params["class_weight"] = weights_by_code(params["class_weight"], outcome, np.arange(len(outcome.classes)))
+    estimator = _construct(path, params, key)
+    if not (hasattr(estimator, "fit") and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba"))):
+        raise BasefitError(f"{path} lacks fit or predict. Set {key}.estimator to a scikit-learn estimator.")
+    other_kind = is_classifier if outcome.kind == "regression" else is_regressor
+    if isinstance(estimator, BaseEstimator) and other_kind(estimator):
+        raise _wrong_kind(path, outcome, key)
+    if weighted and weight_argument(estimator) is None:
+        raise BasefitError(
+            f"{path} takes no sample_weight, so it would ignore the row weights. "
+            "Choose another estimator, or set dataset.weight=null."
+        )
+
+
+def _construct(path: str, params: dict[str, Any], key: str) -> Any:
+    from basefit.models.estimators import accepted_names, construct
+
+    factory = import_estimator(path)
+    names, takes_any = accepted_names(factory)
+    for name in params:
+        if name not in names and not takes_any and "__" not in name:
+            choices = suggest(name, names) if names else "It takes none."
+            raise BasefitError(f"{key}.params.{name} is not a parameter of {path}. {choices}")
+    try:
+        estimator = construct(factory, params)
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
+    except (TypeError, ValueError, AttributeError) as error:
+        raise BasefitError(f"{path} refuses its parameters: {error} Change them under {key}.params.") from error
+    return estimator

@@ -1,0 +1,110 @@
+"""Checking a model, and fitting it to one head's train rows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
+from basefit.data.samples import Samples
+from basefit.errors import BasefitError
+from basefit.models.blend import blend_weights, equal_weights
+from basefit.models.checks import check_model
+from basefit.models.dummy import fit_dummy
+from basefit.models.fitted import Average, Fitted, PerSegment
+from basefit.models.interrupt import raise_if_stopped
+from basefit.models.job import Job
+from basefit.models.scales import fit_forecast, fit_transformed
+from basefit.models.spec import is_dummy, members_of
+from basefit.splitting.inner import inner_split
+
+__all__ = ["check_model", "fit_members", "fit_model", "inner_predictions"]
+
+# Train rows that a segment needs for a model of its own.
+SEGMENT_ROWS = 30
+MOST_SEGMENT_MODELS = 50
+INNER_SHARE = 0.25
+
+
+def fit_model(
+    spec: Model,
+    outcome: Outcome,
+    train: Samples,
+    *,
+    seed: int,
+    metric: str,
+    gap: int = 0,
+    val: Samples | None = None,
+    threads: int = 1,
+) -> Fitted:
+    """A model that has learned from `train` alone. Only `early_stopping=val` reads `val`."""
+    job = Job(spec, outcome, train, seed, metric, gap, val, threads)
+    members = fit_members(job)
+    if len(members) == 1:
+        return members[0]
+    inner = inner_predictions(job)
+    if inner is None:
+        return Average(members, equal_weights(len(members)))
+    held, values = inner
+    return Average(members, blend_weights(values, held.y, held.weight, metric))
+
+
+def fit_members(job: Job) -> tuple[Fitted, ...]:
+    """A blend's members, not yet weighed; or the one model."""
+    if not len(job.train) or (job.train.weight is not None and not job.train.weight.any()):
+        raise BasefitError(
+            f"A fold has no train row with a value of {job.outcome.column!r} and a weight above 0. "
+            "Use fewer folds, or another splitter."
+        )
+    jobs = [replace(job, spec=member) for member in members_of(job.spec).values()]
+    return tuple(_fit_per_segment(each) if each.spec.per_segment else _fit_seeds(each) for each in jobs)
+
+
+def inner_predictions(job: Job) -> tuple[Samples, list[np.ndarray]] | None:
+    """Some train rows, and each member's predictions of them from the others; None if there are too few."""
+    split = inner_split(job.train, INNER_SHARE, job.seed, classes=job.classes, gap=job.gap)
+    if split is None:
+        return None
+    fit, held = (job.train.take(positions) for positions in split)
+    if fit.weight is not None and not fit.weight.any():
+        return None
+    return held, [member.predict(held) for member in fit_members(replace(job, train=fit, val=None))]
+
+
+def _fit_seeds(job: Job) -> Fitted:
+    raise_if_stopped()
+    if is_dummy(job.spec):
+        return fit_dummy(job.outcome, job.train, job.metric)
+    # Only here is scikit-learn needed, which takes over a second to import.
+    from basefit.models.single import fit_single
+
+    fit = partial(fit_forecast, fit=fit_single)
+    return Average.of([fit_transformed(replace(job, replica=index), fit) for index in range(job.spec.seeds)])
+
+
+def _fit_per_segment(job: Job) -> Fitted:
+    train, val = job.train, job.val
+    if train.segment is None:
+        raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
+    counted = train.segment if train.weight is None else train.segment[train.weight > 0]
+    sizes = pd.Series(counted).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    large = sizes[sizes >= SEGMENT_ROWS].iloc[:MOST_SEGMENT_MODELS]
+
+    def fit_on(inside: np.ndarray, inside_val: np.ndarray | None) -> Fitted:
+        own_val = None if val is None or inside_val is None else val.take(np.flatnonzero(inside_val))
+        return _fit_seeds(replace(job, train=train.take(np.flatnonzero(inside)), val=own_val or None))
+
+    own = {
+        str(name): fit_on(train.segment == name, None if val is None else val.segment == name)
+        for name in sorted(large.index)
+    }
+    rest = len(counted) - int(large.sum())
+    if rest >= SEGMENT_ROWS:
+        outside_val = None if val is None else ~pd.Series(val.segment).isin(own).to_numpy()
+        pooled = fit_on(~pd.Series(train.segment).isin(own).to_numpy(), outside_val)
+    else:
+        # Too few rows are left to learn from, so small and new segments get a model of all rows.
+        pooled = _fit_seeds(job)
+    return PerSegment(own, pooled, (*(int(large[name]) for name in own), rest))

@@ -1,0 +1,122 @@
+"""Fitted models, and the ways of putting several together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from basefit.data.samples import Inputs
+
+
+class Fitted(Protocol):
+    """A picklable model of one head."""
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        """Numbers in the target's units, or one column of probabilities for each of its classes."""
+
+    def importance(self) -> dict[str, float] | None:
+        """Shares by column of X, if the model has any to give."""
+
+    def unseen(self, inputs: Inputs) -> dict[str, int]:
+        """By column of X, the rows with a category that the model never saw."""
+
+    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]: ...
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        """What fitting decided, such as boosting rounds, as names and JSON values."""
+
+
+class FittedBase:
+    """The answers of a model that looks at no feature."""
+
+    def importance(self) -> dict[str, float] | None:
+        return None
+
+    def unseen(self, inputs: Inputs) -> dict[str, int]:
+        return {name: int(rows.sum()) for name, rows in self.unseen_rows(inputs).items() if rows.any()}
+
+    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
+        return {}
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        return iter(())
+
+
+def mean_importance(models: Sequence[Fitted], weights: Sequence[float]) -> dict[str, float] | None:
+    totals: dict[str, float] = {}
+    for model, weight in zip(models, weights, strict=True):
+        for name, share in (model.importance() or {}).items():
+            totals[name] = totals.get(name, 0) + weight * share
+    total = sum(totals.values())
+    return {name: value / total for name, value in totals.items()} if total > 0 else None
+
+
+@dataclass(frozen=True)
+class Average(FittedBase):
+    """The weighted mean of several models: seeds, folds, or a blend's members."""
+
+    members: tuple[Fitted, ...]
+    weights: tuple[float, ...]
+
+    @staticmethod
+    def of(members: Sequence[Fitted]) -> Fitted:
+        return members[0] if len(members) == 1 else Average(tuple(members), (1 / len(members),) * len(members))
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        pairs = zip(self.members, self.weights, strict=True)
+        return np.sum([weight * member.predict(inputs) for member, weight in pairs if weight], axis=0)
+
+    def importance(self) -> dict[str, float] | None:
+        return mean_importance(self.members, self.weights)
+
+    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
+        """A category is unseen only if no member saw it."""
+        unseen: dict[str, np.ndarray] = {}
+        for member in self.members:
+            for name, rows in member.unseen_rows(inputs).items():
+                unseen[name] = unseen.get(name, rows) & rows
+        return unseen
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        for member in self.members:
+            yield from member.facts()
+
+
+@dataclass(frozen=True)
+class PerSegment(FittedBase):
+    """A model for each large segment, and a pooled one for all others, new ones too."""
+
+    own: dict[str, Fitted]
+    pooled: Fitted
+    rows: tuple[int, ...]  # train rows served: by each own model, then by the pooled one
+
+    def _routes(self, inputs: Inputs) -> Iterator[tuple[Fitted, np.ndarray]]:
+        rest = np.ones(len(inputs), bool)
+        for segment, model in self.own.items():
+            inside = np.zeros(len(inputs), bool) if inputs.segment is None else inputs.segment == segment
+            rest &= ~inside
+            if inside.any():
+                yield model, np.flatnonzero(inside)
+        if rest.any() or not len(inputs):
+            yield self.pooled, np.flatnonzero(rest)
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        routes = list(self._routes(inputs))
+        values = np.concatenate([model.predict(inputs.take(rows)) for model, rows in routes])
+        return values[np.argsort(np.concatenate([rows for _, rows in routes]))]
+
+    def importance(self) -> dict[str, float] | None:
+        return mean_importance([*self.own.values(), self.pooled], self.rows)
+
+    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
+        unseen: dict[str, np.ndarray] = {}
+        for model, rows in self._routes(inputs):
+            for name, new in model.unseen_rows(inputs.take(rows)).items():
+                unseen.setdefault(name, np.zeros(len(inputs), bool))[rows] = new
+        return unseen
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        yield from (("segment_model", segment) for segment in self.own)
+        for model in (*self.own.values(), self.pooled):
+            yield from model.facts()

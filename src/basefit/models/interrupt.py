@@ -1,0 +1,20 @@
+"""Lets the thread that caught Ctrl-C stop the fits in the others."""
+
+from contextvars import ContextVar
+from threading import Event
+
+STOP: ContextVar[Event | None] = ContextVar("stop", default=None)
+
+
+class Stopped(Exception):
+    """The fit was abandoned, because its result is no longer wanted."""
+
+
+def stop_requested() -> bool:
+    flag = STOP.get()
+    return flag is not None and flag.is_set()
+
+
+def raise_if_stopped() -> None:
+    if stop_requested():
+        raise Stopped

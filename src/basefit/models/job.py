@@ -1,0 +1,28 @@
+"""One fit, as asked for."""
+
+from dataclasses import dataclass
+
+from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
+from basefit.data.samples import Samples
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Model
+    outcome: Outcome
+    train: Samples
+    seed: int
+    metric: str
+    gap: int = 0
+    val: Samples | None = None  # read under `early_stopping=val` alone
+    threads: int = 1
+    replica: int = 0  # which of `model.seeds`
+
+    @property
+    def classes(self) -> bool:
+        return self.outcome.kind != "regression"
+
+    def seed_from(self, own: object = None) -> int:
+        """The seed for the estimator: the user's own if there is one, moved on for each replica."""
+        return ((own if isinstance(own, int) else self.seed) + 7919 * self.replica) % 2**31

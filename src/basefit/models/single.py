@@ -1,0 +1,95 @@
+"""One preprocessor and one estimator, fitted together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from basefit.data.outcome import Outcome
+from basefit.data.samples import Inputs, Samples
+from basefit.models.boosters.training import Matrix, fit_booster
+from basefit.models.dummy import fit_constant
+from basefit.models.estimators import build_estimator, fit_estimator, takes_sparse
+from basefit.models.features.block import Supervision
+from basefit.models.features.preprocessor import Preprocessor
+from basefit.models.fitted import Fitted, FittedBase
+from basefit.models.job import Job
+from basefit.models.spec import booster_of
+
+# Rows are predicted in chunks, so that the matrix of a large table is never whole in memory twice.
+CHUNK_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Single(FittedBase):
+    outcome: Outcome
+    preprocessor: Preprocessor
+    learner: Any  # has .predict(matrix), .gains() and .facts
+    present: np.ndarray  # the outcome's class behind each of the learner's
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        regression = self.outcome.kind == "regression"
+        values = np.zeros(len(inputs) if regression else (len(inputs), len(self.outcome.classes)))
+        for start in range(0, len(inputs), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            predicted = self.learner.predict(self.preprocessor.transform(inputs.X.iloc[rows]))
+            if regression:
+                values[rows] = np.ravel(predicted)
+            else:
+                values[rows, self.present] = predicted
+        return values
+
+    def importance(self) -> dict[str, float] | None:
+        return self.learner.shares(self.preprocessor.sources_)
+
+    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
+        return self.preprocessor.unseen(inputs.X)
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        return iter(self.learner.facts.items())
+
+
+def fit_single(job: Job) -> Fitted:
+    spec, outcome, train = job.spec, job.outcome, job.train
+    counted = train.y if train.weight is None else train.y[train.weight > 0]
+    booster = booster_of(spec, outcome)
+    if (job.classes or booster) and counted.min() == counted.max():
+        return fit_constant(outcome, train, job.metric)
+    present = np.unique(train.y) if job.classes else np.zeros(0, int)
+    if booster and outcome.positive == 0:
+        # Parameters such as scale_pos_weight take the last class for the positive one.
+        present = present[::-1]
+    estimator = None if booster else build_estimator(job, present)
+    preprocessor = Preprocessor(spec.preprocessing, allow_sparse=not booster and takes_sparse(estimator))
+    X = preprocessor.fit_transform(train.X, Supervision(train, outcome, job.seed_from(), job.gap))
+    if not X.shape[1] or (booster and not _varies(X)):
+        return fit_constant(outcome, train, job.metric)
+    y = _recoded(train, present, outcome)
+    if not booster:
+        return Single(outcome, preprocessor, fit_estimator(estimator, job, X, y), present)
+    matrix = Matrix(np.asarray(X), y, train.weight, preprocessor.categorical_, preprocessor.sources_, present)
+    val = _val_matrix(job, preprocessor, matrix)
+    return Single(outcome, preprocessor, fit_booster(booster, job, matrix, val), present)
+
+
+def _varies(X: Any) -> bool:
+    return any(len(np.unique(column)) > 1 for rows in (100, None) for column in np.asarray(X)[:rows].T)
+
+
+def _recoded(samples: Samples, present: np.ndarray, outcome: Outcome) -> np.ndarray:
+    """Classes numbered without holes, as estimators want them; -1 for one that train lacks."""
+    if outcome.kind == "regression":
+        return samples.y
+    codes = np.full(len(outcome.classes), -1)
+    codes[present] = np.arange(len(present))
+    return codes[samples.y]
+
+
+def _val_matrix(job: Job, preprocessor: Preprocessor, train: Matrix) -> Matrix | None:
+    if job.val is None or job.spec.early_stopping != "val":
+        return None
+    y = _recoded(job.val, train.present, job.outcome)
+    val = replace(train, X=np.asarray(preprocessor.transform(job.val.X)), y=y, weight=job.val.weight)
+    val = val.take(np.flatnonzero(y >= 0)) if job.classes else val
+    return val if len(val.y) else None

@@ -1,0 +1,97 @@
+"""Reading a model's config: its estimator, its parameters and its members."""
+
+import importlib
+import os
+import sys
+from dataclasses import fields, replace
+from typing import Any
+
+from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
+from basefit.errors import BasefitError, suggest
+
+BOOSTERS = {
+    f"{library}.{prefix}{kind}": library
+    for library, prefix in (("lightgbm", "LGBM"), ("xgboost", "XGB"), ("catboost", "CatBoost"))
+    for kind in ("Classifier", "Regressor")
+}
+
+
+def estimator_path(spec: Model, outcome: Outcome) -> str | None:
+    return spec.estimator or (spec.regressor if outcome.kind == "regression" else spec.classifier)
+
+
+def is_dummy(spec: Model) -> bool:
+    return spec.name == "dummy" and not (spec.estimator or spec.classifier or spec.regressor or spec.members)
+
+
+def booster_of(spec: Model, outcome: Outcome) -> Any:
+    """The module of `boosters` that fits this model, if it is a booster."""
+    library = BOOSTERS.get(estimator_path(spec, outcome) or "")
+    if library is None:
+        return None
+    try:
+        importlib.import_module(library)
+    except ModuleNotFoundError as error:
+        wanted = "lightgbm" if library == "lightgbm" else f"'basefit[{library}]'"
+        raise BasefitError(f"{library} is not installed. Install it with: pip install {wanted}") from error
+    return importlib.import_module(f"basefit.models.boosters.{library}")
+
+
+def task_defaults(spec: Model, outcome: Outcome) -> dict[str, Any]:
+    return spec.regressor_params if outcome.kind == "regression" else spec.classifier_params
+
+
+def parameters(spec: Model, outcome: Outcome) -> dict[str, Any]:
+    return {**task_defaults(spec, outcome), **spec.params}
+
+
+def import_estimator(path: str) -> Any:
+    """The class at a dotted path, among the installed packages or in the working directory."""
+    module_name, _, name = path.rpartition(".")
+    if not module_name or module_name.startswith("."):
+        raise BasefitError(f"model.estimator={path!r} is no dotted path. Write it as package.module.Class.")
+    module = sys.modules.get(module_name) or _import_beside_user(module_name, path)
+    if not callable(getattr(module, name, None)):
+        classes = [entry for entry in dir(module) if entry[:1].isupper()]
+        raise BasefitError(f"model.estimator: {module_name} has no class {name!r}. {suggest(name, classes)}")
+    return getattr(module, name)
+
+
+def _import_beside_user(module_name: str, path: str) -> Any:
+    folder = os.getcwd()
+    sys.path.append(folder)
+    importlib.invalidate_caches()
+    try:
+        return importlib.import_module(module_name)
+    except Exception as error:
+        raise BasefitError(
+            f"model.estimator={path!r} cannot be imported ({type(error).__name__}: {error}). "
+            "Install its package, or put its module in the working directory."
+        ) from error
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
+
+
+def members_of(spec: Model) -> dict[str, Model]:
+    """A blend's members, or the model itself. `null` takes a member out."""
+    if not spec.members:
+        return {spec.name: spec}
+    members = {name: _member(spec, name, keys) for name, keys in spec.members.items() if keys is not None}
+    if not members:
+        raise BasefitError("model.members holds no model. Keep at least one member.")
+    return members
+
+
+def _member(blend: Model, name: str, keys: Any) -> Model:
+    known = [entry.name for entry in fields(Model) if entry.name not in ("members", "space")]
+    if not isinstance(keys, dict):
+        raise BasefitError(f"model.members.{name}={keys!r} is no model. Give a mapping of {', '.join(known)}.")
+    for key in keys:
+        if key not in known:
+            raise BasefitError(f"model.members.{name}.{key} is not a key of a model. {suggest(key, known)}")
+    member = Model(**{"name": name, "seeds": blend.seeds, "per_segment": blend.per_segment, **keys})
+    boosts = any(path in BOOSTERS for path in (member.estimator, member.classifier, member.regressor))
+    if boosts and "early_stopping" not in keys:
+        return replace(member, early_stopping=blend.early_stopping)
+    return member

@@ -1,0 +1,1 @@
+"""Optuna studies on a run's folds."""

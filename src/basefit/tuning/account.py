@@ -1,0 +1,111 @@
+"""What a study found, as the `tuning` field of `result.json`."""
+
+import json
+import re
+import warnings
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from basefit.errors import count, figure
+from basefit.evaluation.crossval import CrossValidation, cross_validate
+from basefit.evaluation.intervals import Difference, corrected_error, mean_defined
+from basefit.findings import Finding
+from basefit.tuning.search import Search
+
+# Importance from fewer finished trials than this is noise.
+FEWEST_FOR_IMPORTANCE = 5
+BARE_WORD = re.compile(r"(?!(true|false|null|none|inf|nan)$)[a-z]\w*", re.IGNORECASE | re.ASCII)
+
+
+def describe(
+    search: Search, finished: list[FrozenTrial], trials: list[FrozenTrial], cv: CrossValidation, corrected: float | None
+) -> dict[str, Any]:
+    setup, metric, best = search.setup, search.setup.metric, finished[0]
+    scores, defaults = cv.val_scores(metric), _default_scores(search, trials)
+    val, default = mean_defined(scores), mean_defined(defaults)
+    gain, fair_gain = (metric.sign * (score - default) for score in (val, val if corrected is None else corrected))
+    ratio = sum(len(fold.val) for fold in setup.folds) / sum(len(fold.train) for fold in setup.folds)
+    _, se, df = corrected_error(scores - defaults, ratio)
+    states = Counter(trial.state for trial in trials)
+    params = search.params_of(best)
+    return {
+        "params": params,
+        "overrides": [f"model.params.{name}={_spelt(value)}" for name, value in params.items()],
+        "default": default,
+        "best": best.value,
+        "best_trial": best.number,
+        "gain": gain,
+        "gain_corrected": fair_gain,
+        "gain_interval": Difference(fair_gain, se, df).interval(),
+        "trials": len(trials),
+        "complete": states[TrialState.COMPLETE],
+        "pruned": states[TrialState.PRUNED],
+        "failed": states[TrialState.FAIL],
+        "space": search.space.written,
+        "importance": _importance(search, finished),
+        "history": [_line(search, trial) for trial in trials],
+    }
+
+
+def findings_of(details: dict[str, Any]) -> tuple[Finding, ...]:
+    findings = []
+    if errors := [line["error"] for line in details["history"] if line["error"]]:
+        message = f"{len(errors):,} of {count(details['trials'], 'trial')} failed. Narrow tuning.space. {errors[-1]}"
+        findings.append(Finding("failed_trials", "warning", (), message))
+    if details["stopped_by"] == "space":
+        message = "Every point of the search space has been tried, so tuning stopped early."
+        findings.append(Finding("space_exhausted", "info", (), message))
+    if details["stopped_by"] == "timeout":
+        message = f"tuning.timeout stopped the search after {count(details['added'], 'trial')}."
+        findings.append(Finding("tuning_timeout", "info", (), message))
+    if details["new_study"]:
+        message = "No study in tuning.storage has this table, folds, model, metric and space, so a new one began."
+        findings.append(Finding("new_study", "info", (), message))
+    if details["gain"] > 0 >= details["gain_corrected"]:
+        message = f"Tuning's gain of {figure(details['gain'])} is no more than the luck of picking the best trial."
+        findings.append(Finding("no_tuning_gain", "info", (), message, ("tuning=none",)))
+    return tuple(findings)
+
+
+def _default_scores(search: Search, trials: list[FrozenTrial]) -> np.ndarray:
+    setup, first = search.setup, trials[0]
+    if first.state == TrialState.RUNNING:  # in another process, or killed
+        return cross_validate(setup, train=False).val_scores(setup.metric)
+    return np.array(first.user_attrs.get("folds", [None] * len(setup.folds)), float)
+
+
+def _line(search: Search, trial: FrozenTrial) -> dict[str, Any]:
+    return {
+        "trial": trial.number,
+        "state": {"FAIL": "failed"}.get(trial.state.name, trial.state.name.lower()),
+        "value": trial.value if trial.state == TrialState.COMPLETE else None,
+        "params": search.space.params(trial.params),
+        "error": trial.user_attrs.get("error"),
+    }
+
+
+def _importance(search: Search, finished: list[FrozenTrial]) -> dict[str, float]:
+    """Each parameter's share in how the score varies over the finished trials (fANOVA), largest first."""
+    whole = [trial for trial in finished if len(trial.params) == len(search.space.dimensions)]
+    if len(whole) < FEWEST_FOR_IMPORTANCE or len({trial.value for trial in whole}) < 2:
+        return {}
+    study = optuna.create_study(direction=search.study.direction)
+    study.add_trials(whole)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        evaluator = optuna.importance.FanovaImportanceEvaluator(n_trees=32, seed=search.setup.config.seed)
+        shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
+    return {name: float(share) for name, share in shares.items()}
+
+
+def _spelt(value: Any) -> str:
+    """In Hydra's typed grammar, where `1` and `"1"` differ."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{name}:{_spelt(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_spelt, value)) + "]"
+    return value if isinstance(value, str) and BARE_WORD.fullmatch(value) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,77 @@
+"""Choosing each trial's parameters: the defaults first, then seeded TPE, and never the same twice."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from optuna import Study, Trial
+from optuna.distributions import IntDistribution
+from optuna.samplers import RandomSampler, TPESampler
+from optuna.trial import FrozenTrial
+
+from basefit.tuning.space import Point, Space
+
+# A space with no more points than this is listed, so that the search knows when it has tried them all.
+LISTED_POINTS = 10_000
+REDRAWS = 5
+
+
+class _Chosen(RandomSampler):
+    """Hands a trial the values that were already drawn for it."""
+
+    def __init__(self, point: Point) -> None:
+        super().__init__(seed=0)
+        self.point = point
+
+    def sample_independent(self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: Any) -> Any:
+        return self.point[param_name]
+
+
+def next_trial(study: Study, space: Space, seed: int) -> Trial | None:
+    """A started trial with its parameters set, or None once every point has been tried."""
+    untried = _untried(study, space)
+    if untried == []:
+        return None
+    trial = study.ask()
+    # The storage gives out each number once, so exactly one process tries the defaults.
+    point = space.defaults if trial.number == 0 else _draw(study, space, trial.number, seed, untried)
+    study.sampler = _Chosen(point)
+    for name in point:
+        dimension = space.dimensions[name]
+        limits = dimension.distribution
+        if dimension.choices:
+            trial.suggest_categorical(name, limits.choices)
+        else:
+            suggest = trial.suggest_int if isinstance(limits, IntDistribution) else trial.suggest_float
+            suggest(name, limits.low, limits.high, step=limits.step, log=limits.log)
+    return trial
+
+
+def _draw(study: Study, space: Space, number: int, seed: int, untried: list[Point] | None) -> Point:
+    # Seeded by the trial's number, so a resumed or shared study does not replay its draws.
+    random = np.random.default_rng([seed, number])
+    trials = study.get_trials(deepcopy=False)
+    own = next(trial for trial in trials if trial.number == number)
+    tried = [trial.params for trial in trials]
+    own_seed = int(random.integers(2**32))
+    samplers = [TPESampler(seed=own_seed, multivariate=False)] * REDRAWS + [RandomSampler(own_seed)] * REDRAWS
+    for sampler in samplers:
+        point = {
+            name: dimension.tidy(sampler.sample_independent(study, own, name, dimension.distribution))
+            for name, dimension in space.dimensions.items()
+        }
+        if point not in tried:
+            return point
+    return untried[random.integers(len(untried))] if untried else point
+
+
+def _untried(study: Study, space: Space) -> list[Point] | None:
+    """None where the points are too many to list."""
+    grids = [grid for dimension in space.dimensions.values() if (grid := dimension.grid(LISTED_POINTS))]
+    if len(grids) < len(space.dimensions) or math.prod(map(len, grids)) > LISTED_POINTS:
+        return None
+    complete = [t.params for t in study.get_trials(deepcopy=False) if len(t.params) == len(space.dimensions)]
+    tried = {tuple(params[name] for name in space.dimensions) for params in complete}
+    points = (values for values in itertools.product(*grids) if values not in tried)
+    return [dict(zip(space.dimensions, values, strict=True)) for values in points]

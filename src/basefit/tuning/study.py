@@ -1,0 +1,129 @@
+"""Tuning a run's model: on its folds, or inside each of them."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import optuna
+
+from basefit.config.schema import Model
+from basefit.config.words import override
+from basefit.errors import BasefitError
+from basefit.evaluation.crossval import CrossValidation, cross_validate
+from basefit.evaluation.intervals import mean_defined
+from basefit.evaluation.setup import Setup
+from basefit.findings import Finding
+from basefit.runs.selection import corrected_best
+from basefit.splitting.fold import Fold
+from basefit.splitting.inner import inner_folds
+from basefit.tuning.account import describe, findings_of
+from basefit.tuning.search import Search
+from basefit.tuning.space import Space, search_space
+from basefit.tuning.storage import check_storage, open_storage, quiet_optuna, shareable
+
+INNER_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Tuned:
+    model: Model
+    cv: CrossValidation
+    val_corrected: float | None  # None when nested: val itself is then fair
+    details: dict[str, Any]
+    findings: tuple[Finding, ...]
+
+
+def check_tuning(setup: Setup) -> None:
+    """Every refusal that needs no fit."""
+    search_space(setup)
+    if setup.config.tuning.storage:
+        check_storage(setup.config.tuning.storage)
+    if setup.config.tuning.nested:
+        for fold in setup.folds:
+            _inside(setup, fold)
+
+
+def tune(setup: Setup, study_key: str) -> Tuned:
+    """`study_key` stands for the table, features, folds, model and metric: trials under one are comparable."""
+    config, space = setup.config, search_space(setup)
+    name = _study_name(config.model, study_key, space)
+    location = config.tuning.storage or str(Path(config.outputs, "studies", f"{name}.log"))
+    nested, timeout = config.tuning.nested, config.tuning.timeout
+    if nested and timeout:
+        timeout /= len(setup.folds) + 1
+    with quiet_optuna(), open_storage(location) as storage:
+        direction = "maximize" if setup.metric.greater_is_better else "minimize"
+
+        def study(suffix: str) -> optuna.Study:
+            return optuna.create_study(
+                storage=storage, study_name=name + suffix, direction=direction, load_if_exists=True
+            )
+
+        others = set(optuna.get_all_study_names(storage))
+        search = Search(setup, space, study(""))
+        added, ending = search.run(timeout)
+        # One view of the study from here on: another process may still be adding to it.
+        search.best()
+        finished, trials = search.finished(), search.study.get_trials(deepcopy=False)
+        model = search.model_of(finished[0])
+        inner = _nested_params(setup, space, study, timeout) if nested else []
+        models = [replace(config.model, params=config.model.params | params) for params in inner]
+        cv = cross_validate(setup, models or model, keep_models=True)
+        val = mean_defined(cv.val_scores(setup.metric))
+        corrected = None if nested else val + _luck(finished, setup.metric.sign)
+        details = describe(search, finished, trials, cv, corrected)
+    place = shareable(location)
+    details |= {
+        "nested": nested,
+        "fold_params": inner,
+        "added": added,
+        "stopped_by": ending,
+        "study": name,
+        "storage": place,
+        "resume": override("tuning.storage", place) if place else None,
+        "new_study": bool(others) and name not in others,
+    }
+    return Tuned(model, cv, corrected, details, findings_of(details))
+
+
+def _study_name(model: Model, study_key: str, space: Space) -> str:
+    """Another space is another study: its trials could not be read in this one."""
+    identity = json.dumps([study_key, space.written], sort_keys=True)
+    return f"{model.name}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+
+def _luck(finished: list[optuna.trial.FrozenTrial], sign: int) -> float:
+    """What the correction for the pick adds to the best trial's score."""
+    resampled = [np.array(trial.user_attrs["resampled"], float) for trial in finished]
+    values = [trial.value for trial in finished]
+    return corrected_best(values, resampled, sign) - values[0] if len(values) > 1 else 0.0
+
+
+def _nested_params(
+    setup: Setup, space: Space, study: Callable[[str], optuna.Study], timeout: float | None
+) -> list[dict[str, Any]]:
+    """For each fold, the best parameters that its train rows alone can find."""
+    found = []
+    for number, fold in enumerate(setup.folds):
+        stage = f"tuning inside fold {number + 1} of {len(setup.folds)}"
+        inner = replace(setup, folds=_inside(setup, fold))
+        search = Search(inner, space, study(f"-fold-{number}"), correcting=False, stage=stage)
+        search.run(timeout)
+        found.append(search.params_of(search.best()))
+    return found
+
+
+def _inside(setup: Setup, fold: Fold) -> tuple[Fold, ...]:
+    head = setup.task.heads[0]
+    samples, classes = head.samples.at(fold.train), head.outcome.kind != "regression"
+    folds = inner_folds(samples, INNER_FOLDS, setup.config.seed, classes=classes, gap=setup.task.gap)
+    if not folds:
+        raise BasefitError(
+            f"tuning.nested=true splits each fold's train rows again, and {len(samples):,} are too few for "
+            "that. Set tuning.nested=false."
+        )
+    return folds
