@@ -37,7 +37,9 @@ def joined(parts: Sequence[Unmixed]) -> Unmixed:
     members = tuple(np.concatenate(values) for values in zip(*(part.members for part in parts), strict=True))
     row, y = (np.concatenate([getattr(part.truth, name) for part in parts]) for name in ("row", "y"))
     weights = [part.truth.weight for part in parts if part.truth.weight is not None]
-    return Unmixed(Predictions(first.outcome, row, y, members[0], np.concatenate(weights) if weights else None), members)
+    return Unmixed(
+        Predictions(first.outcome, row, y, members[0], np.concatenate(weights) if weights else None), members
+    )
 
 
 def choose(evidence: Unmixed | None, members: int, rule: ThresholdRule, metric: str) -> Choice:

@@ -77,7 +77,12 @@ def check_setup(setup: Setup, model: Model | None = None) -> None:
 
 
 def cross_validate(
-    setup: Setup, model: Model | None = None, *, train: bool = True, keep_models: bool = False, stage: str = "folds"
+    setup: Setup,
+    model: Model | None = None,
+    *,
+    train: bool = True,
+    keep_models: bool = False,
+    stage: str = "folds",
 ) -> CrossValidation:
     """Fits every head on every fold. The numbers do not depend on `setup.workers`."""
     model, heads, folds = model or setup.config.model, setup.task.heads, setup.folds
@@ -88,7 +93,9 @@ def cross_validate(
     inner = _needs_inner_split(setup) if chooses else [False] * len(folds)
     threads = setup.workers // (len(folds) * len(heads) or 1)
     fit = partial(_fit_head, setup, model, threads=threads, train=train, keep=keep_models)
-    jobs = [partial(fit, head, fold, inner=own) for head in heads for fold, own in zip(folds, inner, strict=True)]
+    jobs = [
+        partial(fit, head, fold, inner=own) for head in heads for fold, own in zip(folds, inner, strict=True)
+    ]
     flat = run_all(jobs, setup.workers, lambda done: setup.progress(stage, done, len(jobs)))
     by_head = [flat[index * len(folds) : (index + 1) * len(folds)] for index in range(len(heads))]
 
@@ -128,7 +135,9 @@ def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
         jobs = [_job(setup, model, head, head.samples, None, setup.workers // len(heads)) for head in heads]
         fits = [partial(fit_members, job) for job in jobs]
         refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(jobs)))
-        return tuple(_weighed(members, weights) for members, weights in zip(refitted, cv.weights, strict=True))
+        return tuple(
+            _weighed(members, weights) for members, weights in zip(refitted, cv.weights, strict=True)
+        )
     if not cv.folds[0].models:
         cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
     by_head = zip(*(fold.models for fold in cv.folds), strict=True)
@@ -178,7 +187,9 @@ def _unmixed(outcome: Outcome, samples: Samples, values: Sequence[np.ndarray]) -
     if not all(np.isfinite(member).all() for member in values):
         raise RunFailed(f"The model predicted missing or infinite values for {outcome.column!r}.")
     unit = resampling_units(samples) if len(samples) else None
-    return Unmixed(Predictions(outcome, samples.row, samples.y, values[0], samples.weight, unit=unit), tuple(values))
+    return Unmixed(
+        Predictions(outcome, samples.row, samples.y, values[0], samples.weight, unit=unit), tuple(values)
+    )
 
 
 def _evidence(fits: Sequence[_HeadFit], folds: Sequence[Fold], index: int, inner: bool) -> Unmixed | None:

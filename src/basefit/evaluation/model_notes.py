@@ -37,7 +37,9 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
             else "No segment has enough train rows for a model of its own, so one pooled model serves all."
         )
     if "anchor" in facts:
-        notes.append(f"The model predicts the change from the {' or the '.join(sorted(set(facts['anchor'])))}.")
+        notes.append(
+            f"The model predicts the change from the {' or the '.join(sorted(set(facts['anchor'])))}."
+        )
     if "too_small_to_stop" in facts:
         rounds = count(max(facts["too_small_to_stop"]), "round")
         notes.append(f"Too few train rows to stop early on: the booster ran up to {rounds}.")
@@ -48,7 +50,9 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
         rows = count(min(facts["few_neighbours"]), "train row")
         notes.append(f"n_neighbors exceeds a fold's {rows}, so all of them vote.")
     if "no_probabilities" in facts:
-        source = "its margins, uncalibrated" if "margins" in facts["no_probabilities"] else "its labels, 0 or 1"
+        source = (
+            "its margins, uncalibrated" if "margins" in facts["no_probabilities"] else "its labels, 0 or 1"
+        )
         notes.append(f"The estimator has no predict_proba, so its probabilities come from {source}.")
     return tuple(notes)
 

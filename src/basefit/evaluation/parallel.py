@@ -13,7 +13,9 @@ from basefit.models.interrupt import STOP
 Result = TypeVar("Result")
 
 
-def run_all(fits: Sequence[Callable[[], Result]], workers: int, progress: Callable[[int], None]) -> list[Result]:
+def run_all(
+    fits: Sequence[Callable[[], Result]], workers: int, progress: Callable[[int], None]
+) -> list[Result]:
     """The results in order. An error or Ctrl-C cancels the waiting fits and stops running boosters."""
     stop, lock, done = Event(), Lock(), 0
     pools = ThreadpoolController()

@@ -43,7 +43,9 @@ def threshold_rule(evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
     except ValueError:
         return ThresholdRule(metric=_cut_metric(text, evaluation, outcome))
     if not 0 <= fixed <= 1:
-        raise BasefitError(f"evaluation.threshold={text} is no probability. Give a number from 0 to 1, or a metric.")
+        raise BasefitError(
+            f"evaluation.threshold={text} is no probability. Give a number from 0 to 1, or a metric."
+        )
     return ThresholdRule(fixed=fixed)
 
 
@@ -51,7 +53,9 @@ def _cut_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> Metric:
     builtin = metrics_for(outcome)
     usable = [metric.name for metric in builtin if metric.uses_threshold]
     if "." not in name and name not in [metric.name for metric in builtin]:
-        raise BasefitError(f"evaluation.threshold={name!r} is no metric and no number. {suggest(name, usable)}")
+        raise BasefitError(
+            f"evaluation.threshold={name!r} is no metric and no number. {suggest(name, usable)}"
+        )
     metric = find_metric(name, outcome, evaluation.greater_is_better if name == evaluation.metric else None)
     if not metric.uses_threshold:
         raise BasefitError(

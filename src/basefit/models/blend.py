@@ -32,7 +32,9 @@ def blend_weights(
 
     def loss(shares: np.ndarray) -> float:
         mixed = columns @ shares
-        losses = -np.log(np.maximum(mixed, 1e-9)) if classes else np.abs(mixed) ** (1 if metric in ABSOLUTE else 2)
+        losses = (
+            -np.log(np.maximum(mixed, 1e-9)) if classes else np.abs(mixed) ** (1 if metric in ABSOLUTE else 2)
+        )
         return float(np.average(losses, weights=weight))
 
     start = loss(equal)

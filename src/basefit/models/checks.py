@@ -42,7 +42,9 @@ def _check_one(spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
         )
     if is_dummy(spec):
         if spec.params:
-            raise BasefitError(f"The dummy has no parameters. Leave out {key}.params.{next(iter(spec.params))}.")
+            raise BasefitError(
+                f"The dummy has no parameters. Leave out {key}.params.{next(iter(spec.params))}."
+            )
     elif path is None:
         raise BasefitError(
             f"model={spec.name} names no estimator for a {outcome.kind} target. "
@@ -64,7 +66,9 @@ def _check_kind(path: str, outcome: Outcome, key: str) -> None:
 
 
 def _wrong_kind(path: str, outcome: Outcome, key: str) -> BasefitError:
-    wanted, other = ("regressor", "multiclass") if outcome.kind == "regression" else ("classifier", "regression")
+    wanted, other = (
+        ("regressor", "multiclass") if outcome.kind == "regression" else ("classifier", "regression")
+    )
     return BasefitError(
         f"{path} is no {wanted}, and {outcome.column!r} is a {outcome.kind} target. "
         f"Set {key}.estimator to a {wanted}, or declare target={other}."
@@ -78,9 +82,13 @@ def _check_estimator(path: str, spec: Model, outcome: Outcome, weighted: bool, k
 
     params = parameters(spec, outcome)
     if isinstance(params.get("class_weight"), dict):
-        params["class_weight"] = weights_by_code(params["class_weight"], outcome, np.arange(len(outcome.classes)))
+        params["class_weight"] = weights_by_code(
+            params["class_weight"], outcome, np.arange(len(outcome.classes))
+        )
     estimator = _construct(path, params, key)
-    if not (hasattr(estimator, "fit") and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba"))):
+    if not (
+        hasattr(estimator, "fit") and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba"))
+    ):
         raise BasefitError(f"{path} lacks fit or predict. Set {key}.estimator to a scikit-learn estimator.")
     other_kind = is_classifier if outcome.kind == "regression" else is_regressor
     if isinstance(estimator, BaseEstimator) and other_kind(estimator):
@@ -106,5 +114,7 @@ def _construct(path: str, params: dict[str, Any], key: str) -> Any:
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
     except (TypeError, ValueError, AttributeError) as error:
-        raise BasefitError(f"{path} refuses its parameters: {error} Change them under {key}.params.") from error
+        raise BasefitError(
+            f"{path} refuses its parameters: {error} Change them under {key}.params."
+        ) from error
     return estimator

@@ -32,7 +32,9 @@ class Learner:
         if not hasattr(self.estimator, "decision_function"):
             return np.eye(self.classes)[np.ravel(self.estimator.predict(X)).astype(int)]
         margins = np.asarray(self.estimator.decision_function(X), float)
-        return special.softmax(np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins, axis=1)
+        return special.softmax(
+            np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins, axis=1
+        )
 
     def shares(self, sources: Sequence[str]) -> dict[str, float] | None:
         if self.spread is not None:
@@ -88,7 +90,9 @@ def build_estimator(job: Job, present: np.ndarray) -> Any:
         params["class_weight"] = weights_by_code(params["class_weight"], job.outcome, present)
     estimator = construct(factory, params)
     if hasattr(estimator, "get_params"):
-        unseeded = [n for n, v in estimator.get_params().items() if n.endswith("__random_state") and v is None]
+        unseeded = [
+            n for n, v in estimator.get_params().items() if n.endswith("__random_state") and v is None
+        ]
         estimator.set_params(**dict.fromkeys(unseeded, job.seed_from()))
     return estimator
 

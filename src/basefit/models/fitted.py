@@ -61,7 +61,9 @@ class Average(FittedBase):
 
     @staticmethod
     def of(members: Sequence[Fitted]) -> Fitted:
-        return members[0] if len(members) == 1 else Average(tuple(members), (1 / len(members),) * len(members))
+        return (
+            members[0] if len(members) == 1 else Average(tuple(members), (1 / len(members),) * len(members))
+        )
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         pairs = zip(self.members, self.weights, strict=True)

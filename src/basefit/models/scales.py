@@ -58,7 +58,9 @@ def fit_transformed(job: Job, fit: Fit) -> Fitted:
         return fit(job)
     lowest = float(job.train.y.min())
     val = None if job.val is None else _on_scale(job.val, transform, lowest)
-    return Transformed(fit(replace(job, train=_on_scale(job.train, transform, lowest), val=val)), transform, lowest)
+    return Transformed(
+        fit(replace(job, train=_on_scale(job.train, transform, lowest), val=val)), transform, lowest
+    )
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,9 @@ class Anchored(Wrapper):
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         assert inputs.naive is not None
-        return inputs.naive[:, self.column] + self.inner.predict(_from_anchor(inputs, self.column, self.relative))
+        return inputs.naive[:, self.column] + self.inner.predict(
+            _from_anchor(inputs, self.column, self.relative)
+        )
 
     def facts(self) -> Iterator[tuple[str, Any]]:
         yield "anchor", NAIVE_NAMES[self.column]
@@ -94,7 +98,9 @@ def _fit_anchored(job: Job, fit: Fit) -> Fitted:
     follows = numbers.sub(job.train.naive[:, column], axis=0).var() < 0.5 * numbers.var()
     relative = tuple(numbers.columns[follows.to_numpy()])
     val = None if job.val is None else _from_anchor(job.val, column, relative)
-    return Anchored(fit(replace(job, train=_from_anchor(job.train, column, relative), val=val)), column, relative)
+    return Anchored(
+        fit(replace(job, train=_from_anchor(job.train, column, relative), val=val)), column, relative
+    )
 
 
 def fit_forecast(job: Job, fit: Fit) -> Fitted:
@@ -108,7 +114,8 @@ def fit_forecast(job: Job, fit: Fit) -> Fitted:
     if split is not None:
         trial, held = replace(job, train=recent.take(split[0]), val=None), recent.take(split[1])
         direct, anchored = (
-            mean_error(held, model.predict(held), job.metric) for model in (fit(trial), _fit_anchored(trial, fit))
+            mean_error(held, model.predict(held), job.metric)
+            for model in (fit(trial), _fit_anchored(trial, fit))
         )
         if direct < anchored:
             return fit(job)

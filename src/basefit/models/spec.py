@@ -86,7 +86,9 @@ def members_of(spec: Model) -> dict[str, Model]:
 def _member(blend: Model, name: str, keys: Any) -> Model:
     known = [entry.name for entry in fields(Model) if entry.name not in ("members", "space")]
     if not isinstance(keys, dict):
-        raise BasefitError(f"model.members.{name}={keys!r} is no model. Give a mapping of {', '.join(known)}.")
+        raise BasefitError(
+            f"model.members.{name}={keys!r} is no model. Give a mapping of {', '.join(known)}."
+        )
     for key in keys:
         if key not in known:
             raise BasefitError(f"model.members.{name}.{key} is not a key of a model. {suggest(key, known)}")

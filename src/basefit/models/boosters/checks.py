@@ -36,7 +36,9 @@ def check_booster(library: Any, spec: Model, outcome: Outcome, key: str) -> None
         _try_out(library, params, outcome)
     except Exception as error:
         cause = str(error).strip().splitlines()[0].split(" at /")[0].rstrip(" .")
-        raise BasefitError(f"{path} refuses its parameters: {cause}. Change them under {key}.params.") from error
+        raise BasefitError(
+            f"{path} refuses its parameters: {cause}. Change them under {key}.params."
+        ) from error
 
 
 def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome: Outcome) -> str | None:

@@ -83,7 +83,9 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
             rows = whole if stopping.fit is None else whole.subset(stopping.fit)
             watched = [whole.create_valid(held.X, held.y, weight=held.weight, params=params)]
             settings = {"metric": "l1", **params} if stopping.absolute else params
-            callbacks.append(lightgbm.early_stopping(stopping.patience, first_metric_only=True, verbose=False))
+            callbacks.append(
+                lightgbm.early_stopping(stopping.patience, first_metric_only=True, verbose=False)
+            )
         booster = lightgbm.train(settings, rows, rounds, valid_sets=watched, callbacks=callbacks)
         return Trees(booster, max(booster.current_iteration(), 1), len(matrix.present) == 2, threads)
 
@@ -99,10 +101,15 @@ def idle(name: str, params: dict[str, Any]) -> str | None:
         return "would do nothing while subsample is 1. Leave it out, or lower model.params.subsample."
     if name in ("drop_rate", "max_drop", "skip_drop", "uniform_drop") and params.get("boosting") != "dart":
         return "would do nothing without model.params.boosting_type=dart."
-    if name in ("top_rate", "other_rate") and "goss" not in (params.get("boosting"), params.get("data_sample_strategy")):
+    if name in ("top_rate", "other_rate") and "goss" not in (
+        params.get("boosting"),
+        params.get("data_sample_strategy"),
+    ):
         return "would do nothing without model.params.data_sample_strategy=goss."
     if name == "alpha" and params.get("objective") not in ("huber", "quantile"):
-        return "serves the huber and quantile objectives alone. For the L1 penalty, set model.params.reg_alpha."
+        return (
+            "serves the huber and quantile objectives alone. For the L1 penalty, set model.params.reg_alpha."
+        )
     if name == "tweedie_variance_power" and params.get("objective") != "tweedie":
         return "would do nothing without model.params.objective=tweedie."
     if name == "linear_lambda" and not params.get("linear_tree"):

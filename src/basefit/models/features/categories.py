@@ -49,8 +49,14 @@ class OneHot:
     def transform(self, column: pd.Series) -> Block:
         codes = self.levels.codes(column)
         known = codes >= 0
-        parts = np.ones(known.sum()), codes[known].astype(np.int32), np.append(0, known.cumsum()).astype(np.int32)
-        return Block.of(self.name, sparse.csr_matrix(parts, (len(codes), len(self.levels))), self.levels.labels)
+        parts = (
+            np.ones(known.sum()),
+            codes[known].astype(np.int32),
+            np.append(0, known.cumsum()).astype(np.int32),
+        )
+        return Block.of(
+            self.name, sparse.csr_matrix(parts, (len(codes), len(self.levels))), self.levels.labels
+        )
 
 
 class Codes:
@@ -76,7 +82,9 @@ class TargetMeans:
 
         def means(rows: np.ndarray) -> np.ndarray:
             targets, weight = supervision.centred(rows)
-            sums = [np.bincount(places[rows], w, len(self.levels.seen) + 2) for w in (weight, *targets.T * weight)]
+            sums = [
+                np.bincount(places[rows], w, len(self.levels.seen) + 2) for w in (weight, *targets.T * weight)
+            ]
             return np.column_stack(sums[1:]) / (sums[0][:, None] + SMOOTHING)
 
         self.means = means(np.arange(len(column)))

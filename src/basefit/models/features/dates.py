@@ -52,5 +52,8 @@ class Dates:
         for name, turn, harmonics in (("day", hour / 24, 4), ("year", of_year / YEAR, 2)):
             for harmonic in range(1, harmonics + 1):
                 angle = 2 * np.pi * harmonic * np.nan_to_num(turn)
-                parts |= {f" ({name} sin {harmonic})": np.sin(angle), f" ({name} cos {harmonic})": np.cos(angle)}
+                parts |= {
+                    f" ({name} sin {harmonic})": np.sin(angle),
+                    f" ({name} cos {harmonic})": np.cos(angle),
+                }
         return parts

@@ -91,7 +91,9 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     def _lay_out(self, blocks: list[Block], rows: int) -> None:
         self.sources_ = [source for block in blocks for source in block.sources]
-        self.names_ = _distinct([name for block in blocks for name in block.names]) if self.style == "plain" else []
+        self.names_ = (
+            _distinct([name for block in blocks for name in block.names]) if self.style == "plain" else []
+        )
         self.categorical_ = np.flatnonzero([block.codes for block in blocks for _ in block.names]).tolist()
         width = len(self.sources_)
         indicators = sum(len(block.names) for block in blocks if sparse.issparse(block.values))

@@ -96,7 +96,9 @@ class ReducedText:
             return _ridge(matrix[rows], *supervision.centred(rows))
 
         self.coefficients = ridge(np.arange(len(column)))
-        return self._block(column, matrix, supervision.cross_fitted(lambda fit, held: matrix[held] @ ridge(fit)))
+        return self._block(
+            column, matrix, supervision.cross_fitted(lambda fit, held: matrix[held] @ ridge(fit))
+        )
 
     def transform(self, column: pd.Series) -> Block:
         matrix = self.tfidf.matrix(column)

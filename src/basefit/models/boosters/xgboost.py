@@ -1,0 +1,124 @@
+"""XGBoost, through its own interface."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from basefit.models.boosters.training import Matrix, Stopping
+from basefit.models.interrupt import raise_if_stopped
+
+ROUNDS, SEED, PATIENCE = "n_estimators", "seed", "early_stopping_rounds"
+ALIASES = {
+    "num_boost_round": ROUNDS,
+    "random_state": SEED,
+    "n_jobs": "nthread",
+    "eta": "learning_rate",
+    "lambda": "reg_lambda",
+    "alpha": "reg_alpha",
+    "min_split_loss": "gamma",
+}
+# They steer XGBoost's scikit-learn wrapper, whose work basefit does itself.
+WRAPPER_ONLY = {"self", "kwargs", "callbacks", "missing", "enable_categorical", "importance_type"}
+# A parameter, and the setting without which it does nothing.
+NEEDS = {
+    "tweedie_variance_power": ("objective", "reg:tweedie"),
+    "quantile_alpha": ("objective", "reg:quantileerror"),
+    "huber_slope": ("objective", "reg:pseudohubererror"),
+    **dict.fromkeys(("rate_drop", "skip_drop", "one_drop", "sample_type"), ("booster", "dart")),
+}
+
+
+def canonical(name: str) -> str:
+    return ALIASES.get(name, name)
+
+
+@cache
+def known_names() -> list[str]:
+    named = [name for name in inspect.signature(xgboost.XGBModel).parameters if name not in WRAPPER_ONLY]
+    return list(dict.fromkeys([*named, *ALIASES, *ALIASES.values(), *NEEDS, "class_weight"]))
+
+
+def can_stop(params: dict[str, Any]) -> bool:
+    # DART rewrites earlier trees, so a shorter model is no prefix of a longer one.
+    return params.get("booster") != "dart"
+
+
+def idle(name: str, params: dict[str, Any]) -> str | None:
+    """Why a parameter would do nothing as the others are set, if so."""
+    if name in NEEDS and params.get(NEEDS[name][0]) != NEEDS[name][1]:
+        return f"would do nothing without model.params.{'='.join(NEEDS[name])}."
+    if name == "booster" and params[name] == "gblinear":
+        return "would ignore every parameter of the trees. Use model=linear."
+    return None
+
+
+def _rows(X: np.ndarray, categorical: list[int], threads: int, **labels: Any) -> Any:
+    types = np.full(X.shape[1], "q")
+    types[categorical] = "c"
+    return xgboost.DMatrix(
+        X, feature_types=types.tolist(), enable_categorical=True, nthread=threads, **labels
+    )
+
+
+@dataclass(frozen=True)
+class Trees:
+    booster: Any
+    rounds: int
+    binary: bool
+    categorical: list[int]
+    threads: int
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        values = self.booster.predict(_rows(X, self.categorical, self.threads)).astype(float)
+        if values.ndim == 2:
+            return values / values.sum(axis=1, keepdims=True)  # 32-bit shares do not quite sum to one
+        return np.column_stack([1 - values, values]) if self.binary else values
+
+    def gains(self) -> np.ndarray:
+        gains = self.booster.get_score(importance_type="total_gain")
+        return np.array([gains.get(f"f{index}", 0.0) for index in range(self.booster.num_features())])
+
+
+class _Interruptible(xgboost.callback.TrainingCallback):
+    def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+        raise_if_stopped()
+        return False
+
+
+def _complete(params: dict[str, Any], matrix: Matrix, threads: int) -> dict[str, Any]:
+    classes = len(matrix.present)
+    objective = "reg:squarederror" if not classes else "binary:logistic" if classes == 2 else "multi:softprob"
+    params = {"objective": objective, "nthread": threads, "verbosity": 0} | params
+    if str(params["objective"]).startswith("multi"):
+        params["num_class"] = classes
+    if "monotone_constraints" in params:
+        params["monotone_constraints"] = tuple(params["monotone_constraints"])
+    return params
+
+
+def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[int, Stopping | None], Trees]:
+    params = _complete(params, matrix, threads)
+
+    def labelled(rows: Matrix) -> Any:
+        return _rows(rows.X, matrix.categorical, threads, label=rows.y, weight=rows.weight)
+
+    def train(rounds: int, stopping: Stopping | None) -> Trees:
+        rows, watched, settings, callbacks = matrix, [], params, [_Interruptible()]
+        if stopping is not None:
+            rows = matrix if stopping.fit is None else matrix.take(stopping.fit)
+            watched = [(labelled(stopping.held), "held")]
+            settings = {"eval_metric": "mae", **params} if stopping.absolute else params
+            callbacks.append(xgboost.callback.EarlyStopping(rounds=stopping.patience, save_best=True))
+        booster = xgboost.train(
+            settings, labelled(rows), rounds, evals=watched, callbacks=callbacks, verbose_eval=False
+        )
+        return Trees(
+            booster, booster.num_boosted_rounds(), len(matrix.present) == 2, matrix.categorical, threads
+        )
+
+    return train
