@@ -61,7 +61,7 @@ def open_test(
     predictor: Predictor,
 ) -> dict[str, Any]:
     """The result with the test score, the val-test gap and what they mean."""
-    heads, notes = heads_at(table, predictor.schema, rows, carve(table).copies)
+    heads, notes = heads_at(table, predictor.schema, rows, carve(table).roles)
     predictions = list(map(_predictions, heads, predictor.models, predictor.thresholds))
     # The look is logged before its score is stored, so a crash cannot give a free one.
     looks = log_look(outputs, result["table"]["target_hash"], result["id"], str(folder.path))

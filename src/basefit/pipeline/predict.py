@@ -85,7 +85,8 @@ class Prediction:
 
     def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:
         schema = self.predictor.schema
-        steps = next_steps(schema, rows, self.history)
+        steps, notes = next_steps(schema, rows, self.history)
+        self.notes += notes
         parts = [keys.assign(**self._head(index, inputs)) for index, (keys, inputs) in enumerate(steps)]
         order = [*self.predictor.config.dataset.series, "step"]
         return pd.concat(parts).sort_values(order, kind="stable", ignore_index=True)

@@ -45,6 +45,6 @@ class StoredRun:
     def setup(self) -> Setup:
         (folds, test), seal = self.parts, carve(self.table)
         # The stored split has the last word on which rows are sealed.
-        task = make_task(self.table, np.setdiff1d(seal.rows, test), seal.copies)
+        task = make_task(self.table, np.setdiff1d(seal.rows, test), seal.roles)
         method = self.folder.finished["split"]["method"]
         return make_setup(self.table.config, task, tuple(folds), method, self.progress)

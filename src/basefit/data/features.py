@@ -1,0 +1,78 @@
+"""Which columns become features, and as what type. It is decided from the rows outside the test set."""
+
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from basefit.config.schema import Config
+from basefit.data.columns import ColumnType, apply_type, exclusion, infer_type
+from basefit.errors import BasefitError
+
+
+@dataclass
+class Features:
+    types: dict[str, ColumnType] = field(default_factory=dict)
+    typed: dict[str, pd.Series] = field(default_factory=dict)
+    excluded: dict[str, str] = field(default_factory=dict)
+    spare: dict[str, pd.Series] = field(default_factory=dict)  # identifiers, which the audit looks at
+    notes: list[str] = field(default_factory=list)
+
+
+def choose_features(frame: pd.DataFrame, config: Config, time_type: ColumnType | None) -> Features:
+    dataset, chosen = config.dataset, Features()
+    barred = _barred(config)
+    wanted, dropped = set(dataset.features), set(dataset.drop)
+    dataset = replace(dataset, categorical=(*dataset.categorical, *dataset.series))
+    for name, raw in frame.items():
+        if name in config.target_columns:
+            continue
+        reason = barred.get(name) or ("dropped" if name in dropped else None)
+        reason = reason or ("not in dataset.features" if wanted and name not in wanted else None)
+        if reason:
+            chosen.excluded[name] = reason
+            if reason == "id":
+                chosen.spare[name] = _identifier(raw)
+            continue
+        column, notes = (
+            (time_type, []) if name == dataset.time and time_type else infer_type(name, raw, dataset)
+        )
+        typed = apply_type(column, raw)[0]
+        reason = exclusion(name, raw, typed)
+        if reason == "identifier" and (name in wanted or name in (dataset.time, *dataset.text)):
+            reason = None
+        if reason:
+            chosen.excluded[name] = reason
+            if reason == "identifier":
+                chosen.spare[name] = typed if typed.dtype.kind in "fM" else _identifier(raw)
+        else:
+            chosen.types[name], chosen.typed[name] = column, typed
+            chosen.notes += notes
+    return chosen
+
+
+def _barred(config: Config) -> dict[str, str]:
+    """The columns whose role keeps them from being features."""
+    dataset = config.dataset
+    roles = {
+        "id": dataset.id,
+        "group": dataset.group,
+        "weight": dataset.weight,
+        "split": config.splitter.column,
+    }
+    for role, name in (roles | {"time": dataset.time}).items():
+        if name in config.target_columns:
+            raise BasefitError(f"{name!r} is the target, so it cannot be the {role} column too.")
+    barred = {name: role for role, name in roles.items() if name}
+    for name in dataset.features:
+        if role := (barred | dict.fromkeys(config.target_columns, "target")).get(name):
+            raise BasefitError(
+                f"{name!r} is the {role} column, which is never a feature. Take it out of dataset.features."
+            )
+    return barred
+
+
+def _identifier(raw: pd.Series) -> pd.Series:
+    if raw.dtype != "str":
+        return raw.astype(float)
+    digits = raw.str.fullmatch(r"[0-9]{1,15}").all()
+    return raw.astype(float) if digits else raw.astype("category")

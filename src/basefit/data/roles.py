@@ -1,0 +1,94 @@
+"""The columns that say how rows belong together: group, time, series and weight."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Config
+from basefit.data.calendar import Calendar, find_calendar
+from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
+from basefit.data.table import Table
+from basefit.errors import BasefitError, count, listing
+
+NO_TIME = -1
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each array has one value per row of the table."""
+
+    group: np.ndarray | None = None
+    time: np.ndarray | None = None  # steps from 0, or NO_TIME
+    weight: np.ndarray | None = None
+    copy: np.ndarray | None = None
+    time_type: ColumnType | None = None
+    calendar: Calendar | None = None
+    notes: tuple[str, ...] = ()
+
+    def at(self, rows: np.ndarray) -> Self:
+        arrays = {name: getattr(self, name) for name in ("group", "time", "weight", "copy")}
+        return replace(self, **{name: values[rows] for name, values in arrays.items() if values is not None})
+
+
+def read_roles(table: Table) -> Roles:
+    dataset = table.config.dataset
+    roles = _with_time(table) if dataset.time else Roles()
+    if table.config.target.task == "forecast" and not dataset.time:
+        raise BasefitError("target=forecast needs the column that holds the time. Set dataset.time.")
+    if dataset.weight:
+        roles = replace(roles, weight=_weights(table, dataset.weight))
+    if dataset.group:
+        values = table.frame[dataset.group]
+        codes, blank = label_key(values).factorize()[0], missing_labels(values, dataset)
+        codes[blank] = codes.max() + 1 + np.arange(blank.sum())
+        note = f"{count(blank.sum(), 'row')} have no {dataset.group!r}; each counts as a group of its own."
+        roles = replace(roles, group=codes, notes=roles.notes + (note,) * bool(blank.any()))
+    return roles
+
+
+def gap_of(config: Config) -> int:
+    """The steps between train and a later part. A forecast's labels must be known when it is made."""
+    target = config.target
+    unknown = target.horizon + target.steps + target.delay - 2 if target.task == "forecast" else 0
+    return max(config.splitter.gap, unknown)
+
+
+def series_codes(frame: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
+    if not columns:
+        return np.zeros(len(frame), np.int64)
+    keys = pd.DataFrame({name: label_key(frame[name]) for name in columns})
+    return np.asarray(keys.groupby(list(columns), dropna=False).ngroup(), np.int64)
+
+
+def _with_time(table: Table) -> Roles:
+    dataset = table.config.dataset
+    name = str(dataset.time)
+    time_type, notes = infer_type(name, table.frame[name], dataset, role="time")
+    times = apply_type(time_type, table.frame[name])[0]
+    known = times.notna().to_numpy()
+    if not known.any():
+        raise BasefitError(f"dataset.time={name} holds no date or number. Set dataset.date_format.")
+    steps, calendar = np.full(len(times), NO_TIME), None
+    if table.config.target.task == "forecast":
+        calendar = find_calendar(name, times[known], series_codes(table.frame[known], dataset.series))
+        steps[known] = calendar.steps(times[known])
+    else:
+        steps[known] = times[known].factorize(sort=True)[0]
+    return Roles(time=steps, time_type=time_type, calendar=calendar, notes=tuple(notes))
+
+
+def _weights(table: Table, name: str) -> np.ndarray:
+    values = table.frame[name]
+    number = infer_type(name, values, table.config.dataset, role="number")[0]
+    weight = apply_type(number, values)[0].to_numpy(float)
+    if (bad := ~(weight >= 0)).any():
+        raise BasefitError(
+            f"dataset.weight={name} must be a number of 0 or more, and is not in {count(bad.sum(), 'row')} "
+            f"({listing(values[bad].fillna('blank').unique() if values.dtype == 'str' else values[bad].unique(), 3)}). "
+            "Mend them, or leave them out with dataset.query."
+        )
+    if not weight.any():
+        raise BasefitError(f"dataset.weight={name} is 0 in every row. Choose another column.")
+    return weight

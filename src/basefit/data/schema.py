@@ -1,0 +1,154 @@
+"""What was decided about a table's columns. It is stored with the run and applied unchanged to new rows."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.calendar import Calendar
+from basefit.data.columns import ColumnType, apply_type
+from basefit.data.lags import ForecastPlan, keys_of, lagged_features
+from basefit.data.outcome import Outcome
+from basefit.data.roles import series_codes
+from basefit.data.samples import Inputs
+from basefit.data.target import TargetType
+from basefit.errors import BasefitError, listing
+
+POOLED, NO_SEGMENT = "(other)", "(missing)"
+# Counts of values, by column and by "unreadable" or "infinite".
+Problems = dict[tuple[str, str], int]
+
+
+@dataclass(frozen=True)
+class Segments:
+    column: str
+    type: ColumnType
+    named: tuple[str, ...] = ()  # the others are pooled
+
+    def labels(self, frame: pd.DataFrame) -> pd.Series:
+        return apply_type(self.type, frame[self.column])[0].astype("str").fillna(NO_SEGMENT)
+
+    def of(self, frame: pd.DataFrame) -> np.ndarray:
+        labels = self.labels(frame)
+        return np.asarray(labels.where(labels.isin(self.named), POOLED), object)
+
+
+@dataclass(frozen=True)
+class Schema:
+    types: dict[str, ColumnType]  # of the features, in the table's order
+    excluded: dict[str, str]  # with the reason
+    targets: tuple[TargetType, ...]
+    segments: Segments | None = None
+    forecast: ForecastPlan | None = None
+    time_type: ColumnType | None = None
+
+    @property
+    def used(self) -> dict[str, str]:
+        return {name: column.kind for name, column in self.types.items()}
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        """One a head."""
+        steps = len(self.forecast.distances) if self.forecast else 1
+        return tuple(target.outcome for target in self.targets) * steps
+
+    @property
+    def head_names(self) -> tuple[str, ...]:
+        return tuple(str(n) if self.forecast else o.column for n, o in enumerate(self.outcomes, start=1))
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The table's column behind each column that a model sees."""
+        built = self.forecast.sources(list(self.types)) if self.forecast else {}
+        return {name: name for name in self.types} | built
+
+    @property
+    def needed(self) -> tuple[str, ...]:
+        """The columns that new rows must have."""
+        plan = self.forecast
+        more = [
+            *([self.segments.column] if self.segments else []),
+            *([plan.time, *plan.series, plan.target] if plan else []),
+        ]
+        return tuple(dict.fromkeys([*self.types, *more]))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "types": {name: column.to_json() for name, column in self.types.items()},
+            "excluded": self.excluded,
+            "targets": [
+                asdict(t.outcome) | {"number": t.number and t.number.to_json()} for t in self.targets
+            ],
+            "segments": self.segments and vars(self.segments) | {"type": self.segments.type.to_json()},
+            "forecast": self.forecast and asdict(self.forecast),
+            "time_type": self.time_type and self.time_type.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Schema":
+        def column(fields: Any) -> Any:
+            return fields and ColumnType.from_json(fields)
+
+        def frozen(fields: dict[str, Any]) -> dict[str, Any]:
+            return {
+                name: tuple(v) if isinstance(v, list) else v for name, v in fields.items() if name != "number"
+            }
+
+        segments, plan = stored["segments"], stored["forecast"]
+        return cls(
+            {name: column(fields) for name, fields in stored["types"].items()},
+            stored["excluded"],
+            tuple(
+                TargetType(Outcome(**frozen(fields)), column(fields["number"]))
+                for fields in stored["targets"]
+            ),
+            segments and Segments(**frozen(segments) | {"type": column(segments["type"])}),
+            plan and ForecastPlan(**frozen(plan) | {"calendar": Calendar(**plan["calendar"])}),
+            column(stored["time_type"]),
+        )
+
+
+def require_columns(names: Iterable[str], frame: pd.DataFrame) -> None:
+    if absent := [name for name in names if name not in frame.columns]:
+        raise BasefitError(
+            f"The rows to predict lack {listing(map(repr, absent))}, which the model uses. They have: "
+            f"{listing(frame.columns)}. Add what is missing, or run again with it in dataset.drop."
+        )
+
+
+def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, Problems]:
+    columns, problems = {}, {}
+    for name, column in schema.types.items():
+        columns[name], problems[name, "unreadable"], problems[name, "infinite"] = apply_type(
+            column, frame[name]
+        )
+    return pd.DataFrame(columns, index=frame.index, copy=False), {key: n for key, n in problems.items() if n}
+
+
+def inputs_for(schema: Schema, frame: pd.DataFrame) -> tuple[list[Inputs], Problems]:
+    """What each head's model is given for these rows. A forecast's past is looked up among them."""
+    require_columns(schema.needed, frame)
+    typed, problems = typed_features(schema, frame)
+    return head_inputs(schema, frame, typed, np.arange(len(frame))), problems
+
+
+def head_inputs(schema: Schema, frame: pd.DataFrame, typed: pd.DataFrame, wanted: np.ndarray) -> list[Inputs]:
+    """The inputs at the positions `wanted`, which outside a forecast are all of them."""
+    segment = schema.segments.of(frame)[wanted] if schema.segments else None
+    if not (plan := schema.forecast):
+        return [Inputs(X=typed, segment=segment)] * len(schema.outcomes)
+    _, y, key = timeline(schema, frame)
+    built = (lagged_features(plan, typed, y, key, wanted, distance) for distance in plan.distances)
+    return [Inputs(X=X, segment=segment, naive=naive) for X, naive in built]
+
+
+def timeline(schema: Schema, frame: pd.DataFrame) -> tuple[pd.Series, np.ndarray, np.ndarray]:
+    """A forecast's times, its target, and each row's key of series and step."""
+    plan, number = schema.forecast, schema.targets[0].number
+    assert plan and number and schema.time_type
+    times = apply_type(schema.time_type, frame[plan.time])[0]
+    y = apply_type(number, frame[plan.target])[0].to_numpy(float)
+    return times, y, keys_of(series_codes(frame, plan.series), plan.calendar.steps(times))

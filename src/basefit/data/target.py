@@ -1,0 +1,169 @@
+"""What kind of thing a target column holds, and its values as numbers or classes."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Config, Dataset
+from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
+from basefit.data.outcome import Label, Outcome
+from basefit.errors import BasefitError, count, listing, suggest
+
+MOST_CLASSES = 1000
+MOST_NUMBERED_CLASSES = 20
+POSITIVE_KEYS = ("1", "true", "yes")
+LOWEST = {"log": 0, "log1p": -1}
+
+
+@dataclass(frozen=True)
+class TargetType:
+    outcome: Outcome
+    number: ColumnType | None = None  # how a regression target is read
+
+    def values(self, column: pd.Series, dataset: Dataset) -> np.ndarray:
+        """Numbers, or indices into the classes. NaN is a missing value, and -1 an unknown class."""
+        if self.number:
+            return np.asarray(apply_type(self.number, column)[0], float)
+        codes = _keys_of(self.outcome.classes).get_indexer(label_key(column))
+        return np.where(missing_labels(column, dataset), np.nan, codes)
+
+    def with_classes_of(self, column: pd.Series) -> "TargetType":
+        """With the labels of this column, none of them known, added after the known ones."""
+        added = _labels(column)[0]
+        return replace(self, outcome=replace(self.outcome, classes=self.outcome.classes + added))
+
+
+def read_target(column: pd.Series, config: Config) -> tuple[TargetType, list[str]]:
+    """The type of a target, decided from these values alone, with notes on what was inferred."""
+    name, declared = str(column.name), config.target.task
+    present = column[~missing_labels(column, config.dataset)]
+    distinct = label_key(present).nunique() if present.dtype == "str" else present.nunique()
+    if distinct < 2:
+        holds = f"only the value {present.iloc[0]!s}" if distinct else "no value"
+        raise BasefitError(
+            f"The target {name!r} has {holds} in the rows to learn from. Choose another target.column."
+        )
+    if declared not in ("binary", "multiclass"):
+        must = declared in ("regression", "forecast")
+        if (must or distinct > 2) and (numeric := _as_numbers(present, config, must)):
+            return numeric
+    return _as_classes(present, config)
+
+
+def check_options(target: TargetType, seen: pd.Series, whole: pd.Series, config: Config) -> TargetType:
+    """The type with the positive class and the transform that the config asks for."""
+    outcome, asked = target.outcome, config.target
+    if asked.positive is not None and outcome.kind != "binary":
+        raise BasefitError(
+            f"target.positive={asked.positive} needs two classes, and {outcome.column!r} is {outcome.kind}. "
+            "Set target.positive=null."
+        )
+    if asked.transform and outcome.kind != "regression":
+        raise BasefitError(
+            f"target.transform={asked.transform} is for numbers, and {outcome.column!r} holds classes. "
+            "Set target.transform=null, or target=regression."
+        )
+    y = target.values(seen, config.dataset)
+    if asked.transform and (y <= LOWEST[asked.transform]).any():
+        y = target.values(whole, config.dataset)
+        fits = "log1p" if np.nanmin(y) > -1 else "null (log1p needs values above -1)"
+        raise BasefitError(
+            f"target.transform={asked.transform} needs values above {LOWEST[asked.transform]}, and "
+            f"{outcome.column!r} has {count((y <= LOWEST[asked.transform]).sum(), 'value')} that are not, "
+            f"down to {np.nanmin(y):g}. Use target.transform={fits}."
+        )
+    positive = _positive(outcome, y, asked.positive) if outcome.kind == "binary" else None
+    return replace(target, outcome=replace(outcome, positive=positive, transform=asked.transform))
+
+
+def _as_numbers(present: pd.Series, config: Config, must: bool) -> tuple[TargetType, list[str]] | None:
+    name = str(present.name)
+    if not must and name in config.dataset.categorical:
+        return None
+    must |= name in config.dataset.numeric
+    number, notes = infer_type(name, present, config.dataset, role="number" if must else "feature")
+    if number.kind != "numeric":
+        return None
+    values = apply_type(number, present)[0]
+    if values.isna().mean() > 0.5:
+        raise BasefitError(
+            f"target={config.target.task} needs numbers, and {name!r} holds values such as "
+            f"{listing(present[values.isna()].unique(), 3)}. For classes, use target=auto."
+        )
+    sizes = values.value_counts().sort_index()
+    if not must and len(sizes) <= MOST_NUMBERED_CLASSES and not np.any(sizes.index % 1):
+        # Counts and ratings thin out towards an end; the codes of classes do not.
+        thin = min(sizes.iloc[0], sizes.iloc[-1]) < max(3, 0.01 * len(values))
+        if (
+            (len(sizes) < 5 or not thin)
+            and config.target.task != "multioutput"
+            and not config.target.transform
+        ):
+            return None
+        notes = [*notes, f"{name!r} is taken for a number. For {len(sizes)} classes, set target=multiclass."]
+    return TargetType(Outcome(name, "regression"), number), list(notes)
+
+
+def _as_classes(present: pd.Series, config: Config) -> tuple[TargetType, list[str]]:
+    name, declared = str(present.name), config.target.task
+    classes, merged = _labels(present)
+    if declared == "binary" and len(classes) != 2:
+        raise BasefitError(
+            f"target=binary needs two classes, and {name!r} has {len(classes):,}: {listing(classes, 8)}. "
+            "Use target=auto, or keep two of them with dataset.query."
+        )
+    if len(classes) > MOST_CLASSES or (
+        len(classes) > MOST_NUMBERED_CLASSES and len(classes) > len(present) / 2
+    ):
+        raise BasefitError(
+            f"The target {name!r} has {len(classes):,} different values in {len(present):,} rows, such as "
+            f"{listing(classes, 3)}: too many for classes (the limit is {MOST_CLASSES:,}, and half the rows). "
+            "If they are numbers, set target=regression."
+        )
+    notes = [f"Labels of {name!r} that differ only in spelling are merged: {listing(merged, 4)}."] * bool(
+        merged
+    )
+    if declared == "auto" and len(classes) > 2 and not isinstance(classes[0], str):
+        notes.append(f"{name!r} is taken for {len(classes)} classes. For a number, set target=regression.")
+    kind = "binary" if len(classes) == 2 and declared != "multiclass" else "multiclass"
+    return TargetType(Outcome(name, kind, classes)), notes  # type: ignore[arg-type]
+
+
+def _labels(present: pd.Series) -> tuple[tuple[Label, ...], list[str]]:
+    """The classes, each in its commonest spelling, and the spellings that were merged into them."""
+    spellings = pd.Series(
+        present.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    )
+    usual = spellings.groupby(label_key(spellings).to_numpy(), sort=False).transform("first")
+    merged = [f"{one!r} as {other!r}" for one, other in zip(spellings, usual, strict=True) if one != other]
+    return tuple(sorted(_own_type(usual.drop_duplicates().tolist()))), merged
+
+
+def _own_type(labels: list[Label]) -> list[Label]:
+    """Text that Python would write the same way becomes the boolean or number that it spells."""
+    texts = [str(label) for label in labels]
+    if set(texts) <= {"True", "False"}:
+        return [text == "True" for text in texts]
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in texts):
+        return [int(text) for text in texts]
+    if all(re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and str(float(text)) == text for text in texts):
+        return [float(text) for text in texts]
+    return labels
+
+
+def _keys_of(labels: tuple[Label, ...]) -> pd.Index:
+    return pd.Index(label_key(pd.Series([str(label) for label in labels], dtype="str")))
+
+
+def _positive(outcome: Outcome, y: np.ndarray, asked: str | None) -> int:
+    keys = list(_keys_of(outcome.classes))
+    if asked is not None:
+        if (key := _keys_of((asked,))[0]) not in keys:
+            raise BasefitError(
+                f"target.positive={asked} is not a class of {outcome.column!r}. {suggest(asked, outcome.names)}"
+            )
+        return keys.index(key)
+    usual = [keys.index(key) for key in POSITIVE_KEYS if key in keys]
+    return usual[0] if usual else int((y == 1).sum() <= (y == 0).sum())

@@ -1,0 +1,209 @@
+"""A table as something to learn from: X, y and the roles, for each thing to predict."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Config
+from basefit.data.columns import infer_type
+from basefit.data.features import choose_features
+from basefit.data.lags import ForecastPlan
+from basefit.data.roles import NO_TIME, Roles, gap_of, series_codes
+from basefit.data.samples import Head, Inputs, Samples
+from basefit.data.schema import Schema, Segments, head_inputs, typed_features
+from basefit.data.table import Table
+from basefit.data.target import TargetType, check_options, read_target
+from basefit.errors import BasefitError, count, listing
+from basefit.findings import Finding
+
+FEWEST_IN_SEGMENT = 5
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: str  # binary, multiclass, regression, multioutput or forecast
+    heads: tuple[Head, ...]
+    schema: Schema
+    gap: int  # time steps to leave out before any later part
+    spare: pd.DataFrame  # the identifiers, by table row
+    series: np.ndarray | None = None  # forecasts: a code for each sample of the first head
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    def without(self, columns: Iterable[str]) -> "Task":
+        """The task with no feature that comes from these columns."""
+        gone, schema = set(columns), self.schema
+
+        def reduced(head: Head) -> Head:
+            X = head.samples.X
+            kept = [name for name in X if schema.sources[name] not in gone]
+            return replace(head, samples=replace(head.samples, X=X[kept]))
+
+        types = {name: column for name, column in schema.types.items() if name not in gone}
+        return replace(self, heads=tuple(map(reduced, self.heads)), schema=replace(schema, types=types))
+
+
+def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
+    """The task on these rows. Nothing about it depends on a test row."""
+    config, visible = table.config, _visible(table, rows, roles)
+    frame = table.frame.iloc[visible]
+    targets, notes = _targets(table, rows)
+    features = choose_features(frame, config, roles.time_type)
+    plan = _plan(config, roles)
+    if not features.types and not plan:
+        reasons = listing(f"{name} ({reason})" for name, reason in features.excluded.items())
+        raise BasefitError(
+            f"There is no usable feature: {'left out are ' + reasons if reasons else 'the target is the only column'}. "
+            "Add columns, or bring back an identifier with dataset.features."
+        )
+    schema = Schema(
+        features.types, features.excluded, targets, _segments(frame, config), plan, roles.time_type
+    )
+    typed = pd.DataFrame(features.typed, index=frame.index, copy=False)
+    inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
+    heads = _heads(table, schema, inputs, rows, roles)
+    series = None
+    if plan:
+        notes += _forecast_notes(plan, config, heads, len(rows))
+        series = series_codes(table.frame.iloc[heads[0].samples.row], plan.series)
+    kind = "forecast" if plan else "multioutput" if len(targets) > 1 else targets[0].outcome.kind
+    spare = pd.DataFrame(features.spare, index=frame.index)
+    return Task(
+        kind, heads, schema, gap_of(config), spare, series, (*notes, *features.notes), _identifiers(schema)
+    )
+
+
+def heads_at(
+    table: Table, schema: Schema, rows: np.ndarray, roles: Roles
+) -> tuple[tuple[Head, ...], list[str]]:
+    """Other labelled rows, read as the schema says; with notes on what could not be read."""
+    visible, dataset = _visible(table, rows, roles), table.config.dataset
+    frame = table.frame.iloc[visible]
+    typed, problems = typed_features(schema, frame)
+    notes = [
+        f"Test set: {name!r} has {count(n, what + ' value')}, treated as missing."
+        for (name, what), n in problems.items()
+    ]
+    targets = []
+    for target in schema.targets:
+        column = table.frame[target.outcome.column].iloc[rows]
+        unknown = column[:0] if target.number else column[target.values(column, dataset) == -1]
+        if len(unknown):
+            extends = target.outcome.kind == "multiclass"
+            target = target.with_classes_of(unknown) if extends else target
+            notes.append(
+                f"Test set: {count(len(unknown), 'row')} with a class that no other row has "
+                f"({listing(unknown.unique(), 4)}) {'count as errors' if extends else 'are left out'}."
+            )
+        targets.append(target)
+    inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
+    return _heads(
+        table, replace(schema, targets=tuple(targets)), inputs, rows, roles
+    ), [] if schema.forecast else notes
+
+
+def _visible(table: Table, rows: np.ndarray, roles: Roles) -> np.ndarray:
+    """The rows that features are built from: these, and for a forecast all that came before."""
+    if table.config.target.task != "forecast" or roles.time is None:
+        return rows
+    return np.flatnonzero((roles.time != NO_TIME) & (roles.time <= roles.time[rows].max()))
+
+
+def _heads(
+    table: Table, schema: Schema, inputs: list[Inputs], rows: np.ndarray, roles: Roles
+) -> tuple[Head, ...]:
+    own, dataset = roles.at(rows), table.config.dataset
+    values = {
+        t.outcome.column: t.values(table.frame[t.outcome.column].iloc[rows], dataset) for t in schema.targets
+    }
+    # Codes are renumbered, so that they do not even count the rows that are sealed.
+    group, copy = (None if codes is None else pd.factorize(codes)[0] for codes in (own.group, own.copy))
+    heads = []
+    for name, outcome, given in zip(schema.head_names, schema.outcomes, inputs, strict=True):
+        y = values[outcome.column]
+        usable = np.isfinite(y) if outcome.kind == "regression" else y >= 0
+        if given.naive is not None:
+            usable &= ~np.isnan(given.naive[:, 0])
+        y = y if outcome.kind == "regression" else np.nan_to_num(y).astype(np.int64)
+        samples = Samples(
+            **vars(given), row=rows, y=y, weight=own.weight, group=group, time=own.time, copy=copy
+        )
+        heads.append(Head(name, outcome, samples if usable.all() else samples.take(np.flatnonzero(usable))))
+    return tuple(heads)
+
+
+def _targets(table: Table, rows: np.ndarray) -> tuple[tuple[TargetType, ...], list[str]]:
+    config = table.config
+    names, declared = config.target_columns, config.target.task
+    if len(names) > 1 and declared == "forecast":
+        raise BasefitError("target=forecast predicts one column. Stack several into one with dataset.melt.")
+    if len(names) == 1 and declared == "multioutput":
+        raise BasefitError("target=multioutput needs several columns: 'target.column=[a,b]'.")
+    if len(set(names)) < len(names):
+        raise BasefitError(f"target.column names a column twice: {listing(names)}.")
+    if len(names) > 1 and declared == "auto":
+        config = replace(config, target=replace(config.target, task="multioutput"))
+    targets, notes = [], []
+    for name in names:
+        whole = table.frame[name]
+        target, own = read_target(whole.iloc[rows], config)
+        targets.append(check_options(target, whole.iloc[rows], whole, config))
+        notes += own
+    kinds = {target.outcome.kind for target in targets}
+    if len(names) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
+        raise BasefitError(
+            "Several outputs must be all numbers or all binary, and these are "
+            f"{listing(f'{t.outcome.column} ({t.outcome.kind})' for t in targets)}. Run them one at a time, "
+            "or set target=regression."
+        )
+    return tuple(targets), notes
+
+
+def _plan(config: Config, roles: Roles) -> ForecastPlan | None:
+    dataset, target = config.dataset, config.target
+    if not roles.calendar:
+        if (target.horizon, target.steps, target.delay) != (1, 1, 0):
+            raise BasefitError("target.horizon, steps and delay are for forecasts. Add target=forecast.")
+        return None
+    name, time, first = config.target_columns[0], str(dataset.time), target.horizon + target.delay
+    if name in dataset.known_ahead:
+        raise BasefitError(f"{name!r} is what is forecast, so it cannot be in dataset.known_ahead.")
+    known = tuple(dict.fromkeys((time, *dataset.series, *dataset.known_ahead)))
+    season = target.season or roles.calendar.season
+    return ForecastPlan(
+        name, time, dataset.series, known, roles.calendar, season, tuple(range(first, first + target.steps))
+    )
+
+
+def _forecast_notes(plan: ForecastPlan, config: Config, heads: tuple[Head, ...], rows: int) -> list[str]:
+    if not len(heads[-1].samples):
+        raise BasefitError(
+            f"No row has a value of {plan.target!r} from {count(plan.distances[-1], 'step')} before it. Lower "
+            "target.horizon or target.steps."
+        )
+    season = f", a season is {plan.season}" if plan.season > 1 else ""
+    return [
+        f"A step is {plan.calendar}{season}; the newest {plan.target!r} used is {count(plan.distances[0], 'step')} old. "
+        f"{count(rows - len(heads[0].samples), 'row')} with no past serve as history only."
+    ]
+
+
+def _segments(frame: pd.DataFrame, config: Config) -> Segments | None:
+    if not (name := config.dataset.segment):
+        return None
+    if name in config.target_columns:
+        raise BasefitError(
+            f"{name!r} is the target, which is not known at prediction time; it cannot be dataset.segment."
+        )
+    as_labels = replace(config.dataset, categorical=(name,), numeric=(), text=())
+    segments = Segments(name, infer_type(name, frame[name], as_labels)[0])
+    sizes = segments.labels(frame).value_counts()
+    return replace(segments, named=tuple(sorted(sizes.index[sizes >= FEWEST_IN_SEGMENT])))
+
+
+def _identifiers(schema: Schema) -> tuple[Finding, ...]:
+    names = tuple(name for name, reason in schema.excluded.items() if reason == "identifier")
+    message = f"Left out as naming rows: {listing(map(repr, names), 5)}. dataset.features brings one back."
+    return (Finding("identifier", "info", names, message),) if names else ()

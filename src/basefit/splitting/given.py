@@ -1,0 +1,76 @@
+"""Parts that the user gives, and the rules that they break. Given parts win, so a breach is reported."""
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Config
+from basefit.data.columns import label_key
+from basefit.data.roles import Roles
+from basefit.data.table import Table
+from basefit.errors import BasefitError, count, listing
+from basefit.findings import Finding
+from basefit.splitting.fold import Fold
+
+# -1 marks rows that are always train, as in scikit-learn's PredefinedSplit.
+SPELLINGS = {
+    "training": "train",
+    "-1": "train",
+    "valid": "val",
+    "validation": "val",
+    "dev": "val",
+    "testing": "test",
+}
+
+
+def given_parts(table: Table, rows: np.ndarray) -> pd.Series:
+    """Per row: train, val, test or a fold's number."""
+    if not (name := table.config.splitter.column):
+        raise BasefitError("splitter=predefined needs the column that holds the parts. Set splitter.column.")
+    column = table.frame[name].iloc[rows]
+    parts = label_key(column).replace(SPELLINGS).mask(rows >= len(table.frame) - table.given_test, "test")
+    if (odd := ~parts.str.fullmatch("train|val|test|[0-9]+", na=False)).any():
+        raise BasefitError(
+            f"splitter.column={name} must hold train, val, test or fold numbers, but {count(odd.sum(), 'row')} "
+            f"hold {listing(column[odd].astype('str').fillna('nothing').unique(), 5)}. Mend them, or leave them out with dataset.query."
+        )
+    return parts
+
+
+def given_folds(table: Table, rows: np.ndarray) -> tuple[Fold, ...]:
+    parts, name = given_parts(table, rows), table.config.splitter.column
+    held = sorted(set(parts.unique()) - {"train"}, key=lambda part: (len(part), part))
+    if not held or parts.nunique() < 2 or ("val" in held and len(held) > 1):
+        raise BasefitError(
+            f"splitter.column={name} must hold both train and val, or at least two fold numbers. Outside "
+            f"the test set it holds {listing(sorted(parts.unique()))}."
+        )
+    return tuple(Fold(rows[parts != part], rows[parts == part]) for part in held)
+
+
+def breaches(
+    config: Config, roles: Roles, pairs: list[tuple[np.ndarray, np.ndarray]], held: str
+) -> list[Finding]:
+    """What the `held` rows of each pair share with the rows that are fitted on."""
+
+    def shared(codes: np.ndarray | None) -> int:
+        return (
+            0 if codes is None else sum(int(np.isin(codes[later], codes[fit]).sum()) for fit, later in pairs)
+        )
+
+    findings, dataset = [], config.dataset
+    if rows := shared(roles.copy):
+        message = f"{count(rows, held + ' row')} also stand among the rows to fit on, so the {held} score is too good."
+        level = "error" if config.splitter.copies == "together" else "warning"
+        findings.append(Finding("copies", level, (), message + " Remove them from one side."))  # type: ignore[arg-type]
+    if rows := shared(roles.group):
+        message = f"{count(rows, held + ' row')} share their {dataset.group!r} with rows to fit on, so the {held} score is not that of new groups."
+        findings.append(Finding("group_overlap", "error", (str(dataset.group),), message))
+    time = roles.time
+    if time is not None and (
+        rows := sum(int((time[later] <= time[fit].max()).sum()) for fit, later in pairs)
+    ):
+        message = f"{count(rows, held + ' row')} are no later in {dataset.time!r} than rows to fit on, so the {held} score is not that of the future."
+        if config.target.task == "forecast":
+            raise BasefitError(f"{message} A forecast needs later rows: let basefit make the split.")
+        findings.append(Finding("time_overlap", "warning", (str(dataset.time),), message))
+    return findings

@@ -1,0 +1,59 @@
+"""Dividing rows by time. Equal times stay together, and no group is on both sides."""
+
+from itertools import pairwise
+
+import numpy as np
+
+Parts = tuple[np.ndarray, np.ndarray]  # positions: the earlier part, and the later
+# Of the groups that span a cut, at most this share gives up its past to fill the later part.
+MOST_MOVED = 0.25
+
+
+def last_part(time: np.ndarray, size: int, group: np.ndarray | None, gap: int) -> Parts | None:
+    """The latest rows, as near to `size` as equal times allow, and those before; None if either is empty."""
+    times, before = _boundaries(time)
+    if not len(times):
+        return None
+    return _cut(time, times[np.argmin(np.abs(len(time) - before - size))], np.inf, group, gap)
+
+
+def ordered_folds(time: np.ndarray, folds: int, group: np.ndarray | None, gap: int) -> list[Parts | None]:
+    """Growing train sets, each with the stretch that follows it. Empty if there are too few times."""
+    from sklearn.model_selection import TimeSeriesSplit
+
+    times, before = _boundaries(time)
+    if len(times) < folds:
+        return []
+    starts = [val[0] for _, val in TimeSeriesSplit(folds).split(time)] if folds > 1 else [len(time) // 2]
+    cuts = np.array([np.argmin(np.abs(before - start)) for start in starts])
+    # A crowded time may draw two cuts; each needs one of its own.
+    offset = np.arange(folds)
+    cuts = np.minimum(np.maximum.accumulate(cuts - offset), len(times) - folds) + offset
+    return [_cut(time, start, end, group, gap) for start, end in pairwise([*times[cuts], np.inf])]
+
+
+def _boundaries(time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each time but the first, and the number of rows before it."""
+    times, counts = np.unique(time, return_counts=True)
+    return times[1:], np.cumsum(counts)[:-1]
+
+
+def _cut(time: np.ndarray, start: float, end: float, group: np.ndarray | None, gap: int) -> Parts | None:
+    earlier, later = time < start - gap, (time >= start) & (time < end)
+    if group is not None:
+        goes_later = _later_groups(group, earlier, later)[group]
+        earlier, later = earlier & ~goes_later, later & goes_later
+    return (np.flatnonzero(earlier), np.flatnonzero(later)) if earlier.any() and later.any() else None
+
+
+def _later_groups(group: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """The new groups; and if they are under half of the later rows, those that lose least by joining them."""
+    before, after = (np.bincount(group, side) for side in (earlier, later))
+    chosen = (before == 0) & (after > 0)
+    spanning = np.flatnonzero((before > 0) & (after > 0))
+    spanning = np.random.default_rng(0).permutation(spanning)
+    spanning = spanning[np.argsort(before[spanning] / after[spanning], kind="stable")]
+    held = after[chosen].sum() + np.cumsum(after[spanning]) - after[spanning]
+    most = max(int(len(spanning) * MOST_MOVED), not chosen.any())
+    chosen[spanning[held < after.sum() / 2][:most]] = True
+    return np.asarray(chosen)

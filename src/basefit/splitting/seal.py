@@ -1,0 +1,197 @@
+"""Carving the test set, before anything is learned from the table."""
+
+import hashlib
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from basefit.data.columns import label_key, missing_labels
+from basefit.data.roles import NO_TIME, Roles, gap_of, read_roles
+from basefit.data.table import Table
+from basefit.data.target import read_target
+from basefit.errors import BasefitError, count
+from basefit.findings import Finding
+from basefit.splitting.copies import Copies, copies_finding, find_copies
+from basefit.splitting.divide import divide
+from basefit.splitting.given import breaches, given_parts
+from basefit.splitting.ordered import last_part
+from basefit.splitting.shuffled import count_units, units_of
+from basefit.splitting.strata import refuse_lone_classes, strata_of
+
+# Keeps the draw apart from the folds' when both have the same seed.
+TEST_STREAM = 2**20
+
+
+@dataclass(frozen=True)
+class Seal:
+    rows: np.ndarray  # all that may be learned from, ascending
+    test: np.ndarray
+    method: str  # given, latest, hash, random or none
+    whole: int  # the rows that shares of the table refer to
+    roles: Roles
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+def carve(table: Table) -> Seal:
+    config, roles = table.config, read_roles(table)
+    method, notes = _method(table, roles)
+    usable = _usable(table, roles, notes)
+    if method in ("given", "hash"):
+        held = _given(table, usable) if method == "given" else _hashed(table, usable)
+        # Each side's target is read alone, so that no test row has a say in the other rows.
+        rows, test = _readable(table, usable[~held], notes), usable[held]
+        whole = round(len(rows) / (1 - config.splitter.test.size)) if method == "hash" else len(rows)
+        return _around_fixed_test(table, Seal(rows, test, method, whole, roles, (*roles.notes, *notes)))
+    usable = _readable(table, usable, notes)
+    copies = find_copies(table, usable)
+    together = config.splitter.copies == "together"
+    roles = _with_copies(roles, copies, usable, len(table.frame)) if together else roles
+    rows, test = usable, usable[:0]
+    if method != "none":
+        rows, test = (_latest if method == "latest" else _random)(table, roles.at(usable), usable)
+    if lost := len(usable) - len(rows) - len(test):
+        notes.append(f"{count(lost, 'row')} unused, to keep the test set {cost_reason(table, roles)}.")
+    findings = tuple(copies_finding(copies, together))
+    return Seal(rows, test, method, len(usable), roles, (*roles.notes, *notes, *copies.notes), findings)
+
+
+def size_of_test(rows: int, share: float) -> int:
+    return math.ceil(round(rows * share, 6))
+
+
+def cost_reason(table: Table, roles: Roles) -> str:
+    gap = gap_of(table.config)
+    later = f"later by a gap of {count(gap, 'step')}" if gap else "later"
+    return later if roles.group is None else f"{later} and of new groups"
+
+
+def _method(table: Table, roles: Roles) -> tuple[str, list[str]]:
+    splitter = table.config.splitter
+    asked = splitter.test.method
+    if roles.time is None and (asked == "latest" or splitter.gap):
+        key = "splitter.gap" if splitter.gap else "splitter.test.method=latest"
+        raise BasefitError(f"{key} needs the column that holds the time. Set dataset.time.")
+    if table.given_test or splitter.method == "predefined":
+        return "given", []
+    if not splitter.test.size:
+        return "none", []
+    if roles.time is None:
+        return ("random" if asked == "auto" else asked), []
+    overruled = f"dataset.time wins over splitter.test.method={asked}: the test set is the latest rows."
+    return "latest", [overruled] * (asked in ("random", "hash"))
+
+
+def _usable(table: Table, roles: Roles, notes: list[str]) -> np.ndarray:
+    config = table.config
+    blank = np.all(
+        [missing_labels(table.frame[name], config.dataset) for name in config.target_columns], axis=0
+    )
+    if blank.any():
+        notes.append(f"{count(blank.sum(), 'row')} with no target left out.")
+    if roles.time is not None and (undated := (roles.time == NO_TIME) & ~blank).any():
+        notes.append(f"{count(undated.sum(), 'row')} with no readable {config.dataset.time!r} left out.")
+        blank |= undated
+    if table.given_test and blank[-table.given_test :].all():
+        raise BasefitError(
+            "No row of dataset.test_path has a target. For unlabelled rows, use dataset.predict_path."
+        )
+    return np.flatnonzero(~blank)
+
+
+def _readable(table: Table, rows: np.ndarray, notes: list[str]) -> np.ndarray:
+    columns = [table.frame[name].iloc[rows] for name in table.config.target_columns]
+    values = [read_target(column, table.config)[0].values(column, table.config.dataset) for column in columns]
+    if (unread := np.isnan(values).all(axis=0)).any():
+        example = columns[0][unread].iloc[0]
+        notes.append(
+            f"{count(unread.sum(), 'row')} left out whose target is no finite number, such as {example!s}."
+        )
+    return np.asarray(rows[~unread])
+
+
+def _given(table: Table, rows: np.ndarray) -> np.ndarray:
+    if table.config.splitter.method == "predefined":
+        return np.asarray(given_parts(table, rows) == "test")
+    return rows >= len(table.frame) - table.given_test
+
+
+def _hashed(table: Table, rows: np.ndarray) -> np.ndarray:
+    dataset, test = table.config.dataset, table.config.splitter.test
+    if not (name := dataset.group or dataset.id):
+        raise BasefitError(
+            "splitter.test.method=hash needs a column that names each row. Set dataset.id or dataset.group."
+        )
+    column = table.frame[name].iloc[rows]
+    if blank := int(missing_labels(column, dataset).sum()):
+        raise BasefitError(f"splitter.test.method=hash needs {name!r} in every row, and {blank:,} have none.")
+    codes, keys = label_key(column).factorize()
+    digests = b"".join(hashlib.sha256(f"{test.seed}:{key}".encode()).digest()[:8] for key in keys.tolist())
+    held = (np.frombuffer(digests, ">u8") / 2**64 < test.size)[codes]
+    if held.all() or not held.any():
+        raise BasefitError(
+            f"The hash of {name!r} puts {'all' if held.any() else 'none'} of its {len(keys):,} values in the test "
+            "set. Change splitter.test.size or splitter.test.seed."
+        )
+    return np.asarray(held)
+
+
+def _random(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    config = table.config
+    size, units = size_of_test(len(rows), config.splitter.test.size), units_of(roles.group, roles.copy)
+    if size > len(rows) - 2 or count_units(len(rows), units) < 3:
+        what = count(count_units(len(rows), units), "row" if roles.group is None else "group")
+        raise BasefitError(
+            f"{what} cannot give train, val and a test set of {config.splitter.test.size:.0%}. Lower "
+            "splitter.test.size; 0 means no test set."
+        )
+    refuse_lone_classes(table, rows)
+    outcomes = tuple(
+        read_target(table.frame[name].iloc[rows], config)[0].outcome for name in config.target_columns
+    )
+    levels = [level.codes for level in strata_of(table, rows, outcomes)]
+    held = divide([size, len(rows) - size], levels, units, [config.splitter.test.seed, TEST_STREAM]) == 0
+    return rows[~held], rows[held]
+
+
+def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    config = table.config
+    assert roles.time is not None
+    parts = last_part(
+        roles.time, size_of_test(len(rows), config.splitter.test.size), roles.group, gap_of(config)
+    )
+    if parts is None:
+        raise BasefitError(
+            f"{count(len(np.unique(roles.time)), 'value')} of {config.dataset.time!r} cannot give a test set that is "
+            f"{cost_reason(table, roles)}. Set splitter.test.size=0, or take away the role or gap that costs the rows."
+        )
+    return rows[parts[0]], rows[parts[1]]
+
+
+def _around_fixed_test(table: Table, seal: Seal) -> Seal:
+    """Copies cannot move a given or hashed test set, so those that cross it are reported."""
+    config, total, rows, notes = table.config, len(table.frame), seal.rows, seal.notes
+    findings: list[Finding] = []
+    if len(seal.test):
+        both = np.union1d(rows, seal.test)
+        roles = _with_copies(seal.roles, find_copies(table, both), both, total)
+        findings = breaches(config, roles, [(rows, seal.test)], "test")
+        if seal.method == "hash":
+            findings = [replace(finding, level="warning") for finding in findings]
+        if roles.time is not None and gap_of(config) and roles.time[rows].max() < roles.time[seal.test].min():
+            rows = rows[roles.time[rows] < roles.time[seal.test].min() - gap_of(config)]
+            notes += (f"{count(len(seal.rows) - len(rows), 'row')} unused, as the gap before the test set.",)
+    copies, together = find_copies(table, rows), config.splitter.copies == "together"
+    predefined = config.splitter.method == "predefined"
+    findings += [] if predefined else copies_finding(copies, together)
+    roles = _with_copies(seal.roles, copies, rows, total) if together or predefined else seal.roles
+    return replace(seal, rows=rows, roles=roles, notes=notes + copies.notes, findings=tuple(findings))
+
+
+def _with_copies(roles: Roles, copies: Copies, rows: np.ndarray, total: int) -> Roles:
+    if copies.codes is None:
+        return roles
+    codes = copies.codes.max() + 1 + np.arange(total)
+    codes[rows] = copies.codes
+    return replace(roles, copy=codes)

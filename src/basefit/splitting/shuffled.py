@@ -1,0 +1,52 @@
+"""K-fold and repeated random splits, by scikit-learn wherever its splitters serve."""
+
+import numpy as np
+
+from basefit.splitting.divide import divide, nest
+from basefit.splitting.fold import Fold
+
+
+def k_folds(
+    rows: np.ndarray, folds: int, repeats: int, levels: list[np.ndarray], units: np.ndarray | None, seed: int
+) -> tuple[Fold, ...]:
+    from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+
+    stratum = nest(levels, len(rows))[-1]
+    if units is None and np.bincount(stratum).min() >= folds:
+        kind = RepeatedStratifiedKFold if levels else RepeatedKFold
+        splits = kind(n_splits=folds, n_repeats=repeats, random_state=seed).split(rows, stratum)
+        return tuple(
+            Fold(rows[train], rows[val], number // folds) for number, (train, val) in enumerate(splits)
+        )
+    sizes = [len(part) for part in np.array_split(rows, folds)]
+    parts = (divide(sizes, levels, units, [seed, repeat]) for repeat in range(repeats))
+    return tuple(
+        Fold(rows[part != fold], rows[part == fold], repeat)
+        for repeat, part in enumerate(parts)
+        for fold in range(folds)
+    )
+
+
+def random_splits(
+    rows: np.ndarray, size: int, splits: int, levels: list[np.ndarray], units: np.ndarray | None, seed: int
+) -> tuple[Fold, ...]:
+    """Independent draws of `size` val rows."""
+    if levels or units is not None:
+        held = [
+            divide([size, len(rows) - size], levels, units, [seed, split]) == 0 for split in range(splits)
+        ]
+    else:
+        from sklearn.model_selection import ShuffleSplit
+
+        draws = ShuffleSplit(splits, test_size=size, random_state=seed).split(rows)
+        held = [np.bincount(val, minlength=len(rows)) > 0 for _, val in draws]
+    return tuple(Fold(rows[~val], rows[val], split) for split, val in enumerate(held))
+
+
+def units_of(group: np.ndarray | None, copy: np.ndarray | None) -> np.ndarray | None:
+    """What must stay whole. Copies share their group, so the group is enough."""
+    return copy if group is None else group
+
+
+def count_units(rows: int, units: np.ndarray | None) -> int:
+    return rows if units is None else len(np.unique(units))

@@ -1,0 +1,117 @@
+"""The folds of a run, made from the rows outside the test set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.table import Table
+from basefit.data.task import Task
+from basefit.errors import count, listing
+from basefit.findings import Finding
+from basefit.splitting.fold import Fold
+from basefit.splitting.given import breaches
+from basefit.splitting.seal import Seal, cost_reason
+from basefit.splitting.splitters import SPLITTERS, Request
+from basefit.splitting.strata import refuse_lone_classes, shares, stratified_by
+
+SMALL_TABLE, LARGE_TABLE = 1000, 200_000
+PARTS = ("train", "val", "test", "unused")
+
+
+@dataclass(frozen=True)
+class Split:
+    folds: tuple[Fold, ...]
+    test: np.ndarray
+    method: str
+    description: str
+    strata: list[dict[str, Any]]
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+def make_split(table: Table, seal: Seal, task: Task) -> Split:
+    config, method = table.config, table.config.splitter.method
+    if method == "auto":
+        by_size = (
+            "repeated_kfold"
+            if len(seal.rows) < SMALL_TABLE
+            else "kfold"
+            if len(seal.rows) <= LARGE_TABLE
+            else "holdout"
+        )
+        method = by_size if seal.roles.time is None else "time_series"
+    if method != "predefined":
+        refuse_lone_classes(table, seal.rows, " outside the test set" if len(seal.test) else "")
+    folds, description = SPLITTERS[method](Request(table, seal, task, method))
+    ordered = method == "time_series" or (method == "holdout" and seal.roles.time is not None)
+    if not ordered and method != "predefined" and (by := stratified_by(config, task.schema.outcomes)):
+        description += f", stratified by {listing(by, 3)}"
+    if config.dataset.group and method != "predefined":
+        description += f", grouped by {config.dataset.group}"
+    notes, findings = _cost(table, seal, folds[-1]) if ordered else ((), ())
+    if method == "predefined":
+        findings += tuple(breaches(config, seal.roles, [(fold.train, fold.val) for fold in folds], "val"))
+    strata = shares(table, task.schema.outcomes, folds[-1 if ordered else 0], seal.test)
+    return Split(folds, seal.test, method, description, strata, notes, findings + _unlearned(task, folds))
+
+
+def splits_frame(split: Split, total: int) -> pd.DataFrame:
+    columns: dict[str, Any] = {"row": np.arange(total)}
+    for number, fold in enumerate(split.folds):
+        codes = np.full(total, PARTS.index("unused"), np.int8)
+        codes[fold.train], codes[fold.val], codes[split.test] = range(3)
+        columns[f"fold_{number}"] = pd.array(PARTS, "str").take(codes)
+    return pd.DataFrame(columns)
+
+
+def folds_from_frame(frame: pd.DataFrame, repeats: Sequence[int]) -> tuple[tuple[Fold, ...], np.ndarray]:
+    """The folds and the test rows that `splits_frame` stored."""
+
+    def rows(number: int, part: str) -> np.ndarray:
+        return np.asarray(frame["row"][frame[f"fold_{number}"] == part])
+
+    return tuple(Fold(rows(n, "train"), rows(n, "val"), repeat) for n, repeat in enumerate(repeats)), rows(
+        0, "test"
+    )
+
+
+def _cost(table: Table, seal: Seal, last: Fold) -> tuple[tuple[str, ...], tuple[Finding, ...]]:
+    """The rows that gaps and groups keep out of the last fold."""
+    lost = len(seal.rows) - len(last.train) - len(last.val)
+    notes = (
+        f"{count(lost, 'more row')} unused in the last fold, to keep val {cost_reason(table, seal.roles)}.",
+    )
+    unused = seal.whole - len(last.train) - len(last.val) - (len(seal.test) if seal.method == "latest" else 0)
+    if seal.roles.group is None or unused < seal.whole / 4:
+        return notes * bool(lost), ()
+    group = str(table.config.dataset.group)
+    message = (
+        f"A group with a time means new groups, later, which costs {unused:,} of {seal.whole:,} rows. To predict "
+        f"the same {group!r} later, declare the time alone."
+    )
+    return notes, (Finding("costly_split", "warning", (group,), message, ("dataset.group=null",)),)
+
+
+def _unlearned(task: Task, folds: tuple[Fold, ...]) -> tuple[Finding, ...]:
+    """Classes that some fold must predict without having seen them."""
+    findings = []
+    for head in task.heads:
+        samples, outcome = head.samples, head.outcome
+        if outcome.kind == "regression":
+            continue
+        seen = np.array(
+            [
+                np.bincount(samples.y[samples.positions(f.train)], minlength=len(outcome.classes))
+                for f in folds
+            ]
+        )
+        if absent := [outcome.names[code] for code in np.flatnonzero(seen.min(axis=0) == 0)]:
+            message = (
+                f"In {int((seen.min(axis=1) == 0).sum())} of {count(len(folds), 'fold')}, no train row has the class "
+                f"{listing(absent, 5)} of {outcome.column!r}, so it cannot be predicted there."
+            )
+            findings.append(Finding("rare_class", "warning", (outcome.column,), message))
+    return tuple(findings)
