@@ -1,0 +1,56 @@
+"""The config's column names, as the table spells them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from basefit.config.schema import Config
+from basefit.data.values.labels import fold
+from basefit.errors import BasefitError, listing, suggest
+
+SINGLE = ("id", "group", "time", "weight", "segment")
+SEVERAL = ("features", "drop", "categorical", "numeric", "text", "series", "known_ahead", "trusted")
+
+
+def matches(name: str, columns: Iterable[str]) -> list[str]:
+    columns = list(columns)
+    return [name] if name in columns else [column for column in columns if fold(column) == fold(name)]
+
+
+def resolve(name: str, columns: Iterable[str], key: str) -> str:
+    columns = list(columns)
+    found = matches(name, columns)
+    if len(found) > 1:
+        raise BasefitError(f"{key}={name} could be {listing(map(repr, found))}. Spell it as the table does.")
+    if not found:
+        layout = " If these are not the column names, set dataset.header, dataset.names or dataset.sep."
+        odd = len(columns) == 1 or sum(column[:1].isdigit() for column in columns) > len(columns) / 3
+        raise BasefitError(f"{key} names {name!r}, which is no column. {suggest(name, columns)}{layout * odd}")
+    return found[0]
+
+
+def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = True) -> Config:
+    """Unless `strict`, a name that is no column is left as it is."""
+    columns, dataset, splitter = list(columns), config.dataset, config.splitter
+
+    def one(name: str | None, key: str) -> Any:
+        if name is None or not strict and len(matches(name, columns)) != 1:
+            return name
+        return resolve(name, columns, key)
+
+    targets = tuple(one(name, "target.column") for name in config.target_columns)
+    changes = {key: one(getattr(dataset, key), f"dataset.{key}") for key in SINGLE}
+    changes |= {key: tuple(one(name, f"dataset.{key}") for name in getattr(dataset, key)) for key in SEVERAL}
+    kinds = [set(changes[key]) for key in ("categorical", "numeric", "text")]
+    if twice := kinds[0] & kinds[1] | kinds[0] & kinds[2] | kinds[1] & kinds[2]:
+        raise BasefitError(f"{listing(sorted(twice))} can be only one of dataset.categorical, numeric and text.")
+    stratify = splitter.stratify
+    if isinstance(stratify, tuple):
+        stratify = tuple(one(name, "splitter.stratify") for name in stratify)
+    bins = {name if name == "*" else one(name, "splitter.bins"): cut for name, cut in splitter.bins.items()}
+    return replace(
+        config,
+        dataset=replace(dataset, **changes),
+        target=replace(config.target, column=targets),
+        splitter=replace(splitter, stratify=stratify, bins=bins, column=one(splitter.column, "splitter.column")),
+    )

@@ -1,0 +1,1 @@
+"""A file or a DataFrame as a table of plain columns."""

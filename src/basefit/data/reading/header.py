@@ -1,0 +1,85 @@
+"""Which row holds the column names, and what they are."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from basefit.config.schema import Dataset
+from basefit.data.values.labels import fold
+from basefit.errors import BasefitError, count, listing
+
+MOST_COLUMNS = 20_000
+ROWS_SEARCHED = 100
+Rows = Sequence[Sequence[str]]
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def row_naming(rows: Rows, wanted: Collection[str]) -> int | None:
+    """The first row that names most of the wanted columns and is too full to be a title."""
+    keys, usual = {fold(name) for name in wanted}, _usual_fill(rows)
+    hits = [len(keys & {fold(cell) for cell in row}) * (filled(row) > usual / 2) for row in rows]
+    if not any(hits):
+        return None
+    # A line of settings above the table, such as `target,price`, is narrower than the header.
+    best = [at for at, n in enumerate(hits) if n == max(hits)]
+    return next((at for at in best if filled(rows[at]) >= usual - 1), best[0])
+
+
+def find_header(rows: Rows, dataset: Dataset, wanted: Collection[str]) -> tuple[int | None, int]:
+    """The header's position, if there is one, and that of the first row of data."""
+    header = dataset.header
+    if isinstance(header, int) and not isinstance(header, bool):
+        if header >= len(rows):
+            raise BasefitError(f"dataset.header={header} is past the end: there are {count(len(rows), 'row')}.")
+        return header, header + 1
+    if header is False or header is None:
+        return None, 0
+    usual = _usual_fill(rows)
+    first = next((at for at, row in enumerate(rows) if filled(row) > usual / 2), 0)
+    named = row_naming(rows, dataset.names or wanted)
+    if dataset.names and header == "auto":
+        repeats = named is not None and len({*map(fold, rows[named])} & {*map(fold, dataset.names)})
+        if repeats <= len(dataset.names) / 2:
+            return None, 0
+    at = first if named is None else named
+    return at, at + 1
+
+
+def column_names(cells: Sequence[str] | None, width: int, dataset: Dataset) -> list[str]:
+    """A name for each of `width` columns. Those without one are called `Unnamed: N`."""
+    check_width(width)
+    if dataset.names:
+        cells = dataset.names
+    elif cells is None:
+        cells = [str(at) for at in range(width)]
+    names = [" ".join(unicodedata.normalize("NFC", cell).replace("\ufeff", "").split()) for cell in cells]
+    names = [name or f"Unnamed: {at}" for at, name in enumerate((names + [""] * width)[:width])]
+    if repeated := [name for name, n in Counter(names).items() if n > 1]:
+        raise BasefitError(
+            f"The header repeats {listing(map(repr, repeated), 5)}. Name every column in dataset.names, with "
+            "dataset.header=true to replace the header; if that row is no header, set dataset.header."
+        )
+    return names
+
+
+def check_width(width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise BasefitError(f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+
+
+def check_names(dataset: Dataset, width: int) -> None:
+    if dataset.names and len(dataset.names) != width:
+        raise BasefitError(f"dataset.names has {count(len(dataset.names), 'name')} for {count(width, 'column')}.")
+
+
+def skipped_note(rows: Rows, header: int | None) -> list[str]:
+    above = [" ".join(row).strip() for row in rows[: header or 0] if filled(row)]
+    return [f"Skipped above the header: {listing(map(repr, above), 2)}."] if above else []
+
+
+def _usual_fill(rows: Rows) -> int:
+    fills = sorted(n for n in map(filled, rows) if n)
+    return fills[len(fills) * 3 // 4] if fills else 0

@@ -1,0 +1,96 @@
+"""Rows that a report puts around its data: units, repeated headers, totals and footnotes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.values.labels import NO_NUMBER, fold, spelled_as
+from basefit.data.values.numbers import marks_shown, parts_of, read_numbers
+from basefit.errors import count, listing
+
+TOTAL_WORDS = "(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|average|mean|合计|总计|合計|итого"
+TOTAL = f"(?i)(?:{TOTAL_WORDS})(?::| |$)"
+TOTAL_ALONE = re.compile(f"(?i)(?:{TOTAL_WORDS}):?")
+MOST_BELOW = 5
+
+
+def without_margins(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """A frame of text without the rows and columns that hold no data, and notes on them."""
+    present = frame.notna()
+    unnamed = [name for name in frame if name.startswith("Unnamed: ") and not present[name].any()]
+    frame, notes = frame.drop(columns=unnamed), []
+    if (empty := ~present.any(axis=1)).any():
+        frame = frame[~empty]
+        notes.append(f"{count(empty.sum(), 'empty row')} left out.")
+    if frame.shape[1] > 1 and (repeats := _repeated_headers(frame)):
+        frame = frame.drop(index=repeats)
+        notes.append(f"{count(len(repeats), 'row')} repeating the header left out.")
+    if len(frame) > 3 and _is_units(frame):
+        notes.append(f"The row under the header is left out, as units or subtitles: {_shown(frame.iloc[0])}.")
+        frame = frame.iloc[1:]
+    for _ in range(MOST_BELOW):
+        if len(frame) <= 3 or not (kind := "note" if _is_note(frame) else "total" * _is_total(frame)):
+            break
+        notes.append(f"The last row is left out, as a {kind}: {_shown(frame.iloc[-1])}.")
+        frame = frame.iloc[:-1]
+    return frame.reset_index(drop=True), notes
+
+
+def _shown(row: pd.Series) -> str:
+    return listing(row.dropna(), 4)
+
+
+def _repeated_headers(frame: pd.DataFrame) -> list[int]:
+    names = [name for name in frame if not name.startswith("Unnamed: ")]
+    if not names or all(name.isdecimal() for name in names):
+        return []
+    rows = frame[frame[names[-1]] == names[-1]]
+    return [at for at, *cells in rows[names].fillna("").itertuples() if [*map(fold, cells)] == [*map(fold, names)]]
+
+
+def _are_numbers(cells: pd.DataFrame) -> np.ndarray:
+    flat = pd.Series(cells.to_numpy(object).ravel(), dtype="str")
+    return np.asarray(parts_of(flat)["digits"].notna()).reshape(cells.shape)
+
+
+def _is_units(frame: pd.DataFrame) -> bool:
+    top, first = frame.iloc[:21, :200], frame.iloc[0, :200].astype("str")
+    numbers = _are_numbers(top)
+    numeric = numbers[1:].mean(axis=0) > 0.7
+    words = first.notna().to_numpy() & ~spelled_as(first, NO_NUMBER)
+    if numbers[0].any() or not numeric.any() or (words & numeric).sum() < numeric.sum() / 2:
+        return False
+    # A row of data with a stray word has labels that other rows have too.
+    repeated = any((frame[name] == first[name]).sum() > 1 for name in first.index[words])
+    return not repeated and ((words & numeric).sum() > 1 or not (words & ~numeric).any())
+
+
+def _is_note(frame: pd.DataFrame) -> bool:
+    last = frame.iloc[-1]
+    if frame.shape[1] < 3 or last.count() != 1 or pd.isna(last.iloc[0]):
+        return False
+    sentence = len(last.iloc[0].split()) > 1 or not last.iloc[0][0].isalnum()
+    return bool(sentence and not _are_numbers(frame.iloc[-1:, :1]).all())
+
+
+def _is_total(frame: pd.DataFrame) -> bool:
+    """Called a total and otherwise without labels; or holding the sums of the rows above."""
+    last = frame.iloc[-1].dropna().astype("str")
+    called = [name for name in last.index[last.str.match(TOTAL)] if (frame[name] == last[name]).sum() == 1]
+    numeric = parts_of(last)["digits"].notna()
+    labels = set(last.index[~numeric & ~spelled_as(last, NO_NUMBER)]) - set(called)
+    if labels or not (called or len(last) < frame.shape[1]):
+        return False
+    if called and TOTAL_ALONE.fullmatch(last[called[0]]):
+        return True
+    sums = [_is_sum(frame[name].dropna()) for name in last.index[numeric][:20]]
+    return bool(sums) and sum(sums) > len(sums) / 2
+
+
+def _is_sum(texts: pd.Series) -> bool:
+    parts = parts_of(texts)
+    shown = marks_shown(parts["digits"])
+    numbers = read_numbers(texts, max(shown, key=shown.__getitem__), parts["unit"].iloc[-1])
+    above = numbers.iloc[:-1]
+    return bool((above.abs() > 0).sum() > 2 and np.isclose(above.sum(), numbers.iloc[-1], rtol=1e-4, atol=0))

@@ -1,0 +1,145 @@
+"""The one form that every format is read into: int64 or float64 where nothing is lost, else text."""
+
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basefit.config.schema import Config
+from basefit.data.values import numbers
+from basefit.data.values.labels import NO_NUMBER, as_text, per_distinct, spelled_as
+from basefit.errors import listing
+
+LOSES_DIGITS = r"^[+-]?(?:0[0-9]+|[0-9]{16,})$"
+
+
+def verbatim_columns(config: Config) -> set[str]:
+    """The columns whose spelling matters, because they hold names."""
+    dataset = config.dataset
+    named = (dataset.id, dataset.group, dataset.segment, *dataset.series, *dataset.categorical, *dataset.text)
+    return {name for name in named if name and name not in config.target_columns}
+
+
+def trimmed(texts: pd.Series) -> pd.Series:
+    texts = texts.str.strip()
+    blank = texts == ""
+    return texts.mask(blank) if blank.any() else texts
+
+
+def cell_text(cell: object) -> str | None:
+    """One cell of a sheet, a record or a column of objects, as a text file would hold it."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None or cell is pd.NA or cell is pd.NaT or isinstance(cell, float | Decimal) and cell != cell:
+        return None
+    if isinstance(cell, dt.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+
+
+def from_typed(values: pd.Series) -> pd.Series:
+    """A column of any pandas type, as int64, float64 or text."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object)
+    kind = values.dtype.kind
+    if kind in "iu" and len(values.dropna()):
+        largest = max(int(values.max()), -int(values.min()))
+        if not values.hasnans and largest < 2**63:
+            return values.astype(np.int64)
+        values = values.astype(object)
+    elif kind == "f":
+        single = values.dtype.itemsize < 8  # through text, so that 0.1 stays 0.1
+        floats = values.to_numpy(np.float32 if single else float, na_value=np.nan)
+        exact = pa.array(floats).cast(pa.string()).cast(pa.float64()).to_numpy() if single else floats
+        return pd.Series(exact, index=values.index)
+    elif kind == "m":
+        return values.dt.total_seconds().astype(float)
+    elif kind in "Mb":
+        return per_distinct(values, _texts)
+    return trimmed(values.astype("str") if isinstance(values.dtype, pd.StringDtype) else _texts(values))
+
+
+def _texts(values: pd.Series) -> pd.Series:
+    return pd.Series([cell_text(cell) for cell in values.tolist()], index=values.index, dtype="str")
+
+
+def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
+    """Text as numbers if all of it is plain numbers or missing; else unchanged."""
+    if texts.dtype != "str":
+        return texts
+    head = texts.iloc[:50].dropna()
+    if not (head.str.fullmatch(numbers.PLAIN) | spelled_as(head, NO_NUMBER)).all():
+        return texts
+    if decimal == "," and texts.str.contains(".", regex=False).any():
+        return texts
+    cells = pa.array(texts)
+    try:
+        floats = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        floats = numbers.plain_numbers(texts).to_numpy()
+        words = texts[np.isnan(floats)].dropna()
+        if np.isnan(floats).all() or not spelled_as(words, NO_NUMBER).all():
+            return texts
+    whole = floats == np.floor(floats)
+    if not whole.any():
+        return pd.Series(floats, index=texts.index)
+    if whole.all() and texts.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
+        return pd.Series(pc.cast(cells, pa.int64()).to_numpy(), index=texts.index)
+    if texts[whole].str.contains(LOSES_DIGITS).any():
+        return texts
+    return pd.Series(floats, index=texts.index)
+
+
+def settled(frame: pd.DataFrame, config: Config, decimal: str | None) -> tuple[pd.DataFrame, list[str]]:
+    """The frame with its numbers as numbers, and a note on the words that were read as missing."""
+    verbatim, columns, words = verbatim_columns(config), {}, dict[str, list[str]]()
+    for name, texts in frame.items():
+        values = as_numbers(texts, decimal)
+        if texts.dtype == "str" and values.dtype.kind == "f":
+            lost = texts[values.isna().to_numpy()].dropna()
+            if name in verbatim:
+                values, lost = texts, lost[:0]
+            elif name in config.target_columns and not texts[values.notna()].str.contains("[.eEiI]").any():
+                values = as_text(values)  # whole labels stay whole beside blanks
+            for word in lost.unique():
+                words.setdefault(word, []).append(name)
+        columns[name] = values
+    names = list(dict.fromkeys(name for names in words.values() for name in names))
+    note = f"Among numbers, {', '.join(words)} is read as missing: in {listing(map(repr, names), 4)}."
+    return pd.DataFrame(columns, index=frame.index, copy=False), [note] * bool(words)
+
+
+def with_file_decimal(frame: pd.DataFrame, verbatim: set[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Rewrite columns of values like `1,234` by the decimal mark that the file's other columns show."""
+    shown, unsure = set[str](), []
+    for name, texts in frame.items():
+        if name in verbatim:
+            continue
+        glance = texts.iloc[:: max(1, len(texts) // 200)].dropna()
+        if not glance.str.contains("[0-9][.,][0-9]").any():
+            continue
+        digits = numbers.parts_of(glance)["digits"]
+        if digits.notna().mean() > 0.8:
+            marks = {mark for mark, n in numbers.marks_shown(digits).items() if n}
+            shown |= marks
+            unsure += [name] * (not marks)
+    if len(shown) != 1:
+        return frame, []
+    decimal, notes = shown.pop(), []
+    for name in unsure:
+        texts = frame[name]
+        if decimal == "." and not texts.str.contains(",").any():
+            continue
+        if any(numbers.marks_shown(numbers.parts_of(texts.drop_duplicates())["digits"]).values()):
+            continue
+        plain = texts.str.replace(rf"([0-9])[{numbers.OTHER_MARK[decimal]}]([0-9])", r"\1\2", regex=True)
+        frame = frame.assign(**{name: plain.str.replace(r"([0-9]),([0-9])", r"\1.\2", regex=True)})
+        row = (frame[name] != texts.fillna("")).where(texts.notna(), False).idxmax()
+        notes.append(
+            f"In {name!r}, {texts[row]} is read as {frame[name][row]}, since other columns have the decimal "
+            f"mark '{decimal}'. dataset.decimal overrules."
+        )
+    return frame, notes

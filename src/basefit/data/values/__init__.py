@@ -1,0 +1,1 @@
+"""How people spell labels, numbers and dates."""

@@ -1,0 +1,69 @@
+"""Labels: which spellings mean the same thing, and which mean nothing."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+
+# Missing in any column.
+NO_VALUE = frozenset(
+    {"nan", "n/a", "n.a.", "#n/a", "#na", "<na>", "nat", "null", "(null)", "\\n", "?"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+# Missing among numbers, dates and booleans, but possibly a label among labels.
+NO_NUMBER = NO_VALUE | {"na", "none", "nil", "missing", "unknown", "-", "--", "\u2013", "\u2014", ".", ".."}
+TRUTH_PAIRS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0"))
+TRUTH = {word: meaning for pair in TRUTH_PAIRS for word, meaning in zip(pair, TRUTH_PAIRS[0], strict=True)}
+INVISIBLE = "[\u200b\ufeff\x00]"
+
+
+def fold(text: str) -> str:
+    """Text without its letter case, width and spacing."""
+    if not text.isascii() or "\x00" in text:
+        text = re.sub(INVISIBLE, "", unicodedata.normalize("NFKC", text))
+    return " ".join(text.casefold().split())
+
+
+def per_distinct(values: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """`convert(values)`, computed once for each different value."""
+    codes, distinct = values.factorize()
+    converted = convert(pd.Series(distinct))
+    return pd.Series(converted.array.take(codes, allow_fill=True), index=values.index, name=values.name)
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Each value as text, a whole number without its `.0`."""
+    if values.dtype == "str":
+        return values
+    return per_distinct(values, lambda distinct: distinct.astype("str").str.removesuffix(".0"))
+
+
+def label_key(values: pd.Series) -> pd.Series:
+    """One spelling for each label. Hash splits and stored models depend on it, so it never changes."""
+
+    def keys(distinct: pd.Series) -> pd.Series:
+        folded = pd.Series([fold(text) or None for text in as_text(distinct).tolist()], dtype="str")
+        return folded.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
+
+    return per_distinct(values, keys)
+
+
+def spelled_as(values: pd.Series, words: Iterable[str]) -> np.ndarray:
+    """Which values are one of these words, in any spelling."""
+    keys = label_key(pd.Series(list(words), dtype="str"))
+    if values.dtype != "str":
+        return np.asarray(values.isin(pd.to_numeric(keys, errors="coerce").dropna()))
+    # Folding is slow, and long text cannot match.
+    short = np.asarray(values.str.len() <= max(map(len, keys.dropna()), default=0) + 4)
+    found = np.zeros(len(values), bool)
+    found[short] = label_key(values[short]).isin(keys)
+    return found
+
+
+def are_booleans(keys: set[str]) -> bool:
+    """A lone letter counts only beside its opposite: `n` and `f` may be two codes."""
+    if not keys <= TRUTH.keys() or keys <= {"0", "1"} or len({TRUTH[key] for key in keys}) < 2:
+        return False
+    return all((yes in keys) == (no in keys) for yes, no in TRUTH_PAIRS[2:4]) or any(len(k) > 1 for k in keys)
