@@ -67,7 +67,10 @@ def simulate(number, dependence, splitter):
     rows = int(random.choice([300, 600, 2000]))
     overrides = (f"splitter={splitter}", *ROLES[dependence], *MODELS[number % len(MODELS)])
     setup = prepare(config(*overrides), draw(source, rows, dependence, [number, 0])).setup
-    cv, fresh = cross_validate(setup, train=False, keep_models=True), draw(source, FRESH_ROWS, dependence, [number, 1])
+    cv, fresh = (
+        cross_validate(setup, train=False, keep_models=True),
+        draw(source, FRESH_ROWS, dependence, [number, 1]),
+    )
     if dependence == "time":  # the same process, seen afresh at the times of the table
         fresh["t"] %= rows
     predicted = [predictions_on(setup, f.models[0], fresh, f.val[0].threshold) for f in cv.folds]
@@ -101,7 +104,9 @@ def main():
         ("Coverage by rows", "covered", "rows", "mean"),
         ("Median width by metric", "width", "metric", "median"),
     ):
-        print(title, table.pivot_table(values, "design", by, how, sort=False).round(3).to_string(), "", sep="\n")
+        print(
+            title, table.pivot_table(values, "design", by, how, sort=False).round(3).to_string(), "", sep="\n"
+        )
 
 
 if __name__ == "__main__":

@@ -87,7 +87,12 @@ def tables(shapes, each, first_seed):
         noise, metric = float(random.choice([0.2, 0.5, 1.0, 1.5])), str(random.choice(METRICS[task]))
         large = number in (each + 1, 2 * each)
         rows = 20_000 if large else SIZES[number % len(SIZES)]
-        models = ["linear", "lightgbm", *itertools.islice(light, 5), *itertools.islice(heavy, 0 if large else 1)]
+        models = [
+            "linear",
+            "lightgbm",
+            *itertools.islice(light, 5),
+            *itertools.islice(heavy, 0 if large else 1),
+        ]
         yield Table(shape, task, noise, rows, metric, first_seed + number), models
 
 
@@ -142,7 +147,9 @@ def judge(table, models, folds, scores):
         found = diagnose(with_model(setup, *named[model]), cv, references, named[model])
         train, fresh = fresh_skills(named[model])
         truth, clear = answer(table, train, fresh, attainable)
-        seen = skill([np.nanmean(cv.train_scores(metric)), np.nanmean(cv.val_scores(metric))], found.headroom["dummy"])
+        seen = skill(
+            [np.nanmean(cv.train_scores(metric)), np.nanmean(cv.val_scores(metric))], found.headroom["dummy"]
+        )
         faulty = found.verdict in ("overfit", "underfit", "both")
         yield vars(table) | {
             "model": model,
@@ -167,7 +174,9 @@ def report(cases):
     for title, part in (("Clear cases", cases[cases.clear]), ("All cases, borderline ones too", cases)):
         print(f"\n{title}: {len(part)}")
         confusion = {
-            rule: pd.crosstab(part.truth, part[rule]).reindex(index=VERDICTS[:-1], columns=VERDICTS, fill_value=0)
+            rule: pd.crosstab(part.truth, part[rule]).reindex(
+                index=VERDICTS[:-1], columns=VERDICTS, fill_value=0
+            )
             for rule in ("verdict", "gap_only")
         }
         print(pd.concat(confusion, axis=1).rename_axis(columns=[None, None]).to_string())
@@ -177,7 +186,10 @@ def report(cases):
         print("Right by the gap alone:", share(part.gap_only == part.truth))
     print("\nno_signal on noise tables:", share(cases[cases.truth == "no_signal"].verdict == "no_signal"))
     for verdicts in (["overfit", "underfit"], ["overfit"], ["underfit"], ["both"]):
-        print(f"The suggestion helps after {' or '.join(verdicts)}:", share(cases[cases.verdict.isin(verdicts)].gain > 0))
+        print(
+            f"The suggestion helps after {' or '.join(verdicts)}:",
+            share(cases[cases.verdict.isin(verdicts)].gain > 0),
+        )
     turned = cases[cases.try_next.str.startswith("model.params")]
     print("Of those, a change of parameter helps:", share(turned.gain > 0))
 

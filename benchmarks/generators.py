@@ -57,7 +57,11 @@ class Source:
 
     def features(self, rows, random):
         size = (rows, self.shape.columns)
-        x = random.uniform(-(3**0.5), 3**0.5, size) if self.shape.features == "uniform" else random.normal(size=size)
+        x = (
+            random.uniform(-(3**0.5), 3**0.5, size)
+            if self.shape.features == "uniform"
+            else random.normal(size=size)
+        )
         if self.shape.features == "correlated":
             x = 0.8 * x + 0.6 * random.normal(size=(rows, 1))
         if self.shape.features == "mixed":
@@ -103,4 +107,6 @@ def with_model(setup, *overrides):
 def predictions_on(setup, model, frame, threshold=None):
     (inputs,), _ = inputs_for(setup.task.schema, frame.drop(columns="y"))
     outcome = setup.task.heads[0].outcome
-    return Predictions(outcome, np.arange(len(frame)), frame["y"].to_numpy(), model.predict(inputs), None, threshold)
+    return Predictions(
+        outcome, np.arange(len(frame)), frame["y"].to_numpy(), model.predict(inputs), None, threshold
+    )

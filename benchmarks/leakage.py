@@ -35,7 +35,10 @@ TUNING = {
 }
 GENERATED = {
     "tuning": {
-        "linear": ("regression", lambda: datasets.make_regression(5000, 12, n_informative=5, noise=20, random_state=1)),
+        "linear": (
+            "regression",
+            lambda: datasets.make_regression(5000, 12, n_informative=5, noise=20, random_state=1),
+        ),
         "friedman1": ("regression", lambda: datasets.make_friedman1(5000, noise=1, random_state=1)),
         "blobs": ("multiclass", lambda: datasets.make_blobs(5000, 5, centers=3, random_state=1)),
         "clusters": ("binary", lambda: datasets.make_classification(5000, class_sep=2, random_state=1)),
@@ -44,7 +47,10 @@ GENERATED = {
     "held-out": {
         "friedman2": ("regression", lambda: datasets.make_friedman2(5000, noise=100, random_state=2)),
         "sparse": ("regression", lambda: datasets.make_sparse_uncorrelated(5000, random_state=2)),
-        "shells": ("multiclass", lambda: datasets.make_gaussian_quantiles(n_samples=5000, n_features=4, random_state=2)),
+        "shells": (
+            "multiclass",
+            lambda: datasets.make_gaussian_quantiles(n_samples=5000, n_features=4, random_state=2),
+        ),
         "rare": ("binary", lambda: datasets.make_classification(5000, weights=[0.9], random_state=2)),
         "two blobs": ("binary", lambda: datasets.make_blobs(5000, 6, centers=2, random_state=2)),
         "circles": ("binary", lambda: datasets.make_circles(5000, noise=0.05, random_state=2)),
@@ -67,9 +73,14 @@ def real_tables(half):
     for entry in manifest:
         if (entry["name"] in TUNING) == (half == "tuning"):
             options = entry["read_options"]
-            overrides = [override(f"dataset.{key}", options[key]) for key in ("names", "encoding") if key in options]
+            overrides = [
+                override(f"dataset.{key}", options[key]) for key in ("names", "encoding") if key in options
+            ]
             overrides += ["dataset.header=false"] * ("names" in options)
-            overrides += [override("dataset.path", DATA / entry["file"]), override("target.column", [entry["target"]])]
+            overrides += [
+                override("dataset.path", DATA / entry["file"]),
+                override("target.column", [entry["target"]]),
+            ]
             yield entry, load_table(config_of(*overrides)).frame.dropna(subset=entry["target"])
 
 
@@ -90,7 +101,11 @@ def planted(half):
         for turn, (kind, plant) in enumerate(plants_for(task).items()):
             random, size = np.random.default_rng([number, turn]), SIZES[(number + turn) % len(SIZES)]
             frame = table.sample(min(size, len(table)), random_state=random)
-            y = frame[target].to_numpy(float) if task == "regression" else frame[target].factorize(sort=True)[0]
+            y = (
+                frame[target].to_numpy(float)
+                if task == "regression"
+                else frame[target].factorize(sort=True)[0]
+            )
             leak = plant(frame, target, y, random)
             try:
                 findings = findings_of(leak.frame, target, task, *leak.overrides, new_rows=leak.new_rows)
@@ -137,7 +152,9 @@ def clean(half):
 def noise(half):
     def runs():
         shapes = [(15, 4), (20, 50), (30, 300), (60, 10), (100, 1000), (300, 30), (1000, 100), (3000, 10)]
-        for seed, ((rows, width), task, _) in enumerate(product(shapes, ("binary", "multiclass", "regression"), range(4))):
+        for seed, ((rows, width), task, _) in enumerate(
+            product(shapes, ("binary", "multiclass", "regression"), range(4))
+        ):
             random = np.random.default_rng([seed, half == "tuning"])
             makers = [
                 lambda r, n: r.normal(size=n),
@@ -148,7 +165,10 @@ def noise(half):
             frame = pd.DataFrame({f"x{index}": makers[index % 4](random, rows) for index in range(width)})
             classes = random.permutation(rows) % (2 if task == "binary" else 3)
             frame["y"] = random.lognormal(0, seed % 2 + 0.3, rows) if task == "regression" else classes
-            yield f"{rows} x {width} {task}", findings_of(frame, "y", task, "splitter=kfold", "splitter.folds=3")
+            yield (
+                f"{rows} x {width} {task}",
+                findings_of(frame, "y", task, "splitter=kfold", "splitter.folds=3"),
+            )
 
     alarms("noise", runs())
 

@@ -170,7 +170,9 @@ CLASSES = {
 }
 BINARY = {
     "blank for a class": added(lambda y, r: blanked(r.normal(size=len(y)), y == 0)),
-    "blank for a class, 2% wrong": added(lambda y, r: blanked(r.normal(size=len(y)), flipped(y, r, 0.02) == 0)),
+    "blank for a class, 2% wrong": added(
+        lambda y, r: blanked(r.normal(size=len(y)), flipped(y, r, 0.02) == 0)
+    ),
     "tree of two cuts": added(both_above),
     "one column exceeds another": added(one_exceeds),
 }

@@ -1,14 +1,14 @@
 """The reported variance and the learning curve's forecast, against refits on new tables.
 
-    python benchmarks/variance.py
+python benchmarks/variance.py
 """
 
 import numpy as np
 import pandas as pd
 from generators import REPORTED, Source, predictions_on, setup_for
 
-from basefit.data.schema import inputs_for
 from basefit.data.samples import Samples
+from basefit.data.schema import inputs_for
 from basefit.diagnosis.bias_variance import bias_variance
 from basefit.diagnosis.evidence import gather
 from basefit.diagnosis.learning_curve import learning_curve
@@ -45,12 +45,17 @@ def refits(setup, source, rows, times):
 def measure(source, loss, overrides):
     variances, gains = [], []
     for number in range(TABLES):
-        setup = setup_for(source.draw(ROWS, [2, number]), "splitter=kfold", f"evaluation.metric={loss}", *overrides)
+        setup = setup_for(
+            source.draw(ROWS, [2, number]), "splitter=kfold", f"evaluation.metric={loss}", *overrides
+        )
         cv, references = cross_validate(setup), fit_references(setup, ["dummy"])
         variances.append(bias_variance(setup, cv, references)["variance"])
         gains.append(learning_curve(setup, cv, gather(setup, cv, references))["doubled"]["gain"])
     rows = len(setup.folds[0].train)
-    now, doubled = list(refits(setup, source, rows, REFITS)), list(refits(setup, source, 2 * rows, REFITS // 4))
+    now, doubled = (
+        list(refits(setup, source, rows, REFITS)),
+        list(refits(setup, source, 2 * rows, REFITS // 4)),
+    )
     truth = np.var([p.values for p in now], axis=0, ddof=1).mean()
     errors = [np.mean([setup.metric.score(p) for p in fits]) for fits in (now, doubled)]
     return {

@@ -142,7 +142,9 @@ def test_a_trait_of_a_declared_group_is_no_leak():
 def test_an_identifier_that_predicts_the_target_is_a_warning():
     frame, _ = honest(True)
     assert raised(frame.assign(id=range(ROWS))) == set()
-    assert raised(frame.sort_values("y").assign(id=range(ROWS))) == {("suspicious_feature", "warning", ("id",))}
+    assert raised(frame.sort_values("y").assign(id=range(ROWS))) == {
+        ("suspicious_feature", "warning", ("id",))
+    }
 
 
 def test_a_sorted_file_is_only_noted():
@@ -177,7 +179,8 @@ def test_ten_rows_prove_no_more_than_a_hint():
     r = {entry["feature"]: entry["r"] for entry in found.associations}
     assert next(iter(r)) == "Eats sugar products"
     assert r | {"Gender": abs(r["Gender"])} == pytest.approx(
-        {"Height (cm)": -0.1850, "Weight (kg)": 0.2609, "Gender": 0.4082, "Eats sugar products": -0.8165}, abs=1e-4
+        {"Height (cm)": -0.1850, "Weight (kg)": 0.2609, "Gender": 0.4082, "Eats sugar products": -0.8165},
+        abs=1e-4,
     )
     assert [(f.check, f.level, f.columns) for f in found.findings] == [
         ("suspicious_feature", "info", ("Eats sugar products",))

@@ -11,7 +11,12 @@ from basefit.evaluation.crossval import cross_validate
 
 ROWS = 800
 DATES = pd.date_range("2020-01-01", periods=ROWS).strftime("%Y-%m-%d")
-ICE_CREAM = (f"dataset.path={CASES / 'ice_cream.csv'}", "target=forecast", "target.column=sales", "dataset.time=date")
+ICE_CREAM = (
+    f"dataset.path={CASES / 'ice_cream.csv'}",
+    "target=forecast",
+    "target.column=sales",
+    "dataset.time=date",
+)
 
 
 def findings(frame, *overrides, new_rows=None):
@@ -36,7 +41,9 @@ def plain(seed=0):
 def entities(name, traits):
     frame, random = plain()
     entity = random.integers(0, 40, ROWS)
-    frame = frame.assign(**{name: [f"e{code}" for code in entity]}, y=frame.y + random.normal(0, 2, 40)[entity])
+    frame = frame.assign(
+        **{name: [f"e{code}" for code in entity]}, y=frame.y + random.normal(0, 2, 40)[entity]
+    )
     return frame.assign(trait=random.normal(size=40)[entity]) if traits else frame
 
 
@@ -65,7 +72,9 @@ def test_a_lag_shorter_than_the_horizon_is_a_future_feature():
     assert (finding.level, finding.columns) == ("error", ("yesterday_sales",))
     assert finding.fix == ("dataset.known_ahead=[promotion]",)
     assert [f for f in findings(None, *ICE_CREAM, "target.horizon=1", known) if f.check != "shift"] == []
-    assert fixable("future_feature", None, *ICE_CREAM, "target.steps=2", known).columns == ("yesterday_sales",)
+    assert fixable("future_feature", None, *ICE_CREAM, "target.steps=2", known).columns == (
+        "yesterday_sales",
+    )
 
 
 @pytest.mark.parametrize("made", [lambda y: y.shift(-2), lambda y: y.rolling(5, center=True).mean()])
@@ -77,7 +86,11 @@ def test_later_values_are_found_within_each_series(made):
 
 @pytest.mark.parametrize(
     "overrides",
-    [(), ("dataset.time=when",), ("dataset.time=when", "target=forecast", "dataset.known_ahead=[last,before,mean]")],
+    [
+        (),
+        ("dataset.time=when",),
+        ("dataset.time=when", "target=forecast", "dataset.known_ahead=[last,before,mean]"),
+    ],
 )
 def test_honest_lags_of_a_smooth_series_are_no_leak(overrides):
     y = pd.Series(np.random.default_rng(0).normal(0.2, 1, ROWS).cumsum())
@@ -107,7 +120,8 @@ def test_shuffled_folds_on_a_declared_time_are_found():
 
 
 @pytest.mark.parametrize(
-    "change", [lambda rows: rows.drop(columns="x2"), lambda rows: rows.assign(x2=None), lambda rows: rows.assign(x2=0)]
+    "change",
+    [lambda rows: rows.drop(columns="x2"), lambda rows: rows.assign(x2=None), lambda rows: rows.assign(x2=0)],
 )
 def test_a_feature_missing_at_prediction_is_an_error(change):
     finding = fixable("unavailable_feature", plain()[0], new_rows=change(plain(1)[0].drop(columns="y")))
@@ -118,7 +132,9 @@ def test_sugar_that_everyone_eats_is_unavailable():
     frame = pd.read_csv(CASES / "diabetes.csv")
     new_rows = pd.concat([frame] * 3, ignore_index=True).assign(**{"Eats sugar products": True})
     overrides = ("target.column=Has diabetes", "splitter=kfold", "splitter.folds=2", "splitter.test.size=0")
-    assert fixable("unavailable_feature", frame, *overrides, new_rows=new_rows).columns == ("Eats sugar products",)
+    assert fixable("unavailable_feature", frame, *overrides, new_rows=new_rows).columns == (
+        "Eats sugar products",
+    )
 
 
 def test_honest_rows_to_predict_are_quiet():
@@ -147,7 +163,9 @@ def test_val_is_compared_with_train(moved):
 def test_the_opened_test_set_is_compared_with_train(moved):
     frames = plain()[0], plain(1)[0].eval(f"x1 = x1 + {moved}")
     train, test = (setup_of(frame, "target.column=y").task.heads[0].samples for frame in frames)
-    assert [f.columns for f in shift_in_test(train, test, {"x1": "source"}, 0)] == ([("source",)] if moved else [])
+    assert [f.columns for f in shift_in_test(train, test, {"x1": "source"}, 0)] == (
+        [("source",)] if moved else []
+    )
 
 
 def test_a_check_that_cannot_run_says_why():

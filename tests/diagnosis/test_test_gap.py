@@ -19,7 +19,11 @@ AUC = {"scores": {"val": 0.8}, "interval": [0.77, 0.83], "greater_is_better": Tr
 )
 def test_a_gap_beyond_the_noise_of_both_sets_gets_its_likelier_cause(test, rivals, shifted, cause):
     judged, findings = judge_test_gap(AUC, test, (test - 0.04, test + 0.04), rivals, shifted)
-    assert (judged["within_noise"], judged["cause"], len(findings)) == (cause is None, cause, cause is not None)
+    assert (judged["within_noise"], judged["cause"], len(findings)) == (
+        cause is None,
+        cause,
+        cause is not None,
+    )
 
 
 def test_a_far_lower_error_warns_of_contamination():

@@ -52,7 +52,7 @@ def test_a_learning_curve_takes_the_latest_times(table, monkeypatch):
 @pytest.mark.parametrize("exponent", [0.25, 0.5, 1])
 def test_a_power_law_is_extended_exactly(exponent):
     rows = np.array([100, 200, 400, 800, 1600])
-    scores = 0.9 - 3.0 * rows**-float(exponent)
+    scores = 0.9 - 3.0 * rows ** -float(exponent)
     assert doubling_gain(list(rows[:-1]), list(scores[:-1])) == pytest.approx(scores[-1] - scores[-2])
 
 

@@ -72,13 +72,20 @@ def test_three_lucky_val_rows_do_not_acquit_a_memoriser(diagnosed, memoriser):
 @pytest.mark.parametrize("splitter", ["kfold", "holdout"])
 def test_a_line_on_a_parabola_underfits(diagnosed, table, splitter):
     found = diagnosed(table(square, rows=600), "model=linear", f"splitter={splitter}")
-    assert (found.verdict, found.advice[0], found.try_next) == ("underfit", "richer_model", ("model=lightgbm",))
+    assert (found.verdict, found.advice[0], found.try_next) == (
+        "underfit",
+        "richer_model",
+        ("model=lightgbm",),
+    )
     assert found.headroom["lightgbm"] < found.headroom["linear"] / 2
 
 
 @pytest.mark.parametrize("model", ["linear", "lightgbm"])
 def test_a_withheld_feature_is_a_fault_only_against_a_goal(diagnosed, table, model):
-    frame, words = table(total, rows=1000, noise=0).drop(columns="x2"), (f"model={model}", "evaluation.metric=r2")
+    frame, words = (
+        table(total, rows=1000, noise=0).drop(columns="x2"),
+        (f"model={model}", "evaluation.metric=r2"),
+    )
     with_goal, without = diagnosed(frame, *words, "evaluation.goal=0.95"), diagnosed(frame, *words)
     assert (with_goal.verdict, with_goal.advice[0]) == ("underfit", "better_features")
     assert (without.verdict, without.advice[0]) == ("good", "better_features")
@@ -147,7 +154,9 @@ def test_accuracy_that_hides_a_signal_is_not_called_no_signal(diagnosed, table):
 
 def test_a_perfect_dummy_leaves_the_scale_defined(diagnosed, table):
     frame = table(total, noise=1, cut=-1.5)
-    found = diagnosed(frame, "model=tree", "evaluation.metric=recall", "target.positive=1", "evaluation.threshold=0.5")
+    found = diagnosed(
+        frame, "model=tree", "evaluation.metric=recall", "target.positive=1", "evaluation.threshold=0.5"
+    )
     assert found.headroom["dummy"] == 1
     assert found.verdict == "inconclusive"
     assert finding(found, "below_dummy")

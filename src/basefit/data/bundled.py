@@ -21,14 +21,18 @@ def bundled_table(name: str) -> pd.DataFrame:
     if name in REAL_TARGETS:
         return _real(name)
     if name not in INVENTED:
-        raise BasefitError(f"dataset.bundled={name} is no bundled table. {suggest(name, [*REAL_TARGETS, *INVENTED])}")
+        raise BasefitError(
+            f"dataset.bundled={name} is no bundled table. {suggest(name, [*REAL_TARGETS, *INVENTED])}"
+        )
     return INVENTED[name](np.random.default_rng(0)).round(4)
 
 
 def _real(name: str) -> pd.DataFrame:
     from sklearn import datasets
 
-    bunch = getattr(datasets, f"load_{name}")(as_frame=True, **({"scaled": False} if name == "diabetes" else {}))
+    bunch = getattr(datasets, f"load_{name}")(
+        as_frame=True, **({"scaled": False} if name == "diabetes" else {})
+    )
     target = bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
     return bunch.data.assign(**{REAL_TARGETS[name]: target})
 

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.values.dates import read_dates
-from basefit.data.values.labels import NO_NUMBER, NO_VALUE, TRUTH, as_text, label_key, per_distinct, spelled_as
+from basefit.data.values.labels import (
+    NO_NUMBER,
+    NO_VALUE,
+    TRUTH,
+    as_text,
+    label_key,
+    per_distinct,
+    spelled_as,
+)
 from basefit.data.values.numbers import read_numbers
 
 LARGEST = 1e38  # most estimators compute in 32 bits
@@ -58,7 +66,9 @@ def _numbers(column: ColumnType, values: pd.Series) -> pd.Series:
     def read(texts: pd.Series) -> pd.Series:
         numbers = read_numbers(texts, column.decimal, column.unit)
         # A column of 0 and 1 comes back from other tools as False and True.
-        return numbers.fillna(texts[numbers.isna()].str.lower().map({"true": 1.0, "false": 0.0}).astype(float))
+        return numbers.fillna(
+            texts[numbers.isna()].str.lower().map({"true": 1.0, "false": 0.0}).astype(float)
+        )
 
     return per_distinct(values, read)
 

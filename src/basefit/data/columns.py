@@ -13,7 +13,9 @@ from basefit.data.values.labels import NO_VALUE, label_key, spelled_as
 __all__ = ["ColumnType", "apply_type", "exclusion", "infer_type", "label_key", "missing_labels"]
 
 EXPORTED_INDEX = re.compile(r"unnamed: \d+|row_?names?|level_0|__index_level_\d+__", re.IGNORECASE)
-NAMED_AS_ID = re.compile(r"(?i:(^|[^a-z])(id|uid|uuid|key|no|nr|idx)\.?$|^id[^a-z]|^index$)|[a-z]I[dD]$|编号|序号")
+NAMED_AS_ID = re.compile(
+    r"(?i:(^|[^a-z])(id|uid|uuid|key|no|nr|idx)\.?$|^id[^a-z]|^index$)|[a-z]I[dD]$|编号|序号"
+)
 FEWEST_TO_JUDGE = 8
 NEARLY_ALL = 0.95  # copies of rows repeat their identifier
 
@@ -45,5 +47,7 @@ def exclusion(name: str, raw: pd.Series, typed: pd.Series) -> str | None:
     counts_rows = unique and present.max() - present.min() < 1.5 * distinct
     steps = present.diff().dropna()
     climbs = (steps > 0).all() and (steps == 1).mean() >= 0.4
-    named = unique and NAMED_AS_ID.search(name) or EXPORTED_INDEX.fullmatch(name) and distinct > len(present) / 4
+    named = (unique and NAMED_AS_ID.search(name)) or (
+        EXPORTED_INDEX.fullmatch(name) and distinct > len(present) / 4
+    )
     return "identifier" if counts_rows or climbs or named else None

@@ -69,6 +69,8 @@ def _parquet(chunks: Chunks, path: Path) -> None:
 def _workbook(chunks: Chunks, path: Path) -> None:
     frame = pd.concat(chunks)
     if len(frame) > MOST_SHEET_ROWS:
-        raise BasefitError(f"A sheet holds {MOST_SHEET_ROWS:,} rows, not {len(frame):,}. Write .csv or .parquet.")
+        raise BasefitError(
+            f"A sheet holds {MOST_SHEET_ROWS:,} rows, not {len(frame):,}. Write .csv or .parquet."
+        )
     options = {"strings_to_formulas": False, "strings_to_urls": False}
     frame.to_excel(path, index=False, engine="xlsxwriter", engine_kwargs={"options": options})

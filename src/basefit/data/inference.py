@@ -43,7 +43,9 @@ def _glance(values: pd.Series) -> pd.Series:
     return values.iloc[:: max(1, len(values) // GLANCE)]
 
 
-def _as_dates(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, role: str) -> Inferred | None:
+def _as_dates(
+    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, role: str
+) -> Inferred | None:
     if values.empty:
         return None
     told = dataset.date_format and (role == "time" or values.dtype == "str")
@@ -177,7 +179,7 @@ def _is_prose(values: pd.Series) -> bool:
     unspaced = glance.str.count("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]").mean() / 2
     words = max(glance.str.count(r"\S+").mean(), unspaced)
     varied = distinct > 0.3 * len(values)
-    return bool(words >= 3 and distinct >= 20 and varied or words >= 6 and (distinct >= 100 or varied))
+    return bool((words >= 3 and distinct >= 20 and varied) or (words >= 6 and (distinct >= 100 or varied)))
 
 
 def _as_labels(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset) -> Inferred:

@@ -25,7 +25,9 @@ def resolve(name: str, columns: Iterable[str], key: str) -> str:
     if not found:
         layout = " If these are not the column names, set dataset.header, dataset.names or dataset.sep."
         odd = len(columns) == 1 or sum(column[:1].isdigit() for column in columns) > len(columns) / 3
-        raise BasefitError(f"{key} names {name!r}, which is no column. {suggest(name, columns)}{layout * odd}")
+        raise BasefitError(
+            f"{key} names {name!r}, which is no column. {suggest(name, columns)}{layout * odd}"
+        )
     return found[0]
 
 
@@ -34,7 +36,7 @@ def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = T
     columns, dataset, splitter = list(columns), config.dataset, config.splitter
 
     def one(name: str | None, key: str) -> Any:
-        if name is None or not strict and len(matches(name, columns)) != 1:
+        if name is None or (not strict and len(matches(name, columns)) != 1):
             return name
         return resolve(name, columns, key)
 
@@ -43,7 +45,9 @@ def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = T
     changes |= {key: tuple(one(name, f"dataset.{key}") for name in getattr(dataset, key)) for key in SEVERAL}
     kinds = [set(changes[key]) for key in ("categorical", "numeric", "text")]
     if twice := kinds[0] & kinds[1] | kinds[0] & kinds[2] | kinds[1] & kinds[2]:
-        raise BasefitError(f"{listing(sorted(twice))} can be only one of dataset.categorical, numeric and text.")
+        raise BasefitError(
+            f"{listing(sorted(twice))} can be only one of dataset.categorical, numeric and text."
+        )
     stratify = splitter.stratify
     if isinstance(stratify, tuple):
         stratify = tuple(one(name, "splitter.stratify") for name in stratify)
@@ -52,5 +56,7 @@ def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = T
         config,
         dataset=replace(dataset, **changes),
         target=replace(config.target, column=targets),
-        splitter=replace(splitter, stratify=stratify, bins=bins, column=one(splitter.column, "splitter.column")),
+        splitter=replace(
+            splitter, stratify=stratify, bins=bins, column=one(splitter.column, "splitter.column")
+        ),
     )

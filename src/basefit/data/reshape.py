@@ -40,7 +40,9 @@ def with_melt_group(config: Config, columns: pd.Index) -> Config:
     if not dataset.melt.columns or SOURCE_ROW not in columns:
         return config
     if dataset.group or dataset.time:
-        return replace(config, dataset=replace(dataset, drop=tuple(dict.fromkeys((*dataset.drop, SOURCE_ROW)))))
+        return replace(
+            config, dataset=replace(dataset, drop=tuple(dict.fromkeys((*dataset.drop, SOURCE_ROW))))
+        )
     return replace(config, dataset=replace(dataset, group=SOURCE_ROW))
 
 
@@ -50,7 +52,9 @@ def queried(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
         raise BasefitError(f"dataset.query={query} may use columns and plain values only.")
     used = {name: _comparable(name, values, dataset) for name, values in frame.items() if name in query}
     try:
-        keep = pd.DataFrame(used, index=frame.index).eval(query, engine="python", local_dict={}, global_dict={})
+        keep = pd.DataFrame(used, index=frame.index).eval(
+            query, engine="python", local_dict={}, global_dict={}
+        )
     except Exception as error:  # the expression is the user's, and may raise anything
         raise BasefitError(
             f"dataset.query={query} cannot be evaluated: {error}. Put text in quotes, and a name with spaces "
@@ -86,7 +90,9 @@ def melted(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
         )
     if any(frame[name].dtype == "str" for name in stacked):
         frame = frame.assign(**{name: as_text(frame[name]) for name in stacked})
-    long = frame.assign(**{SOURCE_ROW: np.arange(len(frame))}).melt([*kept, SOURCE_ROW], stacked, "\0name", "\0value")
+    long = frame.assign(**{SOURCE_ROW: np.arange(len(frame))}).melt(
+        [*kept, SOURCE_ROW], stacked, "\0name", "\0value"
+    )
     long = long.rename(columns={"\0name": melt.name, "\0value": melt.value}).astype({melt.name: "str"})
     return long.sort_values(SOURCE_ROW, kind="stable")
 
@@ -94,11 +100,17 @@ def melted(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
 def aggregated(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     plan = dataset.aggregate
     by = [resolve(name, frame.columns, "dataset.aggregate.by") for name in plan.by]
-    functions = {resolve(n, frame.columns, "dataset.aggregate.functions"): f for n, f in plan.functions.items()}
+    functions = {
+        resolve(n, frame.columns, "dataset.aggregate.functions"): f for n, f in plan.functions.items()
+    }
     if not functions or not (by or plan.period):
-        raise BasefitError("dataset.aggregate needs `functions`, and `by` or `period` to say what one row is.")
+        raise BasefitError(
+            "dataset.aggregate needs `functions`, and `by` or `period` to say what one row is."
+        )
     if plan.period and not dataset.time:
-        raise BasefitError("dataset.aggregate.period needs the column that holds the dates. Set dataset.time.")
+        raise BasefitError(
+            "dataset.aggregate.period needs the column that holds the dates. Set dataset.time."
+        )
     shown, keys = {name: frame[name] for name in by}, {name: label_key(frame[name]) for name in by}
     order = frame.index
     if dataset.time:
@@ -110,7 +122,9 @@ def aggregated(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
                 raise BasefitError(f"dataset.aggregate.period needs dates, and {time!r} holds numbers.")
             keys[time] = shown[time] = moments.dt.to_period(PERIODS[plan.period]).dt.start_time
     if both := set(keys) & set(functions):
-        raise BasefitError(f"{listing(both)} says what one row is, so it cannot have an aggregate function too.")
+        raise BasefitError(
+            f"{listing(both)} says what one row is, so it cannot have an aggregate function too."
+        )
     groups = pd.DataFrame(keys).loc[order].groupby(list(keys), dropna=False, sort=False).ngroup()
     columns = {name: values.loc[order].groupby(groups).first() for name, values in shown.items()}
     for name, function in functions.items():

@@ -58,7 +58,7 @@ def content_hash(frame: pd.DataFrame) -> str:
     digest = hashlib.sha256()
     for name, values in frame.items():
         values = as_numbers(values)
-        exact = values.dtype == "str" or values.dtype.kind == "i" and values.abs().max() > 2**53
+        exact = values.dtype == "str" or (values.dtype.kind == "i" and values.abs().max() > 2**53)
         values = values if exact else values.astype(float) + 0.0
         digest.update(f"{name}\0".encode())
         digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
@@ -93,7 +93,9 @@ def _rows_like_training(source: Source, config: Config, known: list[str]) -> Row
     dataset = config.dataset
     plain = replace(dataset, sep=None, header="auto", names=(), sheet=None)
     unlabelled = tuple(name for name in dataset.names if not matches(name, config.target_columns))
-    layouts = dict.fromkeys([(dataset.sep, dataset.header, names, dataset.sheet) for names in (dataset.names, unlabelled)])
+    layouts = dict.fromkeys(
+        [(dataset.sep, dataset.header, names, dataset.sheet) for names in (dataset.names, unlabelled)]
+    )
     attempts = [plain, *(replace(dataset, sep=s, header=h, names=n, sheet=t) for s, h, n, t in layouts)]
     best, refusal = None, None
     for at, attempt in enumerate(attempts):

@@ -63,7 +63,7 @@ def run_job(job: Job, session: Session, place: Path | None = None) -> RunFolder:
         failure = {"status": "failed", "error": without_passwords(cause), "refused": refused}
         with suppress(OSError):
             folder = folder.save(result | failure | {"timings": log.timings})
-        if (refused and not place) or isinstance(error, OSError) and error.errno in DISK_ERRORS:
+        if (refused and not place) or (isinstance(error, OSError) and error.errno in DISK_ERRORS):
             raise
         return folder
     finally:

@@ -22,12 +22,18 @@ BARE_WORD = re.compile(r"(?!(true|false|null|none|inf|nan)$)[a-z]\w*", re.IGNORE
 
 
 def describe(
-    search: Search, finished: list[FrozenTrial], trials: list[FrozenTrial], cv: CrossValidation, corrected: float | None
+    search: Search,
+    finished: list[FrozenTrial],
+    trials: list[FrozenTrial],
+    cv: CrossValidation,
+    corrected: float | None,
 ) -> dict[str, Any]:
     setup, metric, best = search.setup, search.setup.metric, finished[0]
     scores, defaults = cv.val_scores(metric), _default_scores(search, trials)
     val, default = mean_defined(scores), mean_defined(defaults)
-    gain, fair_gain = (metric.sign * (score - default) for score in (val, val if corrected is None else corrected))
+    gain, fair_gain = (
+        metric.sign * (score - default) for score in (val, val if corrected is None else corrected)
+    )
     ratio = sum(len(fold.val) for fold in setup.folds) / sum(len(fold.train) for fold in setup.folds)
     _, se, df = corrected_error(scores - defaults, ratio)
     states = Counter(trial.state for trial in trials)
@@ -63,10 +69,14 @@ def findings_of(details: dict[str, Any]) -> tuple[Finding, ...]:
         message = f"tuning.timeout stopped the search after {count(details['added'], 'trial')}."
         findings.append(Finding("tuning_timeout", "info", (), message))
     if details["new_study"]:
-        message = "No study in tuning.storage has this table, folds, model, metric and space, so a new one began."
+        message = (
+            "No study in tuning.storage has this table, folds, model, metric and space, so a new one began."
+        )
         findings.append(Finding("new_study", "info", (), message))
     if details["gain"] > 0 >= details["gain_corrected"]:
-        message = f"Tuning's gain of {figure(details['gain'])} is no more than the luck of picking the best trial."
+        message = (
+            f"Tuning's gain of {figure(details['gain'])} is no more than the luck of picking the best trial."
+        )
         findings.append(Finding("no_tuning_gain", "info", (), message, ("tuning=none",)))
     return tuple(findings)
 
@@ -108,4 +118,8 @@ def _spelt(value: Any) -> str:
         return "{" + ",".join(f"{name}:{_spelt(item)}" for name, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_spelt, value)) + "]"
-    return value if isinstance(value, str) and BARE_WORD.fullmatch(value) else json.dumps(value, ensure_ascii=False)
+    return (
+        value
+        if isinstance(value, str) and BARE_WORD.fullmatch(value)
+        else json.dumps(value, ensure_ascii=False)
+    )

@@ -24,7 +24,9 @@ class _Chosen(RandomSampler):
         super().__init__(seed=0)
         self.point = point
 
-    def sample_independent(self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: Any) -> Any:
+    def sample_independent(
+        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: Any
+    ) -> Any:
         return self.point[param_name]
 
 

@@ -120,7 +120,11 @@ class Search:
         """Fold by fold, fitted in batches. Pruning looks at each in turn, so `workers` cannot change it."""
         setup = self.setup
         # A picked threshold and a blend's weights are learned from the other folds.
-        linked = setup.config.evaluation.threshold or setup.metric.uses_threshold and _picks_cut(setup) or model.members
+        linked = (
+            setup.config.evaluation.threshold
+            or (setup.metric.uses_threshold and _picks_cut(setup))
+            or model.members
+        )
         size = len(setup.folds) if linked else setup.workers
         for start in range(0, len(setup.folds), size):
             batch = replace(setup, folds=setup.folds[start : start + size], progress=silent)

@@ -83,7 +83,11 @@ def search_space(setup: Setup) -> Space:
     for name, entry in (model.space | asked).items():
         if entry is None:
             continue
-        if isinstance(entry, dict) and isinstance(model.space.get(name), dict) and not {"low", "high"} <= set(entry):
+        if (
+            isinstance(entry, dict)
+            and isinstance(model.space.get(name), dict)
+            and not {"low", "high"} <= set(entry)
+        ):
             entry = model.space[name] | entry
         dimension = _dimension(name, entry, current.get(name))
         try:

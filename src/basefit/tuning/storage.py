@@ -49,11 +49,15 @@ def check_storage(location: str) -> None:
         except (SQLAlchemyError, ValueError):
             raise BasefitError("tuning.storage is not a known database URL. Try sqlite:///study.db") from None
         except ImportError as error:
-            raise BasefitError(f"tuning.storage needs the database driver {error.name}. Install it.") from None
+            raise BasefitError(
+                f"tuning.storage needs the database driver {error.name}. Install it."
+            ) from None
         return
     path = Path(location).expanduser()
     if path.is_dir():
-        raise BasefitError(f"tuning.storage={location} is a folder. Name a file, such as {path / 'study.log'}")
+        raise BasefitError(
+            f"tuning.storage={location} is a folder. Name a file, such as {path / 'study.log'}"
+        )
     if path.is_file():
         with path.open("rb") as stream:
             start = stream.read(len(JOURNAL_START))

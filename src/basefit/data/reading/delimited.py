@@ -35,7 +35,11 @@ class Dialect:
         stream = io.StringIO(text, newline="")
         quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(
-            iter(stream.readline, ""), delimiter=self.sep, quoting=quoting, skipinitialspace=True, strict=strict
+            iter(stream.readline, ""),
+            delimiter=self.sep,
+            quoting=quoting,
+            skipinitialspace=True,
+            strict=strict,
         )
         limit, line = csv.field_size_limit(HEAD), 0
         try:
@@ -44,7 +48,9 @@ class Dialect:
                 yield cells, line, stream.tell()
         except csv.Error as error:
             if "limit" in str(error):
-                raise BasefitError(f"A cell is longer than the limit of {LONGEST_CELL:,} characters.") from None
+                raise BasefitError(
+                    f"A cell is longer than the limit of {LONGEST_CELL:,} characters."
+                ) from None
             raise _OpenQuote(line + 1) from None
         finally:
             csv.field_size_limit(limit)
@@ -59,7 +65,9 @@ def read_delimited(path: Path, dataset: Dataset, wanted: Collection[str]) -> tup
     if not text.strip():
         raise BasefitError(f"{path} is empty.")
     if text.count("\x00", 0, 1000) > len(text[:1000]) / 5:
-        raise BasefitError(f"{path} is not {dataset.encoding} text: it is full of zero bytes. Set dataset.encoding.")
+        raise BasefitError(
+            f"{path} is not {dataset.encoding} text: it is full of zero bytes. Set dataset.encoding."
+        )
     if hint := re.match(r'"?sep=(.)"?\s*?(\r\n|\r|\n)', text):  # Excel's own convention
         text, sep = "\n" + text[hint.end() :], sep or hint[1]
     dialect = _dialect(text[:HEAD], sep, dataset, wanted)
@@ -114,18 +122,26 @@ def _dialect(head: str, sep: str | None, dataset: Dataset, wanted: Collection[st
         return Dialect(sep, dataset.quoted)
 
     def merit(dialect: Dialect) -> tuple[bool, bool, bool, float, int]:
-        rows = [row for row, _, _ in islice(dialect.records(head), headers.ROWS_SEARCHED) if headers.filled(row)]
+        rows = [
+            row for row, _, _ in islice(dialect.records(head), headers.ROWS_SEARCHED) if headers.filled(row)
+        ]
         width = _usual_width(rows)
         even = sum(len(row) == width for row in rows) / max(len(rows), 1)
         at = headers.row_naming(rows, wanted)
-        return width == len(dataset.names), at is not None and len(rows[at]) > 1, width > 1, round(even, 1), width
+        return (
+            width == len(dataset.names),
+            at is not None and len(rows[at]) > 1,
+            width > 1,
+            round(even, 1),
+            width,
+        )
 
     return max((Dialect(sep, dataset.quoted) for sep in SEPARATORS if sep in head or sep == ","), key=merit)
 
 
 def _regular(body: str, dialect: Dialect, width: int) -> pd.DataFrame | None:
     """The rows, read quickly; None unless each is one line of the right length."""
-    if dialect.sep == " " or dialect.quoted and f'{dialect.sep} "' in body[:HEAD]:
+    if dialect.sep == " " or (dialect.quoted and f'{dialect.sep} "' in body[:HEAD]):
         return None
     names = [str(at) for at in range(width)]
     try:
@@ -155,8 +171,8 @@ def _irregular(
     rows, odd = [], []
     for cells, line in records:
         too_long = len(cells) > width and _reach(cells) > width
-        if too_long or len(cells) < named and headers.filled(cells):
-            if ragged == "refuse" or too_long and ragged == "pad":
+        if too_long or (len(cells) < named and headers.filled(cells)):
+            if ragged == "refuse" or (too_long and ragged == "pad"):
                 raise BasefitError(
                     f"Line {line + lines_above:,} has {count(len(cells), 'cell')}, and the table has "
                     f"{count(named, 'column')}. Mend it, or set dataset.ragged=skip to leave such rows out"

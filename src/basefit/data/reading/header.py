@@ -33,7 +33,9 @@ def find_header(rows: Rows, dataset: Dataset, wanted: Collection[str]) -> tuple[
     header = dataset.header
     if isinstance(header, int) and not isinstance(header, bool):
         if header >= len(rows):
-            raise BasefitError(f"dataset.header={header} is past the end: there are {count(len(rows), 'row')}.")
+            raise BasefitError(
+                f"dataset.header={header} is past the end: there are {count(len(rows), 'row')}."
+            )
         return header, header + 1
     if header is False or header is None:
         return None, 0
@@ -72,7 +74,9 @@ def check_width(width: int) -> None:
 
 def check_names(dataset: Dataset, width: int) -> None:
     if dataset.names and len(dataset.names) != width:
-        raise BasefitError(f"dataset.names has {count(len(dataset.names), 'name')} for {count(width, 'column')}.")
+        raise BasefitError(
+            f"dataset.names has {count(len(dataset.names), 'name')} for {count(width, 'column')}."
+        )
 
 
 def skipped_note(rows: Rows, header: int | None) -> list[str]:

@@ -46,7 +46,9 @@ def _repeated_headers(frame: pd.DataFrame) -> list[int]:
     if not names or all(name.isdecimal() for name in names):
         return []
     rows = frame[frame[names[-1]] == names[-1]]
-    return [at for at, *cells in rows[names].fillna("").itertuples() if [*map(fold, cells)] == [*map(fold, names)]]
+    return [
+        at for at, *cells in rows[names].fillna("").itertuples() if [*map(fold, cells)] == [*map(fold, names)]
+    ]
 
 
 def _are_numbers(cells: pd.DataFrame) -> np.ndarray:

@@ -33,7 +33,12 @@ def cell_text(cell: object) -> str | None:
     """One cell of a sheet, a record or a column of objects, as a text file would hold it."""
     if isinstance(cell, str):
         return cell
-    if cell is None or cell is pd.NA or cell is pd.NaT or isinstance(cell, float | Decimal) and cell != cell:
+    if (
+        cell is None
+        or cell is pd.NA
+        or cell is pd.NaT
+        or (isinstance(cell, float | Decimal) and cell != cell)
+    ):
         return None
     if isinstance(cell, dt.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")

@@ -66,7 +66,9 @@ def existing_file(source: str | Path) -> Path:
         raise BasefitError(f"{path} is a folder. Name a file in it.")
     if not path.exists():
         beside = sorted(p.name for p in path.parent.iterdir() if p.is_file()) if path.parent.is_dir() else []
-        raise BasefitError(f"There is no file {source}. {suggest(path.name, beside) if beside else ''}".strip())
+        raise BasefitError(
+            f"There is no file {source}. {suggest(path.name, beside) if beside else ''}".strip()
+        )
     return path
 
 

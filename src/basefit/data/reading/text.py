@@ -18,7 +18,9 @@ MOST_UNPACKED = 2 * 2**30
 
 def _only_member(path: Path) -> IO[bytes]:
     archive = zipfile.ZipFile(path)
-    names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+    names = [
+        name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
+    ]
     if len(names) != 1:
         raise BasefitError(f"{path} must hold one file, and holds: {listing(names) or 'none'}. Unpack it.")
     return archive.open(names[0])
@@ -35,7 +37,9 @@ UNPACKERS: dict[str, Callable[[Path], Any]] = {
 
 def check_unpacked(path: Path, size: int) -> None:
     if size > MOST_UNPACKED:
-        raise BasefitError(f"{path} unpacks to over {MOST_UNPACKED >> 30} GiB, the limit. Save it as Parquet.")
+        raise BasefitError(
+            f"{path} unpacks to over {MOST_UNPACKED >> 30} GiB, the limit. Save it as Parquet."
+        )
 
 
 def read_text(path: Path, encoding: str) -> str:
@@ -43,7 +47,9 @@ def read_text(path: Path, encoding: str) -> str:
     try:
         return content.decode(encoding).removeprefix("\ufeff")
     except LookupError:
-        raise BasefitError(f"dataset.encoding={encoding} is no encoding. Try cp1252, gbk or utf-16.") from None
+        raise BasefitError(
+            f"dataset.encoding={encoding} is no encoding. Try cp1252, gbk or utf-16."
+        ) from None
     except UnicodeError as error:
         line = len((content[: getattr(error, "start", 0)] + b".").splitlines())
         raise BasefitError(

@@ -38,7 +38,9 @@ def parts_of(texts: pd.Series) -> pd.DataFrame:
 def fits(digits: pd.Series, decimal: str) -> pd.Series:
     """Which digits are well formed under this decimal mark. Indian grouping is too."""
     group = f"[{OTHER_MARK[decimal]}' ]"
-    whole = rf"([0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+|[1-9][0-9]?({group}[0-9]{{2}})+{group}[0-9]{{3}})"
+    whole = (
+        rf"([0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+|[1-9][0-9]?({group}[0-9]{{2}})+{group}[0-9]{{3}})"
+    )
     return digits.str.fullmatch(rf"{whole}([{decimal}][0-9]*)?")
 
 
