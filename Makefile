@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: quickstart test test-slurm
+
+quickstart: $(VENV)/.installed
+	"$(BIN)/basefit" run -m dataset=breast_cancer model=dummy,linear,tree,lightgbm
+	"$(BIN)/basefit" compare latest
+	"$(BIN)/basefit" test latest
+	@echo "To use basefit in this shell: source $(VENV)/bin/activate"
+
+test: $(VENV)/.installed-dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+	"$(BIN)/pytest" --numprocesses auto --quiet
+
+test-slurm: $(VENV)/.installed-dev
+	PATH="$(BIN):$$PATH" bash tests/slurm/run.sh
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; v = sys.version_info[:2]; sys.exit(0 if (3, 11) <= v <= (3, 13) else \
+	"basefit needs Python 3.11 to 3.13, and this is %d.%d. Name another: make quickstart PYTHON=python3.12" % v)'
+	$(PYTHON) -m venv "$(VENV)"
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(INSTALL) --editable '.[dev]'
+	@touch $@
