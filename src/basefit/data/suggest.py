@@ -21,10 +21,16 @@ def dataset_yaml(config: Config) -> str:
     features = choose_features(frame, table.config, None)
     given, default = asdict(dataset) | {"target": table.config.target_columns}, asdict(Dataset())
     lines = [f"# {len(frame):,} rows, {frame.shape[1]:,} columns. Remove a # to accept a suggestion."]
-    lines += [_entry(key.name, given[key.name]) for key in fields(Dataset) if given[key.name] != default[key.name]]
+    lines += [
+        _entry(key.name, given[key.name]) for key in fields(Dataset) if given[key.name] != default[key.name]
+    ]
     identifiers = [name for name, reason in features.excluded.items() if reason == "identifier"]
     if identifiers and not dataset.id:
-        lines += ["", "# Names a row: never a feature, and copied into predictions.", _entry("id", identifiers[0])]
+        lines += [
+            "",
+            "# Names a row: never a feature, and copied into predictions.",
+            _entry("id", identifiers[0]),
+        ]
     guesses = {
         "time": ("If later rows are to be predicted from earlier ones:", _of_kind(features, "datetime")),
         "group": ("If new values of it are to be predicted, such as new customers:", _groups(features)),
@@ -39,7 +45,10 @@ def dataset_yaml(config: Config) -> str:
         if not getattr(dataset, kind) and (names := _of_kind(features, kind)):
             lines.append(f"# {_entry(kind, names)}")
     notes = [f"{name!r} is left out: {reason}." for name, reason in features.excluded.items()]
-    lines += ["", *(f"# {' '.join(printable(note).split())}" for note in (*table.notes, *features.notes, *notes))]
+    lines += [
+        "",
+        *(f"# {' '.join(printable(note).split())}" for note in (*table.notes, *features.notes, *notes)),
+    ]
     return "\n".join(lines).rstrip() + "\n"
 
 

@@ -148,7 +148,9 @@ def _regular(body: str, dialect: Dialect, width: int) -> pd.DataFrame | None:
         table = arrow_csv.read_csv(
             pa.BufferReader(body.encode()),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-            arrow_csv.ParseOptions(dialect.sep, '"' if dialect.quoted else False, newlines_in_values=True),
+            arrow_csv.ParseOptions(
+                delimiter=dialect.sep, quote_char='"' if dialect.quoted else False, newlines_in_values=True
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
