@@ -80,13 +80,13 @@ def _dates(column: ColumnType, values: pd.Series) -> pd.Series:
 
 
 def _labels(column: ColumnType, values: pd.Series) -> pd.Series:
-    def key_of(distinct: pd.Series) -> pd.Series:
+    def keys_of(distinct: pd.Series) -> pd.Series:
         keys = label_key(distinct)
         keys = keys.mask(keys.isin(NO_NUMBER if column.boolean else NO_VALUE))
         return keys.replace(TRUTH) if column.boolean else keys
 
-    keys = per_distinct(values, key_of)
+    keys = per_distinct(values, keys_of)
     if not column.spellings:
         return keys
-    shown = dict(zip(key_of(pd.Series(column.spellings, dtype="str")), column.spellings, strict=True))
+    shown = dict(zip(keys_of(pd.Series(column.spellings, dtype="str")), column.spellings, strict=True))
     return keys.map(shown).astype("str").fillna(keys)

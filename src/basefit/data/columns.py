@@ -38,7 +38,8 @@ def exclusion(name: str, raw: pd.Series, typed: pd.Series) -> str | None:
         return None
     unique = distinct >= NEARLY_ALL * len(present)
     if typed.dtype == "category":
-        return "identifier" if unique else None
+        named = unique and NAMED_AS_ID.search(name)
+        return "identifier" if named or distinct >= 0.98 * len(present) else None
     if typed.dtype.kind != "f" or (present % 1 != 0).any():
         return None
     if raw.dtype == "str" and raw.str.isdigit().sum() < len(present) / 2:

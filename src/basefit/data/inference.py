@@ -1,7 +1,9 @@
 """Which type a column's values suggest."""
 
+import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
@@ -43,17 +45,22 @@ def _glance(values: pd.Series) -> pd.Series:
     return values.iloc[:: max(1, len(values) // GLANCE)]
 
 
+def _mostly(texts: pd.Series, pattern: str, share: float) -> bool:
+    """A quick look that spares most columns the full reading."""
+    return bool(np.mean([bool(re.match(pattern, text)) for text in _glance(texts).tolist()]) >= share)
+
+
 def _as_dates(
     name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, role: str
 ) -> Inferred | None:
     if values.empty:
         return None
     told = dataset.date_format and (role == "time" or values.dtype == "str")
-    if values.dtype != "str" and not told and not values.between(19000101, 21001231).all():
+    if values.dtype != "str" and not told and not 19000101 <= values.min() <= values.max() <= 21001231:
         return None
     texts = as_text(values)
     glance = _glance(texts)
-    if not told and not glance.str.contains("[0-9]{2}").mean() > 0.5:
+    if not told and not _mostly(texts, r"(?s)(?=.{6,50}$).*\d\d", 0.5):
         return None
     for date_format in dict.fromkeys([dataset.date_format if told else None, None]):
         column = replace(blank, kind="datetime", date_format=date_format)
@@ -112,6 +119,8 @@ def _as_numbers(
 ) -> tuple[ColumnType | None, list[str]]:
     column, notes = blank, []
     if values.dtype == "str" and len(values):
+        if not must and not _mostly(values, r"\W*[A-Za-z]{0,3}\W*\d", 0.4):
+            return None, []
         if not must and numbers.parts_of(_glance(values))["digits"].notna().mean() < 0.4:
             return None, []
         sizes = values.value_counts(sort=False)

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -185,7 +186,33 @@ def _irregular(
             if ragged == "skip":
                 continue
         rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
+    if clipped:
+        notes.append(f"Cells missing from the end of line {listing(clipped, 3)} are read as blank.")
     if odd:
         done = "left out" if ragged == "skip" else "filled with blanks"
         notes.append(f"{count(len(odd), 'row')} of the wrong length {done}: line {listing(odd, 5)}.")
     return pd.DataFrame(rows, columns=range(width), dtype="str"), notes
+
+
+def _blank_ends(whole: list[list[str]]) -> Callable[[list[str]], bool]:
+    """A test for short rows that only lack blank cells at their end, which Excel sometimes leaves off.
+
+    Such a row stops where whole rows often stop, and has its numbers and words where they have theirs.
+    """
+    sample = whole[:: max(1, len(whole) // 1000)]
+
+    @cache
+    def stops_by(length: int) -> bool:
+        return sum(_reach(row) <= length for row in sample) > 0.1 * len(sample)
+
+    @cache
+    def kinds_in(column: int) -> set[bool | None]:
+        return {_is_number(row[column]) for row in sample}
+
+    return lambda cells: (
+        stops_by(len(cells)) and all(_is_number(c) in kinds_in(at) for at, c in enumerate(cells))
+    )
+
+
+def _is_number(cell: str) -> bool | None:
+    return bool(re.fullmatch(r"[-+0-9.,]+", cell.strip())) if cell.strip() else None

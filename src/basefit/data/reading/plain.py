@@ -1,6 +1,7 @@
 """The one form that every format is read into: int64 or float64 where nothing is lost, else text."""
 
 import datetime as dt
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from basefit.config.schema import Config
 from basefit.data.values import numbers
-from basefit.data.values.labels import NO_NUMBER, as_text, per_distinct, spelled_as
+from basefit.data.values.labels import NO_NUMBER, as_text, fold, per_distinct, spelled_as
 from basefit.errors import listing
 
 LOSES_DIGITS = r"^[+-]?(?:0[0-9]+|[0-9]{16,})$"
@@ -75,12 +76,12 @@ def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
     """Text as numbers if all of it is plain numbers or missing; else unchanged."""
     if texts.dtype != "str":
         return texts
-    head = texts.iloc[:50].dropna()
-    if not (head.str.fullmatch(numbers.PLAIN) | spelled_as(head, NO_NUMBER)).all():
+    cells = pa.array(texts)
+    head = filter(None, cells[:20].to_pylist())
+    if not all(re.fullmatch(numbers.PLAIN, text) or fold(text) in NO_NUMBER for text in head):
         return texts
     if decimal == "," and texts.str.contains(".", regex=False).any():
         return texts
-    cells = pa.array(texts)
     try:
         floats = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
@@ -120,15 +121,8 @@ def settled(frame: pd.DataFrame, config: Config, decimal: str | None) -> tuple[p
 def with_file_decimal(frame: pd.DataFrame, verbatim: set[str]) -> tuple[pd.DataFrame, list[str]]:
     """Rewrite columns of values like `1,234` by the decimal mark that the file's other columns show."""
     shown, unsure = set[str](), []
-    for name, texts in frame.items():
-        if name in verbatim:
-            continue
-        glance = texts.iloc[:: max(1, len(texts) // 200)].dropna()
-        if not glance.str.contains("[0-9][.,][0-9]").any():
-            continue
-        digits = numbers.parts_of(glance)["digits"]
-        if digits.notna().mean() > 0.8:
-            marks = {mark for mark, n in numbers.marks_shown(digits).items() if n}
+    for name, texts in frame.iloc[:: max(1, len(frame) // 200)].items():
+        if name not in verbatim and (marks := _marks_in(texts)) is not None:
             shown |= marks
             unsure += [name] * (not marks)
     if len(shown) != 1:
@@ -148,3 +142,16 @@ def with_file_decimal(frame: pd.DataFrame, verbatim: set[str]) -> tuple[pd.DataF
             f"mark '{decimal}'. dataset.decimal overrules."
         )
     return frame, notes
+
+
+def _marks_in(texts: pd.Series) -> set[str] | None:
+    """The decimal marks that a column proves; None unless it holds numbers with a point or a comma."""
+    cells = [text for text in texts.tolist() if isinstance(text, str)]
+    if not re.search("[0-9][.,][0-9]", "\n".join(cells)):
+        return None
+    if all(re.fullmatch(r"-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))", text) for text in cells[:5]):
+        return {"."}
+    digits = numbers.parts_of(texts.dropna())["digits"]
+    if digits.notna().mean() <= 0.8:
+        return None
+    return {mark for mark, n in numbers.marks_shown(digits).items() if n}

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ NO_VALUE = frozenset(
 NO_NUMBER = NO_VALUE | {"na", "none", "nil", "missing", "unknown", "-", "--", "\u2013", "\u2014", ".", ".."}
 TRUTH_PAIRS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0"))
 TRUTH = {word: meaning for pair in TRUTH_PAIRS for word, meaning in zip(pair, TRUTH_PAIRS[0], strict=True)}
+WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 INVISIBLE = "[\u200b\ufeff\x00]"
 
 
@@ -42,24 +44,33 @@ def as_text(values: pd.Series) -> pd.Series:
 
 def label_key(values: pd.Series) -> pd.Series:
     """One spelling for each label. Hash splits and stored models depend on it, so it never changes."""
-
-    def keys(distinct: pd.Series) -> pd.Series:
-        folded = pd.Series([fold(text) or None for text in as_text(distinct).tolist()], dtype="str")
-        return folded.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
-
-    return per_distinct(values, keys)
+    return per_distinct(
+        values, lambda distinct: pd.Series(map(key_of, as_text(distinct).tolist()), dtype="str")
+    )
 
 
-def spelled_as(values: pd.Series, words: Iterable[str]) -> np.ndarray:
+def key_of(text: str) -> str | None:
+    key = fold(text)
+    whole = key.endswith("0") and WHOLE.fullmatch(key)
+    return whole[1] if whole else key or None
+
+
+def spelled_as(values: pd.Series, words: Collection[str]) -> np.ndarray:
     """Which values are one of these words, in any spelling."""
-    keys = label_key(pd.Series(list(words), dtype="str"))
+    keys = _keys_of(frozenset(words))
     if values.dtype != "str":
-        return np.asarray(values.isin(pd.to_numeric(keys, errors="coerce").dropna()))
-    # Folding is slow, and long text cannot match.
-    short = np.asarray(values.str.len() <= max(map(len, keys.dropna()), default=0) + 4)
-    found = np.zeros(len(values), bool)
-    found[short] = label_key(values[short]).isin(keys)
-    return found
+        return np.isin(
+            values.to_numpy(), [float(key) for key in keys if re.fullmatch(r"-?[0-9]*\.?[0-9]+", key)]
+        )
+    longest = max(map(len, keys), default=0) + 4  # folding is slow, and long text cannot match
+    codes, distinct = values.factorize()
+    found = [len(text) <= longest and key_of(text) in keys for text in distinct.tolist()]
+    return np.asarray(np.array([*found, False])[codes])
+
+
+@cache
+def _keys_of(words: frozenset[str]) -> frozenset[str]:
+    return frozenset(filter(None, map(key_of, words)))
 
 
 def are_booleans(keys: set[str]) -> bool:

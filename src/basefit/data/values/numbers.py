@@ -7,10 +7,11 @@ import pyarrow.compute as pc
 
 PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-]?(?i:inf|infinity)"
 CURRENCY = r"(?:[A-Z]{1,2})?\p{Sc}|(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|Rs\.?)"
+LETTER = r"[A-Za-z\x{a1}-\x{ffff}]"  # any sign beyond ASCII too; Unicode's own class compiles slowly
 WRITTEN = (
     rf"^(?P<open>\(?)(?P<sign>[+-]?) ?(?P<currency>{CURRENCY})? ?(?P<inner>[+(-]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<power>[eE][+-]?[0-9]+)?(?P<minus>-?)"
-    r" ?(?P<unit>[%\p{Sc}\x{2030}]|[\pL\x{b0}][\pL\x{b0}/.]{0,11}[23]?(?: \pL{1,6}\.?)?)?(?P<close>\)?)$"
+    rf" ?(?P<unit>(?:%|\$|{LETTER}(?:{LETTER}|[/.])*[23]?(?: {LETTER}+\.?)?)?)(?P<close>\)?)$"
 )
 # One mark before exactly three digits: thousands or decimals.
 TWO_WAYS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
