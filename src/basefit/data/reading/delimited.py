@@ -171,10 +171,14 @@ def _irregular(
     while named > 1 and len(records) > 1 and len(records[-1][0]) == 1 and len(footer) < 10:
         footer.append(records.pop()[0][0])
     notes = [f"Skipped below the table: {listing(map(repr, footer[::-1]), 2)}."] * bool(footer)
-    rows, odd = [], []
+    rows, odd, clipped = [], [], []
+    ends_blank = _blank_ends([cells for cells, _ in records if len(cells) >= named])
     for cells, line in records:
         too_long = len(cells) > width and _reach(cells) > width
-        if too_long or (len(cells) < named and headers.filled(cells)):
+        too_short = len(cells) < named and headers.filled(cells)
+        if too_short and ends_blank(cells):
+            clipped.append(line + lines_above)
+        elif too_long or too_short:
             if ragged == "refuse" or (too_long and ragged == "pad"):
                 raise BasefitError(
                     f"Line {line + lines_above:,} has {count(len(cells), 'cell')}, and the table has "
