@@ -1,18 +1,18 @@
 """The table that a run sees: read, shaped, and with the config's names resolved against it."""
 
 import hashlib
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.names import matches, with_resolved_names
+from basefit.data.new_rows import read_new_rows  # noqa: F401
 from basefit.data.reading.plain import as_numbers, settled, verbatim_columns, with_file_decimal
-from basefit.data.reading.source import BUNDLED, Rows, Source, read_rows
+from basefit.data.reading.source import BUNDLED, Source, read_rows
 from basefit.data.reshape import SOURCE_ROW, reshaped, with_melt_group
 from basefit.data.values.labels import as_text
-from basefit.errors import BasefitError, count, listing
+from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
 
 DEFAULT_TABLE, DEFAULT_TARGET = "breast_cancer", "diagnosis"
@@ -65,62 +65,10 @@ def content_hash(frame: pd.DataFrame) -> str:
     return digest.hexdigest()[:16]
 
 
-def read_new_rows(
-    source: Source, config: Config, expected: Collection[str], chunk_rows: int = 100_000
-) -> Iterator[pd.DataFrame]:
-    """Rows to predict, under the training table's names. Text stays text, for the stored types to read."""
-    dataset = config.dataset
-    known = [*expected, *config.target_columns, *dataset.melt.columns, *filter(None, [dataset.id])]
-    rows = _rows_like_training(source, config, known)
-    frame = rows.frame
-    spelled = {found[0]: name for name in known if len(found := matches(name, frame.columns)) == 1}
-    frame = frame.rename(columns={old: new for old, new in spelled.items() if old not in known})
-    if rows.written and not dataset.decimal:
-        frame = with_file_decimal(frame, verbatim_columns(config))[0]
-    is_wide = all(matches(name, frame.columns) for name in dataset.melt.columns)
-    if is_wide and all(matches(name, frame.columns) for name in dataset.aggregate.functions):
-        frame = reshaped(frame, config, query=False)[0]
-    if dataset.id in frame:
-        frame[dataset.id] = as_text(frame[dataset.id])
-    if frame.empty:
-        raise BasefitError("There are no rows to predict: the table is empty.")
-    for start in range(0, len(frame), chunk_rows):
-        yield frame.iloc[start : start + chunk_rows]
-
-
-def _rows_like_training(source: Source, config: Config, known: list[str]) -> Rows:
-    """New rows may be laid out like the training file, or be an ordinary file with a header."""
-    dataset = config.dataset
-    plain = replace(dataset, sep=None, header="auto", names=(), sheet=None)
-    unlabelled = tuple(name for name in dataset.names if not matches(name, config.target_columns))
-    layouts = dict.fromkeys(
-        [(dataset.sep, dataset.header, names, dataset.sheet) for names in (dataset.names, unlabelled)]
-    )
-    attempts = [plain, *(replace(dataset, sep=s, header=h, names=n, sheet=t) for s, h, n, t in layouts)]
-    best, refusal = None, None
-    for at, attempt in enumerate(attempts):
-        if attempt in attempts[:at]:
-            continue
-        try:
-            rows = read_rows(source, attempt, known)
-        except BasefitError as error:
-            refusal = error
-            continue
-        if sum(bool(matches(name, rows.frame.columns)) for name in set(known)) >= len(set(known)) / 2:
-            return rows
-        best = best or rows
-    if best is None:
-        raise refusal or AssertionError
-    return best
-
-
 def _shaped(source: Source, name: str, config: Config) -> tuple[pd.DataFrame, list[str]]:
     dataset = config.dataset
     rows = read_rows(source, dataset, dataset.melt.columns or config.target_columns)
     frame, notes = rows.frame, list(rows.notes)
-    if not rows.notes and (empty := frame.isna().all(axis=1)).any() and not isinstance(source, pd.DataFrame):
-        frame = frame[~empty].reset_index(drop=True)
-        notes.append(f"{count(empty.sum(), 'empty row')} left out.")
     if frame.empty:
         raise BasefitError(f"{name} has no rows of data.")
     config = with_resolved_names(config, frame.columns, strict=False)

@@ -17,6 +17,15 @@ def filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
+def reach(row: Sequence[str]) -> int:
+    """The row's length without its blank end."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
+
+
+def rows_searched(dataset: Dataset) -> int:
+    return ROWS_SEARCHED + (dataset.header if isinstance(dataset.header, int) else 0)
+
+
 def row_naming(rows: Rows, wanted: Collection[str]) -> int | None:
     """The first row that names most of the wanted columns and is too full to be a title."""
     keys, usual = {fold(name) for name in wanted}, _usual_fill(rows)

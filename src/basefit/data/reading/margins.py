@@ -15,26 +15,30 @@ TOTAL_ALONE = re.compile(f"(?i)(?:{TOTAL_WORDS}):?")
 MOST_BELOW = 5
 
 
-def without_margins(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """A frame of text without the rows and columns that hold no data, and notes on them."""
-    present = frame.notna()
-    unnamed = [name for name in frame if name.startswith("Unnamed: ") and not present[name].any()]
-    frame, notes = frame.drop(columns=unnamed), []
-    if (empty := ~present.any(axis=1)).any():
-        frame = frame[~empty]
-        notes.append(f"{count(empty.sum(), 'empty row')} left out.")
+def without_margins(frame: pd.DataFrame, top: bool, bottom: bool) -> tuple[pd.DataFrame, list[str]]:
+    """A block of text without the rows that hold no data, and notes on them."""
+    notes = []
     if frame.shape[1] > 1 and (repeats := _repeated_headers(frame)):
         frame = frame.drop(index=repeats)
         notes.append(f"{count(len(repeats), 'row')} repeating the header left out.")
-    if len(frame) > 3 and _is_units(frame):
+    if top and len(frame) > 3 and _is_units(frame):
         notes.append(f"The row under the header is left out, as units or subtitles: {_shown(frame.iloc[0])}.")
         frame = frame.iloc[1:]
-    for _ in range(MOST_BELOW):
+    for _ in range(MOST_BELOW * bottom):
         if len(frame) <= 3 or not (kind := "note" if _is_note(frame) else "total" * _is_total(frame)):
             break
         notes.append(f"The last row is left out, as a {kind}: {_shown(frame.iloc[-1])}.")
         frame = frame.iloc[:-1]
     return frame.reset_index(drop=True), notes
+
+
+def without_empty_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    empty = np.ones(len(frame), bool)
+    for _, values in frame.items():
+        empty &= values.isna().to_numpy()
+        if not empty.any():
+            return frame, []
+    return frame[~empty].reset_index(drop=True), [f"{count(int(empty.sum()), 'empty row')} left out."]
 
 
 def _shown(row: pd.Series) -> str:
@@ -82,7 +86,8 @@ def _is_total(frame: pd.DataFrame) -> bool:
     called = [name for name in last.index[last.str.match(TOTAL)] if (frame[name] == last[name]).sum() == 1]
     numeric = parts_of(last)["digits"].notna()
     labels = set(last.index[~numeric & ~spelled_as(last, NO_NUMBER)]) - set(called)
-    if labels or not (called or len(last) < frame.shape[1]):
+    blank = any(frame[name].iloc[-4:-1].notna().all() for name in frame.columns.difference(last.index))
+    if labels or not (called or blank):
         return False
     if called and TOTAL_ALONE.fullmatch(last[called[0]]):
         return True

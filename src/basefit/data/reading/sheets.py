@@ -27,7 +27,7 @@ def read_sheet(path: Path, dataset: Dataset, wanted: Collection[str]) -> tuple[p
         raise BasefitError(f"{path} cannot be read as a workbook: {error}.") from None
     if not rows:
         raise BasefitError(f"The sheet {name!r} of {path} is empty. Choose another with dataset.sheet.")
-    head = rows[: headers.ROWS_SEARCHED + (dataset.header if isinstance(dataset.header, int) else 0)]
+    head = rows[: headers.rows_searched(dataset)]
     header, first = headers.find_header(head, dataset, wanted)
     headers.check_names(dataset, len(rows[0]))
     names = headers.column_names(None if header is None else rows[header], len(rows[0]), dataset)

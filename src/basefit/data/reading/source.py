@@ -1,7 +1,7 @@
 """Any source of rows, as a frame of plain columns."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from basefit.config.schema import Dataset
-from basefit.data.reading.delimited import read_delimited
+from basefit.data.reading.delimited import Block, delimited_blocks
 from basefit.data.reading.header import column_names
-from basefit.data.reading.margins import without_margins
+from basefit.data.reading.margins import without_empty_rows, without_margins
 from basefit.data.reading.plain import cell_text, from_typed
-from basefit.data.reading.text import UNPACKERS, read_text
+from basefit.data.reading.text import UNPACKERS, opened_text
 from basefit.errors import BasefitError, suggest
 
 BUNDLED = "bundled:"
@@ -32,32 +32,52 @@ class Rows:
 
 
 def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows:
-    """`wanted` are names that the header is known to hold."""
+    """All of the rows. `wanted` are names that the header is known to hold."""
+    blocks = list(row_blocks(source, dataset, wanted, whole=True))
+    frame = pd.concat([rows.frame for rows in blocks], ignore_index=True) if blocks[1:] else blocks[0].frame
+    unnamed = [name for name in frame if name.startswith("Unnamed: ") and frame[name].isna().all()]
+    notes = tuple(note for rows in blocks for note in rows.notes)
+    return Rows(frame.drop(columns=unnamed) if unnamed else frame, notes, blocks[0].written)
+
+
+def row_blocks(
+    source: Source, dataset: Dataset, wanted: Collection[str], whole: bool = False
+) -> Iterator[Rows]:
+    """At least one block. Text files come in several, and so does Parquet unless it is wanted `whole`."""
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
-    if not isinstance(source, str | Path):
+        yield _from_frame(source)
+    elif not isinstance(source, str | Path):
         raise BasefitError(f"Rows must be a pandas DataFrame or a path, not a {type(source).__name__}.")
-    if str(source).startswith(BUNDLED):
+    elif str(source).startswith(BUNDLED):
         from basefit.data.bundled import bundled_table
 
-        return _from_frame(bundled_table(str(source).removeprefix(BUNDLED)))
-    path = existing_file(source)
-    suffix = (path.with_suffix("") if path.suffix.lower() in UNPACKERS else path).suffix.lower()
-    try:
-        if suffix in PARQUET:
-            return _from_frame(_parquet(path))
-        if suffix in RECORDS:
-            return _from_frame(_records(path, dataset.encoding))
-        if suffix in WORKBOOKS:
-            from basefit.data.reading.sheets import read_sheet
+        yield _from_frame(bundled_table(str(source).removeprefix(BUNDLED)))
+    else:
+        try:
+            yield from _file_blocks(existing_file(source), dataset, wanted, whole)
+        except OSError as error:
+            raise BasefitError(f"{source} cannot be read: {error.strerror or error}.") from None
 
-            frame, notes = read_sheet(path, dataset, wanted)
-        else:
-            frame, notes = read_delimited(path, dataset, wanted)
-    except OSError as error:
-        raise BasefitError(f"{path} cannot be read: {error.strerror or error}.") from None
-    frame, more = without_margins(frame)
-    return Rows(frame, (*notes, *more), written=suffix not in WORKBOOKS)
+
+def _file_blocks(path: Path, dataset: Dataset, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
+    suffix = (path.with_suffix("") if path.suffix.lower() in UNPACKERS else path).suffix.lower()
+    if suffix in (*PARQUET, *RECORDS):
+        for frame in _parquet(path, whole) if suffix in PARQUET else [_records(path, dataset.encoding)]:
+            rows = _from_frame(frame).frame
+            # New rows are all predicted, whatever they hold.
+            rows, notes = without_empty_rows(rows) if whole else (rows, [])
+            yield Rows(rows, tuple(notes))
+        return
+    if suffix in WORKBOOKS:
+        from basefit.data.reading.sheets import read_sheet
+
+        blocks: Iterable[Block] = [(*read_sheet(path, dataset, wanted), True)]
+    else:
+        blocks = delimited_blocks(path, dataset, wanted)
+    for at, (frame, notes, last) in enumerate(blocks):
+        frame, empty = without_empty_rows(frame)
+        frame, margins = without_margins(frame, top=at == 0, bottom=last)
+        yield Rows(frame, (*notes, *empty, *margins), written=suffix not in WORKBOOKS)
 
 
 def existing_file(source: str | Path) -> Path:
@@ -81,17 +101,22 @@ def _from_frame(frame: pd.DataFrame) -> Rows:
     return Rows(pd.DataFrame(columns, index=frame.index, copy=False))
 
 
-def _parquet(path: Path) -> pd.DataFrame:
+def _parquet(path: Path, whole: bool) -> Iterator[pd.DataFrame]:
     try:
-        # Folders such as year=2024 above a single file are no columns of it.
-        table = pq.read_table(path) if path.is_dir() else pq.ParquetFile(path).read()
-        return table.to_pandas(integer_object_nulls=True)
+        if path.is_dir():
+            parts = [pq.read_table(path)]
+        else:  # read_table would take a folder such as year=2024 above the file for a column
+            file = pq.ParquetFile(path)
+            parts = [file.read()] if whole or not file.metadata.num_rows else file.iter_batches()
+        for part in parts:
+            yield part.to_pandas(integer_object_nulls=True)
     except pa.ArrowException as error:
         raise BasefitError(f"{path} cannot be read as Parquet: {error}") from None
 
 
 def _records(path: Path, encoding: str) -> pd.DataFrame:
-    text = read_text(path, encoding)
+    with opened_text(path, encoding) as stream:
+        text = stream.read().removeprefix("\ufeff")
     whole = text.lstrip().startswith("[")
     records = []
     for number, line in enumerate([text] if whole else text.replace("\r", "\n").split("\n"), start=1):

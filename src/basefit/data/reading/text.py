@@ -2,12 +2,14 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
 import pyarrow as pa
 
@@ -42,31 +44,41 @@ def check_unpacked(path: Path, size: int) -> None:
         )
 
 
-def read_text(path: Path, encoding: str) -> str:
-    content = _bytes_of(path)
-    try:
-        return content.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise BasefitError(
-            f"dataset.encoding={encoding} is no encoding. Try cp1252, gbk or utf-16."
-        ) from None
-    except UnicodeError as error:
-        line = len((content[: getattr(error, "start", 0)] + b".").splitlines())
-        raise BasefitError(
-            f"Line {line:,} of {path} is not {encoding} text. Set dataset.encoding to the one it was saved in, "
-            "such as cp1252, gbk or utf-16."
-        ) from None
+@contextmanager
+def opened_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    if path.suffix.lower() in UNPACKERS:
+        _check_archive(path)
+    with _unpacked(path) as content:
+        try:
+            stream = io.TextIOWrapper(content, encoding, newline="")
+        except LookupError:
+            raise BasefitError(f"dataset.encoding={encoding} is no encoding. Try cp1252 or gbk.") from None
+        try:
+            yield stream
+        except UnicodeError:
+            raise BasefitError(
+                f"Line {_first_bad_line(path, encoding):,} of {path} is not {encoding} text. Set dataset.encoding "
+                "to the one it was saved in, such as cp1252, gbk or utf-16."
+            ) from None
 
 
-def _bytes_of(path: Path) -> bytes | bytearray:
-    if not (unpack := UNPACKERS.get(path.suffix.lower())):
-        return path.read_bytes()
-    content = bytearray()
+def _unpacked(path: Path) -> IO[bytes]:
+    unpack = UNPACKERS.get(path.suffix.lower())
+    return unpack(path) if unpack else path.open("rb")
+
+
+def _check_archive(path: Path) -> None:
+    size = 0
     try:
-        with unpack(path) as stream:
+        with _unpacked(path) as stream:
             while block := stream.read(2**24):
-                content += block
-                check_unpacked(path, len(content))
+                size += len(block)
+                check_unpacked(path, size)
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise BasefitError(f"{path} cannot be unpacked: {error}.") from None
-    return content
+
+
+def _first_bad_line(path: Path, encoding: str) -> int:
+    with io.TextIOWrapper(_unpacked(path), encoding, errors="replace") as stream, suppress(UnicodeError):
+        return next((number for number, line in enumerate(stream, start=1) if "\ufffd" in line), 1)
+    return 1

@@ -1,0 +1,74 @@
+"""Rows to predict, read a block at a time."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import chain
+
+import pandas as pd
+
+from basefit.config.schema import Config
+from basefit.data.names import matches
+from basefit.data.reading.plain import verbatim_columns, with_file_decimal
+from basefit.data.reading.source import Rows, Source, row_blocks
+from basefit.data.reshape import reshaped
+from basefit.data.values.labels import as_text
+from basefit.errors import BasefitError
+
+
+def read_new_rows(
+    source: Source,
+    config: Config,
+    expected: Collection[str],
+    chunk_rows: int = 100_000,
+    notes: list[str] | None = None,
+) -> Iterator[pd.DataFrame]:
+    """The rows under the training table's names. Text stays text, for the stored types to read.
+
+    What was skipped or rewritten is added to `notes`.
+    """
+    dataset, notes = config.dataset, [] if notes is None else notes
+    known = {*expected, *config.target_columns, *dataset.melt.columns, *filter(None, [dataset.id])}
+    frames = (_named(rows, config, known, notes) for rows in _blocks_like_training(source, config, known))
+    first = next(frames)
+    reshapes = (*dataset.melt.columns, *dataset.aggregate.functions)
+    if reshapes and all(matches(name, first.columns) for name in reshapes):
+        first = reshaped(pd.concat([first, *frames], ignore_index=True), config, query=False)[0]
+    if first.empty:
+        raise BasefitError("There are no rows to predict: the table is empty.")
+    for frame in chain([first], frames):
+        for start in range(0, len(frame), chunk_rows):
+            yield frame.iloc[start : start + chunk_rows]
+
+
+def _named(rows: Rows, config: Config, known: set[str], notes: list[str]) -> pd.DataFrame:
+    frame, dataset, more = rows.frame, config.dataset, list[str]()
+    spelled = {found[0]: name for name in known if len(found := matches(name, frame.columns)) == 1}
+    frame = frame.rename(columns={old: new for old, new in spelled.items() if old not in known})
+    if rows.written and not dataset.decimal:
+        frame, more = with_file_decimal(frame, verbatim_columns(config))
+    if dataset.id in frame:
+        frame[dataset.id] = as_text(frame[dataset.id])
+    notes += [*rows.notes, *more]
+    return frame
+
+
+def _blocks_like_training(source: Source, config: Config, known: set[str]) -> Iterator[Rows]:
+    """New rows may be an ordinary file with a header, or be laid out like the training file."""
+    dataset = config.dataset
+    plain = replace(dataset, sep=None, header="auto", names=(), sheet=None)
+    unlabelled = tuple(name for name in dataset.names if not matches(name, config.target_columns))
+    layouts = [plain, dataset, replace(dataset, names=unlabelled)]
+    readable, refusals = [], []
+    for layout in (layout for at, layout in enumerate(layouts) if layout not in layouts[:at]):
+        blocks = row_blocks(source, layout, known)
+        try:
+            first = next(blocks)
+        except BasefitError as refusal:
+            refusals.append(refusal)
+            continue
+        if sum(bool(matches(name, first.frame.columns)) for name in known) >= len(known) / 2:
+            return chain([first], blocks)
+        readable.append(chain([first], blocks))
+    if not readable:
+        raise refusals[-1]
+    return readable[0]  # the caller names the columns that it lacks
