@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections import Counter
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -58,6 +59,7 @@ GENERATED = {
 }
 
 
+@cache
 def config_of(*overrides):
     return plan(Request(("workers=1", *overrides))).jobs[0].config
 

@@ -77,10 +77,12 @@ class Case:
 
     def leave_out(self, columns: tuple[str, ...]) -> tuple[str, ...]:
         dataset = self.dataset
+        if not columns:
+            return ()
         if self.forecast and set(columns) <= set(dataset.known_ahead):
             # Its past values stay in use, which is honest.
             return (override("dataset.known_ahead", [c for c in dataset.known_ahead if c not in columns]),)
-        if not set(self.setup.task.schema.used) - set(columns):
+        if not self.forecast and not set(self.setup.task.schema.used) - set(columns):
             return ()
         return (override("dataset.drop", list(dict.fromkeys((*dataset.drop, *columns)))),)
 

@@ -1,5 +1,6 @@
 """Any typed column as numbers and as cells, so that one screen serves every kind."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,22 +65,30 @@ def ranks(values: np.ndarray) -> np.ndarray:
 def correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Pearson's r over the rows that have both; NaN where undefined."""
     both = np.isfinite(a) & np.isfinite(b)
-    a, b = a[both], b[both]
-    if len(a) < 3 or a.min() == a.max() or b.min() == b.max():
+    if not both.all():
+        a, b = a[both], b[both]
+    if len(a) < 3:
         return float("nan")
-    a, b = standardised(a), standardised(b)
-    return float(np.clip(a @ b / len(a), -1, 1))
+    a, b = centred(a), centred(b)
+    scale = math.sqrt((a @ a) * (b @ b))
+    return max(-1.0, min(float(a @ b) / scale, 1.0)) if scale else float("nan")
+
+
+def centred(values: np.ndarray) -> np.ndarray:
+    # Scaling comes first so that squares of huge values stay finite, and a constant is exactly 0.
+    scaled = values / (np.abs(values).max() or 1)
+    return scaled - scaled.sum() / len(scaled)
 
 
 def standardised(values: np.ndarray) -> np.ndarray:
-    # Scaling comes first so that squares of huge values stay finite.
-    scaled = values / (np.abs(values).max() or 1)
-    return (scaled - scaled.mean()) / (scaled.std() or 1)
+    values = centred(values)
+    return values / (math.sqrt(values @ values / len(values)) or 1)
 
 
 def left_by_line(a: np.ndarray, b: np.ndarray) -> float:
     """The share of one's variance that a straight line in the other leaves."""
-    return float(np.nan_to_num(1 - correlation(a, b) ** 2, nan=1.0))
+    r = correlation(a, b)
+    return 1.0 if math.isnan(r) else 1 - r**2
 
 
 def twins(a: Column, b: Column) -> bool:

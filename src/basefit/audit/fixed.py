@@ -14,19 +14,20 @@ from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
 
+REFOLDS = ("undeclared_group", "undeclared_time")
+
 
 @dataclass(frozen=True)
 class Change:
-    without: frozenset[str] = frozenset()
+    without: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
 
 
 def change_of(findings: list[Finding]) -> Change:
     roles = {finding.check: finding.columns[0] for finding in findings if finding.columns}
-    refolds = ("undeclared_group", "undeclared_time")
-    without = {name for finding in findings if finding.check not in refolds for name in finding.columns}
-    return Change(frozenset(without), *map(roles.get, refolds))
+    without = [name for finding in findings if finding.check not in REFOLDS for name in finding.columns]
+    return Change(tuple(dict.fromkeys(without)), *map(roles.get, REFOLDS))
 
 
 def score_with(setup: Setup, change: Change) -> float | None:

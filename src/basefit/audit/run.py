@@ -24,7 +24,7 @@ from basefit.audit.checks import (
     val_shift,
     words,
 )
-from basefit.audit.fixed import Change, change_of, score_with
+from basefit.audit.fixed import REFOLDS, Change, change_of, score_with
 from basefit.audit.sample import Sample
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
@@ -91,16 +91,25 @@ def audit(setup: Setup, new_rows: pd.DataFrame | None = None) -> Audit:
 
 
 def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
-    """The findings, each with the val score under its own fix and those of all errors.
+    """The findings, each with the val score under its fix.
 
-    A score with one leak gone and another left in would be no more honest than the first.
+    Each fix takes in those of all errors: a score with one leak gone and another left in would be
+    no more honest than the first.
     """
     errors = [finding for finding in audit.findings if finding.level == "error" and finding.fix]
+    case = Case(setup)
     scores: dict[Change, float | None] = {}
     scored = []
     for finding in audit.findings:
-        change = change_of([*errors, finding])
-        if finding.fix and change not in scores and len(scores) < MOST_RESCORED:
-            scores[change] = score_with(setup, change)
-        scored.append(replace(finding, score_if_fixed=scores.get(change)) if finding.fix else finding)
+        if finding.fix:
+            change = change_of([*errors, finding])
+            refolds = finding.fix if finding.check in REFOLDS else ()
+            if change.without and not case.leave_out(change.without):
+                scored.append(finding)  # no feature would be left
+                continue
+            if change not in scores and len(scores) < MOST_RESCORED:
+                scores[change] = score_with(setup, change)
+            fix = (*case.leave_out(change.without), *refolds)
+            finding = replace(finding, fix=fix, score_if_fixed=scores.get(change))
+        scored.append(finding)
     return tuple(scored)

@@ -1,12 +1,12 @@
 """The rows of one head that the leak checks look at."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from basefit.audit.columns import Column, column_of, ranks, standardised
-from basefit.audit.skill import Target, left_by_cells, left_by_fitted_line
+from basefit.audit.skill import Target, left_by_cells, left_by_fitted_line, left_by_tree
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Samples
 
@@ -50,7 +50,36 @@ class Sample:
         left = left_by_cells(column.cells, self.target, shrink=0.5)
         if column.ordered and not self.classes:
             left = min(left, left_by_fitted_line(column.values, self.target))
+        if self.classes and left > 0.1 and self.huddles(column):
+            left = min(left, self.left_by_cuts(column))
         return min(left, 1.0)
+
+    @cached_property
+    def rarest(self) -> np.ndarray:
+        """The rows of the smallest class."""
+        labels, sizes = np.unique(self.y, return_counts=True)
+        return self.y == labels[sizes.argmin()]
+
+    def huddles(self, column: Column) -> bool:
+        """Whether a rare class keeps to a range so narrow that bins would blur it."""
+        if column.discrete or not column.ordered or len(self.rare_rows) < 8:
+            return False
+        own = np.sort(column.values[self.rare_rows])
+        low, high = own[len(own) // 20], own[-1 - len(own) // 20]
+        return bool(0 < np.count_nonzero((column.values >= low) & (column.values <= high)) < 2 * len(own))
+
+    @cached_property
+    def rare_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.rarest & (len(self.outcome.classes) == 2 and self.rarest.mean() < 0.15))
+
+    def left_by_cuts(self, column: Column) -> float:
+        values, leaves = ranks(column.values), 2 * len(self.outcome.classes)
+        left = left_by_tree(values, self.target, leaves)
+        if np.ptp(self.target.weight) > 1e-9 and left < 0.5:
+            # Where the common class was thinned, one of its rows at the cut weighs as much as many.
+            even = left_by_tree(values, replace(self.target, weight=np.ones(len(values))), leaves)
+            left = min(left, even) if even < 2.5 / self.rarest.sum() else left
+        return left
 
     def holds(self, left: float, choices: float) -> bool:
         """Whether so close a fit is beyond luck, after `choices` picks of a column or a cut.

@@ -100,7 +100,7 @@ def tells_the_time(column: Column, time: np.ndarray) -> bool:
     if column.kind == "datetime" or abs(correlation(ranks(values), time)) > 0.98:
         return True
     # A year, a month or a season holds still for long stretches.
-    changes = np.count_nonzero(np.diff(column.cells[: len(time)][np.argsort(time, kind="stable")]))
+    changes = int(np.count_nonzero(np.diff(column.cells[: len(time)][np.argsort(time, kind="stable")])))
     return column.discrete and 0 < changes < len(time) / 10 and changes < len(np.unique(time)) / 5
 
 

@@ -51,9 +51,7 @@ def strength_of(sample: Sample, column: Column) -> Strength:
         if column.discrete:
             left = min(left, left_by_cells(column.cells, sample.ranked))
         elif sample.classes:
-            left = min(
-                left, left_by_tree(ranks(column.values), sample.target, 2 * len(sample.outcome.classes))
-            )
+            left = min(left, sample.left_by_cuts(column))
         elif left < 0.1 < monotone:
             left = min(left, left_by_tree(ranks(column.values), sample.ranked, 128))
     sample.closer[column] = left, monotone
@@ -77,14 +75,25 @@ def echoes_the_past(case: Case, sample: Sample, column: Column, left: float) -> 
         return False
     timeline, y = case.timeline(sample), sample.y.astype(float)
     before = timeline.target_at(sample.positions, 1)
-    if case.dataset.time is not None and left > 0.2 * left_by_persistence(sample, before):
-        return True
+    if timeline.dated and left > 0.2 * left_by_persistence(sample, before):
+        return not carries_each_step(column, y, before)
     if sample.outcome.kind == "multiclass" or not (column.ordered or column.levels == 2):
         return False
     now = left_by_line(column.values, np.where(np.isnan(before), np.nan, y))
     # A file may run newest first.
     neighbours = [before] if timeline.dated else [before, timeline.target_at(sample.positions, -1)]
     return any(left_by_line(column.values, values) < 0.7 * now - 1e-9 for values in neighbours) and left < 0.3
+
+
+def carries_each_step(column: Column, y: np.ndarray, before: np.ndarray) -> bool:
+    """Whether the column holds the whole of each change in the target, as a copy does and no forecast can."""
+    known = np.isfinite(before) & (np.abs(column.values) < 1e100) & (np.abs(y) < 1e100)
+    step, said = (y - before)[known], (column.values - before)[known]
+    if column.kind != "numeric" or known.sum() < 20 or not step @ step > 0:
+        return False
+    slope = step @ said / (step @ step)
+    error = np.std(said - slope * step) / np.sqrt(step @ step)
+    return bool(error < 0.1 and abs(slope - 1) < 0.02 + 3 * error)
 
 
 def left_by_persistence(sample: Sample, before: np.ndarray) -> float:

@@ -44,7 +44,8 @@ def forward(X: np.ndarray, y: np.ndarray) -> list[int]:
     X = X - X.mean(axis=0)
     X /= np.maximum(np.linalg.norm(X, axis=0), 1e-300)
     missed = y - y.mean()
-    start, chosen = best_pair(X, missed), []
+    start = best_pair(X, missed)
+    chosen: list[int] = []
     basis, free = np.empty((len(y), 0)), (X**2).sum(axis=0)
     while len(chosen) < min(MOST_TRIED, len(y) // ROWS_A_TERM) and free.max() > 1e-12:
         gain = np.where(free > 1e-12, (missed @ X) ** 2 / np.maximum(free, 1e-12), -1)
@@ -74,15 +75,17 @@ def best_pair(X: np.ndarray, y: np.ndarray) -> list[int]:
 
 def settle(X: np.ndarray, y: np.ndarray, chosen: list[int], close: float) -> Terms | None:
     """Drop the stray rows, then every column that the fit can spare."""
-    complete = np.flatnonzero(np.isfinite(X[:, chosen]).all(axis=1))
+    X = X[:, chosen]
+    complete = np.flatnonzero(np.isfinite(X).all(axis=1))
     if not chosen or len(complete) < max(20, ROWS_A_TERM * len(chosen)):
         return None
-    X, y = X[np.ix_(complete, chosen)], y[complete]
+    X, y = X[complete], y[complete]
     usual = np.ones(len(y), dtype=bool)
-    for _ in range(3):
+    # Stray rows drag the first fits far off, so the bar rises as they are shed.
+    for allowed in (np.inf, 30 * close, 15 * close, 10 * close):
         missed = np.abs(fit(X, y, usual)[1])
         usual = missed <= np.quantile(missed, 1 - STRAY)
-        if y[usual].min() == y[usual].max() or np.mean(missed[usual] ** 2) > 15 * close * y[usual].var():
+        if y[usual].min() == y[usual].max() or np.mean(missed[usual] ** 2) > allowed * y[usual].var():
             return None
     kept = backward(X[usual], y[usual])
     weights, missed = fit(X[:, kept], y, usual)

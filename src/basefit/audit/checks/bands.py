@@ -45,6 +45,8 @@ def apart(bands: list[np.ndarray]) -> bool:
 
 def beyond_luck(sample: Sample, bands: list[np.ndarray]) -> bool:
     sizes = np.array([len(band) for band in bands])
+    if sample.target.units * sizes.sum() < 3 * len(bands) * len(sample.y):
+        return False  # a band for each group or two is only the group's own value
     saved = -sizes @ np.log(sizes / sizes.sum()) * sample.target.units / len(sample.y)
     return bool(saved > np.log(len(sample.columns)) + 2 * len(bands) + 12)
 

@@ -7,7 +7,7 @@ import numpy as np
 from basefit.audit.case import ASK_ALL, Case, quoted, share
 from basefit.audit.columns import Column
 from basefit.audit.sample import Sample
-from basefit.audit.strength import left_by_persistence
+from basefit.audit.strength import left_by_persistence, strength_of
 from basefit.audit.terms import Terms, find_terms
 from basefit.findings import Finding
 
@@ -49,6 +49,9 @@ def check(case: Case, sample: Sample) -> list[Finding]:
         return []
     findings: list[Finding] = []
     columns = [column for column in case.candidates(sample) if column.ordered and column.levels > 1]
+    # A column that does it alone, such as a trusted one, would stand in for every formula.
+    alone = [column for column in columns[:MOST_FORMULAS] if strength_of(sample, column).left < EXACT]
+    columns = [column for column in columns if column not in alone]
     # One formula hides the next, so search again without the columns of each.
     while len(findings) < MOST_FORMULAS and (formula := best_formula(case, sample, columns)):
         columns = [column for column in columns if column not in formula.columns]

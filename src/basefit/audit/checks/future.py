@@ -1,7 +1,5 @@
 """A column that holds the target of a time not yet known when the prediction is made."""
 
-from itertools import islice
-
 import numpy as np
 
 from basefit.audit.case import Case, Skipped
@@ -15,6 +13,7 @@ WINDOW = 8  # steps on each side that a moving average may span
 MOST_COLUMNS = 30
 MOST_ROWS = 1500
 CLOSE = 0.03
+RELATED = 0.2  # a mean of 17 unrelated targets still correlates more than this with each
 
 
 def check(case: Case, sample: Sample) -> list[Finding]:
@@ -50,8 +49,8 @@ def check(case: Case, sample: Sample) -> list[Finding]:
 def comparable(case: Case, sample: Sample, targets: dict[int, np.ndarray], picked: slice) -> list[Column]:
     """The columns that correlate most with the target at any lag."""
     columns = [c for c in case.candidates(sample) if c.kind in ("numeric", "categorical")]
-    if len(columns) <= MOST_COLUMNS:
-        return columns
+    if not columns:
+        return []
 
     def unit(arrays: list[np.ndarray]) -> np.ndarray:
         matrix = np.clip(np.array(arrays), -1e100, 1e100)
@@ -60,8 +59,9 @@ def comparable(case: Case, sample: Sample, targets: dict[int, np.ndarray], picke
         matrix = np.where(known, matrix - means[:, None], 0)
         return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-300)
 
-    closeness = np.abs(unit([values_of(sample, c)[picked] for c in columns]) @ unit(list(targets.values())).T)
-    return [columns[index] for index in islice(np.argsort(-closeness.max(axis=1)), MOST_COLUMNS)]
+    values = unit([values_of(sample, column)[picked] for column in columns])
+    closeness = np.abs(values @ unit(list(targets.values())).T).max(axis=1)
+    return [columns[at] for at in np.argsort(-closeness)[:MOST_COLUMNS] if closeness[at] > RELATED]
 
 
 def values_of(sample: Sample, column: Column) -> np.ndarray:
@@ -89,7 +89,7 @@ def enough(x: np.ndarray, y: np.ndarray) -> bool:
 def spans_the_future(x: np.ndarray, targets: dict[int, np.ndarray], known_from: int) -> bool:
     """Whether the column is an exact mix of targets, such as a centred mean, that needs an unknown one."""
     lags = np.arange(-WINDOW, min(known_from, REACH) + WINDOW + 6)
-    window = np.column_stack([targets[lag] for lag in lags])
+    window = np.column_stack([targets[lag] for lag in lags.tolist()])
     rows = np.isfinite(window).all(axis=1) & np.isfinite(x) & (np.abs(x) < 1e100)
     if rows.sum() < 3 * len(lags) or np.sum(x[rows] != np.median(x[rows])) < len(lags):
         return False

@@ -8,7 +8,7 @@ import pandas as pd
 
 from basefit.audit.case import Case, Skipped
 from basefit.audit.columns import correlation, numbers_of
-from basefit.audit.names import names_an_entity
+from basefit.audit.names import names_a_category, names_an_entity
 from basefit.audit.probe import fall, probe_of
 from basefit.audit.sample import MOST_ROWS, Sample, distinct_rows
 from basefit.audit.skill import Target, left_by_cells
@@ -19,7 +19,7 @@ from basefit.splitting.inner import inner_folds
 
 FEWEST_NAMED = 8
 FEWEST_UNNAMED = 15
-MANY = 100  # a category with more values than this is a register of things
+MANY, FEW_EACH = 100, 30  # so many values, of so few rows each, are a register of things
 MOST_MEASURED = 2
 MOST_WEIGHED = 12
 
@@ -67,6 +67,8 @@ def repeating(case: Case, sample: Sample) -> list[Entity]:
 
 
 def entity_of(name: str, series: pd.Series, sample: Sample) -> Entity | None:
+    if names_a_category(name):
+        return None
     codes = series.factorize(sort=True)[0]
     sizes, named = np.bincount(codes[codes >= 0]), names_an_entity(name)
     if len(sizes) < (FEWEST_NAMED if named else FEWEST_UNNAMED) or sizes.max() > len(codes) / 4:
@@ -76,7 +78,7 @@ def entity_of(name: str, series: pd.Series, sample: Sample) -> Entity | None:
     number = kind_of(series) == "numeric"
     if number and not named and is_quantity(codes, sample):
         return None
-    return Entity(name, codes, named or (len(sizes) > MANY and not number))
+    return Entity(name, codes, named or (len(sizes) > MANY and sizes.mean() <= FEW_EACH and not number))
 
 
 def is_quantity(codes: np.ndarray, sample: Sample) -> bool:

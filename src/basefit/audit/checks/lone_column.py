@@ -71,7 +71,7 @@ def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Ma
     parts = sorted((values[y == label] for label in np.unique(y)), key=np.median)
     if strength.left < 2 * NEARLY_EXACT and copies_labels(parts):
         return "error", f"is {target!r} with a little noise"
-    if strength.left > NEARLY_EXACT + 4 / len(y):
+    if strength.left > NEARLY_EXACT + 2 / sample.rarest.sum():
         return None
     if any(len(part) >= 10 and np.mean(part == np.median(part)) > 0.98 for part in parts):
         return "error", f"takes one value for a whole class of {target!r}"
@@ -96,7 +96,7 @@ def is_threshold(parts: list[np.ndarray]) -> bool:
         if np.quantile(low, 0.995) > np.quantile(high, 0.005):
             return False
         cuts.append(crowded(np.r_[low, high], np.arange(len(low) + len(high)) < len(low)))
-    return bool(cuts) and np.mean(cuts) > 0.5
+    return 2 * sum(cuts) > len(cuts)
 
 
 def number_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Mark | None:

@@ -22,6 +22,8 @@ def check(case: Case, sample: Sample) -> list[Finding]:
     leaders = [one.column for one in strong if one is best or twins(one.column, best.column)]
     named = case.named()
     others = [column for column in sample.skills if column not in leaders and column.name not in named][:3]
+    if not others:
+        return []
     rival = min((strength_of(sample, column).left for column in others), default=1.0)
     names = [column.name for column in leaders]
     message = f"{quoted(names)} alone has skill {share(best.left)}; no other column passes {share(rival)}."
