@@ -36,17 +36,28 @@ def launch(launcher: dict[str, Any], work: Callable[[int], None], jobs: int, fol
         with open_dict(config):
             config.hydra.launcher = launcher
             config.hydra.sweep.dir = str(folder.resolve())
-        context = HydraContext(
-            config_loader=_InFolder(loader, config.hydra.sweep.dir), callbacks=Callbacks(config)
-        )  # type: ignore[arg-type]
+        in_folder: Any = _InFolder(loader, config.hydra.sweep.dir)
+        context = HydraContext(config_loader=in_folder, callbacks=Callbacks(config))
         try:
             HydraConfig.instance().set_config(config)
             plugin = Plugins.instance().instantiate_launcher(context, _Numbered(work), config)
             for returned in plugin.launch([[f"+job={number}"] for number in range(jobs)], 0):
                 returned.return_value  # noqa: B018  (raises what the job raised)
+        except KeyboardInterrupt:
+            if "Slurm" in launcher["_target_"]:
+                _cancel_on_slurm(folder)
+            raise
         finally:
             HydraConfig.instance().cfg = hosts_config
             logging.disable(disabled)
+
+
+def _cancel_on_slurm(folder: Path) -> None:
+    """Hydra keeps the submitted jobs to itself, but submitit names a file after each."""
+    import submitit
+
+    for array in {path.name.partition("_")[0] for path in folder.rglob("*_submitted.pkl")}:
+        submitit.SlurmJob(folder, array).cancel(check=False)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """The one run that a command means when it is given a sweep."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from basefit.config.words import command
 from basefit.errors import BasefitError
-from basefit.runs.folder import RunFolder, is_run, is_sweep, resolve, sweep_runs
+from basefit.runs.folder import RunFolder, find_runs, is_run, is_sweep, resolve, sweep_runs
 
 
 def one_run(name: str, outputs: str, verb: str) -> RunFolder:
@@ -16,12 +17,27 @@ def one_run(name: str, outputs: str, verb: str) -> RunFolder:
     return RunFolder(path)
 
 
+def standing_runs(sweep: Path) -> list[RunFolder]:
+    """The jobs of a sweep's last start, and those that earlier starts finished on the same data."""
+    current = {run.path: run for run in sweep_runs(sweep)}
+    tables = {_table_hash(run) for run in current.values()} - {None}
+    found = (current.get(run.path, run) for run in find_runs([sweep], sweep.parent))
+    return [run for run in found if run.path in current or _table_hash(run) in tables]
+
+
+def _table_hash(run: RunFolder) -> str | None:
+    with suppress(BasefitError):
+        return str(run.finished["table"]["hash"])
+    return None
+
+
 def recommended_run(sweep: Path, verb: str = "show") -> RunFolder:
     from basefit.runs.comparison import compare_runs
 
-    picks = [table["recommended"] for table in compare_runs(sweep_runs(sweep))["tables"]]
+    tables = compare_runs(standing_runs(sweep))["tables"]
+    picks = [table["recommended"] for table in tables if table["recommended"]]
     if not picks:
-        raise BasefitError(f"No job of {sweep} has finished. `{command('compare', str(sweep))}` lists why.")
+        raise BasefitError(f"No job of {sweep} has a score. `{command('compare', str(sweep))}` lists why.")
     if len(picks) > 1:
         choices = "\n".join(f"  {command(verb, pick)}" for pick in picks)
         raise BasefitError(f"{sweep} holds runs that cannot be compared, so name one:\n{choices}")

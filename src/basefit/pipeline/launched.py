@@ -1,40 +1,58 @@
-"""A sweep's jobs in other processes, which share the table and its audit through the sweep's folder."""
+"""A sweep's jobs in other processes, which share the table and its audit through the sweep's folder.
+
+A launcher's processes can outlive the command. So a job starts only while its round's file is there,
+ends when the sweep's lease is gone, and holds a lock meanwhile: no two ever write one folder.
+"""
 
 import os
+import secrets
 import shutil
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import joblib
+from filelock import FileLock
 
 from basefit.config.compose import Job
 from basefit.config.launch import launch
 from basefit.errors import BasefitError
+from basefit.files import DISK_ERRORS
 from basefit.pipeline.job import run_job
 from basefit.pipeline.record import job_fields
 from basefit.pipeline.session import Session
-from basefit.runs.folder import RunFolder
+from basefit.runs.folder import RunFolder, is_run
 
 POLL_SECONDS = 0.5
+LEASE, LOCKS = "lease", ".locks"
+# Tells the command's own process, in which joblib runs a lone worker, from those on any machine.
+PROCESS = secrets.token_hex(8)
 
 
 @dataclass(frozen=True)
 class _Work:
     jobs: tuple[tuple[Job, Path], ...]
     directory: Path
-    shared: Path
-    at_once: int  # jobs that share one machine's cores
+    round: Path  # a file in the shared folder
+    workers: int  # the cores left to each job
+    command: str = PROCESS
 
     def __call__(self, number: int) -> None:
         os.chdir(self.directory)
         job, place = self.jobs[number]
-        workers = job.config.workers or max(1, joblib.cpu_count() // self.at_once)
-        run_job(job, replace(_session(self.shared), workers=workers), place)
+        with _lock(place):
+            if self.round.exists():
+                session = replace(_session(self.round.parent), workers=job.config.workers or self.workers)
+                with _every_poll(self._end_if_abandoned):
+                    run_job(job, session, place)
+
+    def _end_if_abandoned(self) -> None:
+        if self.command != PROCESS and not self.round.with_name(LEASE).exists():
+            os._exit(1)
 
 
 @lru_cache(maxsize=1)
@@ -42,15 +60,24 @@ def _session(shared: Path) -> Session:
     return Session(shared=shared)
 
 
+def stop_launched(sweep: Path) -> None:
+    """Ends the jobs that an earlier start left running, and returns once they have."""
+    for lease in sweep.glob(".shared-*/*"):
+        if lease.name.startswith(LEASE):
+            lease.unlink(missing_ok=True)
+    for lock in list(sweep.glob(f"{LOCKS}/*")):
+        with FileLock(lock):
+            pass
+    for shared in sweep.glob(".shared-*"):
+        shutil.rmtree(shared, ignore_errors=True)
+
+
 def run_launched(
-    launcher: dict[str, Any],
-    jobs: list[tuple[Job, Path]],
-    sweep: Path,
-    shared: Path,
-    finished: Callable[[RunFolder], None],
+    launcher: dict[str, Any], jobs: list[tuple[Job, Path]], sweep: Path, finished: Callable[[RunFolder], None]
 ) -> None:
+    """A job whose process dies is recorded as failed, and those that had not begun are launched again."""
     waiting = {place: job for job, place in jobs}
-    stop = threading.Event()
+    at_once, workers = _share_of_cores(launcher, len(jobs))
 
     def collect() -> None:
         for place in list(waiting):
@@ -59,31 +86,78 @@ def run_launched(
                     del waiting[place]
                     finished(run)
 
+    with _shared_folder(sweep) as shared:
+        while waiting:
+            batch = tuple((job, place) for place, job in waiting.items())[:at_once]
+            work = _Work(batch, Path.cwd(), shared / f"{LEASE}-{secrets.token_hex(4)}", workers)
+            with _every_poll(collect):
+                cause = _round(launcher, work, sweep)
+            collect()
+            begun = [place for _, place in batch if is_run(place)]
+            for place in [place for place in begun if place in waiting] if begun else list(waiting):
+                fields = job_fields(waiting.pop(place), place, int(place.name))
+                finished(RunFolder(place).save(fields | {"status": "failed", "error": cause}))
+
+
+def _round(launcher: dict[str, Any], work: _Work, sweep: Path) -> str:
+    """Launches the work, waits for all of it that began, and says why a job might have no result."""
+    cause = "The job's process ended without a result."
+    work.round.touch()
+    try:
+        launch(
+            launcher, work, len(work.jobs), sweep / ".launcher" / work.round.name.removeprefix(f"{LEASE}-")
+        )
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in DISK_ERRORS:
+            raise
+        cause = (
+            f"The launcher failed, or lost a process. {type(error).__name__}: {' '.join(str(error).split())}"
+        )
+    work.round.unlink()
+    for _, place in work.jobs:
+        with _lock(place):
+            pass
+    return cause
+
+
+def _lock(place: Path) -> FileLock:
+    return FileLock(place.parent / LOCKS / place.name)
+
+
+@contextmanager
+def _shared_folder(sweep: Path) -> Iterator[Path]:
+    shared = sweep / f".shared-{secrets.token_hex(4)}"
+    shared.mkdir()
+    (shared / LEASE).touch()
+    try:
+        yield shared
+    finally:
+        shutil.rmtree(shared, ignore_errors=True)
+
+
+@contextmanager
+def _every_poll(action: Callable[[], None]) -> Iterator[None]:
+    stop = threading.Event()
+
     def watch() -> None:
         while not stop.wait(POLL_SECONDS):
-            collect()
+            action()
 
-    shared.mkdir()
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
-    cause = "The job's process ended without a result."
     try:
-        work = _Work(tuple(jobs), Path.cwd(), shared, min(len(jobs), _at_once(launcher)))
-        launch(launcher, work, len(jobs), sweep / ".launcher")
-    except Exception as error:
-        cause = f"The launcher failed. {type(error).__name__}: {error}"
+        yield
     finally:
         stop.set()
         watcher.join()
-        shutil.rmtree(shared, ignore_errors=True)
-    collect()
-    for place, job in waiting.items():
-        failure = {"status": "failed", "error": cause}
-        finished(RunFolder(place).save(job_fields(job, place, int(place.name)) | failure))
 
 
-def _at_once(launcher: dict[str, Any]) -> int:
+def _share_of_cores(launcher: dict[str, Any], jobs: int) -> tuple[int, int]:
+    """How many jobs to hand the launcher at once, and the cores that each may use."""
+    if "Slurm" in launcher["_target_"]:
+        return jobs, int(launcher.get("cpus_per_task") or 1)
+    cores = int(joblib.cpu_count())
     if "n_jobs" in launcher:
-        return int(joblib.effective_n_jobs(launcher["n_jobs"]))
-    # Slurm gives each job its own cores; submitit's local launcher starts all jobs together.
-    return 1 if "Slurm" in launcher["_target_"] else int(joblib.cpu_count())
+        return jobs, max(1, cores // min(jobs, joblib.effective_n_jobs(launcher["n_jobs"])))
+    # submitit's local launcher starts every job that it is given.
+    return cores, max(1, cores // jobs)

@@ -1,6 +1,5 @@
 """A sweep: many jobs in one folder, run here or by a launcher, and resumed after a stop."""
 
-import secrets
 import shutil
 from collections import Counter
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from basefit.config.compose import Job, Plan
 from basefit.config.validate import plain
 from basefit.errors import BasefitError
 from basefit.pipeline.job import run_job
-from basefit.pipeline.launched import run_launched
+from basefit.pipeline.launched import run_launched, stop_launched
 from basefit.pipeline.prepare import read_table
 from basefit.pipeline.record import without_passwords
 from basefit.pipeline.session import Session, digest
@@ -55,6 +54,7 @@ def run_sweep(plan: Plan, session: Session, resume: bool, finished: Callable[[Ru
 def _run_in(
     path: Path, plan: Plan, keys: list[str], session: Session, finished: Callable[[RunFolder], None]
 ) -> Sweep:
+    stop_launched(path)
     numbers: dict[str, int] = read_json(path / SWEEP)["numbers"] if is_sweep(path) else {}
     pending: list[tuple[Job, Path]] = []
     for job, key in zip(plan.jobs, keys, strict=True):
@@ -67,8 +67,8 @@ def _run_in(
         pending.append((job, path / str(numbers[key])))
     current = [numbers[key] for key in keys]
     write_json(path / SWEEP, {"format": FORMAT, "started": time_stamp(), "jobs": current, "numbers": numbers})
-    for leftover in [*path.glob(".shared-*"), *(place for _, place in pending)]:
-        shutil.rmtree(leftover, ignore_errors=True)
+    for _, place in pending:
+        shutil.rmtree(place, ignore_errors=True)
     runs = tuple(RunFolder(path / str(number)) for number in current)
     waiting, done = {place for _, place in pending}, 0
 
@@ -83,7 +83,7 @@ def _run_in(
         if run.path not in waiting:
             report(run)
     if plan.launcher and pending:
-        run_launched(plan.launcher, pending, path, path / f".shared-{secrets.token_hex(4)}", report)
+        run_launched(plan.launcher, pending, path, report)
     else:
         for job, place in pending:
             report(run_job(job, session, place))

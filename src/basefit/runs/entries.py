@@ -112,7 +112,9 @@ def rescored(entry: Entry, metric: Metric) -> Entry:
     if metric.name == entry.metric_name:
         return entry
     predictions = entry.members[0].predictions
-    folds = np.array([metric.over(heads) for heads in predictions])
+    # Bare labels would pass for probabilities of 0 and 1.
+    suits = metric.uses_threshold or not entry.result.get("labels_only")
+    folds = np.array([metric.over(heads) if suits else NAN for heads in predictions])
     stored = (entry.result.get("metrics") or {}).get(metric.name, {})
     return replace(
         entry,
@@ -122,7 +124,7 @@ def rescored(entry: Entry, metric: Metric) -> Entry:
         train=_number(stored.get("train")),
         val=mean_defined(folds),
         test=_number(stored.get("test")),
-        interval=score_interval(metric, predictions, entry.val_over_train),
+        interval=score_interval(metric, predictions, entry.val_over_train) if suits else (NAN, NAN),
         correction=0.0,
     )
 

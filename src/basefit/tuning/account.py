@@ -14,6 +14,7 @@ from basefit.errors import count, figure
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.intervals import Difference, corrected_error, mean_defined
 from basefit.findings import Finding
+from basefit.tuning.sampling import is_defaults
 from basefit.tuning.search import Search
 
 # Importance from fewer finished trials than this is noise.
@@ -82,8 +83,9 @@ def findings_of(details: dict[str, Any]) -> tuple[Finding, ...]:
 
 
 def _default_scores(search: Search, trials: list[FrozenTrial]) -> np.ndarray:
-    setup, first = search.setup, trials[0]
-    if first.state == TrialState.RUNNING:  # in another process, or killed
+    setup, ended = search.setup, [t for t in trials if {"folds", "error"} & set(t.user_attrs)]
+    first = next(filter(is_defaults, ended), None)
+    if first is None:  # it is running in another process, or was killed
         return cross_validate(setup, train=False).val_scores(setup.metric)
     return np.array(first.user_attrs.get("folds", [None] * len(setup.folds)), float)
 

@@ -8,7 +8,7 @@ import numpy as np
 from optuna import Study, Trial
 from optuna.distributions import IntDistribution
 from optuna.samplers import RandomSampler, TPESampler
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
 from basefit.tuning.space import Point, Space
 
@@ -37,7 +37,10 @@ def next_trial(study: Study, space: Space, seed: int) -> Trial | None:
         return None
     trial = study.ask()
     # The storage gives out each number once, so exactly one process tries the defaults.
-    point = space.defaults if trial.number == 0 else _draw(study, space, trial.number, seed, untried)
+    first = not any(other.number < trial.number for other in _attempted(study))
+    if first:
+        trial.set_user_attr("defaults", True)
+    point = space.defaults if first else _draw(study, space, trial.number, seed, untried)
     study.sampler = _Chosen(point)
     for name in point:
         dimension = space.dimensions[name]
@@ -50,10 +53,20 @@ def next_trial(study: Study, space: Space, seed: int) -> Trial | None:
     return trial
 
 
+def is_defaults(trial: Trial | FrozenTrial) -> bool:
+    return "defaults" in trial.user_attrs
+
+
+def _attempted(study: Study) -> list[FrozenTrial]:
+    """Every trial but those that Ctrl-C cut short."""
+    trials = study.get_trials(deepcopy=False)
+    return [trial for trial in trials if trial.state != TrialState.FAIL or "error" in trial.user_attrs]
+
+
 def _draw(study: Study, space: Space, number: int, seed: int, untried: list[Point] | None) -> Point:
     # Seeded by the trial's number, so a resumed or shared study does not replay its draws.
     random = np.random.default_rng([seed, number])
-    trials = study.get_trials(deepcopy=False)
+    trials = _attempted(study)
     own = next(trial for trial in trials if trial.number == number)
     tried = [trial.params for trial in trials]
     own_seed = int(random.integers(2**32))
@@ -73,7 +86,7 @@ def _untried(study: Study, space: Space) -> list[Point] | None:
     grids = [grid for dimension in space.dimensions.values() if (grid := dimension.grid(LISTED_POINTS))]
     if len(grids) < len(space.dimensions) or math.prod(map(len, grids)) > LISTED_POINTS:
         return None
-    complete = [t.params for t in study.get_trials(deepcopy=False) if len(t.params) == len(space.dimensions)]
+    complete = [t.params for t in _attempted(study) if len(t.params) == len(space.dimensions)]
     tried = {tuple(params[name] for name in space.dimensions) for params in complete}
     points = (values for values in itertools.product(*grids) if values not in tried)
     return [dict(zip(space.dimensions, values, strict=True)) for values in points]

@@ -15,9 +15,10 @@ from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.intervals import Difference, corrected_error, mean_defined
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup, silent
+from basefit.files import DISK_ERRORS
 from basefit.runs.files import jsonable
 from basefit.runs.selection import Resamples
-from basefit.tuning.sampling import next_trial
+from basefit.tuning.sampling import is_defaults, next_trial
 from basefit.tuning.space import Space, with_params
 
 # A trial stops when it trails the best at this one-sided level. A laxer rule would also drop merely
@@ -68,7 +69,7 @@ class Search:
 
     def params_of(self, trial: Trial | FrozenTrial) -> dict[str, object]:
         """What the trial changes. The first is the model as given, which may lie outside the space."""
-        return self.space.params(trial.params) if trial.number else {}
+        return self.space.params(trial.params) if not is_defaults(trial) else {}
 
     def model_of(self, trial: Trial | FrozenTrial) -> Model:
         return with_params(self.setup.config.model, self.params_of(trial))
@@ -77,10 +78,13 @@ class Search:
         try:
             value = self._score(trial)
         except BaseException as error:
-            cause = str(error) if isinstance(error, BasefitError) else f"{type(error).__name__}: {error}"
-            trial.set_user_attr("error", cause)
+            # Ctrl-C or a full disk is no fault of the parameters, which may be tried again.
+            stopped = not isinstance(error, Exception) or getattr(error, "errno", None) in DISK_ERRORS
+            if not stopped:
+                cause = str(error) if isinstance(error, BasefitError) else f"{type(error).__name__}: {error}"
+                trial.set_user_attr("error", cause)
             self.study.tell(trial, state=TrialState.FAIL)
-            if not isinstance(error, Exception) or isinstance(error, OSError):
+            if stopped:
                 raise
         else:
             self.study.tell(trial, value, TrialState.PRUNED if value is None else TrialState.COMPLETE)
@@ -89,7 +93,9 @@ class Search:
         """The mean val score, or None if the trial is pruned."""
         metric, finished = self.setup.metric, self.finished()
         # The defaults always finish: the gain is measured from them.
-        rival = np.array(finished[0].user_attrs["folds"], float) if finished and trial.number else None
+        rival = (
+            np.array(finished[0].user_attrs["folds"], float) if finished and not is_defaults(trial) else None
+        )
         folds, scores = [], []
         for heads in self._predictions(self.model_of(trial)):
             folds.append(heads)
@@ -120,11 +126,7 @@ class Search:
         """Fold by fold, fitted in batches. Pruning looks at each in turn, so `workers` cannot change it."""
         setup = self.setup
         # A picked threshold and a blend's weights are learned from the other folds.
-        linked = (
-            setup.config.evaluation.threshold
-            or (setup.metric.uses_threshold and _picks_cut(setup))
-            or model.members
-        )
+        linked = setup.config.evaluation.threshold is not None or model.members
         size = len(setup.folds) if linked else setup.workers
         for start in range(0, len(setup.folds), size):
             batch = replace(setup, folds=setup.folds[start : start + size], progress=silent)

@@ -7,8 +7,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import optuna
+from filelock import FileLock
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
+from optuna.storages.journal import JournalFileBackend
 
 from basefit.errors import BasefitError
 
@@ -85,7 +86,9 @@ def open_storage(location: str) -> Iterator[BaseStorage]:
 def _journal(path: Path) -> JournalStorage:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        return JournalStorage(JournalFileBackend(str(path), lock_obj=JournalFileOpenLock(str(path))))
+        # The system frees this lock when its process is killed; Optuna's own would stall a resumed study.
+        lock = FileLock(path.with_name(f".{path.name}.lock"))
+        return JournalStorage(JournalFileBackend(str(path), lock_obj=lock))
     except (ValueError, KeyError) as error:
         raise BasefitError(f"The study {path} is damaged ({error}). Name a new tuning.storage.") from None
 

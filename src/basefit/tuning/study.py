@@ -22,7 +22,7 @@ from basefit.splitting.fold import Fold
 from basefit.splitting.inner import inner_folds
 from basefit.tuning.account import describe, findings_of
 from basefit.tuning.search import Search
-from basefit.tuning.space import Space, search_space
+from basefit.tuning.space import Space, search_space, with_params
 from basefit.tuning.storage import check_storage, open_storage, quiet_optuna, shareable
 
 INNER_FOLDS = 3
@@ -71,8 +71,9 @@ def tune(setup: Setup, study_key: str) -> Tuned:
         finished, trials = search.finished(), search.study.get_trials(deepcopy=False)
         model = search.model_of(finished[0])
         inner = _nested_params(setup, space, study, timeout) if nested else []
-        models = [replace(config.model, params=config.model.params | params) for params in inner]
-        cv = cross_validate(setup, models or model, keep_models=True)
+        cv = cross_validate(setup, model, keep_models=True)
+        if nested:
+            cv = _scored_by_fold(setup, cv, inner)
         val = mean_defined(cv.val_scores(setup.metric))
         corrected = None if nested else val + _luck(finished, setup.metric.sign)
         details = describe(search, finished, trials, cv, corrected)
@@ -117,10 +118,20 @@ def _nested_params(
     return found
 
 
+def _scored_by_fold(setup: Setup, cv: CrossValidation, params: list[dict[str, Any]]) -> CrossValidation:
+    """Each fold's predictions under its own parameters. New rows still get the models of `cv`."""
+    folds = []
+    for fold, own, kept in zip(setup.folds, params, cv.folds, strict=True):
+        alone = cross_validate(replace(setup, folds=(fold,)), with_params(setup.config.model, own))
+        folds.append(replace(alone.folds[0], models=kept.models))
+    return replace(cv, folds=tuple(folds))
+
+
 def _inside(setup: Setup, fold: Fold) -> tuple[Fold, ...]:
     head = setup.task.heads[0]
     samples, classes = head.samples.at(fold.train), head.outcome.kind != "regression"
-    folds = inner_folds(samples, INNER_FOLDS, setup.config.seed, classes=classes, gap=setup.task.gap)
+    gap = setup.task.gap or setup.config.splitter.gap
+    folds = inner_folds(samples, INNER_FOLDS, setup.config.seed, classes=classes, gap=gap)
     if not folds:
         raise BasefitError(
             f"tuning.nested=true splits each fold's train rows again, and {len(samples):,} are too few for "
