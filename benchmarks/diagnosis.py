@@ -2,7 +2,8 @@
 
     python benchmarks/diagnosis.py [--set tuning] [--cache FOLDER] [--misses]
 
-The answer to a case comes from its generator and from a fresh sample. It uses no fold and no part of the rule.
+The answer to a case comes from its generator and from a fresh sample.
+It uses no fold and no part of the rule.
 """
 
 import argparse

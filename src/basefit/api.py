@@ -97,7 +97,10 @@ class Run:
         result = self.result
         if result["status"] != "ok":
             return f"Run({str(self.path)!r}, status={result['status']!r})"
-        return f"Run({str(self.path)!r}, {result['metric']}={result['scores']['val']:.4g}, verdict={result['verdict']!r})"
+        return (
+            f"Run({str(self.path)!r}, {result['metric']}={result['scores']['val']:.4g}, "
+            f"verdict={result['verdict']!r})"
+        )
 
     def _repr_html_(self) -> str | None:
         from basefit.report.notebook import notebook_html
@@ -153,4 +156,4 @@ def compare(
     from basefit.runs.comparison import compare_runs, comparison_frame
 
     names = [runs] if isinstance(runs, Run | str | Path) else runs
-    return comparison_frame(compare_runs(find_runs(map(os.fspath, names), outputs), metric=metric))
+    return comparison_frame(compare_runs(find_runs([Path(name) for name in names], outputs), metric=metric))

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from basefit.cli.curve import print_validation_curve
 from basefit.config.words import command, spell
-from basefit.errors import count, figure, listing
+from basefit.errors import count, figure, listing, printable
 from basefit.runs.comparison_export import duration, selection_sentence, title
 from basefit.runs.settings import short_key
 
@@ -35,13 +35,13 @@ def print_document(document: Document, console: Console, top: int) -> None:
     say(console, f"Next: {_next_command(document)}", "bold", whole=True)
 
 
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
+def flat(text: str) -> str:
+    return printable(text.replace("\n", " "))
 
 
 def say(console: Console, text: str, style: str = "", whole: bool = False) -> None:
     """`whole`: a path or a command, which must not be broken if it is to be copied."""
-    console.print(Text(printable(text), style), soft_wrap=whole)
+    console.print(Text(flat(text), style), soft_wrap=whole)
 
 
 def give_or_take(value: float | None, interval: Sequence[float | None], console: Console) -> str:
@@ -55,13 +55,9 @@ def give_or_take(value: float | None, interval: Sequence[float | None], console:
 def brief(value: float | None) -> str:
     if value is None:
         return "-"
-    return (
-        f"{value:.3f}"
-        if 0.0005 <= abs(value) < 0.01
-        else f"{value:.0e}"
-        if 0 < abs(value) < 0.01
-        else figure(value)
-    )
+    if 0 < abs(value) < 0.01:
+        return f"{value:.3f}" if abs(value) >= 0.0005 else f"{value:.0e}"
+    return figure(value)
 
 
 def _print_table(table: Document, console: Console, top: int) -> None:
@@ -116,9 +112,7 @@ def _print_runs(table: Document, runs: Sequence[Document], console: Console) -> 
         style = ("red" if run["errors"] else STYLES[run["relation"]]) + (" bold" if chosen else "")
         if not one_line:
             place = f"job {job}" if len(parents) == 1 and job.isdigit() else run["run"]
-            console.print(
-                Text.assemble((printable(mark + run["label"]), style), (f"  {printable(place)}", "dim"))
-            )
+            console.print(Text.assemble((flat(mark + run["label"]), style), (f"  {flat(place)}", "dim")))
         say(console, f"{mark if one_line else '  '}{lead(job, label)}{figures(texts)}", style, whole=True)
 
 
@@ -126,8 +120,8 @@ def _labels(table: Document, runs: Sequence[Document]) -> tuple[str, list[str]]:
     """The heading of the column of names, and the names with no word that all of them share."""
     keys = table["differs"]
     if len(keys) == 1 and keys[0] != "model.name" and all(keys[0] in run["differs"] for run in runs):
-        return short_key(keys[0]), [printable(spell(run["differs"][keys[0]])) for run in runs]
-    labels = [printable(run["label"]) for run in runs]
+        return short_key(keys[0]), [flat(spell(run["differs"][keys[0]])) for run in runs]
+    labels = [flat(run["label"]) for run in runs]
     model = runs[0]["model"]
     if all(label.startswith(f"{model} ") for label in labels):
         return model, [label.removeprefix(f"{model} ") for label in labels]

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from basefit.cli.comparison_view import give_or_take, printable, say
+from basefit.cli.comparison_view import flat, give_or_take, say
 from basefit.config.words import command, spell
 from basefit.errors import figure, listing
 
@@ -27,7 +27,7 @@ def print_diff(diff: dict[str, Any], console: Console) -> None:
             Text(section.capitalize(), "bold"), *([] if diff[section] else [Text("the same", "dim")])
         )
         for name, pair in diff[section].items():
-            table.add_row(Text(f"  {printable(name)}"), *(Text(_cell(section, value)) for value in pair))
+            table.add_row(Text(f"  {flat(name)}"), *(Text(_cell(section, value)) for value in pair))
     console.print(table)
     if second := diff["second"]:
         lead = give_or_take(second["difference"], second["difference_interval"], console)
@@ -42,5 +42,5 @@ def _cell(section: str, value: Any) -> str:
     if value is None:
         return "-"
     if section == "config":
-        return printable(spell(value))
-    return printable(value) if isinstance(value, str) else figure(value)
+        return flat(spell(value))
+    return flat(value) if isinstance(value, str) else figure(value)

@@ -32,7 +32,8 @@ def data(result: Result, full: bool) -> list[Line]:
     return [
         (
             "Data",
-            f"{result['table']['source']}, {count(rows['total'], 'row')} -> {columns} ({result['task']}{positive})",
+            f"{result['table']['source']}, {count(rows['total'], 'row')} -> "
+            f"{columns} ({result['task']}{positive})",
         ),
         ("Features", used),
         ("Split", f"{result['split']['description']}; {rows['train']:,} train, {rows['val']:,} val, {test}"),
@@ -80,7 +81,8 @@ def scores(result: Result, full: bool) -> list[Line]:
         detail.append(f"fold sd {figure(result['spread']['val'])}")
     if result["folds_defined"] < folds:
         detail.append(
-            f"undefined in {folds - result['folds_defined']}: the mean covers {result['folds_defined']} of {folds} folds"
+            f"undefined in {folds - result['folds_defined']}: "
+            f"the mean covers {result['folds_defined']} of {folds} folds"
         )
     if result.get("threshold") is not None:
         detail.append(f"threshold {figure(result['threshold'])}")
@@ -90,7 +92,10 @@ def scores(result: Result, full: bool) -> list[Line]:
     ]:
         found.append(("Score", ", ".join(_metric(name, result["metrics"][name], folds) for name in asked)))
     if result.get("test_opened"):
-        test = f"{figure(own['test'])} {_interval(result['test_interval'])}, val-test gap {figure(gaps['val_test'])}"
+        test = (
+            f"{figure(own['test'])} {_interval(result['test_interval'])}, "
+            f"val-test gap {figure(gaps['val_test'])}"
+        )
         found += [
             ("Test", f"{test}, look {result['test_looks']}"),
             ("Test", result["test_gap"]["explanation"]),

@@ -64,9 +64,9 @@ def _barred(config: Config) -> dict[str, str]:
             raise BasefitError(f"{name!r} is the target, so it cannot be the {role} column too.")
     barred = {name: role for role, name in roles.items() if name}
     for name in dataset.features:
-        if role := (barred | dict.fromkeys(config.target_columns, "target")).get(name):
+        if held := (barred | dict.fromkeys(config.target_columns, "target")).get(name):
             raise BasefitError(
-                f"{name!r} is the {role} column, which is never a feature. Take it out of dataset.features."
+                f"{name!r} is the {held} column, which is never a feature. Take it out of dataset.features."
             )
     return barred
 

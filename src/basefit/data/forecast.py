@@ -63,7 +63,8 @@ def next_steps(
         steps.append((keys, Inputs(X=X, segment=segment, naive=naive)))
     if lacking:
         notes.append(
-            f"{listing(map(repr, sorted(lacking)))}: known ahead, but not given for the times predicted; treated "
+            f"{listing(map(repr, sorted(lacking)))}: known ahead, but not given for the times predicted; "
+            "treated "
             f"as missing. Add rows for those times, with {plan.target!r} blank."
         )
     return steps, notes

@@ -32,9 +32,9 @@ def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feat
     present = values[~spelled_as(values, NO_NUMBER)] if values.dtype == "str" else values
     if not is_number and (found := _as_dates(name, present, blank, dataset, role)):
         return found
-    found, doubts = _as_numbers(name, present, blank, dataset, must=is_number or role == "time")
-    if found and (len(present) or is_number or not len(values)):
-        return found, doubts
+    number, doubts = _as_numbers(name, present, blank, dataset, must=is_number or role == "time")
+    if number and (len(present) or is_number or not len(values)):
+        return number, doubts
     if _is_prose(present):
         return replace(blank, kind="text"), []
     column, notes = _as_labels(name, values, blank, dataset)
@@ -69,7 +69,8 @@ def _as_dates(
             break
         if date_format and role == "time":
             raise BasefitError(
-                f"dataset.date_format={date_format} does not fit {name!r}, which holds {listing(texts.unique(), 3)}."
+                f"dataset.date_format={date_format} does not fit {name!r}, "
+                f"which holds {listing(texts.unique(), 3)}."
             )
     else:
         return None
@@ -143,7 +144,8 @@ def _as_numbers(
         many = typed.nunique() > FEW_NUMBERS
         if not must and unreadable and (unreadable > max(MOST_STRAYS * len(values), 1) or not many):
             doubt = (
-                f"{name!r} mixes numbers with {count(unreadable, 'other value')} ({listing(strays.unique(), 3)}), "
+                f"{name!r} mixes numbers with {count(unreadable, 'other value')} "
+                f"({listing(strays.unique(), 3)}), "
                 "so it is read as categories. dataset.numeric or dataset.na_values overrules."
             )
             return None, [doubt] * many
@@ -169,7 +171,8 @@ def _decimal(name: str, texts: pd.Series, parts: pd.DataFrame, unit: str) -> str
     commas = unsure[unsure.str.contains(",")]
     if len(commas) and unit.upper() not in numbers.POINT_CURRENCIES:
         raise BasefitError(
-            f"{name!r} holds {commas.iloc[0]}, and nothing shows whether its comma marks thousands or decimals. "
+            f"{name!r} holds {commas.iloc[0]}, "
+            "and nothing shows whether its comma marks thousands or decimals. "
             "Set dataset.decimal=. for thousands, or 'dataset.decimal=\",\"' for decimals."
         )
     return "."

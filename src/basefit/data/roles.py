@@ -86,7 +86,7 @@ def _weights(table: Table, name: str) -> np.ndarray:
     if (bad := ~(weight >= 0)).any():
         raise BasefitError(
             f"dataset.weight={name} must be a number of 0 or more, and is not in {count(bad.sum(), 'row')} "
-            f"({listing(values[bad].fillna('blank').unique() if values.dtype == 'str' else values[bad].unique(), 3)}). "
+            f"({listing(values[bad].astype('str').fillna('blank').unique(), 3)}). "
             "Mend them, or leave them out with dataset.query."
         )
     if not weight.any():

@@ -106,7 +106,7 @@ class Schema:
                 for fields in stored["targets"]
             ),
             segments and Segments(**frozen(segments) | {"type": column(segments["type"])}),
-            plan and ForecastPlan(**frozen(plan) | {"calendar": Calendar(**plan["calendar"])}),
+            plan and ForecastPlan(**frozen(plan | {"calendar": Calendar(**plan["calendar"])})),
             column(stored["time_type"]),
         )
 

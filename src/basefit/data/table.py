@@ -7,7 +7,6 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.names import matches, with_resolved_names
-from basefit.data.new_rows import read_new_rows  # noqa: F401
 from basefit.data.reading.plain import as_numbers, settled, verbatim_columns, with_file_decimal
 from basefit.data.reading.source import BUNDLED, Source, read_rows
 from basefit.data.reshape import SOURCE_ROW, reshaped, with_melt_group
@@ -85,7 +84,8 @@ def _joined(frame: pd.DataFrame, test: pd.DataFrame, config: Config) -> pd.DataF
     dropped = {column for name in config.dataset.drop for column in matches(name, frame.columns)}
     if absent := [name for name in frame if len(found[name]) != 1 and name not in dropped]:
         raise BasefitError(
-            f"dataset.test_path lacks {listing(map(repr, absent))}. It needs the target and every column that "
+            f"dataset.test_path lacks {listing(map(repr, absent))}. "
+            "It needs the target and every column that "
             "is not in dataset.drop; rows without labels belong in dataset.predict_path."
         )
     columns = {}

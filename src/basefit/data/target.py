@@ -119,7 +119,8 @@ def _as_classes(present: pd.Series, config: Config) -> tuple[TargetType, list[st
     ):
         raise BasefitError(
             f"The target {name!r} has {len(classes):,} different values in {len(present):,} rows, such as "
-            f"{listing(classes, 3)}: too many for classes (the limit is {MOST_CLASSES:,}, and half the rows). "
+            f"{listing(classes, 3)}: too many for classes (the limit is {MOST_CLASSES:,}, "
+            "and half the rows). "
             "If they are numbers, set target=regression."
         )
     notes = [f"Labels of {name!r} that differ only in spelling are merged: {listing(merged, 4)}."] * bool(
@@ -162,7 +163,8 @@ def _positive(outcome: Outcome, y: np.ndarray, asked: str | None) -> int:
     if asked is not None:
         if (key := _keys_of((asked,))[0]) not in keys:
             raise BasefitError(
-                f"target.positive={asked} is not a class of {outcome.column!r}. {suggest(asked, outcome.names)}"
+                f"target.positive={asked} is not a class of {outcome.column!r}. "
+                f"{suggest(asked, outcome.names)}"
             )
         return keys.index(key)
     usual = [keys.index(key) for key in POSITIVE_KEYS if key in keys]

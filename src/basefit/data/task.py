@@ -55,7 +55,8 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
     if not features.types and not plan:
         reasons = listing(f"{name} ({reason})" for name, reason in features.excluded.items())
         raise BasefitError(
-            f"There is no usable feature: {'left out are ' + reasons if reasons else 'the target is the only column'}. "
+            "There is no usable feature: "
+            f"{'left out are ' + reasons if reasons else 'the target is the only column'}. "
             "Add columns, or bring back an identifier with dataset.features."
         )
     schema = Schema(
@@ -180,12 +181,14 @@ def _plan(config: Config, roles: Roles) -> ForecastPlan | None:
 def _forecast_notes(plan: ForecastPlan, config: Config, heads: tuple[Head, ...], rows: int) -> list[str]:
     if not len(heads[-1].samples):
         raise BasefitError(
-            f"No row has a value of {plan.target!r} from {count(plan.distances[-1], 'step')} before it. Lower "
+            f"No row has a value of {plan.target!r} from {count(plan.distances[-1], 'step')} before it. "
+            "Lower "
             "target.horizon or target.steps."
         )
     season = f", a season is {plan.season}" if plan.season > 1 else ""
     return [
-        f"A step is {plan.calendar}{season}; the newest {plan.target!r} used is {count(plan.distances[0], 'step')} old. "
+        f"A step is {plan.calendar}{season}; "
+        f"the newest {plan.target!r} used is {count(plan.distances[0], 'step')} old. "
         f"{count(rows - len(heads[0].samples), 'row')} with no past serve as history only."
     ]
 

@@ -65,12 +65,8 @@ def upper_bound(difference: Difference, level: float) -> float:
     return float(difference.mean + special.stdtrit(difference.df, level) * difference.se)
 
 
-def val_over_train(setup: Setup) -> float:
-    return sum(len(fold.val) for fold in setup.folds) / sum(len(fold.train) for fold in setup.folds)
-
-
 def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation]) -> Evidence:
-    metric, ratio, dummy = setup.metric, val_over_train(setup), references["dummy"]
+    metric, ratio, dummy = setup.metric, setup.val_over_train, references["dummy"]
     runs = {OWN: cv} | {name: run for name, run in references.items() if name != "dummy"}
     scores = {name: _means(metric, run) for name, run in runs.items()}
     dummy_train, dummy_val = _means(metric, dummy)

@@ -28,7 +28,7 @@ def _quoted(evidence: Evidence, name: str | None) -> str:
 def _inconclusive(evidence: Evidence, ruling: Ruling) -> str | None:
     dummy, rival = f"the dummy ({figure(evidence.dummy)})", _quoted(evidence, ruling.rival)
     return {
-        Case.FEW_ROWS: f"With {val_size(evidence)} neither that nor the distance from {dummy} can be trusted.",
+        Case.FEW_ROWS: f"With {val_size(evidence)} neither that nor the lead over {dummy} can be trusted.",
         Case.UNSURE_SIGNAL: f"The lead of {rival} over {dummy} is within the noise of the val rows.",
         Case.UNSURE_LEAD: f"The val rows cannot show whether {rival} really does better.",
         Case.BLUNT_METRIC: f"On this metric even {rival} does not clearly beat {dummy}. Yet the predictions "
@@ -41,7 +41,10 @@ def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> 
     match ruling.case:
         case Case.NO_SIGNAL:
             meaning = "The gap is memorised noise." if large else "These features do not predict the target."
-            return f"Nothing beats the dummy ({figure(evidence.dummy)}) beyond noise, not even {rival}. {meaning}"
+            return (
+                f"Nothing beats the dummy ({figure(evidence.dummy)}) beyond noise, not even {rival}. "
+                f"{meaning}"
+            )
         case Case.BOTH:
             return (
                 f"On val, {rival} beats even that train score. "
@@ -53,7 +56,8 @@ def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> 
             return f"The gap is small, yet {rival} does better on val: this model misses part of the pattern."
         case Case.SHORT_OF_GOAL:
             return (
-                f"Every model stops short of the goal ({figure(limits.goal)}), even {_quoted(evidence, None)}. "
+                f"Every model stops short of the goal ({figure(limits.goal)}), "
+                f"even {_quoted(evidence, None)}. "
                 "The features lack the information."
             )
     others = [

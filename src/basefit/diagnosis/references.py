@@ -1,6 +1,6 @@
 """The models that a run is measured against, on the same folds."""
 
-import logging
+import warnings
 from collections.abc import Sequence
 
 from basefit.config.compose import model_option
@@ -10,11 +10,9 @@ from basefit.evaluation.setup import Setup
 
 REFERENCES = ("dummy", "linear", "lightgbm")
 
-log = logging.getLogger(__name__)
-
 
 def fit_references(setup: Setup, names: Sequence[str] = REFERENCES) -> dict[str, CrossValidation]:
-    """Each reference that can be fitted. One that cannot is logged and left out; the dummy must work."""
+    """Each reference that can be fitted. One that cannot warns and is left out; the dummy must work."""
     fitted = {}
     for name in names:
         try:
@@ -25,7 +23,7 @@ def fit_references(setup: Setup, names: Sequence[str] = REFERENCES) -> dict[str,
         except Exception as error:
             if name == "dummy":
                 raise
-            log.warning("The %s reference failed: %s: %s", name, type(error).__name__, error)
+            warnings.warn(f"The {name} reference failed: {type(error).__name__}: {error}", stacklevel=1)
     return fitted
 
 

@@ -1,13 +1,14 @@
 """Train and val against the one number that a sweep varied, from stored results alone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from basefit.errors import figure
 from basefit.evaluation.intervals import corrected_error, mean_defined, t_interval
+from basefit.runs.settings import flatten
 
 Result = dict[str, Any]
 
@@ -51,17 +52,10 @@ def _train_and_val(result: Result) -> tuple[float | None, float | None]:
     return scores.get("train"), scores.get("val")
 
 
-def _flat(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
-    for name, value in values.items():
-        flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {prefix + name: value}
-    return flat
-
-
 def _settings(result: Result) -> dict[str, Any]:
     config = result.get("config") or {}
     parts = {name: config.get(name) for name in ("seed", "dataset", "target", "splitter", "model", "tuning")}
-    return _flat(parts)
+    return flatten(parts)
 
 
 def _varied(results: Sequence[Result]) -> str | None:
@@ -109,4 +103,7 @@ def _summary(parameter: str, points: Sequence[dict[str, Any]], best: int) -> str
         spans.setdefault(first["zone"], []).append(" to ".join(label(end["value"]) for end in ends))
     zones = "; ".join(f"{zone} at {', '.join(where)}" for zone, where in spans.items())
     top = points[best]
-    return f"{parameter.rpartition('.')[2]} {zones}. Val is best at {label(top['value'])} ({figure(top['val'])})."
+    return (
+        f"{parameter.rpartition('.')[2]} {zones}. "
+        f"Val is best at {label(top['value'])} ({figure(top['val'])})."
+    )

@@ -67,7 +67,7 @@ def _about_the_measure(setup: Setup, evidence: Evidence, ruling: Ruling) -> Iter
     missing = [name for name in REFERENCES[1:] if name not in evidence.references]
     if missing and limits.level != "quick":
         message = (
-            f"The verdict lacks {' and '.join(missing)} as a reference: it gave no score here. See the log."
+            f"The verdict lacks {' and '.join(missing)} as a reference: it gave no score here. See run.log."
         )
         yield Finding("reference_failed", "info", (), message)
 

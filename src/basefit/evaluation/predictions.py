@@ -19,7 +19,7 @@ class Predictions:
 
     def take(self, positions: np.ndarray) -> "Predictions":
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **{name: value[positions] for name, value in arrays.items()})  # type: ignore[arg-type]
+        return replace(self, **{name: value[positions] for name, value in arrays.items()})
 
     @property
     def decided(self) -> np.ndarray:

@@ -27,6 +27,11 @@ class Setup:
     progress: Progress = silent
 
     @property
+    def val_over_train(self) -> float:
+        """What the corrected standard error needs to know of the folds."""
+        return sum(len(fold.val) for fold in self.folds) / sum(len(fold.train) for fold in self.folds)
+
+    @property
     def time_ordered(self) -> bool:
         """Whether every fold trains on the past alone."""
         samples = self.task.heads[0].samples

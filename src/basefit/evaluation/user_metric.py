@@ -39,7 +39,7 @@ class UserFormula:
         classes = len(self.outcome.classes)
         rows = np.arange(max(40, 4 * classes))
         y = rows % classes if classes else rows + 1.0
-        right = np.eye(classes)[y] * 0.9 + 0.1 / classes if classes else y
+        right = np.eye(classes)[y.astype(int)] * 0.9 + 0.1 / classes if classes else y
         wrong = np.roll(right, 1, axis=1) if classes else y[::-1] * 2
         good, bad = (self._score(Predictions(self.outcome, rows, y, values)) for values in (right, wrong))
         if not abs(good - bad) > 0:

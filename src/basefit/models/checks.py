@@ -33,7 +33,8 @@ def _check_one(spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
     path, booster = estimator_path(spec, outcome), booster_of(spec, outcome)
     if spec.preprocessing not in STYLES:
         raise BasefitError(
-            f"{key}.preprocessing={spec.preprocessing!r} is unknown. {suggest(str(spec.preprocessing), STYLES)}"
+            f"{key}.preprocessing={spec.preprocessing!r} is unknown. "
+            f"{suggest(str(spec.preprocessing), STYLES)}"
         )
     if spec.early_stopping and not booster:
         raise BasefitError(

@@ -130,8 +130,12 @@ def _spread(X: Any) -> np.ndarray:
 def _facts(estimator: Any, job: Job) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     limit, used = getattr(estimator, "max_iter", None), getattr(estimator, "n_iter_", None)
-    solver = hasattr(estimator, "solver") and isinstance(limit, int) and used is not None
-    if solver and 0 < limit <= np.max(used):  # type: ignore[operator]
+    if (
+        hasattr(estimator, "solver")
+        and isinstance(limit, int)
+        and used is not None
+        and 0 < limit <= np.max(used)
+    ):
         facts["unconverged"] = limit
     if job.classes and not hasattr(estimator, "predict_proba"):
         facts["no_probabilities"] = "margins" if hasattr(estimator, "decision_function") else "labels"

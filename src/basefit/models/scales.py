@@ -49,7 +49,7 @@ def _on_scale(rows: Rows, transform: str, lowest: float) -> Rows:
     if rows.naive is not None:
         defined = rows.naive > (0 if transform == "log" else -1)
         rows = replace(rows, naive=forward(np.where(defined, rows.naive, lowest)))
-    return replace(rows, y=forward(rows.y)) if isinstance(rows, Samples) else rows  # type: ignore[return-value]
+    return replace(rows, y=forward(rows.y)) if isinstance(rows, Samples) else rows
 
 
 def fit_transformed(job: Job, fit: Fit) -> Fitted:
@@ -87,7 +87,7 @@ def _from_anchor(rows: Rows, column: int, relative: tuple[str, ...]) -> Rows:
     for name in relative:
         X[name] = X[name].to_numpy() - anchor
     rows = replace(rows, X=X)
-    return replace(rows, y=rows.y - anchor) if isinstance(rows, Samples) else rows  # type: ignore[return-value]
+    return replace(rows, y=rows.y - anchor) if isinstance(rows, Samples) else rows
 
 
 def _fit_anchored(job: Job, fit: Fit) -> Fitted:

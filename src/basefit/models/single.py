@@ -25,7 +25,7 @@ CHUNK_ROWS = 100_000
 class Single(FittedBase):
     outcome: Outcome
     preprocessor: Preprocessor
-    learner: Any  # has .predict(matrix), .gains() and .facts
+    learner: Any  # has .predict(matrix), .shares(sources) and .facts
     present: np.ndarray  # the outcome's class behind each of the learner's
 
     def predict(self, inputs: Inputs) -> np.ndarray:

@@ -1,12 +1,12 @@
 """Reading a model's config: its estimator, its parameters and its members."""
 
 import importlib
-import os
 import sys
 from dataclasses import fields, replace
 from typing import Any
 
 from basefit.config.schema import Model
+from basefit.config.user_code import import_object
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 
@@ -51,26 +51,11 @@ def import_estimator(path: str) -> Any:
     module_name, _, name = path.rpartition(".")
     if not module_name or module_name.startswith("."):
         raise BasefitError(f"model.estimator={path!r} is no dotted path. Write it as package.module.Class.")
-    module = sys.modules.get(module_name) or _import_beside_user(module_name, path)
+    module = sys.modules.get(module_name) or import_object(module_name, "The module of model.estimator")
     if not callable(getattr(module, name, None)):
         classes = [entry for entry in dir(module) if entry[:1].isupper()]
         raise BasefitError(f"model.estimator: {module_name} has no class {name!r}. {suggest(name, classes)}")
     return getattr(module, name)
-
-
-def _import_beside_user(module_name: str, path: str) -> Any:
-    folder = os.getcwd()
-    sys.path.append(folder)
-    importlib.invalidate_caches()
-    try:
-        return importlib.import_module(module_name)
-    except Exception as error:
-        raise BasefitError(
-            f"model.estimator={path!r} cannot be imported ({type(error).__name__}: {error}). "
-            "Install its package, or put its module in the working directory."
-        ) from error
-    finally:
-        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
 
 
 def members_of(spec: Model) -> dict[str, Model]:

@@ -1,19 +1,21 @@
 """A run's models as one fitted scikit-learn estimator that takes the raw DataFrame."""
 
 import warnings
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from basefit.data.reading.source import Source
 from basefit.errors import BasefitError
-from basefit.pipeline.predict import Prediction, Source
+from basefit.pipeline.predict import Prediction
 from basefit.pipeline.predictor import Predictor
 
 
 def predict_frame(prediction: Prediction, rows: Source) -> pd.DataFrame:
-    if not isinstance(rows, Source):
+    if not isinstance(rows, str | Path | pd.DataFrame):
         raise BasefitError(f"The rows to predict must be a DataFrame or a path, not {type(rows).__name__}.")
     frame = pd.concat(prediction.chunks(rows), ignore_index=True)
     for warning in prediction.warnings:

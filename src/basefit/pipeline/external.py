@@ -44,8 +44,7 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
         require_a_score(setup.metric, cv.val_scores(setup.metric))
     except RunFailed as error:
         raise BasefitError(f"{file} cannot be scored. {error}") from None
-    ratio, outputs = base["split"]["val_over_train"], _outputs(folder)
-    fields = score_fields(setup, cv, dummy, ratio)
+    outputs, fields = _outputs(folder), score_fields(setup, cv, dummy)
     if given.labels_only:
         outcome = setup.task.heads[0].outcome
         fields["metrics"] = {
@@ -53,7 +52,7 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
             for metric, own in fields["metrics"].items()
             if find_metric(metric, outcome).uses_threshold
         }
-    findings = [*_below_dummy(setup, cv, dummy, fields["scores"], ratio), *_leaks(base)]
+    findings = [*_below_dummy(setup, cv, dummy, fields["scores"]), *_leaks(base)]
 
     config = replace(folder.config, name=name, model=Model(name=name), tuning=Tuning(), outputs=str(outputs))
     run = RunFolder(new_folder(outputs, name))
@@ -85,9 +84,11 @@ def _outputs(folder: RunFolder) -> Path:
 
 
 def _below_dummy(
-    setup: Setup, cv: CrossValidation, dummy: CrossValidation, scores: dict[str, float], ratio: float
+    setup: Setup, cv: CrossValidation, dummy: CrossValidation, scores: dict[str, float]
 ) -> list[Finding]:
-    lead = paired_difference(setup.metric, [f.val for f in dummy.folds], [f.val for f in cv.folds], ratio)
+    lead = paired_difference(
+        setup.metric, [f.val for f in dummy.folds], [f.val for f in cv.folds], setup.val_over_train
+    )
     if not (lead.mean > 0 and lead.p_value < ALPHA):
         return []
     message = (

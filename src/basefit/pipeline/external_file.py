@@ -147,7 +147,8 @@ def _check_truth(given: pd.Series, truth: np.ndarray, outcome: Outcome) -> None:
         wrong = _class_codes(given, outcome) != truth
     if wrong.any():
         raise BasefitError(
-            f"y differs from the table's {outcome.column!r} in {count(int(wrong.sum()), 'line')}, such as row "
+            f"y differs from the table's {outcome.column!r} in {count(int(wrong.sum()), 'line')}, "
+            "such as row "
             f"{given.index[wrong][0][1]}. Take row from splits.parquet, and keep the target's own values."
         )
 

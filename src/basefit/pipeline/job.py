@@ -12,9 +12,8 @@ from basefit.config.validate import build, plain
 from basefit.data.export import write_table
 from basefit.data.snapshot import save_snapshot
 from basefit.errors import BasefitError, RunFailed
-from basefit.evaluation.crossval import final_models
+from basefit.evaluation.crossval import check_setup, final_models
 from basefit.files import DISK_ERRORS
-from basefit.models.fit import check_model
 from basefit.pipeline.log import RunLog
 from basefit.pipeline.open_test import open_test
 from basefit.pipeline.predict import Prediction, rehearsal_rows, write_predictions
@@ -75,8 +74,7 @@ def run_job(job: Job, session: Session, place: Path | None = None) -> RunFolder:
 def checked(config: Config, session: Session) -> Prepared:
     """The prepared run, after every refusal that needs no fit."""
     prepared = prepare(config, session=session)
-    for outcome in dict.fromkeys(head.outcome for head in prepared.setup.task.heads):
-        check_model(config.model, outcome)
+    check_setup(prepared.setup)
     check_metrics(prepared.setup)
     if config.evaluation.level == "final" and not len(prepared.split.test):
         raise BasefitError(
@@ -96,15 +94,12 @@ def _complete(
     config, table = job.config, prepared.table
     snapshot = snapshot_path(Path(config.outputs), table.hash)
     with log.stage("snapshot"):
-        if not snapshot.exists():
-            save_snapshot(table, snapshot)
+        save_snapshot(table, snapshot)
         write_text(folder.file("config.yaml"), to_yaml(_repeatable(config, session, snapshot)))
         folder.save_frame("splits.parquet", splits_frame(prepared.split, len(table.frame)))
     validated = validate(job, prepared, session, rehearsal_rows(prepared, session), folder, log)
     setup, cv = validated.setup, validated.cv
     result = jsonable(result | validated.fields)
-    if log.warnings:
-        result["notes"].append("The estimator did not converge: raise its max_iter. run.log has the warning.")
     with log.stage("store"):
         names = [head.name for head in setup.task.heads]
         folder.save_frame("oof.parquet", oof_frame(setup.task.kind, names, [fold.val for fold in cv.folds]))
@@ -145,9 +140,7 @@ def _predict(predictor: Predictor, prepared: Prepared, folder: RunFolder) -> lis
 
 def _repeatable(config: Config, session: Session, snapshot: Path) -> Config:
     """The config to store. A DataFrame has no path, so its snapshot stands in."""
-    dataset = config.dataset
-    if session.data is not None and not dataset.test_path:
-        if not dataset.melt.columns and not dataset.aggregate.by and not dataset.aggregate.period:
-            dataset = replace(dataset, path=str(snapshot), bundled=None, query=None)
-    repeatable: Config = build(without_passwords(plain(replace(config, dataset=dataset))))
+    if session.data is not None:
+        config = replace(config, dataset=replace(config.dataset, path=str(snapshot), bundled=None))
+    repeatable: Config = build(without_passwords(plain(config)))
     return repeatable

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 class RunLog:
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.warnings: list[str] = []
         self._seconds: dict[str, float] = {}
         self._start = time.perf_counter()
 
@@ -33,5 +32,3 @@ class RunLog:
         self.write(f"{name}: {self._seconds[name]:.2f} s")
         for text in dict.fromkeys(f"{w.category.__name__}: {w.message}" for w in caught):
             self.write(text)
-            if name == "fit" and text.startswith("ConvergenceWarning"):
-                self.warnings.append(text)

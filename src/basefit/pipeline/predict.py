@@ -10,9 +10,11 @@ import pandas as pd
 
 from basefit.data.export import write_table
 from basefit.data.forecast import next_steps
+from basefit.data.new_rows import read_new_rows
+from basefit.data.reading.source import Source
 from basefit.data.samples import Inputs
 from basefit.data.schema import inputs_for
-from basefit.data.table import Table, read_new_rows
+from basefit.data.table import Table
 from basefit.errors import BasefitError, count
 from basefit.evaluation.predictions import decide
 from basefit.pipeline.predictor import Predictor
@@ -20,7 +22,6 @@ from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.session import Session
 from basefit.runs.oof import labelled
 
-Source = str | Path | pd.DataFrame
 TREATMENT = {
     "unreadable": "cannot be read as in training; treated as missing",
     "infinite": "infinite or too large; treated as missing, as in training",
@@ -46,7 +47,7 @@ class Prediction:
         config, schema = self.predictor.config, self.predictor.schema
         if self.proba and schema.outcomes[0].kind == "regression":
             raise BasefitError(f"{schema.outcomes[0].column!r} is a number, so it has no probabilities.")
-        chunks = read_new_rows(source, config, schema.needed)
+        chunks = read_new_rows(source, config, schema.needed, notes=self.notes)
         if config.target.task == "forecast":
             yield self._forecast(pd.concat(chunks, ignore_index=True))
             return
@@ -58,7 +59,8 @@ class Prediction:
         for (column, problem), rows in self.problems.items():
             if problem == "unreadable" and self.rows >= ROWS_TO_JUDGE and rows > self.rows / 2:
                 raise BasefitError(
-                    f"{rows:,} of the {self.rows:,} values of {column!r} cannot be read as in training, where it "
+                    f"{rows:,} of the {self.rows:,} values of {column!r} cannot be read as in training, "
+                    "where it "
                     f"was {schema.used.get(column, 'another type')}. Write them as the training table does."
                 )
 

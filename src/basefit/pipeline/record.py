@@ -5,6 +5,7 @@ import os
 import platform
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import cache
@@ -41,7 +42,8 @@ PASSWORD = re.compile(r"(://[^:/@\s]*:)\S*@")
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for name in LIBRARIES:
-        found |= {name: installed.version for installed in metadata.distributions(name=name)}
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
     return found
 
 
@@ -80,7 +82,6 @@ def table_fields(prepared: Prepared) -> dict[str, Any]:
     table, split, setup = prepared.table, prepared.split, prepared.setup
     task, first = setup.task, setup.folds[0]
     outcome = task.heads[0].outcome
-    sizes = np.array([(len(fold.train), len(fold.val)) for fold in setup.folds])
     return {
         "config": without_passwords(plain(table.config)),
         "task": task.kind,
@@ -106,7 +107,7 @@ def table_fields(prepared: Prepared) -> dict[str, Any]:
             "description": split.description,
             "hash": _hash_of(rows for fold in setup.folds for rows in (fold.train, fold.val)),
             "repeats": [fold.repeat for fold in setup.folds],
-            "val_over_train": sizes[:, 1].sum() / sizes[:, 0].sum(),
+            "val_over_train": setup.val_over_train,
             "time_ordered": setup.time_ordered,
             "strata": split.strata,
         },

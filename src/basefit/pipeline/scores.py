@@ -41,7 +41,7 @@ def require_a_score(metric: Metric, scores: np.ndarray) -> None:
     )
 
 
-def score_fields(setup: Setup, cv: CrossValidation, dummy: CrossValidation, ratio: float) -> dict[str, Any]:
+def score_fields(setup: Setup, cv: CrossValidation, dummy: CrossValidation) -> dict[str, Any]:
     metric, outcome = setup.metric, setup.task.heads[0].outcome
     metrics = all_metrics(setup.config, metric, outcome)
     by_metric = {m.name: {"train": cv.train_scores(m), "val": cv.val_scores(m)} for m in metrics}
@@ -61,7 +61,7 @@ def score_fields(setup: Setup, cv: CrossValidation, dummy: CrossValidation, rati
         "greater_is_better": metric.greater_is_better,
         "scores": {"train": scores["train"], "val": scores["val"], "test": None, "dummy": scores["dummy"]},
         "spread": {name: spread(by_fold[name]) for name in ("train", "val")},
-        "interval": score_interval(metric, parts["val"], ratio),
+        "interval": score_interval(metric, parts["val"], setup.val_over_train),
         "test_interval": None,
         "gaps": {"train_val": metric.sign * (scores["train"] - scores["val"]), "val_test": None},
         "folds": [

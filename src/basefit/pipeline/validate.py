@@ -48,8 +48,7 @@ def validate(
         names = ("dummy",) if level == "quick" else ("dummy", "linear", "lightgbm")
         references = _references(setup, cv, names, session, prepared.key)
     with log.stage("scores"):
-        ratio = sum(len(f.val) for f in setup.folds) / sum(len(f.train) for f in setup.folds)
-        fields = score_fields(setup, cv, references["dummy"], ratio)
+        fields = score_fields(setup, cv, references["dummy"])
         diagnosis = diagnose(setup, cv, references, None if job.flags else job.overrides)
     sources = (prepared.table, prepared.seal, setup.task, prepared.split, cv)
     findings: list[Finding] = [f for source in (*sources, diagnosis) for f in source.findings]
@@ -100,7 +99,7 @@ def _fit(prepared: Prepared, folder: RunFolder) -> tuple[Model, CrossValidation,
 def _references(
     setup: Setup, cv: CrossValidation, names: tuple[str, ...], session: Session, key: str
 ) -> dict[str, CrossValidation]:
-    own = {name: cv for name in names if setup.config.tuning.method == "none" and same_model(setup, name)}
+    own = {name: cv for name in names if same_model(setup, name)}
 
     def fitted(name: str) -> dict[str, CrossValidation]:
         if name in own:

@@ -46,7 +46,8 @@ def find_copies(table: Table, rows: np.ndarray) -> Copies:
         return Copies(
             None,
             (
-                f"{count(equal, 'row')} equal another, as chance has it in so coarse a table; they are no copies.",
+                f"{count(equal, 'row')} equal another, as chance has it in so coarse a table; "
+                "they are no copies.",
             ),
         )
     return Copies(codes, tuple(notes))
@@ -89,7 +90,7 @@ def _equal_rows(columns: Iterable[np.ndarray], codes: np.ndarray) -> np.ndarray:
 
 
 def _repeats(codes: np.ndarray) -> int:
-    return len(codes) - np.count_nonzero(np.bincount(codes))
+    return len(codes) - int(np.count_nonzero(np.bincount(codes)))
 
 
 def _by_chance(table: Table, rows: np.ndarray, alike: np.ndarray, codes: np.ndarray) -> float:

@@ -3,6 +3,8 @@
 scikit-learn's splitters cannot nest strata, keep totals exact, or do either beside groups.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 # The largest units are placed one by one; the many small ones, in one pass.
@@ -47,7 +49,7 @@ def _apportion(
 ) -> np.ndarray:
     """Rows per innermost stratum: each level shares out its parent's rows by largest remainder."""
     quota = np.array([size])
-    for outer, inner in zip(nested, nested[1:], strict=False):
+    for outer, inner in pairwise(nested):
         parent = outer[np.unique(inner, return_index=True)[1]]
         own, above = (np.bincount(codes, counts).astype(np.int64) for codes in (inner, outer))
         whole, remainder = np.divmod(quota[parent] * own, np.maximum(above[parent], 1))

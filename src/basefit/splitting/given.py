@@ -30,8 +30,10 @@ def given_parts(table: Table, rows: np.ndarray) -> pd.Series:
     parts = label_key(column).replace(SPELLINGS).mask(rows >= len(table.frame) - table.given_test, "test")
     if (odd := ~parts.str.fullmatch("train|val|test|[0-9]+", na=False)).any():
         raise BasefitError(
-            f"splitter.column={name} must hold train, val, test or fold numbers, but {count(odd.sum(), 'row')} "
-            f"hold {listing(column[odd].astype('str').fillna('nothing').unique(), 5)}. Mend them, or leave them out with dataset.query."
+            f"splitter.column={name} must hold train, val, test or fold numbers, "
+            f"but {count(odd.sum(), 'row')} "
+            f"hold {listing(column[odd].astype('str').fillna('nothing').unique(), 5)}. Mend them, "
+            "or leave them out with dataset.query."
         )
     return parts
 
@@ -59,17 +61,26 @@ def breaches(
 
     findings, dataset = [], config.dataset
     if rows := shared(roles.copy):
-        message = f"{count(rows, held + ' row')} also stand among the rows to fit on, so the {held} score is too good."
+        message = (
+            f"{count(rows, held + ' row')} also stand among the rows to fit on, "
+            f"so the {held} score is too good."
+        )
         level = "error" if config.splitter.copies == "together" else "warning"
         findings.append(Finding("copies", level, (), message + " Remove them from one side."))  # type: ignore[arg-type]
     if rows := shared(roles.group):
-        message = f"{count(rows, held + ' row')} share their {dataset.group!r} with rows to fit on, so the {held} score is not that of new groups."
+        message = (
+            f"{count(rows, held + ' row')} share their {dataset.group!r} with rows to fit on, "
+            f"so the {held} score is not that of new groups."
+        )
         findings.append(Finding("group_overlap", "error", (str(dataset.group),), message))
     time = roles.time
     if time is not None and (
         rows := sum(int((time[later] <= time[fit].max()).sum()) for fit, later in pairs)
     ):
-        message = f"{count(rows, held + ' row')} are no later in {dataset.time!r} than rows to fit on, so the {held} score is not that of the future."
+        message = (
+            f"{count(rows, held + ' row')} are no later in {dataset.time!r} than rows to fit on, "
+            f"so the {held} score is not that of the future."
+        )
         if config.target.task == "forecast":
             raise BasefitError(f"{message} A forecast needs later rows: let basefit make the split.")
         findings.append(Finding("time_overlap", "warning", (str(dataset.time),), message))

@@ -131,7 +131,8 @@ def _hashed(table: Table, rows: np.ndarray) -> np.ndarray:
     held = (np.frombuffer(digests, ">u8") / 2**64 < test.size)[codes]
     if held.all() or not held.any():
         raise BasefitError(
-            f"The hash of {name!r} puts {'all' if held.any() else 'none'} of its {len(keys):,} values in the test "
+            f"The hash of {name!r} puts {'all' if held.any() else 'none'} of "
+            f"its {len(keys):,} values in the test "
             "set. Change splitter.test.size or splitter.test.seed."
         )
     return np.asarray(held)
@@ -163,8 +164,10 @@ def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
     )
     if parts is None:
         raise BasefitError(
-            f"{count(len(np.unique(roles.time)), 'value')} of {config.dataset.time!r} cannot give a test set that is "
-            f"{cost_reason(table, roles)}. Set splitter.test.size=0, or take away the role or gap that costs the rows."
+            f"{count(len(np.unique(roles.time)), 'value')} of {config.dataset.time!r} "
+            "cannot give a test set that is "
+            f"{cost_reason(table, roles)}. Set splitter.test.size=0, "
+            "or take away the role or gap that costs the rows."
         )
     return rows[parts[0]], rows[parts[1]]
 

@@ -35,14 +35,7 @@ class Split:
 def make_split(table: Table, seal: Seal, task: Task) -> Split:
     config, method = table.config, table.config.splitter.method
     if method == "auto":
-        by_size = (
-            "repeated_kfold"
-            if len(seal.rows) < SMALL_TABLE
-            else "kfold"
-            if len(seal.rows) <= LARGE_TABLE
-            else "holdout"
-        )
-        method = by_size if seal.roles.time is None else "time_series"
+        method = _automatic(seal)
     if method != "predefined":
         refuse_lone_classes(table, seal.rows, " outside the test set" if len(seal.test) else "")
     folds, description = SPLITTERS[method](Request(table, seal, task, method))
@@ -56,6 +49,14 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
         findings += tuple(breaches(config, seal.roles, [(fold.train, fold.val) for fold in folds], "val"))
     strata = shares(table, task.schema.outcomes, folds[-1 if ordered else 0], seal.test)
     return Split(folds, seal.test, method, description, strata, notes, findings + _unlearned(task, folds))
+
+
+def _automatic(seal: Seal) -> str:
+    if seal.roles.time is not None:
+        return "time_series"
+    if len(seal.rows) < SMALL_TABLE:
+        return "repeated_kfold"
+    return "kfold" if len(seal.rows) <= LARGE_TABLE else "holdout"
 
 
 def splits_frame(split: Split, total: int) -> pd.DataFrame:
@@ -73,9 +74,8 @@ def folds_from_frame(frame: pd.DataFrame, repeats: Sequence[int]) -> tuple[tuple
     def rows(number: int, part: str) -> np.ndarray:
         return np.asarray(frame["row"][frame[f"fold_{number}"] == part])
 
-    return tuple(Fold(rows(n, "train"), rows(n, "val"), repeat) for n, repeat in enumerate(repeats)), rows(
-        0, "test"
-    )
+    folds = tuple(Fold(rows(n, "train"), rows(n, "val"), repeat) for n, repeat in enumerate(repeats))
+    return folds, rows(0, "test")
 
 
 def _cost(table: Table, seal: Seal, last: Fold) -> tuple[tuple[str, ...], tuple[Finding, ...]]:
@@ -89,7 +89,8 @@ def _cost(table: Table, seal: Seal, last: Fold) -> tuple[tuple[str, ...], tuple[
         return notes * bool(lost), ()
     group = str(table.config.dataset.group)
     message = (
-        f"A group with a time means new groups, later, which costs {unused:,} of {seal.whole:,} rows. To predict "
+        f"A group with a time means new groups, later, which costs {unused:,} of {seal.whole:,} rows. "
+        "To predict "
         f"the same {group!r} later, declare the time alone."
     )
     return notes, (Finding("costly_split", "warning", (group,), message, ("dataset.group=null",)),)
@@ -110,7 +111,8 @@ def _unlearned(task: Task, folds: tuple[Fold, ...]) -> tuple[Finding, ...]:
         )
         if absent := [outcome.names[code] for code in np.flatnonzero(seen.min(axis=0) == 0)]:
             message = (
-                f"In {int((seen.min(axis=1) == 0).sum())} of {count(len(folds), 'fold')}, no train row has the class "
+                f"In {int((seen.min(axis=1) == 0).sum())} of {count(len(folds), 'fold')}, "
+                "no train row has the class "
                 f"{listing(absent, 5)} of {outcome.column!r}, so it cannot be predicted there."
             )
             findings.append(Finding("rare_class", "warning", (outcome.column,), message))

@@ -56,7 +56,8 @@ class Request:
         if (have := count_units(len(self.seal.rows), units)) < parts:
             fewer = f"splitter.folds={have}, or " if have > 1 else ""
             raise BasefitError(
-                f"{count(have, noun)} left outside the test set cannot fill {parts} folds. Set {fewer}splitter.test.size=0, "
+                f"{count(have, noun)} left outside the test set cannot fill {parts} folds. "
+                f"Set {fewer}splitter.test.size=0, "
                 "or add rows."
             )
         return units
@@ -71,7 +72,8 @@ class Request:
         )
         if size >= len(seal.rows):
             raise BasefitError(
-                f"splitter.val_size={share:g} takes {size:,} of the {len(seal.rows):,} rows outside the test set, "
+                f"splitter.val_size={share:g} takes {size:,} of the {len(seal.rows):,} "
+                "rows outside the test set, "
                 "and leaves none to train on. Lower it, or splitter.test.size."
             )
         return size
@@ -119,10 +121,12 @@ def _time_series(request: Request) -> tuple[tuple[Fold, ...], str]:
 def _in_order(request: Request, parts: Sequence[Any], rows: np.ndarray) -> tuple[Fold, ...]:
     if not parts or any(part is None for part in parts):
         roles, wanted = request.roles, count(len(parts) or request.asked.folds, "fold")
+        times = count(count_units(0, roles.time), "time")
         groups = "" if roles.group is None else f" and {count(len(np.unique(roles.group)), 'group')}"
         raise BasefitError(
-            f"{count(len(np.unique(roles.time)), 'time')}{groups} outside the test set cannot give {wanted} whose val "  # type: ignore[arg-type]
-            f"is {cost_reason(request.table, roles)}. Lower splitter.folds or the gap, or use splitter=holdout."
+            f"{times}{groups} outside the test set cannot give {wanted} whose val "
+            f"is {cost_reason(request.table, roles)}. Lower splitter.folds or the gap, "
+            "or use splitter=holdout."
         )
     return tuple(Fold(rows[train], rows[val]) for train, val in parts)
 

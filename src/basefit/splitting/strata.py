@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ def stratified_by(config: Config, outcomes: tuple[Outcome, ...]) -> tuple[str, .
         stratify = tuple(auto) if stratify else ()
     if unused := [name for name in bins if name not in stratify and (name != "*" or not stratify)]:
         raise BasefitError(
-            f"splitter.bins is set for {listing(unused)}, which is no stratum. Name the column in splitter.stratify."
+            f"splitter.bins is set for {listing(unused)}, which is no stratum. "
+            "Name the column in splitter.stratify."
         )
     return stratify
 
@@ -83,7 +85,8 @@ def refuse_lone_classes(table: Table, rows: np.ndarray, where: str = "") -> None
             query = f"({config.dataset.query}) and {kept}" if config.dataset.query else kept
             number = "" if isinstance(lone[0], str) else " If it is a number, set target=regression."
             raise BasefitError(
-                f"{name!r} has {count(len(lone), 'label')} with only 1 row{where}: {listing(lone, 8)}. A class "
+                f"{name!r} has {count(len(lone), 'label')} with only 1 row{where}: {listing(lone, 8)}. "
+                "A class "
                 "needs a row to learn from and one to validate on. Merge it with another, or leave it out: "
                 f"{shlex.quote(override('dataset.query', query))}.{number}"
             )
@@ -117,6 +120,6 @@ def _binned(name: str, values: pd.Series, bins: int | list[float]) -> Level:
             f"splitter.bins leaves out {count(outside.sum(), 'value')} of {name!r}, which runs from "
             f"{values.min():g} to {values.max():g}. Widen the edges; -inf and inf are allowed."
         )
-    names = [f"{low:g} to {high:g}" for low, high in zip(edges, edges[1:], strict=False)] or [f"{edges[0]:g}"]
+    names = [f"{low:g} to {high:g}" for low, high in pairwise(edges)] or [f"{edges[0]:g}"]
     codes = np.where(values.isna(), len(names), np.searchsorted(edges[1:-1], values))
     return Level(codes, [*names, "missing"])

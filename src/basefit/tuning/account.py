@@ -35,8 +35,7 @@ def describe(
     gain, fair_gain = (
         metric.sign * (score - default) for score in (val, val if corrected is None else corrected)
     )
-    ratio = sum(len(fold.val) for fold in setup.folds) / sum(len(fold.train) for fold in setup.folds)
-    _, se, df = corrected_error(scores - defaults, ratio)
+    _, se, df = corrected_error(scores - defaults, setup.val_over_train)
     states = Counter(trial.state for trial in trials)
     params = search.params_of(best)
     return {
@@ -61,7 +60,10 @@ def describe(
 def findings_of(details: dict[str, Any]) -> tuple[Finding, ...]:
     findings = []
     if errors := [line["error"] for line in details["history"] if line["error"]]:
-        message = f"{len(errors):,} of {count(details['trials'], 'trial')} failed. Narrow tuning.space. {errors[-1]}"
+        message = (
+            f"{len(errors):,} of {count(details['trials'], 'trial')} failed. Narrow tuning.space. "
+            f"{errors[-1]}"
+        )
         findings.append(Finding("failed_trials", "warning", (), message))
     if details["stopped_by"] == "space":
         message = "Every point of the search space has been tried, so tuning stopped early."

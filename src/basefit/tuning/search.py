@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from optuna import Study, Trial
@@ -116,7 +115,7 @@ class Search:
 
     def _prunes(self, trial: Trial, scores: list[float], rival: np.ndarray) -> bool:
         behind = self.setup.metric.sign * (rival[: len(scores)] - scores)
-        lead = Difference(*corrected_error(behind, self._val_over_train))
+        lead = Difference(*corrected_error(behind, self.setup.val_over_train))
         if np.isfinite(lead.mean):
             # Where the trial is heading, whichever folds happen to come first.
             trial.report(mean_defined(rival) - self.setup.metric.sign * lead.mean, len(scores))
@@ -131,10 +130,6 @@ class Search:
         for start in range(0, len(setup.folds), size):
             batch = replace(setup, folds=setup.folds[start : start + size], progress=silent)
             yield from (fold.val for fold in cross_validate(batch, model, train=False).folds)
-
-    @cached_property
-    def _val_over_train(self) -> float:
-        return sum(len(f.val) for f in self.setup.folds) / sum(len(f.train) for f in self.setup.folds)
 
     @property
     def _draws(self) -> int:

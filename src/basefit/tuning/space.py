@@ -77,7 +77,8 @@ def search_space(setup: Setup) -> Space:
     for name, entry in asked.items():
         if entry is None and name not in model.space:
             raise BasefitError(
-                f"tuning.space.{name}=null removes nothing from {model.name}'s space. {suggest(name, model.space)}"
+                f"tuning.space.{name}=null removes nothing from {model.name}'s space. "
+                f"{suggest(name, model.space)}"
             )
     dimensions, written = {}, {}
     for name, entry in (model.space | asked).items():

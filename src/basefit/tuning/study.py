@@ -48,7 +48,7 @@ def check_tuning(setup: Setup) -> None:
 
 
 def tune(setup: Setup, study_key: str) -> Tuned:
-    """`study_key` stands for the table, features, folds, model and metric: trials under one are comparable."""
+    """`study_key` stands for the table, features, folds, model and metric, which trials must share."""
     config, space = setup.config, search_space(setup)
     name = _study_name(config.model, study_key, space)
     location = config.tuning.storage or str(Path(config.outputs, "studies", f"{name}.log"))

@@ -50,7 +50,8 @@ def delimited_blocks(path: Path, dataset: Dataset, wanted: Collection[str]) -> I
                 frame, more = _parse(lines, layout, above, dataset.ragged, last=not later)
             except OpenQuote as error:
                 raise BasefitError(
-                    f"A quotation mark on line {error.args[0] + above:,} of {path} is not closed at the end of "
+                    f"A quotation mark on line {error.args[0] + above:,} of {path} "
+                    "is not closed at the end of "
                     "its cell. Mend it, or set dataset.quoted=false if the marks are ordinary characters."
                 ) from None
             yield frame, notes + more, not later

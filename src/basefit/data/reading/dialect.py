@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 from basefit.config.schema import Dataset
 from basefit.data.reading.header import ROWS_SEARCHED, filled, row_naming
@@ -27,7 +28,7 @@ class Dialect:
 
     def records(self, lines: Iterable[str], strict: bool = False) -> Iterator[tuple[list[str], int]]:
         """Each row's cells, with the line on which it ends."""
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=self.sep, quoting=quoting, skipinitialspace=True, strict=strict)
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
         line = 0

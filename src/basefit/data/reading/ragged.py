@@ -33,7 +33,8 @@ def evened(records: Records, named: int, width: int, ragged: str) -> tuple[list[
         elif too_long or too_short:
             if ragged == "refuse" or (too_long and ragged == "pad"):
                 raise BasefitError(
-                    f"Line {line:,} has {count(len(cells), 'cell')}, and the table has {count(named, 'column')}. "
+                    f"Line {line:,} has {count(len(cells), 'cell')}, "
+                    f"and the table has {count(named, 'column')}. "
                     "Mend it, or set dataset.ragged=skip to leave such rows out"
                     f"{'' if too_long else ' or dataset.ragged=pad to fill them with blanks'}. "
                     "If the layout was misread, set dataset.sep or dataset.header."

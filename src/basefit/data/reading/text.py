@@ -57,7 +57,8 @@ def opened_text(path: Path, encoding: str) -> Iterator[TextIO]:
             yield stream
         except UnicodeError:
             raise BasefitError(
-                f"Line {_first_bad_line(path, encoding):,} of {path} is not {encoding} text. Set dataset.encoding "
+                f"Line {_first_bad_line(path, encoding):,} of {path} is not {encoding} text. "
+                "Set dataset.encoding "
                 "to the one it was saved in, such as cp1252, gbk or utf-16."
             ) from None
 

@@ -1,6 +1,7 @@
 """Early stopping, alike for every booster.
 
-A library's module gives `ALIASES` or its own `canonical`, `ROUNDS`, `known_names`, `check` and `train`.
+A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names`, `can_stop`, `idle`
+and `trainer`.
 """
 
 from collections.abc import Callable, Sequence

@@ -93,7 +93,7 @@ class _Interruptible(xgboost.callback.TrainingCallback):
 def _complete(params: dict[str, Any], matrix: Matrix, threads: int) -> dict[str, Any]:
     classes = len(matrix.present)
     objective = "reg:squarederror" if not classes else "binary:logistic" if classes == 2 else "multi:softprob"
-    params = {"objective": objective, "nthread": threads, "verbosity": 0} | params
+    params = {"objective": objective, "nthread": threads, "verbosity": 0, **params}
     if str(params["objective"]).startswith("multi"):
         params["num_class"] = classes
     if "monotone_constraints" in params:

@@ -1,0 +1,13 @@
+# Each shop's sales for seven days in a row. Promotions are planned, so they are known ahead.
+defaults:
+  - override /target: forecast
+dataset:
+  bundled: shop_sales
+  target: sales
+  time: date
+  series: [shop]
+  known_ahead: [promotion]
+target:
+  steps: 7
+splitter:
+  folds: 3

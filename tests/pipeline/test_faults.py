@@ -1,0 +1,81 @@
+import errno
+import json
+import resource
+import shutil
+from pathlib import Path
+
+import pytest
+from support import FAST, ROOT, process, quick, saved, table
+
+import basefit
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_full_disk_gives_a_message_and_harms_no_other_run():
+    before = contents(quick(table()).path)
+    source = (f"dataset.path={saved(table(rows=9000))}", "target.column=y")
+    ran = process(
+        "run", *FAST, *source, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000,) * 2)
+    )
+    assert ran.status == 2 and "Free some space" in ran.err and "Traceback" not in ran.err
+    assert before.items() <= contents(Path.cwd()).items()
+    assert not list(Path("outputs").rglob(".*"))
+    assert len(basefit.compare()) == 1
+
+
+def test_a_read_only_outputs_is_refused(cli, monkeypatch):
+    # Permissions do not stop root, so the refusal comes from here.
+    def refuse(path, *_, **__):
+        raise OSError(errno.EROFS, "Read-only file system", str(path))
+
+    quick(table())
+    monkeypatch.setattr(Path, "mkdir", refuse)
+    for words in (["run", *FAST, "dataset=iris"], ["test", "latest"]):
+        ran = cli(*words)
+        assert (ran.status, ran.out) == (2, "") and "Read-only" in ran.err
+    assert cli("show").status == cli("compare").status == 0
+
+
+@pytest.mark.parametrize("command", ["show", "test", "report", "predict"])
+@pytest.mark.parametrize("damage", ["cut", "gone"])
+@pytest.mark.parametrize(
+    "name", ["result.json", "oof.parquet", "splits.parquet", "models.pkl", "models.json"]
+)
+def test_a_damaged_file_gives_a_result_or_a_message(cli, name, damage, command):
+    shutil.copytree(ROOT / "tests" / "cases" / "format-1", "outputs")
+    (file,) = Path("outputs").glob(f"*-sealed-*/{name}" if name != "models.pkl" else "*-sealed-*/models.json")
+    file = file.with_name(name)
+    file.write_bytes(file.read_bytes()[:99] if file.exists() else b"junk")
+    if damage == "gone":
+        file.unlink()
+    rest = [saved(table()), "-o", "out.csv"] if command == "predict" else []
+    ran = cli(command, file.parent, *rest)
+    assert ran.status == 0 or (ran.status == 2 and name in ran.err)
+    assert cli("compare").status == 0
+
+
+def test_a_newer_format_is_refused_and_listed(cli):
+    quick(table())
+    run = quick(table())
+    (run.path / "result.json").write_text(json.dumps(run.result | {"format": 2}))
+    assert "Upgrade basefit" in cli("show").err
+    compared = cli("compare", "--json").json
+    assert (len(compared["tables"][0]["runs"]), len(compared["unfinished"])) == (1, 1)
+
+
+def test_format_1_opens_whole(cli):
+    shutil.copytree(ROOT / "tests" / "cases" / "format-1", "outputs")
+    opened, sealed = (
+        basefit.load(next(Path("outputs").glob(f"*-{name}-*"))) for name in ("opened", "sealed")
+    )
+    assert len(basefit.compare()) == 4
+    assert len(sealed.oof) == (sealed.splits.fold_0 != "test").sum() == 85
+    assert cli("report", opened.path).status == cli("show", opened.path, "--full").status == 0
+    with pytest.warns(UserWarning, match="refitted"):
+        assert (sealed.predict(table(rows=100)) == table(rows=100).y).mean() > 0.75
+    result = sealed.test().result
+    assert result["scores"]["test"] == pytest.approx(opened.result["scores"]["test"])
+    assert result["test_looks"] == 2

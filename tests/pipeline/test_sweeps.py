@@ -1,0 +1,79 @@
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import BASEFIT, FAST, process, quick, saved, table
+
+import basefit
+
+SWEEP = ("run", "-m", *FAST, "dataset.path=table.csv", "target.column=y", "model=random_forest")
+
+
+@pytest.fixture(autouse=True)
+def source(own_folder):
+    saved(table())
+
+
+def scores(results):
+    return {tuple(result["overrides"][-1:]): result["folds"] for result in results}
+
+
+def test_a_sweep_reads_splits_audits_and_fits_references_once(cli, monkeypatch):
+    from basefit.audit import run as audit
+    from basefit.pipeline import prepare, validate
+
+    calls = []
+    counted = {prepare: ("load_table", "make_split"), audit: ("audit",), validate: ("fit_references",)}
+    for module, names in counted.items():
+        for name in names:
+            real = getattr(module, name)
+            monkeypatch.setattr(module, name, lambda *a, name=name, real=real: calls.append(name) or real(*a))
+    assert cli(*SWEEP, "evaluation=standard", "model=knn", "model.params.n_neighbors=3,5,7").status == 0
+    assert calls == ["load_table", "make_split", *["fit_references"] * 3, "audit"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_sweep_resumes_to_the_same_results(cli, stop):
+    words = (*SWEEP, "model.params.n_estimators=20", "seed=range(8)")
+    child = subprocess.Popen([*BASEFIT, *words], stderr=subprocess.PIPE, text=True)
+    assert "[1/8]" in child.stderr.readline()
+    child.send_signal(stop)
+    assert "Traceback" not in child.communicate()[1]
+    first = next(Path("outputs").glob("*/0/result.json"))
+    before = first.stat().st_mtime_ns
+    assert 1 <= len(cli("compare", "--json").json["tables"][0]["runs"]) < 8
+    resumed = cli(*words, "--resume", "--json").json
+    assert first.stat().st_mtime_ns == before
+    assert {Path(result["run"]).parent for result in resumed} == {first.parents[1]}
+    assert scores(resumed) == scores(cli(*words, "outputs=unbroken", "--json").json)
+
+
+def test_resume_runs_again_on_changed_data(cli):
+    words = (*SWEEP, "model=linear", "seed=0,1", "--json")
+    cli(*words)
+    saved(table(seed=1))
+    assert scores(cli(*words, "--resume").json) == scores(cli(*words, "outputs=fresh").json)
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_a_launcher_gives_the_numbers_of_a_serial_sweep(cli, launcher):
+    words = (*SWEEP, "model=lightgbm", "seed=0,1", "--json")
+    launched = process(*words, f"hydra/launcher={launcher}")
+    assert launched.status == 0, launched.err
+    assert scores(launched.json) == scores(cli(*words, "outputs=serial").json)
+
+
+def test_eight_processes_lose_no_run_and_no_look():
+    import multiprocessing
+
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["basefit.pipeline.job", "basefit.models.single", "sklearn.linear_model"])
+    script = f"import os, basefit; os.chdir({str(Path.cwd())!r}); basefit.run(*{[*SWEEP[2:-1]]!r}).test()"
+    children = [context.Process(target=exec, args=(script, {})) for _ in range(8)]
+    for child in children:
+        child.start()
+    for child in children:
+        child.join()
+    assert basefit.compare().test.count() == 8
+    assert quick(table()).result["test_looks"] == 8
