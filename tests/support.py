@@ -93,4 +93,6 @@ def checks(run, level=None):
 
 
 def notes(run):
-    return " ".join([*run.result["table"]["notes"], *run.result["notes"]])
+    return " ".join(
+        [*run.result["table"]["notes"], *run.result["table"]["sealed_notes"], *run.result["notes"]]
+    )

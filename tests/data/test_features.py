@@ -56,7 +56,7 @@ def test_a_signal_is_found_in_any_kind_of_column(kind, model):
     level, happy = random.integers(300, size=rows), random.random(rows) < 0.5
     filler = ["".join(random.choice(list("这个东西今天送到家里了我们觉得"), 9)) for _ in range(rows)]
     x, y = {
-        "weekday": (days, days.dayofweek >= 5),
+        "weekday": (days, days.day_of_week >= 5),
         "chinese": (np.char.add(filler, np.where(happy, "很好用", "太差劲")), happy),
         "many levels": ([f"town {n}" for n in level], level % 2),
     }[kind]

@@ -26,7 +26,7 @@ def test_an_alias_replaces_the_shipped_value():
 @pytest.mark.parametrize(
     ("model", "setting", "cause"),
     [
-        ("lightgbm", "params.num_leafs=3", "'num_leaves'"),
+        ("lightgbm", "params.num_laeves=3", "'num_leaves'"),
         ("lightgbm", "params.subsample_freq=0", "switches subsample off"),
         ("lightgbm", "params.drop_rate=0.2", "would do nothing"),
         ("xgboost", "params.scale_pos_weight=3", "would do nothing"),

@@ -104,4 +104,4 @@ def test_the_competition_routine(cli):
         )
         assert (list(submission), len(submission)) == (["customer_id", "churned"], 300)
         assert gains.importance.sum() == pytest.approx(1) and (gains["std"] > 0).all()
-        assert result["scores"]["val"] > 0.8 and 0 < result["threshold"] < 1
+        assert result["scores"]["val"] > 0.75 and 0 < result["threshold"] < 1

@@ -21,9 +21,9 @@ def with_ids(task):
 @pytest.mark.parametrize(
     ("task", "overrides"),
     [
-        ("binary", ["model=lightgbm", "evaluation=thorough", "evaluation.threshold=f1"]),
+        ("binary", ["model=lightgbm", "evaluation=standard", "evaluation.threshold=f1"]),
         ("multiclass", ["model=blend", "evaluation=standard"]),
-        ("regression", ["model=linear", "evaluation=standard", "tuning=optuna", "tuning.trials=3"]),
+        ("regression", ["model=tree", "evaluation=thorough", "tuning=optuna", "tuning.trials=3"]),
     ],
 )
 def test_garbage_in_the_test_rows_changes_nothing_else(task, overrides):

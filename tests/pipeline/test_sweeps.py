@@ -16,7 +16,7 @@ def source(own_folder):
 
 
 def scores(results):
-    return {tuple(result["overrides"][-1:]): result["folds"] for result in results}
+    return {result["config"]["seed"]: result["folds"] for result in results}
 
 
 def test_a_sweep_reads_splits_audits_and_fits_references_once(cli, monkeypatch):

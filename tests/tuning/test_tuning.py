@@ -72,7 +72,7 @@ def test_compare_ranks_by_the_corrected_score():
 def test_the_space_can_be_overridden_and_is_checked():
     space = ("tuning.space.max_depth=[2,3]", "tuning.space.min_samples_leaf=null")
     tuning = quick(table(), *TREE, *space).result["tuning"]
-    assert ([trial["params"] for trial in tuning["history"]][0], tuning["stopped_by"]) == ({}, "space")
+    assert (tuning["history"][0]["params"], tuning["stopped_by"]) == ({}, "space")
     assert distinct(tuning["history"]) == 3
     with pytest.raises(BasefitError, match="'max_depth'"):
         quick(table(), *TREE, "tuning.space.max_dept=[2,3]")

@@ -41,7 +41,9 @@ def data(result: Result, full: bool) -> list[Line]:
 
 
 def notes(result: Result) -> list[Line]:
-    return [("Note", note) for note in dict.fromkeys([*result["table"]["notes"], *result["notes"]])]
+    table = result["table"]
+    sealed = [] if result.get("test_opened") else table["sealed_notes"]
+    return [("Note", note) for note in dict.fromkeys([*sealed, *table["notes"], *result["notes"]])]
 
 
 def strata(result: Result, full: bool) -> list[Line]:

@@ -71,7 +71,7 @@ def _shop_sales(rng: Generator) -> pd.DataFrame:
     days, shops = pd.date_range("2022-01-03", periods=728), []
     for shop, size in {"harbour": 120, "market": 200, "station": 320}.items():
         promotion = (rng.random(len(days)) < 0.2).astype(int)
-        rhythm = 0.3 * (days.dayofweek >= 5) + 0.2 * np.sin(2 * np.pi * days.dayofyear / 365)
+        rhythm = 0.3 * (days.day_of_week >= 5) + 0.2 * np.sin(2 * np.pi * days.day_of_year / 365)
         sales = rng.poisson(size * (1 + rhythm + 0.4 * promotion))
         shops.append(pd.DataFrame({"date": days, "shop": shop, "promotion": promotion, "sales": sales}))
     return pd.concat(shops).sort_values("date", kind="stable")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.names import matches
+from basefit.data.reading.margins import without_empty_rows
 from basefit.data.reading.plain import verbatim_columns, with_file_decimal
 from basefit.data.reading.source import Rows, Source, row_blocks
 from basefit.data.reshape import reshaped
@@ -46,6 +47,10 @@ def _named(rows: Rows, config: Config, known: set[str], notes: list[str]) -> pd.
     frame = frame.rename(columns={old: new for old, new in spelled.items() if old not in known})
     if rows.written and not dataset.decimal:
         frame, more = with_file_decimal(frame, verbatim_columns(config))
+    if rows.cells and (dataset.id in frame or config.target.task == "forecast"):
+        # An id or a time says which row a prediction is for, so none has to keep another's place.
+        frame, empty = without_empty_rows(frame)
+        more += empty
     if dataset.id in frame:
         frame[dataset.id] = as_text(frame[dataset.id])
     notes += [*rows.notes, *more]

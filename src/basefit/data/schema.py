@@ -15,7 +15,8 @@ from basefit.data.outcome import Outcome
 from basefit.data.roles import series_codes
 from basefit.data.samples import Inputs
 from basefit.data.target import TargetType
-from basefit.errors import BasefitError, listing
+from basefit.data.values.labels import NO_NUMBER, spelled_as
+from basefit.errors import BasefitError, count, listing
 
 POOLED, NO_SEGMENT = "(other)", "(missing)"
 # Counts of values, by column and by "unreadable" or "infinite".
@@ -126,6 +127,21 @@ def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, P
             column, frame[name]
         )
     return pd.DataFrame(columns, index=frame.index, copy=False), {key: n for key, n in problems.items() if n}
+
+
+def stray_notes(schema: Schema, frame: pd.DataFrame, most: float) -> list[str]:
+    """The words in these rows' numeric columns, where a column has no more than `most`."""
+    notes = []
+    for name, column in schema.types.items():
+        if column.kind == "numeric" and (values := frame[name]).dtype == "str":
+            typed, unreadable, _ = apply_type(column, values)
+            if 0 < unreadable <= most:
+                words = values[typed.isna() & values.notna() & ~spelled_as(values, NO_NUMBER)].unique()
+                notes.append(
+                    f"{name!r} has {count(unreadable, 'value')} among the sealed rows that cannot be read as a "
+                    f"number, treated as missing: {listing(words, 4)}."
+                )
+    return notes
 
 
 def inputs_for(schema: Schema, frame: pd.DataFrame) -> tuple[list[Inputs], Problems]:

@@ -27,11 +27,12 @@ def validation_curve(results: Sequence[Result]) -> dict[str, Any] | None:
     runs = [by_value[value] for value in values]
     sign = 1 if runs[0]["greater_is_better"] else -1
     best = max(range(len(runs)), key=lambda i: sign * runs[i]["scores"]["val"])
+    zones = _steadied([_zone(run, runs[best], sign) for run in runs])
     points = [
         {"value": value, "run": run["run"], "interval": run.get("interval")}
         | dict(zip(("train", "val"), _train_and_val(run), strict=True))
-        | {"zone": _zone(run, runs[best], sign)}
-        for value, run in zip(values, runs, strict=True)
+        | {"zone": zone}
+        for value, run, zone in zip(values, runs, zones, strict=True)
     ]
     return {
         "parameter": parameter,
@@ -75,6 +76,12 @@ def _zone(run: Result, best: Result, sign: int) -> str:
     if behind <= 0 or not _trails(run, best, sign, behind):
         return "fits"
     return "overfits" if sign * (run["scores"]["train"] - best["scores"]["train"]) >= 0 else "underfits"
+
+
+def _steadied(zones: list[str]) -> list[str]:
+    """A dip between two values that fit is noise."""
+    fitting = [position for position, zone in enumerate(zones) if zone == "fits"]
+    return ["fits" if fitting[0] <= position <= fitting[-1] else zone for position, zone in enumerate(zones)]
 
 
 def _trails(run: Result, best: Result, sign: int, behind: float) -> bool:

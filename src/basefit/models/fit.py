@@ -9,6 +9,7 @@ import pandas as pd
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Samples
+from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
 from basefit.models.blend import blend_weights, equal_weights
 from basefit.models.checks import check_model
@@ -90,7 +91,7 @@ def _fit_per_segment(job: Job) -> Fitted:
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
     counted = train.segment if train.weight is None else train.segment[train.weight > 0]
     sizes = pd.Series(counted).value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    large = sizes[sizes >= SEGMENT_ROWS].iloc[:MOST_SEGMENT_MODELS]
+    large = sizes[(sizes >= SEGMENT_ROWS) & (sizes.index != POOLED)].iloc[:MOST_SEGMENT_MODELS]
 
     def fit_on(inside: np.ndarray, inside_val: np.ndarray | None) -> Fitted:
         own_val = None if val is None or inside_val is None else val.take(np.flatnonzero(inside_val))

@@ -19,6 +19,8 @@ import pandas as pd
 from basefit.config.compose import Job
 from basefit.config.validate import plain
 from basefit.config.words import command
+from basefit.data.inference import MOST_STRAYS
+from basefit.data.schema import stray_notes
 from basefit.data.table import Table
 from basefit.findings import LEVELS, Finding
 from basefit.pipeline.prepare import Prepared
@@ -81,7 +83,7 @@ def job_fields(job: Job, path: Path, number: int | None = None) -> dict[str, Any
 def table_fields(prepared: Prepared) -> dict[str, Any]:
     table, split, setup = prepared.table, prepared.split, prepared.setup
     task, first = setup.task, setup.folds[0]
-    outcome = task.heads[0].outcome
+    outcome, sealed = task.heads[0].outcome, table.frame.iloc[split.test]
     return {
         "config": without_passwords(plain(table.config)),
         "task": task.kind,
@@ -101,6 +103,7 @@ def table_fields(prepared: Prepared) -> dict[str, Any]:
             "target_hash": target_hash(table),
             "test_hash": _hash_of([np.sort(split.test)]),
             "notes": table.notes,
+            "sealed_notes": stray_notes(task.schema, sealed, MOST_STRAYS * len(table.frame)),
         },
         "split": {
             "method": split.method,

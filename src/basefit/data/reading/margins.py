@@ -41,6 +41,13 @@ def without_empty_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return frame[~empty].reset_index(drop=True), [f"{count(int(empty.sum()), 'empty row')} left out."]
 
 
+def without_empty_ends(frame: pd.DataFrame, top: bool, bottom: bool) -> pd.DataFrame:
+    """An empty row between others stays, so that predictions line up with the file."""
+    filled = frame.notna().any(axis=1)
+    kept = (filled.cummax() | (not top)) & (filled[::-1].cummax() | (not bottom))
+    return frame if kept.all() else frame[kept].reset_index(drop=True)
+
+
 def _shown(row: pd.Series) -> str:
     return listing(row.dropna(), 4)
 

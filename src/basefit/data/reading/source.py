@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from basefit.config.schema import Dataset
 from basefit.data.reading.delimited import Block, delimited_blocks
 from basefit.data.reading.header import column_names
-from basefit.data.reading.margins import without_empty_rows, without_margins
+from basefit.data.reading.margins import without_empty_ends, without_empty_rows, without_margins
 from basefit.data.reading.plain import cell_text, from_typed
 from basefit.data.reading.text import UNPACKERS, opened_text
 from basefit.errors import BasefitError, suggest
@@ -30,6 +30,7 @@ class Rows:
     frame: pd.DataFrame
     notes: tuple[str, ...] = ()
     written: bool = False  # numbers were text in the file, so its decimal mark matters
+    cells: bool = False  # from a sheet or a text file, where an empty row may be mere spacing
 
 
 def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows:
@@ -76,9 +77,9 @@ def _file_blocks(path: Path, dataset: Dataset, wanted: Collection[str], whole: b
     else:
         blocks = delimited_blocks(path, dataset, wanted)
     for at, (frame, notes, last) in enumerate(blocks):
-        frame, empty = without_empty_rows(frame)
+        frame, empty = without_empty_rows(frame) if whole else (without_empty_ends(frame, at == 0, last), [])
         frame, margins = without_margins(frame, top=at == 0, bottom=last)
-        yield Rows(frame, (*notes, *empty, *margins), written=suffix not in WORKBOOKS)
+        yield Rows(frame, (*notes, *empty, *margins), written=suffix not in WORKBOOKS, cells=True)
 
 
 def existing_file(source: str | Path) -> Path:
