@@ -1,6 +1,7 @@
 # Each shop's sales for seven days in a row. Promotions are planned, so they are known ahead.
 defaults:
   - override /target: forecast
+  - override /model: linear
 dataset:
   bundled: shop_sales
   target: sales
@@ -9,5 +10,3 @@ dataset:
   known_ahead: [promotion]
 target:
   steps: 7
-splitter:
-  folds: 3

@@ -11,8 +11,11 @@ members:  # model.members.NAME=null takes one out
     classifier: sklearn.linear_model.LogisticRegression
     regressor: sklearn.linear_model.Ridge
     preprocessing: robust
+    pick_penalty: true
+    classifier_params: {max_iter: 200}
   extra_trees:
     classifier: sklearn.ensemble.ExtraTreesClassifier
     regressor: sklearn.ensemble.ExtraTreesRegressor
     preprocessing: trees
-    params: {n_estimators: 60, min_samples_leaf: 2}
+    tree_rows: 24000
+    params: {n_estimators: 60, min_samples_leaf: 2, max_features: 0.5}

@@ -9,12 +9,8 @@ params:
   learning_rate: 0.07    # lower is slower and a little better
   subsample: 0.75
   colsample_bytree: 0.6
-classifier_params:
-  num_leaves: 31         # lower when train scores far above val
-  min_child_samples: 20  # or raise this
-regressor_params:
-  num_leaves: 50
-  min_child_samples: 5
+  num_leaves: null       # null: 8 to 63, by the rows. Lower it when train scores far above val
+  min_child_samples: null  # null: up to 20, by the rows. Or raise this
 space:
   learning_rate: {low: 0.02, high: 0.2, log: true}
   num_leaves: {low: 4, high: 128, log: true}

@@ -103,7 +103,7 @@ class Run:
         )
 
     def _repr_html_(self) -> str | None:
-        from basefit.report.notebook import notebook_html
+        from basefit.report.run import notebook_html
 
         return notebook_html(self._folder) if self.result["status"] == "ok" else None
 

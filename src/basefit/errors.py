@@ -50,3 +50,11 @@ def figure(score: float | None) -> str:
 def printable(text: str) -> str:
     """Text whose control characters, which a user's file may hold, cannot steer a terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    if seconds >= 600:
+        return f"{seconds / 60:.0f}m"
+    return f"{seconds:.{1 if seconds < 9.95 else 0}f}s"

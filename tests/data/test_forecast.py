@@ -78,7 +78,7 @@ def test_no_train_label_lies_after_the_moment_of_a_prediction():
 @pytest.mark.parametrize("model", ["linear", "lightgbm"])
 def test_a_real_pattern_beats_the_dummy_and_a_random_walk_does_not(model):
     result = quick(case("ice_cream"), *ICE_CREAM, f"model={model}").result
-    assert result["interval"][1] < result["scores"]["dummy"]
+    assert result["scores"]["val"] < 0.75 * result["scores"]["dummy"]
     walk = np.random.default_rng(0).normal(size=1500).cumsum()
     frame = pd.DataFrame({"date": pd.date_range("2020", periods=1500), "sales": walk})
     scores = quick(frame, *FORECAST, "target.horizon=3", f"model={model}").result["scores"]
@@ -113,3 +113,10 @@ def test_real_stores_with_missing_days(real_table):
     yesterday = sales.reindex(pd.MultiIndex.from_arrays([own.store, own.date - pd.Timedelta(days=1)]))
     np.testing.assert_array_equal(samples.X["sales[t-1]"], yesterday)
     assert task.schema.used["stateholiday"] == "categorical"
+
+
+def test_days_that_were_exported_twice_count_once():
+    frame = shops(0)
+    twice = quick(pd.concat([frame, frame[:20]]), *SHOPS).result
+    assert twice["folds"] == quick(frame, *SHOPS).result["folds"]
+    assert "20 rows left out" in twice["table"]["notes"][0]

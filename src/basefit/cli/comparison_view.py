@@ -10,8 +10,8 @@ from rich.text import Text
 
 from basefit.cli.curve import print_validation_curve
 from basefit.config.words import command, spell
-from basefit.errors import count, figure, listing, printable
-from basefit.runs.comparison_export import duration, selection_sentence, title
+from basefit.errors import count, duration, figure, listing, printable
+from basefit.runs.comparison_export import selection_sentence, title
 from basefit.runs.settings import short_key
 
 Document = dict[str, Any]

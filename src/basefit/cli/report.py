@@ -29,6 +29,6 @@ def execute(arguments: argparse.Namespace) -> int:
     if is_run(path):
         write_run_report(runs[0].holding(runs[0].finished), target)
     else:
-        write_sweep_report(compare_with_curves(runs), runs, target)
+        write_sweep_report(compare_with_curves(runs), runs, path.name, target)
     print(json_line({"report": target}) if arguments.json else printable(f"Wrote {target}"))
     return 0

@@ -137,6 +137,8 @@ class Model:
     )
     seeds: int = key(1, "int", "Average this many fits with different seeds", low=1)
     per_segment: bool = key(False, "bool", "One model for each large segment, and one for the rest")
+    pick_penalty: bool = key(False, "bool", "Linear models: pick C or alpha on an inner split")
+    tree_rows: int | None = key(None, "int", "Forests: the most rows that one tree is grown on", low=2)
     members: dict[str, Any] = key({}, "mapping", "For `blend`: the models to weigh, each with these keys")
     space: dict[str, Any] = key({}, "mapping", "The default search space for tuning")
 

@@ -31,6 +31,11 @@ def reshaped(frame: pd.DataFrame, config: Config, query: bool = True) -> tuple[p
             gone = [name for name in before if name not in frame] if key == "aggregate" else []
             without = f" Left out, having no function: {listing(gone, 6)}." * bool(gone)
             notes.append(f"dataset.{key} turns {count(len(before), 'row')} into {len(frame):,}.{without}")
+    if config.target.task == "forecast" and (again := frame.duplicated()).any():
+        notes.append(
+            f"{count(again.sum(), 'row')} left out that repeat another in every column, its time too."
+        )
+        frame = frame[~again].reset_index(drop=True)
     return frame, notes
 
 

@@ -8,7 +8,15 @@ from basefit.config.words import override
 from basefit.errors import BasefitError
 
 MAPPINGS = ("params", "classifier_params", "regressor_params", "members")
-VALUES = ("estimator", "classifier", "regressor", "preprocessing", "early_stopping")
+VALUES = (
+    "estimator",
+    "classifier",
+    "regressor",
+    "preprocessing",
+    "early_stopping",
+    "pick_penalty",
+    "tree_rows",
+)
 
 
 def switch_model(config: Config, name: str, overrides: Sequence[str] | None) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """A head's predictions beside the truth: all that a metric needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +26,13 @@ class Predictions:
     @property
     def decided(self) -> np.ndarray:
         return decide(self.outcome, self.values, self.threshold)
+
+
+def pooled(folds: Sequence[Predictions]) -> Predictions:
+    """Each row's first prediction, from all folds."""
+    names = [name for name, value in vars(folds[0]).items() if isinstance(value, np.ndarray)]
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in folds]) for name in names}
+    return replace(folds[0], **arrays).take(np.unique(arrays["row"], return_index=True)[1])
 
 
 def decide(outcome: Outcome, values: np.ndarray, threshold: float | np.ndarray | None) -> np.ndarray:

@@ -41,6 +41,7 @@ def _check_one(spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
             f"{key}.early_stopping={spec.early_stopping} would do nothing for {path or spec.name}: it serves "
             f"lightgbm, xgboost and catboost. Set {key}.early_stopping=false."
         )
+    _check_keys(spec, outcome, key)
     if is_dummy(spec):
         if spec.params:
             raise BasefitError(
@@ -59,6 +60,15 @@ def _check_one(spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
             check_booster(booster, spec, outcome, key)
         else:
             _check_estimator(path, spec, outcome, weighted, key)
+
+
+def _check_keys(spec: Model, outcome: Outcome, key: str) -> None:
+    path = estimator_path(spec, outcome) or spec.name
+    linear = path.endswith((".Ridge", ".LogisticRegression")) and spec.preprocessing != "plain"
+    if spec.pick_penalty and not linear:
+        raise BasefitError(f"{key}.pick_penalty would do nothing for {path}: it serves model=linear.")
+    if spec.tree_rows and not any(word in path for word in (".RandomForest", ".ExtraTrees")):
+        raise BasefitError(f"{key}.tree_rows would do nothing for {path}: it serves the forests.")
 
 
 def _check_kind(path: str, outcome: Outcome, key: str) -> None:

@@ -88,6 +88,8 @@ def build_estimator(job: Job, present: np.ndarray) -> Any:
         params["random_state"] = job.seed_from(params.get("random_state"))
     if isinstance(params.get("class_weight"), dict):
         params["class_weight"] = weights_by_code(params["class_weight"], job.outcome, present)
+    if job.spec.tree_rows and len(job.train) > job.spec.tree_rows:
+        params |= {"bootstrap": True, "max_samples": job.spec.tree_rows / len(job.train)}
     estimator = construct(factory, params)
     if hasattr(estimator, "get_params"):
         unseeded = [

@@ -15,6 +15,7 @@ from basefit.models.features.block import Supervision
 from basefit.models.features.preprocessor import Preprocessor
 from basefit.models.fitted import Fitted, FittedBase
 from basefit.models.job import Job
+from basefit.models.penalty import fit_with_picked_penalty
 from basefit.models.spec import booster_of
 
 # Rows are predicted in chunks, so that the matrix of a large table is never whole in memory twice.
@@ -66,6 +67,8 @@ def fit_single(job: Job) -> Fitted:
     if not X.shape[1] or (booster and not _varies(X)):
         return fit_constant(outcome, train, job.metric)
     y = _recoded(train, present, outcome)
+    if spec.pick_penalty:
+        return Single(outcome, preprocessor, fit_with_picked_penalty(job, X, y, present), present)
     if not booster:
         return Single(outcome, preprocessor, fit_estimator(estimator, job, X, y), present)
     matrix = Matrix(np.asarray(X), y, train.weight, preprocessor.categorical_, preprocessor.sources_, present)

@@ -22,10 +22,9 @@ from basefit.pipeline.prepare import Prepared, prepare
 from basefit.pipeline.record import job_fields, table_fields, without_passwords
 from basefit.pipeline.scores import check_metrics
 from basefit.pipeline.session import Session
-from basefit.pipeline.stored import snapshot_path
 from basefit.pipeline.validate import validate
 from basefit.runs.files import jsonable, write_text
-from basefit.runs.folder import RunFolder, new_folder
+from basefit.runs.folder import RunFolder, new_folder, snapshot_path
 from basefit.runs.ledger import count_looks
 from basefit.runs.oof import oof_frame
 from basefit.splitting.split import splits_frame

@@ -113,8 +113,29 @@ def table_fields(prepared: Prepared) -> dict[str, Any]:
             "val_over_train": setup.val_over_train,
             "time_ordered": setup.time_ordered,
             "strata": split.strata,
+            "make_up": _make_up(prepared),
         },
     }
+
+
+def _make_up(prepared: Prepared) -> dict[str, dict[str, Any]]:
+    """Train and val of the fold that the strata describe. The test rows are not read."""
+    setup, dataset = prepared.setup, prepared.table.config.dataset
+    head, fold = setup.task.heads[0], setup.folds[-1 if setup.time_ordered else 0]
+    samples, parts = head.samples, {}
+    for part, rows in (("train", fold.train), ("val", fold.val)):
+        own = samples.positions(rows)
+        facts: dict[str, Any] = {"rows": len(rows)}
+        if len(own) and head.outcome.kind == "regression":
+            y = samples.y[own]
+            facts |= {"mean": y.mean(), "sd": y.std(), "lowest": y.min(), "highest": y.max()}
+        if samples.group is not None:
+            facts["groups"] = len(np.unique(samples.group[own]))
+        if len(own) and samples.time is not None:
+            ends = samples.row[own[[samples.time[own].argmin(), samples.time[own].argmax()]]]
+            facts["from"], facts["to"] = map(str, prepared.table.frame[dataset.time].iloc[ends])
+        parts[part] = facts
+    return parts
 
 
 def target_hash(table: Table) -> str:

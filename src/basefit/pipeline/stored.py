@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -12,14 +11,10 @@ from basefit.data.task import make_task
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.pipeline.prepare import make_setup
-from basefit.runs.folder import RunFolder, readable
+from basefit.runs.folder import RunFolder, readable, snapshot_path
 from basefit.splitting.fold import Fold
 from basefit.splitting.seal import carve
 from basefit.splitting.split import folds_from_frame
-
-
-def snapshot_path(outputs: Path, table_hash: str) -> Path:
-    return outputs / "tables" / f"{table_hash}.parquet"
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,28 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from basefit.errors import count, figure, listing
+from basefit.errors import count, duration, figure, listing, printable
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+    return printable(_environment().get_template(template).render(values))
 
 
 def interval(ends: list[float | None] | None) -> str:
     return "no interval" if not ends or None in ends else f"{figure(ends[0])} to {figure(ends[1])}"
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+def cell(value: Any) -> str:
+    """Any value of a table, briefly."""
+    if value is None or value != value:
+        return "–"
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else figure(value)
+    return listing([value])
 
 
 @cache
@@ -32,5 +45,8 @@ def _environment() -> Environment:
         "listing": listing,
         "interval": interval,
         "shell": shlex.join,
+        "duration": duration,
+        "percent": percent,
+        "cell": cell,
     }
     return environment

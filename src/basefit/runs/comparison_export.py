@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from basefit.config.words import spell
-from basefit.errors import count, figure, listing
+from basefit.errors import count, duration, figure, listing
 from basefit.runs.comparison import comparison_frame
 from basefit.runs.files import write_text
 
@@ -28,14 +28,6 @@ def selection_sentence(table: Document) -> str | None:
         f"The best{sound} val is {figure(selection['val'])}; allowing for the luck of picking it "
         f"from {count(len(table['runs']), 'run')}, expect {figure(corrected)}."
     )
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    if seconds >= 600:
-        return f"{seconds / 60:.0f}m"
-    return f"{seconds:.{1 if seconds < 9.95 else 0}f}s"
 
 
 def write_csv(document: Document, path: Path) -> None:

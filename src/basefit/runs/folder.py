@@ -71,9 +71,9 @@ class RunFolder:
     def outputs(self) -> Path:
         """The folder that holds this run's snapshot and ledger."""
         recorded = (self.path / self.result["outputs"]).resolve()
-        snapshot = Path("tables", f"{self.result.get('table', {}).get('hash')}.parquet")
+        table = self.result.get("table", {}).get("hash")
         homes = [recorded, *self.path.resolve().parents, Path(self.config.outputs)]
-        return next((home for home in homes if (home / snapshot).exists()), recorded)
+        return next((home for home in homes if snapshot_path(home, table).exists()), recorded)
 
     def oof(self) -> "pd.DataFrame":
         return self._parquet("oof.parquet")
@@ -108,6 +108,10 @@ def readable(path: Path) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         raise BasefitError(f"{path} is missing or damaged ({error}). Run it again.") from None
+
+
+def snapshot_path(outputs: Path, table_hash: str) -> Path:
+    return outputs / "tables" / f"{table_hash}.parquet"
 
 
 def new_folder(outputs: Path, label: str) -> Path:

@@ -57,7 +57,10 @@ def _complete(params: dict[str, Any], matrix: Matrix, threads: int) -> dict[str,
         # Left to itself, LightGBM picks a layout by timing both, and the sums differ in their last bits.
         "deterministic": True,
         "force_col_wise": not params.get("force_row_wise", False),
-        "min_data_in_leaf": int(np.clip(rows // 20, 1, 20 if classes else 5)),
+        "num_leaves": int(np.clip(rows**0.5 / 4, 8, 63)),
+        "min_data_in_leaf": int(np.clip(rows // 20, 1, 20 if classes else 10)),
+        # The library's own limits would ignore every category of a small table.
+        "min_data_per_group": int(np.clip(rows // 200, 5, 100)),
         "min_data_in_bin": 3 if rows >= 100 else 1,
     }
     if classes > 2 or str(params.get("objective")).startswith("multi"):

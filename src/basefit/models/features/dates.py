@@ -9,13 +9,13 @@ YEAR = 365.25
 class Dates:
     """With `smooth`, cycles become waves and indicators, which a linear model or a distance can use."""
 
-    def __init__(self, column: pd.Series, smooth: bool) -> None:
+    def __init__(self, column: pd.Series, smooth: bool, trend: bool = True) -> None:
         self.smooth = smooth
         parts = self._parts(column)
         days = parts[" (trend)"]
         span = np.nan_to_num(np.fmax.reduce(days) - np.fmin.reduce(days))
         # A cycle seen less than once is only the trend again, and misleads when it wraps round.
-        self.parts = [" (trend)"] + [
+        self.parts = [" (trend)"] * trend + [
             name
             for name, values in list(parts.items())[1:]
             if np.fmax.reduce(values) - np.fmin.reduce(values) > 1e-9 and span >= self._period(name)
@@ -23,7 +23,7 @@ class Dates:
 
     def transform(self, column: pd.Series) -> np.ndarray:
         parts = self._parts(column)
-        return np.column_stack([parts[name] for name in self.parts])
+        return np.column_stack([np.empty((len(column), 0)), *(parts[name] for name in self.parts)])
 
     @staticmethod
     def _period(name: str) -> float:

@@ -21,7 +21,7 @@ NUMBERS: dict[str, Any] = {
     "native": RawNumbers,
 }
 # Above this many levels a category is encoded by its target, unless the matrix may be sparse.
-MOST_LEVELS = {"plain": 64, "scaled": 64, "robust": 64, "trees": 16, "native": 255}
+MOST_LEVELS = {"plain": 64, "scaled": 64, "robust": 64, "trees": 16, "native": 32}
 # Indicators stay dense up to this size, where exact solvers are quick.
 DENSE_COLUMNS, DENSE_CELLS = 1_000, 20_000_000
 # Above this many cells a booster's matrix takes 32 bits, for the memory.
@@ -49,7 +49,9 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         names = sorted(dtypes) if self.style == "native" else list(dtypes)
         smooth = self.style in ("scaled", "robust")
         self.numeric_ = [name for name in names if dtypes[name].kind == "f"]
-        self.dates_ = {name: Dates(X[name], smooth) for name in names if dtypes[name].kind == "M"}
+        # A forecast's lags carry the level; a trend would only carry a season on for ever.
+        trend = y.samples.naive is None
+        self.dates_ = {name: Dates(X[name], smooth, trend) for name in names if dtypes[name].kind == "M"}
         others = [name for name in names if dtypes[name].kind not in "fM"]
         self.levels_ = {n: Levels(X[n]) for n in others if isinstance(dtypes[n], pd.CategoricalDtype)}
         self.encoders_ = {name: self._encoder(name, X[name], smooth and self.allow_sparse) for name in others}
