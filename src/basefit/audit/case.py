@@ -73,6 +73,8 @@ class Case:
     def leak(self, check: str, level: Level, names: Iterable[str], message: str) -> list[Finding]:
         """A finding that leaves these columns out, unless the user vouches for them all."""
         columns = tuple(dict.fromkeys(name for name in names if name not in self.dataset.trusted))
+        if check == "target_leak" and len(columns) > 1:
+            message += " Keep any that is known beforehand with dataset.trusted."
         return [Finding(check, level, columns, message, self.leave_out(columns))] if columns else []
 
     def leave_out(self, columns: tuple[str, ...]) -> tuple[str, ...]:

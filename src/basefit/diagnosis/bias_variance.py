@@ -15,7 +15,7 @@ from basefit.diagnosis.subsets import chosen_folds, quarters, refit, roles
 from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined
-from basefit.evaluation.metrics import find_metric
+from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 
@@ -24,6 +24,7 @@ ROW_BUDGET = 300_000  # train rows, summed over the rounds
 PRECISION = 0.06  # the relative standard error at which to stop
 # Twice the rows about halve the variance of a model of fixed size, and leave that of a memoriser as it was.
 STEP_LIMITS = (0.45, 1.0)
+Round = tuple[float, float, float]  # the variance among quarters, that among halves, and the halves' error
 
 
 def bias_variance(
@@ -36,16 +37,17 @@ def bias_variance(
         name: mean_defined(run.val_scores(loss)[chosen.start : chosen.stop])
         for name, run in {"model": cv, **references}.items()
     }
-    rounds = _rounds(setup)
+    rounds = _rounds(setup, loss)
     if len(rounds) < FEWEST_ROUNDS or np.isnan(errors["model"]):
         return {
             "loss": loss.name,
             "summary": "The train rows are too few to measure the variance on parts of them.",
         }
-    at_quarter, at_half = np.mean(rounds, axis=0)
+    at_quarter, at_half, error_at_half = np.mean(rounds, axis=0)
     step = np.clip(at_half / at_quarter, *STEP_LIMITS) if at_quarter else 1.0
     error, noise = errors["model"], float(np.nanmin(list(errors.values())))
-    variance = min(float(at_half * step), error)
+    # More rows do not raise the share of the error that is variance.
+    variance = float(min(at_half * step, error * min(at_half / error_at_half if error_at_half else 0, 1)))
     rest = error - variance
     bias = f", so squared bias is at least {figure(rest - noise)}" if rest - noise > 0.05 * error else ""
     return {
@@ -60,12 +62,12 @@ def bias_variance(
     }
 
 
-def _rounds(setup: Setup) -> list[tuple[float, float]]:
-    """The variance among quarters and among halves, for fresh cuts of each fold in turn."""
+def _rounds(setup: Setup, loss: Metric) -> list[Round]:
+    """For fresh cuts of each fold in turn."""
     table, random = roles(setup), np.random.default_rng(setup.config.seed)
     folds = [setup.folds[number] for number in chosen_folds(setup)]
     most = int(np.clip(ROW_BUDGET // len(folds[-1].train), FEWEST_ROUNDS, MOST_ROUNDS))
-    rounds: list[tuple[float, float]] = []
+    rounds: list[Round] = []
     for number in range(most):
         setup.progress("bias and variance", number, most)
         fold = folds[number % len(folds)]
@@ -74,7 +76,7 @@ def _rounds(setup: Setup) -> list[tuple[float, float]]:
         if fitted := refit(setup, [replace(fold, train=part) for part in parts], train=False):
             heads = list(zip(*(result.val for result in fitted.folds), strict=True))
             quarter, half = np.mean([(_variance(head[:4]), _variance(head[4:])) for head in heads], axis=0)
-            rounds.append((quarter, half))
+            rounds.append((quarter, half, mean_defined(fitted.val_scores(loss)[4:])))
         if (number + 1) % len(folds) == 0 and _precise(rounds):
             break
     setup.progress("bias and variance", most, most)
@@ -89,7 +91,7 @@ def _variance(fits: tuple[Predictions, ...]) -> float:
     return float(np.average(by_row, weights=fits[0].weight))
 
 
-def _precise(rounds: list[tuple[float, float]]) -> bool:
-    halves = np.array([half for _, half in rounds])
+def _precise(rounds: list[Round]) -> bool:
+    halves = np.array([half for _, half, _ in rounds])
     enough = len(halves) >= FEWEST_ROUNDS
     return enough and bool(halves.std(ddof=1) / np.sqrt(len(halves)) <= PRECISION / 2 * halves.mean())

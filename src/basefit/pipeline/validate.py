@@ -49,7 +49,7 @@ def validate(
         references = _references(setup, cv, names, session, prepared.key)
     with log.stage("scores"):
         fields = score_fields(setup, cv, references["dummy"])
-        diagnosis = diagnose(setup, cv, references, None if job.flags else job.overrides)
+        diagnosis = diagnose(prepared.setup, cv, references, None if job.flags else job.overrides)
     sources = (prepared.table, prepared.seal, setup.task, prepared.split, cv)
     findings: list[Finding] = [f for source in (*sources, diagnosis) for f in source.findings]
     fields |= {
