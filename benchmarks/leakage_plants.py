@@ -82,19 +82,27 @@ def sorted_id(frame, target, y, random):
     return Planted(frame.assign(record_id=np.arange(len(y)) + 1000), ("record_id",))
 
 
-def entities(frame, target, y, random, size, spread, name):
+def shared_target(frame, target, unit, share, random):
+    """The table with this share of its target set by each row's unit, which no feature explains."""
+    own = frame[target].to_numpy()
+    units = random.permutation(own)[unit]
+    if frame[target].nunique() > 8:
+        return frame.assign(**{target: (1 - share) ** 0.5 * own + share**0.5 * units})
+    return frame.assign(**{target: np.where(random.random(len(own)) < share**0.5, units, own)})
+
+
+def entities(frame, target, y, random, size, share, name):
     """Entities whose rows have like targets and share two traits."""
-    closeness = pd.Series(y).rank(pct=True) + random.normal(0, spread, len(y))
-    entity = random.permutation(len(y))[np.argsort(np.argsort(closeness)) // size]
+    entity = random.permutation(len(y)) // size
     traits = random.normal(size=(2, len(y)))[:, entity]
+    frame = shared_target(frame, target, entity, share, random)
     frame = frame.assign(**{name: [f"e{code}" for code in entity]}, trait_a=traits[0], trait_b=traits[1])
     return Planted(frame, (name,), ("undeclared_group",))
 
 
-def drift(frame, target, y, random, spread):
-    """Dates along which the target swings up and down."""
-    wave = np.sin(np.linspace(0, 7 * np.pi, len(y))) + random.normal(0, spread, len(y))
-    frame = frame.iloc[np.argsort(y + random.random(len(y)) * 1e-9)[np.argsort(np.argsort(wave))]]
+def drift(frame, target, y, random, share):
+    """Dates along which the target's level changes 25 times."""
+    frame = shared_target(frame, target, np.arange(len(y)) * 25 // len(y), share, random)
     dates = pd.date_range("2015-01-01", periods=len(y), freq="D").strftime("%Y-%m-%d")
     return Planted(frame.assign(seen=dates), ("seen",), ("undeclared_time",))
 
@@ -124,10 +132,10 @@ def moved_val(frame, target, y, random, by):
 
 ANY = {
     "sorted identifier": sorted_id,
-    "entity of 5 rows": partial(entities, size=5, spread=0.05, name="owner_id"),
-    "entity of 10 rows, looser, no hint in its name": partial(entities, size=10, spread=0.15, name="origin"),
-    "drift, strong": partial(drift, spread=0.2),
-    "drift, weaker": partial(drift, spread=0.5),
+    "entity of 5 rows": partial(entities, size=5, share=0.8, name="owner_id"),
+    "entity of 10 rows, looser, no hint in its name": partial(entities, size=10, share=0.5, name="origin"),
+    "drift, strong": partial(drift, share=0.8),
+    "drift, weaker": partial(drift, share=0.5),
     "next value": partial(future, lag=-1),
     "absent at prediction": partial(at_prediction, change=lambda rows: rows.drop(columns="extra_a")),
     "empty at prediction": partial(at_prediction, change=lambda rows: rows.assign(extra_a=np.nan)),

@@ -82,7 +82,9 @@ def dense(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.nan, np.unique(values, return_inverse=True)[1])
 
 
-def fall(shuffled: np.ndarray, kept_apart: np.ndarray, cluster: np.ndarray) -> float | None:
+def fall(
+    shuffled: np.ndarray, kept_apart: np.ndarray, cluster: np.ndarray, errors: float = STANDARD_ERRORS
+) -> float | None:
     """How much skill the stricter split loses on the same rows, if that is material and beyond noise."""
     from scipy.special import ndtr, stdtrit
 
@@ -95,5 +97,5 @@ def fall(shuffled: np.ndarray, kept_apart: np.ndarray, cluster: np.ndarray) -> f
     signed = np.bincount(np.unique(cluster, return_inverse=True)[1], loss)
     order = ranks(np.abs(signed))
     by_ranks = np.sign(signed) @ order / np.sqrt(order @ order)
-    sure = loss.mean() > stdtrit(len(totals) - 1, ndtr(STANDARD_ERRORS)) * error or by_ranks > STANDARD_ERRORS
+    sure = loss.mean() > stdtrit(len(totals) - 1, ndtr(errors)) * error or by_ranks > errors
     return float(loss.mean()) if sure and loss.mean() > MATERIAL else None

@@ -15,7 +15,6 @@ class Situation:
     classes: bool
     rows: int  # in a train set
     reachable: float  # the best skill of any model
-    behind: float  # the skill by which this model trails it
     linear_suffices: bool
 
     def number(self, name: str, default: float) -> float:
@@ -25,7 +24,9 @@ class Situation:
     @property
     def leaf(self) -> int:
         """Rows to average over: more where there are many, and where they are noisy."""
-        return max(2, round(self.rows**0.5 * (1 - min(max(self.reachable, 0), 1)) ** 2))
+        noise = 1 - min(max(self.reachable, 0), 1)
+        # A probability needs more rows behind it than a mean does.
+        return max(2, round(self.rows**0.5 * (max(noise, 0.25) if self.classes else noise**2)))
 
 
 def turn(model: Model, situation: Situation, simpler: bool) -> Params:
@@ -39,7 +40,8 @@ def turn(model: Model, situation: Situation, simpler: bool) -> Params:
 
 
 def _larger_leaves(s: Situation) -> Params:
-    return {"min_samples_leaf": s.leaf} if s.leaf >= 2 * s.number("min_samples_leaf", 1) else {}
+    grown = 2 ** s.number("max_depth", 64) > s.rows / (2 * s.leaf)
+    return {"min_samples_leaf": s.leaf} if grown and s.leaf >= 2 * s.number("min_samples_leaf", 1) else {}
 
 
 def _larger_forest_leaves(s: Situation) -> Params:
@@ -56,6 +58,12 @@ def _deeper(s: Situation) -> Params:
     if (leaf := s.number("min_samples_leaf", 1)) > 2 * s.leaf:
         changes["min_samples_leaf"] = max(s.leaf, int(leaf) // 4)
     return changes
+
+
+def _deeper_tree(s: Situation) -> Params:
+    changes = _deeper(s)
+    # Deeper cuts must not end in leaves of a row or two.
+    return {"min_samples_leaf": s.leaf} | changes if changes else {}
 
 
 def _more_neighbours(s: Situation) -> Params:
@@ -85,7 +93,7 @@ def _less_penalty(s: Situation) -> Params:
 
 
 def _smaller_trees(name: str, default: int, small: int) -> Callable[[Situation], Params]:
-    return lambda s: {name: small} if s.number(name, default) > small else {}
+    return lambda s: {name: small} if s.number(name, default) > small and not s.linear_suffices else {}
 
 
 def _longer_boosting(rounds: str, size: str, usual: int) -> Callable[[Situation], Params]:
@@ -109,7 +117,7 @@ def _rounded(value: float) -> float:
 
 # A word in the estimator's class name: how to make it simpler, and how richer.
 KNOBS: dict[str, tuple[Callable[[Situation], Params], Callable[[Situation], Params]]] = {
-    "DecisionTree": (_larger_leaves, _deeper),
+    "DecisionTree": (_larger_leaves, _deeper_tree),
     "RandomForest": (_larger_forest_leaves, _deeper),
     "ExtraTrees": (_larger_forest_leaves, _deeper),
     "Neighbours": (_more_neighbours, _fewer_neighbours),

@@ -48,7 +48,6 @@ def _turned(setup: Setup, evidence: Evidence, ruling: Ruling) -> tuple[str, ...]
         classes=classes,
         rows=len(setup.folds[-1].train),
         reachable=best.skill.mean,
-        behind=best.lead.mean,
         linear_suffices=linear is not None and linear.lead.mean >= best.lead.mean / 2,
     )
     changes = turn(model, situation, simpler=ruling.case is Case.OVERFIT)

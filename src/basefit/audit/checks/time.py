@@ -8,7 +8,7 @@ import pandas as pd
 from basefit.audit.case import Case, Skipped
 from basefit.audit.columns import correlation, numbers_of, ranks
 from basefit.audit.names import names_a_time
-from basefit.audit.probe import fall, probe_of
+from basefit.audit.probe import STANDARD_ERRORS, fall, probe_of
 from basefit.audit.sample import Sample
 from basefit.config.words import override
 from basefit.findings import Finding
@@ -86,4 +86,17 @@ def skill_lost(case: Case, sample: Sample, times: np.ndarray) -> float | None:
         mixed.append(probe.errors(anytime, val))
         ordered.append(probe.errors(past, val))
         blocks.append(number * BLOCKS + ((ranks(time[val]) - 1) * BLOCKS // len(val)).astype(int))
-    return fall(*map(np.concatenate, (mixed, ordered, blocks))) if mixed else None
+    if not mixed:
+        return None
+    # Once neighbours in time are surely alike, a fall has its cause, and needs less proof of its own.
+    errors = 1.3 if neighbours_alike(probe.y, time, random) else STANDARD_ERRORS
+    return fall(np.concatenate(mixed), np.concatenate(ordered), np.concatenate(blocks), errors)
+
+
+def neighbours_alike(y: np.ndarray, time: np.ndarray, random: np.random.Generator) -> bool:
+    """Whether a row's target resembles those of the rows just before it, by five standard errors."""
+    # Equal times are shuffled, since the file may be sorted by its target.
+    ordered = pd.DataFrame(y[np.lexsort((random.random(len(time)), time))]).rank()
+    before = ordered.rolling(5, min_periods=1).mean().shift()
+    found = [correlation(ordered[name].to_numpy(), before[name].to_numpy()) for name in ordered]
+    return bool(np.nan_to_num(found).max() * np.sqrt(len(y)) > 5)
