@@ -43,7 +43,7 @@ def one_column_each(frame, *overrides):
 
 
 def ties():
-    for splitter, sweeps in (("kfold", 150), ("repeated_kfold", 60), ("holdout", 150)):
+    for splitter, sweeps in (("kfold", 150), ("repeated_kfold", 150), ("holdout", 150)):
         tables = (
             one_column_each(views(seed, 600, [1] * 5), f"splitter={splitter}") for seed in range(sweeps)
         )
@@ -71,9 +71,20 @@ def mean_and_error(values):
 
 
 def selection():
-    tables = [one_column_each(views(seed, 300, [0] * 50)) for seed in range(40)]
-    print("Best of 50 on noise, raw:", mean_and_error([table["runs"][0]["val"] for table in tables]))
-    print("  selection_corrected:", mean_and_error([table["selection_corrected"] for table in tables]))
+    sweeps = {
+        "random trees": ("model=tree", "model.params.max_features=2", "model.params.random_state=range(50)"),
+        "lines, each on a column of its own": (
+            "model=linear",
+            f"dataset.features={','.join(f'x{i}' for i in range(50))}",
+        ),
+    }
+    for name, overrides in sweeps.items():
+        tables = [compared(views(seed, 300, [0] * 50), *overrides) for seed in range(40)]
+        print(
+            f"Best of 50 {name}, on noise, raw:",
+            mean_and_error([table["runs"][0]["val"] for table in tables]),
+        )
+        print("  selection_corrected:", mean_and_error([table["selection_corrected"] for table in tables]))
 
 
 def tuning():

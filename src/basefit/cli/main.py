@@ -1,6 +1,7 @@
 """The `basefit` command: its arguments, and its exit status."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -54,7 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def console_script() -> NoReturn:
     """`main`, without waiting for fits that Ctrl-C left running in other threads."""
+    # Loading the libraries makes a million lasting objects, which the collector would visit over and over.
+    gc.set_threshold(100_000)
     status = main()
+    gc.freeze()
     if status == INTERRUPTED:
         sys.stdout.flush()
         os._exit(status)

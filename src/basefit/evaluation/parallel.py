@@ -1,5 +1,6 @@
 """Running fits in threads, one thread a model, quietly."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from threading import Event, Lock
@@ -39,7 +40,12 @@ def run_all(
     with pools.limit(limits=1), warnings.catch_warnings(record=True):
         warnings.simplefilter("ignore")
         try:
-            pool = joblib.Parallel(max(1, min(workers, len(fits))), backend="threading", batch_size=1)
+            pool = joblib.Parallel(_threads(len(fits), workers), backend="threading", batch_size=1)
             return pool(joblib.delayed(run)(fit) for fit in fits)
         finally:
             stop.set()
+
+
+def _threads(fits: int, workers: int) -> int:
+    """Five fits on two cores go three and two, so that no core idles through a last round."""
+    return max(1, math.ceil(fits / max(1, fits // workers)))
