@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -14,6 +15,7 @@ from omegaconf import OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from basefit.config.hydra_state import config_loader
+from basefit.config.options import option_files
 from basefit.config.overrides import Setting, parse_override
 from basefit.config.schema import Config, Model
 from basefit.config.validate import build, plain
@@ -91,6 +93,13 @@ def plan(request: Request) -> Plan:
 
 def model_option(name: str) -> Model:
     """A model as its YAML file defines it."""
+    files = tuple((path, path.stat().st_mtime_ns) for path in option_files("model").values())
+    return _model_option(name, files)
+
+
+@lru_cache(maxsize=32)
+def _model_option(name: str, files: object) -> Model:
+    """Composing costs more than a small job's fits, so it is done again only when `files` change."""
     return plan(Request((f"model={name}",))).jobs[0].config.model
 
 
