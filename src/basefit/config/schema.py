@@ -172,7 +172,9 @@ class Tuning:
     trials: int = key(30, "int", "Trials that this run adds to the study", low=1)
     timeout: float | None = key(None, "float", "Start no trial after this many seconds", above=0)
     space: dict[str, Any] = key({}, "mapping", "Per parameter: `{low:1,high:9,log:true}`, a list, or null")
-    storage: str | None = key(None, "text", "A journal file or database URL; by default under `outputs`")
+    storage: str | None = key(
+        None, "text", "A journal file or database URL; by default `study.log` in the run"
+    )
     nested: bool = key(False, "bool", "Tune inside each fold, so that val needs no correction")
 
 

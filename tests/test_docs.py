@@ -1,0 +1,42 @@
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_the_commands_work(cli, page):
+    shutil.copytree(ROOT / "docs", "docs")
+    commands = [
+        shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines()
+    ]
+    own = [words[1:] for words in commands if words[0] == "basefit"]
+    assert own
+    for words in own:
+        ran = cli(*words)
+        assert ran.status == 0, (words, ran.err)
+    for script in blocks(page, "python"):
+        exec(script, {})
+
+
+def test_the_config_reference_is_current():
+    generated = subprocess.run(
+        [sys.executable, ROOT / "docs/generate_config.py"], capture_output=True, check=True
+    )
+    assert generated.stdout == (ROOT / "docs/config.md").read_bytes()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]
