@@ -137,10 +137,11 @@ def verdict(result: Result, full: bool) -> list[Line]:
     if not (diagnosis := result.get("diagnosis")):
         return []
     word = result["verdict"] + (" (provisional)" if diagnosis["provisional"] else "")
-    found = [("Verdict", f"{word}. {diagnosis['explanation']}")]
+    unsound = any(finding["level"] == "error" for finding in result["findings"])
+    found = [("Verdict", f"{word}{', but mend the error first' * unsound}. {diagnosis['explanation']}")]
     if len(diagnosis["headroom"]) > 1:
         found.append(("Headroom", ", ".join(f"{n} {figure(s)}" for n, s in diagnosis["headroom"].items())))
-    if diagnosis["try_next"]:
+    if diagnosis["try_next"] and not unsound:
         found.append(("Try", shlex.join(diagnosis["try_next"])))
     parts = ("learning_curve", "bias_variance", "permutation_importance")
     return found + [("Thorough", result[part]["summary"]) for part in parts if result.get(part)]

@@ -45,7 +45,7 @@ def _run_document(ranking: Ranking, position: int, differs: Settings) -> dict[st
     result, lead = entry.result, contrast.lead
     own_metric = entry.metric_name == result["metric"]
     results = [member.folder.result for member in entry.members]
-    seconds: list[Any] = [(own.get("timings") or {}).get("total") for own in results]
+    seconds: list[Any] = [(own.get("timings") or {}).get("fit") for own in results]
     verdicts = {own.get("verdict") for own in results}
     name = result.get("name") if not result.get("sweep") else None
     label = label_of(entry.model, {} if result.get("external") else differs)

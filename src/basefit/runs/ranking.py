@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from basefit.errors import BasefitError, count, figure, listing
+from basefit.errors import BasefitError, figure, listing
 from basefit.runs.contrasts import Contrast, contrasts
 from basefit.runs.entries import Entry, by_split
 from basefit.runs.selection import Resamples, corrected_best
@@ -89,7 +89,7 @@ def _reason(choice: Ranking, position: int, best: str) -> str:
     if len(choice.entries) == 1:
         return "It is the only run." if best == "best" else "It is the only sound run."
     if position == 0 and others:
-        return f"It is the {best}, and of the {count(others, 'run')} tied with it none is simpler."
+        return f"It is the {best}, and no run that ties with it is simpler."
     if position == 0:
         told = all(choice.relation(i) == "worse" for i in range(1, len(choice.entries)))
         return f"It is the {best}, " + (
