@@ -182,3 +182,38 @@ def test_units_thousands_and_prose_in_a_real_table(real_table):
         "text",
     ]
     assert "PG" in notes(run)
+
+
+def test_dotted_thousands_with_no_other_clue_are_refused_until_named():
+    rents = np.random.default_rng(0).integers(400, 2500, 60)
+    saved(pd.DataFrame({"rent": [f"{n:,}".replace(",", ".") for n in rents], "y": [0, 1] * 30}))
+    with pytest.raises(BasefitError, match=r"dataset\.decimal"):
+        read("table.csv")
+    assert read("table.csv", "dataset.decimal=,", "splitter.test.size=0").rent.tolist() == rents.tolist()
+
+
+@pytest.mark.parametrize(
+    ("spelling", "named"), [("%m.%Y", False), ("%-m.%Y", True), ("%m%Y", True), ("%d%m%Y", True)]
+)
+def test_a_time_that_ends_in_its_year_is_never_ordered_as_a_number(spelling, named):
+    months = pd.date_range("2013-01-01", periods=120, freq="MS")
+    source = (f"dataset.path={saved(table(rows=120).assign(t=months.strftime(spelling)))}", "dataset.time=t")
+    if named:
+        with pytest.raises(BasefitError, match="date_format"):
+            quick(None, *source)
+    told = [f"dataset.date_format={spelling.replace('-', '')}"] * named
+    splits = quick(None, *source, "splitter=holdout", *told).splits
+    assert splits.fold_0.tolist() == ["train"] * 84 + ["val"] * 18 + ["test"] * 18
+
+
+def test_subtotals_are_left_out_but_a_firm_called_total_is_not():
+    frame = table("regression", 90)[["kind", "a", "y"]].round(2).sort_values("kind")
+    parts = [
+        pd.concat([rows, rows.sum().to_frame().T.assign(kind=f"{name} Total")])
+        for name, rows in frame.groupby("kind")
+    ]
+    margin = frame.sum().to_frame().T.assign(kind="All")
+    for messy in (pd.concat(parts), pd.concat([frame, margin])):
+        assert np.allclose(read(saved(messy, "messy.csv")).a, read(saved(frame)).a)
+    firms = frame.sort_index().replace("red", "Total Energies")
+    assert len(read(saved(firms), "splitter.test.size=0")) == 90

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import case, config_of, quick, table
+from support import case, checks, config_of, notes, quick, table
 
 from basefit import BasefitError
 from basefit.data.table import load_table
@@ -47,3 +47,29 @@ def test_a_query_keeps_the_rows_that_pandas_keeps():
 def test_a_query_that_cannot_serve_is_refused(query, cause):
     with pytest.raises(BasefitError, match=cause):
         quick(table(), f"dataset.query={query}")
+
+
+def test_a_query_matches_labels_in_any_case_and_refuses_a_mismatch_of_types():
+    frame = table().assign(zip=["01", "02", "10"] * 100, n=[1, 2] * 150, t=pd.date_range("2021", periods=300))
+    mixed = frame.assign(kind=frame.kind.mask(frame.a > 0, frame.kind.str.upper()))
+    assert quick(mixed, "dataset.query=kind != 'red'").result["rows"]["total"] == (frame.kind != "red").sum()
+    for query, cause in {
+        "zip != 10": "in quotes",
+        "n != '1'": "without quotes",
+        "t > '01/06/2021'": "year first",
+    }.items():
+        with pytest.raises(BasefitError, match=cause):
+            quick(frame, f"dataset.query={query}")
+
+
+def test_totals_that_lack_days_or_values_are_reported():
+    frame = case("ice_cream").astype({"sales": object})
+    frame.loc[50, "sales"] = "pending"
+    weekly = ("dataset.aggregate.period=week", "dataset.aggregate.functions={sales:sum,promotion:sum}")
+    asked = ("target.column=sales", "dataset.time=date", "splitter=auto", *weekly)
+    run = quick(frame, *asked)
+    assert "pending" in notes(run) and "1 missing value" in notes(run)
+    (found,) = [finding for finding in run.result["findings"] if finding["check"] == "incomplete_period"]
+    fixed = quick(frame, *asked, *found["fix"])
+    assert "incomplete_period" not in checks(fixed)
+    assert fixed.result["rows"]["total"] == run.result["rows"]["total"] - 2 == 128

@@ -105,3 +105,17 @@ def test_the_competition_routine(cli):
         assert (list(submission), len(submission)) == (["customer_id", "churned"], 300)
         assert gains.importance.sum() == pytest.approx(1) and (gains["std"] > 0).all()
         assert result["scores"]["val"] > 0.75 and 0 < result["threshold"] < 1
+
+
+def test_new_rows_may_have_the_other_decimal_mark():
+    frame = table("regression").assign(a=lambda own: (own.a + 5).round(3))
+    frame.to_csv("train.csv", index=False, sep=";", decimal=",")
+    run, rows = quick(None, "dataset.path=train.csv"), frame[:2].assign(a=[4.303, 3.909])
+    assert np.array_equal(run.predict(saved(rows, "new.csv")), run.predict(rows))
+
+
+@pytest.mark.parametrize("factor", [0.01, 1000])
+def test_a_column_in_other_units_is_named(factor):
+    frame = table().assign(share=np.random.default_rng(0).uniform(1, 99, 300))
+    with pytest.warns(UserWarning, match="'share': 9 values on another scale"):
+        quick(frame).predict(frame[:9].assign(share=frame.share * factor))

@@ -32,6 +32,8 @@ def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feat
     present = values[~spelled_as(values, NO_NUMBER)] if values.dtype == "str" else values
     if not is_number and (found := _as_dates(name, present, blank, dataset, role)):
         return found
+    if role == "time" and not is_number:
+        _refuse_year_last(name, present)
     number, doubts = _as_numbers(name, present, blank, dataset, must=is_number or role == "time")
     if number and (len(present) or is_number or not len(values)):
         return number, doubts
@@ -95,6 +97,18 @@ def _as_dates(
             f"{listing(strays.unique(), 3)}. Set dataset.date_format, or name them in dataset.na_values."
         )
     return None if too_many else (column, notes)
+
+
+def _refuse_year_last(name: str, values: pd.Series) -> None:
+    """As numbers, 3.2021 or 15032021 would be ordered by their month or day."""
+    texts = as_text(_glance(values))
+    year_first = texts.str.fullmatch(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])([0-9]{2})?").all()
+    if texts.str.fullmatch(r"[0-9]{1,4}\.?(19|20)[0-9]{2}").all() and not year_first:
+        raise BasefitError(
+            f"dataset.time={name} holds {listing(texts.unique(), 3)}, "
+            "which look like dates that end in their year. "
+            "Set dataset.date_format, such as %m.%Y or %d%m%Y; or name it in dataset.numeric."
+        )
 
 
 def _turned(strays: pd.Series, column: ColumnType) -> bool:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.names import matches
+from basefit.data.reading.decimal import with_file_decimal
 from basefit.data.reading.margins import without_empty_rows
-from basefit.data.reading.plain import verbatim_columns, with_file_decimal
+from basefit.data.reading.plain import verbatim_columns
 from basefit.data.reading.source import Rows, Source, row_blocks
 from basefit.data.reshape import reshaped
 from basefit.data.values.labels import as_text
@@ -46,7 +47,7 @@ def _named(rows: Rows, config: Config, known: set[str], notes: list[str]) -> pd.
     spelled = {found[0]: name for name in known if len(found := matches(name, frame.columns)) == 1}
     frame = frame.rename(columns={old: new for old, new in spelled.items() if old not in known})
     if rows.written and not dataset.decimal:
-        frame, more = with_file_decimal(frame, verbatim_columns(config))
+        frame, more = with_file_decimal(frame, verbatim_columns(config), new=True)
     if rows.cells and (dataset.id in frame or config.target.task == "forecast"):
         # An id or a time says which row a prediction is for, so none has to keep another's place.
         frame, empty = without_empty_rows(frame)

@@ -1,7 +1,7 @@
 """What was decided about a table's columns. It is stored with the run and applied unchanged to new rows."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +14,13 @@ from basefit.data.lags import ForecastPlan, keys_of, lagged_features
 from basefit.data.outcome import Outcome
 from basefit.data.roles import series_codes
 from basefit.data.samples import Inputs
+from basefit.data.sizes import Sizes, rescaled
 from basefit.data.target import TargetType
 from basefit.data.values.labels import NO_NUMBER, spelled_as
 from basefit.errors import BasefitError, count, listing
 
 POOLED, NO_SEGMENT = "(other)", "(missing)"
-# Counts of values, by column and by "unreadable" or "infinite".
+# Counts of values, by column and by "unreadable", "infinite" or "rescaled".
 Problems = dict[tuple[str, str], int]
 
 
@@ -45,6 +46,7 @@ class Schema:
     segments: Segments | None = None
     forecast: ForecastPlan | None = None
     time_type: ColumnType | None = None
+    sizes: Sizes = field(default_factory=dict)
 
     @property
     def used(self) -> dict[str, str]:
@@ -81,11 +83,13 @@ class Schema:
             "types": {name: column.to_json() for name, column in self.types.items()},
             "excluded": self.excluded,
             "targets": [
-                asdict(t.outcome) | {"number": t.number and t.number.to_json()} for t in self.targets
+                {"outcome": asdict(t.outcome), "number": t.number and t.number.to_json()}
+                for t in self.targets
             ],
             "segments": self.segments and vars(self.segments) | {"type": self.segments.type.to_json()},
             "forecast": self.forecast and asdict(self.forecast),
             "time_type": self.time_type and self.time_type.to_json(),
+            "sizes": self.sizes,
         }
 
     @classmethod
@@ -94,21 +98,20 @@ class Schema:
             return fields and ColumnType.from_json(fields)
 
         def frozen(fields: dict[str, Any]) -> dict[str, Any]:
-            return {
-                name: tuple(v) if isinstance(v, list) else v for name, v in fields.items() if name != "number"
-            }
+            return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
 
         segments, plan = stored["segments"], stored["forecast"]
         return cls(
             {name: column(fields) for name, fields in stored["types"].items()},
             stored["excluded"],
             tuple(
-                TargetType(Outcome(**frozen(fields)), column(fields["number"]))
+                TargetType(Outcome(**frozen(fields["outcome"])), column(fields["number"]))
                 for fields in stored["targets"]
             ),
             segments and Segments(**frozen(segments) | {"type": column(segments["type"])}),
             plan and ForecastPlan(**frozen(plan | {"calendar": Calendar(**plan["calendar"])})),
             column(stored["time_type"]),
+            frozen(stored["sizes"]),
         )
 
 
@@ -138,7 +141,8 @@ def stray_notes(schema: Schema, frame: pd.DataFrame, most: float) -> list[str]:
             if 0 < unreadable <= most:
                 words = values[typed.isna() & values.notna() & ~spelled_as(values, NO_NUMBER)].unique()
                 notes.append(
-                    f"{name!r} has {count(unreadable, 'value')} among the sealed rows that cannot be read as a "
+                    f"{name!r} has {count(unreadable, 'value')} among the sealed "
+                    "rows that cannot be read as a "
                     f"number, treated as missing: {listing(words, 4)}."
                 )
     return notes
@@ -148,6 +152,7 @@ def inputs_for(schema: Schema, frame: pd.DataFrame) -> tuple[list[Inputs], Probl
     """What each head's model is given for these rows. A forecast's past is looked up among them."""
     require_columns(schema.needed, frame)
     typed, problems = typed_features(schema, frame)
+    problems |= {(name, "rescaled"): n for name, n in rescaled(schema.sizes, typed).items()}
     return head_inputs(schema, frame, typed, np.arange(len(frame))), problems
 
 

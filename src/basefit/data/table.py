@@ -7,7 +7,8 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.names import matches, with_resolved_names
-from basefit.data.reading.plain import as_numbers, settled, verbatim_columns, with_file_decimal
+from basefit.data.reading.decimal import with_file_decimal
+from basefit.data.reading.plain import as_numbers, settled, verbatim_columns
 from basefit.data.reading.source import BUNDLED, Source, read_rows
 from basefit.data.reshape import SOURCE_ROW, reshaped, with_melt_group
 from basefit.data.values.labels import as_text
@@ -31,7 +32,7 @@ class Table:
 def load_table(config: Config, data: pd.DataFrame | None = None) -> Table:
     from basefit.data.snapshot import read_snapshot
 
-    dataset, notes = config.dataset, []
+    dataset, notes, findings = config.dataset, [], list[Finding]()
     if data is None and not dataset.path and not dataset.bundled:
         notes.append(f"No dataset.path is set, so this runs on the bundled table {DEFAULT_TABLE}.")
         dataset = replace(dataset, bundled=DEFAULT_TABLE, target=dataset.target or (DEFAULT_TARGET,))
@@ -40,16 +41,24 @@ def load_table(config: Config, data: pd.DataFrame | None = None) -> Table:
     if data is None and (stored := read_snapshot(name)):
         frame, given_test = stored
     else:
-        frame, own = _shaped(name if data is None else data, name, config)
+        frame, own, findings = _shaped(name if data is None else data, name, config)
         notes, given_test = notes + own, 0
         if dataset.test_path:
-            test, own = _shaped(dataset.test_path, dataset.test_path, config)
+            test, own, _ = _shaped(dataset.test_path, dataset.test_path, config)
             notes += [f"dataset.test_path: {note}" for note in own]
             frame, given_test = _joined(frame, test, config), len(test)
     if not config.target_columns:
         raise BasefitError(f"Set target.column to the column to predict. Choose from: {listing(frame, 25)}.")
     config = with_resolved_names(with_melt_group(config, frame.columns), frame.columns)
-    return Table(frame, config, given_test, content_hash(frame), name.removeprefix(BUNDLED), tuple(notes))
+    return Table(
+        frame,
+        config,
+        given_test,
+        content_hash(frame),
+        name.removeprefix(BUNDLED),
+        tuple(notes),
+        tuple(findings),
+    )
 
 
 def content_hash(frame: pd.DataFrame) -> str:
@@ -64,7 +73,7 @@ def content_hash(frame: pd.DataFrame) -> str:
     return digest.hexdigest()[:16]
 
 
-def _shaped(source: Source, name: str, config: Config) -> tuple[pd.DataFrame, list[str]]:
+def _shaped(source: Source, name: str, config: Config) -> tuple[pd.DataFrame, list[str], list[Finding]]:
     dataset = config.dataset
     rows = read_rows(source, dataset, dataset.melt.columns or config.target_columns)
     frame, notes = rows.frame, list(rows.notes)
@@ -75,8 +84,8 @@ def _shaped(source: Source, name: str, config: Config) -> tuple[pd.DataFrame, li
         frame, more = with_file_decimal(frame, verbatim_columns(config))
         notes += more
     frame, more = settled(frame, config, dataset.decimal)
-    frame, shaping = reshaped(frame, config)
-    return frame, notes + more + shaping
+    frame, shaping, findings = reshaped(frame, config)
+    return frame, notes + more + shaping, findings
 
 
 def _joined(frame: pd.DataFrame, test: pd.DataFrame, config: Config) -> pd.DataFrame:

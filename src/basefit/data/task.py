@@ -13,6 +13,7 @@ from basefit.data.lags import ForecastPlan
 from basefit.data.roles import NO_TIME, Roles, gap_of, series_codes
 from basefit.data.samples import Head, Inputs, Samples
 from basefit.data.schema import Schema, Segments, head_inputs, typed_features
+from basefit.data.sizes import usual_sizes
 from basefit.data.table import Table
 from basefit.data.target import TargetType, check_options, read_target
 from basefit.errors import BasefitError, count, listing
@@ -59,10 +60,10 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
             f"{'left out are ' + reasons if reasons else 'the target is the only column'}. "
             "Add columns, or bring back an identifier with dataset.features."
         )
+    typed, segments = pd.DataFrame(features.typed, index=frame.index, copy=False), _segments(frame, config)
     schema = Schema(
-        features.types, features.excluded, targets, _segments(frame, config), plan, roles.time_type
+        features.types, features.excluded, targets, segments, plan, roles.time_type, usual_sizes(typed)
     )
-    typed = pd.DataFrame(features.typed, index=frame.index, copy=False)
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
     heads = _heads(table, schema, inputs, rows, roles)
     series = None

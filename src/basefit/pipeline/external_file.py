@@ -9,7 +9,8 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.outcome import Outcome
-from basefit.data.reading.plain import as_numbers, with_file_decimal
+from basefit.data.reading.decimal import with_file_decimal
+from basefit.data.reading.plain import as_numbers
 from basefit.data.reading.source import read_rows
 from basefit.data.values.labels import as_text, label_key
 from basefit.errors import BasefitError, count, listing

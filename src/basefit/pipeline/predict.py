@@ -25,6 +25,7 @@ from basefit.runs.oof import labelled
 TREATMENT = {
     "unreadable": "cannot be read as in training; treated as missing",
     "infinite": "infinite or too large; treated as missing, as in training",
+    "rescaled": "on another scale than in training. Check the unit, a percent format and the decimal mark",
     "unseen": "of a category that training never saw",
 }
 # With fewer rows than this, a few odd cells are no sign that a whole column has changed.

@@ -1,6 +1,7 @@
 """Rows that a report puts around its data: units, repeated headers, totals and footnotes."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from basefit.data.values.numbers import marks_shown, parts_of, read_numbers
 from basefit.errors import count, listing
 
 TOTAL_WORDS = "(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|average|mean|合计|总计|合計|итого"
-TOTAL = f"(?i)(?:{TOTAL_WORDS})(?::| |$)"
+TOTAL = f"(?i)(?:{TOTAL_WORDS}|all|overall)(?::| |$)"
+SUBTOTAL = "(?i)(?:^| )(?:(?:sub-?)?total|summe|zwischensumme|ergebnis)(?::| |$)|小计|小計|汇总"
 TOTAL_ALONE = re.compile(f"(?i)(?:{TOTAL_WORDS}):?")
 MOST_BELOW = 5
 
@@ -29,6 +31,11 @@ def without_margins(frame: pd.DataFrame, top: bool, bottom: bool) -> tuple[pd.Da
             break
         notes.append(f"The last row is left out, as a {kind}: {_shown(frame.iloc[-1])}.")
         frame = frame.iloc[:-1]
+    if subtotals := _subtotals(frame):
+        notes.append(
+            f"{count(len(subtotals), 'subtotal')} left out, such as: {_shown(frame.loc[subtotals[0]])}."
+        )
+        frame = frame.drop(index=subtotals)
     return frame.reset_index(drop=True), notes
 
 
@@ -102,9 +109,24 @@ def _is_total(frame: pd.DataFrame) -> bool:
     return bool(sums) and sum(sums) > len(sums) / 2
 
 
-def _is_sum(texts: pd.Series) -> bool:
+def _subtotals(frame: pd.DataFrame) -> list[int]:
+    """Rows called a total, if they do hold the sums of the rows since the one before."""
+    labels = [texts for _, texts in frame.iloc[:, :2].items() if not texts[:9].str.match("-?[0-9]").all()]
+    called = np.flatnonzero(np.any([texts.str.contains(SUBTOTAL) for texts in labels], axis=0))
+    spans = [(start + 1, end + 1) for start, end in pairwise([-1, *called])][:5]
+
+    def adds_up(rows: pd.DataFrame) -> bool:
+        return any(_is_sum(rows[name].dropna(), 2) for name in rows.iloc[-1].dropna().index[:20])
+
+    proven = sum(adds_up(frame.iloc[start:end]) for start, end in spans)
+    return frame.index[called].tolist() if proven > len(spans) / 2 else []
+
+
+def _is_sum(texts: pd.Series, fewest: int = 3) -> bool:
     parts = parts_of(texts)
     shown = marks_shown(parts["digits"])
     numbers = read_numbers(texts, max(shown, key=shown.__getitem__), parts["unit"].iloc[-1])
     above = numbers.iloc[:-1]
-    return bool((above.abs() > 0).sum() > 2 and np.isclose(above.sum(), numbers.iloc[-1], rtol=1e-4, atol=0))
+    return bool(
+        (above.abs() > 0).sum() >= fewest and np.isclose(above.sum(), numbers.iloc[-1], rtol=1e-4, atol=0)
+    )

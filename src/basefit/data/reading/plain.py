@@ -18,9 +18,17 @@ LOSES_DIGITS = r"^[+-]?(?:0[0-9]+|[0-9]{16,})$"
 
 
 def verbatim_columns(config: Config) -> set[str]:
-    """The columns whose spelling matters, because they hold names."""
+    """The columns whose spelling matters, because they hold names or times."""
     dataset = config.dataset
-    named = (dataset.id, dataset.group, dataset.segment, *dataset.series, *dataset.categorical, *dataset.text)
+    named = (
+        dataset.id,
+        dataset.group,
+        dataset.time,
+        dataset.segment,
+        *dataset.series,
+        *dataset.categorical,
+        *dataset.text,
+    )
     return {name for name in named if name and name not in config.target_columns}
 
 
@@ -80,6 +88,8 @@ def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
     head = filter(None, cells[:20].to_pylist())
     if not all(re.fullmatch(numbers.PLAIN, text) or fold(text) in NO_NUMBER for text in head):
         return texts
+    if any(re.fullmatch(r"0[1-9]\.[0-9]{4}", text or "") for text in cells[:200].to_pylist()):
+        return texts  # 03.2021 is a month
     if decimal == "," and texts.str.contains(".", regex=False).any():
         return texts
     try:
@@ -116,42 +126,3 @@ def settled(frame: pd.DataFrame, config: Config, decimal: str | None) -> tuple[p
     names = list(dict.fromkeys(name for names in words.values() for name in names))
     note = f"Among numbers, {', '.join(words)} is read as missing: in {listing(map(repr, names), 4)}."
     return pd.DataFrame(columns, index=frame.index, copy=False), [note] * bool(words)
-
-
-def with_file_decimal(frame: pd.DataFrame, verbatim: set[str]) -> tuple[pd.DataFrame, list[str]]:
-    """Rewrite columns of values like `1,234` by the decimal mark that the file's other columns show."""
-    shown, unsure = set[str](), []
-    for name, texts in frame.iloc[:: max(1, len(frame) // 200)].items():
-        if name not in verbatim and (marks := _marks_in(texts)) is not None:
-            shown |= marks
-            unsure += [name] * (not marks)
-    if len(shown) != 1:
-        return frame, []
-    decimal, notes = shown.pop(), []
-    for name in unsure:
-        texts = frame[name]
-        if decimal == "." and not texts.str.contains(",").any():
-            continue
-        if any(numbers.marks_shown(numbers.parts_of(texts.drop_duplicates())["digits"]).values()):
-            continue
-        plain = texts.str.replace(rf"([0-9])[{numbers.OTHER_MARK[decimal]}]([0-9])", r"\1\2", regex=True)
-        frame = frame.assign(**{name: plain.str.replace(r"([0-9]),([0-9])", r"\1.\2", regex=True)})
-        row = (frame[name] != texts.fillna("")).where(texts.notna(), False).idxmax()
-        notes.append(
-            f"In {name!r}, {texts[row]} is read as {frame[name][row]}, since other columns have the decimal "
-            f"mark '{decimal}'. dataset.decimal overrules."
-        )
-    return frame, notes
-
-
-def _marks_in(texts: pd.Series) -> set[str] | None:
-    """The decimal marks that a column proves; None unless it holds numbers with a point or a comma."""
-    cells = [text for text in texts.tolist() if isinstance(text, str)]
-    if not re.search("[0-9][.,][0-9]", "\n".join(cells)):
-        return None
-    if all(re.fullmatch(r"-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))", text) for text in cells[:5]):
-        return {"."}
-    digits = numbers.parts_of(texts.dropna())["digits"]
-    if digits.notna().mean() <= 0.8:
-        return None
-    return {mark for mark, n in numbers.marks_shown(digits).items() if n}

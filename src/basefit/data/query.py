@@ -1,0 +1,67 @@
+"""`dataset.query`: the rows that count."""
+
+import re
+
+import pandas as pd
+
+from basefit.config.schema import Dataset
+from basefit.data.columns import apply_type, infer_type, label_key
+from basefit.data.reading.plain import as_numbers
+from basefit.data.values.dates import YEAR_LAST
+from basefit.data.values.labels import key_of
+from basefit.errors import BasefitError, count, listing
+
+QUOTED = "'([^']*)'|\"([^\"]*)\""
+
+
+def queried(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    query = str(dataset.query)
+    if re.search(r"@|__", re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", query)) and "__" not in "".join(frame):
+        raise BasefitError(f"dataset.query={query} may use columns and plain values only.")
+    used = {name: _comparable(name, values, dataset) for name, values in frame.items() if name in query}
+    used = {name: _as_asked(name, values, query) for name, values in used.items()}
+    try:
+        keep = pd.DataFrame(used, index=frame.index).eval(
+            query, engine="python", local_dict={}, global_dict={}
+        )
+    except Exception as error:  # the expression is the user's, and may raise anything
+        raise BasefitError(
+            f"dataset.query={query} cannot be evaluated: {error}. Put text in quotes, and a name with spaces "
+            f"in backticks. The columns are: {listing(frame.columns, 25)}."
+        ) from None
+    if not isinstance(keep, pd.Series) or keep.dtype.kind != "b":
+        raise BasefitError(f"dataset.query={query} must be true or false for each row, as in age > 30.")
+    if not keep.any():
+        raise BasefitError(f"dataset.query={query} keeps none of the {count(len(frame), 'row')}.")
+    return frame[keep.fillna(False).to_numpy(bool)]
+
+
+def _comparable(name: str, values: pd.Series, dataset: Dataset) -> pd.Series:
+    """Numbers and dates as such; labels as they are written."""
+    column = infer_type(name, values, dataset, role="time" if name == dataset.time else "feature")[0]
+    if values.dtype != "str":
+        return values.mask(apply_type(column, values)[0].isna()) if dataset.na_values else values
+    if column.kind in ("numeric", "datetime"):
+        return apply_type(column, values)[0]
+    if set(label_key(values).dropna().unique()) <= {"true", "false"}:
+        return label_key(values).map({"true": True, "false": False}).astype("boolean")
+    return as_numbers(values)
+
+
+def _as_asked(name: str, values: pd.Series, query: str) -> pd.Series:
+    """Labels in the query's spelling. A comparison that pandas would quietly get wrong is refused."""
+    literals = [single or double for single, double in re.findall(QUOTED, query)]
+    compared = rf"(?<!\w){re.escape(name)}`?\s*(?:==|!=|(?:not\s+)?in)\s*[\[(]?\s*"
+    if values.dtype.kind == "M" and (vague := [text for text in literals if re.match(YEAR_LAST, text)]):
+        raise BasefitError(f"In dataset.query, write the date {vague[0]} year first, as in 2021-06-30.")
+    if values.dtype == "str" and re.search(compared + r"-?[0-9]", query):
+        raise BasefitError(
+            f"{name!r} holds text, such as {listing(values.dropna().unique(), 3)}, which equals no number. "
+            "In dataset.query, put the value in quotes."
+        )
+    if values.dtype.kind in "if" and re.search(compared + "['\"]", query):
+        raise BasefitError(f"{name!r} holds numbers. In dataset.query, write the value without quotes.")
+    if values.dtype != "str" or re.search(rf"{re.escape(name)}`?\.str\b", query):
+        return values
+    spelled = label_key(values).map({key_of(text): text for text in literals if key_of(text)})
+    return values.mask(spelled.notna() & ~values.isin(literals), spelled)
