@@ -204,3 +204,11 @@ def test_the_audit_is_repeatable_and_blind_to_the_test_rows():
     frame.loc[sealed, "x3"] = frame.y
     assert sealed.any()
     assert audit(setup_of(frame, "target.column=y")) == audit(setup)
+
+
+def test_the_target_times_a_rate_per_category_is_found():
+    frame, random = honest()
+    frame = frame.assign(y=100 + 5 * frame.y, state=random.choice(list("abcd"), ROWS))
+    rate = frame.state.map({"a": 0.02, "b": 0.07, "c": 0.1, "d": 0.2})
+    assert raised(frame) == set()
+    assert raised(frame.assign(tax=(frame.y * rate).round(3))) == {("target_leak", "error", ("tax",))}

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import CASES, setup_of
+from support import CASES, quick, setup_of, table
 
 from basefit.audit.run import audit, with_fixed_scores
 from basefit.audit.shift import test_shift as shift_in_test
+from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 
 ROWS = 800
@@ -97,6 +98,40 @@ def test_honest_lags_of_a_smooth_series_are_no_leak(overrides):
     frame = pd.DataFrame({"when": DATES, "y": y, "last": y.shift(1), "before": y.shift(2)})
     frame["mean"] = frame["last"].rolling(7).mean()
     assert {f.check for f in findings(frame, *overrides)} <= {"undeclared_time", "shift"}
+
+
+def walk(seed=0):
+    return pd.DataFrame({"when": DATES, "y": np.random.default_rng(seed).normal(0.2, 1, ROWS).cumsum()})
+
+
+@pytest.mark.parametrize(("horizon", "ahead"), [(1, 1), (3, 3), (3, 1), (1, 5)])
+def test_a_forecast_finds_a_later_target_in_a_column_that_it_lags(horizon, ahead):
+    frame = walk().assign(made=lambda rows: rows.y.shift(-ahead))
+    found = fixable(
+        "future_feature", frame, "dataset.time=when", "target=forecast", f"target.horizon={horizon}"
+    )
+    assert found.fix == ("dataset.drop=[made]",)
+    assert f"{ahead} step" in found.message
+
+
+def test_a_forecast_of_a_walk_with_honest_copies_raises_nothing():
+    frame = walk().assign(same=lambda rows: 2 * rows.y, before=lambda rows: rows.y.shift(1))
+    forecast = ("dataset.time=when", "target=forecast", "target.steps=3")
+    assert not findings(walk(), *forecast)
+    assert "future_feature" not in {finding.check for finding in findings(frame, *forecast)}
+
+
+def test_the_fix_of_a_leaking_segment_stops_the_routing_by_it():
+    frame = table(rows=1500).assign(status=lambda rows: rows.y.map({0: "kept", 1: "lost"}))
+    frame.loc[::60, "y"] = 1 - frame.y[::60]
+    routed = ("evaluation=standard", "dataset.segment=status", "model.per_segment=true")
+    (found,) = [f for f in quick(frame, *routed).result["findings"] if f["level"] == "error"]
+    assert found["fix"] == ["dataset.drop=[status]", "model.per_segment=false"]
+    assert found["score_if_fixed"] == pytest.approx(
+        quick(frame, *found["fix"]).result["scores"]["val"], abs=0.03
+    )
+    with pytest.raises(BasefitError, match="would still pick"):
+        quick(frame, *routed, "dataset.drop=[status]")
 
 
 @pytest.mark.parametrize(("name", "traits"), [("patient_id", False), ("origin", True)])

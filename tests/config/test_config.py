@@ -62,7 +62,7 @@ def test_a_users_own_files_win():
     for path, text in {
         "conf/model/tree.yaml": "name: tree\nclassifier: sklearn.tree.ExtraTreeClassifier\n",
         "conf/dataset/mine.yaml": "path: mine.csv\ntarget: y\n",
-        "experiments/study.yaml": "defaults:\n  - override /dataset: mine\n  - override /model: tree\nseed: 9\n",
+        "experiments/study.yaml": "defaults: [override /dataset: mine, override /model: tree]\nseed: 9\n",
     }.items():
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         Path(path).write_text(text)

@@ -3,9 +3,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import CASES, setup_of
+from support import CASES, quick, setup_of, table
 
 from basefit.diagnosis import references
+from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 
 MEMORISER = """
@@ -200,3 +201,9 @@ def test_a_quick_verdict_is_provisional(diagnosed, table, function, model, verdi
     found = diagnosed(table(function), f"model={model}", "evaluation=quick")
     assert (found.verdict, found.provisional, list(found.headroom)) == (verdict, True, ["dummy"])
     assert not found.findings
+
+
+@pytest.mark.parametrize(("metric", "goal"), [("accuracy", 90), ("roc_auc", -0.1), ("log_loss", -1)])
+def test_a_goal_that_no_score_can_be_is_refused(metric, goal):
+    with pytest.raises(BasefitError, match="no possible"):
+        quick(table(), f"evaluation.metric={metric}", f"evaluation.goal={goal}")

@@ -29,6 +29,12 @@ def test_the_simplest_tie_is_recommended_and_opened(cli):
     assert found["recommended"] == by_model["linear"]["run"] == cli("test", "latest", "--json").json["run"]
 
 
+def test_a_quick_verdict_is_marked_as_provisional(cli):
+    assert all(run["provisional"] for run in sweep(cli, table(), "model=linear,knn")["runs"])
+    assert "? is provisional" in cli("compare", "latest").text
+    assert not basefit.compare([quick(table(), "evaluation=standard")]).provisional.any()
+
+
 def test_a_pair_gets_the_corrected_t_test():
     runs = [quick(table("regression"), f"model={model}") for model in ("linear", "knn")]
     behind = np.subtract(*([fold["val"] for fold in run.result["folds"]] for run in runs[::-1]))

@@ -41,8 +41,9 @@ class Case:
 
     @property
     def clock(self) -> set[str]:
-        """The declared time, which differs between any earlier and later rows."""
-        return {self.dataset.time} if self.dataset.time else set()
+        """What differs between any earlier and later rows: the time, and a forecast's own past."""
+        followed = self.setup.config.target.column if self.forecast else ()
+        return {self.dataset.time, *followed} if self.dataset.time else set()
 
     @cached_property
     def samples(self) -> tuple[Sample, ...]:

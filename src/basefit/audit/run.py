@@ -18,13 +18,14 @@ from basefit.audit.checks import (
     new_rows,
     order,
     presence,
+    rate,
     rule,
     standout,
     time,
     val_shift,
     words,
 )
-from basefit.audit.fixed import REFOLDS, Change, change_of, score_with
+from basefit.audit.fixed import REFOLDS, Change, change_of, routes_by, score_with
 from basefit.audit.sample import Sample
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
@@ -52,6 +53,7 @@ CHECKS: tuple[tuple[str, Check], ...] = (
     ("target_leak", on_each_head(lone_column.errors)),
     ("target_leak", on_each_head(words.check)),
     ("target_leak", on_each_head(formula.check)),
+    ("target_leak", on_each_head(rate.check)),
     ("target_leak", on_each_head(bands.check)),
     ("target_leak", on_each_head(rule.check)),
     ("suspicious_feature", on_each_head(lone_column.warnings)),
@@ -109,7 +111,8 @@ def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
                 continue
             if change not in scores and len(scores) < MOST_RESCORED:
                 scores[change] = score_with(setup, change)
-            fix = (*case.leave_out(change.without), *refolds)
+            pooled = ("model.per_segment=false",) if routes_by(setup, change.without) else ()
+            fix = (*case.leave_out(change.without), *pooled, *refolds)
             finding = replace(finding, fix=fix, score_if_fixed=scores.get(change))
         scored.append(finding)
     return tuple(scored)

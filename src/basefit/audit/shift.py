@@ -45,9 +45,11 @@ class Side:
         return random.permutation(len(units))[code] % 2
 
 
-def test_shift(train: Samples, test: Samples, sources: dict[str, str], seed: int) -> list[Finding]:
+def test_shift(
+    train: Samples, test: Samples, sources: dict[str, str], seed: int, without: Collection[str] = ()
+) -> list[Finding]:
     """Train against test. Call it only once the test set is open."""
-    return find_shift(Side.of(train), Side.of(test), "test", sources, seed)
+    return find_shift(Side.of(train), Side.of(test), "test", sources, seed, without)
 
 
 test_shift.__test__ = False  # type: ignore[attr-defined]

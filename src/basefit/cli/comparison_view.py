@@ -141,7 +141,7 @@ def _cells(run: Document, console: Console) -> tuple[str, ...]:
         brief(run["gap"]),
         "" if run["relation"] == "best" else behind if run["paired"] else f"~{behind}",
         run["relation"],
-        run["verdict"] or "-",
+        run["verdict"] + "?" * run["provisional"] if run["verdict"] else "-",
         duration(run["seconds"]),
     )
 
@@ -152,6 +152,9 @@ def _print_legend(runs: Sequence[Document], console: Console) -> None:
         "Intervals are 95%. Ties allow for the number of runs.": len(runs) > 1,
         f"! has an error finding ({listing(errors)}): do not trust its score.": errors,
         "~ ran on other folds than the best, and is compared unpaired.": not all(r["paired"] for r in runs),
+        "? is provisional: evaluation=quick fits no reference models.": any(
+            run["verdict"] and run["provisional"] for run in runs
+        ),
         "* was tuned: val allows for the search.": any(r["val_corrected"] is not None for r in runs),
         f"Lines are averages of up to {max(len(r['averaged']) for r in runs)} runs, named by the first.": any(
             run["averaged"] for run in runs

@@ -106,10 +106,17 @@ def _predictions(head: Head, model: Fitted, threshold: float | None) -> Predicti
 def _shift(setup: Setup, test: Head) -> list[Finding]:
     if setup.config.evaluation.level == "quick":
         return []
+    from basefit.audit.case import Case
     from basefit.audit.shift import test_shift
 
     return list(
-        test_shift(setup.task.heads[0].samples, test.samples, setup.task.schema.sources, setup.config.seed)
+        test_shift(
+            setup.task.heads[0].samples,
+            test.samples,
+            setup.task.schema.sources,
+            setup.config.seed,
+            Case(setup).clock,
+        )
     )
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 from basefit.config.schema import Config
 from basefit.data.table import Table, load_table
 from basefit.data.task import Task, make_task
-from basefit.evaluation.metrics import find_metric
+from basefit.errors import BasefitError
+from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.pipeline.session import Session, digest
 from basefit.splitting.fold import Fold
@@ -54,4 +55,19 @@ def make_setup(
 ) -> Setup:
     asked = config.evaluation
     metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better)
+    _check_goal(asked.goal, metric)
+    if config.model.per_segment and config.dataset.segment in config.dataset.drop:
+        raise BasefitError(
+            f"dataset.drop leaves out {config.dataset.segment!r}, but model.per_segment=true would still pick "
+            "each row's model by it. Set model.per_segment=false, or keep the column."
+        )
     return Setup(config, task, folds, method, metric, config.workers or joblib.cpu_count(), progress)
+
+
+def _check_goal(goal: float | None, metric: Metric) -> None:
+    if goal is None or metric.perfect is None:
+        return
+    too_good = metric.sign * (goal - metric.perfect) > 0
+    if too_good or (metric.worst is not None and metric.sign * (goal - metric.worst) < 0):
+        end = f"best is {metric.perfect:g}" if too_good else f"worst is {metric.worst:g}"
+        raise BasefitError(f"evaluation.goal={goal:g} is no possible {metric.name}: its {end}.")

@@ -119,7 +119,8 @@ def number_charts(p: Predictions) -> list[Chart]:
 
     def spread(axes: Any) -> None:
         ends = np.quantile(residuals, [0.005, 0.995]).astype(np.float32)
-        edges = np.linspace(*map(float, ends if ends[0] < ends[1] else ends + np.array([-1, 1])), 31)
+        low, high = map(float, ends if ends[0] < ends[1] else ends + np.array([-1, 1]))
+        edges = np.linspace(low, high, 31)
         axes.stairs(*np.histogram(residuals, edges), fill=True, color=BLUE)
         axes.axvline(0, **GUIDE)
 

@@ -23,7 +23,8 @@ MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError)
 FRAME_COLUMNS = (
     *("run", "model", "label", "relation", "recommended", "train", "val", "val_corrected"),
     *("interval_low", "interval_high", "gap", "difference", "difference_low", "difference_high"),
-    *("p_value", "paired", "verdict", "errors", "seconds", "test", "val_test", "rank", "table", "metric"),
+    *("p_value", "paired", "verdict", "provisional", "errors", "seconds", "test", "val_test", "rank"),
+    *("table", "metric"),
 )
 
 

@@ -75,7 +75,7 @@ def _row(run: Document) -> dict[str, str]:
         "behind the best": "" if run["relation"] == "best" else _behind(run),
         "relation": run["relation"],
         "errors": ", ".join(run["errors"]),
-        "verdict": run["verdict"] or "",
+        "verdict": run["verdict"] + " (provisional)" * run["provisional"] if run["verdict"] else "",
         "test": optional("test"),
         "val-test gap": optional("val_test"),
         "time": duration(run["seconds"]),

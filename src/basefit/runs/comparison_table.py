@@ -67,6 +67,7 @@ def _run_document(ranking: Ranking, position: int, differs: Settings) -> dict[st
         "p_value": contrast.p_value,
         "paired": contrast.paired or not position,
         "verdict": result.get("verdict") if own_metric and len(verdicts) == 1 else None,
+        "provisional": any((own.get("diagnosis") or {}).get("provisional") for own in results),
         "errors": entry.errors,
         "tuned": entry.tuned,
         "external": bool(result.get("external")),

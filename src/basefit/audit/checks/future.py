@@ -1,5 +1,7 @@
 """A column that holds the target of a time not yet known when the prediction is made."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from basefit.audit.case import Case, Skipped
@@ -26,8 +28,8 @@ def check(case: Case, sample: Sample) -> list[Finding]:
     picked = slice(None, None, 1 + len(sample.y) // MOST_ROWS)
     lags = range(-REACH, known_from + REACH)
     targets = {lag: timeline.target_at(sample.positions[picked], lag) for lag in lags}
-    findings = []
-    for column in comparable(case, sample, targets, picked):
+    findings = _in_the_past(case, sample, targets, picked) if case.forecast else []
+    for column in comparable(case.candidates(sample), sample, targets, picked):
         x = values_of(sample, column)[picked]
         lag = matching_lag(x, targets, known_from)
         if lag == 0 and not case.forecast:
@@ -46,9 +48,30 @@ def check(case: Case, sample: Sample) -> list[Finding]:
     return findings
 
 
-def comparable(case: Case, sample: Sample, targets: dict[int, np.ndarray], picked: slice) -> list[Column]:
+def _in_the_past(case: Case, sample: Sample, targets: dict[int, np.ndarray], picked: slice) -> list[Finding]:
+    """A forecast takes a column from an earlier row, which is no help if that row holds a later target."""
+    target, name = case.setup.config.target, sample.outcome.column
+    distance = target.horizon + target.delay
+    lagged = (c for c in sample.skills if c.name not in (name, *case.dataset.known_ahead))
+    findings = []
+    for column in comparable(lagged, sample, targets, picked):
+        x = values_of(sample, column)[picked]
+        if (lag := matching_lag(x, targets, distance)) is not None:
+            message = f"{column.name!r} is {name!r} of {count(distance - lag, 'step')} later"
+        elif spans_the_future(x, targets, distance):
+            message = f"{column.name!r} is computed from later values of {name!r}"
+        else:
+            continue
+        message += ", so even its past values tell the future."
+        findings += case.leak("future_feature", "error", [column.name], message)
+    return findings
+
+
+def comparable(
+    among: Iterable[Column], sample: Sample, targets: dict[int, np.ndarray], picked: slice
+) -> list[Column]:
     """The columns that correlate most with the target at any lag."""
-    columns = [c for c in case.candidates(sample) if c.kind in ("numeric", "categorical")]
+    columns = [c for c in among if c.kind in ("numeric", "categorical")]
     if not columns:
         return []
 

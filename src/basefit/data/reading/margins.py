@@ -112,7 +112,7 @@ def _is_total(frame: pd.DataFrame) -> bool:
 def _subtotals(frame: pd.DataFrame) -> list[int]:
     """Rows called a total, if they do hold the sums of the rows since the one before."""
     labels = [texts for _, texts in frame.iloc[:, :2].items() if not texts[:9].str.match("-?[0-9]").all()]
-    called = np.flatnonzero(np.any([texts.str.contains(SUBTOTAL) for texts in labels], axis=0))
+    called = np.flatnonzero(np.any([texts.str.contains(SUBTOTAL, na=False) for texts in labels], axis=0))
     spans = [(start + 1, end + 1) for start, end in pairwise([-1, *called])][:5]
 
     def adds_up(rows: pd.DataFrame) -> bool:

@@ -1,0 +1,48 @@
+"""A column that is the target times a rate that a category sets, as a tax is."""
+
+from itertools import islice, product
+
+import numpy as np
+import pandas as pd
+
+from basefit.audit.case import Case
+from basefit.audit.columns import Column
+from basefit.audit.sample import Sample
+from basefit.findings import Finding
+
+MOST_AMOUNTS = 10
+MOST_CATEGORIES = 20
+ROUNDED = 1e-4
+ROWS_A_LEVEL = 10
+
+
+def check(case: Case, sample: Sample) -> list[Finding]:
+    if sample.classes:
+        return []
+    columns = list(case.candidates(sample))
+    amounts = islice((c for c in columns if c.kind == "numeric" and not c.discrete), MOST_AMOUNTS)
+    categories = islice((c for c in columns if c.discrete and c.levels > 1), MOST_CATEGORIES)
+    findings = {}
+    for amount, category in product(amounts, categories):
+        if amount.name not in findings and sets_the_rate(sample, amount, category):
+            message = (
+                f"{amount.name!r} is {sample.outcome.column!r} times a rate that {category.name!r} sets."
+            )
+            findings[amount.name] = case.leak("target_leak", "error", [amount.name], message)
+    return [finding for found in findings.values() for finding in found]
+
+
+def sets_the_rate(sample: Sample, amount: Column, category: Column) -> bool:
+    rows = amount.present & (amount.values != 0) & (sample.y != 0)
+    if rows.sum() < max(len(rows) / 2, ROWS_A_LEVEL * category.levels):
+        return False
+    y, x = np.log(np.abs(sample.y[rows].astype(float))), np.log(np.abs(amount.values[rows]))
+
+    def spread(values: np.ndarray) -> float:
+        """Within the levels, so that a category that fixes the target alone proves nothing here."""
+        return float(
+            np.mean((values - pd.Series(values).groupby(category.cells[rows]).transform("mean")) ** 2)
+        )
+
+    before, after = spread(y), spread(y - x)
+    return before > 1e-12 and after < ROUNDED * before and sample.holds(after / before, 2 + category.levels)
