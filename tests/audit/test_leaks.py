@@ -96,7 +96,7 @@ def test_one_leak_does_not_hide_the_next():
 def test_a_leak_of_a_rare_class_survives_sampling():
     frame, random = honest(rows=30_000)
     frame = frame.assign(y=(frame.x3 > 3).astype(int), w=random.integers(0, 4, len(frame)))
-    assert raised(frame, "dataset.weight=w") == {("target_leak", "error", ("x3",))}
+    assert raised(frame) == raised(frame, "dataset.weight=w") == {("target_leak", "error", ("x3",))}
 
 
 def test_a_leak_of_the_second_output_is_found():

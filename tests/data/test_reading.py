@@ -26,7 +26,8 @@ def clean():
 def read(path, *overrides):
     """What a model would be given, and the labels."""
     head = setup_of(None, f"dataset.path={path}", "target.column=y", *overrides).task.heads[0]
-    return head.samples.X.assign(y=np.array(head.outcome.classes)[head.samples.y]).reset_index(drop=True)
+    y = np.array(head.outcome.classes)[head.samples.y] if head.outcome.classes else head.samples.y
+    return head.samples.X.assign(y=y).reset_index(drop=True)
 
 
 def text(frame, **options):
@@ -181,7 +182,13 @@ def test_units_thousands_and_prose_in_a_real_table(real_table):
         *["numeric"] * 3,
         "text",
     ]
-    assert "PG" in notes(run)
+    assert "142 min is 142" in notes(run)
+    films = pd.read_csv(real_table("imdb_top1000"), dtype=str)
+    for row in run.splits.groupby("fold_0", observed=True).row.first():
+        saved(films.assign(Released_Year=films.Released_Year.mask(films.index == row, "PG")))
+        run = quick(None, "dataset.path=table.csv", source[1], "splitter=holdout")
+        assert run.result["features"]["used"]["Released_Year"] == "numeric"
+        assert "PG" in notes(run)
 
 
 def test_dotted_thousands_with_no_other_clue_are_refused_until_named():

@@ -112,6 +112,8 @@ def crowded(values: np.ndarray, below: np.ndarray) -> bool:
     low, high = values[below], values[~below]
     if min(len(low), len(high)) < 5:
         return False
-    cut = (np.quantile(low, 0.998, method="lower") + np.quantile(high, 0.002, method="higher")) / 2
+    # A share of the smaller side may stray: a share of the larger could outnumber a rare class.
+    strays = 1 + min(len(low), len(high)) // 500
+    cut = (np.sort(low)[-1 - strays] + np.sort(high)[strays]) / 2
     near, middle = np.transpose([np.quantile(np.abs(side - cut), [0.1, 0.5]) for side in (low, high)])
     return bool((near < 0.33 * middle).any())

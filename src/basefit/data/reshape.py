@@ -19,7 +19,8 @@ SOURCE_ROW = "source_row"
 def reshaped(
     frame: pd.DataFrame, config: Config, query: bool = True
 ) -> tuple[pd.DataFrame, list[str], list[Finding]]:
-    dataset, notes, findings = config.dataset, [], []
+    dataset, notes = config.dataset, []
+    findings: list[Finding] = []
 
     def note(key: str, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
         notes.append(f"dataset.{key} turns {count(len(before), 'row')} into {len(after):,}.")

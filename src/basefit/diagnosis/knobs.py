@@ -63,7 +63,7 @@ def _deeper(s: Situation) -> Params:
 def _deeper_tree(s: Situation) -> Params:
     changes = _deeper(s)
     # Deeper cuts must not end in leaves of a row or two.
-    return {"min_samples_leaf": s.leaf} | changes if changes else {}
+    return changes | {"min_samples_leaf": changes.get("min_samples_leaf", s.leaf)} if changes else {}
 
 
 def _more_neighbours(s: Situation) -> Params:

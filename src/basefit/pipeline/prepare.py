@@ -58,8 +58,8 @@ def make_setup(
     _check_goal(asked.goal, metric)
     if config.model.per_segment and config.dataset.segment in config.dataset.drop:
         raise BasefitError(
-            f"dataset.drop leaves out {config.dataset.segment!r}, but model.per_segment=true would still pick "
-            "each row's model by it. Set model.per_segment=false, or keep the column."
+            f"dataset.drop leaves out {config.dataset.segment!r}, but model.per_segment=true would still "
+            "pick each row's model by it. Set model.per_segment=false, or keep the column."
         )
     return Setup(config, task, folds, method, metric, config.workers or joblib.cpu_count(), progress)
 

@@ -9,8 +9,8 @@ from itertools import islice, pairwise
 import numpy as np
 
 from basefit.audit.case import ASK, Case, share
-from basefit.audit.columns import Column, left_by_line, ranks, standardised, twins
-from basefit.audit.sample import Sample
+from basefit.audit.columns import Column, left_by_line, numbers_of, ranks, standardised, twins
+from basefit.audit.sample import Sample, distinct_rows
 from basefit.audit.skill import crowded, left_by_cells
 from basefit.audit.strength import Strength, strong_columns
 from basefit.findings import Finding, Level
@@ -75,12 +75,21 @@ def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Ma
         return None
     if any(len(part) >= 10 and np.mean(part == np.median(part)) > 0.98 for part in parts):
         return "error", f"takes one value for a whole class of {target!r}"
-    if is_threshold(parts):
+    if is_threshold(unthinned(sample, column) if len(sample.rare_rows) else parts):
         return "error", f"settles {target!r} by a threshold"
     tight = sum(part.var() * len(part) for part in parts) < 0.01 * values.var() * len(values)
     if tight and min(rivals, default=1) > NOISY_LABELS:
         return "error", f"is {target!r} with a little noise"
     return None
+
+
+def unthinned(sample: Sample, column: Column) -> list[np.ndarray]:
+    """Each class's values in all rows: a sample of the common class shows a margin where there is none."""
+    rows = sample.head.samples
+    kept = distinct_rows(rows)
+    values, y = numbers_of(rows.X[column.raw.name])[kept], rows.y[kept]
+    parts = (values[(y == label) & np.isfinite(values)] for label in np.unique(y))
+    return sorted(filter(len, parts), key=np.median)
 
 
 def copies_labels(parts: list[np.ndarray]) -> bool:
