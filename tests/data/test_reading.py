@@ -224,3 +224,18 @@ def test_subtotals_are_left_out_but_a_firm_called_total_is_not():
         assert np.allclose(read(saved(messy, "messy.csv")).a, read(saved(frame)).a)
     firms = frame.sort_index().replace("red", "Total Energies")
     assert len(read(saved(firms), "splitter.test.size=0")) == 90
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "jsonl"])
+def test_numbers_stored_as_text_follow_the_files_decimal_mark_and_real_numbers_do_not(suffix):
+    random = np.random.default_rng(0)
+    visits, fee = random.integers(500, 4000, 60), random.integers(100, 9000, 60) / 100
+    frame = pd.DataFrame(
+        {"visits": visits, "fee": fee, "ratio": (1 + visits / 1000).round(3), "y": [0, 1] * 30}
+    )
+    german = frame.assign(
+        visits=[f"{n:,}".replace(",", ".") for n in visits], fee=[f"{n:.2f}".replace(".", ",") for n in fee]
+    )
+    write = {"xlsx": german.to_excel, "parquet": german.to_parquet}.get(suffix)
+    write(f"t.{suffix}", index=False) if write else german.to_json("t.jsonl", orient="records", lines=True)
+    pd.testing.assert_frame_equal(read(f"t.{suffix}"), read(saved(frame)))

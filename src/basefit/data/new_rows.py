@@ -45,9 +45,10 @@ def read_new_rows(
 def _named(rows: Rows, config: Config, known: set[str], notes: list[str]) -> pd.DataFrame:
     frame, dataset, more = rows.frame, config.dataset, list[str]()
     spelled = {found[0]: name for name in known if len(found := matches(name, frame.columns)) == 1}
-    frame = frame.rename(columns={old: new for old, new in spelled.items() if old not in known})
-    if rows.written and not dataset.decimal:
-        frame, more = with_file_decimal(frame, verbatim_columns(config), new=True)
+    renamed = {old: new for old, new in spelled.items() if old not in known}
+    frame, native = frame.rename(columns=renamed), {renamed.get(name, name) for name in rows.native}
+    if not dataset.decimal:
+        frame, more = with_file_decimal(frame, verbatim_columns(config) | native, new=True)
     if rows.cells and (dataset.id in frame or config.target.task == "forecast"):
         # An id or a time says which row a prediction is for, so none has to keep another's place.
         frame, empty = without_empty_rows(frame)

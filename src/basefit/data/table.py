@@ -80,8 +80,8 @@ def _shaped(source: Source, name: str, config: Config) -> tuple[pd.DataFrame, li
     if frame.empty:
         raise BasefitError(f"{name} has no rows of data.")
     config = with_resolved_names(config, frame.columns, strict=False)
-    if rows.written and not dataset.decimal:
-        frame, more = with_file_decimal(frame, verbatim_columns(config))
+    if not dataset.decimal:
+        frame, more = with_file_decimal(frame, verbatim_columns(config) | rows.native)
         notes += more
     frame, more = settled(frame, config, dataset.decimal)
     frame, shaping, findings = reshaped(frame, config)

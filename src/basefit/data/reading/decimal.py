@@ -1,4 +1,4 @@
-"""A text file's decimal mark, which settles its columns of values like `1,234` or `1.234`."""
+"""A file's decimal mark, which settles its columns of values like `1,234` or `1.234`."""
 
 import re
 

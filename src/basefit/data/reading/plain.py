@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 
 import numpy as np
@@ -52,6 +53,11 @@ def cell_text(cell: object) -> str | None:
     if isinstance(cell, dt.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+
+
+def holds_fractions(cells: Iterable[object]) -> bool:
+    """Whether a cell is a number with decimals, whose point says nothing of how text beside it is written."""
+    return any(isinstance(cell, float | Decimal) and float(cell) % 1 > 0 for cell in cells)
 
 
 def from_typed(values: pd.Series) -> pd.Series:

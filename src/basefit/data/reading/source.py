@@ -14,7 +14,7 @@ from basefit.config.schema import Dataset
 from basefit.data.reading.delimited import Block, delimited_blocks
 from basefit.data.reading.header import column_names
 from basefit.data.reading.margins import without_empty_ends, without_empty_rows, without_margins
-from basefit.data.reading.plain import cell_text, from_typed
+from basefit.data.reading.plain import cell_text, from_typed, holds_fractions
 from basefit.data.reading.text import UNPACKERS, opened_text
 from basefit.errors import BasefitError, suggest
 
@@ -29,7 +29,7 @@ Source: TypeAlias = str | Path | pd.DataFrame
 class Rows:
     frame: pd.DataFrame
     notes: tuple[str, ...] = ()
-    written: bool = False  # numbers were text in the file, so its decimal mark matters
+    native: frozenset[str] = frozenset()  # columns stored as numbers, to which no decimal mark applies
     cells: bool = False  # from a sheet or a text file, where an empty row may be mere spacing
 
 
@@ -39,7 +39,7 @@ def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows
     frame = pd.concat([rows.frame for rows in blocks], ignore_index=True) if blocks[1:] else blocks[0].frame
     unnamed = [name for name in frame if name.startswith("Unnamed: ") and frame[name].isna().all()]
     notes = tuple(note for rows in blocks for note in rows.notes)
-    return Rows(frame.drop(columns=unnamed) if unnamed else frame, notes, blocks[0].written)
+    return Rows(frame.drop(columns=unnamed) if unnamed else frame, notes, blocks[0].native)
 
 
 def row_blocks(
@@ -65,21 +65,23 @@ def _file_blocks(path: Path, dataset: Dataset, wanted: Collection[str], whole: b
     suffix = (path.with_suffix("") if path.suffix.lower() in UNPACKERS else path).suffix.lower()
     if suffix in (*PARQUET, *RECORDS):
         for frame in _parquet(path, whole) if suffix in PARQUET else [_records(path, dataset.encoding)]:
-            rows = _from_frame(frame).frame
+            typed = _from_frame(frame)
             # New rows are all predicted, whatever they hold.
-            rows, notes = without_empty_rows(rows) if whole else (rows, [])
-            yield Rows(rows, tuple(notes))
+            rows, notes = without_empty_rows(typed.frame) if whole else (typed.frame, [])
+            yield Rows(rows, tuple(notes), typed.native)
         return
+    native = set[str]()
     if suffix in WORKBOOKS:
         from basefit.data.reading.sheets import read_sheet
 
-        blocks: Iterable[Block] = [(*read_sheet(path, dataset, wanted), True)]
+        frame, notes, native = read_sheet(path, dataset, wanted)
+        blocks: Iterable[Block] = [(frame, notes, True)]
     else:
         blocks = delimited_blocks(path, dataset, wanted)
     for at, (frame, notes, last) in enumerate(blocks):
         frame, empty = without_empty_rows(frame) if whole else (without_empty_ends(frame, at == 0, last), [])
         frame, margins = without_margins(frame, top=at == 0, bottom=last)
-        yield Rows(frame, (*notes, *empty, *margins), written=suffix not in WORKBOOKS, cells=True)
+        yield Rows(frame, (*notes, *empty, *margins), frozenset(native), cells=True)
 
 
 def existing_file(source: str | Path) -> Path:
@@ -100,7 +102,12 @@ def _from_frame(frame: pd.DataFrame) -> Rows:
     labels = [" ".join(map(str, n)) if isinstance(n, tuple) else cell_text(n) or "" for n in frame.columns]
     names = column_names(labels, len(labels), Dataset())
     columns = {name: from_typed(values) for name, (_, values) in zip(names, frame.items(), strict=True)}
-    return Rows(pd.DataFrame(columns, index=frame.index, copy=False))
+    native = frozenset(
+        name
+        for name, (_, values) in zip(names, frame.items(), strict=True)
+        if values.dtype.kind != "O" or (values.dtype != "str" and holds_fractions(values))
+    )
+    return Rows(pd.DataFrame(columns, index=frame.index, copy=False), native=native)
 
 
 def _parquet(path: Path, whole: bool) -> Iterator[pd.DataFrame]:
