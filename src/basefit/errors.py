@@ -41,7 +41,7 @@ def figure(score: float | None) -> str:
     """A score with enough digits to compare, and no more."""
     if score is None or score != score:
         return "undefined"
-    size = abs(score)
+    score, size = score + 0.0, abs(score)  # adding zero turns -0.0 into 0.0
     if size >= 1e12 or 0 < size < 0.01:
         return f"{score:.3g}"
     return f"{score:,.{0 if size >= 1000 else 2 if size >= 10 else 3}f}"

@@ -53,3 +53,9 @@ def test_the_drawing_fits_the_screen_and_places_the_extremes_at_its_ends():
     assert first.index("v") == axis.index("0.600")
     assert last.index("t") == len(axis) - 1
     assert lines[5].endswith("fits, best")
+
+
+def test_nothing_fits_where_the_best_run_has_no_signal():
+    curve = validation_curve([run | {"verdict": "no_signal"} for run in depths()])
+    assert {point["zone"] for point in curve["points"]} == {"no signal"}
+    assert "At no value" in curve["summary"]

@@ -3,7 +3,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import CASES, quick, setup_of, table
+from support import CASES, quick, setup_of
+from support import table as plain_table
 
 from basefit.diagnosis import references
 from basefit.errors import BasefitError
@@ -206,4 +207,12 @@ def test_a_quick_verdict_is_provisional(diagnosed, table, function, model, verdi
 @pytest.mark.parametrize(("metric", "goal"), [("accuracy", 90), ("roc_auc", -0.1), ("log_loss", -1)])
 def test_a_goal_that_no_score_can_be_is_refused(metric, goal):
     with pytest.raises(BasefitError, match="no possible"):
-        quick(table(), f"evaluation.metric={metric}", f"evaluation.goal={goal}")
+        quick(plain_table(), f"evaluation.metric={metric}", f"evaluation.goal={goal}")
+
+
+def test_a_dummy_with_no_precision_is_not_blamed_on_the_rows():
+    frame = plain_table(rows=600)
+    run = quick(frame, "evaluation.metric=precision", "evaluation=standard")
+    assert run.result["scores"]["dummy"] is None and run.result["verdict"] == "inconclusive"
+    assert not run.result["findings"]
+    assert run.result["diagnosis"]["try_next"] == ["evaluation.metric=roc_auc"]

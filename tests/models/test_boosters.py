@@ -64,3 +64,12 @@ def test_the_blend_leans_on_the_member_that_suits_and_does_not_extrapolate():
     weights = run.result["model_details"]["blend_weights"]
     assert max(weights, key=weights.get) == "linear"
     assert run.predict(frame[:1].assign(a=1e6))[0] < 2 * frame.y.max()
+
+
+def test_catboosts_refit_keeps_the_settings_that_it_was_stopped_under():
+    pytest.importorskip("catboost")
+    common = ("model=catboost", "splitter=holdout", "evaluation.metric=log_loss")
+    default, pinned = (
+        quick(table(), *common, *more) for more in ([], ["model.params.leaf_estimation_iterations=10"])
+    )
+    assert default.result["scores"]["val"] == pinned.result["scores"]["val"]

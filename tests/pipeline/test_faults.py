@@ -79,3 +79,11 @@ def test_format_1_opens_whole(cli):
     result = sealed.test().result
     assert result["scores"]["test"] == pytest.approx(opened.result["scores"]["test"])
     assert result["test_looks"] == 2
+
+
+def test_predictions_that_lack_folds_are_called_damaged(cli):
+    whole, short = quick(table()), quick(table(), "model=knn")
+    short.oof.query("fold < 2").to_parquet(short.path / "oof.parquet")
+    (listed,) = cli("compare", whole.path, short.path, "--metric", "f1", "--json").json["unfinished"]
+    assert "lacks some folds" in listed["error"]
+    assert cli("compare", short.path, "--metric", "f1").status == cli("report", short.path).status == 2

@@ -119,3 +119,16 @@ def test_a_column_in_other_units_is_named(factor):
     frame = table().assign(share=np.random.default_rng(0).uniform(1, 99, 300))
     with pytest.warns(UserWarning, match="'share': 9 values on another scale"):
         quick(frame).predict(frame[:9].assign(share=frame.share * factor))
+
+
+@pytest.mark.parametrize("name", ["a", "kind"])
+def test_a_column_that_has_gone_blank_is_warned_of(name):
+    frame = table()
+    with pytest.warns(UserWarning, match=f"'{name}' is blank in 300 of 300 rows"):
+        quick(frame).predict(frame.assign(**{name: np.nan}))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_was_always_sparse_is_not():
+    frame = table().assign(c=lambda rows: rows.c.where(rows.index % 4 == 0))
+    assert len(quick(frame).predict(frame[frame.c.isna()])) == 225

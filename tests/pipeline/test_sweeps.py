@@ -77,3 +77,38 @@ def test_eight_processes_lose_no_run_and_no_look():
         child.join()
     assert basefit.compare().test.count() == 8
     assert quick(table()).result["test_looks"] == 8
+
+
+def test_an_edited_metric_is_never_mixed_with_its_earlier_scores():
+    def define(body):
+        Path("own.py").write_text(f"def loss(y, p):\n    return {body}\n")
+
+    words = ("run", "-m", *FAST, f"dataset.path={saved(table('regression'))}", "target.column=y")
+    words += ("evaluation.metric=own.loss", "model=linear,dummy", "--json")
+    define("((y - p) ** 2).mean()")
+    squared = process(*words).json[0]
+    define("((y - p) ** 2).mean()  # a comment changes nothing")
+    assert process(*words, "--resume").json[0]["run"] == squared["run"]
+    define("((y - p) ** 2).mean() ** 0.5")
+    rooted = process(*words, "--resume").json[0]
+    assert rooted["scores"]["val"] == pytest.approx(rooted["metrics"]["rmse"]["val"])
+    for command in (["test", squared["run"]], ["compare", rooted["run"], "--baseline", squared["run"]]):
+        refused = process(*command)
+        assert refused.status == 2 and "own.loss has changed" in refused.err
+
+
+def test_an_edited_estimator_is_run_again_and_warned_of():
+    def define(value):
+        Path("own.py").write_text(
+            "from sklearn.dummy import DummyRegressor\nclass Own(DummyRegressor):\n"
+            f"    def predict(self, X):\n        return super().predict(X) + {value}\n"
+        )
+
+    words = ("run", "-m", *FAST, f"dataset.path={saved(table('regression'))}", "target.column=y")
+    words += ("model=custom", "model.estimator=own.Own", "seed=0,1", "--json")
+    define(0)
+    first = process(*words).json[0]
+    define(100)
+    assert process(*words, "--resume").json[0]["scores"]["val"] > 99
+    predicted = process("predict", first["run"], "table.csv", "-o", "out.csv")
+    assert "own.Own has changed" in predicted.text + predicted.err

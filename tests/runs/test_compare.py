@@ -35,6 +35,13 @@ def test_a_quick_verdict_is_marked_as_provisional(cli):
     assert not basefit.compare([quick(table(), "evaluation=standard")]).provisional.any()
 
 
+def test_a_run_that_stopped_on_val_is_marked_and_passed_over(cli):
+    found = sweep(cli, table(noise=100), "model=lightgbm", "model.early_stopping=inner,val")
+    by_stopping = {run["differs"]["model.early_stopping"]: run for run in found["runs"]}
+    assert by_stopping["val"]["errors"] == ["optimistic_stopping"]
+    assert found["recommended"] == by_stopping["inner"]["run"]
+
+
 def test_a_pair_gets_the_corrected_t_test():
     runs = [quick(table("regression"), f"model={model}") for model in ("linear", "knn")]
     behind = np.subtract(*([fold["val"] for fold in run.result["folds"]] for run in runs[::-1]))

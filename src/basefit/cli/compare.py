@@ -66,6 +66,8 @@ def execute(arguments: Namespace) -> int:
         average=arguments.average,
         baseline=_one_run(arguments.baseline, arguments.outputs) if arguments.baseline else None,
     )
+    if not document["tables"] and {run["status"] for run in document["unfinished"]} == {"unreadable"}:
+        raise BasefitError(document["unfinished"][0]["error"])
     for path, write in ((arguments.csv, write_csv), (arguments.markdown, write_markdown)):
         if path:
             write(document, path)

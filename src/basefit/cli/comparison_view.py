@@ -150,7 +150,7 @@ def _print_legend(runs: Sequence[Document], console: Console) -> None:
     errors = dict.fromkeys(check for run in runs for check in run["errors"])
     legend = {
         "Intervals are 95%. Ties allow for the number of runs.": len(runs) > 1,
-        f"! has an error finding ({listing(errors)}): do not trust its score.": errors,
+        f"! has a fault ({listing(errors)}): do not trust its score.": errors,
         "~ ran on other folds than the best, and is compared unpaired.": not all(r["paired"] for r in runs),
         "? is provisional: evaluation=quick fits no reference models.": any(
             run["verdict"] and run["provisional"] for run in runs

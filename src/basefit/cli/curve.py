@@ -8,7 +8,7 @@ from rich.text import Text
 from basefit.diagnosis.validation_curve import label
 from basefit.errors import figure
 
-STYLES = {"underfits": "yellow", "fits": "green", "overfits": "red"}
+STYLES = {"underfits": "yellow", "fits": "green", "overfits": "red", "no signal": "dim"}
 MOST_ROWS = 25
 
 

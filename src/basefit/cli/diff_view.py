@@ -30,9 +30,13 @@ def print_diff(diff: dict[str, Any], console: Console) -> None:
             table.add_row(Text(f"  {flat(name)}"), *(Text(_cell(section, value)) for value in pair))
     console.print(table)
     if second := diff["second"]:
-        lead = give_or_take(second["difference"], second["difference_interval"], console)
+        ahead = (second["difference"] or 0) < 0
+        lead = give_or_take(second["difference"], second["difference_interval"], console).removeprefix(
+            "-" * ahead
+        )
+        lead += " ahead" if ahead else " behind"
         method = "paired" if second["paired"] else "unpaired, on other folds"
-        say(console, f"{STANDINGS[second['relation']]}: B is {lead} behind in {diff['metric']} ({method}).")
+        say(console, f"{STANDINGS[second['relation']]}: B is {lead} in {diff['metric']} ({method}).")
     else:
         say(console, f"Their scores cannot be compared: they differ in {listing(diff['apart'])}.", "yellow")
     say(console, f"Next: {command('compare', *diff['runs'])}", "bold", whole=True)

@@ -103,9 +103,8 @@ def scores(result: Result, full: bool) -> list[Line]:
             ("Test", result["test_gap"]["explanation"]),
         ]
     if tuning := result.get("tuning"):
-        found.append(
-            ("Tuned", f"gain {figure(tuning['gain'])} over the defaults: {shlex.join(tuning['overrides'])}")
-        )
+        gain = f"gain {figure(tuning['gain'])} over the defaults: {shlex.join(tuning['overrides'])}"
+        found.append(("Tuned", gain if tuning["overrides"] else "no trial beat the defaults"))
     return found
 
 

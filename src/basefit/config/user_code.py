@@ -1,10 +1,12 @@
 """Objects that a config names by dotted path, from the working directory too."""
 
+import hashlib
 import importlib
+import inspect
 import pkgutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,3 +35,12 @@ def import_object(path: str, role: str) -> Any:
             f"{role} {path} cannot be imported ({type(error).__name__}: {error}). "
             "Write module.name, with the module installed or in the working directory."
         ) from None
+
+
+def source_hash(path: str | None) -> str | None:
+    """Of the file that defines an estimator; None where it has none, as in a notebook."""
+    with suppress(BasefitError, TypeError, OSError):
+        if path:
+            file = inspect.getfile(import_object(path, "The estimator"))
+            return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
+    return None

@@ -47,6 +47,7 @@ class Schema:
     forecast: ForecastPlan | None = None
     time_type: ColumnType | None = None
     sizes: Sizes = field(default_factory=dict)
+    filled: tuple[str, ...] = ()  # the features that are seldom blank
 
     @property
     def used(self) -> dict[str, str]:
@@ -90,6 +91,7 @@ class Schema:
             "forecast": self.forecast and asdict(self.forecast),
             "time_type": self.time_type and self.time_type.to_json(),
             "sizes": self.sizes,
+            "filled": self.filled,
         }
 
     @classmethod
@@ -112,6 +114,7 @@ class Schema:
             plan and ForecastPlan(**frozen(plan | {"calendar": Calendar(**plan["calendar"])})),
             column(stored["time_type"]),
             frozen(stored["sizes"]),
+            tuple(stored.get("filled", ())),
         )
 
 

@@ -62,7 +62,14 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
         )
     typed, segments = pd.DataFrame(features.typed, index=frame.index, copy=False), _segments(frame, config)
     schema = Schema(
-        features.types, features.excluded, targets, segments, plan, roles.time_type, usual_sizes(typed)
+        features.types,
+        features.excluded,
+        targets,
+        segments,
+        plan,
+        roles.time_type,
+        usual_sizes(typed),
+        tuple(typed.columns[typed.count() > 0.8 * len(typed)]),
     )
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
     heads = _heads(table, schema, inputs, rows, roles)

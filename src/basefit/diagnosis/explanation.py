@@ -8,7 +8,7 @@ from basefit.errors import count, figure
 
 def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
     own = evidence.own
-    gap = evidence.sign * (own.train - own.val) + 0.0  # adding zero turns -0.0 into 0.0
+    gap = evidence.sign * (own.train - own.val)
     scores = f"Train {figure(own.train)}, val {figure(own.val)}: a gap of {figure(gap)}."
     reason = _with_references if evidence.references else _provisional
     return f"{scores} {_inconclusive(evidence, ruling) or reason(evidence, ruling, limits)}"
@@ -31,6 +31,8 @@ def _inconclusive(evidence: Evidence, ruling: Ruling) -> str | None:
         Case.FEW_ROWS: f"With {val_size(evidence)} neither that nor the lead over {dummy} can be trusted.",
         Case.UNSURE_SIGNAL: f"The lead of {rival} over {dummy} is within the noise of the val rows.",
         Case.UNSURE_LEAD: f"The val rows cannot show whether {rival} really does better.",
+        Case.NO_SCALE: "The dummy has no score on this metric, so there is nothing to judge that against. "
+        "Another metric gives a verdict.",
         Case.BLUNT_METRIC: f"On this metric even {rival} does not clearly beat {dummy}. Yet the predictions "
         "order the rows better than chance, so there is some signal.",
     }.get(ruling.case)

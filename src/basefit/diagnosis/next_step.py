@@ -16,7 +16,7 @@ def try_next(
     config = setup.config
     if ruling.case in NOISY and (wider := wider_splitter(config, setup.method)):
         return wider
-    if ruling.case is Case.BLUNT_METRIC and (sharper := sharper_metric(setup)):
+    if ruling.case in (Case.BLUNT_METRIC, Case.NO_SCALE) and (sharper := sharper_metric(setup)):
         return sharper
     if not evidence.references and config.evaluation.level == "quick" and config.model.name != "dummy":
         return ("evaluation=standard",)

@@ -20,6 +20,7 @@ class Case(Enum):
     UNSURE_SIGNAL = "unsure_signal"
     UNSURE_LEAD = "unsure_lead"
     BLUNT_METRIC = "blunt_metric"
+    NO_SCALE = "no_scale"
     NO_SIGNAL = "no_signal"
     BOTH = "both"
     OVERFIT = "overfit"
@@ -39,13 +40,16 @@ class Ruling:
 
     @property
     def verdict(self) -> str:
-        if self.case in (*NOISY, Case.BLUNT_METRIC):
+        if self.case in (*NOISY, Case.BLUNT_METRIC, Case.NO_SCALE):
             return "inconclusive"
         return "underfit" if self.case is Case.SHORT_OF_GOAL else str(self.case.value)
 
 
 def decide(evidence: Evidence, limits: Evaluation, is_dummy: bool = False) -> Ruling:
-    if too_few(evidence.val_rows, evidence.rare_rows, limits) or math.isnan(evidence.own.skill.mean):
+    few = too_few(evidence.val_rows, evidence.rare_rows, limits)
+    if math.isnan(evidence.dummy) and not few:
+        return Ruling(Case.NO_SCALE, ())
+    if few or math.isnan(evidence.own.skill.mean):
         return Ruling(Case.FEW_ROWS, ("more_rows",))
     ruling = _by_references(evidence, limits) if evidence.references else _by_gap(evidence, limits, is_dummy)
     acquits = ruling.case in (Case.GOOD, Case.NO_SIGNAL, Case.SHORT_OF_GOAL)

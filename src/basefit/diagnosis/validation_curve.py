@@ -28,6 +28,8 @@ def validation_curve(results: Sequence[Result]) -> dict[str, Any] | None:
     sign = 1 if runs[0]["greater_is_better"] else -1
     best = max(range(len(runs)), key=lambda i: sign * runs[i]["scores"]["val"])
     zones = _steadied([_zone(run, runs[best], sign) for run in runs])
+    if runs[best].get("verdict") == "no_signal":
+        zones = ["no signal"] * len(runs)
     points = [
         {"value": value, "run": run["run"], "interval": run.get("interval")}
         | dict(zip(("train", "val"), _train_and_val(run), strict=True))
@@ -110,6 +112,8 @@ def _summary(parameter: str, points: Sequence[dict[str, Any]], best: int) -> str
         spans.setdefault(first["zone"], []).append(" to ".join(label(end["value"]) for end in ends))
     zones = "; ".join(f"{zone} at {', '.join(where)}" for zone, where in spans.items())
     top = points[best]
+    if top["zone"] == "no signal":
+        return f"At no value does the model beat the dummy beyond noise, not even at {label(top['value'])}."
     return (
         f"{parameter.rpartition('.')[2]} {zones}. "
         f"Val is best at {label(top['value'])} ({figure(top['val'])})."

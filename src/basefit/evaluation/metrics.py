@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,18 @@ class Metric:
     @property
     def builtin(self) -> bool:
         return not isinstance(self.formula, UserFormula)
+
+    @property
+    def fingerprint(self) -> str | None:
+        return self.formula.fingerprint if isinstance(self.formula, UserFormula) else None
+
+    def check_unchanged(self, result: dict[str, Any]) -> None:
+        """Refuses to set new scores beside those that a stored run got from another function of this name."""
+        if result.get("user_code", {}).get("metric") not in (None, self.fingerprint):
+            raise BasefitError(
+                f"The metric {self.name} has changed since {result['run']} was scored. "
+                "Run it again, or restore the function."
+            )
 
     @property
     def greater_is_better(self) -> bool:

@@ -50,6 +50,17 @@ class UserFormula:
             )
         return good > bad
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Its score on fixed predictions: a change in what it computes shows, and no other does."""
+        random, classes, rows = np.random.default_rng(0), len(self.outcome.classes), np.arange(200)
+        y = rows % classes if classes else random.lognormal(2, 1, len(rows))
+        values = (
+            random.dirichlet(np.ones(classes), len(y)) if classes else y * random.lognormal(0, 0.5, len(y))
+        )
+        scores = {f"{self._score(Predictions(self.outcome, rows, y, values)):.8g}" for _ in range(2)}
+        return scores.pop() if len(scores) == 1 else "random"
+
     def _score(self, p: Predictions) -> float:
         arguments, options = self._arguments(p)
         options = {name: value for name, value in options.items() if name in self.parameters}

@@ -31,6 +31,7 @@ INHERITED = ("task", "positive", "metric", "rows", "table", "split")
 def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFolder:
     """A new run beside `folder`, on its table and folds. A file that is refused leaves no folder."""
     base, setup, name = folder.finished, StoredRun(folder).setup, name or Path(file).stem
+    setup.metric.check_unchanged(base)
     dummy = fit_references(setup, ("dummy",))["dummy"]
     names = [head.name for head in setup.task.heads]
     given = read_predictions(file, base["task"], names, [fold.val for fold in dummy.folds], folder.splits())
@@ -63,6 +64,7 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
     own: dict[str, Any] = {
         "status": "ok",
         "external": True,
+        "user_code": {"metric": setup.metric.fingerprint, "estimator": None},
         "labels_only": given.labels_only,
         "scored": {"file": str(file), "on": base["id"]},
         "command": command("score", str(folder.path), str(file), "--name", name),

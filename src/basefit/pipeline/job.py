@@ -19,7 +19,7 @@ from basefit.pipeline.open_test import open_test
 from basefit.pipeline.predict import Prediction, rehearsal_rows, write_predictions
 from basefit.pipeline.predictor import Predictor, save_predictor
 from basefit.pipeline.prepare import Prepared, prepare
-from basefit.pipeline.record import job_fields, table_fields, without_passwords
+from basefit.pipeline.record import job_fields, table_fields, user_code, without_passwords
 from basefit.pipeline.scores import check_metrics
 from basefit.pipeline.session import Session
 from basefit.pipeline.validate import validate
@@ -49,6 +49,7 @@ def run_job(job: Job, session: Session, place: Path | None = None) -> RunFolder:
             result = job_fields(job, folder.path)
         result |= session.remember("fields", prepared.key, lambda: table_fields(prepared))
         result["config"] = without_passwords(plain(prepared.table.config))
+        result["user_code"] = user_code(prepared.setup)
         result["from_frame"] = session.data is not None
         folder.save(result)
         return _complete(job, prepared, session, folder, result, log)

@@ -39,6 +39,7 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     if not result["rows"]["test"]:
         raise BasefitError(f"{folder.path} has no test set. Run it again with splitter.test.size=0.15.")
     stored = StoredRun(folder, progress)
+    stored.setup.metric.check_unchanged(result)
     predictor, notes = load_predictor(stored)
     result = result | {"notes": [*result["notes"], *notes]}
     folder = folder.save(

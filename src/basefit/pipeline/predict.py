@@ -42,6 +42,7 @@ class Prediction:
     with_id: bool = True
     rows: int = 0
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
+    blanks: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
     def chunks(self, source: Source) -> Iterator[pd.DataFrame]:
@@ -70,12 +71,20 @@ class Prediction:
         counted = [
             f"{c!r}: {count(n, 'value')} {TREATMENT[what]}." for (c, what), n in self.problems.items() if n
         ]
-        return [*dict.fromkeys(self.notes), *counted]
+        emptied = [
+            f"{name!r} is blank in {n:,} of {self.rows:,} rows, but seldom in training. "
+            "Expect worse than the val score."
+            for name, n in self.blanks.items()
+            if self.rows >= ROWS_TO_JUDGE and n > 0.8 * self.rows
+        ]
+        return [*dict.fromkeys(self.notes), *emptied, *counted]
 
     def _answers(self, chunk: pd.DataFrame) -> pd.DataFrame:
         inputs, problems = inputs_for(self.predictor.schema, chunk)
         self.rows += len(chunk)
         self.problems.update(problems)
+        filled = list(self.predictor.schema.filled)
+        self.blanks.update((len(chunk) - inputs[0].X[filled].count()).to_dict())
         columns = {}
         if self.with_id and (name := self.predictor.config.dataset.id):
             if name in chunk:

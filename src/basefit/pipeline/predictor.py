@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from basefit.config.schema import Config, Model
-from basefit.config.user_code import working_directory_importable
+from basefit.config.user_code import source_hash, working_directory_importable
 from basefit.config.validate import build
 from basefit.data.schema import Schema
 from basefit.errors import BasefitError, listing
@@ -62,6 +62,11 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
     folder, result = stored.folder, stored.folder.finished
     if result.get("external"):
         raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
+    edited = []
+    if (then := result.get("user_code", {}).get("estimator")) and source_hash(
+        path := folder.config.model.estimator
+    ) not in (None, then):
+        edited = [f"The file of {path} has changed since the run, so it may not predict as it was validated."]
     description = read_json(folder.file(DESCRIPTION))
     cause = _why_not_load(folder, description["sha256"])
     if cause is None:
@@ -69,14 +74,16 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
             with working_directory_importable(), folder.file(MODELS).open("rb") as stream:
                 models = pickle.load(stream)
             thresholds = tuple(head["threshold"] for head in result["heads"])
-            return Predictor(folder.config, Schema.from_json(description["schema"]), models, thresholds), []
+            return Predictor(
+                folder.config, Schema.from_json(description["schema"]), models, thresholds
+            ), edited
         except (ImportError, AttributeError) as error:
             cause = f"they cannot be loaded ({error})"
     model = build(result["fitted_model"], Model)
     setup = replace(stored.setup, config=replace(stored.setup.config, model=model))
     cv = cross_validate(setup, train=False, keep_models=True, stage="refit")
     predictor = Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds)
-    return predictor, [f"The models were refitted from the snapshot, because {cause}."]
+    return predictor, [*edited, f"The models were refitted from the snapshot, because {cause}."]
 
 
 def _why_not_load(folder: RunFolder, checksum: str | None) -> str | None:

@@ -17,11 +17,13 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.compose import Job
+from basefit.config.user_code import source_hash
 from basefit.config.validate import plain
 from basefit.config.words import command
 from basefit.data.inference import MOST_STRAYS
 from basefit.data.schema import stray_notes
 from basefit.data.table import Table
+from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
 from basefit.pipeline.prepare import Prepared
 from basefit.runs.files import FORMAT
@@ -78,6 +80,11 @@ def job_fields(job: Job, path: Path, number: int | None = None) -> dict[str, Any
         "config": without_passwords(plain(job.config)),
         "versions": versions(),
     }
+
+
+def user_code(setup: Setup) -> dict[str, str | None]:
+    """What tells this version of the user's own metric and estimator from an edited one."""
+    return {"metric": setup.metric.fingerprint, "estimator": source_hash(setup.config.model.estimator)}
 
 
 def table_fields(prepared: Prepared) -> dict[str, Any]:

@@ -15,8 +15,8 @@ from basefit.config.validate import plain
 from basefit.errors import BasefitError
 from basefit.pipeline.job import run_job
 from basefit.pipeline.launched import run_launched, stop_launched
-from basefit.pipeline.prepare import read_table
-from basefit.pipeline.record import without_passwords
+from basefit.pipeline.prepare import prepare, read_table
+from basefit.pipeline.record import user_code, without_passwords
 from basefit.pipeline.session import Session, digest
 from basefit.runs.files import FORMAT, read_json, write_json
 from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, newest_first, time_stamp
@@ -59,10 +59,10 @@ def _run_in(
     pending: list[tuple[Job, Path]] = []
     for job, key in zip(plan.jobs, keys, strict=True):
         result = _finished_result(path / str(numbers[key])) if key in numbers else None
-        if result and _same_data(job, result, session):
+        if result and _same_inputs(job, result, session):
             continue
         if result or key not in numbers:
-            # A finished run on other data keeps its folder.
+            # A finished run on other data or code keeps its folder.
             numbers[key] = max(numbers.values(), default=-1) + 1
         pending.append((job, path / str(numbers[key])))
     current = [numbers[key] for key in keys]
@@ -117,5 +117,8 @@ def _finished_result(place: Path) -> dict[str, Any] | None:
         return None
 
 
-def _same_data(job: Job, result: dict[str, Any], session: Session) -> bool:
+def _same_inputs(job: Job, result: dict[str, Any], session: Session) -> bool:
+    code = result.get("user_code", {})
+    if any(code.values()) and code != user_code(prepare(job.config, session=session).setup):
+        return False
     return bool(read_table(job.config, session).hash == result["table"]["hash"])

@@ -17,7 +17,7 @@ from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.pipeline.log import RunLog
 from basefit.pipeline.prepare import Prepared
-from basefit.pipeline.record import ranked
+from basefit.pipeline.record import ranked, user_code
 from basefit.pipeline.scores import require_a_score, score_fields
 from basefit.pipeline.session import Session, digest
 from basefit.runs.folder import RunFolder
@@ -92,7 +92,8 @@ def _fit(prepared: Prepared, folder: RunFolder) -> tuple[Model, CrossValidation,
 
     # A study of its own unless one is named, so that the same command gives the same numbers.
     tuning = replace(config.tuning, storage=config.tuning.storage or str(folder.file("study.log")))
-    tuned = tune(replace(setup, config=replace(config, tuning=tuning)), digest(prepared.key, config.model))
+    key = digest(prepared.key, config.model, *filter(None, user_code(setup).values()))
+    tuned = tune(replace(setup, config=replace(config, tuning=tuning)), key)
     return tuned.model, tuned.cv, tuned
 
 

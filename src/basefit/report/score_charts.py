@@ -68,9 +68,9 @@ def validation_chart(curve: Document) -> Chart:
         _train_and_val(axes, range(len(points)), points)
         low, high = np.array([_numbers(point["interval"] or [None] * 2) for point in points]).T
         axes.fill_between(range(len(points)), low, high, color=BLUE, alpha=0.12, linewidth=0)
-        fitting = [position for position, point in enumerate(points) if point["zone"] == "fits"]
-        axes.axvline(fitting[0] - 0.4, label="the range that fits", **GUIDE)
-        axes.axvline(fitting[-1] + 0.4, **GUIDE)
+        if fitting := [position for position, point in enumerate(points) if point["zone"] == "fits"]:
+            axes.axvline(fitting[0] - 0.4, label="the range that fits", **GUIDE)
+            axes.axvline(fitting[-1] + 0.4, **GUIDE)
         axes.set(xticks=ticks, xticklabels=[label(points[position]["value"]) for position in ticks])
 
     return chart("Validation curve", curve["summary"], draw, curve["parameter"], curve["metric"], wide=True)

@@ -107,6 +107,7 @@ def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[dict[str, Any
             if result["status"] == "ok":
                 entry = entry_of(folder)
                 table_traits(entry)
+                _check_own_metric(entry)
                 entries.append(entry)
             else:
                 cause = result.get("error") or "It is still running, or was killed."
@@ -117,6 +118,15 @@ def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[dict[str, Any
             cause = f"{folder.file('result.json')} is damaged ({error!r}). Run it again."
             unfinished.append(_unfinished(folder, "unreadable", cause))
     return entries, unfinished
+
+
+def _check_own_metric(entry: Entry) -> None:
+    if "." in entry.metric_name:
+        try:
+            metric = entry.metric
+        except BasefitError:
+            return  # out of reach from here; the stored scores still rank
+        metric.check_unchanged(entry.result)
 
 
 def _unfinished(folder: RunFolder, status: str, cause: str, overrides: Sequence[str] = ()) -> dict[str, Any]:

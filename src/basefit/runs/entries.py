@@ -25,6 +25,8 @@ from basefit.runs.settings import Settings, fingerprint, settings_of
 
 # Faults of a column: any run that uses the column has them, whether or not it was audited.
 COLUMN_FAULTS = ("target_leak", "future_feature", "unavailable_feature")
+# Warnings that give a run an unfair lead over the others.
+INFLATING = ("optimistic_stopping",)
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,11 @@ def entry_of(folder: RunFolder) -> Entry:
         test=_number(scores["test"]),
         interval=(low, high),
         correction=0.0 if np.isnan(corrected) else corrected - val,
-        errors=tuple(dict.fromkeys(f["check"] for f in result["findings"] if f["level"] == "error")),
+        errors=tuple(
+            dict.fromkeys(
+                f["check"] for f in result["findings"] if f["level"] == "error" or f["check"] in INFLATING
+            )
+        ),
     )
 
 

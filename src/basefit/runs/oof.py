@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.outcome import Outcome
+from basefit.errors import BasefitError
 from basefit.evaluation.predictions import Predictions
 from basefit.runs.folder import RunFolder
 
@@ -48,6 +49,8 @@ def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
     """A finished run's val predictions, by fold and then by head."""
     result, frame = folder.finished, folder.oof()
     fold_of, by_head = frame["fold"].to_numpy(), []
+    if len(np.unique(fold_of)) != len(result["folds"]):
+        raise BasefitError(f"{folder.file('oof.parquet')} is damaged: it lacks some folds. Run it again.")
     for head, outcome in zip(result["heads"], stored_outcomes(result), strict=True):
         own = np.ones(len(frame), bool)
         if result["task"] in HEAD_COLUMN:

@@ -60,7 +60,7 @@ def rank(entries: Sequence[Entry]) -> Ranking:
 
 
 def sound_ranking(ranking: Ranking) -> Ranking:
-    """The runs to choose among: those with no error finding, if any of them has a score."""
+    """The runs to choose among: those with no fault, if any of them has a score."""
     sound = [entry for entry in ranking.entries if not entry.errors and not np.isnan(entry.score)]
     if not sound or not any(entry.errors for entry in ranking.entries):
         return ranking
@@ -80,7 +80,7 @@ def recommend(ranking: Ranking, choice: Ranking) -> tuple[Entry | None, str]:
     if chosen.errors:
         reason += f" But no run is sound: mend its {listing(chosen.errors)} finding before you trust it."
     elif leader.errors:
-        reason += f" Higher scores come with an error finding ({listing(leader.errors)}) and are passed over."
+        reason += f" Higher scores come with a fault ({listing(leader.errors)}) and are passed over."
     return chosen, reason
 
 

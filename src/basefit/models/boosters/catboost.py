@@ -27,6 +27,8 @@ ALIASES = {
     "min_child_samples": "min_data_in_leaf",
     "num_leaves": "max_leaves",
 }
+# Left open, CatBoost picks these by the number of rounds. A refit must keep those that it was stopped under.
+SET_BY_ROUNDS = ("leaf_estimation_iterations", "learning_rate")
 # basefit stops the training, names the classes and keeps the library quiet.
 TAKEN = {"use_best_model", "od_type", "od_pval", "class_names", "verbose", "silent", "logging_level"}
 
@@ -106,6 +108,9 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
         booster = estimator(iterations=rounds, **settings)
         booster.fit(labelled(rows), callbacks=[_Interruptible()], **watching)
         raise_if_stopped()
+        if stopping is not None:
+            chosen = booster.get_all_params()
+            params.update({name: chosen[name] for name in SET_BY_ROUNDS if name not in params})
         return Trees(booster, booster.tree_count_, classes, matrix.categorical, threads)
 
     return train
