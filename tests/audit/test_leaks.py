@@ -212,3 +212,10 @@ def test_the_target_times_a_rate_per_category_is_found():
     rate = frame.state.map({"a": 0.02, "b": 0.07, "c": 0.1, "d": 0.2})
     assert raised(frame) == set()
     assert raised(frame.assign(tax=(frame.y * rate).round(3))) == {("target_leak", "error", ("tax",))}
+
+
+def test_a_sum_is_found_though_its_fee_goes_with_one_part():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"base": random.gamma(2, 8, ROWS), "extra": random.gamma(2, 1, ROWS)}).round(2)
+    frame["y"] = frame.base + frame.extra + np.where(frame.extra > 2, 2.5, 0.5)
+    assert raised(frame) == {("target_leak", "error", ("base", "extra"))}

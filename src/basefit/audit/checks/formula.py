@@ -28,7 +28,8 @@ class Formula:
         """Whether the weights are all 1 or -1 (or all alike, as in a mean), which nature seldom arranges."""
         sizes = np.abs(self.terms.weights)
         unit = 1 if self.product else np.median(sizes)
-        return bool(np.abs(sizes / unit - 1).max() < 0.1)
+        # A fee that goes with one part bends its fitted weight, but the plain sum misses by fixed amounts.
+        return self.terms.lumpy or bool(np.abs(sizes / unit - 1).max() < 0.1)
 
     @property
     def certain(self) -> bool:
