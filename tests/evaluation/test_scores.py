@@ -3,7 +3,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from support import FAST, case, checks, quick, saved, table
+
+from basefit.evaluation.intervals import wilson_interval
 
 MEMORISER = """
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -77,3 +80,18 @@ def test_the_threshold_is_the_brute_force_optimum():
     others, own = oof[oof.fold != 0], oof.threshold[oof.fold == 0].iloc[0]
     assert score(others, own) == pytest.approx(max(score(others, at) for at in others.proba_1.nlargest(120)))
     assert np.array_equal(run.predict(frame), run.estimator.predict_proba(frame)[:, 1] >= cut)
+
+
+@pytest.mark.parametrize("splitter", ["holdout", "repeated_kfold"])
+@pytest.mark.parametrize(("metric", "model"), [("accuracy", "tree"), ("recall", "tree"), ("recall", "dummy")])
+def test_a_score_of_0_or_1_gets_wilsons_interval_and_never_a_point(splitter, metric, model):
+    frame = table().assign(y=lambda rows: (rows.kind == "red").astype(int))
+    run = quick(frame, f"model={model}", f"splitter={splitter}", f"evaluation.metric={metric}")
+    rows = run.oof.drop_duplicates("row")
+    trials = len(rows) if metric == "accuracy" else int(rows.y.sum())
+    expected = binomtest(trials * (model == "tree"), trials).proportion_ci(method="wilson")
+    assert run.result["interval"] == pytest.approx(list(expected))
+
+
+def test_wilsons_interval_agrees_with_scipy():
+    assert wilson_interval(3 / 20, 20) == pytest.approx(binomtest(3, 20).proportion_ci(method="wilson"))

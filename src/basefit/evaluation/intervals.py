@@ -8,13 +8,14 @@ from scipy import special
 
 from basefit.data.samples import Samples
 from basefit.evaluation.metrics import Metric
-from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.predictions import Predictions, pooled
 
 Interval = tuple[float, float]
 Scores = Sequence[float] | np.ndarray
 NAN = float("nan")
 # Resampled rows held in memory at once, and spent on one bootstrap.
 CHUNK_CELLS, BUDGET_CELLS = 500_000, 5_000_000
+OF_THE_POSITIVE = ("precision", "recall", "f1", "average_precision")
 
 
 def mean_defined(scores: Scores) -> float:
@@ -76,7 +77,34 @@ def bootstrap_interval(metric: Metric, heads: Sequence[Predictions]) -> Interval
     if np.isnan(score) or units < 2:
         return NAN, NAN
     error = spread(bootstrap_scores(metric, heads)[0]) * np.sqrt(units / (units - 1))
-    return _within_range(t_interval(score, error, units - 1), metric)
+    low, high = t_interval(score, error, units - 1)
+    if metric.is_share and score in (0, 1):
+        return _at_an_end(metric, score, heads[0])
+    if metric.is_share and error > 0:
+        # Near an end a share's errors lean inward, which a symmetric interval misses.
+        inward = wilson_interval(score, score * (1 - score) / error**2)
+        low, high = min(low, inward[0]), max(high, inward[1])
+    return _within_range((low, high), metric)
+
+
+def wilson_interval(share: float, trials: float) -> Interval:
+    pull = special.ndtri(0.975) ** 2 / trials
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return float((share + pull / 2 - half) / (1 + pull)), float((share + pull / 2 + half) / (1 + pull))
+
+
+def _at_an_end(metric: Metric, score: float, rows: Predictions) -> Interval:
+    """A score of exactly 0 or 1 has no spread, yet it rests on only so many rows."""
+    units = rows.row if rows.unit is None else rows.unit
+    if metric.name == "accuracy":
+        trials = len(np.unique(units))
+    else:
+        labels = rows.decided if metric.name == "precision" else rows.y
+        positive = rows.outcome.positive if metric.name in OF_THE_POSITIVE else None
+        classes = np.unique(labels) if positive is None else [positive]
+        trials = min(len(np.unique(units[labels == label])) for label in classes)
+    low, high = wilson_interval(score, max(trials, 1))
+    return (low, 1.0) if score else (0.0, high)
 
 
 def score_interval(metric: Metric, folds: Sequence[Sequence[Predictions]], val_over_train: float) -> Interval:
@@ -84,6 +112,8 @@ def score_interval(metric: Metric, folds: Sequence[Sequence[Predictions]], val_o
     scores = [metric.over(heads) for heads in folds]
     if len(_defined(scores)) == 1:
         return bootstrap_interval(metric, folds[int(np.nanargmax(scores))])
+    if metric.is_share and (score := mean_defined(scores)) in (0, 1):
+        return _at_an_end(metric, score, pooled([heads[0] for heads in folds]))
     return fold_interval(scores, val_over_train, metric)
 
 

@@ -27,6 +27,10 @@ class Metric:
         return not isinstance(self.formula, UserFormula)
 
     @property
+    def is_share(self) -> bool:
+        return (self.worst, self.perfect) == (0, 1)
+
+    @property
     def fingerprint(self) -> str | None:
         return self.formula.fingerprint if isinstance(self.formula, UserFormula) else None
 
