@@ -36,7 +36,10 @@ def test_a_sweep_reads_splits_audits_and_fits_references_once(cli, monkeypatch):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_sweep_resumes_to_the_same_results(cli, stop):
     words = (*SWEEP, "model.params.n_estimators=20", "seed=range(8)")
+    # A shell's background job hands down a Ctrl-C that is ignored; a handler is not handed down.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     child = subprocess.Popen([*BASEFIT, *words], stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, earlier)
     assert "[1/8]" in child.stderr.readline()
     child.send_signal(stop)
     assert "Traceback" not in child.communicate()[1]
