@@ -8,7 +8,7 @@ import numpy as np
 
 from basefit.errors import figure
 from basefit.evaluation.intervals import corrected_error, mean_defined, t_interval
-from basefit.runs.settings import flatten
+from basefit.runs.settings import flatten, varying
 
 Result = dict[str, Any]
 
@@ -63,7 +63,7 @@ def _settings(result: Result) -> dict[str, Any]:
 
 def _varied(results: Sequence[Result]) -> str | None:
     settings = [_settings(result) for result in results]
-    names = {name for one in settings for name in one if any(s.get(name) != one[name] for s in settings)}
+    names = varying(settings)
     if len(names) != 1:
         return None
     (name,) = names

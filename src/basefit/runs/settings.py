@@ -70,7 +70,7 @@ def differences(runs: Sequence[Settings]) -> list[Settings]:
         for index, settings in enumerate(runs):
             families[settings.get(owner or "")].append(index)
         for family in families.values():
-            for key in _varying([runs[index] for index in family]):
+            for key in varying([runs[index] for index in family]):
                 if key.startswith(prefix) and (prefix or _is_shared(key)):
                     for index in family:
                         if key in runs[index]:
@@ -83,7 +83,7 @@ def _is_shared(key: str) -> bool:
     return not owned and key != "dataset"
 
 
-def _varying(runs: Sequence[Settings]) -> list[str]:
+def varying(runs: Sequence[Settings]) -> list[str]:
     keys = dict.fromkeys(key for settings in runs for key in settings if key not in INCIDENTAL)
     return [key for key in keys if any(other.get(key) != runs[0].get(key) for other in runs)]
 
