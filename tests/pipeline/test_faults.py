@@ -8,6 +8,8 @@ import pytest
 from support import FAST, ROOT, process, quick, saved, table
 
 import basefit
+from basefit.data.outcome import Outcome
+from basefit.data.schema import Schema
 
 
 def contents(folder):
@@ -79,6 +81,14 @@ def test_format_1_opens_whole(cli):
     result = sealed.test().result
     assert result["scores"]["test"] == pytest.approx(opened.result["scores"]["test"])
     assert result["test_looks"] == 2
+
+
+def test_format_1s_schema_is_read_though_its_models_are_refitted():
+    (path,) = (ROOT / "tests" / "cases" / "format-1").glob("*-sealed-*/models.json")
+    stored = json.loads(path.read_text())["schema"]
+    schema = Schema.from_json(stored)
+    assert schema.outcomes == (Outcome("y", "binary", (0, 1), positive=1),)
+    assert json.loads(json.dumps(schema.to_json())).items() >= stored.items()
 
 
 def test_predictions_that_lack_folds_are_called_damaged(cli):

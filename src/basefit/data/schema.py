@@ -84,8 +84,7 @@ class Schema:
             "types": {name: column.to_json() for name, column in self.types.items()},
             "excluded": self.excluded,
             "targets": [
-                {"outcome": asdict(t.outcome), "number": t.number and t.number.to_json()}
-                for t in self.targets
+                asdict(t.outcome) | {"number": t.number and t.number.to_json()} for t in self.targets
             ],
             "segments": self.segments and vars(self.segments) | {"type": self.segments.type.to_json()},
             "forecast": self.forecast and asdict(self.forecast),
@@ -102,18 +101,18 @@ class Schema:
         def frozen(fields: dict[str, Any]) -> dict[str, Any]:
             return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
 
+        def target(number: Any, **outcome: Any) -> TargetType:
+            return TargetType(Outcome(**frozen(outcome)), column(number))
+
         segments, plan = stored["segments"], stored["forecast"]
         return cls(
             {name: column(fields) for name, fields in stored["types"].items()},
             stored["excluded"],
-            tuple(
-                TargetType(Outcome(**frozen(fields["outcome"])), column(fields["number"]))
-                for fields in stored["targets"]
-            ),
+            tuple(target(**fields) for fields in stored["targets"]),
             segments and Segments(**frozen(segments) | {"type": column(segments["type"])}),
             plan and ForecastPlan(**frozen(plan | {"calendar": Calendar(**plan["calendar"])})),
             column(stored["time_type"]),
-            frozen(stored["sizes"]),
+            frozen(stored.get("sizes", {})),
             tuple(stored.get("filled", ())),
         )
 
@@ -144,9 +143,8 @@ def stray_notes(schema: Schema, frame: pd.DataFrame, most: float) -> list[str]:
             if 0 < unreadable <= most:
                 words = values[typed.isna() & values.notna() & ~spelled_as(values, NO_NUMBER)].unique()
                 notes.append(
-                    f"{name!r} has {count(unreadable, 'value')} among the sealed "
-                    "rows that cannot be read as a "
-                    f"number, treated as missing: {listing(words, 4)}."
+                    f"{name!r} has {count(unreadable, 'value')} among the sealed rows "
+                    f"that cannot be read as a number, treated as missing: {listing(words, 4)}."
                 )
     return notes
 
