@@ -39,12 +39,6 @@ class Case:
     def forecast(self) -> bool:
         return self.setup.task.kind == "forecast"
 
-    @property
-    def clock(self) -> set[str]:
-        """What differs between any earlier and later rows: the time, and a forecast's own past."""
-        followed = self.setup.config.target.column if self.forecast else ()
-        return {self.dataset.time, *followed} if self.dataset.time else set()
-
     @cached_property
     def samples(self) -> tuple[Sample, ...]:
         """One for each output. The steps of a forecast share their columns, so the first stands for all."""

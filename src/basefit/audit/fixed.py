@@ -42,14 +42,9 @@ def score_with(setup: Setup, change: Change) -> float | None:
     return float(score) if score is not None and np.isfinite(score) else None
 
 
-def routes_by(setup: Setup, columns: tuple[str, ...]) -> bool:
-    """Whether one of these columns picks each row's model, and so would leak even as no feature."""
-    return setup.config.model.per_segment and setup.config.dataset.segment in columns
-
-
 def applied(setup: Setup, change: Change) -> Setup:
     task, config = setup.task, setup.config
-    if routes_by(setup, change.without):
+    if config.routes_by(change.without):
         setup = replace(setup, config=replace(config, model=replace(config.model, per_segment=False)))
     if change.group or change.time:
         task = replace(task, heads=tuple(with_roles(task, head, change) for head in task.heads))

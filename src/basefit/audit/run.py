@@ -25,7 +25,7 @@ from basefit.audit.checks import (
     val_shift,
     words,
 )
-from basefit.audit.fixed import REFOLDS, Change, change_of, routes_by, score_with
+from basefit.audit.fixed import REFOLDS, Change, change_of, score_with
 from basefit.audit.sample import Sample
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
@@ -111,7 +111,7 @@ def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
                 continue
             if change not in scores and len(scores) < MOST_RESCORED:
                 scores[change] = score_with(setup, change)
-            pooled = ("model.per_segment=false",) if routes_by(setup, change.without) else ()
+            pooled = ("model.per_segment=false",) if setup.config.routes_by(change.without) else ()
             fix = (*case.leave_out(change.without), *pooled, *refolds)
             finding = replace(finding, fix=fix, score_if_fixed=scores.get(change))
         scored.append(finding)

@@ -194,3 +194,7 @@ class Config:
     @property
     def target_columns(self) -> tuple[str, ...]:
         return self.target.column or self.dataset.target
+
+    def routes_by(self, columns: tuple[str, ...]) -> bool:
+        """Whether one of these columns picks each row's model, and so counts even as no feature."""
+        return self.model.per_segment and self.dataset.segment in columns

@@ -79,7 +79,8 @@ def _operand(name: str, values: pd.Series, function: str, dataset: Dataset) -> t
 
 def _incomplete(time: str, moments: pd.Series, starts: pd.Series, dataset: Dataset) -> list[Finding]:
     """A first or last period that the table covers only in part has too low a total."""
-    spans = moments.groupby(starts).max() - moments.groupby(starts).min()
+    periods = moments.groupby(starts)
+    spans = periods.max() - periods.min()
     if len(spans) < 4:
         return []
     short = spans.iloc[[0, -1]] < 0.95 * spans.iloc[1:-1].quantile(0.1)

@@ -32,6 +32,13 @@ class Setup:
         return sum(len(fold.val) for fold in self.folds) / sum(len(fold.train) for fold in self.folds)
 
     @property
+    def clock(self) -> set[str]:
+        """What differs between any earlier and later rows: the time, and a forecast's own past."""
+        time = self.config.dataset.time
+        followed = self.config.target.column if self.task.kind == "forecast" else ()
+        return {time, *followed} if time else set()
+
+    @property
     def time_ordered(self) -> bool:
         """Whether every fold trains on the past alone."""
         samples = self.task.heads[0].samples

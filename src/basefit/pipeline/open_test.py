@@ -107,18 +107,10 @@ def _predictions(head: Head, model: Fitted, threshold: float | None) -> Predicti
 def _shift(setup: Setup, test: Head) -> list[Finding]:
     if setup.config.evaluation.level == "quick":
         return []
-    from basefit.audit.case import Case
     from basefit.audit.shift import test_shift
 
-    return list(
-        test_shift(
-            setup.task.heads[0].samples,
-            test.samples,
-            setup.task.schema.sources,
-            setup.config.seed,
-            Case(setup).clock,
-        )
-    )
+    train, sources = setup.task.heads[0].samples, setup.task.schema.sources
+    return test_shift(train, test.samples, sources, setup.config.seed, setup.clock)
 
 
 def _rivals(result: dict[str, Any], outputs: Path) -> int:

@@ -62,11 +62,7 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
     folder, result = stored.folder, stored.folder.finished
     if result.get("external"):
         raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
-    edited = []
-    if (then := result.get("user_code", {}).get("estimator")) and source_hash(
-        path := folder.config.model.estimator
-    ) not in (None, then):
-        edited = [f"The file of {path} has changed since the run, so it may not predict as it was validated."]
+    edited = _notes_on_edits(folder)
     description = read_json(folder.file(DESCRIPTION))
     cause = _why_not_load(folder, description["sha256"])
     if cause is None:
@@ -74,9 +70,8 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
             with working_directory_importable(), folder.file(MODELS).open("rb") as stream:
                 models = pickle.load(stream)
             thresholds = tuple(head["threshold"] for head in result["heads"])
-            return Predictor(
-                folder.config, Schema.from_json(description["schema"]), models, thresholds
-            ), edited
+            schema = Schema.from_json(description["schema"])
+            return Predictor(folder.config, schema, models, thresholds), edited
         except (ImportError, AttributeError) as error:
             cause = f"they cannot be loaded ({error})"
     model = build(result["fitted_model"], Model)
@@ -84,6 +79,13 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
     cv = cross_validate(setup, train=False, keep_models=True, stage="refit")
     predictor = Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds)
     return predictor, [*edited, f"The models were refitted from the snapshot, because {cause}."]
+
+
+def _notes_on_edits(folder: RunFolder) -> list[str]:
+    path, then = folder.config.model.estimator, folder.finished.get("user_code", {}).get("estimator")
+    if not then or source_hash(path) in (None, then):
+        return []
+    return [f"The file of {path} has changed since the run, so it may not predict as it was validated."]
 
 
 def _why_not_load(folder: RunFolder, checksum: str | None) -> str | None:

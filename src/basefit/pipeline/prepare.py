@@ -56,7 +56,7 @@ def make_setup(
     asked = config.evaluation
     metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better)
     _check_goal(asked.goal, metric)
-    if config.model.per_segment and config.dataset.segment in config.dataset.drop:
+    if config.routes_by(config.dataset.drop):
         raise BasefitError(
             f"dataset.drop leaves out {config.dataset.segment!r}, but model.per_segment=true would still "
             "pick each row's model by it. Set model.per_segment=false, or keep the column."

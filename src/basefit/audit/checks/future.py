@@ -1,6 +1,6 @@
 """A column that holds the target of a time not yet known when the prediction is made."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -29,9 +29,7 @@ def check(case: Case, sample: Sample) -> list[Finding]:
     lags = range(-REACH, known_from + REACH)
     targets = {lag: timeline.target_at(sample.positions[picked], lag) for lag in lags}
     findings = _in_the_past(case, sample, targets, picked) if case.forecast else []
-    for column in comparable(case.candidates(sample), sample, targets, picked):
-        x = values_of(sample, column)[picked]
-        lag = matching_lag(x, targets, known_from)
+    for column, lag in foretelling(case.candidates(sample), sample, targets, picked, known_from):
         if lag == 0 and not case.forecast:
             continue  # a plain copy, which is a target leak
         if lag is not None:
@@ -40,10 +38,8 @@ def check(case: Case, sample: Sample) -> list[Finding]:
             )
             message = f"{column.name!r} is {name!r} of {when}, which is not yet known"
             message += f" {count(known_from, 'step')} ahead." if case.forecast else " at prediction time."
-        elif spans_the_future(x, targets, known_from):
-            message = f"{column.name!r} is computed from values of {name!r} that are not yet known."
         else:
-            continue
+            message = f"{column.name!r} is computed from values of {name!r} that are not yet known."
         findings += case.leak("future_feature", "error", [column.name], message)
     return findings
 
@@ -54,17 +50,25 @@ def _in_the_past(case: Case, sample: Sample, targets: dict[int, np.ndarray], pic
     distance = target.horizon + target.delay
     lagged = (c for c in sample.skills if c.name not in (name, *case.dataset.known_ahead))
     findings = []
-    for column in comparable(lagged, sample, targets, picked):
-        x = values_of(sample, column)[picked]
-        if (lag := matching_lag(x, targets, distance)) is not None:
+    for column, lag in foretelling(lagged, sample, targets, picked, distance):
+        if lag is not None:
             message = f"{column.name!r} is {name!r} of {count(distance - lag, 'step')} later"
-        elif spans_the_future(x, targets, distance):
-            message = f"{column.name!r} is computed from later values of {name!r}"
         else:
-            continue
+            message = f"{column.name!r} is computed from later values of {name!r}"
         message += ", so even its past values tell the future."
         findings += case.leak("future_feature", "error", [column.name], message)
     return findings
+
+
+def foretelling(
+    among: Iterable[Column], sample: Sample, targets: dict[int, np.ndarray], picked: slice, known_from: int
+) -> Iterator[tuple[Column, int | None]]:
+    """The columns that hold an unknown target, each with its lag, or None for a mix of several."""
+    for column in comparable(among, sample, targets, picked):
+        x = values_of(sample, column)[picked]
+        lag = matching_lag(x, targets, known_from)
+        if lag is not None or spans_the_future(x, targets, known_from):
+            yield column, lag
 
 
 def comparable(

@@ -44,7 +44,7 @@ def shifted(case: Case) -> list[Finding]:
     if case.dataset.group in case.new_rows:  # type: ignore[operator]
         unit = case.new_rows.loc[new.index, case.dataset.group].factorize()[0]  # type: ignore[union-attr]
     sources, seed = case.setup.task.schema.sources, case.setup.config.seed
-    return find_shift(train, Side(new, unit), "predict_path", sources, seed, reported | case.clock)
+    return find_shift(train, Side(new, unit), "predict_path", sources, seed, reported | case.setup.clock)
 
 
 def wanted(case: Case) -> tuple[str, ...]:

@@ -20,6 +20,6 @@ def check(case: Case) -> list[Finding]:
         raise Skipped(f"fewer than {FEWEST_ROWS} rows on one side")
     for train, val in pairs:
         sides = Side.of(train), Side.of(val)
-        if found := find_shift(*sides, "val", setup.task.schema.sources, setup.config.seed, case.clock):
+        if found := find_shift(*sides, "val", setup.task.schema.sources, setup.config.seed, setup.clock):
             return found
     return []
