@@ -4,6 +4,11 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# Controls but the newline, marks that change the direction of text, line separators and lone surrogates.
+UNPRINTABLE = re.compile(
+    r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
 
 class BasefitError(Exception):
     """A refusal of config or data. The message gives the cause, the value and the fix."""
@@ -18,7 +23,7 @@ class GateFailed(BasefitError):
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
-    shown = [str(value) for value in values]
+    shown = [str(value).replace("\n", "\\n") for value in values]
     shown = [text if len(text) <= 60 else text[:57] + "..." for text in shown]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
@@ -49,7 +54,12 @@ def figure(score: float | None) -> str:
 
 def printable(text: str) -> str:
     """Text whose control characters, which a user's file may hold, cannot steer a terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def encodable(text: str) -> str:
+    """Text with an escape for each lone surrogate, which stands for a byte of a name that is not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def duration(seconds: float | None) -> str:

@@ -1,6 +1,7 @@
 """`basefit compare`. Its imports are late, so that `basefit --help` stays quick."""
 
 from argparse import ArgumentParser, Namespace
+from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,18 +46,21 @@ def execute(arguments: Namespace) -> int:
     _check(arguments)
     if arguments.diff:
         return _diff(arguments)
-    from rich.console import Console
-
+    from basefit.cli.terminal import console
     from basefit.pipeline.comparing import compare_with_curves
     from basefit.runs.baseline import enforce_baseline
     from basefit.runs.comparison_export import write_csv, write_markdown
     from basefit.runs.files import json_line
     from basefit.runs.folder import find_runs, resolve
+    from basefit.runs.overwriting import check_export
 
     folders = find_runs(arguments.runs, arguments.outputs)
     if not folders:
         place = ", ".join(arguments.runs) or arguments.outputs
         raise BasefitError(f"There is no run under {place} yet. Start one with: basefit run")
+    baseline = _one_run(arguments.baseline, arguments.outputs) if arguments.baseline else None
+    for path in filter(None, (arguments.csv, arguments.markdown)):
+        check_export(path, arguments.outputs, [*folders, baseline] if baseline else folders)
     document = compare_with_curves(
         folders,
         metric=arguments.metric,
@@ -64,7 +68,7 @@ def execute(arguments: Namespace) -> int:
         sort=arguments.sort,
         reverse=arguments.reverse,
         average=arguments.average,
-        baseline=_one_run(arguments.baseline, arguments.outputs) if arguments.baseline else None,
+        baseline=baseline,
     )
     if not document["tables"] and {run["status"] for run in document["unfinished"]} == {"unreadable"}:
         raise BasefitError(document["unfinished"][0]["error"])
@@ -74,7 +78,7 @@ def execute(arguments: Namespace) -> int:
     if arguments.json:
         print(json_line(document))
     else:
-        print_comparison(document, Console(), arguments.top)
+        print_comparison(document, console(), arguments.top)
     if arguments.fail_if_worse:
         enforce_baseline(document, [resolve(name, arguments.outputs) for name in arguments.runs])
     return 0
@@ -89,6 +93,8 @@ def print_comparison(document: dict[str, Any], console: "Console", top: int = TO
 def _check(arguments: Namespace) -> None:
     if arguments.fail_if_worse and not arguments.baseline:
         raise BasefitError("--fail-if-worse needs a run to be worse than. Add --baseline RUN.")
+    if arguments.csv and arguments.markdown and realpath(arguments.csv) == realpath(arguments.markdown):
+        raise BasefitError(f"--csv and --markdown both name {arguments.csv}. Give each a file of its own.")
     if arguments.top < 0:
         raise BasefitError(f"--top {arguments.top} must be 0 (all lines) or more.")
     others = ("runs", "where", "sort", "reverse", "average", "baseline", "csv", "markdown")
@@ -100,9 +106,8 @@ def _check(arguments: Namespace) -> None:
 
 
 def _diff(arguments: Namespace) -> int:
-    from rich.console import Console
-
     from basefit.cli.diff_view import print_diff
+    from basefit.cli.terminal import console
     from basefit.runs.files import json_line
     from basefit.runs.side_by_side import diff_runs
 
@@ -111,7 +116,7 @@ def _diff(arguments: Namespace) -> int:
     if arguments.json:
         print(json_line(document))
     else:
-        print_diff(document["diff"], Console())
+        print_diff(document["diff"], console())
     return 0
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from basefit.config.words import command, override
 from basefit.errors import BasefitError, printable
 from basefit.runs.files import json_line, write_text
+from basefit.runs.overwriting import check_export
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,7 @@ def execute(arguments: argparse.Namespace) -> int:
     path = Path("conf", "dataset", f"{'my_file' if name == 'file' else name}.yaml")
     if path.exists() and not arguments.force:
         raise BasefitError(f"{path} exists already. Choose another --name, or replace it with --force.")
+    check_export(path, arguments.outputs, inputs=[arguments.file])
     given = (override("dataset.path", arguments.file), override("target.column", arguments.target))
     write_text(path, dataset_yaml(plan(Request((*given, *arguments.overrides))).jobs[0].config))
     follow = command("run", f"dataset={path.stem}")

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import io
 import os
 import sys
 import textwrap
@@ -13,6 +12,7 @@ from typing import NoReturn
 from basefit.config.options import GROUPS, option_files
 from basefit.errors import BasefitError, GateFailed, RunFailed, printable, suggest
 from basefit.files import disk_faults
+from basefit.streams import guarded_streams
 
 # Each is a module of this package with `add_arguments` and `execute`.
 COMMANDS = {
@@ -30,27 +30,29 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        name, words = _command(list(sys.argv[1:] if argv is None else argv))
-        module = import_module(f"basefit.cli.{name}")
-        parser = _parser(name)
-        module.add_arguments(parser)
-        arguments = parser.parse_intermixed_args(words if name == "run" else map(_as_flag, words))
-        with disk_faults():
-            try:
-                return int(module.execute(arguments))
-            except BrokenPipeError:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                return 0
-    except BasefitError as error:
-        print(f"basefit: {printable(str(error))}", file=sys.stderr)
-        return next(status for kind, status in EXIT_STATUS if isinstance(error, kind))
-    except KeyboardInterrupt:
-        print("\nbasefit: stopped. Finished runs are kept; a sweep goes on with --resume.", file=sys.stderr)
-        return INTERRUPTED
+    with guarded_streams():
+        try:
+            with disk_faults():
+                try:
+                    return _execute(list(sys.argv[1:] if argv is None else argv))
+                finally:
+                    sys.stdout.flush()
+        except BasefitError as error:
+            print(f"basefit: {printable(str(error))}", file=sys.stderr)
+            return next(status for kind, status in EXIT_STATUS if isinstance(error, kind))
+        except KeyboardInterrupt:
+            print(
+                "\nbasefit: stopped. Finished runs are kept; a sweep goes on with --resume.", file=sys.stderr
+            )
+            return INTERRUPTED
+
+
+def _execute(argv: list[str]) -> int:
+    name, words = _command(argv)
+    module = import_module(f"basefit.cli.{name}")
+    parser = _parser(name)
+    module.add_arguments(parser)
+    return int(module.execute(parser.parse_intermixed_args(words if name == "run" else map(_as_flag, words))))
 
 
 def console_script() -> NoReturn:
@@ -60,7 +62,6 @@ def console_script() -> NoReturn:
     status = main()
     gc.freeze()
     if status == INTERRUPTED:
-        sys.stdout.flush()
         os._exit(status)
     sys.exit(status)
 

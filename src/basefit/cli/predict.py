@@ -1,6 +1,7 @@
 """`basefit predict`."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -25,8 +26,10 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.pipeline.predict import Prediction, write_predictions
     from basefit.pipeline.predictor import load_predictor
     from basefit.pipeline.stored import StoredRun
+    from basefit.runs.overwriting import check_export
 
     folder = one_run(arguments.run, arguments.outputs, "predict")
+    check_export(arguments.output, arguments.outputs, [folder], [os.path.expanduser(arguments.file)])
     with working() as progress:
         stored = StoredRun(folder, progress)
         predictor, notes = load_predictor(stored)

@@ -1,11 +1,13 @@
 """`basefit report`."""
 
 import argparse
+import os
 from pathlib import Path
 
 from basefit.errors import BasefitError, printable
 from basefit.runs.files import json_line
 from basefit.runs.folder import find_runs, is_run, resolve
+from basefit.runs.overwriting import check_export
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,10 +24,11 @@ def execute(arguments: argparse.Namespace) -> int:
 
     path = resolve(arguments.run, arguments.outputs)
     target = arguments.output or path / "report.html"
-    if target.exists() and target.suffix.lower() not in (".html", ".htm"):
+    if os.path.exists(os.path.realpath(target)) and target.suffix.lower() not in (".html", ".htm"):
         raise BasefitError(f"{target} exists and is no HTML file, so it is left alone. Choose another -o.")
     if not (runs := find_runs([path], arguments.outputs)):
         raise BasefitError(f"There is no run in {path}.")
+    check_export(target, arguments.outputs, runs, report_of=path)
     if is_run(path):
         write_run_report(runs[0].holding(runs[0].finished), target)
     else:

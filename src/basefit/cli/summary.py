@@ -17,6 +17,8 @@ SCREEN_LINES, LABEL_WIDTH = 24, 9
 STYLES = {"ERROR": "bold red", "Warning": "bold yellow"}
 # What gives way first when the screen is full. Scores, errors and the verdict never do.
 OPTIONAL_LABELS = ("Strata", "Info", "Top", "Metrics", "Note")
+# A line break anywhere else comes from a name, and could pass for a line of the summary.
+LAID_OUT = ("Strata", "Error")
 
 
 def print_run(folder: RunFolder, as_json: bool, full: bool = False) -> None:
@@ -87,6 +89,7 @@ def _wrapped(text: str, out: Console) -> list[Text]:
 def _print(body: Sequence[lines.Line], out: Console) -> None:
     previous = None
     for label, text in body:
+        text = text if label in LAID_OUT else text.replace("\n", "\\n")
         for number, piece in enumerate(_wrapped(text, out) if text else []):
             shown = label if number == 0 and (label != previous or label in STYLES) else ""
             piece.rstrip()

@@ -6,16 +6,26 @@ from contextlib import contextmanager, redirect_stdout
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
+
+from basefit.errors import printable
+from basefit.streams import unescaped
 
 if TYPE_CHECKING:
     from basefit.evaluation.setup import Progress
 
 
+class _EscapingConsole(Console):
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterator[Segment]:
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else Segment(printable(segment.text), segment.style)
+
+
 def console(stderr: bool = False) -> Console:
-    """A console that takes users' text for text, never for markup."""
+    """A console that takes users' text for text, never for markup or an escape sequence."""
     stream = sys.stderr if stderr else sys.stdout
-    return Console(file=stream, markup=False, highlight=False, emoji=False)
+    return _EscapingConsole(file=unescaped(stream), markup=False, highlight=False, emoji=False)
 
 
 @contextmanager

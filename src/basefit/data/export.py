@@ -1,5 +1,6 @@
 """Tables written for the user. Text that a spreadsheet would run as a formula stays text."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def _delimited(chunks: Chunks, path: Path, sep: str, raw: bool) -> None:
 
 def _parquet(chunks: Chunks, path: Path) -> None:
     first = pa.Table.from_pandas(next(chunks), preserve_index=False)
-    with pq.ParquetWriter(path, first.schema) as writer:
+    with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema) as writer:
         writer.write_table(first)
         for chunk in chunks:
             writer.write_table(pa.Table.from_pandas(chunk, first.schema, preserve_index=False))
@@ -72,5 +73,8 @@ def _workbook(chunks: Chunks, path: Path) -> None:
         raise BasefitError(
             f"A sheet holds {MOST_SHEET_ROWS:,} rows, not {len(frame):,}. Write .csv or .parquet."
         )
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    frame.to_excel(path, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    # Built in memory: XlsxWriter would leave files of its own behind, and wrap a full disk in its own error.
+    workbook = io.BytesIO()
+    frame.to_excel(workbook, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+    path.write_bytes(workbook.getbuffer())

@@ -6,6 +6,7 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.columns import apply_type, infer_type, label_key
+from basefit.data.expression import checked_expression
 from basefit.data.reading.plain import as_numbers
 from basefit.data.values.dates import YEAR_LAST
 from basefit.data.values.labels import key_of
@@ -16,20 +17,11 @@ QUOTED = "'([^']*)'|\"([^\"]*)\""
 
 def queried(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     query = str(dataset.query)
-    if re.search(r"@|__", re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", query)) and "__" not in "".join(frame):
-        raise BasefitError(f"dataset.query={query} may use columns and plain values only.")
-    used = {name: _comparable(name, values, dataset) for name, values in frame.items() if name in query}
+    expression = checked_expression("dataset.query", query, frame.columns)
+    used = {name: _comparable(name, frame[name], dataset) for name in expression.columns.values()}
     used = {name: _as_asked(name, values, query) for name, values in used.items()}
-    try:
-        keep = pd.DataFrame(used, index=frame.index).eval(
-            query, engine="python", local_dict={}, global_dict={}
-        )
-    except Exception as error:  # the expression is the user's, and may raise anything
-        raise BasefitError(
-            f"dataset.query={query} cannot be evaluated: {error}. Put text in quotes, and a name with spaces "
-            f"in backticks. The columns are: {listing(frame.columns, 25)}."
-        ) from None
-    if not isinstance(keep, pd.Series) or keep.dtype.kind != "b":
+    keep = expression.evaluate(used, frame.index)
+    if not isinstance(keep, pd.Series) or keep.dtype.kind != "b" or not keep.index.equals(frame.index):
         raise BasefitError(f"dataset.query={query} must be true or false for each row, as in age > 30.")
     if not keep.any():
         raise BasefitError(f"dataset.query={query} keeps none of the {count(len(frame), 'row')}.")

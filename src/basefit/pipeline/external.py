@@ -15,13 +15,13 @@ from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.pipeline.external_file import read_predictions
+from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.record import job_fields, ranked
 from basefit.pipeline.scores import require_a_score, score_fields
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.contrasts import ALPHA
 from basefit.runs.entries import COLUMN_FAULTS
 from basefit.runs.folder import RunFolder, new_folder
-from basefit.runs.ledger import count_looks
 from basefit.runs.oof import oof_frame
 
 # What the table and its folds decide, whichever tool was fitted on them.
@@ -30,7 +30,8 @@ INHERITED = ("task", "positive", "metric", "rows", "table", "split")
 
 def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFolder:
     """A new run beside `folder`, on its table and folds. A file that is refused leaves no folder."""
-    base, setup, name = folder.finished, StoredRun(folder).setup, name or Path(file).stem
+    stored = StoredRun(folder)
+    base, setup, name = folder.finished, stored.setup, name or Path(file).stem
     setup.metric.check_unchanged(base)
     dummy = fit_references(setup, ("dummy",))["dummy"]
     names = [head.name for head in setup.task.heads]
@@ -56,6 +57,7 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
     findings = [*_below_dummy(setup, cv, dummy, fields["scores"]), *_leaks(base)]
 
     config = replace(folder.config, name=name, model=Model(name=name), tuning=Tuning(), outputs=str(outputs))
+    looks = SealedRows(stored.table, stored.parts[1]).count_looks(outputs, base["table"]["target_hash"])
     run = RunFolder(new_folder(outputs, name))
     result = job_fields(Job(config, ()), run.path) | {field: base[field] for field in INHERITED}
     run.save(result)
@@ -73,7 +75,7 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
         "advice": [],
         "findings": ranked(findings),
         "notes": [f"Predictions from {file}. With no train score there is no verdict.", *given.notes],
-        "test_looks": count_looks(outputs, base["table"]["target_hash"]),
+        "test_looks": looks,
         "timings": {},
     }
     return run.save(result | fields | own)

@@ -15,6 +15,7 @@ from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.crossval import check_setup, final_models
 from basefit.files import DISK_ERRORS
 from basefit.pipeline.log import RunLog
+from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import open_test
 from basefit.pipeline.predict import Prediction, rehearsal_rows, write_predictions
 from basefit.pipeline.predictor import Predictor, save_predictor
@@ -25,7 +26,6 @@ from basefit.pipeline.session import Session
 from basefit.pipeline.validate import validate
 from basefit.runs.files import jsonable, write_text
 from basefit.runs.folder import RunFolder, new_folder, snapshot_path
-from basefit.runs.ledger import count_looks
 from basefit.runs.oof import oof_frame
 from basefit.splitting.split import splits_frame
 
@@ -110,7 +110,8 @@ def _complete(
     if config.dataset.predict_path:
         with log.stage("predict"):
             result["notes"] += _predict(predictor, prepared, folder)
-    looks = count_looks(Path(config.outputs), result["table"]["target_hash"])
+    sealed = session.remember("sealed", prepared.key, lambda: SealedRows(table, prepared.split.test))
+    looks = sealed.count_looks(Path(config.outputs), result["table"]["target_hash"])
     result |= {"status": "ok", "test_looks": looks}
     if config.evaluation.level == "final":
         with log.stage("test"):

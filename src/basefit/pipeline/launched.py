@@ -26,6 +26,7 @@ from basefit.pipeline.job import run_job
 from basefit.pipeline.record import job_fields
 from basefit.pipeline.session import Session
 from basefit.runs.folder import RunFolder, is_run
+from basefit.streams import guarded_streams
 
 POLL_SECONDS = 0.5
 LEASE, LOCKS = "lease", ".locks"
@@ -47,7 +48,7 @@ class _Work:
         with _lock(place):
             if self.round.exists():
                 session = replace(_session(self.round.parent), workers=job.config.workers or self.workers)
-                with _every_poll(self._end_if_abandoned):
+                with guarded_streams(), _every_poll(self._end_if_abandoned):
                     run_job(job, session, place)
 
     def _end_if_abandoned(self) -> None:

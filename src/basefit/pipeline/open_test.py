@@ -16,13 +16,14 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.findings import Finding
 from basefit.models.fitted import Fitted
+from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.record import ranked
 from basefit.pipeline.scores import all_metrics
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder, find_runs
-from basefit.runs.ledger import log_look, reuse_findings
+from basefit.runs.ledger import count_looks, reuse_findings
 from basefit.runs.oof import oof_frame
 from basefit.splitting.seal import carve
 
@@ -65,13 +66,16 @@ def open_test(
     heads, notes = heads_at(table, predictor.schema, rows, carve(table).roles)
     predictions = list(map(_predictions, heads, predictor.models, predictor.thresholds))
     # The look is logged before its score is stored, so a crash cannot give a free one.
-    looks = log_look(outputs, result["table"]["target_hash"], result["id"], str(folder.path))
+    sealed = SealedRows(table, rows)
+    sealed.log_look(outputs, result, folder.path)
+    target_hashes = sealed.target_hashes(outputs, result["table"]["target_hash"])
+    looks = count_looks(outputs, *target_hashes)
     metric, val = setup.metric, result["scores"].get("val_corrected", result["scores"]["val"])
     scores = {m.name: m.over(predictions) for m in all_metrics(setup.config, metric, heads[0].outcome)}
     test, interval = scores[metric.name], bootstrap_interval(metric, predictions)
     findings = reuse_findings(looks) + _shift(setup, heads[0])
     shifted = any(finding.check == "shift" for finding in findings)
-    judgement, more = judge_test_gap(result, test, interval, _rivals(result, outputs), shifted)
+    judgement, more = judge_test_gap(result, test, interval, _rivals(result, outputs, target_hashes), shifted)
     frame = oof_frame(result["task"], [head.name for head in heads], [predictions])
     folder.save_frame("test.parquet", frame.drop(columns="fold"))
     opened = {
@@ -113,11 +117,11 @@ def _shift(setup: Setup, test: Head) -> list[Finding]:
     return test_shift(train, test.samples, sources, setup.config.seed, setup.clock)
 
 
-def _rivals(result: dict[str, Any], outputs: Path) -> int:
+def _rivals(result: dict[str, Any], outputs: Path, target_hashes: set[str]) -> int:
     """How many other runs on this target the opened one may have been picked from."""
     rivals = {result["id"]}
     for other in find_runs([], outputs):
         with suppress(BasefitError):
-            if other.finished["table"]["target_hash"] == result["table"]["target_hash"]:
+            if other.finished["table"]["target_hash"] in target_hashes:
                 rivals.add(other.result["id"])
     return len(rivals) - 1

@@ -120,10 +120,6 @@ class Prediction:
 
 
 def write_predictions(prediction: Prediction, source: str | Path, target: Path, raw: bool = False) -> int:
-    dataset = prediction.predictor.config.dataset
-    for path in map(Path, filter(None, (source, dataset.path, dataset.test_path, dataset.predict_path))):
-        if target.exists() and path.exists() and target.samefile(path):
-            raise BasefitError(f"{target} is an input, and would be overwritten. Choose another -o.")
     return write_table(prediction.chunks(source), target, raw)
 
 

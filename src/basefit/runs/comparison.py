@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from basefit.errors import BasefitError
+from basefit.errors import BasefitError, encodable
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.runs.baseline import judge_baseline
 from basefit.runs.comparison_table import mean_ranks, sort_runs, table_document
@@ -74,7 +74,8 @@ def comparison_frame(document: dict[str, Any]) -> pd.DataFrame:
             row["interval_low"], row["interval_high"] = run["interval"]
             row["difference_low"], row["difference_high"] = run["difference_interval"]
             row["recommended"] = run["run"] == table["recommended"]
-            rows.append({name: row[name] for name in FRAME_COLUMNS} | run["differs"])
+            row = {name: row[name] for name in FRAME_COLUMNS} | run["differs"]
+            rows.append({encodable(k): encodable(v) if isinstance(v, str) else v for k, v in row.items()})
     frame = pd.DataFrame(rows, columns=None if rows else FRAME_COLUMNS)
     scores = ("train", "val", "val_corrected", "gap", "test", "val_test", "interval_low", "interval_high")
     frame = frame.astype(dict.fromkeys(scores, float))

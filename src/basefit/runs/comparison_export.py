@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from basefit.config.words import spell
-from basefit.errors import count, duration, figure, listing
+from basefit.errors import count, duration, encodable, figure, listing, printable
 from basefit.runs.comparison import comparison_frame
 from basefit.runs.files import write_text
 
@@ -33,7 +33,9 @@ def selection_sentence(table: Document) -> str | None:
 def write_csv(document: Document, path: Path) -> None:
     from basefit.data.export import spreadsheet_safe
 
-    frame = comparison_frame(document).map(lambda value: spell(value) if isinstance(value, list) else value)
+    frame = comparison_frame(document).map(
+        lambda value: encodable(spell(value)) if isinstance(value, list) else value
+    )
     write_text(path, spreadsheet_safe(frame).to_csv(index=False, lineterminator="\n"))
 
 
@@ -94,4 +96,4 @@ def _grid(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basefit.errors import BasefitError, count
+from basefit.errors import BasefitError, count, encodable
 from basefit.runs.entries import Entry
 from basefit.runs.ranking import Ranking, rank, recommend, selection_correction, sound_ranking
 from basefit.runs.settings import Settings, differences, known_key, label_of, number_in
@@ -138,7 +138,7 @@ def mean_ranks(groups: Sequence[Sequence[Entry]]) -> list[dict[str, Any]]:
     models = differences([_model_settings(entry) for _, entry in entries])
     scores = pd.DataFrame(
         [
-            (number, label_of(entry.model, differs), entry.sign * entry.score)
+            (number, encodable(label_of(entry.model, differs)), entry.sign * entry.score)
             for (number, entry), differs in zip(entries, models, strict=True)
         ],
         columns=["table", "model", "score"],

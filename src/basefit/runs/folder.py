@@ -92,8 +92,8 @@ class RunFolder:
         return folder
 
     def save_frame(self, name: str, frame: "pd.DataFrame") -> None:
-        with whole_file(self.file(name)) as draft:
-            frame.to_parquet(draft, index=False)
+        with whole_file(self.file(name)) as draft, draft.open("wb") as stream:
+            frame.to_parquet(stream, index=False)
 
     def _parquet(self, name: str) -> "pd.DataFrame":
         from pyarrow import parquet

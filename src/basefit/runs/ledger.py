@@ -1,23 +1,55 @@
-"""The ledger: one small file for each look at a test set, kept by the hash of the target's values."""
+"""The ledger: one small file for each look at a test set, kept by the hash of the target's values.
+
+Beside each lies a fingerprint of its rows, by which they are known again in a table with another hash.
+"""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from basefit.files import whole_file
 from basefit.findings import Finding
 from basefit.runs.files import FORMAT, write_json
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def entry_path(outputs: Path, target_hash: str, run_id: str) -> Path:
+    name = hashlib.sha256(run_id.encode(errors="surrogatepass")).hexdigest()[:16]
+    return outputs / "ledger" / target_hash / f"{name}.json"
+
 
 def log_look(outputs: Path, target_hash: str, run_id: str, run: str) -> int:
-    """Record a run's look, once however often it asks, and return the number of looks so far."""
-    entry = _folder(outputs, target_hash) / f"{hashlib.sha256(run_id.encode()).hexdigest()[:16]}.json"
-    if not entry.exists():
+    """Record a run's look, once however often it asks, and return the number of looks under its hash."""
+    if not (entry := entry_path(outputs, target_hash, run_id)).exists():
         write_json(entry, {"format": FORMAT, "run": run, "opened": datetime.now(UTC).isoformat()})
     return count_looks(outputs, target_hash)
 
 
-def count_looks(outputs: Path, target_hash: str) -> int:
-    return sum(1 for _ in _folder(outputs, target_hash).glob("[!.]*.json"))
+def count_looks(outputs: Path, *target_hashes: str) -> int:
+    return len(entries(outputs, target_hashes))
+
+
+def entries(outputs: Path, target_hashes: Iterable[str] = ("*",)) -> list[Path]:
+    return sorted(path for name in target_hashes for path in outputs.glob(f"ledger/{name}/[!.]*.json"))
+
+
+def save_fingerprint(entry: Path, fingerprint: "pd.DataFrame") -> None:
+    with whole_file(entry.with_suffix(".parquet")) as draft, draft.open("wb") as stream:
+        fingerprint.to_parquet(stream, index=False)
+
+
+def read_fingerprint(entry: Path) -> "pd.DataFrame | None":
+    from pyarrow import parquet
+
+    try:
+        with entry.with_suffix(".parquet").open("rb") as stream:
+            return parquet.ParquetFile(stream).read(use_threads=False).to_pandas()
+    except (OSError, ValueError):
+        return None
 
 
 def reuse_findings(looks: int) -> list[Finding]:
@@ -28,7 +60,3 @@ def reuse_findings(looks: int) -> list[Finding]:
         "it now acts as a second val set, and its score is too optimistic."
     )
     return [Finding("test_reuse", "warning", (), message)]
-
-
-def _folder(outputs: Path, target_hash: str) -> Path:
-    return outputs / "ledger" / target_hash

@@ -7,13 +7,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import optuna
-from filelock import FileLock
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend
 
 from basefit.errors import BasefitError
+from basefit.tuning.journal import MendedJournal, starts_as_journal
 
-JOURNAL_START = b'{"op_code"'
 ATTEMPTS = 3
 
 
@@ -59,14 +57,11 @@ def check_storage(location: str) -> None:
         raise BasefitError(
             f"tuning.storage={location} is a folder. Name a file, such as {path / 'study.log'}"
         )
-    if path.is_file():
-        with path.open("rb") as stream:
-            start = stream.read(len(JOURNAL_START))
-        if not JOURNAL_START.startswith(start):
-            raise BasefitError(
-                f"tuning.storage={location} exists, and is not an Optuna journal. Name a new file, "
-                "or a database by its URL, such as sqlite:///study.db"
-            )
+    if path.is_file() and not starts_as_journal(path):
+        raise BasefitError(
+            f"tuning.storage={location} exists, and is not an Optuna journal. Name a new file, "
+            "or a database by its URL, such as sqlite:///study.db"
+        )
 
 
 @contextmanager
@@ -86,9 +81,7 @@ def open_storage(location: str) -> Iterator[BaseStorage]:
 def _journal(path: Path) -> JournalStorage:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        # The system frees this lock when its process is killed; Optuna's own would stall a resumed study.
-        lock = FileLock(path.with_name(f".{path.name}.lock"))
-        return JournalStorage(JournalFileBackend(str(path), lock_obj=lock))
+        return JournalStorage(MendedJournal(path))
     except (ValueError, KeyError) as error:
         raise BasefitError(f"The study {path} is damaged ({error}). Name a new tuning.storage.") from None
 

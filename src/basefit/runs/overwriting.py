@@ -1,0 +1,155 @@
+"""What an export may replace: an earlier export, but no table, no input, and nothing that runs keep."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from basefit.errors import BasefitError, listing
+from basefit.runs.files import read_json
+from basefit.runs.folder import RESULT, SWEEP, RunFolder, find_runs
+
+RUN_FILES = (
+    *(RESULT, SWEEP, "config.yaml", "splits.parquet", "oof.parquet", "test.parquet", "models.pkl"),
+    *("models.json", "report.html", "importance.csv", "study.log", "run.log", ".lock"),
+)
+KEPT_PLACE = re.compile(r"/tables/[0-9a-f]{16}\.parquet$|/ledger/[0-9a-f]{16}/|/\.[^/]+\.log\.lock$")
+COMPARISON_START = ["run", "model", "label", "relation"]
+HEAD_BYTES = 2**16
+
+
+def check_export(
+    target: Path,
+    outputs: str | Path,
+    runs: Iterable[RunFolder] = (),
+    inputs: Iterable[str | Path] = (),
+    report_of: Path | None = None,
+) -> None:
+    """Refuses a `target` whose writing would lose something, however its path is spelt.
+
+    `runs` and `inputs` are what the command reads. `report_of` is the folder whose report this is.
+    """
+    real, runs = _real(target), list(runs)
+    own_report = report_of and _real(report_of) / "report.html"
+    homes = {_real(outputs)}
+    for run in runs:
+        homes.update(_real(run.path / result.get("outputs", ".")) for result in _results([run]))
+    # A link is looked at from both ends: it is replaced itself, and it stands for what it points to.
+    for place in (real, _real(target.parent) / target.name):
+        if place != own_report and _is_kept(place, homes):
+            raise _refusal(target, "is where basefit keeps a run, a table or the ledger")
+    if not real.exists():
+        return
+    if not real.is_file() or os.path.abspath(target).startswith(("/dev/std", "/dev/fd/")):
+        raise _refusal(target, "is no ordinary file")
+    found = (run for home in homes if home.is_dir() for run in find_runs([home], home))
+    results = list(_results({_real(run.path): run for run in (*runs, *found)}.values()))
+    for path in {*map(_real, inputs), *(path for result in results for path in _inputs(result))}:
+        if os.path.exists(path) and (real.samefile(path) or real.is_relative_to(path)):
+            raise _refusal(target, "is an input, and would be overwritten")
+    if contents := _foreign_contents(real, {name for result in results for name in _predicted(result)}):
+        raise _refusal(target, f"holds {contents}, and is no earlier export")
+
+
+def _refusal(target: Path, cause: str) -> BasefitError:
+    return BasefitError(f"{target} {cause}. It is left alone: choose another file to write to.")
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _results(runs: Iterable[RunFolder]) -> Iterator[dict[str, Any]]:
+    for run in runs:
+        with suppress(BasefitError):
+            yield run.result
+
+
+def _is_kept(place: Path, homes: set[Path]) -> bool:
+    stores = (home / name for home in homes for name in ("tables", "ledger", "studies"))
+    if KEPT_PLACE.search(place.as_posix()) or any(place.is_relative_to(store) for store in stores):
+        return True
+    name, folder = place.name.lower(), place.parent
+    if name == "predictions.csv":
+        return any(_dataset(result).get("predict_path") for result in _results([RunFolder(folder)]))
+    if name not in RUN_FILES:
+        return False
+    for record in (RESULT, SWEEP):
+        with suppress(BasefitError):
+            return bool(read_json(folder / record))
+    return (folder / "splits.parquet").exists() or (name in (RESULT, SWEEP) and folder in homes)
+
+
+def _dataset(result: dict[str, Any]) -> dict[str, Any]:
+    return dict((result.get("config") or {}).get("dataset") or {})
+
+
+def _inputs(result: dict[str, Any]) -> Iterator[Path]:
+    """The files that a run read, seen from here and from where it was started."""
+    config = result.get("config") or {}
+    storage = re.sub(r"^sqlite[^:]*:///|\?.*", "", (config.get("tuning") or {}).get("storage") or "")
+    outputs = Path(result["run"], result.get("outputs", "."))
+    started_in = _real(outputs.joinpath(*[".."] * len(Path(config.get("outputs", "")).parts)))
+    for name in filter(None, (*_paths(_dataset(result)), storage, (result.get("scored") or {}).get("file"))):
+        with suppress(ValueError):
+            yield from (_real(start / os.path.expanduser(name)) for start in (Path.cwd(), started_in))
+
+
+def _paths(settings: dict[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _paths(value)
+        elif key.endswith("path") and isinstance(value, str):
+            yield value
+
+
+def _predicted(result: dict[str, Any]) -> list[str]:
+    """The user's own names among the columns that `predict` writes for a run."""
+    dataset = _dataset(result)
+    keys = [dataset.get("time"), *(dataset.get("series") or ())] if result.get("task") == "forecast" else []
+    return [*filter(None, (dataset.get("id"), *keys)), *(head["column"] for head in result.get("heads", ()))]
+
+
+def _foreign_contents(path: Path, predicted: set[str]) -> str | None:
+    """What the file holds, if it is data that no export would. It may be the input of runs kept elsewhere."""
+    with path.open("rb") as stream:
+        head = stream.read(HEAD_BYTES)
+    if head.lstrip().startswith(b"{"):
+        return "a study or other JSON"
+    try:
+        names = _header(path, head)
+    except Exception:  # whatever a reader makes of bytes that are not its own
+        return "data of another kind"
+    if len(names) < 2 or names[: len(COMPARISON_START)] == COMPARISON_START:
+        return None
+    added = re.compile(r"proba_.*|step|lower|upper|(reason|effect)_\d+", re.DOTALL)
+    if all(
+        name in predicted or name.removeprefix("'") in predicted or added.fullmatch(name) for name in names
+    ):
+        return None
+    return f"a table ({listing(names, 5)})"
+
+
+def _header(path: Path, head: bytes) -> list[str]:
+    if head.startswith(b"PAR1"):
+        from pyarrow import parquet
+
+        with path.open("rb") as stream:
+            return list(parquet.read_schema(stream).names)
+    if head.startswith(b"PK\x03\x04"):
+        import pandas as pd
+
+        with path.open("rb") as stream:
+            sheets = pd.read_excel(stream, sheet_name=None, nrows=0, engine="calamine")
+        return [str(name) for sheet in sheets.values() for name in sheet]
+    if b"\0" in head:
+        raise ValueError("not text")
+    if path.suffix.lower() in (".md", ".markdown", ".html", ".htm", ".yaml") or head.startswith(b"## "):
+        return []
+    lines = head.decode(errors="replace").splitlines(keepends=True)
+    if len(lines) < 2:
+        return []
+    return next(csv.reader(lines, delimiter=max(",\t;|", key=lines[0].count)))
