@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from basefit.errors import BasefitError, RunFailed
+from basefit.errors import BasefitError, RunFailed, printable
 from basefit.files import disk_faults
 from basefit.runs.folder import RunFolder, find_runs, is_sweep, resolve
 
@@ -76,7 +76,9 @@ class Run:
         from basefit.pipeline.estimator import predict_frame
         from basefit.pipeline.predict import Prediction
 
-        return predict_frame(Prediction(self._predictor, lambda: self._stored.table, proba, with_id), rows)
+        with disk_faults():
+            prediction = Prediction(self._predictor, lambda: self._stored.table, proba, with_id)
+            return predict_frame(prediction, rows)
 
     @cached_property
     def _stored(self) -> StoredRun:
@@ -90,7 +92,7 @@ class Run:
 
         predictor, notes = load_predictor(self._stored)
         for note in notes:
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(printable(note), stacklevel=2)
         return predictor
 
     def __repr__(self) -> str:
@@ -121,12 +123,12 @@ def run(*overrides: str, data: pd.DataFrame | None = None) -> Run:
         raise BasefitError('Overrides are strings, such as "target.column=price". Pass a table as data=.')
     if data is not None and not isinstance(data, pd.DataFrame):
         raise BasefitError(f"data= must be a pandas DataFrame, not {type(data).__name__}.")
-    planned = plan(Request(overrides))
-    if planned.sweep:
-        raise BasefitError(
-            "This config is a sweep. Start it with `basefit run`, or call run() once for each job."
-        )
     with disk_faults():
+        planned = plan(Request(overrides))
+        if planned.sweep:
+            raise BasefitError(
+                "This config is a sweep. Start it with `basefit run`, or call run() once for each job."
+            )
         folder = run_job(planned.jobs[0], Session(data))
     if folder.result["status"] != "ok":
         raise RunFailed(f"The run {folder.path} failed: {folder.result['error']}")

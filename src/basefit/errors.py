@@ -13,6 +13,9 @@ UNPRINTABLE = re.compile(
 class BasefitError(Exception):
     """A refusal of config or data. The message gives the cause, the value and the fix."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 class RunFailed(BasefitError):
     """A run that was accepted and then broke. Its folder records the cause."""

@@ -21,7 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.config.compose import Request, plan
+    from basefit.config.validate import plain
     from basefit.data.suggest import dataset_yaml
+    from basefit.pipeline.record import require_storable
 
     stem = arguments.name or Path(arguments.file).name.partition(".")[0]
     name = re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_") or "table"
@@ -31,8 +33,10 @@ def execute(arguments: argparse.Namespace) -> int:
         raise BasefitError(f"{path} exists already. Choose another --name, or replace it with --force.")
     check_export(path, arguments.outputs, inputs=[arguments.file])
     given = (override("dataset.path", arguments.file), override("target.column", arguments.target))
-    write_text(path, dataset_yaml(plan(Request((*given, *arguments.overrides))).jobs[0].config))
+    config = plan(Request((*given, *arguments.overrides))).jobs[0].config
+    require_storable(plain(config))
+    write_text(path, dataset_yaml(config))
     follow = command("run", f"dataset={path.stem}")
-    plain = f"Wrote {path}. Check the roles that it suggests, then:\n{follow}"
-    print(json_line({"config": path, "command": follow}) if arguments.json else printable(plain))
+    done = f"Wrote {path}. Check the roles that it suggests, then:\n{follow}"
+    print(json_line({"config": path, "command": follow}) if arguments.json else printable(done))
     return 0

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from basefit.config.options import GROUPS, option_files
-from basefit.errors import BasefitError, GateFailed, RunFailed, printable, suggest
+from basefit.errors import BasefitError, GateFailed, RunFailed, suggest
 from basefit.files import disk_faults
 from basefit.streams import guarded_streams
 
@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 finally:
                     sys.stdout.flush()
         except BasefitError as error:
-            print(f"basefit: {printable(str(error))}", file=sys.stderr)
+            print(f"basefit: {error}", file=sys.stderr)
             return next(status for kind, status in EXIT_STATUS if isinstance(error, kind))
         except KeyboardInterrupt:
             print(

@@ -24,7 +24,7 @@ def _words(text: str) -> frozenset[str]:
 
 FUNCTIONS = _words(
     """abs sqrt exp expm1 log log1p log10 floor ceil sin cos tan sinh cosh tanh arcsin arccos arctan arctan2
-    arcsinh arccosh arctanh Timestamp datetime list tuple"""
+    arcsinh arccosh arctanh"""
 )
 CONSTANTS = _words("index ilevel_0 inf Inf")
 # Members of a column, a group, a window, a time or a text that only give a value.
@@ -45,8 +45,8 @@ MEMBERS = _words(
     year quarter month week day hour minute second microsecond nanosecond date time weekday isoweekday
     dayofweek day_of_week dayofyear day_of_year days_in_month daysinmonth day_name month_name isocalendar
     is_leap_year is_month_start is_month_end is_quarter_start is_quarter_end is_year_start is_year_end floor
-    ceil strftime strptime fromisoformat to_period to_timestamp start_time end_time tz_localize tz_convert
-    as_unit now today days seconds microseconds components total_seconds"""
+    ceil strftime to_period to_timestamp start_time end_time tz_localize tz_convert
+    as_unit days seconds microseconds components total_seconds"""
 )
 # These call the method that their argument names.
 DISPATCHERS = _words("transform agg aggregate apply")

@@ -20,7 +20,7 @@ from basefit.pipeline.open_test import open_test
 from basefit.pipeline.predict import Prediction, rehearsal_rows, write_predictions
 from basefit.pipeline.predictor import Predictor, save_predictor
 from basefit.pipeline.prepare import Prepared, prepare
-from basefit.pipeline.record import job_fields, table_fields, user_code, without_passwords
+from basefit.pipeline.record import job_fields, require_storable, table_fields, user_code, without_passwords
 from basefit.pipeline.scores import check_metrics
 from basefit.pipeline.session import Session
 from basefit.pipeline.validate import validate
@@ -73,6 +73,7 @@ def run_job(job: Job, session: Session, place: Path | None = None) -> RunFolder:
 
 def checked(config: Config, session: Session) -> Prepared:
     """The prepared run, after every refusal that needs no fit."""
+    require_storable(plain(config))
     prepared = prepare(config, session=session)
     check_setup(prepared.setup)
     check_metrics(prepared.setup)

@@ -1,7 +1,7 @@
 """Which looks in the ledger were at a run's test rows."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any
@@ -26,6 +26,8 @@ class SealedRows:
 
     table: Table
     test: np.ndarray
+    # Most looks repeat a fingerprint, and a sweep's jobs all ask about the same ones.
+    judged: dict[bytes, bool] = field(default_factory=dict)
 
     def log_look(self, outputs: Path, result: dict[str, Any], run: Path) -> None:
         target_hash = result["table"]["target_hash"]
@@ -57,9 +59,13 @@ class SealedRows:
         return {"test": cells.iloc[self.test], "drawn from": cells}
 
     def _seen_in(self, earlier: pd.DataFrame | None) -> bool:
-        return earlier is not None and any(
-            same_rows(earlier[earlier[PART] == part], cells) for part, cells in self._parts.items()
-        )
+        if earlier is None:
+            return False
+        if (key := earlier.drop(columns=PART).to_numpy().tobytes()) not in self.judged:
+            self.judged[key] = any(
+                same_rows(earlier[earlier[PART] == part], cells) for part, cells in self._parts.items()
+            )
+        return self.judged[key]
 
 
 def _fingerprint_of(entry: Path, outputs: Path) -> pd.DataFrame | None:

@@ -23,6 +23,7 @@ from basefit.config.words import command
 from basefit.data.inference import MOST_STRAYS
 from basefit.data.schema import stray_notes
 from basefit.data.table import Table
+from basefit.errors import BasefitError, encodable
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
 from basefit.pipeline.prepare import Prepared
@@ -58,6 +59,21 @@ def without_passwords(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [without_passwords(item) for item in value]
     return PASSWORD.sub(r"\1***@", value) if isinstance(value, str) else value
+
+
+def require_storable(setting: Any, key: str = "") -> None:
+    """Refuses a plain config that holds a lone surrogate, since no YAML file can."""
+    if isinstance(setting, dict):
+        for name, item in setting.items():
+            require_storable([name, item], f"{key}.{name}" if key else name)
+    elif isinstance(setting, list | tuple):
+        for item in setting:
+            require_storable(item, key)
+    elif isinstance(setting, str) and encodable(setting) != setting:
+        raise BasefitError(
+            f"{key}={without_passwords(setting)} is not valid Unicode, so no config can hold it. "
+            "It may be a name in another encoding than UTF-8. Rename it, or type it again."
+        )
 
 
 def job_fields(job: Job, path: Path, number: int | None = None) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def same_rows(sample: pd.DataFrame, cells: pd.DataFrame) -> bool:
     if _found_beyond_chance(sample, cells, columns, needed):
         return True
     # Rows of a few categories are found in any table of their kind. Only their counts tell them apart.
-    if sample[SHARE].iloc[0] < 1 or sample[COPIES].sum() != len(cells):
+    if sample[SHARE].iloc[0] == 1 and sample[COPIES].sum() != len(cells):
         return False
     choices = [columns, *([name for name in columns if name != changed] for changed in columns)]
     return any(_equal_counts(sample, cells, choice) for choice in choices if choice)
@@ -152,14 +152,19 @@ def _found_beyond_chance(
         return False
     if not rarer.any() and sample[columns].nunique().ge(len(sample) / 2).sum() < 2:
         return False
-    # A fresh row is found by chance about as often as one of these rows has a twin.
-    twins = pd.Series(now).duplicated(keep=False).sum()
-    table = [[found.sum(), len(found) - found.sum()], [twins, len(now) - twins]]
-    return bool(stats.fisher_exact(table, alternative="greater").pvalue < CHANCE)
+    return min(_chance_of(earlier, now), _chance_of(now, np.repeat(earlier, sample[COPIES]))) < CHANCE
+
+
+def _chance_of(sought: np.ndarray, among: np.ndarray) -> float:
+    """A fresh row is found among others about as often as one of those has a twin."""
+    found, twins = _among(pd.unique(sought), among), pd.Series(among).duplicated(keep=False)
+    table = [[found.sum(), (~found).sum()], [twins.sum(), (~twins).sum()]]
+    return float(stats.fisher_exact(table, alternative="greater").pvalue)
 
 
 def _equal_counts(sample: pd.DataFrame, cells: pd.DataFrame, columns: list[str]) -> bool:
     earlier, now = _labelled_keys(sample, cells, columns)
+    now = now[_among(now, earlier)]
     equal = np.array_equal(np.sort(np.repeat(earlier, sample[COPIES])), np.sort(now))
     return equal and len(np.unique(now)) >= FEWEST_KINDS and sample[LABEL].nunique() > 1
 

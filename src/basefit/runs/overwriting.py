@@ -152,4 +152,5 @@ def _header(path: Path, head: bytes) -> list[str]:
     lines = head.decode(errors="replace").splitlines(keepends=True)
     if len(lines) < 2:
         return []
-    return next(csv.reader(lines, delimiter=max(",\t;|", key=lines[0].count)))
+    marks = "\t,;|" if path.suffix.lower() == ".tsv" else ",\t;|"
+    return next(csv.reader(lines, delimiter=next((mark for mark in marks if mark in lines[0]), ",")))

@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import table
+
+from basefit.runs.fingerprint import hashed_cells, same_rows, sample_of
+
+
+def same(earlier, now):
+    return same_rows(sample_of(hashed_cells(earlier, ["y"])), hashed_cells(now, ["y"]))
+
+
+def coarse(seed, rows=300):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.integers(3, size=(rows, 3)), columns=["a", "b", "c"])
+    return frame.assign(y=(frame.a + random.integers(3, size=rows) > 2).astype(int))
+
+
+def survey(seed, rows=300):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.random((rows, 12)) < 0.3, columns=list("abcdefghijkl")).astype(int)
+    return frame.assign(y=frame.a | frame.b)
+
+
+def numbered(seed):
+    """Any two have the same row numbers and days, and a rare class."""
+    frame = table(rows=100, seed=seed)[["a", "b"]].assign(id=range(100))
+    days = pd.date_range("2024-01-01", periods=100).astype("str")
+    return frame.assign(day=days, y=(frame.a.rank() > 95).astype(int))
+
+
+KINDS = {
+    "binary": lambda seed: table("binary", 45, seed),
+    "multiclass": lambda seed: table("multiclass", 45, seed),
+    "regression": lambda seed: table("regression", 45, seed).round(1),
+    "long": lambda seed: table("binary", 2500, seed),
+    "coarse": coarse,
+    "survey": survey,
+    "numbered": numbered,
+}
+CHANGES = {
+    "order": lambda frame: frame.sample(frac=1, random_state=0),
+    "dropped": lambda frame: frame.drop(columns="b"),
+    "added": lambda frame: frame.assign(ratio=frame.a * frame.b, region="north"),
+    "changed": lambda frame: frame.assign(a=frame.a.to_numpy()[::-1]),
+    "renamed": lambda frame: frame.rename(columns={"a": "age", "b": "bill"}),
+    "text": lambda frame: frame.astype("str"),
+    "single precision": lambda frame: frame.assign(a=frame.a.astype("float32").astype(float)),
+    "labels": lambda frame: frame.assign(
+        y=frame.y.map("${:.2f}".format if frame.y.dtype == float else "class {}".format)
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_rows_are_known_again_after_a_change(kind):
+    frame = KINDS[kind](0)
+    assert [name for name, change in CHANGES.items() if not same(frame, change(frame))] == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_other_rows_of_the_same_kind_are_not_taken_for_them(kind):
+    assert not any(same(KINDS[kind](seed), KINDS[kind](seed + 1)) for seed in range(3))
+
+
+def test_many_rows_that_all_have_copies_are_known_by_their_counts():
+    frame = pd.concat([table(rows=1200)] * 2, ignore_index=True)
+    assert same(frame, frame[::-1])
+
+
+def test_equal_labels_and_row_numbers_do_not_make_rows_the_same():
+    first, second = (table(rows=60, seed=seed).assign(id=range(60)) for seed in (0, 1))
+    assert not same(first, second.assign(y=first.y))
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_another_target_of_the_same_rows_is_another_test_set(task):
+    assert not same(table(task, 60), table(task, 60).assign(y=table(task, 60, seed=1).y))
+
+
+def test_a_part_of_the_rows_is_known_and_a_slight_overlap_is_not():
+    frame = table(rows=200)
+    assert same(frame[:100], frame[:30]) and same(frame[:30], frame[:100])
+    assert not same(frame[:100], frame[90:])
