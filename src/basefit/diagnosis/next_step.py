@@ -1,30 +1,48 @@
 """The overrides to try next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from basefit.config.words import override
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.knobs import Situation, turn
 from basefit.diagnosis.rule import NOISY, Case, Ruling
-from basefit.diagnosis.switching import switch_model, wider_splitter
+from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.evaluation.setup import Setup
+
+# More analysis of the same fits is never refused, and asking would slow every job of a sweep.
+STANDARD, THOROUGH = ("evaluation=standard",), ("evaluation=thorough",)
 
 
 def try_next(
-    setup: Setup, evidence: Evidence, ruling: Ruling, overrides: Sequence[str] | None
+    setup: Setup, evidence: Evidence, ruling: Ruling, overrides: Sequence[str] | None, accepts: Accepts
 ) -> tuple[str, ...]:
+    """The most promising change that would be accepted."""
+    options = filter(None, _options(setup, evidence, ruling, overrides, accepts))
+    return next((option for option in options if option in (STANDARD, THOROUGH) or accepts(option)), ())
+
+
+def _options(
+    setup: Setup, evidence: Evidence, ruling: Ruling, overrides: Sequence[str] | None, accepts: Accepts
+) -> Iterator[tuple[str, ...]]:
     config = setup.config
-    if ruling.case in NOISY and (wider := wider_splitter(config, setup.method)):
-        return wider
-    if ruling.case in (Case.BLUNT_METRIC, Case.NO_SCALE) and (sharper := sharper_metric(setup)):
-        return sharper
+    if ruling.case in NOISY:
+        yield wider_splitter(config, setup.method, accepts)
+    if ruling.case in (Case.BLUNT_METRIC, Case.NO_SCALE):
+        yield sharper_metric(setup)
     if not evidence.references and config.evaluation.level == "quick" and config.model.name != "dummy":
-        return ("evaluation=standard",)
-    if ruling.case in (Case.OVERFIT, Case.UNDERFIT) and (turned := _turned(setup, evidence, ruling)):
-        return turned
+        yield STANDARD
+    if ruling.case in (Case.OVERFIT, Case.UNDERFIT):
+        yield _turned(setup, evidence, ruling)
     if ruling.case in (Case.OVERFIT, Case.UNDERFIT, Case.BOTH, Case.UNSURE_LEAD):
-        return switch_model(config, ruling.rival or "lightgbm", overrides)
-    return _explored(setup, ruling, overrides)
+        yield switch_model(config, ruling.rival or "lightgbm", overrides)
+    # With no fault to mend: a search, a learning curve, or a kind of model that no reference covers.
+    if ruling.case is Case.GOOD and config.model.space and config.tuning.method == "none":
+        yield ("tuning=optuna",)
+    if ruling.case is not Case.NO_SIGNAL and config.evaluation.level != "thorough":
+        yield THOROUGH
+    for name in ("extra_trees", "knn", "random_forest"):
+        if name != config.model.name:
+            yield switch_model(config, name, overrides)
 
 
 def sharper_metric(setup: Setup) -> tuple[str, ...]:
@@ -52,13 +70,3 @@ def _turned(setup: Setup, evidence: Evidence, ruling: Ruling) -> tuple[str, ...]
     )
     changes = turn(model, situation, simpler=ruling.case is Case.OVERFIT)
     return tuple(override(f"model.params.{name}", value) for name, value in changes.items())
-
-
-def _explored(setup: Setup, ruling: Ruling, overrides: Sequence[str] | None) -> tuple[str, ...]:
-    """With no fault to mend: a search, a learning curve, or a kind of model that no reference covers."""
-    config = setup.config
-    if ruling.case is Case.GOOD and config.model.space and config.tuning.method == "none":
-        return ("tuning=optuna",)
-    if ruling.case is not Case.NO_SIGNAL and config.evaluation.level != "thorough":
-        return ("evaluation=thorough",)
-    return switch_model(config, "knn" if config.model.name == "extra_trees" else "extra_trees", overrides)

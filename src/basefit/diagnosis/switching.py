@@ -1,11 +1,14 @@
 """Overrides that change the model or the splitter, and stay valid after the user's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from basefit.config.compose import model_option
 from basefit.config.schema import Config, Model
 from basefit.config.words import override
 from basefit.errors import BasefitError
+
+# Whether a run with these overrides added would pass its checks.
+Accepts = Callable[[Sequence[str]], bool]
 
 MAPPINGS = ("params", "classifier_params", "regressor_params", "members")
 VALUES = (
@@ -54,13 +57,14 @@ def _touched(model: Model, overrides: Sequence[str] | None) -> set[str]:
     return touched
 
 
-def wider_splitter(config: Config, method: str) -> tuple[str, ...]:
-    """The splitter that puts more rows in val, or nothing if they are all there already."""
+def wider_splitter(config: Config, method: str, accepts: Accepts) -> tuple[str, ...]:
+    """The splitter that puts more rows in val, or nothing if there is none that the table can fill."""
     if method in ("kfold", "repeated_kfold", "time_series"):
         return ()
     words = ["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"]
-    if config.splitter.folds < 5:
-        words.append("splitter.folds=5")
     if column := config.splitter.column:
         words += ["splitter.column=null", override("dataset.drop", [*config.dataset.drop, column])]
-    return tuple(words)
+    # Few groups or times may not fill five folds.
+    now = config.splitter.folds
+    options = ((*words, *[f"splitter.folds={folds}"] * (folds != now)) for folds in (max(now, 5), 3, 2))
+    return next(filter(accepts, options), ())

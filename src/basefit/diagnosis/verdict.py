@@ -8,7 +8,7 @@ from basefit.diagnosis.explanation import explain, val_size
 from basefit.diagnosis.next_step import sharper_metric, try_next
 from basefit.diagnosis.references import REFERENCES
 from basefit.diagnosis.rule import ACQUITTAL_ROWS, NOISY, Case, Ruling, decide, loses_to_dummy
-from basefit.diagnosis.switching import switch_model, wider_splitter
+from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.setup import Setup
@@ -31,6 +31,7 @@ def diagnose(
     cv: CrossValidation,
     references: Mapping[str, CrossValidation],
     overrides: Sequence[str] | None = None,
+    accepts: Accepts = lambda changes: True,
 ) -> Diagnosis:
     """Given the command's `overrides`, a suggested change of model undoes only what the user set."""
     limits = setup.config.evaluation
@@ -42,19 +43,21 @@ def diagnose(
         advice=ruling.advice,
         provisional=not evidence.references,
         explanation=explain(evidence, ruling, limits),
-        try_next=try_next(setup, evidence, ruling, overrides),
+        try_next=try_next(setup, evidence, ruling, overrides, accepts),
         headroom=headroom | ({} if limits.goal is None else {"goal": limits.goal}),
         findings=(
-            *_about_the_measure(setup, evidence, ruling),
+            *_about_the_measure(setup, evidence, ruling, accepts),
             *_about_the_model(setup, evidence, ruling, overrides),
         ),
     )
 
 
-def _about_the_measure(setup: Setup, evidence: Evidence, ruling: Ruling) -> Iterator[Finding]:
+def _about_the_measure(
+    setup: Setup, evidence: Evidence, ruling: Ruling, accepts: Accepts
+) -> Iterator[Finding]:
     limits = setup.config.evaluation
     if ruling.case in NOISY or evidence.val_rows < ACQUITTAL_ROWS * limits.min_val_rows:
-        fix = wider_splitter(setup.config, setup.method)
+        fix = wider_splitter(setup.config, setup.method, accepts)
         way_out = "Folds put more rows in val." if fix else "Only more rows can settle it."
         cause = "give no verdict" if ruling.case in NOISY else "show only gross faults"
         message = f"The scores of {val_size(evidence)} are too noisy: they {cause}. {way_out}"

@@ -1,8 +1,11 @@
 """From a config to a sealed test set and folds, with nothing fitted yet."""
 
 from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
 
 import joblib
+import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
@@ -10,6 +13,7 @@ from basefit.data.table import Table, load_table
 from basefit.data.task import Task, make_task
 from basefit.errors import BasefitError
 from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.pipeline.session import Session, digest
 from basefit.splitting.fold import Fold
@@ -36,18 +40,25 @@ def prepare(config: Config, data: pd.DataFrame | None = None, session: Session |
     split = session.remember("split", split_key, lambda: make_split(table, seal, task))
     setup = make_setup(table.config, task, split.folds, split.method, session.progress)
     setup = replace(setup, workers=session.workers or setup.workers)
+    _check_scorable(setup)
     scoring = (setup.metric.name, config.evaluation.threshold, config.evaluation.greater_is_better)
     return Prepared(table, seal, split, setup, digest(split_key, scoring))
 
 
 def read_table(config: Config, session: Session) -> Table:
     """The table, with this job's config under the column names that the table uses."""
-    columns = {name: getattr(config.splitter, name) for name in ("stratify", "bins", "column")}
-    key = digest(config.dataset, config.target, columns)
-    table = session.remember("table", key, lambda: load_table(config, session.data))
-    splitter = replace(config.splitter, **{name: getattr(table.config.splitter, name) for name in columns})
+    table = session.remember("table", table_key(config), lambda: load_table(config, session.data))
+    splitter = replace(config.splitter, **_named_columns(table.config))
     spelt = replace(config, dataset=table.config.dataset, target=table.config.target, splitter=splitter)
     return replace(table, config=spelt)
+
+
+def table_key(config: Config) -> str:
+    return digest(config.dataset, config.target, _named_columns(config))
+
+
+def _named_columns(config: Config) -> dict[str, Any]:
+    return {name: getattr(config.splitter, name) for name in ("stratify", "bins", "column")}
 
 
 def make_setup(
@@ -56,6 +67,8 @@ def make_setup(
     asked = config.evaluation
     metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better)
     _check_goal(asked.goal, metric)
+    if config.model.per_segment and not config.dataset.segment:
+        raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
     if config.routes_by(config.dataset.drop):
         raise BasefitError(
             f"dataset.drop leaves out {config.dataset.segment!r}, but model.per_segment=true would still "
@@ -71,3 +84,24 @@ def _check_goal(goal: float | None, metric: Metric) -> None:
     if too_good or (metric.worst is not None and metric.sign * (goal - metric.worst) < 0):
         end = f"best is {metric.perfect:g}" if too_good else f"worst is {metric.worst:g}"
         raise BasefitError(f"evaluation.goal={goal:g} is no possible {metric.name}: its {end}.")
+
+
+def _check_scorable(setup: Setup) -> None:
+    """Where even the true values would get no score in any fold, no model can."""
+    metric = setup.metric
+    # MAPE's zeros have a refusal of their own, and the user's own metric may not expect such predictions.
+    if metric.name == "mape" or not metric.builtin:
+        return
+    for fold, head in product(setup.folds, setup.task.heads):
+        outcome, samples = head.outcome, head.samples
+        val = samples.positions(fold.val)
+        y, weight = samples.y[val], None if samples.weight is None else samples.weight[val]
+        truth = y if outcome.kind == "regression" else np.eye(len(outcome.classes))[y]
+        if len(y) and np.isfinite(metric.score(Predictions(outcome, samples.row[val], y, truth, weight))):
+            return
+    other = "rmse" if outcome.kind == "regression" else "log_loss"
+    way_out = "" if metric.name == other else f", or set evaluation.metric={other}"
+    raise BasefitError(
+        f"{metric.name} would be undefined in every fold: the val rows hold too few different values of "
+        f"{outcome.column!r}. Choose a splitter that puts more rows in val{way_out}."
+    )

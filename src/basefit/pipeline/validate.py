@@ -15,6 +15,7 @@ from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.importance import importance_table
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
+from basefit.pipeline.advice import DryRun
 from basefit.pipeline.log import RunLog
 from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.record import ranked, user_code
@@ -40,6 +41,7 @@ def validate(
     log: RunLog,
 ) -> Validated:
     setup, level = prepared.setup, prepared.setup.config.evaluation.level
+    dry = DryRun(job, prepared.table, session)
     with log.stage("fit"):
         model, cv, tuned = _fit(prepared, folder)
         require_a_score(setup.metric, cv.val_scores(setup.metric))
@@ -49,7 +51,9 @@ def validate(
         references = _references(setup, cv, names, session, prepared.key)
     with log.stage("scores"):
         fields = score_fields(setup, cv, references["dummy"])
-        diagnosis = diagnose(prepared.setup, cv, references, None if job.flags else job.overrides)
+        diagnosis = diagnose(
+            prepared.setup, cv, references, None if job.flags else job.overrides, dry.accepts
+        )
     sources = (prepared.table, prepared.seal, setup.task, prepared.split, cv)
     findings: list[Finding] = [f for source in (*sources, diagnosis) for f in source.findings]
     fields |= {
@@ -81,7 +85,7 @@ def validate(
 
         with log.stage("thorough"):
             fields |= thorough(setup, cv, references)
-    return Validated(setup, cv, fields | {"findings": ranked(findings)}, importance)
+    return Validated(setup, cv, fields | {"findings": ranked(dry.vetted(findings))}, importance)
 
 
 def _fit(prepared: Prepared, folder: RunFolder) -> tuple[Model, CrossValidation, Any]:

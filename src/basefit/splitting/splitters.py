@@ -54,11 +54,14 @@ class Request:
         elif roles.time is not None:
             units, noun = roles.time, f"{dataset.time!r} value"
         if (have := count_units(len(self.seal.rows), units)) < parts:
-            fewer = f"splitter.folds={have}, or " if have > 1 else ""
+            if have > 1:
+                way_out = f"Set splitter.folds={have}, or add rows."
+            elif roles.group is not None:
+                way_out = "Set dataset.group=null, or add rows of other groups."
+            else:
+                way_out = "Lower splitter.test.size, or add rows."
             raise BasefitError(
-                f"{count(have, noun)} left outside the test set cannot fill {parts} folds. "
-                f"Set {fewer}splitter.test.size=0, "
-                "or add rows."
+                f"{count(have, noun)} left outside the test set cannot fill {parts} folds. {way_out}"
             )
         return units
 
@@ -123,10 +126,13 @@ def _in_order(request: Request, parts: Sequence[Any], rows: np.ndarray) -> tuple
         roles, wanted = request.roles, count(len(parts) or request.asked.folds, "fold")
         times = count(count_units(0, roles.time), "time")
         groups = "" if roles.group is None else f" and {count(len(np.unique(roles.group)), 'group')}"
+        size = "val_size" if request.method == "holdout" else "folds"
+        last = (
+            "add rows" if roles.group is None else "set dataset.group=null to predict the same groups later"
+        )
         raise BasefitError(
             f"{times}{groups} outside the test set cannot give {wanted} whose val "
-            f"is {cost_reason(request.table, roles)}. Lower splitter.folds or the gap, "
-            "or use splitter=holdout."
+            f"is {cost_reason(request.table, roles)}. Lower splitter.{size} or the gap, or {last}."
         )
     return tuple(Fold(rows[train], rows[val]) for train, val in parts)
 

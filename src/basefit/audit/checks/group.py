@@ -46,9 +46,17 @@ def check(case: Case, sample: Sample) -> list[Finding]:
                 f"Rows of one {entity.name!r} ({entity.codes.max() + 1:,} values) are in both train and val."
             )
             message += f" On unseen ones, skill falls by {lost:.2f}."
-            fix = (override("dataset.group", entity.name),)
-            return [Finding("undeclared_group", "warning", (entity.name,), message, fix)]
+            return [
+                Finding("undeclared_group", "warning", (entity.name,), message, declare(case, entity.name))
+            ]
     return []
+
+
+def declare(case: Case, name: str) -> tuple[str, ...]:
+    fix = (override("dataset.group", name),)
+    # A group is never a feature. An empty list would mean every column.
+    others = [feature for feature in case.dataset.features if feature != name]
+    return (*fix, override("dataset.features", others)) if name in case.dataset.features and others else fix
 
 
 def repeating(case: Case, sample: Sample) -> list[Entity]:
