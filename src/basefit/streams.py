@@ -45,7 +45,13 @@ class _Stream:
 @contextmanager
 def guarded_streams() -> Iterator[None]:
     """Meanwhile, control characters are printed as escapes, and what nobody reads is dropped."""
-    out, errors = _guarded(sys.stdout, 1), _guarded(sys.stderr, 2)
+    for descriptor in (0, 1, 2):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            # The next file to be opened would take this number, and receive what libraries print.
+            _discard(descriptor)
+    out, errors = _guarded(sys.stdout, essential=True), _guarded(sys.stderr, essential=False)
     with redirect_stdout(out), redirect_stderr(errors):
         try:
             yield
@@ -61,25 +67,19 @@ def unescaped(stream: TextIO) -> TextIO:
     return stream
 
 
-def _guarded(stream: TextIO | None, descriptor: int) -> TextIO:
+def _guarded(stream: TextIO | None, essential: bool) -> TextIO:
     if isinstance(stream, _Stream):
         return stream
-    if stream is None:
-        try:
-            os.fstat(descriptor)
-        except OSError:
-            # The next file to be opened would take this number, and receive what libraries print.
-            _discard(descriptor)
     if stream is None or getattr(stream, "closed", False):
         stream = open(os.devnull, "w")  # noqa: SIM115
     if isinstance(stream, io.TextIOWrapper):
         with suppress(OSError):
             stream.reconfigure(errors="backslashreplace")
-    return cast(TextIO, _Stream(stream, essential=descriptor == 1))
+    return cast(TextIO, _Stream(stream, essential))
 
 
 def _discard(descriptor: int) -> None:
-    null = os.open(os.devnull, os.O_WRONLY)
+    null = os.open(os.devnull, os.O_RDWR)
     if null != descriptor:
         os.dup2(null, descriptor)
         os.close(null)

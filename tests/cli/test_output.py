@@ -52,6 +52,12 @@ def test_the_process_keeps_its_status_to_the_end(words, status):
     assert subprocess.run([*BASEFIT, *words], preexec_fn=lambda: os.closerange(0, 3)).returncode == status
 
 
+def test_launched_jobs_start_though_both_streams_are_closed():
+    saved(table(rows=80))
+    launched = [*BASEFIT, *SWEEP, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
+    assert subprocess.run(launched, preexec_fn=lambda: os.closerange(1, 3)).returncode == 0
+
+
 def test_output_lost_to_a_full_disk_is_no_success(monkeypatch):
     def full(text):
         raise OSError(errno.ENOSPC, "No space left on device")

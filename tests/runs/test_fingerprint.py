@@ -68,6 +68,12 @@ def test_many_rows_that_all_have_copies_are_known_by_their_counts():
     assert same(frame, frame[::-1])
 
 
+def test_one_row_with_many_copies_does_not_decide_which_class_is_which():
+    frame = table(rows=60)
+    common = pd.concat([frame[:1].assign(y=1 - frame.y[0])] * 100)
+    assert same(frame, pd.concat([frame, common], ignore_index=True))
+
+
 def test_equal_labels_and_row_numbers_do_not_make_rows_the_same():
     first, second = (table(rows=60, seed=seed).assign(id=range(60)) for seed in (0, 1))
     assert not same(first, second.assign(y=first.y))

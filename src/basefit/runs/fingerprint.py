@@ -179,9 +179,8 @@ def _labelled_keys(
         here = pd.DataFrame({"key": now, "new": cells[LABEL].to_numpy()})[_among(now, earlier)]
         there = pd.DataFrame({"key": earlier, "old": labels, COPIES: sample[COPIES].to_numpy()})
         pairs = there.merge(here.value_counts().reset_index(), on="key")
-        together = (
-            (pairs[COPIES] * pairs["count"]).groupby([pairs.old, pairs.new]).sum().unstack(fill_value=0)
-        )
+        pairs["rows"] = np.minimum(pairs[COPIES], pairs["count"])
+        together = pairs.groupby(["old", "new"])["rows"].sum().unstack(fill_value=0)
         old, new = optimize.linear_sum_assignment(together.to_numpy(), maximize=True)
         spelling = dict(zip(together.index[old], together.columns[new], strict=True))
         labels = np.array([spelling.get(label, 0) for label in labels.tolist()], np.uint64)
