@@ -8,8 +8,8 @@ from support import ROOT
 COMBINATIONS = runpy.run_path(str(ROOT / "benchmarks" / "combinations.py"))
 
 
-# The last two draw a lone group, and a val set of one class.
-@pytest.mark.parametrize("seed", [0, 1, 3, 8, 32])
+# The last draws a val set of one class.
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 32])
 def test_a_run_finishes_or_is_refused_at_once_and_its_advice_is_accepted(seed):
     trial = COMBINATIONS["attempt"](seed)
     assert not trial.faults, trial.overrides

@@ -38,6 +38,20 @@ def test_fixes_that_are_applied_together_are_checked_together():
     assert [finding.fix for finding in dry.vetted([first, second])] == [first.fix, ()]
 
 
+def test_many_columns_to_drop_cost_one_dry_run():
+    dry = dry_run(table(rows=60))
+    findings = [warning(f"dataset.drop=[{name}]") for name in "abc"]
+    assert list(dry.vetted(findings)) == findings
+    assert len(dry.session.values["refusal"]) == 1
+
+
+def test_a_lone_group_is_offered_a_way_out_that_works():
+    frame, own = table(rows=60).assign(site="here"), ("dataset.group=site", "splitter.test.size=0")
+    with pytest.raises(BasefitError, match=r"Set dataset\.group=null"):
+        dry_run(frame, *own)
+    assert dry_run(frame, *own, "dataset.group=null").accepts([])
+
+
 def test_checking_advice_does_not_read_the_table_again(monkeypatch):
     dry = dry_run(table(rows=60))
     monkeypatch.setattr("basefit.pipeline.prepare.load_table", None)

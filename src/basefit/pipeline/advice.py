@@ -32,16 +32,24 @@ class DryRun:
 
     def vetted(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         """The findings, gravest first. A fix that would be refused gives way to the reason."""
+        ordered = sorted(findings, key=lambda finding: LEVELS.index(finding.level))
+        # The next command applies the fixes of all errors and warnings at once.
+        together = [word for finding in ordered if finding.level != "info" for word in finding.fix]
+        agree = not together or self.accepts(together)
         taken: tuple[str, ...] = ()
-        for finding in sorted(findings, key=lambda finding: LEVELS.index(finding.level)):
-            # The next command applies the fixes of all errors and warnings at once.
-            others = () if finding.level == "info" else taken
-            refusal = finding.fix and (self.refusal(finding.fix) or self.refusal((*others, *finding.fix)))
+        for finding in ordered:
+            joins, refusal = finding.level != "info", None
+            # A dry run types the table again, so a part of an accepted list of drops is spared one.
+            if finding.fix and not (agree and joins and all(map(_is_drop, finding.fix))):
+                refusal = self.refusal(finding.fix)
+                if joins and not agree:
+                    refusal = refusal or self.refusal((*taken, *finding.fix))
             if refusal:
                 cause = refusal.partition(". ")[0].removesuffix(".")
                 message = f"{finding.message} The usual fix would be refused: {cause}."
+                agree = agree and not joins
                 finding = replace(finding, message=message, fix=(), score_if_fixed=None)
-            elif finding.level != "info":
+            elif joins:
                 taken += finding.fix
             yield finding
 
@@ -63,3 +71,7 @@ class DryRun:
         except BasefitError as refusal:
             return str(refusal)
         return None
+
+
+def _is_drop(override: str) -> bool:
+    return override.startswith("dataset.drop=")
