@@ -22,8 +22,8 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.evaluation.threshold import ThresholdRule, threshold_rule
 from basefit.findings import Finding
-from basefit.models.fit import check_model, fit_members, inner_predictions
-from basefit.models.fitted import Average, Fitted
+from basefit.models.fit import check_model, fit_members, inner_predictions, seeds_matter
+from basefit.models.fitted import Average, Fitted, own_decision
 from basefit.models.job import Job
 from basefit.models.spec import members_of
 from basefit.splitting.fold import Fold
@@ -117,7 +117,8 @@ def cross_validate(
         _final_thresholds(results, rule),
         details,
         model_notes.notes_of(model, facts),
-        model_notes.findings_of(model),
+        model_notes.findings_of(model, heads[0].outcome, facts)
+        + model_notes.unscored_outputs(setup.metric, [result.val for result in results]),
         model,
         weights,
     )
@@ -171,25 +172,31 @@ def _fit_head(
     held = inner_predictions(job) if inner else None
 
     def predicted(samples: Samples) -> Unmixed:
-        return _unmixed(head.outcome, samples, [member.predict(samples.inputs) for member in members])
+        values = [member.predict(samples.inputs) for member in members]
+        decision = own_decision(members[0], samples.inputs) if len(members) == 1 else None
+        return _unmixed(head.outcome, samples, values, decision)
 
+    facts = [pair for member in members for pair in member.facts()]
+    if model.seeds > 1:
+        facts += [("seeds_matter", seeds_matter(member, val.inputs)) for member in members]
     return _HeadFit(
         predicted(val),
         predicted(job.train) if train else None,
         None if held is None else _unmixed(head.outcome, *held),
         members if keep else (),
-        [pair for member in members for pair in member.facts()],
+        facts,
         time.perf_counter() - start,
     )
 
 
-def _unmixed(outcome: Outcome, samples: Samples, values: Sequence[np.ndarray]) -> Unmixed:
+def _unmixed(
+    outcome: Outcome, samples: Samples, values: Sequence[np.ndarray], decision: np.ndarray | None = None
+) -> Unmixed:
     if not all(np.isfinite(member).all() for member in values):
         raise RunFailed(f"The model predicted missing or infinite values for {outcome.column!r}.")
     unit = resampling_units(samples) if len(samples) else None
-    return Unmixed(
-        Predictions(outcome, samples.row, samples.y, values[0], samples.weight, unit=unit), tuple(values)
-    )
+    truth = Predictions(outcome, samples.row, samples.y, values[0], samples.weight, None, unit, decision)
+    return Unmixed(truth, tuple(values))
 
 
 def _evidence(fits: Sequence[_HeadFit], folds: Sequence[Fold], index: int, inner: bool) -> Unmixed | None:

@@ -64,11 +64,19 @@ def bootstrap_scores(
         draws = int(np.clip(BUDGET_CELLS // max(rows, 1), 100, 1000 if metric.builtin else 200))
     random = np.random.default_rng(seed)
     step, chunks = max(1, CHUNK_CELLS // max(rows, 1)), []
+    # The outputs that a model's score covers. A resample counts only if it scores them all.
+    covered = [[len(heads) == 1 or not np.isnan(metric.score(p)) for p in heads] for heads in models]
     for start in range(0, draws, step):
         picks = random.integers(size, size=(min(step, draws - start), size))
         counts = np.stack([np.bincount(pick, minlength=size) for pick in picks])
         drawn = [counts[:, codes] for codes in units]
-        chunks.append([np.mean(list(map(metric.resampled, heads, drawn)), axis=0) for heads in models])
+        scores = [np.array(list(map(metric.resampled, heads, drawn))) for heads in models]
+        chunks.append(
+            [
+                (own[kept] if any(kept) else own).mean(axis=0)
+                for own, kept in zip(scores, covered, strict=True)
+            ]
+        )
     return np.concatenate(chunks, axis=1)
 
 

@@ -68,8 +68,12 @@ class Metric:
         return float(self.resampled(p, np.ones((1, len(p.y))))[0])
 
     def over(self, heads: Sequence[Predictions]) -> float:
-        """The mean over heads: undefined if one is, so that it always covers the same outputs."""
-        return float(np.mean([self.score(p) for p in heads])) if heads else float("nan")
+        """The mean over heads. Of several binary outputs, those without a score are left out."""
+        scores = np.array([self.score(p) for p in heads])
+        # Errors have their outputs' units, so a mean over fewer of them would be another number.
+        if heads and heads[0].outcome.kind != "regression":
+            scores = scores[np.isfinite(scores)]
+        return float(scores.mean()) if len(scores) else float("nan")
 
 
 def _share(formula: formulas.Formula, uses_threshold: bool) -> Metric:

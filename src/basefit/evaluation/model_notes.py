@@ -1,12 +1,18 @@
 """What fitting decided, as details for the run folder and as sentences for the user."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
 from basefit.errors import count, listing
+from basefit.evaluation.metrics import Metric
+from basefit.evaluation.predictions import Predictions
 from basefit.findings import Finding
+from basefit.models.ignored import ignored_settings
 from basefit.models.spec import members_of
 
 Facts = dict[str, list[Any]]
@@ -43,6 +49,8 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
     if "too_small_to_stop" in facts:
         rounds = count(max(facts["too_small_to_stop"]), "round")
         notes.append(f"Too few train rows to stop early on: the booster ran up to {rounds}.")
+    if "cannot_stop" in facts:
+        notes.append("DART rewrites its earlier trees, so it cannot stop early and ran every round.")
     if "unconverged" in facts and not model.members:
         limit = max(facts["unconverged"])
         notes.append(f"The solver stopped at its limit of {limit:,} steps; raise model.params.max_iter.")
@@ -57,8 +65,35 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def findings_of(model: Model) -> tuple[Finding, ...]:
-    if not any(member.early_stopping == "val" for member in members_of(model).values()):
+def findings_of(model: Model, outcome: Outcome, facts: Facts) -> tuple[Finding, ...]:
+    ignored = ignored_settings(model, outcome)
+    if not any(facts.get("seeds_matter", [True])):
+        ignored.append(("seeds", model.seeds, "every seed gives the same model"))
+    findings = [
+        Finding("ignored_setting", "warning", (), f"model.{key} is set to {value}, and ignored: {reason}.")
+        for key, value, reason in ignored
+    ]
+    if any(member.early_stopping == "val" for member in members_of(model).values()):
+        message = (
+            "The booster stopped on the rows that it was then scored on, so the val score is optimistic."
+        )
+        findings.append(
+            Finding("optimistic_stopping", "warning", (), message, ("model.early_stopping=inner",))
+        )
+    return tuple(findings)
+
+
+def unscored_outputs(metric: Metric, folds: Sequence[Sequence[Predictions]]) -> tuple[Finding, ...]:
+    """The binary outputs that some fold's mean leaves out."""
+    if len(folds[0]) == 1 or folds[0][0].outcome.kind == "regression":
         return ()
-    message = "The booster stopped on the rows that it was then scored on, so the val score is optimistic."
-    return (Finding("optimistic_stopping", "warning", (), message, ("model.early_stopping=inner",)),)
+    findings = []
+    for own in zip(*folds, strict=True):
+        if undefined := sum(np.isnan(metric.score(p)) for p in own):
+            column = own[0].outcome.column
+            message = (
+                f"{metric.name} is undefined for {column!r} in {undefined} of {count(len(own), 'fold')}, "
+                "so the score there is the mean of the other outputs."
+            )
+            findings.append(Finding("undefined_output", "warning", (column,), message))
+    return tuple(findings)

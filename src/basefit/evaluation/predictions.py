@@ -18,6 +18,7 @@ class Predictions:
     weight: np.ndarray | None = None
     threshold: float | np.ndarray | None = None  # binary: positive from this probability up
     unit: np.ndarray | None = None  # rows that share a code are resampled together
+    decision: np.ndarray | None = None  # the model's own pick of a class, which goes with these `values`
 
     def take(self, positions: np.ndarray) -> "Predictions":
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -25,20 +26,27 @@ class Predictions:
 
     @property
     def decided(self) -> np.ndarray:
-        return decide(self.outcome, self.values, self.threshold)
+        return decide(self.outcome, self.values, self.threshold, self.decision)
 
 
 def pooled(folds: Sequence[Predictions]) -> Predictions:
     """Each row's first prediction, from all folds."""
+    if any(p.decision is not None for p in folds):
+        folds = [replace(p, decision=p.decided) for p in folds]
     names = [name for name, value in vars(folds[0]).items() if isinstance(value, np.ndarray)]
     arrays: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in folds]) for name in names}
     return replace(folds[0], **arrays).take(np.unique(arrays["row"], return_index=True)[1])
 
 
-def decide(outcome: Outcome, values: np.ndarray, threshold: float | np.ndarray | None) -> np.ndarray:
-    """One answer a row: the number itself, or the index of a class."""
+def decide(
+    outcome: Outcome,
+    values: np.ndarray,
+    threshold: float | np.ndarray | None,
+    decision: np.ndarray | None = None,
+) -> np.ndarray:
+    """One answer a row: the number itself, or the index of a class. A threshold overrules a decision."""
     if outcome.kind == "regression":
         return values
     if threshold is None or outcome.positive is None:
-        return values.argmax(axis=1)
+        return values.argmax(axis=1) if decision is None else decision
     return np.where(values[:, outcome.positive] >= threshold, outcome.positive, 1 - outcome.positive)

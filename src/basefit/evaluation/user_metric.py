@@ -24,6 +24,7 @@ class UserFormula:
         self.takes_proba = any(word in self.parameters[1] for word in ("prob", "score"))
         self.takes_labels = outcome.kind != "regression" and not self.takes_proba
         self.last_error: str | None = None
+        self.wants_codes: dict[Outcome, bool] = {}
 
     def __call__(self, p: Predictions, counts: np.ndarray) -> np.ndarray:
         if p.weight is not None and "sample_weight" not in self.parameters:
@@ -62,7 +63,31 @@ class UserFormula:
         return scores.pop() if len(scores) == 1 else "random"
 
     def _score(self, p: Predictions) -> float:
-        arguments, options = self._arguments(p)
+        if p.outcome not in self.wants_codes:
+            self.wants_codes[p.outcome] = self._find_spelling(p.outcome)
+        return self._call(p, self.wants_codes[p.outcome])
+
+    def _find_spelling(self, outcome: Outcome) -> bool:
+        """Whether the function is written for codes: the usual spelling, unless it heeds the other alone."""
+        usual = self.takes_proba and outcome.kind == "binary"
+        if outcome.kind == "regression" or (self.takes_labels and outcome.kind == "multiclass"):
+            return False
+        random, classes = np.random.default_rng(0), len(outcome.classes)
+        rows = np.arange(max(200, 4 * classes))
+        values = random.dirichlet(np.ones(classes), len(rows))
+        truths = (values.argmax(axis=1), values.argmin(axis=1), random.permutation(rows % classes))
+
+        def heeds_truth(codes: bool) -> bool:
+            scores = (self._call(Predictions(outcome, rows, y, values), codes) for y in truths)
+            return len({score for score in scores if not np.isnan(score)}) > 1
+
+        earlier = self.last_error
+        switch = not heeds_truth(usual) and heeds_truth(not usual)
+        self.last_error = earlier
+        return usual != switch
+
+    def _call(self, p: Predictions, codes: bool) -> float:
+        arguments, options = self._arguments(p, codes)
         options = {name: value for name, value in options.items() if name in self.parameters}
         try:
             score = float(self.function(*arguments, **options))
@@ -71,14 +96,17 @@ class UserFormula:
             return float("nan")
         return score if np.isfinite(score) else float("nan")
 
-    def _arguments(self, p: Predictions) -> tuple[tuple[np.ndarray, np.ndarray], dict[str, Any]]:
+    def _arguments(self, p: Predictions, codes: bool) -> tuple[tuple[np.ndarray, np.ndarray], dict[str, Any]]:
         options: dict[str, Any] = {} if p.weight is None else {"sample_weight": p.weight}
-        labels, positive = np.array(p.outcome.classes), p.outcome.positive
         if p.outcome.kind == "regression":
             return (p.y, p.values), options
+        labels, positive = np.array(p.outcome.classes), p.outcome.positive
+        if codes:
+            labels = np.arange(len(labels))
+            labels = labels if positive is None else (labels == positive).astype(int)
+        options |= {} if positive is None else {"pos_label": labels[positive]}
         if self.takes_labels:
-            options |= {} if positive is None else {"pos_label": labels[positive]}
             return (labels[p.y], labels[p.decided]), options
         if positive is None:
             return (labels[p.y], p.values), options | {"labels": labels}
-        return ((p.y == positive).astype(int), p.values[:, positive]), options
+        return (labels[p.y], p.values[:, positive]), options

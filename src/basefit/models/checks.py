@@ -89,30 +89,32 @@ def _wrong_kind(path: str, outcome: Outcome, key: str) -> BasefitError:
 def _check_estimator(path: str, spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
     from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
-    from basefit.models.estimators import weight_argument, weights_by_code
+    from basefit.models.row_weights import takes_weights
 
     params = parameters(spec, outcome)
-    if isinstance(params.get("class_weight"), dict):
-        params["class_weight"] = weights_by_code(
-            params["class_weight"], outcome, np.arange(len(outcome.classes))
-        )
-    estimator = _construct(path, params, key)
-    if not (
-        hasattr(estimator, "fit") and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba"))
-    ):
+    if isinstance(params.get("monotonic_cst"), dict):  # its columns are checked against the matrix
+        params["monotonic_cst"] = None
+    estimator = _construct(path, params, outcome, key)
+    if not (hasattr(estimator, "fit") and _predicts(estimator)):
         raise BasefitError(f"{path} lacks fit or predict. Set {key}.estimator to a scikit-learn estimator.")
     other_kind = is_classifier if outcome.kind == "regression" else is_regressor
     if isinstance(estimator, BaseEstimator) and other_kind(estimator):
         raise _wrong_kind(path, outcome, key)
-    if weighted and weight_argument(estimator) is None:
+    if weighted and not takes_weights(estimator):
         raise BasefitError(
-            f"{path} takes no sample_weight, so it would ignore the row weights. "
+            f"{path}, or a model inside it, takes no sample_weight, so it would ignore the row weights. "
             "Choose another estimator, or set dataset.weight=null."
         )
 
 
-def _construct(path: str, params: dict[str, Any], key: str) -> Any:
-    from basefit.models.estimators import accepted_names, construct
+def _predicts(estimator: Any) -> bool:
+    """A meta-estimator may offer `predict` only once it is fitted, so its class is asked too."""
+    last = estimator.steps[-1][1] if getattr(estimator, "steps", None) else estimator
+    return any(hasattr(owner, name) for owner in (last, type(last)) for name in ("predict", "predict_proba"))
+
+
+def _construct(path: str, params: dict[str, Any], outcome: Outcome, key: str) -> Any:
+    from basefit.models.estimators import accepted_names, with_classes
 
     factory = import_estimator(path)
     names, takes_any = accepted_names(factory)
@@ -121,7 +123,7 @@ def _construct(path: str, params: dict[str, Any], key: str) -> Any:
             choices = suggest(name, names) if names else "It takes none."
             raise BasefitError(f"{key}.params.{name} is not a parameter of {path}. {choices}")
     try:
-        estimator = construct(factory, params)
+        estimator = with_classes(factory, params, outcome, np.arange(len(outcome.classes))).estimator
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
     except (TypeError, ValueError, AttributeError) as error:

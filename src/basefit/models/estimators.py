@@ -9,9 +9,23 @@ import numpy as np
 from scipy import sparse, special
 
 from basefit.data.outcome import Outcome
-from basefit.errors import BasefitError, suggest
+from basefit.errors import RunFailed
 from basefit.models.job import Job
+from basefit.models.labels import labels_for, weights_by_code
+from basefit.models.row_weights import fit_weighted
 from basefit.models.spec import estimator_path, import_estimator, parameters
+
+# Their `predict` is known to give the likeliest class, so it need not be called.
+LIKELIEST_CLASS = (
+    *("LogisticRegression", "DecisionTreeClassifier", "RandomForestClassifier"),
+    *("ExtraTreesClassifier", "NeighboursClassifier"),
+)
+
+
+@dataclass(frozen=True)
+class Unfitted:
+    estimator: Any
+    labels: np.ndarray  # what it calls each class
 
 
 @dataclass(frozen=True)
@@ -22,19 +36,50 @@ class Learner:
     classes: int  # 0 for numbers
     spread: np.ndarray | None  # of each feature, where there are coefficients to weigh by it
     facts: dict[str, Any]
+    labels: np.ndarray | None = None  # what the estimator calls each class, if not its code
+    decides: bool = False  # whether its own `predict` picks the class
 
     def predict(self, X: Any) -> np.ndarray:
         if not self.classes:
             return np.asarray(self.estimator.predict(X), float)
         if hasattr(self.estimator, "predict_proba"):
-            order = np.argsort(getattr(self.estimator, "classes_", np.arange(self.classes)))
-            return np.asarray(self.estimator.predict_proba(X), float)[:, order]
+            return np.asarray(self.estimator.predict_proba(X), float)[:, np.argsort(self._columns())]
         if not hasattr(self.estimator, "decision_function"):
-            return np.eye(self.classes)[np.ravel(self.estimator.predict(X)).astype(int)]
+            return np.eye(self.classes)[self._codes(self.estimator.predict(X))]
         margins = np.asarray(self.estimator.decision_function(X), float)
-        return special.softmax(
-            np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins, axis=1
-        )
+        margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
+        return special.softmax(margins, axis=1)[:, np.argsort(self._columns())]
+
+    def votes(self, X: Any) -> np.ndarray:
+        """The probabilities, moved so that the estimator's own answer leads in each row."""
+        votes, own = self.predict(X), self._codes(self.estimator.predict(X))
+        cut = getattr(self.estimator, "best_threshold_", getattr(self.estimator, "threshold", None))
+        if isinstance(cut, float) and self.classes == 2 and hasattr(self.estimator, "predict_proba"):
+            # Centred on its cut, so that the mean of several fits is cut at the mean of theirs.
+            named = getattr(self.estimator, "pos_label", None)
+            positive = self._columns()[1] if named is None else self._codes([named])[0]
+            votes += np.where(np.arange(2) == positive, 0.5 - cut, cut - 0.5)
+        rows = np.flatnonzero(votes.argmax(axis=1) != own)
+        leading, own = votes[rows].argmax(axis=1), own[rows]
+        votes[rows, own], votes[rows, leading] = votes[rows, leading] + 1e-9, votes[rows, own]
+        return votes
+
+    def _columns(self) -> np.ndarray:
+        """The code behind each column of the estimator's probabilities or margins."""
+        known = getattr(self.estimator, "classes_", None)
+        if known is not None:
+            return self._codes(known)
+        return np.arange(self.classes) if self.labels is None else np.argsort(self.labels)
+
+    def _codes(self, answers: Any) -> np.ndarray:
+        answers = np.ravel(answers)
+        if self.labels is None:
+            return answers.astype(int)
+        matches = answers[:, None] == self.labels
+        if not matches.any(axis=1).all():
+            stray = answers[~matches.any(axis=1)].tolist()[0]
+            raise RunFailed(f"The estimator predicted {stray!r}, which is no class that it was fitted on.")
+        return matches.argmax(axis=1)
 
     def shares(self, sources: Sequence[str]) -> dict[str, float] | None:
         if self.spread is not None:
@@ -67,36 +112,35 @@ def construct(factory: Any, params: dict[str, Any]) -> Any:
     return estimator.set_params(**inner) if inner else estimator
 
 
-def weights_by_code(by_label: dict[Any, float], outcome: Outcome, present: np.ndarray) -> dict[int, float]:
-    """`class_weight` is written in the user's labels, and estimators see codes."""
-    weights = {}
-    for label, weight in by_label.items():
-        matches = [i for i, own in enumerate(outcome.classes) if label == own or str(label) == str(own)]
-        if not matches:
-            raise BasefitError(
-                f"model.params.class_weight names {label!r}, which is no class of {outcome.column!r}. "
-                + suggest(str(label), outcome.names)
-            )
-        weights[matches[0]] = weight
-    return {code: weights.get(index, 1.0) for code, index in enumerate(present.tolist())}
+def with_classes(factory: Any, params: dict[str, Any], outcome: Outcome, present: np.ndarray) -> Unfitted:
+    """The estimator, with the class weights among `params` put in the labels that it will be given."""
+    weights = {
+        name: weights_by_code(value, outcome, present)
+        for name, value in params.items()
+        if name.split("__")[-1] == "class_weight" and isinstance(value, dict)
+    }
+    estimator = construct(factory, params | dict.fromkeys(weights))
+    labels = labels_for(estimator, outcome, present)
+    if weights:
+        spelled = {n: dict(zip(labels.tolist(), own.values(), strict=True)) for n, own in weights.items()}
+        estimator = construct(factory, params | spelled)
+    return Unfitted(estimator, labels)
 
 
-def build_estimator(job: Job, present: np.ndarray) -> Any:
+def build_estimator(job: Job, present: np.ndarray) -> Unfitted:
     factory = import_estimator(estimator_path(job.spec, job.outcome) or "")
     params = parameters(job.spec, job.outcome)
     if "random_state" in accepted_names(factory)[0]:
         params["random_state"] = job.seed_from(params.get("random_state"))
-    if isinstance(params.get("class_weight"), dict):
-        params["class_weight"] = weights_by_code(params["class_weight"], job.outcome, present)
     if job.spec.tree_rows and len(job.train) > job.spec.tree_rows:
         params |= {"bootstrap": True, "max_samples": job.spec.tree_rows / len(job.train)}
-    estimator = construct(factory, params)
-    if hasattr(estimator, "get_params"):
-        unseeded = [
-            n for n, v in estimator.get_params().items() if n.endswith("__random_state") and v is None
-        ]
-        estimator.set_params(**dict.fromkeys(unseeded, job.seed_from()))
-    return estimator
+    built = with_classes(factory, params, job.outcome, present)
+    for name, value in getattr(built.estimator, "get_params", dict)().items():
+        if name.split("__")[-1] == "random_state" and value is None:
+            built.estimator.set_params(**{name: job.seed_from()})
+        if name.split("__")[-1] == "decision_function_shape":  # a margin for each class, not for each pair
+            built.estimator.set_params(**{name: "ovr"})
+    return built
 
 
 def takes_sparse(estimator: Any) -> bool:
@@ -106,21 +150,18 @@ def takes_sparse(estimator: Any) -> bool:
     return isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.sparse
 
 
-def weight_argument(estimator: Any) -> str | None:
-    """The name under which `fit` takes row weights, if it does."""
-    if steps := getattr(estimator, "steps", None):
-        inner = weight_argument(steps[-1][1])
-        return inner and f"{steps[-1][0]}__{inner}"
-    return "sample_weight" if "sample_weight" in inspect.signature(estimator.fit).parameters else None
-
-
-def fit_estimator(estimator: Any, job: Job, X: Any, y: np.ndarray) -> Learner:
-    weight = job.train.weight
-    estimator.fit(X, y, **({} if weight is None else {weight_argument(estimator) or "sample_weight": weight}))
+def fit_estimator(unfitted: Unfitted, job: Job, X: Any, y: np.ndarray) -> Learner:
+    estimator, labels = unfitted.estimator, unfitted.labels if job.classes else None
+    fit_weighted(estimator, X, y if labels is None else labels[y], job.train.weight)
     coefficients = getattr(estimator, "coef_", None)
     linear = isinstance(coefficients, np.ndarray) and coefficients.shape[-1:] == X.shape[1:]
+    decides = (
+        job.classes and hasattr(estimator, "predict") and type(estimator).__name__ not in LIKELIEST_CLASS
+    )
     classes = int(y.max()) + 1 if job.classes else 0
-    return Learner(estimator, classes, _spread(X) if linear else None, _facts(estimator, job))
+    return Learner(
+        estimator, classes, _spread(X) if linear else None, _facts(estimator, job), labels, decides
+    )
 
 
 def _spread(X: Any) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
-from basefit.data.samples import Samples
+from basefit.data.samples import Inputs, Samples
 from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
 from basefit.models.blend import blend_weights, equal_weights
@@ -17,11 +17,11 @@ from basefit.models.dummy import fit_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment
 from basefit.models.interrupt import raise_if_stopped
 from basefit.models.job import Job
-from basefit.models.scales import fit_forecast, fit_transformed
+from basefit.models.scales import fit_forecast, fit_rescaled, fit_transformed
 from basefit.models.spec import is_dummy, members_of
 from basefit.splitting.inner import inner_split
 
-__all__ = ["check_model", "fit_members", "fit_model", "inner_predictions"]
+__all__ = ["check_model", "fit_members", "fit_model", "inner_predictions", "seeds_matter"]
 
 # Train rows that a segment needs for a model of its own.
 SEGMENT_ROWS = 30
@@ -63,6 +63,14 @@ def fit_members(job: Job) -> tuple[Fitted, ...]:
     return tuple(_fit_per_segment(each) if each.spec.per_segment else _fit_seeds(each) for each in jobs)
 
 
+def seeds_matter(model: Fitted, rows: Inputs) -> bool:
+    """Whether the fits that `model.seeds` averages differ on these rows."""
+    if isinstance(model, PerSegment):
+        return any(seeds_matter(part, rows) for part in (model.pooled, *model.own.values()))
+    fits = model.members if isinstance(model, Average) else ()
+    return any(not np.array_equal(fits[0].predict(rows), other.predict(rows)) for other in fits[1:])
+
+
 def inner_predictions(job: Job) -> tuple[Samples, list[np.ndarray]] | None:
     """Some train rows, and each member's predictions of them from the others; None if there are too few."""
     split = inner_split(job.train, INNER_SHARE, job.seed, classes=job.classes, gap=job.gap)
@@ -81,7 +89,7 @@ def _fit_seeds(job: Job) -> Fitted:
     # Only here is scikit-learn needed, which takes over a second to import.
     from basefit.models.single import fit_single
 
-    fit = partial(fit_forecast, fit=fit_single)
+    fit = partial(fit_forecast, fit=partial(fit_rescaled, fit=fit_single))
     return Average.of([fit_transformed(replace(job, replica=index), fit) for index in range(job.spec.seeds)])
 
 

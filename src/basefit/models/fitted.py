@@ -1,6 +1,6 @@
 """Fitted models, and the ways of putting several together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -14,6 +14,13 @@ class Fitted(Protocol):
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Numbers in the target's units, or one column of probabilities for each of its classes."""
+
+    @property
+    def decides(self) -> bool:
+        """Whether it has its own way to pick a class, which need not be the likeliest one."""
+
+    def votes(self, inputs: Inputs) -> np.ndarray:
+        """A column for each class, of which the largest is its pick. They can be averaged."""
 
     def importance(self) -> dict[str, float] | None:
         """Shares by column of X, if the model has any to give."""
@@ -30,6 +37,16 @@ class Fitted(Protocol):
 class FittedBase:
     """The answers of a model that looks at no feature."""
 
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        raise NotImplementedError
+
+    @property
+    def decides(self) -> bool:
+        return False
+
+    def votes(self, inputs: Inputs) -> np.ndarray:
+        return self.predict(inputs)
+
     def importance(self) -> dict[str, float] | None:
         return None
 
@@ -41,6 +58,11 @@ class FittedBase:
 
     def facts(self) -> Iterator[tuple[str, Any]]:
         return iter(())
+
+
+def own_decision(model: Fitted, inputs: Inputs) -> np.ndarray | None:
+    """Each row's class, if the model has its own way to pick one."""
+    return model.votes(inputs).argmax(axis=1) if model.decides else None
 
 
 def mean_importance(models: Sequence[Fitted], weights: Sequence[float]) -> dict[str, float] | None:
@@ -58,12 +80,22 @@ class Average(FittedBase):
 
     members: tuple[Fitted, ...]
     weights: tuple[float, ...]
+    alike: bool = False  # fits of one model, which decide as it does; a blend goes by its probabilities
 
     @staticmethod
     def of(members: Sequence[Fitted]) -> Fitted:
-        return (
-            members[0] if len(members) == 1 else Average(tuple(members), (1 / len(members),) * len(members))
-        )
+        if len(members) == 1:
+            return members[0]
+        return Average(tuple(members), (1 / len(members),) * len(members), alike=True)
+
+    @property
+    def decides(self) -> bool:
+        return self.alike and any(member.decides for member in self.members)
+
+    def votes(self, inputs: Inputs) -> np.ndarray:
+        if not self.decides:
+            return self.predict(inputs)
+        return np.mean([member.votes(inputs) for member in self.members], axis=0)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         pairs = zip(self.members, self.weights, strict=True)
@@ -104,8 +136,18 @@ class PerSegment(FittedBase):
             yield self.pooled, np.flatnonzero(rest)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
+        return self._routed(inputs, lambda model, rows: model.predict(rows))
+
+    @property
+    def decides(self) -> bool:
+        return any(model.decides for model in (*self.own.values(), self.pooled))
+
+    def votes(self, inputs: Inputs) -> np.ndarray:
+        return self._routed(inputs, lambda model, rows: model.votes(rows))
+
+    def _routed(self, inputs: Inputs, ask: Callable[[Fitted, Inputs], np.ndarray]) -> np.ndarray:
         routes = list(self._routes(inputs))
-        values = np.concatenate([model.predict(inputs.take(rows)) for model, rows in routes])
+        values = np.concatenate([ask(model, inputs.take(rows)) for model, rows in routes])
         return values[np.argsort(np.concatenate([rows for _, rows in routes]))]
 
     def importance(self) -> dict[str, float] | None:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 
 from basefit.models.estimators import Learner, build_estimator, fit_estimator
 from basefit.models.job import Job
+from basefit.models.labels import weights_by_code
 from basefit.splitting.inner import inner_folds
 
 # From the strongest penalty to the weakest.
@@ -96,4 +98,8 @@ def _loss(job: Job, values: np.ndarray, y: np.ndarray, held: np.ndarray) -> floa
         losses = -np.log(np.maximum(values[np.arange(len(held)), y[held]], 1e-9))
     else:
         losses = (values - y[held]) ** 2
+    if class_weight := job.spec.params.get("class_weight"):  # the pick must want what the fit wants
+        if isinstance(class_weight, dict):
+            class_weight = weights_by_code(class_weight, job.outcome, np.unique(job.train.y))
+        losses = losses * compute_sample_weight(class_weight, y)[held]
     return float(losses.sum() if job.train.weight is None else losses @ job.train.weight[held])

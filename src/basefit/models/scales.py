@@ -1,4 +1,4 @@
-"""Models fitted on another scale of the target: its logarithm, or its step from a naive forecast."""
+"""Models fitted on another scale of the target: its logarithm, standard units, or a step from the past."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -10,6 +10,8 @@ from basefit.data.samples import Inputs, Samples
 from basefit.models.dummy import NAIVE_NAMES, best_naive, mean_error
 from basefit.models.fitted import Fitted, FittedBase
 from basefit.models.job import Job
+from basefit.models.spec import BOOSTERS, estimator_path
+from basefit.models.units import origin_is_free, unit_is_free
 from basefit.splitting.inner import inner_split
 
 Rows = TypeVar("Rows", bound=Inputs)
@@ -18,6 +20,10 @@ TRANSFORMS = {"log": (np.log, np.exp), "log1p": (np.log1p, np.expm1)}
 # The exponential of more than this, squared, is no longer a finite error.
 LARGEST_LOG = 300.0
 TRIAL_ROWS = 20_000
+# Trees hold targets in 32 bits, or take a gain below a fixed size for none. Within these limits on the
+# target's spread, and on its distance from 0 in spreads, neither matters.
+SMALLEST_SPREAD, LARGEST_SPREAD, FARTHEST = 1e-2, 1e9, 1e3
+TREES = (".DecisionTreeRegressor", ".RandomForestRegressor", ".ExtraTreesRegressor")
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,33 @@ def fit_transformed(job: Job, fit: Fit) -> Fitted:
 
 
 @dataclass(frozen=True)
+class Rescaled(Wrapper):
+    origin: float
+    unit: float
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        return self.origin + self.unit * self.inner.predict(inputs)
+
+
+def fit_rescaled(job: Job, fit: Fit) -> Fitted:
+    """Trees get a very small, large or distant target in standard units, if that changes no meaning."""
+    path = estimator_path(job.spec, job.outcome) or ""
+    if job.classes or not (path in BOOSTERS or path.endswith(TREES)):
+        return fit(job)
+    middle, spread = float(np.median(job.train.y)), float(job.train.y.std())
+    ordinary = SMALLEST_SPREAD <= spread <= LARGEST_SPREAD and abs(middle) <= FARTHEST * spread
+    if ordinary or not 0 < spread < np.inf or not origin_is_free(job):
+        return fit(job)
+    unit = spread if unit_is_free(job) else 1.0
+
+    def standard(rows: Samples) -> Samples:
+        return replace(rows, y=(rows.y - middle) / unit)
+
+    val = None if job.val is None else standard(job.val)
+    return Rescaled(fit(replace(job, train=standard(job.train), val=val)), middle, unit)
+
+
+@dataclass(frozen=True)
 class Anchored(Wrapper):
     """Predicts the step from a naive forecast, so that trees can follow a series beyond its past range."""
 
@@ -106,8 +139,10 @@ def _fit_anchored(job: Job, fit: Fit) -> Fitted:
 def fit_forecast(job: Job, fit: Fit) -> Fitted:
     """Directly or from an anchor, whichever does better on the latest train rows."""
     train = job.train
-    # The user's own estimator gets the target as it is.
-    if train.naive is None or train.time is None or job.classes or job.spec.estimator:
+    if train.naive is None or train.time is None or job.classes:
+        return fit(job)
+    # The user's own estimator gets the target as it is, and so does a loss such as Poisson's.
+    if job.spec.estimator or not origin_is_free(job):
         return fit(job)
     recent = train.take(np.sort(np.argsort(train.time, kind="stable")[-TRIAL_ROWS:]))
     split = inner_split(recent, 0.25, job.seed, classes=False, gap=job.gap)

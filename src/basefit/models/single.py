@@ -1,6 +1,6 @@
 """One preprocessor and one estimator, fitted together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,8 +15,9 @@ from basefit.models.features.block import Supervision
 from basefit.models.features.preprocessor import Preprocessor
 from basefit.models.fitted import Fitted, FittedBase
 from basefit.models.job import Job
+from basefit.models.monotone import directions
 from basefit.models.penalty import fit_with_picked_penalty
-from basefit.models.spec import booster_of
+from basefit.models.spec import booster_of, parameters
 
 # Rows are predicted in chunks, so that the matrix of a large table is never whole in memory twice.
 CHUNK_ROWS = 100_000
@@ -30,11 +31,21 @@ class Single(FittedBase):
     present: np.ndarray  # the outcome's class behind each of the learner's
 
     def predict(self, inputs: Inputs) -> np.ndarray:
+        return self._in_chunks(self.learner.predict, inputs)
+
+    @property
+    def decides(self) -> bool:
+        return getattr(self.learner, "decides", False)
+
+    def votes(self, inputs: Inputs) -> np.ndarray:
+        return self._in_chunks(self.learner.votes if self.decides else self.learner.predict, inputs)
+
+    def _in_chunks(self, predict: Callable[[Any], np.ndarray], inputs: Inputs) -> np.ndarray:
         regression = self.outcome.kind == "regression"
         values = np.zeros(len(inputs) if regression else (len(inputs), len(self.outcome.classes)))
         for start in range(0, len(inputs), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
-            predicted = self.learner.predict(self.preprocessor.transform(inputs.X.iloc[rows]))
+            predicted = predict(self.preprocessor.transform(inputs.X.iloc[rows]))
             if regression:
                 values[rows] = np.ravel(predicted)
             else:
@@ -61,8 +72,8 @@ def fit_single(job: Job) -> Fitted:
     if booster and outcome.positive == 0:
         # Parameters such as scale_pos_weight take the last class for the positive one.
         present = present[::-1]
-    estimator = None if booster else build_estimator(job, present)
-    preprocessor = Preprocessor(spec.preprocessing, allow_sparse=not booster and takes_sparse(estimator))
+    sparse = not booster and takes_sparse(build_estimator(job, present).estimator)
+    preprocessor = Preprocessor(spec.preprocessing, allow_sparse=sparse)
     X = preprocessor.fit_transform(train.X, Supervision(train, outcome, job.seed_from(), job.gap))
     if not X.shape[1] or (booster and not _varies(X)):
         return fit_constant(outcome, train, job.metric)
@@ -70,10 +81,22 @@ def fit_single(job: Job) -> Fitted:
     if spec.pick_penalty:
         return Single(outcome, preprocessor, fit_with_picked_penalty(job, X, y, present), present)
     if not booster:
-        return Single(outcome, preprocessor, fit_estimator(estimator, job, X, y), present)
+        unfitted = build_estimator(_with_directions(job, preprocessor.sources_), present)
+        return Single(outcome, preprocessor, fit_estimator(unfitted, job, X, y), present)
     matrix = Matrix(np.asarray(X), y, train.weight, preprocessor.categorical_, preprocessor.sources_, present)
     val = _val_matrix(job, preprocessor, matrix)
     return Single(outcome, preprocessor, fit_booster(booster, job, matrix, val), present)
+
+
+def _with_directions(job: Job, sources: list[str]) -> Job:
+    """scikit-learn's `monotonic_cst` as a list over the matrix, whose columns are not the table's."""
+    given, columns = parameters(job.spec, job.outcome).get("monotonic_cst"), list(job.train.X)
+    if isinstance(given, list) and len(given) == len(columns):
+        given = {name: direction for name, direction in zip(columns, given, strict=True) if direction}
+    if not isinstance(given, dict):
+        return job
+    listed = directions("monotonic_cst", given, job.train.X, sources)
+    return replace(job, spec=replace(job.spec, params=job.spec.params | {"monotonic_cst": listed}))
 
 
 def _varies(X: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
@@ -30,12 +31,23 @@ def booster_of(spec: Model, outcome: Outcome) -> Any:
     library = BOOSTERS.get(estimator_path(spec, outcome) or "")
     if library is None:
         return None
+    import_booster(library)
+    return importlib.import_module(f"basefit.models.boosters.{library}")
+
+
+def import_booster(library: str) -> Any:
+    """The library itself, or an error that says how to get it."""
     try:
-        importlib.import_module(library)
+        return importlib.import_module(library)
     except ModuleNotFoundError as error:
         wanted = "lightgbm" if library == "lightgbm" else f"'basefit[{library}]'"
         raise BasefitError(f"{library} is not installed. Install it with: pip install {wanted}") from error
-    return importlib.import_module(f"basefit.models.boosters.{library}")
+    except (OSError, ImportError, ValueError) as error:  # XGBoost's own error is a ValueError
+        cause = " ".join(str(error).split())[:200]
+        raise BasefitError(
+            f"{library} is installed but cannot be loaded ({cause}). It needs the OpenMP library: "
+            "libomp on macOS (brew install libomp), or libgomp on Linux (apt install libgomp1)."
+        ) from error
 
 
 def task_defaults(spec: Model, outcome: Outcome) -> dict[str, Any]:
@@ -44,6 +56,19 @@ def task_defaults(spec: Model, outcome: Outcome) -> dict[str, Any]:
 
 def parameters(spec: Model, outcome: Outcome) -> dict[str, Any]:
     return {**task_defaults(spec, outcome), **spec.params}
+
+
+def merged_parameters(canonical: Callable[[str], str], *layers: dict[str, Any]) -> dict[str, Any]:
+    """Under the library's main names, so that a later alias replaces an earlier one; `null` unsets."""
+    merged = {canonical(name): value for layer in layers for name, value in layer.items()}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+def loss_name(params: dict[str, Any]) -> str:
+    """In lower case, and without the arguments that CatBoost writes after a colon."""
+    names = (params.get(key) for key in ("objective", "loss_function", "criterion", "loss"))
+    name = str(next(filter(None, names), "rmse")).lower()
+    return name.rpartition(":")[0] if "=" in name else name
 
 
 def import_estimator(path: str) -> Any:

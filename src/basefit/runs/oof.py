@@ -66,6 +66,9 @@ def _predictions(frame: pd.DataFrame, outcome: Outcome) -> Predictions:
     optional = {column: frame[column].to_numpy() for column in OPTIONAL if column in frame}
     y, values = frame["y"].to_numpy(), frame["prediction"].to_numpy()
     if outcome.kind != "regression":
-        y = pd.Index(outcome.names if y.dtype == object else outcome.classes).get_indexer(y)
+        labels = pd.Index(outcome.names if y.dtype == object else outcome.classes)
+        y, decision = labels.get_indexer(y), labels.get_indexer(values)
         values = np.column_stack([frame[f"proba_{name}"].to_numpy() for name in outcome.names])
+        if "threshold" not in optional and ((decision >= 0) & (decision != values.argmax(axis=1))).any():
+            optional["decision"] = decision
     return Predictions(outcome, frame["row"].to_numpy(), y, values, **optional)

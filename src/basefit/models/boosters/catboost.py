@@ -14,6 +14,7 @@ from basefit.models.boosters.training import Matrix, Stopping
 from basefit.models.interrupt import raise_if_stopped, stop_requested
 
 ROUNDS, SEED, PATIENCE = "iterations", "random_seed", "early_stopping_rounds"
+CLASS_OBJECTIVES = ()  # CatBoostClassifier refuses the others itself
 ALIASES = {
     **dict.fromkeys(("n_estimators", "num_boost_round", "num_trees"), ROUNDS),
     "random_state": SEED,

@@ -6,16 +6,18 @@ import numpy as np
 
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
-from basefit.errors import BasefitError, suggest
-from basefit.models.boosters.training import Matrix, merged_parameters
-from basefit.models.estimators import weights_by_code
-from basefit.models.spec import estimator_path, parameters, task_defaults
+from basefit.errors import BasefitError, listing, suggest
+from basefit.models.boosters.training import Matrix, listed_weights
+from basefit.models.labels import weights_by_code
+from basefit.models.spec import estimator_path, merged_parameters, parameters, task_defaults
 
 # basefit orders and encodes the features, so a position in the user's file is not the booster's.
 POSITIONAL = {
     *("categorical_feature", "interaction_constraints", "feature_contri", "max_bin_by_feature"),
     *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled", "ignore_column", "forcedsplits_filename"),
     *("feature_types", "feature_weights", "cat_features", "text_features", "ignored_features"),
+    *("embedding_features", "per_float_feature_quantization", "first_feature_use_penalties"),
+    *("per_object_feature_penalties", "fixed_binary_splits", "forcedbins_filename"),
 }
 BINARY_ONLY = ("scale_pos_weight", "is_unbalance", "pos_bagging_fraction", "neg_bagging_fraction")
 
@@ -32,6 +34,10 @@ def check_booster(library: Any, spec: Model, outcome: Outcome, key: str) -> None
             raise BasefitError(f"{key}.params.{spelled[name]}={value} {reason}")
     if isinstance(params.get("class_weight"), dict):
         weights_by_code(params["class_weight"], outcome, np.zeros(0, int))
+    if "class_weights" in params:
+        params["class_weights"] = listed_weights(
+            params["class_weights"], outcome, np.arange(len(outcome.classes))
+        )
     try:
         _try_out(library, params, outcome)
     except Exception as error:
@@ -55,10 +61,15 @@ def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome
         return "would do nothing without early stopping. Leave it out, or set model.early_stopping=inner."
     if name in BINARY_ONLY and outcome.kind != "binary":
         return f"would do nothing for a {outcome.kind} target. Leave it out."
-    if name == "class_weight" and outcome.kind == "regression":
+    if name in ("class_weight", "class_weights") and outcome.kind == "regression":
         return "would do nothing for a regression target. Leave it out."
     if name == "class_weight" and value != "balanced" and not isinstance(value, dict):
         return "must be balanced, or a mapping of classes to weights."
+    one_each = isinstance(value, list) and len(value) == len(outcome.classes)
+    if name == "class_weights" and not one_each and not isinstance(value, dict):
+        return f"must be a mapping of classes to weights, or a weight for each of {listing(outcome.names)}."
+    if name == "objective" and outcome.classes and value not in (library.CLASS_OBJECTIVES or [value]):
+        return f"gives no probabilities. Leave it out, or choose from {listing(library.CLASS_OBJECTIVES, 4)}."
     return library.idle(name, params)
 
 
@@ -72,3 +83,5 @@ def _try_out(library: Any, params: dict[str, Any], outcome: Outcome) -> None:
     values = library.trainer(matrix, {n: v for n, v in params.items() if n not in own}, 1)(1, None).predict(X)
     if classes and (values.shape != (len(X), classes) or values.min() < 0 or values.max() > 1):
         raise ValueError("the objective gives no probability for each class")
+    if not classes and values.size != len(X):
+        raise ValueError("the objective gives several numbers for each row")

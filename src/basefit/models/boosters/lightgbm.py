@@ -8,10 +8,11 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from basefit.models.boosters.training import Matrix, Stopping
+from basefit.models.boosters.training import ONE_VS_REST, Matrix, Stopping
 from basefit.models.interrupt import raise_if_stopped
 
 ROUNDS, SEED, PATIENCE = "num_iterations", "seed", "early_stopping_round"
+CLASS_OBJECTIVES = ("binary", "multiclass", "softmax", "cross_entropy", "xentropy", *ONE_VS_REST[:-1])
 
 
 @cache
@@ -63,13 +64,24 @@ def _complete(params: dict[str, Any], matrix: Matrix, threads: int) -> dict[str,
         "min_data_per_group": int(np.clip(rows // 200, 5, 100)),
         "min_data_in_bin": 3 if rows >= 100 else 1,
     }
-    if classes > 2 or str(params.get("objective")).startswith("multi"):
+    if classes > 2 or params.get("objective") in ("multiclass", "softmax", *ONE_VS_REST):
         defaults["num_class"] = classes
     if "goss" in (params.get("boosting"), params.get("data_sample_strategy")):
         params = {name: value for name, value in params.items() if name != "bagging_fraction"}
     if any(params.get(f"{kind}bagging_fraction", 1) < 1 for kind in ("", "pos_", "neg_")):
         defaults["bagging_freq"] = 1
     return defaults | params
+
+
+def _as_trained(held: Matrix, matrix: Matrix, params: dict[str, Any]) -> Matrix:
+    """LightGBM weighs classes in its loss but not in its metric, which would then rise from the start."""
+    if params["objective"] != "binary":
+        return held
+    by_class = np.array([1.0, params.get("scale_pos_weight", 1)])
+    if params.get("is_unbalance"):
+        by_class = np.bincount(matrix.y).max() / np.bincount(matrix.y)
+    by_class *= [params.get(f"{side}_bagging_fraction", 1) for side in ("neg", "pos")]
+    return held if (by_class == 1).all() else held.times(by_class)
 
 
 def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[int, Stopping | None], Trees]:
@@ -82,12 +94,15 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
         rows, watched, settings = whole, [], params
         callbacks: list[Any] = [lambda _: raise_if_stopped()]
         if stopping is not None:
-            held = stopping.held
+            held = _as_trained(stopping.held, matrix, params)
             rows = whole if stopping.fit is None else whole.subset(stopping.fit)
             watched = [whole.create_valid(held.X, held.y, weight=held.weight, params=params)]
             settings = {"metric": "l1", **params} if stopping.absolute else params
+            least = float(params.get("early_stopping_min_delta", 0))
             callbacks.append(
-                lightgbm.early_stopping(stopping.patience, first_metric_only=True, verbose=False)
+                lightgbm.early_stopping(
+                    stopping.patience, first_metric_only=True, verbose=False, min_delta=least
+                )
             )
         booster = lightgbm.train(settings, rows, rounds, valid_sets=watched, callbacks=callbacks)
         return Trees(booster, max(booster.current_iteration(), 1), len(matrix.present) == 2, threads)

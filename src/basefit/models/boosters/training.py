@@ -1,20 +1,22 @@
 """Early stopping, alike for every booster.
 
-A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names`, `can_stop`, `idle`
-and `trainer`.
+A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names`, `can_stop`, `idle`,
+`CLASS_OBJECTIVES` and `trainer`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from basefit.errors import BasefitError, suggest
+from basefit.data.outcome import Outcome
 from basefit.models.dummy import ABSOLUTE
-from basefit.models.estimators import shares_by_source, weights_by_code
+from basefit.models.estimators import shares_by_source
 from basefit.models.job import Job
-from basefit.models.spec import task_defaults
+from basefit.models.labels import weights_by_code
+from basefit.models.monotone import directions
+from basefit.models.spec import loss_name, merged_parameters, task_defaults
 from basefit.splitting.inner import inner_split
 
 # Below this many rows the held ones are worth a second fit.
@@ -22,6 +24,7 @@ REFIT_BELOW = 5_000
 MOST_HELD_ROWS = 20_000
 # Rounds for a table too small to hold rows out of.
 FALLBACK_ROUNDS = 100
+ONE_VS_REST = ("multiclassova", "multiclass_ova", "ova", "ovr", "multiclassonevsall")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Matrix:
     def take(self, rows: np.ndarray) -> "Matrix":
         weight = None if self.weight is None else self.weight[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], weight=weight)
+
+    def times(self, by_class: np.ndarray) -> "Matrix":
+        """With each row's weight multiplied by that of its class."""
+        return replace(self, weight=by_class[self.y] * (1.0 if self.weight is None else self.weight))
 
 
 @dataclass(frozen=True)
@@ -52,18 +59,14 @@ class Stopping:
 class Boosted:
     model: Any  # has .predict(X), .gains() and .rounds
     facts: dict[str, Any]
+    one_vs_rest: bool = False  # each class has a probability of its own, and they need not sum to one
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.model.predict(np.asarray(X))
+        values = self.model.predict(np.asarray(X))
+        return values / values.sum(axis=1, keepdims=True) if self.one_vs_rest else values
 
     def shares(self, sources: Sequence[str]) -> dict[str, float] | None:
         return shares_by_source(self.model.gains(), sources)
-
-
-def merged_parameters(canonical: Callable[[str], str], *layers: dict[str, Any]) -> dict[str, Any]:
-    """Under the library's main names, so that a later alias replaces an earlier one; `null` unsets."""
-    merged = {canonical(name): value for layer in layers for name, value in layer.items()}
-    return {name: value for name, value in merged.items() if value is not None}
 
 
 def fit_booster(library: Any, job: Job, matrix: Matrix, val: Matrix | None) -> Boosted:
@@ -71,29 +74,40 @@ def fit_booster(library: Any, job: Job, matrix: Matrix, val: Matrix | None) -> B
     params[library.SEED] = job.seed_from(params.get(library.SEED))
     ceiling = params.pop(library.ROUNDS, FALLBACK_ROUNDS)
     patience = params.pop(library.PATIENCE, None) or _patience(params.get("learning_rate", 0.1))
-    matrix = _weighted(matrix, params.pop("class_weight", None), job)
+    if "class_weights" in params:
+        params["class_weights"] = listed_weights(params["class_weights"], job.outcome, matrix.present)
     if "monotone_constraints" in params:
-        params["monotone_constraints"] = _directions(params["monotone_constraints"], matrix, job)
-    train = library.trainer(matrix, params, job.threads)
-    if not job.spec.early_stopping or not library.can_stop(params):
-        model = train(ceiling, None)
-        return Boosted(model, {"rounds": model.rounds})
-    stopping = _stopping(job, matrix, val, patience)
+        params["monotone_constraints"] = directions(
+            "monotone_constraints", params["monotone_constraints"], job.train.X, matrix.sources
+        )
+    by_class = _class_weights(params.pop("class_weight", None), matrix, job)
+    matrix, val = _weighted(matrix, by_class), val and _weighted(val, by_class)
+    train, loss = library.trainer(matrix, params, job.threads), loss_name(params)
+
+    def boosted(model: Any, **facts: Any) -> Boosted:
+        return Boosted(model, {"rounds": model.rounds, **facts}, job.classes and loss in ONE_VS_REST)
+
+    if not job.spec.early_stopping:
+        return boosted(train(ceiling, None))
+    if not library.can_stop(params):
+        return boosted(train(ceiling, None), cannot_stop=True)
+    stopping = _stopping(job, matrix, val, patience, loss)
     if stopping is None:
         model = train(min(ceiling, FALLBACK_ROUNDS), None)
-        return Boosted(model, {"rounds": model.rounds, "too_small_to_stop": model.rounds})
+        return boosted(model, too_small_to_stop=model.rounds)
     model = train(ceiling, stopping)
     if stopping.fit is not None and (len(matrix.y) < REFIT_BELOW or job.train.time is not None):
         model = train(min(ceiling, round(model.rounds * len(matrix.y) / len(stopping.fit))), None)
-    return Boosted(model, {"rounds": model.rounds})
+    return boosted(model)
 
 
 def _patience(learning_rate: float) -> int:
     return int(np.clip(3 / learning_rate, 20, 200))
 
 
-def _stopping(job: Job, matrix: Matrix, val: Matrix | None, patience: int) -> Stopping | None:
-    absolute = job.metric in ABSOLUTE
+def _stopping(job: Job, matrix: Matrix, val: Matrix | None, patience: int, loss: str) -> Stopping | None:
+    # The absolute error would stop a high or low quantile on its way there.
+    absolute = job.metric in ABSOLUTE and "quantile" not in loss and loss != "expectile"
     if val is not None:
         return Stopping(val, None, patience, absolute)
     rows = len(matrix.y)
@@ -112,24 +126,20 @@ def _stopping(job: Job, matrix: Matrix, val: Matrix | None, patience: int) -> St
     return Stopping(matrix.take(held), np.sort(fit), patience, absolute)
 
 
-def _weighted(matrix: Matrix, class_weight: Any, job: Job) -> Matrix:
-    weight = matrix.weight
-    if class_weight is not None:
-        from sklearn.utils.class_weight import compute_sample_weight
-
-        if isinstance(class_weight, dict):
-            class_weight = weights_by_code(class_weight, job.outcome, matrix.present)
-        weight = compute_sample_weight(class_weight, matrix.y) * (1 if weight is None else weight)
-    # Limits on a leaf are sums of weights, so the unit of the weights would otherwise matter.
-    return matrix if weight is None else replace(matrix, weight=weight / weight.mean())
+def listed_weights(given: Any, outcome: Outcome, present: np.ndarray) -> list[float]:
+    """CatBoost's `class_weights`, by label or in the labels' sorted order, in the order of the codes."""
+    by_label = given if isinstance(given, dict) else dict(zip(outcome.classes, given, strict=True))
+    return list(weights_by_code(by_label, outcome, present).values())
 
 
-def _directions(by_column: dict[str, int], matrix: Matrix, job: Job) -> list[int]:
-    numeric = [name for name, dtype in job.train.X.dtypes.items() if dtype.kind == "f"]
-    for name in by_column:
-        if name not in numeric:
-            raise BasefitError(
-                f"model.params.monotone_constraints names {name!r}, which is no numeric feature. "
-                + suggest(str(name), numeric)
-            )
-    return [int(by_column.get(source, 0)) for source in matrix.sources]
+def _class_weights(class_weight: Any, matrix: Matrix, job: Job) -> np.ndarray | None:
+    if class_weight == "balanced":
+        return len(matrix.y) / len(matrix.present) / np.bincount(matrix.y)
+    return np.array(listed_weights(class_weight, job.outcome, matrix.present)) if class_weight else None
+
+
+def _weighted(matrix: Matrix, by_class: np.ndarray | None) -> Matrix:
+    if matrix.weight is not None and matrix.weight.any():
+        # Limits on a leaf are sums of weights, so the unit of the weights would otherwise matter.
+        matrix = replace(matrix, weight=matrix.weight / matrix.weight.mean())
+    return matrix if by_class is None else matrix.times(by_class)

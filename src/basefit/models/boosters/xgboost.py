@@ -13,6 +13,7 @@ from basefit.models.boosters.training import Matrix, Stopping
 from basefit.models.interrupt import raise_if_stopped
 
 ROUNDS, SEED, PATIENCE = "n_estimators", "seed", "early_stopping_rounds"
+CLASS_OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic", "binary:hinge")
 ALIASES = {
     "num_boost_round": ROUNDS,
     "random_state": SEED,
@@ -94,6 +95,8 @@ def _complete(params: dict[str, Any], matrix: Matrix, threads: int) -> dict[str,
     classes = len(matrix.present)
     objective = "reg:squarederror" if not classes else "binary:logistic" if classes == 2 else "multi:softprob"
     params = {"objective": objective, "nthread": threads, "verbosity": 0, **params}
+    if params["objective"] == "multi:softmax":  # the same trees, which would give a class alone
+        params["objective"] = "multi:softprob"
     if str(params["objective"]).startswith("multi"):
         params["num_class"] = classes
     if "monotone_constraints" in params:
@@ -111,7 +114,11 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
         rows, watched, settings, callbacks = matrix, [], params, [_Interruptible()]
         if stopping is not None:
             rows = matrix if stopping.fit is None else matrix.take(stopping.fit)
-            watched = [(labelled(stopping.held), "held")]
+            held = stopping.held
+            if "scale_pos_weight" in params and "num_class" not in params:
+                # XGBoost weighs the class in its loss but not in its metric.
+                held = held.times(np.array([1.0, params["scale_pos_weight"]]))
+            watched = [(labelled(held), "held")]
             settings = {"eval_metric": "mae", **params} if stopping.absolute else params
             callbacks.append(xgboost.callback.EarlyStopping(rounds=stopping.patience, save_best=True))
         booster = xgboost.train(
