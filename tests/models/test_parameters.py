@@ -181,6 +181,7 @@ def test_an_ignored_setting_gets_a_warning(model, settings):
         ("lightgbm", "params.data_sample_strategy=goss"),
         ("xgboost", "params.max_depth=3"),
         ("linear", "params.alpha=3"),
+        ("linear", "name=mine classifier_params.C=5"),
         ("custom", "params.degree=2 params.kernel=poly estimator=sklearn.svm.SVR"),
     ],
 )

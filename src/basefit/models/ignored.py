@@ -34,6 +34,10 @@ def ignored_settings(spec: Model, outcome: Outcome) -> list[Ignored]:
     found = list(_of_model(spec, outcome))
     for name, member in members_of(spec).items() if spec.members else ():
         found += [(f"members.{name}.{key}", value, why) for key, value, why in _of_model(member, outcome)]
+    if spec.name not in option_files("model"):
+        # Its file is elsewhere, and may well provide for the other task too.
+        other = "regressor" if outcome.classes else "classifier"
+        found = [entry for entry in found if other not in entry[0]]
     return [entry for entry in found if not _in_its_file(spec, *entry[:2])]
 
 
