@@ -110,7 +110,7 @@ def test_a_large_file_is_read_whole():
         ("", [], "empty"),
         ("x,Y,y \n1,2,3\n", ["dataset.drop=z"], "no column"),
         ("x,y\n" + "1,a\n" * 9 + "9" * 1_000_001 + ",b\n", [], "1,000,000"),
-        (",".join(map("c{}".format, range(20_001))) + ",y\n" + "1," * 20_001 + "1\n", [], "20,000"),
+        (",".join(map("c{}".format, range(100_001))) + ",y\n" + "1," * 100_001 + "1\n", [], "100,000"),
     ],
     ids=lambda value: str(value)[:12],
 )

@@ -5,6 +5,8 @@ from typing import Any
 
 # Kinds whose values are the user's own words, and so are never retyped.
 LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify"}
+MOST_FITS = 10_000  # folds times repeats
+MOST_STEPS_BACK = 1_000_000
 
 
 def key(default: Any, kind: str, doc: str, **limits: Any) -> Any:
@@ -38,14 +40,20 @@ class Aggregate:
 
 @dataclass(frozen=True)
 class Dataset:
-    path: str | None = key(None, "text", "The table: CSV, TSV, Excel, Parquet or JSON Lines")
+    path: str | None = key(None, "text", "The table: CSV, TSV, Excel, Parquet, Feather or JSON Lines")
     bundled: str | None = key(None, "text", "A table that comes with basefit, used when there is no path")
     test_path: str | None = key(None, "text", "A labelled test set kept apart")
     predict_path: str | None = key(None, "text", "Unlabelled rows as they look at prediction time")
     target: tuple[str, ...] = key((), "names", "The table's usual target: the default of `target.column`")
     id: str | None = key(None, "text", "The column that names a row; never a feature")
     group: str | None = key(None, "text", "Rows that share its value stay on one side; never a feature")
-    time: str | None = key(None, "text", "Orders the split: train, then val, then test")
+    time: str | None = key(
+        None, "text", "Orders the split: train, then val, then test. `[date,clock]` also sets `time_of_day`"
+    )
+    time_of_day: str | None = key(None, "text", "A column of clock times or hours that completes `time`")
+    timezone: str | None = key(
+        None, "text", "The zone of local time, such as Europe/Berlin; by default from the offsets"
+    )
     weight: str | None = key(None, "text", "Row weights, for fitting and for metrics; never a feature")
     features: tuple[str, ...] = key((), "names", "Use these columns alone, even one taken for an identifier")
     drop: tuple[str, ...] = key((), "names", "Columns to leave out")
@@ -85,10 +93,14 @@ class Target:
     transform: str | None = choice(
         None, ("log", "log1p"), "Fit on this scale; scores keep the original units"
     )
-    horizon: int = key(1, "int", "Forecasts: steps from today to the first value predicted", low=1)
-    steps: int = key(1, "int", "Forecasts: values predicted in a row", low=1, high=400)
-    delay: int = key(0, "int", "Forecasts: steps until a value becomes known", low=0)
-    season: int | None = key(None, "int", "Forecasts: steps in a season; by default from the calendar", low=1)
+    horizon: int = key(
+        1, "int", "Forecasts: steps from today to the first value predicted", low=1, high=MOST_STEPS_BACK
+    )
+    steps: int = key(1, "int", "Forecasts: values predicted in a row", low=1, high=2000)
+    delay: int = key(0, "int", "Forecasts: steps until a value becomes known", low=0, high=MOST_STEPS_BACK)
+    season: int | None = key(
+        None, "int", "Forecasts: steps in a season; by default from the calendar", low=1, high=MOST_STEPS_BACK
+    )
 
 
 @dataclass(frozen=True)
@@ -107,12 +119,14 @@ class Splitter:
         ("auto", "holdout", "kfold", "repeated_kfold", "shuffle", "time_series", "predefined"),
         "Set by the `splitter` option",
     )
-    folds: int = key(5, "int", "Folds, or random splits", low=1)
-    repeats: int | None = key(None, "int", "Shuffles of K-fold; 3 for `repeated_kfold`, else 1", low=1)
+    folds: int = key(5, "int", "Folds, or random splits", low=1, high=MOST_FITS)
+    repeats: int | None = key(
+        None, "int", "Shuffles of K-fold; 3 for `repeated_kfold`, else 1", low=1, high=1000
+    )
     val_size: float = key(
         0.15, "float", "Val's share of the whole table, in holdout and shuffle", above=0, below=1
     )
-    gap: int = key(0, "int", "Time steps left out before each later part", low=0)
+    gap: int = key(0, "int", "Time steps left out before each later part", low=0, high=MOST_STEPS_BACK)
     stratify: tuple[str, ...] | bool = key(True, "stratify", "auto (the class), false, or columns, nested")
     bins: dict[str, Any] = key({}, "bins", "Per numeric stratum: bin edges, or a count of equal bins")
     column: str | None = key(None, "text", "For `predefined`: train/val/test, or fold numbers and test")
@@ -135,7 +149,7 @@ class Model:
     early_stopping: str | bool = choice(
         False, ("inner", "val", False), "Boosters stop on an inner split, on the scored fold, or never"
     )
-    seeds: int = key(1, "int", "Average this many fits with different seeds", low=1)
+    seeds: int = key(1, "int", "Average this many fits with different seeds", low=1, high=1000)
     per_segment: bool = key(False, "bool", "One model for each large segment, and one for the rest")
     pick_penalty: bool = key(False, "bool", "Linear models: pick C or alpha on an inner split")
     tree_rows: int | None = key(None, "int", "Forests: the most rows that one tree is grown on", low=2)
@@ -169,7 +183,7 @@ class Evaluation:
 @dataclass(frozen=True)
 class Tuning:
     method: str = choice("none", ("none", "optuna"), "Set by the `tuning` option")
-    trials: int = key(30, "int", "Trials that this run adds to the study", low=1)
+    trials: int = key(30, "int", "Trials that this run adds to the study", low=1, high=1_000_000)
     timeout: float | None = key(None, "float", "Start no trial after this many seconds", above=0)
     space: dict[str, Any] = key({}, "mapping", "Per parameter: `{low:1,high:9,log:true}`, a list, or null")
     storage: str | None = key(
@@ -181,7 +195,9 @@ class Tuning:
 @dataclass(frozen=True)
 class Config:
     seed: int = key(0, "int", "Seeds the folds and the models", low=0, below=2**31)
-    workers: int | None = key(None, "int", "Folds fitted at once; by default the cores available", low=1)
+    workers: int | None = key(
+        None, "int", "Folds fitted at once; by default the cores available", low=1, high=4096
+    )
     outputs: str = key("outputs", "text", "The folder for runs, snapshots and the ledger")
     name: str | None = key(None, "text", "A label for the run and its folder")
     dataset: Dataset = field(default_factory=Dataset)

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import Field, asdict, fields, is_dataclass
 from typing import Any
 
-from basefit.config.schema import Config
+from basefit.config.schema import MOST_FITS, Config, Dataset, Splitter
+from basefit.config.words import parse_words
 from basefit.errors import BasefitError, suggest
 
 BOUNDS = {
@@ -57,7 +58,7 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
     known = {entry.name: entry for entry in fields(section)}
     if not isinstance(values, Mapping):
         raise BasefitError(f"{prefix[:-1]}={values!r} must be a mapping with the keys {', '.join(known)}.")
-    checked = {}
+    checked, values = {}, _with_time_of_day(values) if section is Dataset else values
     for name, value in values.items():
         if name not in known:
             raise unknown_key(f"{prefix}{name}")
@@ -66,7 +67,21 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
             checked[name] = build({} if value is None else value, entry.type, f"{prefix}{name}.")
         else:
             checked[name] = _checked(prefix + name, value, entry)
-    return section(**checked)
+    built = section(**checked)
+    if section is Splitter and built.folds * (built.repeats or 1) > MOST_FITS:
+        raise BasefitError(
+            f"splitter.folds={built.folds} times splitter.repeats={built.repeats} must be at most "
+            f"{MOST_FITS:,}."
+        )
+    return built
+
+
+def _with_time_of_day(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    time = values.get("time")
+    parts = parse_words(time) if isinstance(time, str) else time
+    if isinstance(parts, list | tuple) and len(parts) == 2:
+        return {**values, "time": parts[0], "time_of_day": parts[1]}
+    return values
 
 
 def plain(config: Any) -> Any:

@@ -66,7 +66,7 @@ def _operand(name: str, values: pd.Series, function: str, dataset: Dataset) -> t
         notes.append(
             f"The sums of {name!r} pass over {count(blank, 'missing value')}, and so may be too low."
         )
-    if column.boolean and function in OF_NUMBERS:
+    if column.boolean and column.kind == "categorical" and function in OF_NUMBERS:
         return (typed == "true").astype(float).where(typed.notna()), notes
     is_end_date = column.kind == "datetime" and function in ("min", "max")
     if function in OF_NUMBERS and column.kind != "numeric" and not is_end_date:

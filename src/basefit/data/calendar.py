@@ -1,45 +1,84 @@
 """The regular grid of times on which a forecast counts its steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from basefit.errors import BasefitError, count
 
-DAY = 86_400
-UNITS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
+HOUR, DAY, WEEK = 3600, 86_400, 604_800
+UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
 # A holiday may move a few dates off the grid.
 ON_GRID = 0.9
+MONTH_END = 31
+WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 
 
 @dataclass(frozen=True)
 class Calendar:
+    """A field's default is how runs that were stored without it count."""
+
     unit: str  # month, second or number
     origin: float
     step: float
+    # The only places that have rows: seconds into the week, as for working days, or days of the month.
+    slots: tuple[float, ...] = ()
+    anchor: str | None = None  # months: each series' own "day", or a pandas offset such as BME
+    elapsed: bool = False  # whether a step is time that passes, or a move of the local clock
 
     def steps(self, times: pd.Series) -> np.ndarray:
         """NaN where the time is missing."""
-        return np.floor((_measured(times, self.unit) - self.origin) / self.step + 0.5)
+        if self.slots:
+            cycle, place = _cycle_and_place(times, self.unit)
+            return np.asarray(
+                cycle * len(self.slots) + np.searchsorted(self.slots, place, "right") - 1 - self.origin
+            )
+        return np.floor((_measured(times, self.unit, self.elapsed) - self.origin) / self.step + 0.5)
 
-    def later(self, times: pd.Series, steps: int) -> pd.Series:
+    def later(self, times: pd.Series, steps: int, usual_day: np.ndarray | None = None) -> pd.Series:
+        """`usual_day` is each time's day of the month, had February not cut it short."""
         if self.unit == "number":
             return times + steps * self.step
+        if self.elapsed:
+            return times + pd.Timedelta(seconds=steps * self.step)
+        moved = self._later_on_the_clock(times.dt.tz_localize(None), steps, usual_day)
+        return moved.dt.tz_localize(times.dt.tz, ambiguous=True, nonexistent="shift_forward")
+
+    def _later_on_the_clock(self, times: pd.Series, steps: int, usual_day: np.ndarray | None) -> pd.Series:
+        if self.slots:
+            cycle, place = _cycle_and_place(times, self.unit)
+            cycles, slot = np.divmod((self.steps(times) + self.origin + steps).astype(int), len(self.slots))
+            due = np.array(self.slots)[slot]
+            if self.unit == "month":
+                return _on_day(times, (cycles - cycle).astype(int), due)
+            return times + pd.to_timedelta((cycles - cycle) * WEEK + due - place, unit="s")
         if self.unit == "second":
             return times + pd.Timedelta(seconds=steps * self.step)
-        moved = times + pd.DateOffset(months=int(steps * self.step))
-        return moved.mask(times.dt.is_month_end, moved + pd.offsets.MonthEnd(0))
+        months = int(steps * self.step)
+        if self.anchor not in (None, "day"):
+            return _on_day(times, months, 1).map(pd.tseries.frequencies.to_offset(self.anchor).rollforward)
+        return _on_day(times, months, usual_day if self.anchor and usual_day is not None else _day(times))
 
     @property
     def season(self) -> int:
         """The steps in the usual cycle; 1 where there is none."""
         if self.unit == "number":
             return 1
-        cycles = (12,) if self.unit == "month" else (DAY, 7 * DAY, 364 * DAY)
+        if self.slots:
+            by_day = np.unique(np.array(self.slots) // DAY, return_counts=True)[1]
+            daily = by_day.min() == by_day.max() > 1
+            return (
+                12 * len(self.slots) if self.unit == "month" else int(by_day[0]) if daily else len(self.slots)
+            )
+        cycles = (12,) if self.unit == "month" else (DAY, WEEK, 364 * DAY)
         return next((int(c // self.step) for c in cycles if c > self.step and not c % self.step), 1)
 
     def __str__(self) -> str:
+        if self.slots:
+            noun = "times" if self.unit == "second" and self.step < DAY else "days"
+            cycle = "month" if self.unit == "month" else "week"
+            return f"1 of the {len(self.slots)} {noun} a {cycle} that have rows"
         if self.unit == "month":
             return count(int(self.step), "month")
         whole = [name for name, size in UNITS.items() if self.unit == "second" and not self.step % size]
@@ -49,40 +88,117 @@ class Calendar:
 def find_calendar(name: str, times: pd.Series, series: np.ndarray) -> Calendar:
     """The grid of these times, none of them missing. Each series may have one row at each."""
     unit = "second" if times.dtype.kind == "M" else "number"
-    gaps = _gaps(_measured(times, unit), series)
+    gaps = _gaps(_measured(times, unit, elapsed=True), series)
     if repeats := int((gaps == 0).sum()):
+        clock_change = unit == "second" and times.dt.tz is None and repeats < len(times) / 20
         raise BasefitError(
             f"A forecast needs one row per time and series, but {count(repeats, 'row')} repeat a value of "
             f"{name!r}. Name the columns that tell the series apart with dataset.series, or combine the rows "
-            "with dataset.aggregate."
+            "with dataset.aggregate. "
+            + ("If a clock change repeats an hour, set dataset.timezone." if clock_change else "")
+            + ("" if clock_change else "A time of day in another column is dataset.time_of_day.")
         )
     if not len(gaps):
         raise BasefitError(f"No series has two values of {name!r}, so there is no past to forecast from.")
-    if (
-        unit == "second"
-        and gaps.min() >= 26 * DAY
-        and (times.dt.day.nunique() < 8 or np.any(gaps % (7 * DAY)))
-    ):
-        unit = "month"
-    values = _measured(times, unit)
-    gaps = np.round(_gaps(values, series), 9)
-    for step in (pd.Series(gaps).mode()[0], gaps.min()):
-        if step > 0 and np.mean(np.abs(gaps / step - np.round(gaps / step)) < 0.1) >= ON_GRID:
-            calendar = Calendar(unit, float(values.min()), float(step))
-            if _gaps(calendar.steps(times), series).min() > 0 and np.median(gaps) <= 30 * step:
-                return calendar
+    for calendar in _dated(times, series) if unit == "second" else _even(times, series, unit):
+        if _gaps(calendar.steps(times), series).min() > 0:
+            return calendar
     raise BasefitError(
         f"The values of {name!r} are not evenly spaced, so a forecast has no step to count in. Make them "
         "regular with dataset.aggregate.period=day (or hour, week, month)."
     )
 
 
-def _measured(times: pd.Series, unit: str) -> np.ndarray:
+def usual_days(times: pd.Series, series: np.ndarray) -> pd.Series:
+    """By series, its day of the month. A month's last day says only that it is no earlier."""
+    inside = times.dt.day.where(~times.dt.is_month_end)
+    return inside.groupby(series).median().round().fillna(MONTH_END)
+
+
+def _dated(times: pd.Series, series: np.ndarray) -> list[Calendar]:
+    """The calendars that may hold these dates, the likeliest first."""
+    gaps = _gaps(_measured(times, "second"), series)
+    if gaps.min() >= 26 * DAY and (times.dt.day.nunique() < 4 or np.any(gaps % gaps.min())):
+        return [replace(calendar, anchor=_anchor(times)) for calendar in _even(times, series, "month")]
+    elapsed = _gaps(_measured(times, "second", elapsed=True), series)
+    regular = [np.mean(own == pd.Series(own).mode()[0]) for own in (elapsed, gaps)]
+    # With no clock change to tell, hours pass, and longer steps keep their time of day.
+    passes = regular[0] > regular[1] or (regular[0] == regular[1] and np.median(gaps) <= HOUR)
+    even = _even(times, series, "second", elapsed=bool(passes and times.dt.tz))
+    return [*_in_slots(times, "second"), *(_in_slots(times, "month") if gaps.min() > WEEK else []), *even]
+
+
+def _even(times: pd.Series, series: np.ndarray, unit: str, elapsed: bool = False) -> list[Calendar]:
+    values = _measured(times, unit, elapsed)
+    gaps = np.round(_gaps(values, series), 9)
+    return [
+        Calendar(unit, float(values.min()), float(step), elapsed=elapsed)
+        for step in (pd.Series(gaps).mode()[0], gaps.min())
+        if step > 0
+        and np.mean(np.abs(gaps / step - np.round(gaps / step)) < 0.1) >= ON_GRID
+        and np.median(gaps) <= 30 * step
+    ]
+
+
+def _in_slots(times: pd.Series, unit: str) -> list[Calendar]:
+    """A calendar of the same few places in every week or month, if chance cannot explain the empty ones."""
+    distinct = times.drop_duplicates()
+    slots = np.unique(_cycle_and_place(distinct, unit)[1])
+    if unit == "second":
+        spaces = np.diff(slots, append=slots[0] + WEEK)
+        # A clock change moves a series that keeps to UTC between two sets of places.
+        if np.ptp(spaces) == 0 or np.ptp(_measured(distinct, unit, True) % spaces.max()) == 0:
+            return []
+        step, places = spaces.min(), WEEK / spaces.min()
+    else:
+        step, places = 1, MONTH_END
+    calendar = Calendar(unit, 0.0, float(step), tuple(slots.astype(float).tolist()))
+    steps = calendar.steps(distinct)
+    span = np.ptp(steps) + 1
+    filled, cycles = len(np.unique(steps)) / span, span // len(slots)
+    certain = cycles >= 2 and filled > 0.7 and places * (1 - filled) ** cycles < 0.01
+    return [replace(calendar, origin=float(steps.min()))] if certain and len(slots) > 1 else []
+
+
+def _anchor(times: pd.Series) -> str:
+    """The rule, such as the last working day, that gives more of these dates than one day of the month."""
+    days = times.dt.tz_localize(None).drop_duplicates()
+    weekday, week = WEEKDAYS[days.dt.day_of_week.mode()[0]], min(4, (days.dt.day.mode()[0] + 6) // 7)
+    shares = {"day": max(days.dt.day.value_counts(normalize=True).max(), days.dt.is_month_end.mean())}
+    for rule in ("BME", "BMS", f"WOM-{week}{weekday}", f"LWOM-{weekday}"):
+        share = days.map(pd.tseries.frequencies.to_offset(rule).is_on_offset).mean()
+        shares[rule] = share * (share >= 0.75)
+    return max(shares, key=shares.__getitem__)
+
+
+def _day(times: pd.Series) -> np.ndarray:
+    return np.asarray(times.dt.day.mask(times.dt.is_month_end, MONTH_END), float)
+
+
+def _on_day(times: pd.Series, months: int | np.ndarray, day: int | np.ndarray) -> pd.Series:
+    """So many months later, on this day or else the month's last, at the same time of day."""
+    month = times.dt.to_period("M") + months
+    days = np.minimum(day, month.dt.days_in_month) - 1
+    return (
+        month.dt.start_time.dt.as_unit("us")
+        + pd.to_timedelta(days, unit="D")
+        + (times - times.dt.normalize())
+    )
+
+
+def _cycle_and_place(times: pd.Series, unit: str) -> tuple[np.ndarray, np.ndarray]:
+    if unit == "month":
+        return _measured(times, unit), _day(times)
+    return np.divmod(_measured(times, unit) + 3 * DAY, WEEK)  # 1970 began on a Thursday
+
+
+def _measured(times: pd.Series, unit: str, elapsed: bool = False) -> np.ndarray:
+    if unit == "number":
+        return np.asarray(times, float)
     if unit == "month":
         return np.asarray(times.dt.year * 12.0 + times.dt.month, float)
-    return np.asarray(
-        (times - pd.Timestamp(0).as_unit("s")).dt.total_seconds() if unit == "second" else times, float
-    )
+    naive = times.dt.tz_convert(None) if elapsed and times.dt.tz else times.dt.tz_localize(None)
+    return np.asarray((naive - pd.Timestamp(0).as_unit("s")).dt.total_seconds(), float)
 
 
 def _gaps(values: np.ndarray, series: np.ndarray) -> np.ndarray:

@@ -1,12 +1,14 @@
 """A column's type: decided once, stored with the run, and applied to any rows."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from basefit.data.values.dates import read_dates
+from basefit.data.values.dates import DateStyle, read_stamps
+from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import (
     NO_NUMBER,
     NO_VALUE,
@@ -14,24 +16,37 @@ from basefit.data.values.labels import (
     as_text,
     label_key,
     per_distinct,
+    respelled,
     spelled_as,
 )
-from basefit.data.values.numbers import read_numbers
+from basefit.data.values.numbers import read_numbers, without_currency, written_out
+from basefit.data.values.zones import in_zone
 
 LARGEST = 1e38  # most estimators compute in 32 bits
 
 
 @dataclass(frozen=True)
 class ColumnType:
+    """A field's default is how runs that were stored without it read their rows."""
+
     kind: str  # numeric, categorical, datetime or text
-    missing: tuple[str, ...] = ()  # dataset.na_values
+    missing: tuple[str, ...] = ()  # dataset.na_values, and a spreadsheet's error cells
     decimal: str = "."
     unit: str = ""
     order: str = "ymd"
-    local: bool = True
+    local: bool = True  # with no `zones`: whether offsets are ignored, or lead to UTC
     date_format: str | None = None
-    boolean: bool = False
+    boolean: bool = False  # any spelling of true and false is understood
     spellings: tuple[str, ...] = ()  # for labels that are shown to the user
+    notation: str | None = None  # the key in READERS, where it is not the kind
+    period: str | None = None
+    first_year: int | None = None
+    zones: tuple[str, ...] = ()
+    codes: tuple[str, ...] | None = None  # labels such as 007; if not None, labels match by value
+
+    @property
+    def date_style(self) -> DateStyle:
+        return DateStyle(self.order, self.date_format, self.period, self.first_year)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -44,49 +59,100 @@ class ColumnType:
 
 def apply_type(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int, int]:
     """The typed values, and how many became missing for being unreadable and for being infinite."""
-    if column.missing:
-        values = values.mask(spelled_as(values, column.missing))
-    if column.kind == "text":
-        return as_text(values.mask(spelled_as(values, NO_VALUE))), 0, 0
-    if column.kind == "categorical":
-        return _labels(column, values).astype("category"), 0, 0
-    typed = _dates(column, values) if column.kind == "datetime" else _numbers(column, values)
-    lost = values[typed.isna().to_numpy() & values.notna().to_numpy()]
-    unreadable = int((~spelled_as(lost, NO_NUMBER)).sum()) if len(lost) else 0
+    values = _without_missing(column, values)
+    if column.kind == "numeric" and values.dtype != "str":
+        typed, unreadable = values.astype(float), 0
+    else:
+        read = READERS[column.notation or column.kind]
+        typed = per_distinct(values, lambda distinct: read(column, as_text(distinct)))
+        if column.kind in ("categorical", "text"):
+            return typed.astype("category") if column.kind == "categorical" else typed, 0, 0
+        lost = values[typed.isna().to_numpy() & values.notna().to_numpy()]
+        unreadable = int((~spelled_as(lost, NO_NUMBER)).sum()) if len(lost) else 0
     if column.kind == "datetime":
         return typed, unreadable, 0
     infinite = np.abs(typed.to_numpy()) > LARGEST
-    return typed.mask(infinite) if infinite.any() else typed, unreadable, int(infinite.sum())
-
-
-def _numbers(column: ColumnType, values: pd.Series) -> pd.Series:
-    if values.dtype != "str":
-        return values.astype(float)
-
-    def read(texts: pd.Series) -> pd.Series:
-        numbers = read_numbers(texts, column.decimal, column.unit)
-        # A column of 0 and 1 comes back from other tools as False and True.
-        return numbers.fillna(
-            texts[numbers.isna()].str.lower().map({"true": 1.0, "false": 0.0}).astype(float)
-        )
-
-    return per_distinct(values, read)
-
-
-def _dates(column: ColumnType, values: pd.Series) -> pd.Series:
-    return per_distinct(
-        values, lambda texts: read_dates(as_text(texts), column.order, column.local, column.date_format)
+    # -200 in dataset.na_values is also -200,0.
+    return (
+        _without_missing(column, typed.mask(infinite) if infinite.any() else typed),
+        unreadable,
+        infinite.sum().item(),
     )
 
 
-def _labels(column: ColumnType, values: pd.Series) -> pd.Series:
-    def keys_of(distinct: pd.Series) -> pd.Series:
-        keys = label_key(distinct)
+def read_times(column: ColumnType, values: pd.Series, series: np.ndarray | None = None) -> pd.Series:
+    """As `apply_type`, but with their zone, so that the hour that a clock change repeats keeps its order."""
+    if not column.zones:
+        return apply_type(column, values)[0]
+    stamps = read_stamps(as_text(_without_missing(column, values)), column.date_style)
+    again = None if series is None else stamps.assign(series=series).duplicated().to_numpy()
+    return in_zone(stamps, column.zones, again)
+
+
+def _without_missing(column: ColumnType, values: pd.Series) -> pd.Series:
+    return values.mask(spelled_as(values, column.missing)) if column.missing else values
+
+
+def _numbers(column: ColumnType, texts: pd.Series) -> pd.Series:
+    numbers = read_numbers(texts, column.decimal, column.unit)
+    if (rest := texts[numbers.isna()]).empty:
+        return numbers
+    if not column.unit:  # a sheet holds 1200, and its export $1,200
+        numbers = numbers.fillna(read_numbers(without_currency(written_out(rest)), column.decimal, ""))
+    # A column of 0 and 1 comes back from other tools as False and True.
+    words = label_key(rest)
+    meanings = words.map(TRUTH) if column.boolean else words
+    return numbers.fillna(meanings.map({"true": 1.0, "false": 0.0}).astype(float))
+
+
+def _amounts(column: ColumnType, texts: pd.Series) -> pd.Series:
+    texts = written_out(texts, dash_is_zero=column.notation == "accounting")
+    return read_numbers(texts, column.decimal, column.unit)
+
+
+def _durations(column: ColumnType, texts: pd.Series) -> pd.Series:
+    return read_durations(texts, minutes_first=column.unit == "min")
+
+
+def _in_a_unit_of_time(column: ColumnType, texts: pd.Series) -> pd.Series:
+    numbers = read_numbers(texts, column.decimal, column.unit)
+    size = read_durations(pd.Series([f"1 {column.unit}"], dtype="str"))[0]
+    return numbers.fillna(read_durations(texts[numbers.isna()]) / size)
+
+
+def _dates(column: ColumnType, texts: pd.Series) -> pd.Series:
+    stamps = read_stamps(texts, column.date_style)
+    if column.zones:
+        return in_zone(stamps, column.zones).dt.tz_localize(None)
+    if column.local and "%z" not in (column.date_format or "").lower():
+        return stamps["wall"]
+    return (stamps["wall"] - stamps["offset"].fillna(pd.Timedelta(0))).dt.as_unit("us")
+
+
+def _labels(column: ColumnType, texts: pd.Series) -> pd.Series:
+    def keys_of(spellings: pd.Series) -> pd.Series:
+        keys = label_key(spellings)
         keys = keys.mask(keys.isin(NO_NUMBER if column.boolean else NO_VALUE))
+        keys = keys if column.codes is None else respelled(keys, column.codes)
         return keys.replace(TRUTH) if column.boolean else keys
 
-    keys = per_distinct(values, keys_of)
-    if not column.spellings:
-        return keys
+    keys = keys_of(texts)
     shown = dict(zip(keys_of(pd.Series(column.spellings, dtype="str")), column.spellings, strict=True))
-    return keys.map(shown).astype("str").fillna(keys)
+    return keys.map(shown).astype("str").fillna(keys) if shown else keys
+
+
+def _text(column: ColumnType, texts: pd.Series) -> pd.Series:
+    return texts.mask(spelled_as(texts, NO_VALUE))
+
+
+# Every kind of value, and how its distinct texts are read. Fitting and predicting both come here.
+READERS: dict[str, Callable[[ColumnType, pd.Series], pd.Series]] = {
+    "numeric": _numbers,  # 43,10   12%   5 kg
+    "amount": _amounts,  # $1.2M   950k   $ -
+    "accounting": _amounts,  # (1,200.00)   -
+    "time unit": _in_a_unit_of_time,  # 142 min, and later 2 h
+    "duration": _durations,  # 08:15   1 days 02:00:00   PT5M
+    "datetime": _dates,
+    "categorical": _labels,
+    "text": _text,
+}

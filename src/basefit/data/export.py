@@ -73,6 +73,8 @@ def _workbook(chunks: Chunks, path: Path) -> None:
         raise BasefitError(
             f"A sheet holds {MOST_SHEET_ROWS:,} rows, not {len(frame):,}. Write .csv or .parquet."
         )
+    # A sheet has no time zones, so such times keep their offset as text.
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes("datetimetz"), "str"))
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     # Built in memory: XlsxWriter would leave files of its own behind, and wrap a full disk in its own error.
     workbook = io.BytesIO()

@@ -6,6 +6,7 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.columns import ColumnType, apply_type, exclusion, infer_type
+from basefit.data.schema import Schema
 from basefit.errors import BasefitError
 
 
@@ -18,7 +19,12 @@ class Features:
     notes: list[str] = field(default_factory=list)
 
 
-def choose_features(frame: pd.DataFrame, config: Config, time_type: ColumnType | None) -> Features:
+def choose_features(
+    frame: pd.DataFrame, config: Config, time_type: ColumnType | None, stored: Schema | None = None
+) -> Features:
+    if stored:
+        typed = {name: apply_type(column, frame[name])[0] for name, column in stored.types.items()}
+        return Features(stored.types, typed, stored.excluded)
     dataset, chosen = config.dataset, Features()
     barred = _barred(config)
     wanted, dropped = set(dataset.features), set(dataset.drop)

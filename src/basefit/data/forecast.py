@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from basefit.data.lags import SERIES_APART, ForecastPlan, lagged_features
-from basefit.data.roles import series_codes
+from basefit.data.calendar import usual_days
+from basefit.data.lags import SERIES_APART, ForecastPlan, lagged_features, series_codes
 from basefit.data.samples import Inputs
-from basefit.data.schema import Schema, require_columns, timeline, typed_features
+from basefit.data.schema import TREATMENT, Schema, require_columns, timeline, typed_features
 from basefit.data.table import Table
+from basefit.data.values.labels import spelled_like
 from basefit.errors import BasefitError, count, listing
 
 
@@ -32,24 +33,24 @@ def next_steps(
     times, y, key = timeline(schema, rows)
     _check_history(plan, times, y, key)
     typed, problems = typed_features(schema, rows)
-    notes += [
-        f"{name!r}: {count(n, 'value')} {what}; treated as missing." for (name, what), n in problems.items()
-    ]
+    notes += [f"{name!r}: {count(n, 'value')} {TREATMENT[what]}." for (name, what), n in problems.items()]
     known = pd.DataFrame({"key": key, "series": series_codes(rows, plan.series)})[~np.isnan(y)]
     newest = known.groupby("series")["key"].idxmax().to_numpy()
     notes += _short_history(plan, known, rows)
     names = rows.iloc[newest][list(plan.series)].reset_index(drop=True)
     segment = schema.segments.of(rows)[newest] if schema.segments else None
+    monthly = plan.calendar.unit == "month"
+    days = usual_days(times[known.index], known["series"].to_numpy()).to_numpy() if monthly else None
     steps, lacking = [], set()
     for step, distance in enumerate(plan.distances, start=1):
-        due = plan.calendar.later(times.iloc[newest].reset_index(drop=True), distance)
+        due = plan.calendar.later(times.iloc[newest].reset_index(drop=True), distance, days)
         given = pd.Index(key).get_indexer(key[newest] + distance)
         future = typed.iloc[np.where(given < 0, newest, given)].reset_index(drop=True)
         for name in set(plan.known_ahead) & set(typed) - {plan.time, *plan.series}:
             future[name] = future[name].where(given >= 0)
             lacking |= {name} if (given < 0).any() else set()
         if plan.time in future:
-            future[plan.time] = due
+            future[plan.time] = due.dt.tz_localize(None) if due.dtype.kind == "M" else due
         X, naive = lagged_features(
             plan,
             pd.concat([typed, future]),
@@ -74,6 +75,7 @@ def _after(table: pd.DataFrame, rows: pd.DataFrame, schema: Schema) -> pd.DataFr
     """The table's rows of the series that `rows` name, then `rows`."""
     plan = schema.forecast
     assert plan
+    rows = rows.assign(**{name: spelled_like(rows[name], table[name]) for name in plan.series})
     parts = [frame.reindex(columns=list(schema.needed)) for frame in (table, rows)]
     mixed = [
         name for name in schema.needed if (parts[0][name].dtype == "str") != (parts[1][name].dtype == "str")

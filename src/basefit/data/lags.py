@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.calendar import Calendar
+from basefit.data.values.labels import label_key
 
 RECENT_LAGS = 7
 SEASONAL_LAGS = 4
@@ -79,6 +80,13 @@ class Past:
         # Summed per series, so that not even rounding carries another series' later values.
         own = pd.Series(self.values).groupby((self.key + SERIES_APART // 2) // SERIES_APART)
         return own.cumsum().fillna(0).to_numpy(), own.cumcount().to_numpy() + ~np.isnan(self.values)
+
+
+def series_codes(frame: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
+    if not columns:
+        return np.zeros(len(frame), np.int64)
+    keys = pd.DataFrame({name: label_key(frame[name]) for name in columns})
+    return np.asarray(keys.groupby(list(columns), dropna=False).ngroup(), np.int64)
 
 
 def keys_of(series: np.ndarray, steps: np.ndarray) -> np.ndarray:

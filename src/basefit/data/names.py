@@ -43,6 +43,9 @@ def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = T
     targets = tuple(one(name, "target.column") for name in config.target_columns)
     changes = {key: one(getattr(dataset, key), f"dataset.{key}") for key in SINGLE}
     changes |= {key: tuple(one(name, f"dataset.{key}") for name in getattr(dataset, key)) for key in SEVERAL}
+    # Joined to the date, the time of day is no column any more.
+    found = matches(dataset.time_of_day or "", columns)
+    changes["time_of_day"] = found[0] if len(found) == 1 else dataset.time_of_day
     kinds = [set(changes[key]) for key in ("categorical", "numeric", "text")]
     if twice := kinds[0] & kinds[1] | kinds[0] & kinds[2] | kinds[1] & kinds[2]:
         raise BasefitError(

@@ -1,6 +1,6 @@
 """Rows to predict, read a block at a time."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -11,8 +11,12 @@ from basefit.data.names import matches
 from basefit.data.reading.decimal import with_file_decimal
 from basefit.data.reading.margins import without_empty_rows
 from basefit.data.reading.plain import verbatim_columns
-from basefit.data.reading.source import Rows, Source, row_blocks
+from basefit.data.reading.rows import Rows
+from basefit.data.reading.source import Source, row_blocks
 from basefit.data.reshape import reshaped
+from basefit.data.schema import Schema
+from basefit.data.time_of_day import with_time_of_day
+from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError
 
@@ -20,7 +24,7 @@ from basefit.errors import BasefitError
 def read_new_rows(
     source: Source,
     config: Config,
-    expected: Collection[str],
+    schema: Schema,
     chunk_rows: int = 100_000,
     notes: list[str] | None = None,
 ) -> Iterator[pd.DataFrame]:
@@ -29,34 +33,46 @@ def read_new_rows(
     What was skipped or rewritten is added to `notes`.
     """
     dataset, notes = config.dataset, [] if notes is None else notes
-    known = {*expected, *config.target_columns, *dataset.melt.columns, *filter(None, [dataset.id])}
-    frames = (_named(rows, config, known, notes) for rows in _blocks_like_training(source, config, known))
+    known = {*schema.needed, *config.target_columns, *dataset.melt.columns}
+    known |= set(filter(None, [dataset.id, dataset.time_of_day]))
+    blocks = _blocks_like_training(source, config, known)
+    frames = (_named(rows, config, schema, known, notes) for rows in blocks)
     first = next(frames)
     reshapes = (*dataset.melt.columns, *dataset.aggregate.functions)
     if reshapes and all(matches(name, first.columns) for name in reshapes):
-        first = reshaped(pd.concat([first, *frames], ignore_index=True), config, query=False)[0]
+        first = reshaped(pd.concat([first, *frames], ignore_index=True), config, "position", query=False)[0]
     if first.empty:
         raise BasefitError("There are no rows to predict: the table is empty.")
     for frame in chain([first], frames):
         for start in range(0, len(frame), chunk_rows):
-            yield frame.iloc[start : start + chunk_rows]
+            yield frame.iloc[start : start + chunk_rows].reset_index(drop=True)
 
 
-def _named(rows: Rows, config: Config, known: set[str], notes: list[str]) -> pd.DataFrame:
-    frame, dataset, more = rows.frame, config.dataset, list[str]()
-    spelled = {found[0]: name for name in known if len(found := matches(name, frame.columns)) == 1}
+def _named(rows: Rows, config: Config, schema: Schema, known: set[str], notes: list[str]) -> pd.DataFrame:
+    dataset, more = config.dataset, list[str]()
+    spelled = {found[0]: name for name in known if len(found := matches(name, rows.frame.columns)) == 1}
     renamed = {old: new for old, new in spelled.items() if old not in known}
-    frame, native = frame.rename(columns=renamed), {renamed.get(name, name) for name in rows.native}
-    if not dataset.decimal:
-        frame, more = with_file_decimal(frame, verbatim_columns(config) | native, new=True)
-    if rows.cells and (dataset.id in frame or config.target.task == "forecast"):
+    if rows.cells and (dataset.id in spelled.values() or config.target.task == "forecast"):
         # An id or a time says which row a prediction is for, so none has to keep another's place.
-        frame, empty = without_empty_rows(frame)
-        more += empty
+        rows = without_empty_rows(rows)
+    frame, native = rows.frame.rename(columns=renamed), {renamed.get(name, name) for name in rows.native}
+    if schema.reading == 1:
+        frame = _durations_as_seconds(frame, native)
+    if not dataset.decimal:
+        skipped = verbatim_columns(config) | native
+        frame, more = with_file_decimal(frame, skipped, new=True, well_formed=schema.reading > 1)
     if dataset.id in frame:
         frame[dataset.id] = as_text(frame[dataset.id])
     notes += [*rows.notes, *more]
-    return frame
+    dated = dataset.time in frame and (dataset.time_of_day in frame or dataset.time in schema.needed)
+    return with_time_of_day(frame, dataset) if dated else frame
+
+
+def _durations_as_seconds(frame: pd.DataFrame, native: set[str]) -> pd.DataFrame:
+    """Under the first rules of reading, a column stored as durations was one of plain numbers."""
+    texts = {name: frame[name] for name in native if name in frame and frame[name].dtype == "str"}
+    durations = [name for name, own in texts.items() if own.str.match(r"-?[0-9]+ days ").any()]
+    return frame.assign(**{name: read_durations(frame[name]) for name in durations})
 
 
 def _blocks_like_training(source: Source, config: Config, known: set[str]) -> Iterator[Rows]:

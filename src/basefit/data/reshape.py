@@ -9,6 +9,7 @@ from basefit.config.schema import Config, Dataset
 from basefit.data.aggregate import aggregated
 from basefit.data.names import resolve
 from basefit.data.query import queried
+from basefit.data.reading.rows import places
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
@@ -17,28 +18,30 @@ SOURCE_ROW = "source_row"
 
 
 def reshaped(
-    frame: pd.DataFrame, config: Config, query: bool = True
+    frame: pd.DataFrame, config: Config, place: str, query: bool = True
 ) -> tuple[pd.DataFrame, list[str], list[Finding]]:
+    """The index goes on naming each row's `place` in its file, unless rows are aggregated."""
     dataset, notes = config.dataset, []
     findings: list[Finding] = []
 
     def note(key: str, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
         notes.append(f"dataset.{key} turns {count(len(before), 'row')} into {len(after):,}.")
-        return after.reset_index(drop=True)
+        return after
 
     if query and dataset.query:
         frame = note("query", frame, queried(frame, dataset))
     if dataset.melt.columns:
         frame = note("melt", frame, melted(frame, dataset))
     if dataset.aggregate != Dataset().aggregate:
-        combined, more, findings = aggregated(frame, dataset)
+        combined, more, findings = aggregated(frame.reset_index(drop=True), dataset)
         frame = note("aggregate", frame, combined)
         notes += more
     if config.target.task == "forecast" and (again := frame.duplicated()).any():
         notes.append(
-            f"{count(again.sum(), 'row')} left out that repeat another in every column, its time too."
+            f"{count(again.sum(), 'row')} left out that repeat another in every column, its time too "
+            f"({places(place, frame.index[again])})."
         )
-        frame = frame[~again].reset_index(drop=True)
+        frame = frame[~again]
     return frame, notes, findings
 
 
@@ -66,7 +69,7 @@ def melted(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     if any(frame[name].dtype == "str" for name in stacked):
         frame = frame.assign(**{name: as_text(frame[name]) for name in stacked})
     long = frame.assign(**{SOURCE_ROW: np.arange(len(frame))}).melt(
-        [*kept, SOURCE_ROW], stacked, "\0name", "\0value"
+        [*kept, SOURCE_ROW], stacked, "\0name", "\0value", ignore_index=False
     )
     long = long.rename(columns={"\0name": melt.name, "\0value": melt.value}).astype({melt.name: "str"})
     return long.sort_values(SOURCE_ROW, kind="stable")

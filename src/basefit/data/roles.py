@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.calendar import Calendar, find_calendar
+from basefit.data.column_type import read_times
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
+from basefit.data.lags import series_codes
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count, listing
 
@@ -55,24 +56,24 @@ def gap_of(config: Config) -> int:
     return max(config.splitter.gap, unknown)
 
 
-def series_codes(frame: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
-    if not columns:
-        return np.zeros(len(frame), np.int64)
-    keys = pd.DataFrame({name: label_key(frame[name]) for name in columns})
-    return np.asarray(keys.groupby(list(columns), dropna=False).ngroup(), np.int64)
-
-
 def _with_time(table: Table) -> Roles:
     dataset = table.config.dataset
     name = str(dataset.time)
-    time_type, notes = infer_type(name, table.frame[name], dataset, role="time")
-    times = apply_type(time_type, table.frame[name])[0]
+    stored, series = table.stored, series_codes(table.frame, dataset.series)
+    time_type, notes = (
+        (stored.time_type, [])
+        if stored and stored.time_type
+        else infer_type(name, table.frame[name], dataset, role="time")
+    )
+    is_forecast = table.config.target.task == "forecast"
+    times = read_times(time_type, table.frame[name], series if is_forecast else None)
     known = times.notna().to_numpy()
     if not known.any():
         raise BasefitError(f"dataset.time={name} holds no date or number. Set dataset.date_format.")
     steps, calendar = np.full(len(times), NO_TIME), None
-    if table.config.target.task == "forecast":
-        calendar = find_calendar(name, times[known], series_codes(table.frame[known], dataset.series))
+    if is_forecast:
+        plan = stored and stored.forecast
+        calendar = plan.calendar if plan else find_calendar(name, times[known], series[known])
         steps[known] = calendar.steps(times[known])
     else:
         steps[known] = times[known].factorize(sort=True)[0]

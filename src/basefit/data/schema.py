@@ -9,18 +9,27 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.calendar import Calendar
-from basefit.data.columns import ColumnType, apply_type
-from basefit.data.lags import ForecastPlan, keys_of, lagged_features
+from basefit.data.column_type import ColumnType, apply_type, read_times
+from basefit.data.lags import ForecastPlan, keys_of, lagged_features, series_codes
 from basefit.data.outcome import Outcome
-from basefit.data.roles import series_codes
 from basefit.data.samples import Inputs
 from basefit.data.sizes import Sizes, rescaled
 from basefit.data.target import TargetType
+from basefit.data.values.dates import timed_with_offset
 from basefit.data.values.labels import NO_NUMBER, spelled_as
 from basefit.errors import BasefitError, count, listing
 
+# Raised when a file's cells come out of `reading` differently. A stored run keeps the rules that it had.
+READING = 2
 POOLED, NO_SEGMENT = "(other)", "(missing)"
-# Counts of values, by column and by "unreadable", "infinite" or "rescaled".
+TREATMENT = {
+    "unreadable": "cannot be read as in training; treated as missing",
+    "infinite": "infinite or too large; treated as missing, as in training",
+    "zoned": "with an offset from UTC, unlike training; read as written. dataset.timezone would convert",
+    "rescaled": "on another scale than in training. Check the unit, a percent format and the decimal mark",
+    "unseen": "of a category that training never saw",
+}
+# Counts of values, by column and by their key in TREATMENT.
 Problems = dict[tuple[str, str], int]
 
 
@@ -48,6 +57,7 @@ class Schema:
     time_type: ColumnType | None = None
     sizes: Sizes = field(default_factory=dict)
     filled: tuple[str, ...] = ()  # the features that are seldom blank
+    reading: int = READING
 
     @property
     def used(self) -> dict[str, str]:
@@ -91,6 +101,7 @@ class Schema:
             "time_type": self.time_type and self.time_type.to_json(),
             "sizes": self.sizes,
             "filled": self.filled,
+            "reading": self.reading,
         }
 
     @classmethod
@@ -110,10 +121,11 @@ class Schema:
             stored["excluded"],
             tuple(target(**fields) for fields in stored["targets"]),
             segments and Segments(**frozen(segments) | {"type": column(segments["type"])}),
-            plan and ForecastPlan(**frozen(plan | {"calendar": Calendar(**plan["calendar"])})),
+            plan and ForecastPlan(**frozen(plan | {"calendar": Calendar(**frozen(plan["calendar"]))})),
             column(stored["time_type"]),
             frozen(stored.get("sizes", {})),
             tuple(stored.get("filled", ())),
+            stored.get("reading", 1),
         )
 
 
@@ -131,6 +143,8 @@ def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, P
         columns[name], problems[name, "unreadable"], problems[name, "infinite"] = apply_type(
             column, frame[name]
         )
+        if column.kind == "datetime" and not column.zones and schema.reading > 1:
+            problems[name, "zoned"] = timed_with_offset(frame[name])
     return pd.DataFrame(columns, index=frame.index, copy=False), {key: n for key, n in problems.items() if n}
 
 
@@ -171,6 +185,7 @@ def timeline(schema: Schema, frame: pd.DataFrame) -> tuple[pd.Series, np.ndarray
     """A forecast's times, its target, and each row's key of series and step."""
     plan, number = schema.forecast, schema.targets[0].number
     assert plan and number and schema.time_type
-    times = apply_type(schema.time_type, frame[plan.time])[0]
+    series = series_codes(frame, plan.series)
+    times = read_times(schema.time_type, frame[plan.time], series)
     y = apply_type(number, frame[plan.target])[0].to_numpy(float)
-    return times, y, keys_of(series_codes(frame, plan.series), plan.calendar.steps(times))
+    return times, y, keys_of(series, plan.calendar.steps(times))

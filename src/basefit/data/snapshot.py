@@ -1,41 +1,102 @@
 """The copy of a table that is kept with the runs that saw it."""
 
+import hashlib
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from basefit.config.schema import Config
-from basefit.data.table import Table, content_hash
+from basefit.data.reading.plain import as_numbers
 from basefit.errors import BasefitError
 from basefit.files import whole_file
 
-# Marks a file as already shaped, so that a run repeated on it does not melt it twice.
-GIVEN_TEST = b"basefit.given_test"
+GIVEN_TEST, SHAPING = b"basefit.given_test", b"basefit.shaping"
 
 
-def save_snapshot(table: Table, path: Path) -> None:
-    if path.exists():
-        return
-    stored = pa.Table.from_pandas(table.frame, preserve_index=False)
-    with whole_file(path) as draft:
-        pq.write_table(stored.replace_schema_metadata({GIVEN_TEST: str(table.given_test)}), draft)
+@dataclass(frozen=True)
+class Snapshot:
+    frame: pd.DataFrame
+    given_test: int  # how many of the last rows came from dataset.test_path
+    shaping: dict[str, Any] | None  # the dataset keys that are applied already; format 1 does not say
 
 
-def read_snapshot(path: str | Path) -> tuple[pd.DataFrame, int] | None:
-    """The rows and how many were given as the test set; None if this is no snapshot."""
-    if not str(path).endswith(".parquet"):
-        return None
+def content_hash(frame: pd.DataFrame) -> str:
+    """The same for the same values, in whatever format and under whatever roles they were read."""
+    digest = hashlib.sha256()
+    for name, values in frame.items():
+        values = as_numbers(values)
+        exact = values.dtype == "str" or (values.dtype.kind == "i" and values.abs().max() > 2**53)
+        hashed = (
+            pd.util.hash_pandas_object(values, index=False)
+            if exact
+            else pd.util.hash_array(values.to_numpy(float) + 0.0)
+        )
+        digest.update(f"{name}\0".encode())
+        digest.update((hashed.to_numpy() if exact else hashed).tobytes())
+    return digest.hexdigest()[:16]
+
+
+def save_snapshot(snapshot: Snapshot, path: Path) -> None:
+    """`path` is named after the content. A file that is there stays, unless it is damaged."""
+    if _marks(path) is None:
+        stored = pa.Table.from_pandas(snapshot.frame, preserve_index=False)
+        with whole_file(path) as draft, draft.open("wb") as stream:
+            pq.write_table(stored.replace_schema_metadata(_marks_of(snapshot)), stream)
+
+
+def repeatable_snapshot(snapshot: Snapshot, path: Path) -> Path:
+    """A file that gives this very table again: the same rows may be stored with another test set."""
+    save_snapshot(snapshot, path)
+    if _marks(path) != _marks_of(snapshot):
+        mark = hashlib.sha256(repr(_marks_of(snapshot)).encode()).hexdigest()[:8]
+        save_snapshot(snapshot, path := path.with_stem(f"{path.stem}-{mark}"))
+    return path
+
+
+def read_snapshot(path: str | Path) -> Snapshot | None:
+    """None if this is no snapshot. One that does not hold what its name says is refused."""
     try:
-        file = pq.ParquetFile(path)
-        given_test = (file.schema_arrow.metadata or {}).get(GIVEN_TEST)
-        return None if given_test is None else (file.read().to_pandas(), int(given_test))
-    except (OSError, pa.ArrowException):
+        marks = (pq.read_schema(path).metadata or {}) if str(path).endswith(".parquet") else {}
+    except (OSError, ValueError, pa.ArrowException):
         return None
+    if GIVEN_TEST not in marks:
+        return None
+    with suppress(OSError, ValueError, pa.ArrowException), pq.ParquetFile(path) as file:
+        frame, named = file.read().to_pandas(), re.fullmatch("([0-9a-f]{16})(-[0-9a-f]{8})?", Path(path).stem)
+        if not named or content_hash(frame) == named[1]:
+            return Snapshot(frame, int(marks[GIVEN_TEST]), json.loads(marks.get(SHAPING, "null")))
+    raise damaged(path)
 
 
-def load_snapshot(path: Path, config: Config, given_test: int, source: str) -> Table:
-    if not (stored := read_snapshot(path)):
-        raise BasefitError(f"The run's copy of its table, {path}, is missing or damaged. Run it again.")
-    return Table(stored[0], config, given_test, content_hash(stored[0]), source)
+def damaged(path: str | Path) -> BasefitError:
+    return BasefitError(
+        f"The run's copy of its table, {path}, is damaged or was changed. Restore it, or run again on the "
+        "same table, which mends it."
+    )
+
+
+def _marks_of(snapshot: Snapshot) -> dict[bytes, bytes]:
+    return {GIVEN_TEST: str(snapshot.given_test).encode(), SHAPING: json.dumps(snapshot.shaping).encode()}
+
+
+def _marks(path: Path) -> dict[bytes, bytes] | None:
+    """None unless the file is there and sound."""
+    with suppress(OSError):
+        found = path.stat()
+        return _verified(path.absolute(), found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    return None
+
+
+@lru_cache(maxsize=16)
+def _verified(path: Path, *version: int) -> dict[bytes, bytes] | None:
+    """A sweep's jobs share one snapshot, which is read again only when its file changes."""
+    with suppress(BasefitError):
+        return _marks_of(snapshot) if (snapshot := read_snapshot(path)) else None
+    return None

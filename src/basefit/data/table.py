@@ -1,21 +1,31 @@
 """The table that a run sees: read, shaped, and with the config's names resolved against it."""
 
-import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from basefit.config.schema import Config
-from basefit.data.names import matches, with_resolved_names
+from basefit.config.schema import Config, Dataset
+from basefit.config.validate import plain
+from basefit.data.given_test import check_test_labels, with_test_rows
+from basefit.data.names import with_resolved_names
 from basefit.data.reading.decimal import with_file_decimal
-from basefit.data.reading.plain import as_numbers, settled, verbatim_columns
+from basefit.data.reading.plain import settled, verbatim_columns
+from basefit.data.reading.rows import Rows, places
 from basefit.data.reading.source import BUNDLED, Source, read_rows
-from basefit.data.reshape import SOURCE_ROW, reshaped, with_melt_group
-from basefit.data.values.labels import as_text
+from basefit.data.reshape import reshaped, with_melt_group
+from basefit.data.schema import Schema
+from basefit.data.snapshot import Snapshot, content_hash, damaged, read_snapshot
+from basefit.data.target import TargetType, read_target
+from basefit.data.time_of_day import with_time_of_day
 from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
 
 DEFAULT_TABLE, DEFAULT_TARGET = "breast_cancer", "diagnosis"
+# The keys that change a table's rows or columns, in the order in which they apply.
+SHAPING = ("time_of_day", "query", "melt", "aggregate")
 
 
 @dataclass(frozen=True)
@@ -27,53 +37,85 @@ class Table:
     source: str
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    place: str | None = None  # what `lines` count, as in `Rows`; None where rows were combined
+    lines: np.ndarray | None = field(default=None, repr=False)
+    text_targets: frozenset[str] = frozenset()  # those whose labels were given as text, such as "10"
+    stored: Schema | None = None  # what a stored run decided about it, which is never decided again
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.frame, self.given_test, _shaping(self.config.dataset))
+
+    def where(self, rows: np.ndarray) -> str:
+        """The end of a note on these rows, which says where the user finds them."""
+        if self.place is None or self.lines is None:
+            return ""
+        given = rows >= len(self.frame) - self.given_test
+        parts = {"": rows[~given], "dataset.test_path ": rows[given]}
+        found = (
+            file + places(self.place, pd.Index(self.lines[own])) for file, own in parts.items() if len(own)
+        )
+        return f" ({'; '.join(found)})"
+
+    def target(
+        self, name: str, rows: np.ndarray, config: Config | None = None
+    ) -> tuple[TargetType, list[str]]:
+        """The type of a target as these rows show it, with notes."""
+        if self.stored:
+            return next(target for target in self.stored.targets if target.outcome.column == name), []
+        target, notes = read_target(self.frame[name].iloc[rows], config or self.config)
+        return target.with_text_labels() if name in self.text_targets else target, notes
 
 
 def load_table(config: Config, data: pd.DataFrame | None = None) -> Table:
-    from basefit.data.snapshot import read_snapshot
-
-    dataset, notes, findings = config.dataset, [], list[Finding]()
+    dataset, notes = config.dataset, []
     if data is None and not dataset.path and not dataset.bundled:
         notes.append(f"No dataset.path is set, so this runs on the bundled table {DEFAULT_TABLE}.")
         dataset = replace(dataset, bundled=DEFAULT_TABLE, target=dataset.target or (DEFAULT_TARGET,))
         config = replace(config, dataset=dataset)
     name = "DataFrame" if data is not None else dataset.path or f"{BUNDLED}{dataset.bundled}"
-    if data is None and (stored := read_snapshot(name)):
-        frame, given_test = stored
+    snapshot = read_snapshot(name) if data is None else None
+    if snapshot:
+        rows, test, findings = _repeated(snapshot, name, config)
     else:
-        frame, own, findings = _shaped(name if data is None else data, name, config)
-        notes, given_test = notes + own, 0
-        if dataset.test_path:
-            test, own, _ = _shaped(dataset.test_path, dataset.test_path, config)
-            notes += [f"dataset.test_path: {note}" for note in own]
-            frame, given_test = _joined(frame, test, config), len(test)
+        (rows, findings), test = _shaped(name if data is None else data, name, config), None
+    notes += rows.notes
+    frame, config = rows.frame, _with_own_zone(config, rows)
     if not config.target_columns:
         raise BasefitError(f"Set target.column to the column to predict. Choose from: {listing(frame, 25)}.")
-    config = with_resolved_names(with_melt_group(config, frame.columns), frame.columns)
+    resolved = with_resolved_names(with_melt_group(config, frame.columns), frame.columns)
+    if test is None and dataset.test_path:
+        given = _shaped(dataset.test_path, dataset.test_path, config)[0]
+        notes, test = notes + [f"dataset.test_path: {note}" for note in given.notes], given.frame
+        # Format 1 kept one file for the same rows, whether or not the last of them were a test set.
+        if snapshot and not snapshot.shaping and content_hash(frame[-len(test) :]) == content_hash(test):
+            frame = frame[: -len(test)]
+    given_test = 0 if test is None else len(test)
+    if given_test:
+        frame = with_test_rows(frame, test, resolved)
+        check_test_labels(frame, given_test, resolved)
     return Table(
-        frame,
-        config,
+        frame.reset_index(drop=True),
+        resolved,
         given_test,
         content_hash(frame),
         name.removeprefix(BUNDLED),
         tuple(notes),
         tuple(findings),
+        rows.place if dataset.aggregate == Dataset().aggregate else None,
+        frame.index.to_numpy(),
+        rows.text & set(resolved.target_columns),
     )
 
 
-def content_hash(frame: pd.DataFrame) -> str:
-    """The same for the same values, in whatever format and under whatever roles they were read."""
-    digest = hashlib.sha256()
-    for name, values in frame.items():
-        values = as_numbers(values)
-        exact = values.dtype == "str" or (values.dtype.kind == "i" and values.abs().max() > 2**53)
-        values = values if exact else values.astype(float) + 0.0
-        digest.update(f"{name}\0".encode())
-        digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
-    return digest.hexdigest()[:16]
+def stored_table(path: Path, config: Config, given_test: int, source: str, schema: Schema | None) -> Table:
+    """A stored run's table, from its snapshot."""
+    if not (snapshot := read_snapshot(path)):
+        raise damaged(path)
+    return Table(snapshot.frame, config, given_test, path.stem, source, stored=schema)
 
 
-def _shaped(source: Source, name: str, config: Config) -> tuple[pd.DataFrame, list[str], list[Finding]]:
+def _shaped(source: Source, name: str, config: Config) -> tuple[Rows, list[Finding]]:
     dataset = config.dataset
     rows = read_rows(source, dataset, dataset.melt.columns or config.target_columns)
     frame, notes = rows.frame, list(rows.notes)
@@ -84,25 +126,48 @@ def _shaped(source: Source, name: str, config: Config) -> tuple[pd.DataFrame, li
         frame, more = with_file_decimal(frame, verbatim_columns(config) | rows.native)
         notes += more
     frame, more = settled(frame, config, dataset.decimal)
-    frame, shaping, findings = reshaped(frame, config)
-    return frame, notes + more + shaping, findings
+    frame, shaping, findings = reshaped(with_time_of_day(frame, config.dataset), config, rows.place)
+    return replace(rows, frame=frame, notes=(*notes, *more, *shaping)), findings
 
 
-def _joined(frame: pd.DataFrame, test: pd.DataFrame, config: Config) -> pd.DataFrame:
-    found = {name: matches(name, test.columns) for name in frame}
-    dropped = {column for name in config.dataset.drop for column in matches(name, frame.columns)}
-    if absent := [name for name in frame if len(found[name]) != 1 and name not in dropped]:
+def _repeated(
+    snapshot: Snapshot, name: str, config: Config
+) -> tuple[Rows, pd.DataFrame | None, list[Finding]]:
+    """A snapshot's own rows and its given test set, with the keys applied that are new to it."""
+    asked, blank = _shaping(config.dataset), _shaping(Dataset())
+    # Format 1 does not say. A query can be repeated, unless other steps have changed the columns since.
+    only_query = (asked["melt"], asked["aggregate"]) == (blank["melt"], blank["aggregate"])
+    done = snapshot.shaping or asked | ({"query": None} if only_query else {})
+    last = max((at + 1 for at, key in enumerate(SHAPING) if done[key] != blank[key]), default=0)
+    if changed := [f"dataset.{key}" for key in SHAPING[:last] if asked[key] != done[key]]:
         raise BasefitError(
-            f"dataset.test_path lacks {listing(map(repr, absent))}. "
-            "It needs the target and every column that "
-            "is not in dataset.drop; rows without labels belong in dataset.predict_path."
+            f"{name} holds the rows as an earlier run shaped them, so {listing(changed)} cannot change. "
+            "Run again on the table itself."
         )
-    columns = {}
-    for name, values in frame.items():
-        later = test[found[name][0]] if found[name] else values[:0].reindex(test.index)
-        if name == SOURCE_ROW and config.dataset.melt.columns:
-            later = later + values.max() + 1
-        if (values.dtype == "str") != (later.dtype == "str"):
-            values, later = as_text(values), as_text(later)
-        columns[name] = pd.concat([values, later], ignore_index=True)
-    return pd.DataFrame(columns, copy=False)
+    config = with_resolved_names(config, snapshot.frame.columns, strict=False)
+    dataset = replace(config.dataset, **{key: getattr(Dataset(), key) for key in SHAPING[:last]})
+
+    def shaped(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str], list[Finding]]:
+        return reshaped(with_time_of_day(frame, dataset), replace(config, dataset=dataset), "position")
+
+    own = len(snapshot.frame) - snapshot.given_test
+    frame, notes, findings = shaped(snapshot.frame[:own])
+    # Given rows stay sealed even where the config no longer names their file.
+    keeps_test = snapshot.given_test and asked["test_path"] in (None, done["test_path"])
+    return (
+        Rows(frame, "position", tuple(notes)),
+        shaped(snapshot.frame[own:])[0] if keeps_test else None,
+        findings,
+    )
+
+
+def _shaping(dataset: Dataset) -> dict[str, Any]:
+    return {key: plain(getattr(dataset, key)) for key in (*SHAPING, "test_path")}
+
+
+def _with_own_zone(config: Config, rows: Rows) -> Config:
+    """Text has only offsets, so a zone that the source names for all of its times is kept in the config."""
+    zone = next(iter(rows.zones)) if len(rows.zones) == 1 else None
+    if config.dataset.timezone or zone in (None, "UTC"):
+        return config
+    return replace(config, dataset=replace(config.dataset, timezone=zone))

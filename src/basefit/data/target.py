@@ -29,6 +29,9 @@ class TargetType:
         codes = _keys_of(self.outcome.classes).get_indexer(label_key(column))
         return np.where(missing_labels(column, dataset), np.nan, codes)
 
+    def with_text_labels(self) -> "TargetType":
+        return replace(self, outcome=replace(self.outcome, classes=self.outcome.names))
+
     def with_classes_of(self, column: pd.Series) -> "TargetType":
         """With the labels of this column, none of them known, added after the known ones."""
         added = _labels(column)[0]
@@ -63,7 +66,8 @@ def check_options(target: TargetType, seen: pd.Series, whole: pd.Series, config:
     if asked.transform and outcome.kind != "regression":
         raise BasefitError(
             f"target.transform={asked.transform} is for numbers, and {outcome.column!r} holds classes. "
-            "Set target.transform=null, or target=regression."
+            "Set target.transform=null."
+            + ("" if isinstance(outcome.classes[0], str) else " If they are numbers, set target=regression.")
         )
     y = target.values(seen, config.dataset)
     if asked.transform and (y <= LOWEST[asked.transform]).any():
@@ -102,7 +106,11 @@ def _as_numbers(present: pd.Series, config: Config, must: bool) -> tuple[TargetT
             and not config.target.transform
         ):
             return None
-        notes = [*notes, f"{name!r} is taken for a number. For {len(sizes)} classes, set target=multiclass."]
+        free = config.target.task != "multioutput" and not config.target.transform
+        notes = [
+            *notes,
+            f"{name!r} is taken for a number." + f" For {len(sizes)} classes, set target=multiclass." * free,
+        ]
     return TargetType(Outcome(name, "regression"), number), list(notes)
 
 

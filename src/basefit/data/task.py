@@ -9,13 +9,14 @@ import pandas as pd
 from basefit.config.schema import Config
 from basefit.data.columns import infer_type
 from basefit.data.features import choose_features
-from basefit.data.lags import ForecastPlan
-from basefit.data.roles import NO_TIME, Roles, gap_of, series_codes
+from basefit.data.lags import ForecastPlan, series_codes
+from basefit.data.missing_codes import missing_code_findings
+from basefit.data.roles import NO_TIME, Roles, gap_of
 from basefit.data.samples import Head, Inputs, Samples
-from basefit.data.schema import Schema, Segments, head_inputs, typed_features
+from basefit.data.schema import TREATMENT, Schema, Segments, head_inputs, typed_features
 from basefit.data.sizes import usual_sizes
 from basefit.data.table import Table
-from basefit.data.target import TargetType, check_options, read_target
+from basefit.data.target import TargetType, check_options
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 
@@ -51,7 +52,7 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
     config, visible = table.config, _visible(table, rows, roles)
     frame = table.frame.iloc[visible]
     targets, notes = _targets(table, rows)
-    features = choose_features(frame, config, roles.time_type)
+    features = choose_features(frame, config, roles.time_type, table.stored)
     plan = _plan(config, roles)
     if not features.types and not plan:
         reasons = listing(f"{name} ({reason})" for name, reason in features.excluded.items())
@@ -61,7 +62,7 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
             "Add columns, or bring back an identifier with dataset.features."
         )
     typed, segments = pd.DataFrame(features.typed, index=frame.index, copy=False), _segments(frame, config)
-    schema = Schema(
+    schema = table.stored or Schema(
         features.types,
         features.excluded,
         targets,
@@ -79,9 +80,9 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
         series = series_codes(table.frame.iloc[heads[0].samples.row], plan.series)
     kind = "forecast" if plan else "multioutput" if len(targets) > 1 else targets[0].outcome.kind
     spare = pd.DataFrame(features.spare, index=frame.index)
-    return Task(
-        kind, heads, schema, gap_of(config), spare, series, (*notes, *features.notes), _identifiers(schema)
-    )
+    codes = [f for head in heads[: len(targets)] for f in missing_code_findings(head, frame, config.dataset)]
+    findings = (*codes, *_identifiers(schema))
+    return Task(kind, heads, schema, gap_of(config), spare, series, (*notes, *features.notes), findings)
 
 
 def heads_at(
@@ -93,6 +94,8 @@ def heads_at(
     typed, problems = typed_features(schema, frame)
     notes = [
         f"Test set: {name!r} has {count(n, what + ' value')}, treated as missing."
+        if what != "zoned"
+        else f"Test set: {name!r} has {count(n, 'value')} {TREATMENT[what]}."
         for (name, what), n in problems.items()
     ]
     targets = []
@@ -157,15 +160,16 @@ def _targets(table: Table, rows: np.ndarray) -> tuple[tuple[TargetType, ...], li
     targets, notes = [], []
     for name in names:
         whole = table.frame[name]
-        target, own = read_target(whole.iloc[rows], config)
+        target, own = table.target(name, rows, config)
         targets.append(check_options(target, whole.iloc[rows], whole, config))
         notes += own
     kinds = {target.outcome.kind for target in targets}
     if len(names) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
         raise BasefitError(
             "Several outputs must be all numbers or all binary, and these are "
-            f"{listing(f'{t.outcome.column} ({t.outcome.kind})' for t in targets)}. Run them one at a time, "
-            "or set target=regression."
+            f"{listing(f'{t.outcome.column} ({t.outcome.kind})' for t in targets)}. Run them one at a time."
+            + " If they are numbers, set target=regression."
+            * all(not isinstance(c, str) for t in targets for c in t.outcome.classes)
         )
     return tuple(targets), notes
 

@@ -10,7 +10,7 @@ from basefit.config.compose import Job, to_yaml
 from basefit.config.schema import Config
 from basefit.config.validate import build, plain
 from basefit.data.export import write_table
-from basefit.data.snapshot import save_snapshot
+from basefit.data.snapshot import repeatable_snapshot, save_snapshot
 from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.crossval import check_setup, final_models
 from basefit.files import DISK_ERRORS
@@ -95,7 +95,10 @@ def _complete(
     config, table = job.config, prepared.table
     snapshot = snapshot_path(Path(config.outputs), table.hash)
     with log.stage("snapshot"):
-        save_snapshot(table, snapshot)
+        save_snapshot(table.snapshot, snapshot)
+        if session.data is not None:
+            snapshot = repeatable_snapshot(table.snapshot, snapshot)
+            result = result | {"table": result["table"] | {"snapshot": snapshot.stem}}
         write_text(folder.file("config.yaml"), to_yaml(_repeatable(config, session, snapshot)))
         folder.save_frame("splits.parquet", splits_frame(prepared.split, len(table.frame)))
     validated = validate(job, prepared, session, rehearsal_rows(prepared, session), folder, log)

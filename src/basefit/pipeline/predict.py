@@ -13,7 +13,7 @@ from basefit.data.forecast import next_steps
 from basefit.data.new_rows import read_new_rows
 from basefit.data.reading.source import Source
 from basefit.data.samples import Inputs
-from basefit.data.schema import inputs_for
+from basefit.data.schema import TREATMENT, inputs_for
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count
 from basefit.evaluation.predictions import decide
@@ -22,12 +22,6 @@ from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.session import Session
 from basefit.runs.oof import labelled
 
-TREATMENT = {
-    "unreadable": "cannot be read as in training; treated as missing",
-    "infinite": "infinite or too large; treated as missing, as in training",
-    "rescaled": "on another scale than in training. Check the unit, a percent format and the decimal mark",
-    "unseen": "of a category that training never saw",
-}
 # With fewer rows than this, a few odd cells are no sign that a whole column has changed.
 ROWS_TO_JUDGE = 10
 
@@ -49,7 +43,7 @@ class Prediction:
         config, schema = self.predictor.config, self.predictor.schema
         if self.proba and schema.outcomes[0].kind == "regression":
             raise BasefitError(f"{schema.outcomes[0].column!r} is a number, so it has no probabilities.")
-        chunks = read_new_rows(source, config, schema.needed, notes=self.notes)
+        chunks = read_new_rows(source, config, schema, notes=self.notes)
         if config.target.task == "forecast":
             yield self._forecast(pd.concat(chunks, ignore_index=True))
             return
@@ -125,9 +119,9 @@ def write_predictions(prediction: Prediction, source: str | Path, target: Path, 
 
 def rehearsal_rows(prepared: Prepared, session: Session) -> pd.DataFrame | None:
     """The first chunk of `dataset.predict_path`, for the audit."""
-    config, needed = prepared.table.config, prepared.setup.task.schema.needed
+    config, schema = prepared.table.config, prepared.setup.task.schema
     if not (path := config.dataset.predict_path):
         return None
     return session.remember(
-        "new_rows", prepared.key, lambda: next(iter(read_new_rows(path, config, needed)), None)
+        "new_rows", prepared.key, lambda: next(iter(read_new_rows(path, config, schema)), None)
     )

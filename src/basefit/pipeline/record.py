@@ -20,8 +20,8 @@ from basefit.config.compose import Job
 from basefit.config.user_code import source_hash
 from basefit.config.validate import plain
 from basefit.config.words import command
-from basefit.data.inference import MOST_STRAYS
 from basefit.data.schema import stray_notes
+from basefit.data.strays import MOST_STRAYS
 from basefit.data.table import Table
 from basefit.errors import BasefitError, encodable
 from basefit.evaluation.setup import Setup

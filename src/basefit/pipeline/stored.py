@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from basefit.data.snapshot import load_snapshot
-from basefit.data.table import Table
+from basefit.data.schema import Schema
+from basefit.data.table import Table, stored_table
 from basefit.data.task import make_task
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.pipeline.prepare import make_setup
-from basefit.runs.folder import RunFolder, readable, snapshot_path
+from basefit.runs.files import read_json
+from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.splitting.fold import Fold
 from basefit.splitting.seal import carve
 from basefit.splitting.split import folds_from_frame
@@ -28,8 +29,9 @@ class StoredRun:
         path = snapshot_path(self.folder.outputs, facts["hash"])
         if not path.exists():
             raise BasefitError(f"The run's copy of its table, {path}, is gone. Restore it, or run again.")
-        with readable(path):
-            return load_snapshot(path, self.folder.config, facts["given_test"], facts["source"])
+        description = self.folder.file("models.json")
+        schema = Schema.from_json(read_json(description)["schema"]) if description.exists() else None
+        return stored_table(path, self.folder.config, facts["given_test"], facts["source"], schema)
 
     @cached_property
     def parts(self) -> tuple[tuple[Fold, ...], np.ndarray]:
@@ -40,6 +42,7 @@ class StoredRun:
     def setup(self) -> Setup:
         (folds, test), seal = self.parts, carve(self.table)
         # The stored split has the last word on which rows are sealed.
-        task = make_task(self.table, np.setdiff1d(seal.rows, test), seal.roles)
+        used = np.unique(np.concatenate([part for fold in folds for part in (fold.train, fold.val)]))
+        task = make_task(self.table, seal.rows if np.array_equal(seal.test, test) else used, seal.roles)
         method = self.folder.finished["split"]["method"]
         return make_setup(self.table.config, task, tuple(folds), method, self.progress)

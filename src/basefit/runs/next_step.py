@@ -31,6 +31,7 @@ def repeat_step(result: dict[str, Any], changes: Sequence[str] = ()) -> list[str
     flags, own = result["flags"], result["overrides"]
     if result.get("from_frame"):
         # No command line can name a DataFrame, so its snapshot stands in.
-        snapshot = snapshot_path(Path(result["config"]["outputs"]), result["table"]["hash"])
+        name = result["table"].get("snapshot", result["table"]["hash"])
+        snapshot = snapshot_path(Path(result["config"]["outputs"]), name)
         own = merge_overrides(own, [override("dataset.path", snapshot)])
     return ["run", *flags, *merge_overrides(own, changes)]

@@ -9,7 +9,6 @@ import numpy as np
 from basefit.data.columns import label_key, missing_labels
 from basefit.data.roles import NO_TIME, Roles, gap_of, read_roles
 from basefit.data.table import Table
-from basefit.data.target import read_target
 from basefit.errors import BasefitError, count
 from basefit.findings import Finding
 from basefit.splitting.copies import Copies, copies_finding, find_copies
@@ -89,9 +88,14 @@ def _usable(table: Table, roles: Roles, notes: list[str]) -> np.ndarray:
         [missing_labels(table.frame[name], config.dataset) for name in config.target_columns], axis=0
     )
     if blank.any():
-        notes.append(f"{count(blank.sum(), 'row')} with no target left out.")
+        notes.append(
+            f"{count(blank.sum(), 'row')} with no target left out{table.where(np.flatnonzero(blank))}."
+        )
     if roles.time is not None and (undated := (roles.time == NO_TIME) & ~blank).any():
-        notes.append(f"{count(undated.sum(), 'row')} with no readable {config.dataset.time!r} left out.")
+        lines = table.where(np.flatnonzero(undated))
+        notes.append(
+            f"{count(undated.sum(), 'row')} with no readable {config.dataset.time!r} left out{lines}."
+        )
         blank |= undated
     if table.given_test and blank[-table.given_test :].all():
         raise BasefitError(
@@ -102,11 +106,12 @@ def _usable(table: Table, roles: Roles, notes: list[str]) -> np.ndarray:
 
 def _readable(table: Table, rows: np.ndarray, notes: list[str]) -> np.ndarray:
     columns = [table.frame[name].iloc[rows] for name in table.config.target_columns]
-    values = [read_target(column, table.config)[0].values(column, table.config.dataset) for column in columns]
+    values = [table.target(column.name, rows)[0].values(column, table.config.dataset) for column in columns]
     if (unread := np.isnan(values).all(axis=0)).any():
         example = columns[0][unread].iloc[0]
         notes.append(
-            f"{count(unread.sum(), 'row')} left out whose target is no finite number, such as {example!s}."
+            f"{count(unread.sum(), 'row')} left out whose target is no finite number, such as {example!s}"
+            f"{table.where(rows[unread])}."
         )
     return np.asarray(rows[~unread])
 
@@ -148,9 +153,7 @@ def _random(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
             "splitter.test.size; 0 means no test set."
         )
     refuse_lone_classes(table, rows)
-    outcomes = tuple(
-        read_target(table.frame[name].iloc[rows], config)[0].outcome for name in config.target_columns
-    )
+    outcomes = tuple(table.target(name, rows)[0].outcome for name in config.target_columns)
     levels = [level.codes for level in strata_of(table, rows, outcomes)]
     held = divide([size, len(rows) - size], levels, units, [config.splitter.test.seed, TEST_STREAM]) == 0
     return rows[~held], rows[held]

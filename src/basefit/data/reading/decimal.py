@@ -1,49 +1,72 @@
 """A file's decimal mark, which settles its columns of values like `1,234` or `1.234`."""
 
-import re
-
+import numpy as np
 import pandas as pd
 
 from basefit.data.reading.plain import as_numbers
 from basefit.data.values import numbers
 from basefit.errors import BasefitError
 
+ROWS_SAMPLED = 200
+
 
 def with_file_decimal(
-    frame: pd.DataFrame, verbatim: set[str], new: bool = False
+    frame: pd.DataFrame, verbatim: set[str], new: bool = False, well_formed: bool = True
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Rewrite such columns by the mark that the others show. `new` rows have stored types to fall back on."""
-    shown, unsure = set[str](), []
-    for name, texts in frame.iloc[:: max(1, len(frame) // 200)].items():
-        if name not in verbatim and (marks := _marks_in(texts)) is not None:
-            shown |= marks
-            unsure += [name] * (not marks)
+    """Rewrite such columns by the mark that the others show. `new` rows have stored types to fall back on.
+
+    Unless `well_formed`, any digits with marks between them count as numbers, even 13.01.2021.
+    """
+    texts = [name for name, dtype in frame.dtypes.items() if dtype == "str" and name not in verbatim]
+    marks = _marks_by_column(frame[texts].iloc[:: max(1, len(frame) // ROWS_SAMPLED)], well_formed)
+    shown, unsure = [mark for mark in ".," if marks[mark].any()], marks.index[~marks.any(axis=1)]
     if not shown and not new:
         for name in unsure:
             _refuse_dotted_thousands(name, frame[name])
     if len(shown) != 1:
         return frame, []
-    decimal, notes = shown.pop(), []
+    decimal, notes, rewritten = shown[0], [], dict[str, pd.Series]()
     for name in unsure:
-        texts = frame[name]
-        if decimal == "." and not texts.str.contains(",").any():
+        written = frame[name]
+        if decimal == "." and not written.str.contains(",").any():
             # As numbers, they are safe from a stored type that would take the point for thousands.
-            frame = frame.assign(**{name: as_numbers(texts)}) if new else frame
-            continue
-        if any(numbers.marks_shown(numbers.parts_of(texts.drop_duplicates())["digits"]).values()):
-            continue
-        plain = texts.str.replace(rf"([0-9])[{numbers.OTHER_MARK[decimal]}]([0-9])", r"\1\2", regex=True)
-        frame = frame.assign(**{name: plain.str.replace(r"([0-9]),([0-9])", r"\1.\2", regex=True)})
-        row = (frame[name] != texts.fillna("")).where(texts.notna(), False).idxmax()
-        notes.append(
-            f"In {name!r}, {texts[row]} is read as {frame[name][row]}, since other columns have the decimal "
-            f"mark '{decimal}'. dataset.decimal overrules."
-        )
-    return frame, notes
+            rewritten |= {name: as_numbers(written)} if new else {}
+        elif not any(numbers.marks_shown(numbers.parts_of(written.drop_duplicates())["digits"]).values()):
+            plain = written.str.replace(
+                rf"([0-9])[{numbers.OTHER_MARK[decimal]}]([0-9])", r"\1\2", regex=True
+            )
+            rewritten[name] = plain = plain.str.replace(r"([0-9]),([0-9])", r"\1.\2", regex=True)
+            row = (written.notna() & (plain != written)).idxmax()
+            notes.append(
+                f"In {name!r}, {written[row]} is read as {plain[row]}, since other columns have the decimal "
+                f"mark '{decimal}'. dataset.decimal overrules."
+            )
+    return frame.assign(**rewritten) if rewritten else frame, notes
+
+
+def _marks_by_column(sample: pd.DataFrame, well_formed: bool) -> pd.DataFrame:
+    """For each column of numbers with a point or a comma, whether it proves each to be the decimal mark.
+
+    All cells are read at once, since a call for each of a thousand columns costs far more than its cells.
+    """
+    cells = pd.Series(sample.to_numpy(object).ravel(), np.tile(sample.columns, len(sample)), "str").dropna()
+    cells = cells[cells.str.contains("[0-9][.,][0-9]").groupby(level=0).transform("any")]
+    column, cells = cells.index, cells.reset_index(drop=True)
+    digits = numbers.parts_of(cells)["digits"]
+    point, comma = numbers.fits(digits, "."), numbers.fits(digits, ",")
+    facts = {
+        "number": point | comma if well_formed else digits.notna(),
+        ".": point & ~comma,
+        ",": comma & ~point,
+    }
+    shares = pd.DataFrame(facts).groupby(column, sort=False).mean()
+    return shares.loc[shares["number"] > 0.8, [".", ","]] > 0
 
 
 def _refuse_dotted_thousands(name: str, texts: pd.Series) -> None:
     """`1.674` beside `850`, or in euros, is no ordinary number with three decimals."""
+    if not texts.str.contains("^[^.]*[0-9]{3}[^.]*$|€|(?i:eur)").any():
+        return
     parts = numbers.parts_of(texts.dropna().drop_duplicates())
     digits = parts["digits"].dropna()
     dotted = digits[digits.str.contains(".", regex=False)]
@@ -55,16 +78,3 @@ def _refuse_dotted_thousands(name: str, texts: pd.Series) -> None:
             "and nothing shows whether its point marks thousands or decimals. "
             "Set 'dataset.decimal=\",\"' for thousands, or dataset.decimal=. for decimals."
         )
-
-
-def _marks_in(texts: pd.Series) -> set[str] | None:
-    """The decimal marks that a column proves; None unless it holds numbers with a point or a comma."""
-    cells = [text for text in texts.tolist() if isinstance(text, str)]
-    if not re.search("[0-9][.,][0-9]", "\n".join(cells)):
-        return None
-    if all(re.fullmatch(r"-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))", text) for text in cells[:5]):
-        return {"."}
-    digits = numbers.parts_of(texts.dropna())["digits"]
-    if digits.notna().mean() <= 0.8:
-        return None
-    return {mark for mark, n in numbers.marks_shown(digits).items() if n}

@@ -21,13 +21,13 @@ from basefit.data.reading.dialect import (
     find_dialect,
     usual_width,
 )
-from basefit.data.reading.plain import trimmed
+from basefit.data.reading.plain import trimmed_frame
 from basefit.data.reading.ragged import evened, without_footer
+from basefit.data.reading.rows import Rows
 from basefit.data.reading.text import opened_text
 from basefit.errors import BasefitError
 
 BLOCK = 2**23  # characters
-Block = tuple[pd.DataFrame, list[str], bool]  # with its notes, and whether it is the last
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Layout:
     notes: list[str]
 
 
-def delimited_blocks(path: Path, dataset: Dataset, wanted: Collection[str]) -> Iterator[Block]:
+def delimited_blocks(path: Path, dataset: Dataset, wanted: Collection[str]) -> Iterator[tuple[Rows, bool]]:
+    """Each block, and whether it is the last."""
     with opened_text(path, dataset.encoding) as stream:
         lines = stream.readlines(BLOCK)
         layout = _layout(lines, path, dataset, wanted)
@@ -54,7 +55,7 @@ def delimited_blocks(path: Path, dataset: Dataset, wanted: Collection[str]) -> I
                     "is not closed at the end of "
                     "its cell. Mend it, or set dataset.quoted=false if the marks are ordinary characters."
                 ) from None
-            yield frame, notes + more, not later
+            yield Rows(frame, "line", (*notes, *more), cells=True), not later
             if not later:
                 return
             lines, above, notes = later, above + len(lines), []
@@ -69,13 +70,14 @@ def _layout(lines: list[str], path: Path, dataset: Dataset, wanted: Collection[s
             f"{path} is full of zero bytes, like UTF-16. Set dataset.encoding, or check the file."
         )
     head[0] = lines[0] = head[0].removeprefix("\ufeff")
+    if any(line.lower().startswith("@relation ") for line in head):
+        raise BasefitError(f"{path} is ARFF, which basefit does not read. Save it as CSV, Excel or Parquet.")
     if hint := re.fullmatch(r'"?sep=(.)"?\s*', head[0]):  # Excel's own convention
         head[0], sep = "\n", sep or hint[1]
     dialect = find_dialect(head, sep, dataset, wanted)
     records = list(islice(dialect.records(head), headers.rows_searched(dataset)))
     rows = [cells for cells, _ in records]
-    header, first = headers.find_header(rows, dataset, wanted)
-    cells = None if header is None else rows[header]
+    header, first, cells = headers.find_header(rows, dataset, wanted)
     width = usual_width(rows) if cells is None else len(cells)
     named = max(map(headers.reach, rows[first:] if cells is None else [cells]))
     if named <= len(dataset.names) <= width:
@@ -102,19 +104,21 @@ def _parse(
 ) -> tuple[pd.DataFrame, list[str]]:
     frame, notes = _regular("".join(lines), layout), list[str]()
     if frame is None:
-        records = [
-            (cells, above + n) for cells, n in layout.dialect.records(lines, strict=True) if any(cells)
-        ]
+        ends = list(layout.dialect.records(lines, strict=True))
+        starts = [above + 1, *(above + 1 + end for _, end in ends)]
+        records = [(cells, line) for (cells, _), line in zip(ends, starts, strict=False) if any(cells)]
         if last and layout.named > 1:
             records, notes = without_footer(records)
         rows, more = evened(records, layout.named, len(layout.names), ragged)
-        frame, notes = pd.DataFrame(rows, columns=layout.names, dtype="str"), notes + more
-    elif (
+        return trimmed_frame(pd.DataFrame(list(rows.values()), list(rows), layout.names, "str")), notes + more
+    if (
         max(map(len, lines)) > LONGEST_CELL
         and max(t.str.len().max() for _, t in frame.items()) > LONGEST_CELL
     ):
         raise BasefitError(TOO_LONG)
-    return pd.DataFrame({name: trimmed(texts) for name, texts in frame.items()}, copy=False), notes
+    numbers = pd.RangeIndex(above + 1, above + 1 + len(lines))
+    filled = numbers if len(frame) == len(lines) else numbers[[bool(line.strip("\r\n")) for line in lines]]
+    return trimmed_frame(frame.set_axis(filled)), notes
 
 
 def _regular(body: str, layout: Layout) -> pd.DataFrame | None:
@@ -134,5 +138,5 @@ def _regular(body: str, layout: Layout) -> pd.DataFrame | None:
         return None
     frame = table.to_pandas()
     # A stray quotation mark swallows the lines after it, which only the strict reader notices.
-    swallowed = quoted and any(texts.str.contains("[\r\n]").any() for _, texts in frame.items())
+    swallowed = quoted and len(frame) != len(re.findall(r"[^\r\n]+", body))
     return None if swallowed else frame

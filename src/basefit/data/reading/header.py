@@ -3,12 +3,13 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 
 from basefit.config.schema import Dataset
 from basefit.data.values.labels import fold
 from basefit.errors import BasefitError, count, listing
 
-MOST_COLUMNS = 20_000
+MOST_COLUMNS = 100_000
 ROWS_SEARCHED = 100
 Rows = Sequence[Sequence[str]]
 
@@ -37,26 +38,44 @@ def row_naming(rows: Rows, wanted: Collection[str]) -> int | None:
     return next((at for at in best if filled(rows[at]) >= usual - 1), best[0])
 
 
-def find_header(rows: Rows, dataset: Dataset, wanted: Collection[str]) -> tuple[int | None, int]:
-    """The header's position, if there is one, and that of the first row of data."""
+def find_header(
+    rows: Rows, dataset: Dataset, wanted: Collection[str]
+) -> tuple[int | None, int, Sequence[str] | None]:
+    """The header's position, that of the first row of data, and the header's cells."""
     header = dataset.header
     if isinstance(header, int) and not isinstance(header, bool):
         if header >= len(rows):
             raise BasefitError(
                 f"dataset.header={header} is past the end: there are {count(len(rows), 'row')}."
             )
-        return header, header + 1
+        return header, header + 1, rows[header]
     if header is False or header is None:
-        return None, 0
+        return None, 0, None
     usual = _usual_fill(rows)
     first = next((at for at, row in enumerate(rows) if filled(row) > usual / 2), 0)
     named = row_naming(rows, dataset.names or wanted)
     if dataset.names and header == "auto":
         repeats = named is not None and len({*map(fold, rows[named])} & {*map(fold, dataset.names)})
         if repeats <= len(dataset.names) / 2:
-            return None, 0
+            return None, 0, None
     at = first if named is None else named
-    return at, at + 1
+    cells = [cell for cell in rows[at] if cell.strip()]
+    if not dataset.names and (len(set(cells)) < len(cells) or (wanted and named is None)):
+        # A header of two rows: groups of columns, and under them names that need their group.
+        for top in range(max(0, at - 1), min(at + 1, len(rows) - 1)):
+            joined = _joined(rows[top], rows[top + 1])
+            names_it = row_naming([joined], wanted) is not None
+            if (names_it or (top < at and filled(rows[top]) > 1)) and len(set(joined)) == len(joined):
+                return top, top + 2, joined
+    return at, at + 1, rows[at]
+
+
+def _joined(groups: Sequence[str], names: Sequence[str]) -> list[str]:
+    group, joined = "", []
+    for above, name in zip_longest(groups, names, fillvalue=""):
+        group = above.strip() or group
+        joined.append(f"{group} {name.strip()}".strip())
+    return joined
 
 
 def column_names(cells: Sequence[str] | None, width: int, dataset: Dataset) -> list[str]:

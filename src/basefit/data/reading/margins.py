@@ -1,11 +1,13 @@
 """Rows that a report puts around its data: units, repeated headers, totals and footnotes."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from basefit.data.reading.rows import Rows, places
 from basefit.data.values.labels import NO_NUMBER, fold, spelled_as
 from basefit.data.values.numbers import marks_shown, parts_of, read_numbers
 from basefit.errors import count, listing
@@ -14,45 +16,46 @@ TOTAL_WORDS = "(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|average|m
 TOTAL = f"(?i)(?:{TOTAL_WORDS}|all|overall)(?::| |$)"
 SUBTOTAL = "(?i)(?:^| )(?:(?:sub-?)?total|summe|zwischensumme|ergebnis)(?::| |$)|小计|小計|汇总"
 TOTAL_ALONE = re.compile(f"(?i)(?:{TOTAL_WORDS}):?")
-MOST_BELOW = 5
+MOST_BELOW, MOST_SUBHEADERS = 5, 4
 
 
-def without_margins(frame: pd.DataFrame, top: bool, bottom: bool) -> tuple[pd.DataFrame, list[str]]:
-    """A block of text without the rows that hold no data, and notes on them."""
-    notes = []
-    if frame.shape[1] > 1 and (repeats := _repeated_headers(frame)):
-        frame = frame.drop(index=repeats)
-        notes.append(f"{count(len(repeats), 'row')} repeating the header left out.")
-    if top and len(frame) > 3 and _is_units(frame):
-        notes.append(f"The row under the header is left out, as units or subtitles: {_shown(frame.iloc[0])}.")
-        frame = frame.iloc[1:]
+def without_margins(rows: Rows, top: bool, bottom: bool) -> Rows:
+    """A block of text without the rows that hold no data, and with notes on them."""
+    if rows.frame.shape[1] > 1 and (repeats := _repeated_headers(rows.frame)):
+        rows = _without(rows, repeats, f"{count(len(repeats), 'row')} repeating the header left out")
+    if top and (under := _subheaders(rows.frame)):
+        what = f"{count(under, 'row')} under the header left out, as units or subtitles"
+        rows = _without(rows, rows.frame.index[:under], what, shown=True)
     for _ in range(MOST_BELOW * bottom):
+        frame = rows.frame
         if len(frame) <= 3 or not (kind := "note" if _is_note(frame) else "total" * _is_total(frame)):
             break
-        notes.append(f"The last row is left out, as a {kind}: {_shown(frame.iloc[-1])}.")
-        frame = frame.iloc[:-1]
-    if subtotals := _subtotals(frame):
-        notes.append(
-            f"{count(len(subtotals), 'subtotal')} left out, such as: {_shown(frame.loc[subtotals[0]])}."
-        )
-        frame = frame.drop(index=subtotals)
-    return frame.reset_index(drop=True), notes
+        rows = _without(rows, frame.index[-1:], f"The last row is left out, as a {kind}", shown=True)
+    if subtotals := _subtotals(rows.frame):
+        rows = _without(rows, subtotals, f"{count(len(subtotals), 'subtotal')} left out", shown=True)
+    return rows
 
 
-def without_empty_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    empty = np.ones(len(frame), bool)
-    for _, values in frame.items():
+def without_empty_rows(rows: Rows) -> Rows:
+    empty = np.ones(len(rows.frame), bool)
+    for _, values in rows.frame.items():
         empty &= values.isna().to_numpy()
         if not empty.any():
-            return frame, []
-    return frame[~empty].reset_index(drop=True), [f"{count(int(empty.sum()), 'empty row')} left out."]
+            return rows
+    return _without(rows, rows.frame.index[empty], f"{count(int(empty.sum()), 'empty row')} left out")
 
 
-def without_empty_ends(frame: pd.DataFrame, top: bool, bottom: bool) -> pd.DataFrame:
+def without_empty_ends(rows: Rows, top: bool, bottom: bool) -> Rows:
     """An empty row between others stays, so that predictions line up with the file."""
-    filled = frame.notna().any(axis=1)
+    filled = rows.frame.notna().any(axis=1)
     kept = (filled.cummax() | (not top)) & (filled[::-1].cummax() | (not bottom))
-    return frame if kept.all() else frame[kept].reset_index(drop=True)
+    return rows if kept.all() else replace(rows, frame=rows.frame[kept])
+
+
+def _without(rows: Rows, lines: pd.Index | list[int], what: str, shown: bool = False) -> Rows:
+    example = f": {_shown(rows.frame.loc[lines[0]])}" if shown else ""
+    note = f"{what} ({places(rows.place, pd.Index(lines))}){example}."
+    return replace(rows, frame=rows.frame.drop(index=lines), notes=(*rows.notes, note))
 
 
 def _shown(row: pd.Series) -> str:
@@ -74,16 +77,37 @@ def _are_numbers(cells: pd.DataFrame) -> np.ndarray:
     return np.asarray(parts_of(flat)["digits"].notna()).reshape(cells.shape)
 
 
-def _is_units(frame: pd.DataFrame) -> bool:
-    top, first = frame.iloc[:21, :200], frame.iloc[0, :200].astype("str")
+def _subheaders(frame: pd.DataFrame) -> int:
+    """How many of the first rows have words where the rest have numbers."""
+    top = frame.iloc[: 20 + MOST_SUBHEADERS, :200]
     numbers = _are_numbers(top)
-    numeric = numbers[1:].mean(axis=0) > 0.7
-    words = first.notna().to_numpy() & ~spelled_as(first, NO_NUMBER)
-    if numbers[0].any() or not numeric.any() or (words & numeric).sum() < numeric.sum() / 2:
-        return False
-    # A row of data with a stray word has labels that other rows have too.
-    repeated = any((frame[name] == first[name]).sum() > 1 for name in first.index[words])
-    return not repeated and ((words & numeric).sum() > 1 or not (words & ~numeric).any())
+    for at in range(min(MOST_SUBHEADERS, len(frame) - 3)):
+        first, below = top.iloc[at].astype("str"), numbers[max(at + 1, min(MOST_SUBHEADERS, len(top) - 3)) :]
+        numeric = below.sum(axis=0) > 0.7 * top.iloc[-len(below) :].count().to_numpy()
+        words = first.notna().to_numpy() & ~spelled_as(first, NO_NUMBER)
+        # A row of data with a stray word has labels that other rows have too.
+        if numbers[at].any() or any(
+            (frame[n].iloc[at + 1 :] == first[n]).sum() > 0 for n in first.index[words]
+        ):
+            return at
+        # Under several header rows, pandas writes the name of its index in a row of its own.
+        names_index = at > 0 and words[0] and words.sum() == 1
+        in_numbers, in_labels = (words & numeric).sum(), (words & ~numeric).sum()
+        if not names_index and (
+            in_numbers < max(1, numeric.sum() / 2)
+            or (in_numbers == 1 and in_labels and not _fills_few_labels(frame, at))
+        ):
+            return at
+    return max(0, min(MOST_SUBHEADERS, len(frame) - 3))
+
+
+def _fills_few_labels(frame: pd.DataFrame, at: int) -> bool:
+    """Whether the row has a word of its own in a column of a few labels."""
+    return any(
+        0 < texts.iloc[at + 1 : 200].nunique() <= len(texts[:200]) / 10
+        for _, texts in frame.iloc[:, :200].items()
+        if pd.notna(texts.iloc[at])
+    )
 
 
 def _is_note(frame: pd.DataFrame) -> bool:

@@ -15,6 +15,7 @@ from basefit.data.values import numbers
 from basefit.data.values.labels import NO_NUMBER, as_text, fold, per_distinct, spelled_as
 from basefit.errors import listing
 
+MONTH_DOT_YEAR = re.compile(r"0[1-9]\.[0-9]{4}")
 LOSES_DIGITS = r"^[+-]?(?:0[0-9]+|[0-9]{16,})$"
 
 
@@ -25,6 +26,7 @@ def verbatim_columns(config: Config) -> set[str]:
         dataset.id,
         dataset.group,
         dataset.time,
+        dataset.time_of_day,
         dataset.segment,
         *dataset.series,
         *dataset.categorical,
@@ -34,15 +36,18 @@ def verbatim_columns(config: Config) -> set[str]:
 
 
 def trimmed(texts: pd.Series) -> pd.Series:
-    texts = texts.str.strip()
-    blank = texts == ""
-    return texts.mask(blank) if blank.any() else texts
+    cells = pc.utf8_trim_whitespace(pa.array(texts))
+    return pd.Series(pc.if_else(pc.equal(cells, ""), None, cells), texts.index, "str")
+
+
+def trimmed_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({name: trimmed(texts) for name, texts in frame.items()}, frame.index, copy=False)
 
 
 def cell_text(cell: object) -> str | None:
     """One cell of a sheet, a record or a column of objects, as a text file would hold it."""
-    if isinstance(cell, str):
-        return cell
+    if isinstance(cell, str):  # no file can hold a lone surrogate
+        return cell if cell.isascii() else cell.encode(errors="backslashreplace").decode()
     if (
         cell is None
         or cell is pd.NA
@@ -52,6 +57,8 @@ def cell_text(cell: object) -> str | None:
         return None
     if isinstance(cell, dt.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(cell, dt.timedelta | np.ndarray):
+        return str(cell.tolist() if isinstance(cell, np.ndarray) else pd.Timedelta(cell))
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
 
 
@@ -75,9 +82,7 @@ def from_typed(values: pd.Series) -> pd.Series:
         floats = values.to_numpy(np.float32 if single else float, na_value=np.nan)
         exact = pa.array(floats).cast(pa.string()).cast(pa.float64()).to_numpy() if single else floats
         return pd.Series(exact, index=values.index)
-    elif kind == "m":
-        return values.dt.total_seconds().astype(float)
-    elif kind in "Mb":
+    elif kind in "mMb":
         return per_distinct(values, _texts)
     return trimmed(values.astype("str") if isinstance(values.dtype, pd.StringDtype) else _texts(values))
 
@@ -94,7 +99,7 @@ def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
     head = filter(None, cells[:20].to_pylist())
     if not all(re.fullmatch(numbers.PLAIN, text) or fold(text) in NO_NUMBER for text in head):
         return texts
-    if any(re.fullmatch(r"0[1-9]\.[0-9]{4}", text or "") for text in cells[:200].to_pylist()):
+    if any(MONTH_DOT_YEAR.fullmatch(text or "") for text in cells[:200].to_pylist()):
         return texts  # 03.2021 is a month
     if decimal == "," and texts.str.contains(".", regex=False).any():
         return texts
@@ -110,7 +115,7 @@ def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
         return pd.Series(floats, index=texts.index)
     if whole.all() and texts.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
         return pd.Series(pc.cast(cells, pa.int64()).to_numpy(), index=texts.index)
-    if texts[whole].str.contains(LOSES_DIGITS).any():
+    if pc.any(pc.match_substring_regex(cells.filter(whole), LOSES_DIGITS)).as_py():
         return texts
     return pd.Series(floats, index=texts.index)
 
@@ -121,12 +126,13 @@ def settled(frame: pd.DataFrame, config: Config, decimal: str | None) -> tuple[p
     for name, texts in frame.items():
         values = as_numbers(texts, decimal)
         if texts.dtype == "str" and values.dtype.kind == "f":
-            lost = texts[values.isna().to_numpy()].dropna()
+            blank = np.isnan(values.to_numpy())
+            lost = texts[blank].dropna().unique() if blank.any() else ()
             if name in verbatim:
-                values, lost = texts, lost[:0]
+                values, lost = texts, ()
             elif name in config.target_columns and not texts[values.notna()].str.contains("[.eEiI]").any():
                 values = as_text(values)  # whole labels stay whole beside blanks
-            for word in lost.unique():
+            for word in lost:
                 words.setdefault(word, []).append(name)
         columns[name] = values
     names = list(dict.fromkeys(name for names in words.values() for name in names))

@@ -16,12 +16,12 @@ def without_footer(records: Records) -> tuple[Records, list[str]]:
     while end > max(1, len(records) - MOST_FOOTER_LINES) and len(records[end - 1][0]) == 1:
         end -= 1
     footer = [repr(cells[0]) for cells, _ in records[end:]]
-    return records[:end], [f"Skipped below the table: {listing(footer, 2)}."] * bool(footer)
+    return records[:end], [f"Skipped from line {records[end][1]:,}: {listing(footer, 2)}."] if footer else []
 
 
-def evened(records: Records, named: int, width: int, ragged: str) -> tuple[list[list[str]], list[str]]:
-    """Rows of `width` cells. A row needs the first `named` of them."""
-    rows, odd, clipped = [], [], []
+def evened(records: Records, named: int, width: int, ragged: str) -> tuple[dict[int, list[str]], list[str]]:
+    """Rows of `width` cells, by line. A row needs the first `named` of them."""
+    rows, odd, clipped = {}, [], []
     ends_blank = _blank_ends([cells for cells, _ in records if len(cells) >= named])
     for cells, line in records:
         too_long, too_short = (
@@ -42,7 +42,7 @@ def evened(records: Records, named: int, width: int, ragged: str) -> tuple[list[
             odd.append(line)
             if ragged == "skip":
                 continue
-        rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
+        rows[line] = cells if len(cells) == width else (cells + [""] * width)[:width]
     done = "left out" if ragged == "skip" else "filled with blanks"
     return rows, [
         *[f"{count(len(clipped), 'short row')} read as ending in blank cells."] * bool(clipped),

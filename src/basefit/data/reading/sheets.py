@@ -6,38 +6,56 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from basefit.config.schema import Dataset
 from basefit.data.reading import header as headers
-from basefit.data.reading.plain import cell_text, holds_fractions, trimmed
+from basefit.data.reading.plain import cell_text, holds_fractions, trimmed_frame
+from basefit.data.reading.rows import Rows
 from basefit.data.reading.text import check_unpacked
-from basefit.errors import BasefitError, listing, suggest
+from basefit.errors import BasefitError, count, listing, suggest
 
 
-def read_sheet(
-    path: Path, dataset: Dataset, wanted: Collection[str]
-) -> tuple[pd.DataFrame, list[str], set[str]]:
-    """The sheet, notes on it, and the columns whose fractions were stored as numbers."""
+def read_sheet(path: Path, dataset: Dataset, wanted: Collection[str]) -> Rows:
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 check_unpacked(path, sum(member.file_size for member in archive.infolist()))
         with CalamineWorkbook.from_path(path) as book:
             name, notes = _choose(book, dataset, wanted)
-            cells = _cells(book, name)
+            sheet = book.get_sheet_by_name(name)
+            cells = _cells(sheet)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise BasefitError(f"{path} cannot be read as a workbook: {error}.") from None
     if not (rows := _texts(cells, dataset)):
         raise BasefitError(f"The sheet {name!r} of {path} is empty. Choose another with dataset.sheet.")
     head = rows[: headers.rows_searched(dataset)]
-    header, first = headers.find_header(head, dataset, wanted)
+    header, first, written = headers.find_header(head, dataset, wanted)
     headers.check_names(dataset, len(rows[0]))
-    names = headers.column_names(None if header is None else rows[header], len(rows[0]), dataset)
-    frame = pd.DataFrame(rows[first:], columns=names, dtype="str")
-    columns = {name: trimmed(texts) for name, texts in frame.items()}
+    names = headers.column_names(written, len(rows[0]), dataset)
+    notes += headers.skipped_note(rows, header) + _fill_merged(rows, sheet, first)
+    frame = pd.DataFrame(rows[first:], range(first + 1, len(rows) + 1), names, "str")
     native = {name for name, *column in zip(names, *cells[first:], strict=True) if holds_fractions(column)}
-    return pd.DataFrame(columns, copy=False), notes + headers.skipped_note(rows, header), native
+    return Rows(trimmed_frame(frame), "row", tuple(notes), frozenset(native), cells=True)
+
+
+def _fill_merged(rows: list[list[str]], sheet: CalamineSheet, first: int) -> list[str]:
+    """A merged cell's value stands in its first cell alone, and holds for all of them."""
+    filled, margin = 0, sheet.start[1] if sheet.start else 0
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        left, right = left - margin, min(right - margin, len(rows[0]) - 1)
+        # A lone value across a row is a heading or a footnote.
+        if (
+            first <= top < len(rows)
+            and 0 <= left <= right
+            and (left == right or headers.filled(rows[top]) > 1)
+        ):
+            filled += 1
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [rows[top][left]] * (right - left + 1)
+    return [f"{count(filled, 'merged cell')} read as holding for each row and column that it spans."] * bool(
+        filled
+    )
 
 
 def _texts(cells: list[list[Any]], dataset: Dataset) -> list[list[str]]:
@@ -50,8 +68,7 @@ def _texts(cells: list[list[Any]], dataset: Dataset) -> list[list[str]]:
     return [[text(cell) for cell in row] for row in cells]
 
 
-def _cells(book: CalamineWorkbook, name: str, most: int | None = None) -> list[list[Any]]:
-    sheet = book.get_sheet_by_name(name)
+def _cells(sheet: CalamineSheet, most: int | None = None) -> list[list[Any]]:
     headers.check_width(sheet.width)
     rows: list[list[Any]] = sheet.to_python(nrows=most)
     # Blank rows at the top still count for dataset.header.
@@ -73,7 +90,9 @@ def _choose(book: CalamineWorkbook, dataset: Dataset, wanted: Collection[str]) -
     ] or names
     if len(shown) == 1:
         return shown[0], []
-    heads = {name: _texts(_cells(book, name, headers.ROWS_SEARCHED), dataset) for name in shown}
+    heads = {
+        name: _texts(_cells(book.get_sheet_by_name(name), headers.ROWS_SEARCHED), dataset) for name in shown
+    }
     found = {name: at for name, rows in heads.items() if (at := headers.row_naming(rows, wanted)) is not None}
     # A sheet that describes the columns names the target too, but further down.
     topmost = [name for name, at in found.items() if not headers.skipped_note(heads[name], at)] or list(found)

@@ -1,63 +1,112 @@
-"""Dates as people write them."""
+"""Dates as people write them. A text is cut into day, clock and offset, and pandas reads each."""
 
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from basefit.data.values.durations import read_durations
+from basefit.data.values.labels import per_distinct
+from basefit.data.values.zones import OFFSET, read_offset
 from basefit.errors import BasefitError
 
-CLOCK = r"(?:[T ,]+[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?)?"
-OFFSET = r" ?(?:Z|UTC|GMT|[+-][0-9]{2}(?::?[0-9]{2})?)"
-TAIL = rf"({CLOCK}(?:{OFFSET})?)"
+CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp][Mm])?"
+STAMP = rf"(?s)^(?P<day>.*?)(?:(?:[T ,_]+| at )(?P<clock>{CLOCK}) ?(?P<offset>{OFFSET})?(?:\[.+\])?)?$"
 YEAR = r"((?:1[6-9]|2[0-2])[0-9]{2})"
-YEAR_FIRST = rf"^{YEAR}[-/.]([0-9]{{1,2}})[-/.]([0-9]{{1,2}}){TAIL}$"
-YEAR_LAST = rf"^([0-9]{{1,2}})[-/.]([0-9]{{1,2}})[-/.]([0-9]{{4}}|[0-9]{{2}}){TAIL}$"
-MONTH_NAME = (
-    r"(?i)(^|[^a-z])(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
-    r"|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)([^a-z]|$)"
+RECENT_YEAR = r"((?:19|20)[0-9]{2})"
+YEAR_FIRST = rf"^{YEAR}[-/.]([0-9]{{1,2}})[-/.]([0-9]{{1,2}})$"
+YEAR_LAST = r"^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})($|[T ,].*)"
+YEAR_AND_PERIOD = rf"^{RECENT_YEAR}[-.]?([0-9]{{1,2}})$"
+MONTHS = (
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
-NAMED_YEAR = r"[0-9]{4}|^[0-9]{1,2}[- ][A-Za-z]+[- ][0-9]{2}$"
+MONTH_NAME = rf"(?i)(^|[^a-z])({MONTHS})([^a-z]|$)"
+VERSION = r"([0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}"  # 1.2.10 is no date
+MONTH_AND_SHORT_YEAR = rf"(?i)^({MONTHS})-([0-9]{{2}})$"
+NAMED_YEAR = r"[0-9]{4}|^[0-9]{1,2}[- ]?[A-Za-z]+[- ]?[0-9]{2}$"
+DIGITS_ONLY = (
+    (rf"^{RECENT_YEAR}([0-9]{{4}})T?([01][0-9]|2[0-3])$", r"\1\2 \3:00"),
+    (rf"^{RECENT_YEAR}([0-9]{{4}})T?([01][0-9]|2[0-3])([0-5][0-9])$", r"\1\2 \3:\4"),
+    (rf"^{RECENT_YEAR}([0-9]{{4}})T?([01][0-9]|2[0-3])([0-5][0-9])([0-5][0-9])(Z?)$", r"\1\2 \3:\4:\5\6"),
+)
 REWRITES = (
     (r"^([0-9]{4}) ?年 ?([0-9]{1,2}) ?月 ?([0-9]{1,2}) ?日", r"\1-\2-\3"),
-    (rf"^{YEAR}(?:[-/]|年)([0-9]{{1,2}})月?$", r"\1-\2-01"),
+    (rf"^{YEAR}(?:[-/M]|年)([0-9]{{1,2}})月?$", r"\1-\2-01"),
     (rf"^([0-9]{{1,2}})[-/]{YEAR}$", r"\2-\1-01"),
-    (r"^(0[1-9]|1[0-2])\.((?:19|20)[0-9]{2})$", r"\2-\1-01"),
+    (rf"^(0[1-9]|1[0-2])\.{RECENT_YEAR}$", r"\2-\1-01"),
     (rf"^{YEAR}([01][0-9])([0-3][0-9])$", r"\1-\2-\3"),
+    (r"^([0-9-]{10})/[0-9-]{10}$", r"\1"),  # a week, as pandas writes it
+    (r"^([0-9]{1,2})\. ([0-9]{1,2})\. ([0-9]{4})$", r"\1.\2.\3"),
+    (MONTH_AND_SHORT_YEAR, r"01-\1-\2"),
     (rf"^Q([1-4])[- ]?{YEAR}$", r"\2Q\1"),
     *((rf"^{YEAR}[- ]?Q{quarter + 1}$", rf"\1-{3 * quarter + 1}-01") for quarter in range(4)),
 )
-ORDERS = {"dmy": r"\3-\2-\1\4", "mdy": r"\3-\1-\2\4", "ymd": r"\1-\2-\3\4"}
+PERIODS = {"month": r"\1-\2", "week": r"\1W\2", "quarter": r"\1Q\2"}
+ORDERS = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
 ORDER_FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y"}
 
 
-def read_dates(texts: pd.Series, order: str, local: bool, date_format: str | None) -> pd.Series:
-    """The moments, NaT where a text is none. With `local`, offsets are ignored; else they lead to UTC."""
-    if not texts.str.isascii().all():
-        texts = texts.str.normalize("NFKC")
-    dates = _parse(texts[:0], "ISO8601").reindex(texts.index)
-    if date_format:
-        dates = _parse(texts, date_format)
-        # ISO stays readable: spreadsheets and Parquet hand their dates over that way.
-        texts = texts.where(dates.isna() & texts.str.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}"))
-    if local:
-        texts = texts.str.replace(rf"(:[0-9]{{2}}(?:\.[0-9]+)?){OFFSET}$", r"\1", regex=True)
-    for pattern, replacement in REWRITES:
-        texts = texts.str.replace(pattern, replacement, regex=True)
-    texts = _year_first(texts, order)
-    numbered = texts.str.match(YEAR_FIRST)
-    iso = texts[numbered].str.replace(YEAR_FIRST, ORDERS["ymd"], regex=True)
-    dates = dates.fillna(_parse(iso, "ISO8601"))
-    twelve_hours = numbered & texts.str.contains(r"(?i)[ap]m|utc|gmt|,| [0-9]:")
-    named = (texts.str.len() < 50) & texts.str.count(MONTH_NAME).gt(0) & texts.str.contains(NAMED_YEAR)
-    return dates.fillna(_parse(texts[dates.isna() & (named | twelve_hours)], "mixed"))
+@dataclass(frozen=True)
+class DateStyle:
+    """What a column's dates do not each say for themselves."""
+
+    order: str = "ymd"  # `open`: new rows must settle it themselves
+    date_format: str | None = None
+    period: str | None = None  # what follows the year in 202301: a month, a week or a quarter
+    first_year: int | None = None  # two-digit years lie in the hundred that start here
 
 
-def possible_orders(texts: pd.Series) -> list[str]:
-    """The orders of day, month and year that read the most of these texts. One if it does not matter."""
-    texts = texts[texts.str.match(YEAR_LAST)]
-    if texts.empty:
-        return ["ymd"]
-    dotted = texts.str.match(r"[0-9]+\.").all()
+def read_stamps(texts: pd.Series, style: DateStyle) -> pd.DataFrame:
+    """Each text's `wall` clock time and `offset` from UTC, NaT where it has none; and its `short_year`."""
+    parts = parts_of(texts)
+    if style.order == "open" and len(orders := possible_orders(parts["day"])) == 1:
+        style = replace(style, order=orders[0])
+    offset = per_distinct(parts["offset"], lambda texts: pd.Series(map(read_offset, texts), dtype="m8[us]"))
+    seconds = per_distinct(parts["clock"], read_durations).mask(parts["clock"] == "", 0)
+    day = per_distinct(parts["day"], lambda distinct: _days(distinct, style))
+    wall = day + pd.to_timedelta(seconds.where(seconds <= 86_400), unit="s")
+    if style.date_format:
+        told = _parse(texts, style.date_format)
+        if "%z" in style.date_format.lower():
+            told += offset.fillna(pd.Timedelta(0))
+        wall = told.fillna(wall)
+    short = ~parts["day"].str.contains("^[0-9]{4}-" if "%y" in (style.date_format or "") else "[0-9]{4}")
+    if style.first_year and short.any():
+        wall = _in_century(wall, short, style.first_year)
+    return pd.DataFrame(
+        {"wall": wall.dt.as_unit("us"), "offset": offset.where(wall.notna()), "short_year": short}
+    )
+
+
+def parts_of(texts: pd.Series) -> pd.DataFrame:
+    """The `day`, `clock` and `offset` of each text, as written."""
+    cells = pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFKC")
+    for pattern, replacement in DIGITS_ONLY:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    found = pc.extract_regex(cells, STAMP)
+    return pa.table(found.flatten(), names=found.type.names).to_pandas().set_axis(texts.index)
+
+
+def timed_with_offset(values: pd.Series) -> int:
+    """How many values have an offset and a time of day, which another zone would change."""
+    if values.dtype != "str":
+        return 0
+    return int((values.str.contains(rf":[0-9.]+ ?(?:{OFFSET})$") & ~values.str.contains("[T ]00:00")).sum())
+
+
+def possible_orders(days: pd.Series) -> list[str]:
+    """The orders of day, month and year that read the most of these days; `open` if none needs an order."""
+    days = days.drop_duplicates().str.replace(". ", ".")
+    days = days[days.str.match(YEAR_LAST)]
+    if days.empty:
+        return ["open"]
+    dotted = days.str.match(r"[0-9]+\.").all()
     orders = ("dmy", "mdy", "ymd") if dotted else ("mdy", "dmy", "ymd")
-    readings = {order: read_dates(texts, order, True, None) for order in orders}
+    readings = {order: _days(days, DateStyle(order)) for order in orders}
     most = max(dates.count() for dates in readings.values())
     best = {order: dates for order, dates in readings.items() if dates.count() == most}
     if most and "ymd" in best and len(best) > 1:
@@ -70,21 +119,45 @@ def possible_orders(texts: pd.Series) -> list[str]:
     return list(best)[:1] if all(first.equals(dates) for dates in best.values()) else list(best)
 
 
-def keeps_wall_clock(texts: pd.Series) -> bool:
-    """Whether offsets can be ignored without changing the order: there is one, or only whole days."""
-    timed = texts[texts.str.contains(rf":[0-9]{{2}}(?:\.[0-9]+)?{OFFSET}$")]
-    offsets = timed.str.replace(rf"^.*?[0-9]:[0-9:.]+({OFFSET})$", r"\1", regex=True)
-    return bool(offsets.nunique() <= 1 or timed.str.contains("[T ]00:00").all())
+def _days(texts: pd.Series, style: DateStyle) -> pd.Series:
+    days = _parse(texts, style.date_format) if style.date_format else pd.Series(pd.NaT, texts.index, "M8[us]")
+    known = pd.DataFrame(
+        [_for_pandas(text, style) for text in texts.tolist()], texts.index, ["text", "format"]
+    )
+    for date_format, own in known.groupby("format")["text"]:
+        days = days.fillna(_parse(own, date_format))
+    return days
 
 
-def _year_first(texts: pd.Series, order: str) -> pd.Series:
-    # 1.2.10 is a version, not a date.
-    last = texts.str.match(YEAR_LAST) & ~texts.str.fullmatch(r"([0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}")
-    if not last.any():
-        return texts
-    turned = texts[last].str.replace(YEAR_LAST, ORDERS[order], regex=True)
-    turned = turned.str.replace(r"^(69|[7-9][0-9])-", r"19\1-", regex=True)
-    return texts.mask(last, turned.str.replace(r"^([0-9]{2})-", r"20\1-", regex=True))
+def _for_pandas(day: str, style: DateStyle) -> tuple[str, str | None]:
+    """A day in a spelling that pandas reads in one way only, and that format. None if it is no day."""
+    # ISO stays readable under any format: spreadsheets and Parquet hand their dates over that way.
+    if re.fullmatch(rf"{YEAR}-[0-9]{{2}}-[0-9]{{2}}", day):
+        return day, "ISO8601"
+    if style.date_format:
+        return day, None
+    if style.period:
+        # As a number, October in 2023.10 has lost its zero.
+        day = day + "0" if style.period == "month" and day.endswith(".1") else day
+        day = re.sub(YEAR_AND_PERIOD, PERIODS[style.period], day).replace("Q0", "Q")
+    for pattern, replacement in REWRITES:
+        day = re.sub(pattern, replacement, day)
+    if style.order in ORDERS and re.match(YEAR_LAST, day) and not re.fullmatch(VERSION, day):
+        day = re.sub(YEAR_LAST, ORDERS[style.order] + r"\4", day)
+        day = ("19" if day >= "69" else "20") + day if day[2] == "-" else day
+    if re.match(YEAR_FIRST, day):
+        return re.sub(YEAR_FIRST, ORDERS["ymd"], day), "ISO8601"
+    if week := re.fullmatch("([0-9]{4})[- ]?W([0-9]{1,2})", day):
+        return f"{week[1]} {week[2]} 1", "%G %V %u"
+    named = len(day) < 50 and re.search(MONTH_NAME, day) and re.search(NAMED_YEAR, day)
+    return day, "mixed" if named else None
+
+
+def _in_century(wall: pd.Series, short: pd.Series, first_year: int) -> pd.Series:
+    centuries = -((wall.dt.year - first_year) // 100).where(short, 0).fillna(0)
+    for moved in np.setdiff1d(centuries.unique(), [0]):
+        wall = wall.mask(centuries == moved, wall + pd.DateOffset(years=100 * int(moved)))
+    return wall
 
 
 def _parse(texts: pd.Series, date_format: str) -> pd.Series:

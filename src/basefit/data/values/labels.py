@@ -15,7 +15,12 @@ NO_VALUE = frozenset(
 )
 # Missing among numbers, dates and booleans, but possibly a label among labels.
 NO_NUMBER = NO_VALUE | {"na", "none", "nil", "missing", "unknown", "-", "--", "\u2013", "\u2014", ".", ".."}
-TRUTH_PAIRS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0"))
+TRUTH_PAIRS = (
+    *(("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0")),
+    *(("wahr", "falsch"), ("vrai", "faux"), ("verdadero", "falso"), ("ja", "nein"), ("oui", "non")),
+)
+# A spreadsheet's errors in any language, such as #WERT!.
+ERROR_CELL = r"#[¡¿]?[A-ZÀ-ÞА-Я_/0]+[!?]|#N/?[VD]"
 TRUTH = {word: meaning for pair in TRUTH_PAIRS for word, meaning in zip(pair, TRUTH_PAIRS[0], strict=True)}
 WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 INVISIBLE = "[\u200b\ufeff\x00]"
@@ -55,6 +60,36 @@ def key_of(text: str) -> str | None:
     return whole[1] if whole else key or None
 
 
+def value_key(key: str) -> str:
+    """A label's key as a tool that takes it for a number would give it back: 007 as 7, and 1.50 as 1.5."""
+    found = re.fullmatch(r"(-?)0*([0-9]+?)(?:\.0*|(\.[0-9]*?)0*)?", key)
+    return "".join(found.groups("")) if found else key
+
+
+def respelled(keys: pd.Series, codes: Collection[str]) -> pd.Series:
+    """Each key as the one of `codes` that has its value; else as its value."""
+    spelling = {value_key(code): code for code in codes}
+    return keys.map(lambda key: spelling.get(value_key(key), value_key(key)), na_action="ignore").astype(
+        "str"
+    )
+
+
+def padded_codes(keys: pd.Series) -> tuple[str, ...] | None:
+    """The keys that are not their own value. None if two have one value, as 1.1 and 1.10 do."""
+    distinct = keys.dropna().drop_duplicates()
+    numbered = distinct[distinct.str.fullmatch(r"-?[0-9.]+")]
+    values = numbered.map(value_key)
+    return tuple(sorted(numbered[values != numbered])) if values.is_unique else None
+
+
+def spelled_like(values: pd.Series, known: pd.Series) -> pd.Series:
+    """The values, with each code that has lost or gained zeros as `known` spells it."""
+    keys, codes = label_key(values), padded_codes(label_key(known))
+    if codes is None or (matched := per_distinct(keys, lambda k: respelled(k, codes))).equals(keys):
+        return values
+    return as_text(values).mask(matched != keys, matched)
+
+
 def spelled_as(values: pd.Series, words: Collection[str]) -> np.ndarray:
     """Which values are one of these words, in any spelling."""
     keys = _keys_of(frozenset(words))
@@ -74,7 +109,13 @@ def _keys_of(words: frozenset[str]) -> frozenset[str]:
 
 
 def are_booleans(keys: set[str]) -> bool:
-    """A lone letter counts only beside its opposite: `n` and `f` may be two codes."""
-    if not keys <= TRUTH.keys() or keys <= {"0", "1"} or len({TRUTH[key] for key in keys}) < 2:
+    """Two spellings of one meaning count only beside their opposites: `n` and `f` may be two codes."""
+    if not keys or not keys - NO_NUMBER <= TRUTH.keys():
         return False
-    return all((yes in keys) == (no in keys) for yes, no in TRUTH_PAIRS[2:4]) or any(len(k) > 1 for k in keys)
+    words = keys - NO_NUMBER
+    meanings = {TRUTH[word] for word in words}
+    if len(meanings) == len(keys - NO_VALUE) > 0:
+        return True
+    if words <= {"0", "1"} or len(meanings) < 2:
+        return False
+    return all((yes in words) == (no in words) for yes, no in TRUTH_PAIRS[2:4]) or max(map(len, words)) > 1

@@ -9,14 +9,26 @@ PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[+-]?(?i:inf|infinit
 CURRENCY = r"(?:[A-Z]{1,2})?\p{Sc}|(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|Rs\.?)"
 LETTER = r"[A-Za-z\x{a1}-\x{ffff}]"  # any sign beyond ASCII too; Unicode's own class compiles slowly
 WRITTEN = (
-    rf"^(?P<open>\(?)(?P<sign>[+-]?) ?(?P<currency>{CURRENCY})? ?(?P<inner>[+(-]?)"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<power>[eE][+-]?[0-9]+)?(?P<minus>-?)"
-    rf" ?(?P<unit>(?:%|\$|{LETTER}(?:{LETTER}|[/.])*[23]?(?: {LETTER}+\.?)?)?)(?P<close>\)?)$"
+    rf"^(?P<open>\(?)(?P<sign>[+-]?) *(?P<currency>{CURRENCY})? *(?P<inner>[+(-]?) *"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<power>[eE][+-]?[0-9]+)?(?P<minus>[-)]?)"
+    rf" *(?P<unit>(?:%|\$|{LETTER}(?:{LETTER}|[/.])*[23]?(?: {LETTER}+\.?)?)?)(?P<close>\)?)$"
 )
 # One mark before exactly three digits: thousands or decimals.
 TWO_WAYS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
+WITH_COMMA = r"-?(0|[1-9][0-9]{0,14})(,[0-9]+)?"
 POINT_CURRENCIES = ("$", "£", "¥", "₹", "USD", "GBP")
 OTHER_MARK = {".": ",", ",": "."}
+MAGNITUDES = {
+    "e3": "k|tsd|thousand",
+    "e4": "万",
+    "e5": "lakhs?|lacs?",
+    "e6": "m|mm|mn|mio|mil|mln|million",
+    "e7": "crores?",
+    "e8": "亿|億",
+    "e9": "b|bn|mrd|billion",
+    "e12": "t|tn|trillion",
+}
+DASH = "[-\u2013\u2014]"
 
 
 def parts_of(texts: pd.Series) -> pd.DataFrame:
@@ -28,11 +40,43 @@ def parts_of(texts: pd.Series) -> pd.DataFrame:
     opened = (parts["open"] == "(") | (parts["inner"] == "(")
     return pd.DataFrame(
         {
-            "digits": parts["digits"].where(opened == (parts["close"] == ")")),
+            "digits": parts["digits"].where(opened == (parts[["minus", "close"]] == ")").any(axis=1)),
             "power": parts["power"],
             "negative": opened | (parts[["sign", "inner", "minus"]] == "-").any(axis=1),
             "unit": (parts["currency"] + parts["unit"]).str.casefold(),
         }
+    )
+
+
+def written_out(texts: pd.Series, dash_is_zero: bool = False) -> pd.Series:
+    """Amounts as `parts_of` reads them: $1.2M as $1.2e6, and the dash of `$ -` as 0."""
+    cells = pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFKC")
+    for power, words in MAGNITUDES.items():
+        cells = pc.replace_substring_regex(
+            cells, rf"([0-9]) ?(?i:{words})\.?($|[ )]|{CURRENCY}$)", rf"\1{power}\2"
+        )
+    nothing = rf"^(?:(?:{CURRENCY}) *{DASH}|{DASH} *(?:{CURRENCY}){'?' * dash_is_zero})\?* *$"
+    return pc.replace_substring_regex(cells, nothing, "0").to_pandas().set_axis(texts.index)
+
+
+def without_currency(texts: pd.Series) -> pd.Series:
+    """Sums of money as bare numbers; NaN for the rest."""
+    cells = pa.array(texts, pa.large_string())
+    bare = pc.replace_substring_regex(cells, f" *(?:{CURRENCY}) *", "").to_pandas().set_axis(texts.index)
+    return bare.where((bare != texts) | (texts == "0"))
+
+
+def are_amounts(texts: pd.Series, varied: bool) -> bool:
+    """Whether a K or an M after these numbers can only be a magnitude, and no unit or part of a code."""
+    if pc.any(pc.match_substring_regex(pa.array(texts, pa.large_string()), CURRENCY)).as_py():
+        return True
+    if not varied or not texts.str.contains(r"[^0-9., -]").any():
+        return False
+    parts = parts_of(written_out(texts))
+    powers = set(parts["power"][parts["digits"].notna()])
+    # Metres and tonnes have no second magnitude beside them.
+    return len(powers) > 1 and bool(
+        texts.str.contains(r"[0-9] ?(?:[kKMB万亿億]|Mio|[a-z]*illion|bn|lakh)").any()
     )
 
 
@@ -53,12 +97,15 @@ def marks_shown(digits: pd.Series) -> dict[str, int]:
 
 def plain_numbers(texts: pd.Series) -> pd.Series:
     """Text that Python itself reads as a number; NaN for the rest."""
-    plain = pa.array(texts.where(texts.str.fullmatch(PLAIN)))
+    cells = pa.array(texts, pa.large_string())
+    plain = pc.if_else(pc.match_substring_regex(cells, f"^(?:{PLAIN})$"), cells, None)
     return pd.Series(pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False), index=texts.index)
 
 
 def read_numbers(texts: pd.Series, decimal: str, unit: str) -> pd.Series:
     """The numbers, NaN where a text is none or has another unit."""
+    if decimal == "," and texts.str.fullmatch(WITH_COMMA).all():
+        return plain_numbers(texts.str.replace(",", "."))
     plain = plain_numbers(texts)
     if decimal == "." and plain.notna().all():
         return plain

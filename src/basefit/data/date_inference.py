@@ -1,0 +1,173 @@
+"""Whether a column holds dates, and all that must be settled to read them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Dataset
+from basefit.config.words import override
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.strays import MOST_STRAYS, glance, mostly, strays_note
+from basefit.data.values import dates
+from basefit.data.values.labels import as_text
+from basefit.data.values.zones import check_zone, fitting_zones
+from basefit.errors import BasefitError, count, listing
+
+# Two-digit years start in the hundred years from 1930, as in Excel, and end by 2068, as in strptime.
+EARLIEST_START, LATEST_END = 1930, 2068
+FEWEST_MONTHS = 6
+
+
+def as_dates(
+    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, is_time: bool
+) -> tuple[ColumnType, list[str]] | None:
+    if values.empty or not (column := _first_reading(name, values, blank, dataset, is_time)):
+        return None
+    texts = as_text(values)
+    distinct = texts.drop_duplicates()
+    orders = ["ymd"] if column.date_format else dates.possible_orders(dates.parts_of(distinct)["day"])
+    column = replace(column, order=orders[0])
+    stamps = dates.read_stamps(distinct, column.date_style)
+    strays = texts[texts.isin(distinct[stamps["wall"].isna()])]
+    notes = strays_note(name, strays, "date")
+    clash = not column.date_format and strays.str.match(dates.YEAR_LAST).any() and _turned(strays, column)
+    if len(orders) > 1 or clash:
+        example = (strays if clash else distinct[distinct.str.match(dates.YEAR_LAST)]).iloc[0]
+        fixes = " or ".join(override("dataset.date_format", _like(example, o)) for o in dates.ORDER_FORMATS)
+        doubt = f"{name!r} does not settle whether the day or the month comes first (as in {example})."
+        if is_time:
+            raise BasefitError(f"{doubt} Set {fixes}.")
+        notes.append(f"{doubt} It is read {'day' if column.order == 'dmy' else 'month'} first; set {fixes}.")
+    if len(strays) > (0 if values.dtype != "str" else MOST_STRAYS * len(values)):
+        if is_time and values.dtype == "str" and not texts.str.isdigit().all():
+            raise BasefitError(
+                f"dataset.time={name} has {count(len(strays), 'value')} that cannot be read as dates, such "
+                f"as {listing(strays.unique(), 3)}. Set dataset.date_format, or name them in "
+                "dataset.na_values."
+            )
+        return None
+    if column.period:
+        notes.append(f"{name!r} is read as year and {column.period}; dataset.numeric overrules.")
+    column, century = _with_century(name, stamps.dropna(subset="wall"), column, is_time)
+    column, zone = _with_zone(name, stamps, column, dataset)
+    return column, notes + century + zone
+
+
+def refuse_year_last(name: str, values: pd.Series) -> None:
+    """As numbers, 3.2021 or 15032021 would be ordered by their month or day."""
+    texts = as_text(glance(values))
+    year_first = texts.str.fullmatch(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])([0-9]{2})?").all()
+    if texts.str.fullmatch(r"[0-9]{1,4}\.?(19|20)[0-9]{2}").all() and not year_first:
+        raise BasefitError(
+            f"dataset.time={name} holds {listing(texts.unique(), 3)}, "
+            "which look like dates that end in their year. "
+            "Set dataset.date_format, such as %m.%Y or %d%m%Y; or name it in dataset.numeric."
+        )
+
+
+def _first_reading(
+    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, is_time: bool
+) -> ColumnType | None:
+    """A type under which most of a glance at the values are dates."""
+    told = dataset.date_format if is_time or values.dtype == "str" else None
+    if values.dtype != "str" and not told:
+        low, high = values.to_numpy().min(), values.to_numpy().max()
+        digits = (0, 1, 2, 4, 6, 8, 10) if is_time else (2, 4, 6, 8, 10)
+        if not any(1900 * 10**n <= low <= high < 2101 * 10**n for n in digits):
+            return None
+    texts = as_text(values)
+    if not told and not mostly(texts, r"(?s)(?=.{5,60}$).*\d\d", 0.5):
+        return None
+    some = glance(texts)
+    for date_format in dict.fromkeys([told, None]):
+        period = None if date_format else _period(texts, is_time)
+        column = replace(blank, kind="datetime", date_format=date_format, period=period)
+        order = dates.possible_orders(dates.parts_of(some)["day"])[0]
+        if apply_type(replace(column, order=order), some)[0].notna().mean() > 0.5:
+            return None if not date_format and _are_days_without_a_year(texts) else column
+        if date_format and is_time:
+            raise BasefitError(
+                f"dataset.date_format={date_format} does not fit {name!r}, "
+                f"which holds {listing(texts.unique(), 3)}."
+            )
+    return None
+
+
+def _period(texts: pd.Series, is_time: bool) -> str | None:
+    """What follows the year in 202301. In a feature, which may be any number, only months count."""
+    if not mostly(texts, dates.YEAR_AND_PERIOD, 0.9):
+        return None
+    distinct = texts.drop_duplicates()
+    found = distinct.str.extract(dates.YEAR_AND_PERIOD).dropna()
+    numbers, padded = found[1].astype(int), found[1].str.len() == 2
+    dotted, hyphenated = (distinct.str.contains(mark, regex=False).any() for mark in ".-")
+    if numbers.min() < 1 or numbers.max() > 53 or ((dotted or hyphenated) and not is_time):
+        return None
+    if is_time and set(numbers) == {1, 2, 3, 4} and found[0].nunique() > 2:
+        return "quarter"
+    if numbers.max() > 12:
+        # 2019-20 is a season, and 2023.25 a quarter of a year.
+        return "week" if is_time and not dotted and found[0].value_counts().max() >= 4 else None
+    whole_months = (padded | (dotted & (numbers == 1))).all() and padded.any()
+    return "month" if whole_months and not hyphenated and (is_time or len(found) >= FEWEST_MONTHS) else None
+
+
+def _are_days_without_a_year(texts: pd.Series) -> bool:
+    """Excel writes January 2015 as Jan-15, but a run from Jan-01 to Jan-31 is days."""
+    if not mostly(texts, dates.MONTH_AND_SHORT_YEAR, 0.5):
+        return False
+    ends = pd.to_numeric(texts.drop_duplicates().str[-2:], errors="coerce")
+    return bool(ends.min() >= 1 and 28 <= ends.max() <= 31 and ends.min() < 10)
+
+
+def _turned(strays: pd.Series, column: ColumnType) -> bool:
+    """Whether some values are dates only with day and month the other way round."""
+    other = replace(column, order="mdy" if column.order == "dmy" else "dmy")
+    return bool(apply_type(other, strays)[0].notna().any())
+
+
+def _like(example: str, order: str) -> str:
+    """The strptime format of the example's day, in this order. A clock after it needs none."""
+    day = example.split()[0].split("T")[0].rstrip(",")
+    mark = next((mark for mark in "/.-" if mark in day), "/")
+    date_format = dates.ORDER_FORMATS[order].replace("/", mark)
+    return date_format if len(day.split(mark)[-1]) == 4 else date_format.replace("%Y", "%y")
+
+
+def _with_century(
+    name: str, stamps: pd.DataFrame, column: ColumnType, is_time: bool
+) -> tuple[ColumnType, list[str]]:
+    """Two-digit years are one run, which starts after the widest gap between them."""
+    years = stamps["wall"].dt.year
+    if not stamps["short_year"].any():  # new rows may have them
+        return replace(column, first_year=int(years.min() + years.max()) // 2 - 50), []
+    ends = np.unique(years[stamps["short_year"]] % 100)
+    gaps = np.diff(ends, prepend=ends[-1] - 100)
+    if is_time and (gaps == gaps.max()).sum() > 1:
+        raise BasefitError(
+            f"dataset.time={name} has two-digit years, and nothing shows where one century ends and the "
+            "next begins. Write the years with four digits."
+        )
+    start, span = EARLIEST_START + (ends[gaps.argmax()] - EARLIEST_START) % 100, 100 - gaps.max()
+    start -= 100 * (start + span > LATEST_END)
+    note = f"The two-digit years of {name!r} are read as {start} to {start + span}."
+    return replace(column, first_year=int(start - (gaps.max() - 1) // 2)), [note]
+
+
+def _with_zone(
+    name: str, stamps: pd.DataFrame, column: ColumnType, dataset: Dataset
+) -> tuple[ColumnType, list[str]]:
+    if dataset.timezone:
+        check_zone(dataset.timezone)
+        return replace(column, zones=(dataset.timezone,)), []
+    if stamps["offset"].isna().all():
+        return column, []
+    zones, wall = fitting_zones(stamps), stamps["wall"].dropna()
+    if not zones and (wall == wall.dt.normalize()).all():
+        return column, []  # whole days of several places
+    cause = (
+        f"{zones[0]}, which fits its offsets" if zones else "UTC, since no one zone has all of its offsets"
+    )
+    note = f"{name!r} is read as the time in {cause}; dataset.timezone overrules."
+    return replace(column, zones=zones or ("UTC",)), [note] * (zones != ("UTC",))

@@ -1,0 +1,60 @@
+"""`dataset.test_path`: a test set from another file, held to the table's columns and labels."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Config
+from basefit.data.columns import missing_labels
+from basefit.data.names import matches
+from basefit.data.reshape import SOURCE_ROW
+from basefit.data.target import read_target
+from basefit.data.values.labels import as_text, fold, spelled_like
+from basefit.errors import BasefitError, listing
+
+# A few rows may have a class that no other row has. Many are another spelling.
+MOST_UNKNOWN = 0.1
+
+
+def with_test_rows(frame: pd.DataFrame, test: pd.DataFrame, config: Config) -> pd.DataFrame:
+    dataset = config.dataset
+    found = {name: matches(name, test.columns) for name in frame}
+    dropped = {column for name in dataset.drop for column in matches(name, frame.columns)}
+    if absent := [name for name in frame if len(found[name]) != 1 and name not in dropped]:
+        raise BasefitError(
+            f"dataset.test_path lacks {listing(map(repr, absent))}. It needs the target and every column "
+            "that is not in dataset.drop; rows without labels belong in dataset.predict_path."
+        )
+    columns = {}
+    for name, values in frame.items():
+        later = test[found[name][0]] if found[name] else values[:0].reindex(test.index)
+        if name == SOURCE_ROW and dataset.melt.columns:
+            later = later + values.max() + 1
+        elif name in (dataset.group, *dataset.series):
+            later = spelled_like(later, values)
+        if (values.dtype == "str") != (later.dtype == "str"):
+            values, later = as_text(values), as_text(later)
+        columns[name] = pd.concat([values, later], ignore_index=True)
+    return pd.DataFrame(columns, copy=False).set_axis(frame.index.append(test.index))
+
+
+def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> None:
+    """Refuse now what would give a wrong test score after all the work."""
+    for name in config.target_columns:
+        own, later = frame[name].iloc[:-given_test], frame[name].iloc[-given_test:]
+        target, later = read_target(own, config)[0], later[~missing_labels(later, config.dataset)]
+        read = target.values(later, config.dataset)
+        unknown = as_text(later[np.isnan(read) if target.number else read == -1])
+        bare = {_bare(label) for label in target.outcome.names}
+        if len(unknown) > max(1, MOST_UNKNOWN * len(later)) or bare & set(map(_bare, unknown.unique())):
+            known = target.outcome.names or as_text(own).dropna().unique()[:3]
+            raise BasefitError(
+                f"In dataset.test_path, {name!r} holds {listing(map(repr, unknown.unique()), 4)}, where the "
+                f"table has {listing(map(repr, known), 6)}. Spell the target alike in both files."
+            )
+
+
+def _bare(label: str) -> str:
+    """Without the marks and zeros that another export may add. A sign, as in A+ or -1, is part of a label."""
+    return re.sub(r"""^['"0 ]+|['". ]+$|(?<=\w)[ _-](?=\w)""", "", fold(label))
