@@ -219,3 +219,14 @@ def test_a_threshold_overrules_an_own_decision(run_with):
     run = run_with(CLASSIFIERS["fixed for a label"], frame, "evaluation.threshold=0.7")
     assert ((run.oof.prediction == "bad") == (run.oof.proba_bad >= 0.7)).all()
     assert np.array_equal(run.predict(frame) == "bad", run.estimator.predict_proba(frame)[:, 0] >= 0.7)
+
+
+def test_new_rows_and_test_rows_get_the_own_decision(run_with):
+    frame = rare()
+    run = run_with(CLASSIFIERS["fixed for a label"], frame, "splitter.folds=3", "evaluation=final")
+    assert np.array_equal(
+        run.estimator.predict(frame) == "bad", run.estimator.predict_proba(frame)[:, 0] >= 0.1
+    )
+    test = pd.read_parquet(run.path / "test.parquet")
+    assert test.proba_bad.between(0.1, 0.5).any()
+    assert ((test.prediction == "bad") == (test.proba_bad >= 0.1)).all()

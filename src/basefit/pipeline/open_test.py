@@ -15,7 +15,7 @@ from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.findings import Finding
-from basefit.models.fitted import Fitted
+from basefit.models.fitted import Fitted, own_decision
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.record import ranked
@@ -103,8 +103,9 @@ def _predictions(head: Head, model: Fitted, threshold: float | None) -> Predicti
     if values.ndim == 2:
         # A class that only the test set has was given no probability.
         values = np.pad(values, ((0, 0), (0, len(head.outcome.classes) - values.shape[1])))
+    unit, decision = resampling_units(samples), own_decision(model, samples.inputs)
     return Predictions(
-        head.outcome, samples.row, samples.y, values, samples.weight, threshold, resampling_units(samples)
+        head.outcome, samples.row, samples.y, values, samples.weight, threshold, unit, decision
     )
 
 

@@ -17,6 +17,7 @@ from basefit.data.schema import TREATMENT, inputs_for
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count
 from basefit.evaluation.predictions import decide
+from basefit.models.fitted import own_decision
 from basefit.pipeline.predictor import Predictor
 from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.session import Session
@@ -104,9 +105,8 @@ class Prediction:
             self.problems.update(
                 {(schema.sources.get(c, c), "unseen"): n for c, n in model.unseen(inputs).items()}
             )
-        columns = {
-            outcome.column: labelled(outcome, decide(outcome, values, self.predictor.thresholds[index]))
-        }
+        answers = decide(outcome, values, self.predictor.thresholds[index], own_decision(model, inputs))
+        columns = {outcome.column: labelled(outcome, answers)}
         if self.proba:
             prefix = "proba_" if len(schema.outcomes) == 1 else f"proba_{outcome.column}_"
             columns |= {prefix + name: values[:, position] for position, name in enumerate(outcome.names)}
