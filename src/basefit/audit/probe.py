@@ -9,6 +9,7 @@ import numpy as np
 from basefit.audit.columns import numbers_of, ranks, standardised
 from basefit.audit.sample import Sample
 from basefit.data.samples import Samples, kind_of
+from basefit.models.spec import import_booster
 
 MOST_FEATURES = 40
 MOST_CLASSES = 8
@@ -38,7 +39,7 @@ class Probe:
     weight: np.ndarray
 
     def fitted(self, train: np.ndarray, output: int = 0, rounds: int = 25, **params: object) -> Any:
-        import lightgbm
+        lightgbm = import_booster("lightgbm")
 
         rows = lightgbm.Dataset(
             self.X[train],

@@ -124,7 +124,7 @@ def _perfect_score(metric: Metric, cv: CrossValidation, seen: Sequence[float]) -
 
 def _flawless(p: Predictions) -> Predictions:
     values = p.y if p.outcome.kind == "regression" else np.eye(len(p.outcome.classes))[p.y]
-    return replace(p, values=values, threshold=None)
+    return replace(p, values=values, threshold=None, decision=None)
 
 
 def _count_rows(cv: CrossValidation) -> tuple[int, int | None]:

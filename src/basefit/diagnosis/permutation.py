@@ -10,7 +10,9 @@ from basefit.diagnosis.subsets import chosen_folds
 from basefit.errors import figure, listing
 from basefit.evaluation.crossval import CrossValidation, FoldResult
 from basefit.evaluation.intervals import mean_defined, spread
+from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
+from basefit.models.fitted import Fitted, own_decision
 
 MOST_ROWS = 5_000  # of one val set
 SHUFFLES, WIDE = 3, 50  # a table of more columns is shuffled once a fold
@@ -55,12 +57,20 @@ def _losses(
     for index, (column, names) in enumerate(built.items()):
         with_segment = column == setup.config.dataset.segment
         heads = [
-            [replace(p, values=values) for values in np.split(model.predict(stacked), shuffles)]
+            _predicted(p, model, stacked, shuffles)
             for p, model, rows in zip(kept, fold.models, inputs, strict=True)
             if len(stacked := _shuffled(rows, names, with_segment, shuffles, random))
         ]
         losses[index] = [metric.sign * (intact - metric.over([h[i] for h in heads])) for i in range(shuffles)]
     return losses
+
+
+def _predicted(p: Predictions, model: Fitted, stacked: Inputs, shuffles: int) -> list[Predictions]:
+    values, own = model.predict(stacked), own_decision(model, stacked)
+    return [
+        replace(p, values=values[rows], decision=None if own is None else own[rows])
+        for rows in np.split(np.arange(len(stacked)), shuffles)
+    ]
 
 
 def _shuffled(

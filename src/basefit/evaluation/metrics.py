@@ -117,9 +117,9 @@ def find_metric(name: str | None, outcome: Outcome, greater_is_better: bool | No
         return Metric(name, formula, greater_is_better, uses_threshold=formula.takes_labels)
     fitting = {metric.name: metric for metric in metrics_for(outcome)}
     if name not in fitting:
-        other = "regression" if outcome.kind != "regression" else "binary or target=multiclass"
+        other = "numbers" if outcome.kind != "regression" else "classes"
         misfit = any(metric.name == name for metric in FOR_CLASSES + FOR_NUMBERS)
-        cause = f"does not suit a {outcome.kind} target (it needs target={other})" if misfit else "is unknown"
+        cause = f"does not suit a {outcome.kind} target (it is for {other})" if misfit else "is unknown"
         raise BasefitError(f"The metric {name!r} {cause}. {suggest(name, fitting)}")
     if greater_is_better not in (None, fitting[name].greater_is_better):
         raise BasefitError(f"evaluation.greater_is_better contradicts {name}. It is for your own metrics.")

@@ -11,6 +11,7 @@ from basefit.data.reshape import with_melt_group
 from basefit.data.table import Table
 from basefit.errors import BasefitError
 from basefit.findings import LEVELS, Finding
+from basefit.pipeline.checks import checked
 from basefit.pipeline.prepare import table_key
 from basefit.pipeline.session import Session, digest
 
@@ -54,8 +55,6 @@ class DryRun:
             yield finding
 
     def _refusal(self, overrides: tuple[str, ...]) -> str | None:
-        from basefit.pipeline.job import checked  # which imports this module
-
         flags = dict(zip(self.job.flags[::2], self.job.flags[1::2], strict=True))
         request = Request(overrides, False, flags.get("--config-dir"), flags.get("--config-name", "basefit"))
         # A copy, so that nothing that the next job needs is pushed out.

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from basefit.data.reading.source import Source
-from basefit.errors import BasefitError
+from basefit.errors import BasefitError, printable
 from basefit.pipeline.predict import Prediction
 from basefit.pipeline.predictor import Predictor
 
@@ -19,7 +19,7 @@ def predict_frame(prediction: Prediction, rows: Source) -> pd.DataFrame:
         raise BasefitError(f"The rows to predict must be a DataFrame or a path, not {type(rows).__name__}.")
     frame = pd.concat(prediction.chunks(rows), ignore_index=True)
     for warning in prediction.warnings:
-        warnings.warn(warning, stacklevel=3)
+        warnings.warn(printable(warning), stacklevel=3)
     return frame
 
 
@@ -58,16 +58,21 @@ class RunRegressor(RegressorMixin, RunEstimator):
 
 
 class RunClassifier(ClassifierMixin, RunEstimator):
+    """Its classes are sorted as scikit-learn sorts them, which for text puts "10" before "2"."""
+
     @property
     def classes_(self) -> np.ndarray | list[np.ndarray]:
-        classes = [np.array(outcome.classes) for outcome in self.predictor.schema.outcomes]
+        classes = [np.sort(outcome.classes) for outcome in self.predictor.schema.outcomes]
         return classes[0] if len(classes) == 1 else classes
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray | list[np.ndarray]:
         frame = predict_frame(Prediction(self.predictor, proba=True, with_id=False), X)
         outcomes = self.predictor.schema.outcomes
         blocks = np.split(np.arange(frame.shape[1]), len(outcomes))
-        shares = [frame.iloc[:, block[1:]].to_numpy(float) for block in blocks]
+        shares = [
+            frame.iloc[:, block[1:][np.argsort(outcome.classes)]].to_numpy(float)
+            for block, outcome in zip(blocks, outcomes, strict=True)
+        ]
         return shares[0] if len(shares) == 1 else shares
 
 

@@ -12,16 +12,16 @@ from basefit.config.validate import build, plain
 from basefit.data.export import write_table
 from basefit.data.snapshot import repeatable_snapshot, save_snapshot
 from basefit.errors import BasefitError, RunFailed
-from basefit.evaluation.crossval import check_setup, final_models
+from basefit.evaluation.crossval import final_models
 from basefit.files import DISK_ERRORS
+from basefit.pipeline.checks import checked
 from basefit.pipeline.log import RunLog
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import open_test
 from basefit.pipeline.predict import Prediction, rehearsal_rows, write_predictions
 from basefit.pipeline.predictor import Predictor, save_predictor
-from basefit.pipeline.prepare import Prepared, prepare
-from basefit.pipeline.record import job_fields, require_storable, table_fields, user_code, without_passwords
-from basefit.pipeline.scores import check_metrics
+from basefit.pipeline.prepare import Prepared
+from basefit.pipeline.record import job_fields, table_fields, user_code, without_passwords
 from basefit.pipeline.session import Session
 from basefit.pipeline.validate import validate
 from basefit.runs.files import jsonable, write_text
@@ -69,24 +69,6 @@ def run_job(job: Job, session: Session, place: Path | None = None) -> RunFolder:
         if folder:
             with suppress(OSError):
                 write_text(folder.file("run.log"), "".join(log.lines))
-
-
-def checked(config: Config, session: Session) -> Prepared:
-    """The prepared run, after every refusal that needs no fit."""
-    require_storable(plain(config))
-    prepared = prepare(config, session=session)
-    check_setup(prepared.setup)
-    check_metrics(prepared.setup)
-    if config.evaluation.level == "final" and not len(prepared.split.test):
-        raise BasefitError(
-            "evaluation=final opens the test set, and there is none. Set splitter.test.size=0.15."
-        )
-    if config.tuning.method != "none":
-        from basefit.tuning.study import check_tuning
-
-        check_tuning(prepared.setup)
-    rehearsal_rows(prepared, session)
-    return prepared
 
 
 def _complete(

@@ -25,7 +25,7 @@ from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder, find_runs
 from basefit.runs.ledger import count_looks, reuse_findings
 from basefit.runs.oof import oof_frame
-from basefit.splitting.seal import carve
+from basefit.splitting.seal import carve, how_to_seal
 
 
 def is_opened(result: dict[str, Any]) -> bool:
@@ -38,7 +38,7 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     if is_opened(result):
         return folder
     if not result["rows"]["test"]:
-        raise BasefitError(f"{folder.path} has no test set. Run it again with splitter.test.size=0.15.")
+        raise BasefitError(f"{folder.path} has no test set. {how_to_seal(folder.config)}")
     stored = StoredRun(folder, progress)
     stored.setup.metric.check_unchanged(result)
     predictor, notes = load_predictor(stored)

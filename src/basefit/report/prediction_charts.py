@@ -72,11 +72,10 @@ def class_charts(p: Predictions, threshold: float | None) -> list[Chart]:
             "share in the class",
         ),
     ]
-    return (
-        charts
-        if positive is None
-        else [*charts, _threshold_chart(p, 0.5 if threshold is None else threshold)]
-    )
+    # An estimator that picks its own class has no one cut to draw.
+    if positive is None or p.decision is not None:
+        return charts
+    return [*charts, _threshold_chart(p, 0.5 if threshold is None else threshold)]
 
 
 def _threshold_chart(p: Predictions, used: float) -> Chart:

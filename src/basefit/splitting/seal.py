@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from basefit.config.schema import Config
 from basefit.data.columns import label_key, missing_labels
 from basefit.data.roles import NO_TIME, Roles, gap_of, read_roles
 from basefit.data.table import Table
@@ -54,6 +55,13 @@ def carve(table: Table) -> Seal:
         notes.append(f"{count(lost, 'row')} unused, to keep the test set {cost_reason(table, roles)}.")
     findings = tuple(copies_finding(copies, together))
     return Seal(rows, test, method, len(usable), roles, (*roles.notes, *notes, *copies.notes), findings)
+
+
+def how_to_seal(config: Config) -> str:
+    """For a run that has no test set."""
+    if config.splitter.method == "predefined":
+        return f"Mark some rows as test in {config.splitter.column!r}, and run again."
+    return "Run again with splitter.test.size=0.15."
 
 
 def size_of_test(rows: int, share: float) -> int:

@@ -1,0 +1,28 @@
+"""Every refusal that needs no fit."""
+
+from basefit.config.schema import Config
+from basefit.config.validate import plain
+from basefit.errors import BasefitError
+from basefit.evaluation.crossval import check_setup
+from basefit.pipeline.predict import rehearsal_rows
+from basefit.pipeline.prepare import Prepared, prepare
+from basefit.pipeline.record import require_storable
+from basefit.pipeline.scores import check_metrics
+from basefit.pipeline.session import Session
+from basefit.splitting.seal import how_to_seal
+
+
+def checked(config: Config, session: Session) -> Prepared:
+    """The prepared run, after every refusal that needs no fit."""
+    require_storable(plain(config))
+    prepared = prepare(config, session=session)
+    check_setup(prepared.setup)
+    check_metrics(prepared.setup)
+    if config.evaluation.level == "final" and not len(prepared.split.test):
+        raise BasefitError(f"evaluation=final opens the test set, and there is none. {how_to_seal(config)}")
+    if config.tuning.method != "none":
+        from basefit.tuning.study import check_tuning
+
+        check_tuning(prepared.setup)
+    rehearsal_rows(prepared, session)
+    return prepared
