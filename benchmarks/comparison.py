@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from basefit.comparison.compare import compare_runs
 from basefit.config.compose import Request, plan
-from basefit.pipeline.job import run_job
+from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session
-from basefit.runs.comparison import compare_runs
 
 COMMON = ("target.column=y", "evaluation=quick", "workers=1", "splitter=kfold")
 

@@ -116,7 +116,7 @@ def run(*overrides: str, data: pd.DataFrame | None = None) -> Run:
 
     from basefit.config.compose import Request, plan
     from basefit.pipeline.gates import require_no_errors
-    from basefit.pipeline.job import run_job
+    from basefit.pipeline.run import run_job
     from basefit.pipeline.session import Session
 
     if not all(isinstance(override, str) for override in overrides):
@@ -155,7 +155,7 @@ def compare(
     outputs: str | Path = "outputs",
 ) -> pd.DataFrame:
     """Runs, sweeps or folders ranked by val score, best first; by default everything under `outputs`."""
-    from basefit.runs.comparison import compare_runs, comparison_frame
+    from basefit.comparison.compare import compare_runs, comparison_frame
 
     names = [runs] if isinstance(runs, Run | str | Path) else runs
     return comparison_frame(compare_runs(find_runs([Path(name) for name in names], outputs), metric=metric))

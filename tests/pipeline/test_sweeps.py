@@ -71,7 +71,7 @@ def test_eight_processes_lose_no_run_and_no_look():
     import multiprocessing
 
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["basefit.pipeline.job", "basefit.models.single", "sklearn.linear_model"])
+    context.set_forkserver_preload(["basefit.pipeline.run", "basefit.models.single", "sklearn.linear_model"])
     script = f"import os, basefit; os.chdir({str(Path.cwd())!r}); basefit.run(*{[*SWEEP[2:-1]]!r}).test()"
     children = [context.Process(target=exec, args=(script, {})) for _ in range(8)]
     for child in children:

@@ -25,7 +25,7 @@ def associations(case: Case) -> list[dict[str, Any]]:
 
 def entries_of(sample: Sample) -> list[dict[str, Any]]:
     rows, outcome = sample.head.samples, sample.outcome
-    y = (rows.y == outcome.positive if outcome.kind == "binary" else rows.y).astype(float)
+    y = (rows.y == outcome.positive if outcome.is_binary else rows.y).astype(float)
     entries = []
     for place, (column, skill) in enumerate(sample.skills.items()):
         # Bins blur a sharp cut between classes.

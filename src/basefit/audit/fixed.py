@@ -50,7 +50,7 @@ def applied(setup: Setup, change: Change) -> Setup:
         task = replace(task, heads=tuple(with_roles(task, head, change) for head in task.heads))
         head = task.heads[0]
         folds = max(setup.config.splitter.folds, 2)
-        classes = head.outcome.kind != "regression"
+        classes = head.outcome.has_classes
         setup = replace(
             setup, folds=inner_folds(head.samples, folds, setup.config.seed, classes=classes, gap=task.gap)
         )

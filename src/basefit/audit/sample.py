@@ -29,7 +29,7 @@ class Sample:
 
     @property
     def classes(self) -> bool:
-        return self.outcome.kind != "regression"
+        return self.outcome.has_classes
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -95,7 +95,7 @@ class Sample:
 
 
 def sample_of(head: Head, sources: dict[str, str], seed: int) -> Sample:
-    rows, classes = head.samples, head.outcome.kind != "regression"
+    rows, classes = head.samples, head.outcome.has_classes
     random = np.random.default_rng(seed)
     most = int(np.clip(MOST_CELLS // max(rows.X.shape[1], 1), FEWEST_ROWS, MOST_ROWS))
     positions, weight = draw(rows, most, classes, random)

@@ -47,12 +47,12 @@ def execute(arguments: Namespace) -> int:
     if arguments.diff:
         return _diff(arguments)
     from basefit.cli.terminal import console
+    from basefit.comparison.baseline import enforce_baseline
     from basefit.pipeline.comparing import compare_with_curves
-    from basefit.runs.baseline import enforce_baseline
-    from basefit.runs.comparison_export import write_csv, write_markdown
     from basefit.runs.files import json_line
     from basefit.runs.folder import find_runs, resolve
     from basefit.runs.overwriting import check_export
+    from basefit.views.comparison import write_csv, write_markdown
 
     folders = find_runs(arguments.runs, arguments.outputs)
     if not folders:
@@ -108,8 +108,8 @@ def _check(arguments: Namespace) -> None:
 def _diff(arguments: Namespace) -> int:
     from basefit.cli.diff_view import print_diff
     from basefit.cli.terminal import console
+    from basefit.comparison.side_by_side import diff_runs
     from basefit.runs.files import json_line
-    from basefit.runs.side_by_side import diff_runs
 
     first, second = (_one_run(name, arguments.outputs) for name in arguments.diff)
     document = diff_runs(first, second, arguments.metric)

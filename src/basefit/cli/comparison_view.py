@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from basefit.cli.curve import print_validation_curve
+from basefit.comparison.settings import short_key
 from basefit.config.words import command, spell
 from basefit.errors import count, duration, figure, listing, printable
-from basefit.runs.comparison_export import selection_sentence, title
-from basefit.runs.settings import short_key
+from basefit.views.comparison import selection_sentence, title
 
 Document = dict[str, Any]
 STYLES = {"best": "green", "tie": "", "worse": "dim", "better": "green", "unknown": "yellow"}

@@ -5,7 +5,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from basefit.diagnosis.validation_curve import label
+from basefit.comparison.validation_curve import label
 from basefit.errors import figure
 
 STYLES = {"underfits": "yellow", "fits": "green", "overfits": "red", "no signal": "dim"}

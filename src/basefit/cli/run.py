@@ -69,7 +69,7 @@ def execute(arguments: argparse.Namespace) -> int:
 def _one(planned: "Plan", arguments: argparse.Namespace) -> RunFolder:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
-    from basefit.pipeline.job import run_job
+    from basefit.pipeline.run import run_job
     from basefit.pipeline.session import Session
 
     with working() as progress:

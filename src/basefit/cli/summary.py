@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from basefit.cli import summary_lines as lines
 from basefit.cli.terminal import console
 from basefit.config.words import command
 from basefit.errors import count, printable
 from basefit.runs.files import json_line
 from basefit.runs.folder import RunFolder
-from basefit.runs.next_step import next_step
+from basefit.views import summary as lines
+from basefit.views.next_step import next_step
 
 SCREEN_LINES, LABEL_WIDTH = 24, 9
 STYLES = {"ERROR": "bold red", "Warning": "bold yellow"}

@@ -19,7 +19,7 @@ NINES = re.compile(r"-?9+[789](\.9+)?|-9")
 
 def missing_code_findings(head: Head, frame: pd.DataFrame, dataset: Dataset) -> list[Finding]:
     name, y = head.outcome.column, head.samples.y
-    if head.outcome.kind != "regression":
+    if head.outcome.has_classes:
         return []
     values, rows = np.unique(y, return_counts=True)
     codes = [*_codes_at_start(values, rows), *_codes_at_start(values[::-1], rows[::-1])]

@@ -4,15 +4,24 @@ from dataclasses import dataclass
 from typing import Literal
 
 Label = str | int | float | bool
+OutcomeKind = Literal["binary", "multiclass", "regression"]
 
 
 @dataclass(frozen=True)
 class Outcome:
     column: str
-    kind: Literal["binary", "multiclass", "regression"]
+    kind: OutcomeKind
     classes: tuple[Label, ...] = ()  # in the user's own type and spelling, sorted
     positive: int | None = None  # binary: an index into `classes`
     transform: str | None = None
+
+    @property
+    def has_classes(self) -> bool:
+        return self.kind != "regression"
+
+    @property
+    def is_binary(self) -> bool:
+        return self.kind == "binary"
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -58,12 +58,12 @@ def read_target(column: pd.Series, config: Config) -> tuple[TargetType, list[str
 def check_options(target: TargetType, seen: pd.Series, whole: pd.Series, config: Config) -> TargetType:
     """The type with the positive class and the transform that the config asks for."""
     outcome, asked = target.outcome, config.target
-    if asked.positive is not None and outcome.kind != "binary":
+    if asked.positive is not None and not outcome.is_binary:
         raise BasefitError(
             f"target.positive={asked.positive} needs two classes, and {outcome.column!r} is {outcome.kind}. "
             "Set target.positive=null."
         )
-    if asked.transform and outcome.kind != "regression":
+    if asked.transform and outcome.has_classes:
         raise BasefitError(
             f"target.transform={asked.transform} is for numbers, and {outcome.column!r} holds classes. "
             "Set target.transform=null."
@@ -78,7 +78,7 @@ def check_options(target: TargetType, seen: pd.Series, whole: pd.Series, config:
             f"{outcome.column!r} has {count((y <= LOWEST[asked.transform]).sum(), 'value')} that are not, "
             f"down to {np.nanmin(y):g}. Use target.transform={fits}."
         )
-    positive = _positive(outcome, y, asked.positive) if outcome.kind == "binary" else None
+    positive = _positive(outcome, y, asked.positive) if outcome.is_binary else None
     return replace(target, outcome=replace(outcome, positive=positive, transform=asked.transform))
 
 

@@ -135,10 +135,10 @@ def _heads(
     heads = []
     for name, outcome, given in zip(schema.head_names, schema.outcomes, inputs, strict=True):
         y = values[outcome.column]
-        usable = np.isfinite(y) if outcome.kind == "regression" else y >= 0
+        usable = y >= 0 if outcome.has_classes else np.isfinite(y)
         if given.naive is not None:
             usable &= ~np.isnan(given.naive[:, 0])
-        y = y if outcome.kind == "regression" else np.nan_to_num(y).astype(np.int64)
+        y = np.nan_to_num(y).astype(np.int64) if outcome.has_classes else y
         samples = Samples(
             **vars(given), row=rows, y=y, weight=own.weight, group=group, time=own.time, copy=copy
         )

@@ -31,7 +31,7 @@ def bias_variance(
     setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation]
 ) -> dict[str, Any]:
     outcome = setup.task.heads[0].outcome
-    loss = find_metric("mse" if outcome.kind == "regression" else "brier", outcome)
+    loss = find_metric("brier" if outcome.has_classes else "mse", outcome)
     chosen = chosen_folds(setup)
     errors = {
         name: mean_defined(run.val_scores(loss)[chosen.start : chosen.stop])
@@ -87,7 +87,7 @@ def _variance(fits: tuple[Predictions, ...]) -> float:
     """Over fits to the same val rows, counted as the loss counts: one class of two, or all of several."""
     by_row = np.var([p.values for p in fits], axis=0, ddof=1)
     if by_row.ndim == 2:
-        by_row = by_row[:, 0] if fits[0].outcome.kind == "binary" else by_row.sum(axis=1)
+        by_row = by_row[:, 0] if fits[0].outcome.is_binary else by_row.sum(axis=1)
     return float(np.average(by_row, weights=fits[0].weight))
 
 

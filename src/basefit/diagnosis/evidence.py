@@ -123,14 +123,14 @@ def _perfect_score(metric: Metric, cv: CrossValidation, seen: Sequence[float]) -
 
 
 def _flawless(p: Predictions) -> Predictions:
-    values = p.y if p.outcome.kind == "regression" else np.eye(len(p.outcome.classes))[p.y]
+    values = np.eye(len(p.outcome.classes))[p.y] if p.outcome.has_classes else p.y
     return replace(p, values=values, threshold=None, decision=None)
 
 
 def _count_rows(cv: CrossValidation) -> tuple[int, int | None]:
     heads = [p for fold in cv.folds for p in fold.val]
     rows, first = np.unique(np.concatenate([p.row for p in heads]), return_index=True)
-    if len(cv.folds[0].val) > 1 or heads[0].outcome.kind != "binary":
+    if len(cv.folds[0].val) > 1 or not heads[0].outcome.is_binary:
         return len(rows), None
     labels = np.concatenate([p.y for p in heads])[first]
     return len(rows), int(np.bincount(labels, minlength=2).min())

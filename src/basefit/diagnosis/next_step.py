@@ -47,7 +47,7 @@ def _options(
 
 def sharper_metric(setup: Setup) -> tuple[str, ...]:
     """A metric that shows what the rank test saw."""
-    numbers = setup.task.heads[0].outcome.kind == "regression"
+    numbers = not setup.task.heads[0].outcome.has_classes
     name, evaluation = "mae" if numbers else "roc_auc", setup.config.evaluation
     if setup.metric.name == name:
         return ()
@@ -59,7 +59,7 @@ def _turned(setup: Setup, evidence: Evidence, ruling: Ruling) -> tuple[str, ...]
     # A search would overwrite the parameter, and has tried it already.
     if setup.config.tuning.method != "none":
         return ()
-    model, classes = setup.config.model, setup.task.heads[0].outcome.kind != "regression"
+    model, classes = setup.config.model, setup.task.heads[0].outcome.has_classes
     best, linear = evidence.models[evidence.best], evidence.models.get("linear")
     situation = Situation(
         params=(model.classifier_params if classes else model.regressor_params) | model.params,

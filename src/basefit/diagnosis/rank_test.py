@@ -34,7 +34,7 @@ def _units(p: Predictions) -> int:
 
 def _correlation(p: Predictions, base: Predictions) -> float:
     """Spearman's, or its mean over the classes. Nothing varies: 0."""
-    if p.outcome.kind == "regression":
+    if not p.outcome.has_classes:
         truth, guess = p.y - base.values, p.values - base.values
     else:
         truth, guess = np.eye(len(p.outcome.classes))[p.y], p.values - base.values

@@ -126,4 +126,4 @@ def log_loss(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 def brier(p: Predictions, weights: np.ndarray) -> np.ndarray:
     errors = (p.values - (p.y[:, None] == np.arange(p.values.shape[1]))) ** 2
-    return _mean(errors.sum(axis=1) / (2 if p.outcome.kind == "binary" else 1), weights)
+    return _mean(errors.sum(axis=1) / (2 if p.outcome.is_binary else 1), weights)

@@ -71,7 +71,7 @@ class Metric:
         """The mean over heads. Of several binary outputs, those without a score are left out."""
         scores = np.array([self.score(p) for p in heads])
         # Errors have their outputs' units, so a mean over fewer of them would be another number.
-        if heads and heads[0].outcome.kind != "regression":
+        if heads and heads[0].outcome.has_classes:
             scores = scores[np.isfinite(scores)]
         return float(scores.mean()) if len(scores) else float("nan")
 
@@ -107,7 +107,7 @@ DEFAULTS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 
 
 def metrics_for(outcome: Outcome) -> tuple[Metric, ...]:
-    return FOR_NUMBERS if outcome.kind == "regression" else FOR_CLASSES
+    return FOR_CLASSES if outcome.has_classes else FOR_NUMBERS
 
 
 def find_metric(name: str | None, outcome: Outcome, greater_is_better: bool | None = None) -> Metric:
@@ -117,7 +117,7 @@ def find_metric(name: str | None, outcome: Outcome, greater_is_better: bool | No
         return Metric(name, formula, greater_is_better, uses_threshold=formula.takes_labels)
     fitting = {metric.name: metric for metric in metrics_for(outcome)}
     if name not in fitting:
-        other = "numbers" if outcome.kind != "regression" else "classes"
+        other = "numbers" if outcome.has_classes else "classes"
         misfit = any(metric.name == name for metric in FOR_CLASSES + FOR_NUMBERS)
         cause = f"does not suit a {outcome.kind} target (it is for {other})" if misfit else "is unknown"
         raise BasefitError(f"The metric {name!r} {cause}. {suggest(name, fitting)}")

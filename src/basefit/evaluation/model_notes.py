@@ -85,7 +85,7 @@ def findings_of(model: Model, outcome: Outcome, facts: Facts) -> tuple[Finding, 
 
 def unscored_outputs(metric: Metric, folds: Sequence[Sequence[Predictions]]) -> tuple[Finding, ...]:
     """The binary outputs that some fold's mean leaves out."""
-    if len(folds[0]) == 1 or folds[0][0].outcome.kind == "regression":
+    if len(folds[0]) == 1 or not folds[0][0].outcome.has_classes:
         return ()
     findings = []
     for own in zip(*folds, strict=True):

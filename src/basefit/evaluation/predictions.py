@@ -45,7 +45,7 @@ def decide(
     decision: np.ndarray | None = None,
 ) -> np.ndarray:
     """One answer a row: the number itself, or the index of a class. A threshold overrules a decision."""
-    if outcome.kind == "regression":
+    if not outcome.has_classes:
         return values
     if threshold is None or outcome.positive is None:
         return values.argmax(axis=1) if decision is None else decision

@@ -33,7 +33,7 @@ def threshold_rule(evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
     text = evaluation.threshold
     if text is None:
         return ThresholdRule()
-    if outcome.kind != "binary":
+    if not outcome.is_binary:
         raise BasefitError(
             f"evaluation.threshold={text} needs a binary target, and {outcome.column!r} is {outcome.kind}. "
             "Set evaluation.threshold=null."

@@ -22,7 +22,7 @@ class UserFormula:
         if len(self.parameters) < 2:
             raise BasefitError(f"The metric {path} must be a function of (y_true, y_pred).")
         self.takes_proba = any(word in self.parameters[1] for word in ("prob", "score"))
-        self.takes_labels = outcome.kind != "regression" and not self.takes_proba
+        self.takes_labels = outcome.has_classes and not self.takes_proba
         self.last_error: str | None = None
         self.wants_codes: dict[Outcome, bool] = {}
 
@@ -69,8 +69,8 @@ class UserFormula:
 
     def _find_spelling(self, outcome: Outcome) -> bool:
         """Whether the function is written for codes: the usual spelling, unless it heeds the other alone."""
-        usual = self.takes_proba and outcome.kind == "binary"
-        if outcome.kind == "regression" or (self.takes_labels and outcome.kind == "multiclass"):
+        usual = self.takes_proba and outcome.is_binary
+        if not outcome.has_classes or (self.takes_labels and outcome.kind == "multiclass"):
             return False
         random, classes = np.random.default_rng(0), len(outcome.classes)
         rows = np.arange(max(200, 4 * classes))
@@ -98,7 +98,7 @@ class UserFormula:
 
     def _arguments(self, p: Predictions, codes: bool) -> tuple[tuple[np.ndarray, np.ndarray], dict[str, Any]]:
         options: dict[str, Any] = {} if p.weight is None else {"sample_weight": p.weight}
-        if p.outcome.kind == "regression":
+        if not p.outcome.has_classes:
             return (p.y, p.values), options
         labels, positive = np.array(p.outcome.classes), p.outcome.positive
         if codes:

@@ -72,14 +72,12 @@ def _check_keys(spec: Model, outcome: Outcome, key: str) -> None:
 
 
 def _check_kind(path: str, outcome: Outcome, key: str) -> None:
-    if path.endswith("Classifier" if outcome.kind == "regression" else "Regressor"):
+    if path.endswith("Regressor" if outcome.has_classes else "Classifier"):
         raise _wrong_kind(path, outcome, key)
 
 
 def _wrong_kind(path: str, outcome: Outcome, key: str) -> BasefitError:
-    wanted, other = (
-        ("regressor", "multiclass") if outcome.kind == "regression" else ("classifier", "regression")
-    )
+    wanted, other = ("classifier", "regression") if outcome.has_classes else ("regressor", "multiclass")
     return BasefitError(
         f"{path} is no {wanted}, and {outcome.column!r} is a {outcome.kind} target. "
         f"Set {key}.estimator to a {wanted}, or declare target={other}."
@@ -97,7 +95,7 @@ def _check_estimator(path: str, spec: Model, outcome: Outcome, weighted: bool, k
     estimator = _construct(path, params, outcome, key)
     if not (hasattr(estimator, "fit") and _predicts(estimator)):
         raise BasefitError(f"{path} lacks fit or predict. Set {key}.estimator to a scikit-learn estimator.")
-    other_kind = is_classifier if outcome.kind == "regression" else is_regressor
+    other_kind = is_regressor if outcome.has_classes else is_classifier
     if isinstance(estimator, BaseEstimator) and other_kind(estimator):
         raise _wrong_kind(path, outcome, key)
     if weighted and not takes_weights(estimator):

@@ -48,7 +48,7 @@ def best_naive(train: Samples, metric: str) -> Naive:
 
 
 def fit_constant(outcome: Outcome, train: Samples, metric: str) -> Constant:
-    if outcome.kind != "regression":
+    if outcome.has_classes:
         totals = np.bincount(train.y, train.weight, len(outcome.classes))
         return Constant(totals / totals.sum())
     if metric not in ABSOLUTE:
@@ -59,5 +59,5 @@ def fit_constant(outcome: Outcome, train: Samples, metric: str) -> Constant:
 
 
 def fit_dummy(outcome: Outcome, train: Samples, metric: str) -> Fitted:
-    forecast = train.naive is not None and outcome.kind == "regression"
+    forecast = train.naive is not None and not outcome.has_classes
     return best_naive(train, metric) if forecast else fit_constant(outcome, train, metric)

@@ -21,7 +21,7 @@ class Job:
 
     @property
     def classes(self) -> bool:
-        return self.outcome.kind != "regression"
+        return self.outcome.has_classes
 
     def seed_from(self, own: object = None) -> int:
         """The seed for the estimator: the user's own if there is one, moved on for each replica."""

@@ -33,10 +33,10 @@ def weights_by_code(by_label: dict[Any, float], outcome: Outcome, present: np.nd
 def labels_for(estimator: Any, outcome: Outcome, present: np.ndarray) -> np.ndarray:
     """What to call each class in fitting: its label if the estimator names one, or else its code."""
     codes, settings = np.arange(len(present)), list(_settings("", estimator))
-    if outcome.kind == "regression":
+    if not outcome.has_classes:
         return codes
     named = [label for name, value in settings for label in _named_classes(name, value)]
-    scores_one = outcome.kind == "binary" and any(
+    scores_one = outcome.is_binary and any(
         name == "scoring" and isinstance(value, str) and value in SCORERS_OF_ONE for name, value in settings
     )
     wanted = named + [1] * scores_one

@@ -41,7 +41,7 @@ class Single(FittedBase):
         return self._in_chunks(self.learner.votes if self.decides else self.learner.predict, inputs)
 
     def _in_chunks(self, predict: Callable[[Any], np.ndarray], inputs: Inputs) -> np.ndarray:
-        regression = self.outcome.kind == "regression"
+        regression = not self.outcome.has_classes
         values = np.zeros(len(inputs) if regression else (len(inputs), len(self.outcome.classes)))
         for start in range(0, len(inputs), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
@@ -105,7 +105,7 @@ def _varies(X: Any) -> bool:
 
 def _recoded(samples: Samples, present: np.ndarray, outcome: Outcome) -> np.ndarray:
     """Classes numbered without holes, as estimators want them; -1 for one that train lacks."""
-    if outcome.kind == "regression":
+    if not outcome.has_classes:
         return samples.y
     codes = np.full(len(outcome.classes), -1)
     codes[present] = np.arange(len(present))

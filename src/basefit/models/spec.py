@@ -19,7 +19,7 @@ BOOSTERS = {
 
 
 def estimator_path(spec: Model, outcome: Outcome) -> str | None:
-    return spec.estimator or (spec.regressor if outcome.kind == "regression" else spec.classifier)
+    return spec.estimator or (spec.classifier if outcome.has_classes else spec.regressor)
 
 
 def is_dummy(spec: Model) -> bool:
@@ -51,7 +51,7 @@ def import_booster(library: str) -> Any:
 
 
 def task_defaults(spec: Model, outcome: Outcome) -> dict[str, Any]:
-    return spec.regressor_params if outcome.kind == "regression" else spec.classifier_params
+    return spec.classifier_params if outcome.has_classes else spec.regressor_params
 
 
 def parameters(spec: Model, outcome: Outcome) -> dict[str, Any]:

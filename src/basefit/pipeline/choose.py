@@ -32,7 +32,7 @@ def _table_hash(run: RunFolder) -> str | None:
 
 
 def recommended_run(sweep: Path, verb: str = "show") -> RunFolder:
-    from basefit.runs.comparison import compare_runs
+    from basefit.comparison.compare import compare_runs
 
     tables = compare_runs(standing_runs(sweep))["tables"]
     picks = [table["recommended"] for table in tables if table["recommended"]]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from basefit.diagnosis.validation_curve import validation_curve
-from basefit.runs.comparison import compare_runs
+from basefit.comparison.compare import compare_runs
+from basefit.comparison.validation_curve import validation_curve
 from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 

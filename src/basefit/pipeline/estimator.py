@@ -77,4 +77,4 @@ class RunClassifier(ClassifierMixin, RunEstimator):
 
 
 def estimator_for(predictor: Predictor) -> RunEstimator:
-    return (RunRegressor if predictor.schema.outcomes[0].kind == "regression" else RunClassifier)(predictor)
+    return (RunClassifier if predictor.schema.outcomes[0].has_classes else RunRegressor)(predictor)

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from basefit.comparison.contrasts import ALPHA
+from basefit.comparison.entries import COLUMN_FAULTS
 from basefit.config.compose import Job
 from basefit.config.schema import Model, Tuning
 from basefit.config.words import command
@@ -19,8 +21,6 @@ from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.record import job_fields, ranked
 from basefit.pipeline.scores import require_a_score, score_fields
 from basefit.pipeline.stored import StoredRun
-from basefit.runs.contrasts import ALPHA
-from basefit.runs.entries import COLUMN_FAULTS
 from basefit.runs.folder import RunFolder, new_folder
 from basefit.runs.oof import oof_frame
 

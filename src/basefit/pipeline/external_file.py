@@ -117,7 +117,7 @@ def _head(frame: pd.DataFrame, folds: Sequence[Predictions]) -> tuple[list[Predi
     if "y" in frame:
         _check_truth(frame["y"], np.concatenate([p.y for p in folds]), outcome)
     labels_only, cuts = False, None
-    if outcome.kind == "regression":
+    if not outcome.has_classes:
         if "prediction" not in frame:
             raise BasefitError(f"it needs a column prediction, since {outcome.column!r} is a number.")
         values = _numbers(frame["prediction"], "prediction")
@@ -142,7 +142,7 @@ def _head(frame: pd.DataFrame, folds: Sequence[Predictions]) -> tuple[list[Predi
 
 def _check_truth(given: pd.Series, truth: np.ndarray, outcome: Outcome) -> None:
     """A target that differs from the table's shows that the rows are numbered in another way."""
-    if outcome.kind == "regression":
+    if not outcome.has_classes:
         wrong = ~np.isclose(_numbers(given, "y"), truth, rtol=1e-3, atol=1e-3 * truth.std())
     else:
         wrong = _class_codes(given, outcome) != truth

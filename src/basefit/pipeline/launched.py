@@ -22,8 +22,8 @@ from basefit.config.compose import Job
 from basefit.config.launch import launch
 from basefit.errors import BasefitError
 from basefit.files import DISK_ERRORS
-from basefit.pipeline.job import run_job
 from basefit.pipeline.record import job_fields
+from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session
 from basefit.runs.folder import RunFolder, is_run
 from basefit.streams import guarded_streams

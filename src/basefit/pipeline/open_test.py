@@ -9,7 +9,7 @@ import numpy as np
 from basefit.data.samples import Head
 from basefit.data.table import Table
 from basefit.data.task import heads_at
-from basefit.diagnosis.test_gap import judge_test_gap
+from basefit.diagnosis.holdout_gap import judge_test_gap
 from basefit.errors import BasefitError
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions

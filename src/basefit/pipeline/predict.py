@@ -42,7 +42,7 @@ class Prediction:
 
     def chunks(self, source: Source) -> Iterator[pd.DataFrame]:
         config, schema = self.predictor.config, self.predictor.schema
-        if self.proba and schema.outcomes[0].kind == "regression":
+        if self.proba and not schema.outcomes[0].has_classes:
             raise BasefitError(f"{schema.outcomes[0].column!r} is a number, so it has no probabilities.")
         chunks = read_new_rows(source, config, schema, notes=self.notes)
         if config.target.task == "forecast":

@@ -12,10 +12,11 @@ from basefit.data.schema import Schema
 from basefit.errors import BasefitError, listing
 from basefit.evaluation.crossval import cross_validate, final_models
 from basefit.files import whole_file
+from basefit.migrations import FORMATS
 from basefit.models.fitted import Fitted
 from basefit.pipeline.record import versions
 from basefit.pipeline.stored import StoredRun
-from basefit.runs.files import FORMAT, read_json, write_json
+from basefit.runs.files import read_json, write_json
 from basefit.runs.folder import RunFolder
 
 MODELS, DESCRIPTION = "models.pkl", "models.json"
@@ -53,7 +54,8 @@ def save_predictor(predictor: Predictor, folder: RunFolder) -> list[str]:
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         notes.append(f"The models are not stored ({error}); test and predict will refit them.")
     write_json(
-        folder.file(DESCRIPTION), {"format": FORMAT, "sha256": checksum, "schema": predictor.schema.to_json()}
+        folder.file(DESCRIPTION),
+        {"format": FORMATS[DESCRIPTION], "sha256": checksum, "schema": predictor.schema.to_json()},
     )
     return notes
 

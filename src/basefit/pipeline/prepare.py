@@ -96,10 +96,10 @@ def _check_scorable(setup: Setup) -> None:
         outcome, samples = head.outcome, head.samples
         val = samples.positions(fold.val)
         y, weight = samples.y[val], None if samples.weight is None else samples.weight[val]
-        truth = y if outcome.kind == "regression" else np.eye(len(outcome.classes))[y]
+        truth = np.eye(len(outcome.classes))[y] if outcome.has_classes else y
         if len(y) and np.isfinite(metric.score(Predictions(outcome, samples.row[val], y, truth, weight))):
             return
-    other = "rmse" if outcome.kind == "regression" else "log_loss"
+    other = "log_loss" if outcome.has_classes else "rmse"
     way_out = "" if metric.name == other else f", or set evaluation.metric={other}"
     raise BasefitError(
         f"{metric.name} would be undefined in every fold: the val rows hold too few different values of "

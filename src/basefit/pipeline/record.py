@@ -149,7 +149,7 @@ def _make_up(prepared: Prepared) -> dict[str, dict[str, Any]]:
     for part, rows in (("train", fold.train), ("val", fold.val)):
         own = samples.positions(rows)
         facts: dict[str, Any] = {"rows": len(rows)}
-        if len(own) and head.outcome.kind == "regression":
+        if len(own) and not head.outcome.has_classes:
             y = samples.y[own]
             facts |= {"mean": y.mean(), "sd": y.std(), "lowest": y.min(), "highest": y.max()}
         if samples.group is not None:

@@ -110,7 +110,7 @@ def _segments(setup: Setup, val: Folds, dummy: Folds) -> list[dict[str, Any]]:
     codes = np.full(segment_of.index.max() + 1, -1)
     codes[segment_of.index] = sizes.index.get_indexer(segment_of)
     outcome, samples = head.outcome, head.samples
-    level = samples.y if outcome.kind == "regression" else samples.y == outcome.positive
+    level = samples.y == outcome.positive if outcome.has_classes else samples.y
     weight = np.ones(len(level)) if samples.weight is None else samples.weight
 
     def score(folds: Folds, code: int) -> float:

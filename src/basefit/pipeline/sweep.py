@@ -13,10 +13,10 @@ from filelock import FileLock, Timeout
 from basefit.config.compose import Job, Plan
 from basefit.config.validate import plain
 from basefit.errors import BasefitError
-from basefit.pipeline.job import run_job
 from basefit.pipeline.launched import run_launched, stop_launched
 from basefit.pipeline.prepare import prepare, read_table
 from basefit.pipeline.record import user_code, without_passwords
+from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session, digest
 from basefit.runs.files import FORMAT, read_json, write_json
 from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, newest_first, time_stamp

@@ -49,7 +49,7 @@ def split_stripes(folder: RunFolder) -> list[list[tuple[str, int]]]:
 
 
 def worst_rows(folder: RunFolder, p: Predictions) -> pd.DataFrame:
-    result, numbers = folder.result, p.outcome.kind == "regression"
+    result, numbers = folder.result, not p.outcome.has_classes
     miss = np.abs(p.y - p.values) if numbers else 1 - p.values[np.arange(len(p.y)), p.y]
     p = p.take(np.argsort(-miss, kind="stable")[:WORST_ROWS])
     own = {"row": p.row, "actual": labelled(p.outcome, p.y), "predicted": labelled(p.outcome, p.decided)}

@@ -9,8 +9,8 @@ from basefit.report import prediction_charts, rows, score_charts
 from basefit.report.page import render
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
-from basefit.runs.next_step import next_step, repeat_step
 from basefit.runs.oof import stored_predictions
+from basefit.views.next_step import next_step, repeat_step
 
 MOST_OUTPUTS = 3
 
@@ -53,7 +53,7 @@ def _outputs(folder: RunFolder) -> list[dict[str, Any]]:
         p = pooled([heads[index] for heads in folds])
         if not len(p.y):
             continue
-        numbers = p.outcome.kind == "regression"
+        numbers = not p.outcome.has_classes
         charts = (
             prediction_charts.number_charts(p)
             if numbers

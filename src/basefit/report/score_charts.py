@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from basefit.diagnosis.validation_curve import label
+from basefit.comparison.validation_curve import label
 from basefit.report.chart import BLUE, GREY, GUIDE, INK, LINES, Chart, chart
 
 Document = dict[str, Any]

@@ -7,9 +7,9 @@ from typing import Any
 from basefit.report.page import render
 from basefit.report.run import first_screen
 from basefit.report.score_charts import history_chart, validation_chart
-from basefit.runs.comparison_export import selection_sentence, title
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
+from basefit.views.comparison import selection_sentence, title
 
 MOST_TABLES, MOST_RUNS, LONGEST_CURVE = 10, 100, 200
 Document = dict[str, Any]

@@ -7,10 +7,13 @@ from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from basefit.errors import BasefitError
 from basefit.files import whole_file
+from basefit.migrations import FORMATS
 
-FORMAT = 1
+FORMAT = FORMATS["result.json"]
 
 
 def jsonable(value: Any) -> Any:
@@ -23,6 +26,8 @@ def jsonable(value: Any) -> Any:
         return {str(name): jsonable(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
+    if isinstance(value, msgspec.Struct):
+        return jsonable(msgspec.to_builtins(value, enc_hook=jsonable))
     if is_dataclass(value) and not isinstance(value, type):
         return jsonable(asdict(value))
     return jsonable(value.tolist()) if hasattr(value, "tolist") else str(value)
@@ -50,8 +55,8 @@ def read_json(path: Path) -> dict[str, Any]:
         raise BasefitError(f"{path.parent} is incomplete: it has no {path.name}. Run it again.") from None
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise BasefitError(f"{path} is damaged ({error}). Run it again, or restore the file.") from None
-    if version > FORMAT:
+    if version > (newest := FORMATS.get(path.name, FORMATS["ledger"])):
         raise BasefitError(
-            f"{path} has format {version}, newer than this basefit's {FORMAT}. Upgrade basefit."
+            f"{path} has format {version}, newer than this basefit's {newest}. Upgrade basefit."
         )
     return dict(content)

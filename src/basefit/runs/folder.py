@@ -11,11 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from basefit.config.schema import Config
 from basefit.config.validate import build
 from basefit.errors import BasefitError
 from basefit.files import whole_file
+from basefit.migrations import current_config
 from basefit.runs.files import jsonable, read_json, write_json
+from basefit.runs.result import PreparedRun, RunRecord, RunResult
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +57,26 @@ class RunFolder:
             )
         # A folder can be moved, or named from another working directory.
         return result | {"run": str(self.path)}
+
+    @cached_property
+    def record(self) -> RunRecord:
+        """Of a run in any state; a `RunResult` if it finished."""
+        document = self.result
+        kind = RunResult if document["status"] == "ok" else PreparedRun if "table" in document else RunRecord
+        try:
+            return msgspec.convert(document | {"config": current_config(document["config"])}, kind)
+        except (msgspec.ValidationError, KeyError, TypeError, ValueError) as error:
+            raise BasefitError(f"{self.file(RESULT)} is damaged ({error}). Run it again.") from None
+
+    @property
+    def typed(self) -> RunResult:
+        """The result of a run that succeeded; a refusal for any other."""
+        if not isinstance(record := self.record, RunResult):
+            state = (
+                f"failed: {record.error}" if record.status == "failed" else "is still running, or was killed."
+            )
+            raise BasefitError(f"The run {self.path} {state}")
+        return record
 
     @property
     def finished(self) -> dict[str, Any]:

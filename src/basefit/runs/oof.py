@@ -17,7 +17,7 @@ OPTIONAL = ("weight", "unit", "threshold")
 
 def labelled(outcome: Outcome, answers: np.ndarray) -> np.ndarray:
     """Numbers as they are, and class indices as the user's labels."""
-    return answers if outcome.kind == "regression" else np.array(outcome.classes)[answers]
+    return np.array(outcome.classes)[answers] if outcome.has_classes else answers
 
 
 def oof_frame(task: str, head_names: Sequence[str], folds: Sequence[Sequence[Predictions]]) -> pd.DataFrame:
@@ -65,7 +65,7 @@ def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
 def _predictions(frame: pd.DataFrame, outcome: Outcome) -> Predictions:
     optional = {column: frame[column].to_numpy() for column in OPTIONAL if column in frame}
     y, values = frame["y"].to_numpy(), frame["prediction"].to_numpy()
-    if outcome.kind != "regression":
+    if outcome.has_classes:
         labels = pd.Index(outcome.names if y.dtype == object else outcome.classes)
         y, decision = labels.get_indexer(y), labels.get_indexer(values)
         values = np.column_stack([frame[f"proba_{name}"].to_numpy() for name in outcome.names])

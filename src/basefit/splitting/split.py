@@ -101,7 +101,7 @@ def _unlearned(task: Task, folds: tuple[Fold, ...]) -> tuple[Finding, ...]:
     findings = []
     for head in task.heads:
         samples, outcome = head.samples, head.outcome
-        if outcome.kind == "regression":
+        if not outcome.has_classes:
             continue
         seen = np.array(
             [

@@ -32,7 +32,7 @@ class Level:
 def stratified_by(config: Config, outcomes: tuple[Outcome, ...]) -> tuple[str, ...]:
     stratify, bins = config.splitter.stratify, config.splitter.bins
     if isinstance(stratify, bool):
-        auto = [o.column for o in outcomes if o.kind != "regression" or {"*", o.column} & set(bins)]
+        auto = [o.column for o in outcomes if o.has_classes or {"*", o.column} & set(bins)]
         stratify = tuple(auto) if stratify else ()
     if unused := [name for name in bins if name not in stratify and (name != "*" or not stratify)]:
         raise BasefitError(
@@ -43,7 +43,7 @@ def stratified_by(config: Config, outcomes: tuple[Outcome, ...]) -> tuple[str, .
 
 
 def strata_of(table: Table, rows: np.ndarray, outcomes: tuple[Outcome, ...]) -> list[Level]:
-    classes = {outcome.column for outcome in outcomes if outcome.kind != "regression"}
+    classes = {outcome.column for outcome in outcomes if outcome.has_classes}
     return [
         _level(table.frame[name].iloc[rows], table.config, name in classes)
         for name in stratified_by(table.config, outcomes)

@@ -13,10 +13,10 @@ from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.intervals import Difference, corrected_error, mean_defined
 from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.selection import Resamples
 from basefit.evaluation.setup import Setup, silent
 from basefit.files import DISK_ERRORS
 from basefit.runs.files import jsonable
-from basefit.runs.selection import Resamples
 from basefit.tuning.sampling import is_defaults, next_trial
 from basefit.tuning.space import Space, with_params
 

@@ -111,7 +111,7 @@ def search_space(setup: Setup) -> Space:
 
 def _current_values(model: Model, outcome: Outcome) -> dict[str, Any]:
     """The parameters as they stand: the config's, over the estimator's own defaults."""
-    regression = outcome.kind == "regression"
+    regression = not outcome.has_classes
     values = {}
     if path := model.estimator or (model.regressor if regression else model.classifier):
         parameters = inspect.signature(import_object(path, "model.estimator")).parameters

@@ -15,9 +15,9 @@ from basefit.config.words import override
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.intervals import mean_defined
+from basefit.evaluation.selection import corrected_best
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
-from basefit.runs.selection import corrected_best
 from basefit.splitting.fold import Fold
 from basefit.splitting.inner import inner_folds
 from basefit.tuning.account import describe, findings_of
@@ -129,7 +129,7 @@ def _scored_by_fold(setup: Setup, cv: CrossValidation, params: list[dict[str, An
 
 def _inside(setup: Setup, fold: Fold) -> tuple[Fold, ...]:
     head = setup.task.heads[0]
-    samples, classes = head.samples.at(fold.train), head.outcome.kind != "regression"
+    samples, classes = head.samples.at(fold.train), head.outcome.has_classes
     gap = setup.task.gap or setup.config.splitter.gap
     folds = inner_folds(samples, INNER_FOLDS, setup.config.seed, classes=classes, gap=gap)
     if not folds:

@@ -17,7 +17,7 @@ OPERATIONS = {"difference": np.subtract, "sum": np.add, "ratio": np.divide, "pro
 
 
 def check(case: Case, sample: Sample) -> list[Finding]:
-    if sample.outcome.kind != "binary" or not sample.holds(0, 5):
+    if not sample.outcome.is_binary or not sample.holds(0, 5):
         return []
     numbers = (c for c in case.candidates(sample) if c.ordered and not c.discrete and sample.skills[c] < 0.9)
     for a, b in combinations(islice(numbers, MOST_PAIRED), 2):

@@ -35,7 +35,7 @@ def states(sample: Sample, column: Column) -> Iterator[tuple[str, np.ndarray, fl
         yield "filled in", column.present, 0.0
         yield "blank", ~column.present, 0.3
     # An amount that exists only after the event, such as a refund, is often 0 rather than blank.
-    if sample.outcome.kind == "binary" and column.kind == "numeric" and column.levels > 10:
+    if sample.outcome.is_binary and column.kind == "numeric" and column.levels > 10:
         zero = column.values == 0
         if zero.mean() > 0.3:
             yield "not 0", column.present & ~zero, 0.3

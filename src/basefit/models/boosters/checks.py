@@ -59,9 +59,9 @@ def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome
         return "must be a whole number."
     if name == library.PATIENCE and not spec.early_stopping:
         return "would do nothing without early stopping. Leave it out, or set model.early_stopping=inner."
-    if name in BINARY_ONLY and outcome.kind != "binary":
+    if name in BINARY_ONLY and not outcome.is_binary:
         return f"would do nothing for a {outcome.kind} target. Leave it out."
-    if name in ("class_weight", "class_weights") and outcome.kind == "regression":
+    if name in ("class_weight", "class_weights") and not outcome.has_classes:
         return "would do nothing for a regression target. Leave it out."
     if name == "class_weight" and value != "balanced" and not isinstance(value, dict):
         return "must be balanced, or a mapping of classes to weights."

@@ -48,17 +48,17 @@ class Supervision:
     def targets(self) -> np.ndarray:
         """One standardised column for a number or two classes, else one a class."""
         y = self.samples.y
-        if self.outcome.kind == "regression":
+        if not self.outcome.has_classes:
             columns = np.clip(y, *np.quantile(y, [0.005, 0.995]))[:, None]
         else:
             frequent = np.argsort(-np.bincount(y), kind="stable")
-            columns = y[:, None] == frequent[: 1 if self.outcome.kind == "binary" else MOST_CLASSES]
+            columns = y[:, None] == frequent[: 1 if self.outcome.is_binary else MOST_CLASSES]
         spread = columns.std(axis=0)
         return (columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1)
 
     @cached_property
     def folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        classes = self.outcome.kind != "regression"
+        classes = self.outcome.has_classes
         folds = inner_folds(self.samples, CROSS_FOLDS, self.seed, classes=classes, gap=self.gap)
         return [(self.samples.positions(fold.train), self.samples.positions(fold.val)) for fold in folds]
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from basefit.comparison.entries import Entry
 from basefit.errors import BasefitError
 from basefit.evaluation.intervals import NAN, Difference, bootstrap_scores, corrected_error, spread
 from basefit.evaluation.metrics import FOR_CLASSES
-from basefit.runs.entries import Entry
 
 ALPHA = 0.05
 # Scores this close, relative to their size, differ by rounding alone.

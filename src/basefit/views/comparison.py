@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from basefit.comparison.compare import comparison_frame
 from basefit.config.words import spell
 from basefit.errors import count, duration, encodable, figure, listing, printable
-from basefit.runs.comparison import comparison_frame
 from basefit.runs.files import write_text
 
 Document = dict[str, Any]

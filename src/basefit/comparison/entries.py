@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from basefit.comparison.settings import Settings, fingerprint, settings_of
 from basefit.errors import BasefitError
 from basefit.evaluation.intervals import (
     NAN,
@@ -21,7 +22,6 @@ from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_outcomes, stored_predictions
-from basefit.runs.settings import Settings, fingerprint, settings_of
 
 # Faults of a column: any run that uses the column has them, whether or not it was audited.
 COLUMN_FAULTS = ("target_leak", "future_feature", "unavailable_feature")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from basefit.comparison.contrasts import contrasts
+from basefit.comparison.entries import Entry, table_traits
 from basefit.errors import BasefitError, GateFailed, count, figure, listing
-from basefit.runs.contrasts import contrasts
-from basefit.runs.entries import Entry, table_traits
 from basefit.runs.folder import RunFolder
 
 

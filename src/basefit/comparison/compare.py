@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from basefit.comparison.baseline import judge_baseline
+from basefit.comparison.entries import Entry, averaged, entry_of, rescored, table_traits, with_shared_errors
+from basefit.comparison.settings import known_key, parse_condition, settings_of
+from basefit.comparison.table import mean_ranks, sort_runs, table_document
 from basefit.errors import BasefitError, encodable
 from basefit.evaluation.metrics import Metric, find_metric
-from basefit.runs.baseline import judge_baseline
-from basefit.runs.comparison_table import mean_ranks, sort_runs, table_document
-from basefit.runs.entries import Entry, averaged, entry_of, rescored, table_traits, with_shared_errors
 from basefit.runs.files import FORMAT, jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_outcomes
-from basefit.runs.settings import known_key, parse_condition, settings_of
 
 # Runs whose predictions are resampled to correct for the pick: in all, and at least for each table.
 MOST_RESAMPLED, FEWEST_RESAMPLED = 200, 50

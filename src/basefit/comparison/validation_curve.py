@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from basefit.comparison.settings import flatten, varying
 from basefit.errors import figure
 from basefit.evaluation.intervals import corrected_error, mean_defined, t_interval
-from basefit.runs.settings import flatten, varying
 
 Result = dict[str, Any]
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from basefit.comparison.contrasts import contrasts
+from basefit.comparison.entries import entry_of, rescored, table_traits
+from basefit.comparison.settings import INCIDENTAL
 from basefit.evaluation.metrics import find_metric
-from basefit.runs.contrasts import contrasts
-from basefit.runs.entries import entry_of, rescored, table_traits
 from basefit.runs.files import FORMAT, jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_outcomes
-from basefit.runs.settings import INCIDENTAL
 
 
 def diff_runs(first: RunFolder, second: RunFolder, metric: str | None = None) -> dict[str, Any]:

@@ -2,7 +2,7 @@ import pytest
 from rich.console import Console
 
 from basefit.cli.curve import print_validation_curve
-from basefit.diagnosis.validation_curve import validation_curve
+from basefit.comparison.validation_curve import validation_curve
 
 
 def result(train, val, sign=1, **params):

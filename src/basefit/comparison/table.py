@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from basefit.comparison.entries import Entry
+from basefit.comparison.ranking import Ranking, rank, recommend, selection_correction, sound_ranking
+from basefit.comparison.settings import Settings, differences, known_key, label_of, number_in
 from basefit.errors import BasefitError, count, encodable
-from basefit.runs.entries import Entry
-from basefit.runs.ranking import Ranking, rank, recommend, selection_correction, sound_ranking
-from basefit.runs.settings import Settings, differences, known_key, label_of, number_in
 
 SORT_FIELDS = {"val": "rank", "train": "train", "gap": "gap", "time": "seconds", "created": "created"}
 

@@ -7,7 +7,7 @@ from scipy import stats
 from support import FAST, quick, saved, table
 
 import basefit
-from basefit.runs.contrasts import holm
+from basefit.comparison.contrasts import holm
 
 
 def sweep(cli, frame, *overrides):

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from basefit.comparison.contrasts import Contrast, contrasts
+from basefit.comparison.entries import Entry, by_split
 from basefit.errors import BasefitError, figure, listing
-from basefit.runs.contrasts import Contrast, contrasts
-from basefit.runs.entries import Entry, by_split
-from basefit.runs.selection import Resamples, corrected_best
+from basefit.evaluation.selection import Resamples, corrected_best
 
 SIMPLEST_FIRST = (
     ("dummy",),

@@ -1,6 +1,6 @@
 import pytest
 
-from basefit.diagnosis.test_gap import judge_test_gap
+from basefit.diagnosis.holdout_gap import judge_test_gap
 
 AUC = {"scores": {"val": 0.8}, "interval": [0.77, 0.83], "greater_is_better": True}
 

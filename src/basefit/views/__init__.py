@@ -1,0 +1,1 @@
+"""Facts as sentences and table rows, worded once for every output."""
