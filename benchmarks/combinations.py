@@ -22,7 +22,7 @@ import pandas as pd
 from basefit.cli.main import main as basefit
 from basefit.config.compose import Request, plan
 from basefit.errors import BasefitError
-from basefit.pipeline.run import checked
+from basefit.pipeline.checks import checked
 from basefit.pipeline.session import Session
 
 TASKS = {

@@ -49,8 +49,8 @@ def measure(source, loss, overrides):
             source.draw(ROWS, [2, number]), "splitter=kfold", f"evaluation.metric={loss}", *overrides
         )
         cv, references = cross_validate(setup), fit_references(setup, ["dummy"])
-        variances.append(bias_variance(setup, cv, references)["variance"])
-        gains.append(learning_curve(setup, cv, gather(setup, cv, references))["doubled"]["gain"])
+        variances.append(bias_variance(setup, cv, references).variance)
+        gains.append(learning_curve(setup, cv, gather(setup, cv, references)).doubled.gain)
     rows = len(setup.folds[0].train)
     now, doubled = (
         list(refits(setup, source, rows, REFITS)),

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from support import setup_of
+from support import quick, setup_of
 
 from basefit.diagnosis import subsets
 from basefit.diagnosis.bias_variance import bias_variance
@@ -10,7 +10,6 @@ from basefit.diagnosis.evidence import gather
 from basefit.diagnosis.learning_curve import doubling_gain, learning_curve
 from basefit.diagnosis.permutation import permutation_importance
 from basefit.diagnosis.references import fit_references
-from basefit.diagnosis.thorough import thorough
 from basefit.evaluation.crossval import cross_validate
 
 
@@ -58,24 +57,30 @@ def test_a_power_law_is_extended_exactly(exponent):
 
 def test_the_variance_of_least_squares_follows_the_formula(table):
     found = bias_variance(*fitted(table(lambda x: x[:, 0], rows=1000, columns=20, noise=1), "model=linear"))
-    assert found["variance"] == pytest.approx(21 / (800 - 22), rel=0.25)
-    assert found["variance"] + found["bias_plus_noise"] == pytest.approx(found["error"])
+    assert found.variance == pytest.approx(21 / (800 - 22), rel=0.25)
+    assert found.variance + found.bias_plus_noise == pytest.approx(found.error)
 
 
 def test_one_neighbour_on_coin_flips_has_half_of_its_brier_score_in_variance(table):
     found = bias_variance(*fitted(table(lambda x: 0, cut=0), "model=knn", "model.params.n_neighbors=1"))
-    assert (found["loss"], found["variance"]) == ("brier", pytest.approx(0.25, rel=0.1))
-    assert found["noise_at_most"] == pytest.approx(0.25, abs=0.01)
+    assert (found.loss, found.variance) == ("brier", pytest.approx(0.25, rel=0.1))
+    assert found.noise_at_most == pytest.approx(0.25, abs=0.01)
 
 
 def test_shuffling_a_column_costs_twice_its_share_of_the_variance(table):
     frame = table(lambda x: 2 * x[:, 0] + x[:, 1], rows=2000)
     setup, cv, _ = fitted(frame, "model=linear", "evaluation.metric=mse")
-    found = {entry["feature"]: entry["importance"] for entry in permutation_importance(setup, cv)["features"]}
+    found = {entry.feature: entry.importance for entry in permutation_importance(setup, cv).features}
     assert list(found) == ["x0", "x1", "x2"]
     assert found == pytest.approx({"x0": 8, "x1": 2, "x2": 0}, rel=0.12, abs=0.01)
 
 
 def test_a_tiny_table_gives_strict_json_with_every_summary(table):
-    found = thorough(*fitted(table(lambda x: x[:, 0], rows=12, cut=0), "model=tree", "splitter.folds=2"))
-    assert all(part["summary"] for part in json.loads(json.dumps(found, allow_nan=False)).values())
+    tiny = table(lambda x: x[:, 0], rows=12, cut=0)
+    found = quick(
+        tiny, "model=tree", "splitter.folds=2", "splitter.test.size=0", "evaluation=thorough"
+    ).result
+    json.dumps(found, allow_nan=False)
+    assert all(
+        found[part]["summary"] for part in ("learning_curve", "bias_variance", "permutation_importance")
+    )

@@ -21,10 +21,10 @@ def scores(results):
 
 def test_a_sweep_reads_splits_audits_and_fits_references_once(cli, monkeypatch):
     from basefit.audit import run as audit
-    from basefit.pipeline import prepare, validate
+    from basefit.pipeline import fit, prepare
 
     calls = []
-    counted = {prepare: ("load_table", "make_split"), audit: ("audit",), validate: ("fit_references",)}
+    counted = {prepare: ("load_table", "make_split"), audit: ("audit",), fit: ("fit_references",)}
     for module, names in counted.items():
         for name in names:
             real = getattr(module, name)

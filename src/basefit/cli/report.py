@@ -30,7 +30,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise BasefitError(f"There is no run in {path}.")
     check_export(target, arguments.outputs, runs, report_of=path)
     if is_run(path):
-        write_run_report(runs[0].holding(runs[0].finished), target)
+        write_run_report(runs[0], target)
     else:
         write_sweep_report(compare_with_curves(runs), runs, path.name, target)
     print(json_line({"report": target}) if arguments.json else printable(f"Wrote {target}"))

@@ -5,6 +5,7 @@ from typing import Literal
 
 Label = str | int | float | bool
 OutcomeKind = Literal["binary", "multiclass", "regression"]
+TaskKind = Literal[OutcomeKind, "multioutput", "forecast"]
 
 
 @dataclass(frozen=True)

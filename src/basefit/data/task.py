@@ -11,6 +11,7 @@ from basefit.data.columns import infer_type
 from basefit.data.features import choose_features
 from basefit.data.lags import ForecastPlan, series_codes
 from basefit.data.missing_codes import missing_code_findings
+from basefit.data.outcome import TaskKind
 from basefit.data.roles import NO_TIME, Roles, gap_of
 from basefit.data.samples import Head, Inputs, Samples
 from basefit.data.schema import TREATMENT, Schema, Segments, head_inputs, typed_features
@@ -25,7 +26,7 @@ FEWEST_IN_SEGMENT = 5
 
 @dataclass(frozen=True)
 class Task:
-    kind: str  # binary, multiclass, regression, multioutput or forecast
+    kind: TaskKind
     heads: tuple[Head, ...]
     schema: Schema
     gap: int  # time steps to leave out before any later part
@@ -33,6 +34,10 @@ class Task:
     series: np.ndarray | None = None  # forecasts: a code for each sample of the first head
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def is_forecast(self) -> bool:
+        return self.schema.forecast is not None
 
     def without(self, columns: Iterable[str]) -> "Task":
         """The task with no feature that comes from these columns."""
@@ -78,7 +83,7 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
     if plan:
         notes += _forecast_notes(plan, config, heads, len(rows))
         series = series_codes(table.frame.iloc[heads[0].samples.row], plan.series)
-    kind = "forecast" if plan else "multioutput" if len(targets) > 1 else targets[0].outcome.kind
+    kind: TaskKind = "forecast" if plan else "multioutput" if len(targets) > 1 else targets[0].outcome.kind
     spare = pd.DataFrame(features.spare, index=frame.index)
     codes = [f for head in heads[: len(targets)] for f in missing_code_findings(head, frame, config.dataset)]
     findings = (*codes, *_identifiers(schema))

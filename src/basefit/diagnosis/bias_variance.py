@@ -7,17 +7,16 @@ The step from quarters to halves is then taken once more, to the full size.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from basefit.diagnosis.subsets import chosen_folds, quarters, refit, roles
-from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
+from basefit.runs.result import BiasVariance
 
 FEWEST_ROUNDS, MOST_ROUNDS = 5, 60
 ROW_BUDGET = 300_000  # train rows, summed over the rounds
@@ -29,7 +28,7 @@ Round = tuple[float, float, float]  # the variance among quarters, that among ha
 
 def bias_variance(
     setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation]
-) -> dict[str, Any]:
+) -> BiasVariance:
     outcome = setup.task.heads[0].outcome
     loss = find_metric("brier" if outcome.has_classes else "mse", outcome)
     chosen = chosen_folds(setup)
@@ -39,27 +38,20 @@ def bias_variance(
     }
     rounds = _rounds(setup, loss)
     if len(rounds) < FEWEST_ROUNDS or np.isnan(errors["model"]):
-        return {
-            "loss": loss.name,
-            "summary": "The train rows are too few to measure the variance on parts of them.",
-        }
+        return BiasVariance(loss.name)
     at_quarter, at_half, error_at_half = np.mean(rounds, axis=0)
     step = np.clip(at_half / at_quarter, *STEP_LIMITS) if at_quarter else 1.0
     error, noise = errors["model"], float(np.nanmin(list(errors.values())))
     # More rows do not raise the share of the error that is variance.
     variance = float(min(at_half * step, error * min(at_half / error_at_half if error_at_half else 0, 1)))
-    rest = error - variance
-    bias = f", so squared bias is at least {figure(rest - noise)}" if rest - noise > 0.05 * error else ""
-    return {
-        "loss": loss.name,
-        "error": error,
-        "variance": variance,
-        "bias_plus_noise": rest,
-        "noise_at_most": noise,
-        "refits": 6 * len(rounds),
-        "summary": f"Of the val {loss.name} of {figure(error)}, variance is {figure(variance)} and bias plus "
-        f"noise {figure(rest)}. Noise is at most {figure(noise)}, the best model's error{bias}.",
-    }
+    return BiasVariance(
+        loss.name,
+        error=error,
+        variance=variance,
+        bias_plus_noise=error - variance,
+        noise_at_most=noise,
+        refits=6 * len(rounds),
+    )
 
 
 def _rounds(setup: Setup, loss: Metric) -> list[Round]:

@@ -1,29 +1,28 @@
 """The score against the number of train rows, and what twice as many would give."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.subsets import chosen_folds, refit, roles, share_of
-from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, spread
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.setup import Setup
+from basefit.runs.result import CurvePoint, Doubled, LearningCurve
 
 SHARES = (0.125, 0.25, 0.5, 0.75)
 # Errors fall as rows ** -exponent: by 1 for a model of fixed size, more slowly for a flexible one.
 EXPONENTS = np.linspace(0.25, 1, 16)
 
 
-def learning_curve(setup: Setup, cv: CrossValidation, evidence: Evidence) -> dict[str, Any]:
+def learning_curve(setup: Setup, cv: CrossValidation, evidence: Evidence) -> LearningCurve:
     metric, chosen, table, latest = setup.metric, chosen_folds(setup), roles(setup), setup.time_ordered
     folds = [setup.folds[number] for number in chosen]
     trains = [table[table.index.isin(fold.train)] for fold in folds]
     whole = _point(metric, replace(cv, folds=cv.folds[chosen.start : chosen.stop]), [len(t) for t in trains])
-    points: list[dict[str, Any]] = []
+    points = []
     for step, share in enumerate(SHARES):
         setup.progress("learning curve", step, len(SHARES))
         smaller = [
@@ -34,22 +33,16 @@ def learning_curve(setup: Setup, cv: CrossValidation, evidence: Evidence) -> dic
             points.append(_point(metric, fitted, [len(fold.train) for fold in smaller]))
     setup.progress("learning curve", len(SHARES), len(SHARES))
     # With few groups, two shares can hold the same rows.
-    points = list({point["rows"]: point for point in (*points, whole) if point["val"] is not None}.values())
-    curve = {"metric": metric.name, "points": points, "doubled": None}
-    if len(points) < 3 or whole["val"] is None:
-        return curve | {"summary": "The train rows are too few to cut into a learning curve."}
-    gain = doubling_gain([p["rows"] for p in points], [metric.sign * p["val"] for p in points])
-    if metric.perfect is not None:
-        # No error falls faster than in proportion to the rows.
-        gain = min(gain, abs(metric.perfect - whole["val"]) / 2)
-    doubled = {"rows": 2 * whole["rows"], "val": whole["val"] + metric.sign * gain, "gain": gain}
-    worth = gain / evidence.span >= setup.config.evaluation.margin / 5
-    summary = (
-        f"Twice the {'history' if latest else 'rows'} ({doubled['rows']:,} to train on) would take val from "
-        f"{figure(whole['val'])} to about {figure(doubled['val'])}: "
-        f"{'more rows help' if worth else 'the curve has levelled off'}."
-    )
-    return curve | {"doubled": doubled, "summary": summary}
+    defined = {point.rows: point for point in (*points, whole) if point.val is not None}
+    curve = LearningCurve(metric.name, tuple(defined.values()), None)
+    if len(defined) >= 3 and whole.val is not None:
+        gain = doubling_gain(list(defined), [metric.sign * (point.val or 0) for point in curve.points])
+        if metric.perfect is not None:
+            # No error falls faster than in proportion to the rows.
+            gain = min(gain, abs(metric.perfect - whole.val) / 2)
+        helps = gain / evidence.span >= setup.config.evaluation.margin / 5
+        curve.doubled = Doubled(2 * whole.rows, whole.val + metric.sign * gain, gain, bool(helps))
+    return curve
 
 
 def doubling_gain(rows: list[int], scores: list[float]) -> float:
@@ -63,7 +56,7 @@ def doubling_gain(rows: list[int], scores: list[float]) -> float:
     return max(0.0, min(fits)[1])
 
 
-def _point(metric: Metric, cv: CrossValidation, sizes: list[int]) -> dict[str, Any]:
+def _point(metric: Metric, cv: CrossValidation, sizes: list[int]) -> CurvePoint:
     val = cv.val_scores(metric)
-    scores = {"train": mean_defined(cv.train_scores(metric)), "val": mean_defined(val), "spread": spread(val)}
-    return {"rows": round(np.mean(sizes))} | {name: None if np.isnan(s) else s for name, s in scores.items()}
+    scores = (mean_defined(cv.train_scores(metric)), mean_defined(val), spread(val))
+    return CurvePoint(round(np.mean(sizes)), *(None if np.isnan(score) else score for score in scores))

@@ -1,24 +1,23 @@
 """How much the val score loses when one column is shuffled."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from basefit.data.samples import Inputs
 from basefit.diagnosis.subsets import chosen_folds
-from basefit.errors import figure, listing
 from basefit.evaluation.crossval import CrossValidation, FoldResult
 from basefit.evaluation.intervals import mean_defined, spread
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.models.fitted import Fitted, own_decision
+from basefit.runs.result import Importance, PermutationImportance
 
 MOST_ROWS = 5_000  # of one val set
 SHUFFLES, WIDE = 3, 50  # a table of more columns is shuffled once a fold
 
 
-def permutation_importance(setup: Setup, cv: CrossValidation) -> dict[str, Any]:
+def permutation_importance(setup: Setup, cv: CrossValidation) -> PermutationImportance:
     """By the user's columns: all that is built from one column is shuffled together."""
     sources, chosen = setup.task.schema.sources, chosen_folds(setup)
     built: dict[str, list[str]] = {}
@@ -29,21 +28,14 @@ def permutation_importance(setup: Setup, cv: CrossValidation) -> dict[str, Any]:
     for done, number in enumerate(chosen, 1):
         by_fold.append(_losses(setup, cv.folds[number], built, random))
         setup.progress("permutation importance", done, len(chosen))
-    features: list[dict[str, Any]] = [
-        {"feature": column, "importance": mean, "std": None if np.isnan(std := spread(losses)) else std}
+    features = [
+        Importance(column, mean, None if np.isnan(std := spread(losses)) else std)
         for column, losses in zip(built, np.concatenate(by_fold, axis=1), strict=True)
         if np.isfinite(mean := mean_defined(losses))
     ]
-    features.sort(key=lambda entry: -entry["importance"])
-    top = [
-        f"{f['feature']} ({figure(f['importance'])})" for f in features if f["importance"] > (f["std"] or 0)
-    ]
-    summary = f"Shuffling costs val {setup.metric.name} most for {listing(top[:3])}."
-    return {
-        "metric": setup.metric.name,
-        "features": features,
-        "summary": summary if top else "Shuffling no single column clearly hurts the val score.",
-    }
+    return PermutationImportance(
+        setup.metric.name, tuple(sorted(features, key=lambda own: -(own.importance or 0)))
+    )
 
 
 def _losses(

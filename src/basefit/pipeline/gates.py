@@ -7,9 +7,9 @@ from basefit.runs.folder import RunFolder
 
 
 def require_no_errors(runs: Iterable[RunFolder]) -> None:
-    for run in runs:
-        errors = [
-            finding["check"] for finding in run.result.get("findings", ()) if finding["level"] == "error"
-        ]
-        if errors and run.result["config"]["evaluation"]["strict"]:
-            raise GateFailed(f"evaluation.strict: {run.path} has findings of level error: {listing(errors)}.")
+    for result in (run.typed for run in runs):
+        errors = [finding.check for finding in result.findings if finding.level == "error"]
+        if errors and result.config.evaluation.strict:
+            raise GateFailed(
+                f"evaluation.strict: {result.run} has findings of level error: {listing(errors)}."
+            )

@@ -22,7 +22,7 @@ from basefit.config.compose import Job
 from basefit.config.launch import launch
 from basefit.errors import BasefitError
 from basefit.files import DISK_ERRORS
-from basefit.pipeline.record import job_fields
+from basefit.pipeline.record import job_record
 from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session
 from basefit.runs.folder import RunFolder, is_run
@@ -49,7 +49,7 @@ class _Work:
             if self.round.exists():
                 session = replace(_session(self.round.parent), workers=job.config.workers or self.workers)
                 with guarded_streams(), _every_poll(self._end_if_abandoned):
-                    run_job(job, session, place)
+                    run_job(job, session, place, int(place.name))
 
     def _end_if_abandoned(self) -> None:
         if self.command != PROCESS and not self.round.with_name(LEASE).exists():
@@ -96,8 +96,9 @@ def run_launched(
             collect()
             begun = [place for _, place in batch if is_run(place)]
             for place in [place for place in begun if place in waiting] if begun else list(waiting):
-                fields = job_fields(waiting.pop(place), place, int(place.name))
-                finished(RunFolder(place).save(fields | {"status": "failed", "error": cause}))
+                record = job_record(waiting.pop(place), place, int(place.name))
+                record.status, record.error = "failed", cause
+                finished(RunFolder(place).save(record))
 
 
 def _round(launcher: dict[str, Any], work: _Work, sweep: Path) -> str:

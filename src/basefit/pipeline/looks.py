@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,9 @@ from basefit.data.table import Table
 from basefit.errors import BasefitError
 from basefit.pipeline.stored import StoredRun
 from basefit.runs import ledger
-from basefit.runs.files import read_json
 from basefit.runs.fingerprint import hashed_cells, same_rows, sample_of
 from basefit.runs.folder import RunFolder
+from basefit.runs.result import RunResult
 
 PART = "part"
 
@@ -29,10 +28,10 @@ class SealedRows:
     # Most looks repeat a fingerprint, and a sweep's jobs all ask about the same ones.
     judged: dict[bytes, bool] = field(default_factory=dict)
 
-    def log_look(self, outputs: Path, result: dict[str, Any], run: Path) -> None:
-        target_hash = result["table"]["target_hash"]
-        ledger.save_fingerprint(ledger.entry_path(outputs, target_hash, result["id"]), self.fingerprint)
-        ledger.log_look(outputs, target_hash, result["id"], str(run))
+    def log_look(self, outputs: Path, result: RunResult) -> None:
+        target_hash = result.table.target_hash
+        ledger.save_fingerprint(ledger.entry_path(outputs, target_hash, result.id), self.fingerprint)
+        ledger.log_look(outputs, target_hash, result.id, result.run)
 
     def target_hashes(self, outputs: Path, own: str) -> set[str]:
         """The hashes under which these rows were looked at, with the table's own."""
@@ -73,7 +72,7 @@ def _fingerprint_of(entry: Path, outputs: Path) -> pd.DataFrame | None:
     if (fingerprint := ledger.read_fingerprint(entry)) is not None:
         return fingerprint
     with suppress(BasefitError, KeyError, OSError):
-        parts = PurePath(read_json(entry)["run"]).parts
+        parts = PurePath(ledger.run_of(entry)).parts
         # The folder may have moved, but a run's id is the end of its path: a name, or a sweep's and a number.
         for run_id in ("/".join(parts[-1:]), "/".join(parts[-2:])):
             if ledger.entry_path(outputs, entry.parent.name, run_id) == entry:

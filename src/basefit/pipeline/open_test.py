@@ -1,15 +1,15 @@
 """Opening the test set: the only code that scores its rows."""
 
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from basefit.data.samples import Head
-from basefit.data.table import Table
 from basefit.data.task import heads_at
-from basefit.diagnosis.holdout_gap import judge_test_gap
+from basefit.diagnosis.holdout_gap import holdout_gap
 from basefit.errors import BasefitError
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
@@ -21,11 +21,12 @@ from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.record import ranked
 from basefit.pipeline.scores import all_metrics
 from basefit.pipeline.stored import StoredRun
-from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder, find_runs
-from basefit.runs.ledger import count_looks, reuse_findings
+from basefit.runs.ledger import count_looks
 from basefit.runs.oof import oof_frame
+from basefit.runs.result import RunResult
 from basefit.splitting.seal import carve, how_to_seal
+from basefit.views.holdout_gap import describe_gap, reuse_findings
 
 
 def is_opened(result: dict[str, Any]) -> bool:
@@ -34,18 +35,18 @@ def is_opened(result: dict[str, Any]) -> bool:
 
 def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     """Open a finished run's test set. Asking again gives the stored score, and is no new look."""
-    result = folder.finished
-    if is_opened(result):
+    if folder.typed.test_opened:
         return folder
-    if not result["rows"]["test"]:
+    if not folder.typed.rows.test:
         raise BasefitError(f"{folder.path} has no test set. {how_to_seal(folder.config)}")
-    stored = StoredRun(folder, progress)
-    stored.setup.metric.check_unchanged(result)
+    stored, result = StoredRun(folder, progress), deepcopy(folder.typed)
+    stored.setup.metric.check_unchanged(folder.result)
     predictor, notes = load_predictor(stored)
-    result = result | {"notes": [*result["notes"], *notes]}
-    folder = folder.save(
-        open_test(folder, result, folder.outputs, stored.table, stored.setup, stored.parts[1], predictor)
+    result.notes += tuple(notes)
+    open_test(
+        result, folder, folder.outputs, SealedRows(stored.table, stored.parts[1]), stored.setup, predictor
     )
+    folder = folder.save(result)
     if folder.file("report.html").exists():
         from basefit.report.run import write_run_report
 
@@ -54,45 +55,39 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
 
 
 def open_test(
+    result: RunResult,
     folder: RunFolder,
-    result: dict[str, Any],
     outputs: Path,
-    table: Table,
+    sealed: SealedRows,
     setup: Setup,
-    rows: np.ndarray,
     predictor: Predictor,
-) -> dict[str, Any]:
-    """The result with the test score, the val-test gap and what they mean."""
-    heads, notes = heads_at(table, predictor.schema, rows, carve(table).roles)
+) -> None:
+    """Adds the test score to the result, with the val-test gap and what it means."""
+    heads, notes = heads_at(sealed.table, predictor.schema, sealed.test, carve(sealed.table).roles)
     predictions = list(map(_predictions, heads, predictor.models, predictor.thresholds))
     # The look is logged before its score is stored, so a crash cannot give a free one.
-    sealed = SealedRows(table, rows)
-    sealed.log_look(outputs, result, folder.path)
-    target_hashes = sealed.target_hashes(outputs, result["table"]["target_hash"])
-    looks = count_looks(outputs, *target_hashes)
-    metric, val = setup.metric, result["scores"].get("val_corrected", result["scores"]["val"])
-    scores = {m.name: m.over(predictions) for m in all_metrics(setup.config, metric, heads[0].outcome)}
-    test, interval = scores[metric.name], bootstrap_interval(metric, predictions)
-    findings = reuse_findings(looks) + _shift(setup, heads[0])
-    shifted = any(finding.check == "shift" for finding in findings)
-    judgement, more = judge_test_gap(result, test, interval, _rivals(result, outputs, target_hashes), shifted)
-    frame = oof_frame(result["task"], [head.name for head in heads], [predictions])
-    folder.save_frame("test.parquet", frame.drop(columns="fold"))
-    opened = {
-        "test_opened": True,
-        "test_looks": looks,
-        "scores": result["scores"] | {"test": test},
-        "test_interval": interval,
-        "gaps": result["gaps"] | {"val_test": metric.sign * (val - test)},
-        "test_gap": judgement,
-        "metrics": {name: own | {"test": scores.get(name)} for name, own in result["metrics"].items()},
-        "heads": [
-            own | {"test": metric.score(p)} for own, p in zip(result["heads"], predictions, strict=True)
-        ],
-        "findings": ranked([*(Finding(**earlier) for earlier in result["findings"]), *findings, *more]),
-        "notes": [*result["notes"], *notes],
-    }
-    return dict(jsonable(result | opened))
+    sealed.log_look(outputs, result)
+    target_hashes = sealed.target_hashes(outputs, result.table.target_hash)
+    result.test_opened, result.test_looks = True, count_looks(outputs, *target_hashes)
+    folder.save_frame("test.parquet", oof_frame(result, [predictions]).drop(columns="fold"))
+
+    metric, scores = setup.metric, result.scores
+    for other in all_metrics(setup.config, metric, heads[0].outcome):
+        if other.name in result.metrics:
+            result.metrics[other.name].test = other.over(predictions)
+    for head, own in zip(result.heads, predictions, strict=True):
+        head.test = metric.score(own)
+    scores.test, result.test_interval = metric.over(predictions), bootstrap_interval(metric, predictions)
+    if (val := scores.val if scores.val_corrected is None else scores.val_corrected) is not None:
+        result.gaps.val_test = metric.sign * (val - scores.test)
+
+    shifts = _shift(setup, heads[0])
+    shifted = any(finding.check == "shift" for finding in shifts)
+    result.test_gap, gaps = describe_gap(
+        holdout_gap(result, _rivals(result, outputs, target_hashes), shifted)
+    )
+    result.findings = ranked([*result.findings, *reuse_findings(result.test_looks), *shifts, *gaps])
+    result.notes += tuple(notes)
 
 
 def _predictions(head: Head, model: Fitted, threshold: float | None) -> Predictions:
@@ -118,11 +113,11 @@ def _shift(setup: Setup, test: Head) -> list[Finding]:
     return test_shift(train, test.samples, sources, setup.config.seed, setup.clock)
 
 
-def _rivals(result: dict[str, Any], outputs: Path, target_hashes: set[str]) -> int:
+def _rivals(result: RunResult, outputs: Path, target_hashes: set[str]) -> int:
     """How many other runs on this target the opened one may have been picked from."""
-    rivals = {result["id"]}
+    rivals = {result.id}
     for other in find_runs([], outputs):
         with suppress(BasefitError):
-            if other.finished["table"]["target_hash"] in target_hashes:
-                rivals.add(other.result["id"])
+            if other.typed.table.target_hash in target_hashes:
+                rivals.add(other.typed.id)
     return len(rivals) - 1

@@ -6,7 +6,6 @@ import platform
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
@@ -15,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import asdict
 
 from basefit.config.compose import Job
 from basefit.config.user_code import source_hash
@@ -27,7 +27,19 @@ from basefit.errors import BasefitError, encodable
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
 from basefit.pipeline.prepare import Prepared
+from basefit.pipeline.session import Session
 from basefit.runs.files import FORMAT
+from basefit.runs.result import (
+    FeatureTypes,
+    MakeUp,
+    PreparedRun,
+    RowCounts,
+    RunRecord,
+    SplitFacts,
+    Stratum,
+    TableFacts,
+    UserCode,
+)
 
 LIBRARIES = (
     "basefit",
@@ -76,89 +88,95 @@ def require_storable(setting: Any, key: str = "") -> None:
         )
 
 
-def job_fields(job: Job, path: Path, number: int | None = None) -> dict[str, Any]:
+def job_record(job: Job, path: Path, number: int | None = None) -> RunRecord:
     """What is known before the table is read. `number` is the job's place in a sweep."""
-    overrides = without_passwords(job.overrides)
-    return {
-        "format": FORMAT,
-        "run": str(path),
-        "status": "running",
-        "id": Path(os.path.relpath(path, job.config.outputs)).as_posix(),
-        "outputs": os.path.relpath(job.config.outputs, path),
-        "name": job.config.name,
-        "model": job.config.model.name,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "sweep": None if number is None else path.parent.name,
-        "job": number,
-        "overrides": overrides,
-        "flags": job.flags,
-        "command": command("run", *job.flags, *overrides),
-        "config": without_passwords(plain(job.config)),
-        "versions": versions(),
-    }
+    overrides = tuple(without_passwords(job.overrides))
+    return RunRecord(
+        format=FORMAT,
+        run=str(path),
+        status="running",
+        id=Path(os.path.relpath(path, job.config.outputs)).as_posix(),
+        outputs=os.path.relpath(job.config.outputs, path),
+        name=job.config.name,
+        model=job.config.model.name,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        sweep=None if number is None else path.parent.name,
+        job=number,
+        overrides=overrides,
+        flags=job.flags,
+        command=command("run", *job.flags, *overrides),
+        plain_config=without_passwords(plain(job.config)),
+        versions=versions(),
+    )
 
 
-def user_code(setup: Setup) -> dict[str, str | None]:
-    """What tells this version of the user's own metric and estimator from an edited one."""
-    return {"metric": setup.metric.fingerprint, "estimator": source_hash(setup.config.model.estimator)}
+def user_code(setup: Setup) -> UserCode:
+    return UserCode(setup.metric.fingerprint, source_hash(setup.config.model.estimator))
 
 
-def table_fields(prepared: Prepared) -> dict[str, Any]:
-    table, split, setup = prepared.table, prepared.split, prepared.setup
-    task, first = setup.task, setup.folds[0]
-    outcome, sealed = task.heads[0].outcome, table.frame.iloc[split.test]
-    return {
-        "config": without_passwords(plain(table.config)),
-        "task": task.kind,
-        "positive": None if outcome.positive is None else outcome.names[outcome.positive],
-        "metric": setup.metric.name,
-        "rows": {
-            "total": len(table.frame),
-            "train": len(first.train),
-            "val": len(first.val),
-            "test": len(split.test),
-        },
-        "features": {"used": task.schema.used, "excluded": task.schema.excluded},
-        "table": {
-            "hash": table.hash,
-            "source": table.source,
-            "given_test": table.given_test,
-            "target_hash": target_hash(table),
-            "test_hash": _hash_of([np.sort(split.test)]),
-            "notes": table.notes,
-            "sealed_notes": stray_notes(task.schema, sealed, MOST_STRAYS * len(table.frame)),
-        },
-        "split": {
-            "method": split.method,
-            "description": split.description,
-            "hash": _hash_of(rows for fold in setup.folds for rows in (fold.train, fold.val)),
-            "repeats": [fold.repeat for fold in setup.folds],
-            "val_over_train": setup.val_over_train,
-            "time_ordered": setup.time_ordered,
-            "strata": split.strata,
-            "make_up": _make_up(prepared),
-        },
-    }
+def prepared_record(record: RunRecord, prepared: Prepared, session: Session) -> PreparedRun:
+    table, setup, first = prepared.table, prepared.setup, prepared.setup.folds[0]
+    schema, outcome = setup.task.schema, setup.task.heads[0].outcome
+    facts, split = session.remember(
+        "facts", prepared.key, lambda: (_table_facts(prepared), _split_facts(prepared))
+    )
+    record.plain_config = without_passwords(plain(table.config))
+    return PreparedRun(
+        **asdict(record),
+        task=setup.task.kind,
+        positive=None if outcome.positive is None else outcome.names[outcome.positive],
+        metric=setup.metric.name,
+        rows=RowCounts(len(table.frame), len(first.train), len(first.val), len(prepared.split.test)),
+        features=FeatureTypes(schema.used, schema.excluded),
+        table=facts,
+        split=split,
+        user_code=user_code(setup),
+        from_frame=session.data is not None,
+    )
 
 
-def _make_up(prepared: Prepared) -> dict[str, dict[str, Any]]:
-    """Train and val of the fold that the strata describe. The test rows are not read."""
-    setup, dataset = prepared.setup, prepared.table.config.dataset
-    head, fold = setup.task.heads[0], setup.folds[-1 if setup.time_ordered else 0]
-    samples, parts = head.samples, {}
-    for part, rows in (("train", fold.train), ("val", fold.val)):
-        own = samples.positions(rows)
-        facts: dict[str, Any] = {"rows": len(rows)}
-        if len(own) and not head.outcome.has_classes:
-            y = samples.y[own]
-            facts |= {"mean": y.mean(), "sd": y.std(), "lowest": y.min(), "highest": y.max()}
-        if samples.group is not None:
-            facts["groups"] = len(np.unique(samples.group[own]))
-        if len(own) and samples.time is not None:
-            ends = samples.row[own[[samples.time[own].argmin(), samples.time[own].argmax()]]]
-            facts["from"], facts["to"] = map(str, prepared.table.frame[dataset.time].iloc[ends])
-        parts[part] = facts
-    return parts
+def _table_facts(prepared: Prepared) -> TableFacts:
+    table, test = prepared.table, prepared.split.test
+    strays = stray_notes(prepared.setup.task.schema, table.frame.iloc[test], MOST_STRAYS * len(table.frame))
+    return TableFacts(
+        hash=table.hash,
+        source=table.source,
+        given_test=table.given_test,
+        target_hash=target_hash(table),
+        test_hash=_hash_of([np.sort(test)]),
+        notes=table.notes,
+        sealed_notes=tuple(strays),
+        place=table.place,
+    )
+
+
+def _split_facts(prepared: Prepared) -> SplitFacts:
+    split, setup = prepared.split, prepared.setup
+    fold = setup.folds[-1 if setup.time_ordered else 0]  # the one that the strata describe
+    return SplitFacts(
+        method=split.method,
+        description=split.description,
+        hash=_hash_of(rows for fold in setup.folds for rows in (fold.train, fold.val)),
+        repeats=tuple(fold.repeat for fold in setup.folds),
+        val_over_train=setup.val_over_train,
+        time_ordered=setup.time_ordered,
+        strata=tuple(Stratum(**shares) for shares in split.strata),
+        make_up={"train": _make_up(prepared, fold.train), "val": _make_up(prepared, fold.val)},
+    )
+
+
+def _make_up(prepared: Prepared, rows: np.ndarray) -> MakeUp:
+    head, facts = prepared.setup.task.heads[0], MakeUp(len(rows))
+    samples, own = head.samples, head.samples.positions(rows)
+    if len(own) and not head.outcome.has_classes:
+        y = samples.y[own]
+        facts.mean, facts.sd, facts.lowest, facts.highest = y.mean(), y.std(), y.min(), y.max()
+    if samples.group is not None:
+        facts.groups = len(np.unique(samples.group[own]))
+    if len(own) and samples.time is not None:
+        ends = samples.row[own[[samples.time[own].argmin(), samples.time[own].argmax()]]]
+        facts.start, facts.end = map(str, prepared.table.frame[prepared.table.config.dataset.time].iloc[ends])
+    return facts
 
 
 def target_hash(table: Table) -> str:
@@ -168,10 +186,10 @@ def target_hash(table: Table) -> str:
     return _hash_of(pd.util.hash_pandas_object(column, index=False).to_numpy() for column in alike)
 
 
-def ranked(findings: Iterable[Finding]) -> list[dict[str, Any]]:
+def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Each finding once, the gravest first."""
     unique = {(finding.check, finding.message): finding for finding in findings}
-    return [asdict(finding) for finding in sorted(unique.values(), key=lambda f: LEVELS.index(f.level))]
+    return tuple(sorted(unique.values(), key=lambda finding: LEVELS.index(finding.level)))
 
 
 def _hash_of(arrays: Iterable[np.ndarray]) -> str:

@@ -1,11 +1,12 @@
 """The fields of `result.json` that hold scores."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import asdict
+from msgspec.structs import replace as replace_fields
 
 from basefit.config.schema import Config
 from basefit.data.outcome import Outcome
@@ -15,6 +16,18 @@ from basefit.evaluation.intervals import mean_defined, score_interval, spread
 from basefit.evaluation.metrics import Metric, find_metric, metrics_for
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
+from basefit.models.dummy import NAIVE_NAMES
+from basefit.runs.result import (
+    FoldScores,
+    Gaps,
+    HeadScores,
+    MetricScores,
+    PreparedRun,
+    RunResult,
+    Scores,
+    SegmentScores,
+    Spread,
+)
 
 MOST_SEGMENTS = 200
 Folds = Sequence[Sequence[Predictions]]
@@ -41,44 +54,40 @@ def require_a_score(metric: Metric, scores: np.ndarray) -> None:
     )
 
 
-def score_fields(setup: Setup, cv: CrossValidation, dummy: CrossValidation) -> dict[str, Any]:
-    metric, outcome = setup.metric, setup.task.heads[0].outcome
-    metrics = all_metrics(setup.config, metric, outcome)
-    by_metric = {m.name: {"train": cv.train_scores(m), "val": cv.val_scores(m)} for m in metrics}
-    by_fold = by_metric[metric.name] | {"dummy": dummy.val_scores(metric)}
-    scores = {name: mean_defined(values) for name, values in by_fold.items()}
-    parts = {
-        "train": [fold.train for fold in cv.folds],
-        "val": [fold.val for fold in cv.folds],
-        "dummy": [fold.val for fold in dummy.folds],
-    }
-    heads = [
-        {"name": head.name, **asdict(head.outcome), "threshold": cv.thresholds[index]}
-        | (scores if len(setup.task.heads) == 1 else _head_scores(metric, parts, index))
-        for index, head in enumerate(setup.task.heads)
-    ]
-    return {
-        "greater_is_better": metric.greater_is_better,
-        "scores": {"train": scores["train"], "val": scores["val"], "test": None, "dummy": scores["dummy"]},
-        "spread": {name: spread(by_fold[name]) for name in ("train", "val")},
-        "interval": score_interval(metric, parts["val"], setup.val_over_train),
-        "test_interval": None,
-        "gaps": {"train_val": metric.sign * (scores["train"] - scores["val"]), "val_test": None},
-        "folds": [
-            {"fold": index, **{name: values[index] for name, values in by_fold.items()}}
-            | {"train_rows": len(fold.train), "val_rows": len(fold.val)}
+def scored_run(record: PreparedRun, setup: Setup, cv: CrossValidation, dummy: CrossValidation) -> RunResult:
+    """The result with its scores, and with nothing judged yet."""
+    metric, val = setup.metric, [fold.val for fold in cv.folds]
+    metrics = all_metrics(setup.config, metric, setup.task.heads[0].outcome)
+    by_metric = {m.name: (cv.train_scores(m), cv.val_scores(m)) for m in metrics}
+    (trains, vals), dummies = by_metric[metric.name], dummy.val_scores(metric)
+    train_score, val_score = mean_defined(trains), mean_defined(vals)
+    scores = Scores(train_score, val_score, None, mean_defined(dummies))
+    return RunResult(
+        **asdict(replace_fields(record, status="ok")),
+        greater_is_better=metric.greater_is_better,
+        scores=scores,
+        spread=Spread(spread(trains), spread(vals)),
+        interval=score_interval(metric, val, setup.val_over_train),
+        test_interval=None,
+        gaps=Gaps(metric.sign * (train_score - val_score), None),
+        folds=tuple(
+            FoldScores(index, trains[index], vals[index], dummies[index], len(fold.train), len(fold.val))
             for index, fold in enumerate(setup.folds)
-        ],
-        "folds_defined": int(np.isfinite(by_fold["val"]).sum()),
-        "metrics": {
-            name: {part: mean_defined(values) for part, values in own.items()}
-            | {"test": None, "folds_defined": int(np.isfinite(own["val"]).sum())}
-            for name, own in by_metric.items()
+        ),
+        folds_defined=int(np.isfinite(vals).sum()),
+        metrics={
+            name: MetricScores(mean_defined(train), mean_defined(own), None, int(np.isfinite(own).sum()))
+            for name, (train, own) in by_metric.items()
         },
-        "heads": heads,
-        "threshold": cv.thresholds[0] if len(heads) == 1 else None,
-        "segments": _segments(setup, parts["val"], parts["dummy"]),
-    }
+        heads=tuple(_head_scores(setup, cv, dummy, index, scores) for index in range(len(setup.task.heads))),
+        threshold=None if cv.thresholds[1:] else cv.thresholds[0],
+        segments=_segments(setup, val, [fold.val for fold in dummy.folds]),
+        verdict=None,
+        advice=(),
+        findings=(),
+        notes=(),
+        test_looks=0,
+    )
 
 
 def check_metrics(setup: Setup) -> None:
@@ -92,18 +101,37 @@ def check_metrics(setup: Setup) -> None:
             )
 
 
-def _head_scores(metric: Metric, parts: dict[str, Any], index: int) -> dict[str, float]:
-    return {
-        name: mean_defined([metric.over(heads[index : index + 1]) for heads in folds])
-        for name, folds in parts.items()
-    }
+def _head_scores(
+    setup: Setup, cv: CrossValidation, dummy: CrossValidation, index: int, overall: Scores
+) -> HeadScores:
+    head = setup.task.heads[index]
+
+    def mean(folds: Iterable[Sequence[Predictions]]) -> float:
+        return mean_defined([setup.metric.over(heads[index : index + 1]) for heads in folds])
+
+    def of_naive(values: np.ndarray) -> float:
+        own = (fold.val[index] for fold in cv.folds)
+        return mean_defined(
+            [setup.metric.score(replace(p, values=values[head.samples.positions(p.row)])) for p in own]
+        )
+
+    several, naive = len(setup.task.heads) > 1, head.samples.naive
+    return HeadScores(
+        name=head.name,
+        **vars(head.outcome),
+        threshold=cv.thresholds[index],
+        train=mean(fold.train for fold in cv.folds) if several else overall.train,
+        val=mean(fold.val for fold in cv.folds) if several else overall.val,
+        dummy=mean(fold.val for fold in dummy.folds) if several else overall.dummy,
+        naive=None if naive is None else dict(zip(NAIVE_NAMES, map(of_naive, naive.T), strict=True)),
+    )
 
 
-def _segments(setup: Setup, val: Folds, dummy: Folds) -> list[dict[str, Any]]:
+def _segments(setup: Setup, val: Folds, dummy: Folds) -> tuple[SegmentScores, ...]:
     """Scores in each of the largest segments, as means over the folds where they are defined."""
     head = setup.task.heads[0]
     if head.samples.segment is None:
-        return []
+        return ()
     segment_of = pd.concat([pd.Series(h.samples.segment, h.samples.row) for h in setup.task.heads])
     segment_of = segment_of[~segment_of.index.duplicated()]
     sizes = segment_of.value_counts().sort_index().sort_values(ascending=False, kind="stable")[:MOST_SEGMENTS]
@@ -123,13 +151,7 @@ def _segments(setup: Setup, val: Folds, dummy: Folds) -> list[dict[str, Any]]:
             None if outcome.kind == "multiclass" or not own.any() else float(np.average(level, weights=own))
         )
 
-    return [
-        {
-            "segment": name,
-            "rows": rows,
-            "val": score(val, code),
-            "dummy": score(dummy, code),
-            "mean": mean(code),
-        }
+    return tuple(
+        SegmentScores(name, rows, score(val, code), score(dummy, code), mean(code))
         for code, (name, rows) in enumerate(sizes.items())
-    ]
+    )

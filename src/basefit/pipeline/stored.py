@@ -25,18 +25,18 @@ class StoredRun:
 
     @cached_property
     def table(self) -> Table:
-        facts = self.folder.finished["table"]
-        path = snapshot_path(self.folder.outputs, facts["hash"])
+        facts = self.folder.typed.table
+        path = snapshot_path(self.folder.outputs, facts.hash)
         if not path.exists():
             raise BasefitError(f"The run's copy of its table, {path}, is gone. Restore it, or run again.")
         description = self.folder.file("models.json")
         schema = Schema.from_json(read_json(description)["schema"]) if description.exists() else None
-        return stored_table(path, self.folder.config, facts["given_test"], facts["source"], schema)
+        return stored_table(path, self.folder.config, facts.given_test, facts.source, schema)
 
     @cached_property
     def parts(self) -> tuple[tuple[Fold, ...], np.ndarray]:
         """The folds and the test rows."""
-        return folds_from_frame(self.folder.splits(), self.folder.finished["split"]["repeats"])
+        return folds_from_frame(self.folder.splits(), self.folder.typed.split.repeats)
 
     @cached_property
     def setup(self) -> Setup:
@@ -44,5 +44,4 @@ class StoredRun:
         # The stored split has the last word on which rows are sealed.
         used = np.unique(np.concatenate([part for fold in folds for part in (fold.train, fold.val)]))
         task = make_task(self.table, seal.rows if np.array_equal(seal.test, test) else used, seal.roles)
-        method = self.folder.finished["split"]["method"]
-        return make_setup(self.table.config, task, tuple(folds), method, self.progress)
+        return make_setup(self.table.config, task, folds, self.folder.typed.split.method, self.progress)

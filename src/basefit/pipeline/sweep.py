@@ -18,7 +18,7 @@ from basefit.pipeline.prepare import prepare, read_table
 from basefit.pipeline.record import user_code, without_passwords
 from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session, digest
-from basefit.runs.files import FORMAT, read_json, write_json
+from basefit.runs.files import FORMAT, jsonable, read_json, write_json
 from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, newest_first, time_stamp
 
 
@@ -86,7 +86,7 @@ def _run_in(
         run_launched(plan.launcher, pending, path, report)
     else:
         for job, place in pending:
-            report(run_job(job, session, place))
+            report(run_job(job, session, place, int(place.name)))
     return Sweep(path, runs, len(runs) - len(pending))
 
 
@@ -119,6 +119,6 @@ def _finished_result(place: Path) -> dict[str, Any] | None:
 
 def _same_inputs(job: Job, result: dict[str, Any], session: Session) -> bool:
     code = result.get("user_code", {})
-    if any(code.values()) and code != user_code(prepare(job.config, session=session).setup):
+    if any(code.values()) and code != jsonable(user_code(prepare(job.config, session=session).setup)):
         return False
     return bool(read_table(job.config, session).hash == result["table"]["hash"])

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from basefit.config.schema import Config
-from basefit.config.validate import build
 from basefit.errors import BasefitError
 from basefit.files import whole_file
 from basefit.migrations import current_config
@@ -22,22 +21,11 @@ from basefit.runs.files import jsonable, read_json, write_json
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
 RESULT, SWEEP = "result.json", "sweep.json"
 STAMPED = re.compile(r"\d{8}-\d{6}-\d{3}")
-FINISHED_FIELDS = (
-    "task",
-    "metric",
-    "rows",
-    "features",
-    "scores",
-    "folds",
-    "findings",
-    "table",
-    "split",
-    "config",
-)
 
 
 @dataclass(frozen=True)
@@ -47,22 +35,24 @@ class RunFolder:
     def file(self, name: str) -> Path:
         return self.path / name
 
-    @cached_property
+    @property
     def result(self) -> dict[str, Any]:
-        result = read_json(self.file(RESULT))
-        needed = ("status", *(FINISHED_FIELDS if result.get("status") == "ok" else ()))
-        if missing := [name for name in needed if result.get(name) is None]:
-            raise BasefitError(
-                f"{self.file(RESULT)} is damaged: it lacks {', '.join(missing)}. Run it again."
-            )
+        """The file's own JSON. basefit itself reads `record` and `finished`."""
+        self.record  # noqa: B018  (a damaged file is refused)
+        return self._document
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
         # A folder can be moved, or named from another working directory.
-        return result | {"run": str(self.path)}
+        return read_json(self.file(RESULT)) | {"run": str(self.path)}
 
     @cached_property
     def record(self) -> RunRecord:
         """Of a run in any state; a `RunResult` if it finished."""
-        document = self.result
-        kind = RunResult if document["status"] == "ok" else PreparedRun if "table" in document else RunRecord
+        document = self._document
+        kind = (
+            RunResult if document.get("status") == "ok" else PreparedRun if "table" in document else RunRecord
+        )
         try:
             return msgspec.convert(document | {"config": current_config(document["config"])}, kind)
         except (msgspec.ValidationError, KeyError, TypeError, ValueError) as error:
@@ -89,13 +79,13 @@ class RunFolder:
 
     @property
     def config(self) -> Config:
-        return build(self.result["config"])
+        return self.record.config
 
     @property
     def outputs(self) -> Path:
         """The folder that holds this run's snapshot and ledger."""
-        recorded = (self.path / self.result["outputs"]).resolve()
-        table = self.result.get("table", {}).get("hash")
+        recorded = (self.path / self.record.outputs).resolve()
+        table = self.record.table.hash if isinstance(self.record, PreparedRun) else ""
         homes = [recorded, *self.path.resolve().parents, Path(self.config.outputs)]
         return next((home for home in homes if snapshot_path(home, table).exists()), recorded)
 
@@ -105,14 +95,20 @@ class RunFolder:
     def splits(self) -> "pd.DataFrame":
         return self._parquet("splits.parquet")
 
-    def save(self, result: dict[str, Any]) -> "RunFolder":
-        write_json(self.file(RESULT), result | {"run": str(self.path)})
+    def lines(self) -> "np.ndarray | None":
+        """Each table row's place in the user's file; None where rows were combined."""
+        return (
+            self._parquet("lines.parquet")["line"].to_numpy() if self.file("lines.parquet").exists() else None
+        )
+
+    def save(self, record: RunRecord) -> "RunFolder":
+        write_json(self.file(RESULT), record)
         return RunFolder(self.path)
 
-    def holding(self, result: dict[str, Any]) -> "RunFolder":
+    def holding(self, result: RunResult) -> "RunFolder":
         """This folder as it will read once `result` is saved."""
         folder = RunFolder(self.path)
-        vars(folder)["result"] = jsonable(result)
+        vars(folder)["_document"] = jsonable(result)
         return folder
 
     def save_frame(self, name: str, frame: "pd.DataFrame") -> None:

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from basefit.files import whole_file
-from basefit.findings import Finding
-from basefit.runs.files import FORMAT, write_json
+from basefit.runs.files import FORMAT, read_json, write_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +36,10 @@ def entries(outputs: Path, target_hashes: Iterable[str] = ("*",)) -> list[Path]:
     return sorted(path for name in target_hashes for path in outputs.glob(f"ledger/{name}/[!.]*.json"))
 
 
+def run_of(entry: Path) -> str:
+    return str(read_json(entry).get("run", ""))
+
+
 def save_fingerprint(entry: Path, fingerprint: "pd.DataFrame") -> None:
     with whole_file(entry.with_suffix(".parquet")) as draft, draft.open("wb") as stream:
         fingerprint.to_parquet(stream, index=False)
@@ -50,13 +53,3 @@ def read_fingerprint(entry: Path) -> "pd.DataFrame | None":
             return parquet.ParquetFile(stream).read(use_threads=False).to_pandas()
     except (OSError, ValueError):
         return None
-
-
-def reuse_findings(looks: int) -> list[Finding]:
-    if looks < 2:
-        return []
-    message = (
-        f"This table's test set has had {looks} looks. If earlier ones guided any choice, "
-        "it now acts as a second val set, and its score is too optimistic."
-    )
-    return [Finding("test_reuse", "warning", (), message)]

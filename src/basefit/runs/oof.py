@@ -10,6 +10,7 @@ from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError
 from basefit.evaluation.predictions import Predictions
 from basefit.runs.folder import RunFolder
+from basefit.runs.result import RunResult
 
 HEAD_COLUMN = {"multioutput": "output", "forecast": "step"}
 OPTIONAL = ("weight", "unit", "threshold")
@@ -20,19 +21,19 @@ def labelled(outcome: Outcome, answers: np.ndarray) -> np.ndarray:
     return np.array(outcome.classes)[answers] if outcome.has_classes else answers
 
 
-def oof_frame(task: str, head_names: Sequence[str], folds: Sequence[Sequence[Predictions]]) -> pd.DataFrame:
+def oof_frame(result: RunResult, folds: Sequence[Sequence[Predictions]]) -> pd.DataFrame:
     label_types = {np.array(p.outcome.classes).dtype.kind for p in folds[0]}
     parts = []
     for fold, heads in enumerate(folds):
-        for name, p in zip(head_names, heads, strict=True):
+        for head, p in zip(result.heads, heads, strict=True):
             part: dict[str, Any] = {"row": p.row, "fold": fold}
             for column, answers in (("y", p.y), ("prediction", p.decided)):
                 labels = labelled(p.outcome, answers)
                 # One Parquet column holds one type, whatever each output's labels are.
                 part[column] = labels.astype(str) if len(label_types) > 1 else labels
             part |= {f"proba_{label}": p.values[:, i] for i, label in enumerate(p.outcome.names)}
-            if task in HEAD_COLUMN:
-                part[HEAD_COLUMN[task]] = int(name) if task == "forecast" else name
+            if result.task in HEAD_COLUMN:
+                part[HEAD_COLUMN[result.task]] = int(head.name) if result.is_forecast else head.name
             part |= {column: getattr(p, column) for column in OPTIONAL if getattr(p, column) is not None}
             parts.append(pd.DataFrame(part))
     return pd.concat(parts, ignore_index=True)
@@ -47,18 +48,21 @@ def stored_outcomes(result: dict[str, Any]) -> list[Outcome]:
 
 def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
     """A finished run's val predictions, by fold and then by head."""
-    result, frame = folder.finished, folder.oof()
-    fold_of, by_head = frame["fold"].to_numpy(), []
-    if len(np.unique(fold_of)) != len(result["folds"]):
-        raise BasefitError(f"{folder.file('oof.parquet')} is damaged: it lacks some folds. Run it again.")
-    for head, outcome in zip(result["heads"], stored_outcomes(result), strict=True):
-        own = np.ones(len(frame), bool)
-        if result["task"] in HEAD_COLUMN:
-            own = (frame[HEAD_COLUMN[result["task"]]].astype(str) == head["name"]).to_numpy()
-        whole = _predictions(frame, outcome)
-        by_head.append(
-            [whole.take(np.flatnonzero(own & (fold_of == f))) for f in range(len(result["folds"]))]
-        )
+    result, frame, by_head = folder.typed, folder.oof(), []
+    try:
+        fold_of = frame["fold"].to_numpy()
+        if len(np.unique(fold_of)) != len(result.folds):
+            raise KeyError("some folds")
+        for head in result.heads:
+            own = np.ones(len(frame), bool)
+            if result.task in HEAD_COLUMN:
+                own = (frame[HEAD_COLUMN[result.task]].astype(str) == head.name).to_numpy()
+            whole = _predictions(frame, head.outcome)
+            by_head.append([whole.take(np.flatnonzero(own & (fold_of == f.fold))) for f in result.folds])
+    except KeyError as error:
+        raise BasefitError(
+            f"{folder.file('oof.parquet')} is damaged: it lacks {error}. Run it again."
+        ) from None
     return [list(heads) for heads in zip(*by_head, strict=True)]
 
 

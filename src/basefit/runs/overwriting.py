@@ -11,12 +11,14 @@ from typing import Any
 from basefit.errors import BasefitError, listing
 from basefit.runs.files import read_json
 from basefit.runs.folder import RESULT, SWEEP, RunFolder, find_runs
+from basefit.runs.result import RunRecord, RunResult
 
 RUN_FILES = (
     *(RESULT, SWEEP, "config.yaml", "splits.parquet", "oof.parquet", "test.parquet", "models.pkl"),
     *("models.json", "report.html", "importance.csv", "study.log", "run.log", ".lock"),
+    "lines.parquet",
 )
-KEPT_PLACE = re.compile(r"/tables/[0-9a-f]{16}\.parquet$|/ledger/[0-9a-f]{16}/|/\.[^/]+\.log\.lock$")
+KEPT_PLACE = re.compile(r"/tables/[0-9a-f-]{16,25}\.parquet$|/ledger/[0-9a-f]{16}/|/\.[^/]+\.log\.lock$")
 COMPARISON_START = ["run", "model", "label", "relation"]
 HEAD_BYTES = 2**16
 
@@ -36,7 +38,7 @@ def check_export(
     own_report = report_of and _real(report_of) / "report.html"
     homes = {_real(outputs)}
     for run in runs:
-        homes.update(_real(run.path / result.get("outputs", ".")) for result in _results([run]))
+        homes.update(_real(run.path / result.outputs) for result in _results([run]))
     # A link is looked at from both ends: it is replaced itself, and it stands for what it points to.
     for place in (real, _real(target.parent) / target.name):
         if place != own_report and _is_kept(place, homes):
@@ -62,10 +64,10 @@ def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _results(runs: Iterable[RunFolder]) -> Iterator[dict[str, Any]]:
+def _results(runs: Iterable[RunFolder]) -> Iterator[RunRecord]:
     for run in runs:
         with suppress(BasefitError):
-            yield run.result
+            yield run.record
 
 
 def _is_kept(place: Path, homes: set[Path]) -> bool:
@@ -74,7 +76,7 @@ def _is_kept(place: Path, homes: set[Path]) -> bool:
         return True
     name, folder = place.name.lower(), place.parent
     if name == "predictions.csv":
-        return any(_dataset(result).get("predict_path") for result in _results([RunFolder(folder)]))
+        return any(result.config.dataset.predict_path for result in _results([RunFolder(folder)]))
     if name not in RUN_FILES:
         return False
     for record in (RESULT, SWEEP):
@@ -83,17 +85,12 @@ def _is_kept(place: Path, homes: set[Path]) -> bool:
     return (folder / "splits.parquet").exists() or (name in (RESULT, SWEEP) and folder in homes)
 
 
-def _dataset(result: dict[str, Any]) -> dict[str, Any]:
-    return dict((result.get("config") or {}).get("dataset") or {})
-
-
-def _inputs(result: dict[str, Any]) -> Iterator[Path]:
+def _inputs(result: RunRecord) -> Iterator[Path]:
     """The files that a run read, seen from here and from where it was started."""
-    config = result.get("config") or {}
-    storage = re.sub(r"^sqlite[^:]*:///|\?.*", "", (config.get("tuning") or {}).get("storage") or "")
-    outputs = Path(result["run"], result.get("outputs", "."))
-    started_in = _real(outputs.joinpath(*[".."] * len(Path(config.get("outputs", "")).parts)))
-    for name in filter(None, (*_paths(_dataset(result)), storage, (result.get("scored") or {}).get("file"))):
+    storage = re.sub(r"^sqlite[^:]*:///|\?.*", "", result.config.tuning.storage or "")
+    scored = result.scored.file if isinstance(result, RunResult) and result.scored else None
+    started_in = _real(Path(result.run, result.outputs, *[".."] * len(Path(result.config.outputs).parts)))
+    for name in filter(None, (*_paths(result.plain_config["dataset"]), storage, scored)):
         with suppress(ValueError):
             yield from (_real(start / os.path.expanduser(name)) for start in (Path.cwd(), started_in))
 
@@ -106,11 +103,13 @@ def _paths(settings: dict[str, Any]) -> Iterator[str]:
             yield value
 
 
-def _predicted(result: dict[str, Any]) -> list[str]:
+def _predicted(result: RunRecord) -> list[str]:
     """The user's own names among the columns that `predict` writes for a run."""
-    dataset = _dataset(result)
-    keys = [dataset.get("time"), *(dataset.get("series") or ())] if result.get("task") == "forecast" else []
-    return [*filter(None, (dataset.get("id"), *keys)), *(head["column"] for head in result.get("heads", ()))]
+    if not isinstance(result, RunResult):
+        return []
+    dataset = result.config.dataset
+    keys = [dataset.time, *dataset.series] if result.is_forecast else []
+    return [*filter(None, (dataset.id, *keys)), *(head.column for head in result.heads)]
 
 
 def _foreign_contents(path: Path, predicted: set[str]) -> str | None:

@@ -11,12 +11,11 @@ from msgspec import Struct, field
 
 from basefit.config.schema import Config
 from basefit.config.validate import build
-from basefit.data.outcome import Label, Outcome, OutcomeKind
+from basefit.data.outcome import Label, Outcome, OutcomeKind, TaskKind
 from basefit.findings import Finding
 
 Score = float | None
 Bounds = tuple[Score, Score]
-TaskKind = Literal["binary", "multiclass", "regression", "multioutput", "forecast"]
 
 
 class Part(Struct, omit_defaults=True):
@@ -214,18 +213,19 @@ class Doubled(Part):
     rows: int
     val: float
     gain: float
+    helps: bool | None = None  # whether the gain is worth having
 
 
 class LearningCurve(Part):
     metric: str
     points: tuple[CurvePoint, ...]
     doubled: Doubled | None  # the estimate for twice the rows
-    summary: str
+    summary: str = ""
 
 
 class BiasVariance(Part):
     loss: str
-    summary: str
+    summary: str = ""
     error: Score = None  # like the rest, absent where the rows are too few
     variance: Score = None
     bias_plus_noise: Score = None
@@ -236,7 +236,7 @@ class BiasVariance(Part):
 class PermutationImportance(Part):
     metric: str
     features: tuple[Importance, ...]
-    summary: str
+    summary: str = ""
 
 
 class TestGap(Struct):

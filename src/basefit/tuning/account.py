@@ -14,6 +14,7 @@ from basefit.errors import count, figure
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.intervals import Difference, corrected_error, mean_defined
 from basefit.findings import Finding
+from basefit.runs.result import Trial, TuningFacts
 from basefit.tuning.sampling import is_defaults
 from basefit.tuning.search import Search
 
@@ -28,7 +29,9 @@ def describe(
     trials: list[FrozenTrial],
     cv: CrossValidation,
     corrected: float | None,
-) -> dict[str, Any]:
+    **study: Any,
+) -> TuningFacts:
+    """`study` holds the fields on where it is kept, and on how this run's part of it ended."""
     setup, metric, best = search.setup, search.setup.metric, finished[0]
     scores, defaults = cv.val_scores(metric), _default_scores(search, trials)
     val, default = mean_defined(scores), mean_defined(defaults)
@@ -38,48 +41,46 @@ def describe(
     _, se, df = corrected_error(scores - defaults, setup.val_over_train)
     states = Counter(trial.state for trial in trials)
     params = search.params_of(best)
-    return {
-        "params": params,
-        "overrides": [f"model.params.{name}={_spelt(value)}" for name, value in params.items()],
-        "default": default,
-        "best": best.value,
-        "best_trial": best.number,
-        "gain": gain,
-        "gain_corrected": fair_gain,
-        "gain_interval": Difference(fair_gain, se, df).interval(),
-        "trials": len(trials),
-        "complete": states[TrialState.COMPLETE],
-        "pruned": states[TrialState.PRUNED],
-        "failed": states[TrialState.FAIL],
-        "space": search.space.written,
-        "importance": _importance(search, finished),
-        "history": [_line(search, trial) for trial in trials],
-    }
+    return TuningFacts(
+        params=params,
+        overrides=tuple(f"model.params.{name}={_spelt(value)}" for name, value in params.items()),
+        default=default,
+        best=best.value,
+        best_trial=best.number,
+        gain=gain,
+        gain_corrected=fair_gain,
+        gain_interval=Difference(fair_gain, se, df).interval(),
+        trials=len(trials),
+        complete=states[TrialState.COMPLETE],
+        pruned=states[TrialState.PRUNED],
+        failed=states[TrialState.FAIL],
+        space=search.space.written,
+        importance=_importance(search, finished),
+        history=tuple(_line(search, trial) for trial in trials),
+        **study,
+    )
 
 
-def findings_of(details: dict[str, Any]) -> tuple[Finding, ...]:
+def findings_of(facts: TuningFacts) -> tuple[Finding, ...]:
     findings = []
-    if errors := [line["error"] for line in details["history"] if line["error"]]:
+    if errors := [line.error for line in facts.history if line.error]:
         message = (
-            f"{len(errors):,} of {count(details['trials'], 'trial')} failed. Narrow tuning.space. "
-            f"{errors[-1]}"
+            f"{len(errors):,} of {count(facts.trials, 'trial')} failed. Narrow tuning.space. {errors[-1]}"
         )
         findings.append(Finding("failed_trials", "warning", (), message))
-    if details["stopped_by"] == "space":
+    if facts.stopped_by == "space":
         message = "Every point of the search space has been tried, so tuning stopped early."
         findings.append(Finding("space_exhausted", "info", (), message))
-    if details["stopped_by"] == "timeout":
-        message = f"tuning.timeout stopped the search after {count(details['added'], 'trial')}."
+    if facts.stopped_by == "timeout":
+        message = f"tuning.timeout stopped the search after {count(facts.added, 'trial')}."
         findings.append(Finding("tuning_timeout", "info", (), message))
-    if details["new_study"]:
+    if facts.new_study:
         message = (
             "No study in tuning.storage has this table, folds, model, metric and space, so a new one began."
         )
         findings.append(Finding("new_study", "info", (), message))
-    if details["gain"] > 0 >= details["gain_corrected"]:
-        message = (
-            f"Tuning's gain of {figure(details['gain'])} is no more than the luck of picking the best trial."
-        )
+    if facts.gain_corrected is not None and (facts.gain or 0) > 0 >= facts.gain_corrected:
+        message = f"Tuning's gain of {figure(facts.gain)} is no more than the luck of picking the best trial."
         findings.append(Finding("no_tuning_gain", "info", (), message, ("tuning=none",)))
     return tuple(findings)
 
@@ -92,17 +93,17 @@ def _default_scores(search: Search, trials: list[FrozenTrial]) -> np.ndarray:
     return np.array(first.user_attrs.get("folds", [None] * len(setup.folds)), float)
 
 
-def _line(search: Search, trial: FrozenTrial) -> dict[str, Any]:
-    return {
-        "trial": trial.number,
-        "state": {"FAIL": "failed"}.get(trial.state.name, trial.state.name.lower()),
-        "value": trial.value if trial.state == TrialState.COMPLETE else None,
-        "params": search.space.params(trial.params),
-        "error": trial.user_attrs.get("error"),
-    }
+def _line(search: Search, trial: FrozenTrial) -> Trial:
+    return Trial(
+        trial=trial.number,
+        state={"FAIL": "failed"}.get(trial.state.name, trial.state.name.lower()),
+        value=trial.value if trial.state == TrialState.COMPLETE else None,
+        params=search.space.params(trial.params),
+        error=trial.user_attrs.get("error"),
+    )
 
 
-def _importance(search: Search, finished: list[FrozenTrial]) -> dict[str, float]:
+def _importance(search: Search, finished: list[FrozenTrial]) -> dict[str, float | None]:
     """Each parameter's share in how the score varies over the finished trials (fANOVA), largest first."""
     whole = [trial for trial in finished if len(trial.params) == len(search.space.dimensions)]
     if len(whole) < FEWEST_FOR_IMPORTANCE or len({trial.value for trial in whole}) < 2:

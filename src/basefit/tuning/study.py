@@ -18,6 +18,7 @@ from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.selection import corrected_best
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
+from basefit.runs.result import TuningFacts
 from basefit.splitting.fold import Fold
 from basefit.splitting.inner import inner_folds
 from basefit.tuning.account import describe, findings_of
@@ -33,7 +34,7 @@ class Tuned:
     model: Model
     cv: CrossValidation
     val_corrected: float | None  # None when nested: val itself is then fair
-    details: dict[str, Any]
+    facts: TuningFacts
     findings: tuple[Finding, ...]
 
 
@@ -76,19 +77,19 @@ def tune(setup: Setup, study_key: str) -> Tuned:
             cv = _scored_by_fold(setup, cv, inner)
         val = mean_defined(cv.val_scores(setup.metric))
         corrected = None if nested else val + _luck(finished, setup.metric.sign)
-        details = describe(search, finished, trials, cv, corrected)
-    place = shareable(location)
-    details |= {
-        "nested": nested,
-        "fold_params": inner,
-        "added": added,
-        "stopped_by": ending,
-        "study": name,
-        "storage": place,
-        "resume": override("tuning.storage", place) if place else None,
-        "new_study": bool(others) and name not in others,
-    }
-    return Tuned(model, cv, corrected, details, findings_of(details))
+        place = shareable(location)
+        facts = describe(
+            *(search, finished, trials, cv, corrected),
+            nested=nested,
+            fold_params=tuple(inner),
+            added=added,
+            stopped_by=ending,
+            study=name,
+            storage=place,
+            resume=override("tuning.storage", place) if place else None,
+            new_study=bool(others) and name not in others,
+        )
+    return Tuned(model, cv, corrected, facts, findings_of(facts))
 
 
 def _study_name(model: Model, study_key: str, space: Space) -> str:

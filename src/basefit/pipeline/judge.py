@@ -1,0 +1,64 @@
+"""What a run learns beside its scores. Each step adds its part to the result."""
+
+import msgspec
+
+from basefit.config.validate import plain
+from basefit.diagnosis.bias_variance import bias_variance
+from basefit.diagnosis.evidence import gather
+from basefit.diagnosis.learning_curve import learning_curve
+from basefit.diagnosis.permutation import permutation_importance
+from basefit.diagnosis.verdict import diagnose
+from basefit.pipeline.advice import DryRun
+from basefit.pipeline.fit import Fit, References
+from basefit.pipeline.predict import rehearsal_rows
+from basefit.pipeline.prepare import Prepared
+from basefit.pipeline.session import Session
+from basefit.runs.files import jsonable
+from basefit.runs.result import Association, DiagnosisFacts, RunResult
+from basefit.views.thorough import describe_learning, describe_shuffling, describe_variance
+
+
+def add_model_facts(result: RunResult, prepared: Prepared, fit: Fit) -> None:
+    stages = (prepared.seal, fit.setup.task, prepared.split, fit.cv)
+    result.findings += (*prepared.table.findings, *(found for stage in stages for found in stage.findings))
+    result.notes += tuple(note for stage in stages for note in stage.notes)
+    result.model_details, result.fitted_model = fit.cv.details, plain(fit.setup.config.model)
+    if fit.tuned:
+        result.tuning, result.scores.val_corrected = fit.tuned.facts, fit.tuned.val_corrected
+        result.findings += fit.tuned.findings
+
+
+def add_verdict(
+    result: RunResult, prepared: Prepared, fit: Fit, references: References, dry_run: DryRun
+) -> None:
+    job = dry_run.job
+    found = diagnose(
+        prepared.setup, fit.cv, references, None if job.flags else job.overrides, dry_run.accepts
+    )
+    result.verdict, result.advice = found.verdict, found.advice
+    result.diagnosis = DiagnosisFacts(
+        found.provisional, found.explanation, found.try_next, {**found.headroom}
+    )
+    result.findings += found.findings
+
+
+def add_audit(result: RunResult, prepared: Prepared, fit: Fit, session: Session) -> None:
+    from basefit.audit.run import audit, with_fixed_scores
+
+    audited = session.remember(
+        "audit", prepared.key, lambda: audit(fit.setup, rehearsal_rows(prepared, session))
+    )
+    result.findings = (*with_fixed_scores(fit.setup, audited), *result.findings)
+    result.associations = msgspec.convert(jsonable(audited.associations), tuple[Association, ...])
+    result.audit_skipped = audited.skipped
+
+
+def add_slow_studies(result: RunResult, fit: Fit, references: References) -> None:
+    setup, cv = fit.setup, fit.cv
+    result.learning_curve = curve = learning_curve(
+        setup, cv, gather(setup, cv, {"dummy": references["dummy"]})
+    )
+    result.bias_variance = parts = bias_variance(setup, cv, references)
+    result.permutation_importance = shuffled = permutation_importance(setup, cv)
+    curve.summary = describe_learning(curve, setup.time_ordered)
+    parts.summary, shuffled.summary = describe_variance(parts), describe_shuffling(shuffled)

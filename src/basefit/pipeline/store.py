@@ -1,0 +1,67 @@
+"""The files of a run's folder, beside `result.json`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from basefit.config.compose import to_yaml
+from basefit.config.schema import Config
+from basefit.config.validate import build, plain
+from basefit.data.export import write_table
+from basefit.data.snapshot import repeatable_snapshot, save_snapshot
+from basefit.errors import BasefitError
+from basefit.evaluation.crossval import final_models
+from basefit.evaluation.importance import importance_table
+from basefit.pipeline.fit import Fit
+from basefit.pipeline.predict import Prediction, write_predictions
+from basefit.pipeline.predictor import Predictor, save_predictor
+from basefit.pipeline.prepare import Prepared
+from basefit.pipeline.record import without_passwords
+from basefit.runs.files import write_text
+from basefit.runs.folder import RunFolder, snapshot_path
+from basefit.runs.oof import oof_frame
+from basefit.runs.result import Importance, PreparedRun, RunResult
+from basefit.splitting.split import splits_frame
+
+MOST_IMPORTANCES = 200  # in result.json; importance.csv has all
+
+
+def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder: RunFolder) -> None:
+    table = prepared.table
+    save_snapshot(table.snapshot, snapshot := snapshot_path(Path(config.outputs), table.hash))
+    if record.from_frame:  # which has no path, so a snapshot stands in
+        snapshot = repeatable_snapshot(table.snapshot, snapshot)
+        record.table.snapshot = snapshot.stem
+        config = replace(config, dataset=replace(config.dataset, path=str(snapshot), bundled=None))
+    write_text(folder.file("config.yaml"), to_yaml(build(without_passwords(plain(config)))))
+    folder.save_frame("splits.parquet", splits_frame(prepared.split, len(table.frame)))
+    if table.place:
+        folder.save_frame("lines.parquet", pd.DataFrame({"line": table.lines}))
+
+
+def save_fit(result: RunResult, fit: Fit, folder: RunFolder) -> Predictor:
+    setup, cv = fit.setup, fit.cv
+    folder.save_frame("oof.parquet", oof_frame(result, [fold.val for fold in cv.folds]))
+    result.importance = ()
+    if (shares := importance_table(setup, cv)) is not None:
+        write_table([shares], folder.file("importance.csv"))
+        result.importance = tuple(
+            Importance(*row) for row in shares[:MOST_IMPORTANCES].itertuples(index=False)
+        )
+    predictor = Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds)
+    result.notes += tuple(save_predictor(predictor, folder))
+    return predictor
+
+
+def save_predictions(predictor: Predictor, prepared: Prepared, folder: RunFolder) -> tuple[str, ...]:
+    """Notes on `dataset.predict_path`. Rows that cannot be predicted do not cost the run its score."""
+    prediction, source = (
+        Prediction(predictor, lambda: prepared.table),
+        prepared.table.config.dataset.predict_path,
+    )
+    try:
+        rows = write_predictions(prediction, str(source), folder.file("predictions.csv"))
+    except BasefitError as refusal:
+        return (f"No predictions.csv was written. {refusal}",)
+    return f"predictions.csv holds {rows:,} rows.", *prediction.warnings

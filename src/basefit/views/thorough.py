@@ -1,0 +1,33 @@
+"""The slow studies of `evaluation=thorough`, a sentence or two each."""
+
+from basefit.errors import figure, listing
+from basefit.runs.result import BiasVariance, LearningCurve, PermutationImportance
+
+
+def describe_learning(curve: LearningCurve, time_ordered: bool) -> str:
+    if not (doubled := curve.doubled):
+        return "The train rows are too few to cut into a learning curve."
+    return (
+        f"Twice the {'history' if time_ordered else 'rows'} ({doubled.rows:,} to train on) would take val "
+        f"from {figure(curve.points[-1].val)} to about {figure(doubled.val)}: "
+        f"{'more rows help' if doubled.helps else 'the curve has levelled off'}."
+    )
+
+
+def describe_variance(parts: BiasVariance) -> str:
+    error, rest, noise = parts.error, parts.bias_plus_noise, parts.noise_at_most
+    if error is None or rest is None or noise is None:
+        return "The train rows are too few to measure the variance on parts of them."
+    bias = f", so squared bias is at least {figure(rest - noise)}" if rest - noise > 0.05 * error else ""
+    return (
+        f"Of the val {parts.loss} of {figure(error)}, variance is {figure(parts.variance)} and bias plus "
+        f"noise {figure(rest)}. Noise is at most {figure(noise)}, the best model's error{bias}."
+    )
+
+
+def describe_shuffling(found: PermutationImportance) -> str:
+    clear = [own for own in found.features if (own.importance or 0) > (own.std or 0)]
+    if not clear:
+        return "Shuffling no single column clearly hurts the val score."
+    top = listing(f"{own.feature} ({figure(own.importance)})" for own in clear[:3])
+    return f"Shuffling costs val {found.metric} most for {top}."
