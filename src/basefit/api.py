@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from basefit.errors import BasefitError, RunFailed, printable
 from basefit.files import disk_faults
-from basefit.runs.folder import RunFolder, find_runs, is_sweep, resolve
+from basefit.runs.finding import find_runs, resolve
+from basefit.runs.folder import RunFolder, is_sweep
 
 if TYPE_CHECKING:
     import numpy as np

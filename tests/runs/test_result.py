@@ -12,7 +12,8 @@ from support import CASES, ROOT, quick, saved, table
 import basefit
 from basefit import BasefitError
 from basefit.runs.files import jsonable
-from basefit.runs.folder import RunFolder, find_runs
+from basefit.runs.finding import find_runs
+from basefit.runs.folder import RunFolder
 
 SCHEMA = (ROOT / "docs/result.schema.json").read_text()
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA))

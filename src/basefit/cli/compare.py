@@ -50,7 +50,7 @@ def execute(arguments: Namespace) -> int:
     from basefit.comparison.baseline import enforce_baseline
     from basefit.pipeline.comparing import compare_with_curves
     from basefit.runs.files import json_line
-    from basefit.runs.folder import find_runs, resolve
+    from basefit.runs.finding import find_runs, resolve
     from basefit.runs.overwriting import check_export
     from basefit.views.comparison import write_csv, write_markdown
 
@@ -121,7 +121,7 @@ def _diff(arguments: Namespace) -> int:
 
 
 def _one_run(name: str, outputs: str) -> "RunFolder":
-    from basefit.runs.folder import find_runs
+    from basefit.runs.finding import find_runs
 
     folders = find_runs([name], outputs)
     if len(folders) != 1:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from basefit.errors import BasefitError, printable
 from basefit.runs.files import json_line
-from basefit.runs.folder import find_runs, is_run, resolve
+from basefit.runs.finding import find_runs, resolve
+from basefit.runs.folder import is_run
 from basefit.runs.overwriting import check_export
 
 

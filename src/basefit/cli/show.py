@@ -2,7 +2,8 @@
 
 import argparse
 
-from basefit.runs.folder import is_sweep, resolve, sweep_runs
+from basefit.runs.finding import resolve, sweep_runs
+from basefit.runs.folder import is_sweep
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from basefit.config.words import command
 from basefit.errors import BasefitError
-from basefit.runs.folder import RunFolder, find_runs, is_run, is_sweep, resolve, sweep_runs
+from basefit.runs.finding import find_runs, resolve, sweep_runs
+from basefit.runs.folder import RunFolder, is_run, is_sweep
 
 
 def one_run(name: str, outputs: str, verb: str) -> RunFolder:

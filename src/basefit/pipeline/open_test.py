@@ -21,7 +21,8 @@ from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.record import ranked
 from basefit.pipeline.scores import all_metrics
 from basefit.pipeline.stored import StoredRun
-from basefit.runs.folder import RunFolder, find_runs
+from basefit.runs.finding import find_runs
+from basefit.runs.folder import RunFolder
 from basefit.runs.ledger import count_looks
 from basefit.runs.oof import oof_frame
 from basefit.runs.result import RunResult

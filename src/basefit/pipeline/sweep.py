@@ -19,7 +19,8 @@ from basefit.pipeline.record import user_code, without_passwords
 from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session, digest
 from basefit.runs.files import FORMAT, jsonable, read_json, write_json
-from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, newest_first, time_stamp
+from basefit.runs.finding import newest_first
+from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, time_stamp
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
-"""Run folders and sweep folders: making, finding and reading them."""
+"""Run folders and sweep folders: making and reading them."""
 
-import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -155,53 +154,5 @@ def is_run(path: Path) -> bool:
     return (path / RESULT).is_file()
 
 
-def newest_first(outputs: Path) -> list[Path]:
-    folders = [path for path in outputs.glob("*") if STAMPED.match(path.name)]
-    return sorted((path for path in folders if is_run(path) or is_sweep(path)), key=_started, reverse=True)
-
-
 def time_stamp() -> str:
     return datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")[:-3]
-
-
-def _started(path: Path) -> str:
-    """A resumed sweep is as new as its last start."""
-    with suppress(BasefitError):
-        if is_sweep(path):
-            return max(path.name, str(read_json(path / SWEEP).get("started", "")))
-    return path.name
-
-
-def resolve(name: str | Path, outputs: str | Path) -> Path:
-    """The folder that a command's argument names: a path, a name under `outputs`, or `latest`."""
-    if str(name) == "latest":
-        if not (folders := newest_first(Path(outputs))):
-            raise BasefitError(f"There is no run under {outputs} yet. Start one with: basefit run")
-        return folders[0]
-    for path in (Path(name), Path(outputs) / name):
-        if path.is_dir():
-            return path
-        if path.name in (RESULT, SWEEP) and path.is_file():
-            return path.parent
-    raise BasefitError(f"{name} is not a run, a sweep or a folder. `basefit compare` lists the runs.")
-
-
-def find_runs(paths: Iterable[str | Path], outputs: str | Path) -> list[RunFolder]:
-    """Every run in or under the named folders, once, oldest first; by default all under `outputs`."""
-    roots = [resolve(name, outputs) for name in paths] or [Path(outputs)]
-    found = {os.path.realpath(path): path for root in roots for path in _runs_under(root)}
-    return [RunFolder(path) for path in found.values()]
-
-
-def sweep_runs(sweep: Path) -> list[RunFolder]:
-    """The jobs of a sweep's last start that have begun."""
-    places = (sweep / str(number) for number in read_json(sweep / SWEEP)["jobs"])
-    return [RunFolder(place) for place in places if is_run(place)]
-
-
-def _runs_under(root: Path) -> Iterator[Path]:
-    for folder, children, files in os.walk(root):
-        children.sort(key=lambda name: name.zfill(12))
-        if RESULT in files or (SWEEP not in files and {"oof.parquet", "splits.parquet"} & set(files)):
-            children.clear()
-            yield Path(folder)

@@ -10,7 +10,8 @@ from typing import Any
 
 from basefit.errors import BasefitError, listing
 from basefit.runs.files import read_json
-from basefit.runs.folder import RESULT, SWEEP, RunFolder, find_runs
+from basefit.runs.finding import find_runs
+from basefit.runs.folder import RESULT, SWEEP, RunFolder
 from basefit.runs.result import RunRecord, RunResult
 
 RUN_FILES = (

@@ -1,0 +1,79 @@
+"""Finding runs and sweeps: those under `outputs`, and those in a folder that the user chose."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from basefit.errors import BasefitError
+from basefit.files import whole_file
+from basefit.runs.files import read_json
+from basefit.runs.folder import RESULT, STAMPED, SWEEP, RunFolder, is_run, is_sweep, time_stamp
+
+# Under `outputs`: a file for each start in a chosen folder. It is named by the time, and holds the path.
+LINKS = "links"
+
+
+def link_folder(path: Path, outputs: Path) -> None:
+    """From now on `path` counts among the folders under `outputs`, wherever it is."""
+    with whole_file(outputs / LINKS / f"{time_stamp()}-{secrets.token_hex(2)}") as draft:
+        draft.write_bytes(os.fsencode(os.path.relpath(path.resolve(), outputs.resolve())))
+
+
+def _linked(outputs: Path) -> dict[Path, str]:
+    """The chosen folders that are still there, oldest first, each with the time of its last start."""
+    found = {}
+    for link in sorted(outputs.glob(f"{LINKS}/*")):
+        if STAMPED.match(link.name) and link.is_file():
+            path = (outputs / os.fsdecode(link.read_bytes())).resolve()
+            near = not outputs.is_absolute() and path.is_relative_to(Path.cwd())
+            found[path.relative_to(Path.cwd()) if near else path] = link.name
+    return {path: started for path, started in found.items() if is_run(path) or is_sweep(path)}
+
+
+def newest_first(outputs: Path) -> list[Path]:
+    stamped = (path for path in outputs.glob("*") if STAMPED.match(path.name))
+    started = {path: path.name for path in stamped if is_run(path) or is_sweep(path)} | _linked(outputs)
+    for path in filter(is_sweep, started):
+        # A resumed sweep is as new as its last start.
+        with suppress(BasefitError):
+            started[path] = max(started[path], str(read_json(path / SWEEP).get("started", "")))
+    return sorted(started, key=started.__getitem__, reverse=True)
+
+
+def resolve(name: str | Path, outputs: str | Path) -> Path:
+    """The folder that a command's argument names: a path, a name under `outputs`, or `latest`."""
+    if str(name) == "latest":
+        if not (folders := newest_first(Path(outputs))):
+            raise BasefitError(f"There is no run under {outputs} yet. Start one with: basefit run")
+        return folders[0]
+    for path in (Path(name), Path(outputs) / name):
+        if path.is_dir():
+            return path
+        if path.name in (RESULT, SWEEP) and path.is_file():
+            return path.parent
+    raise BasefitError(f"{name} is not a run, a sweep or a folder. `basefit compare` lists the runs.")
+
+
+def find_runs(paths: Iterable[str | Path], outputs: str | Path) -> list[RunFolder]:
+    """Every run in, under or linked from the named folders, once; by default all under `outputs`."""
+    roots = [resolve(name, outputs) for name in paths] or [Path(outputs)]
+    roots += [path for root in roots for path in _linked(root)]
+    found = {os.path.realpath(path): path for root in roots for path in _runs_under(root)}
+    return [RunFolder(path) for path in found.values()]
+
+
+def sweep_runs(sweep: Path) -> list[RunFolder]:
+    """The jobs of a sweep's last start that have begun."""
+    stored = read_json(sweep / SWEEP)
+    places = (sweep / stored.get("subdirs", {}).get(number, number) for number in map(str, stored["jobs"]))
+    return [RunFolder(place) for place in places if is_run(place)]
+
+
+def _runs_under(root: Path) -> Iterator[Path]:
+    for folder, children, files in os.walk(root):
+        children.sort(key=lambda name: name.zfill(12))
+        if RESULT in files or (SWEEP not in files and {"oof.parquet", "splits.parquet"} & set(files)):
+            children.clear()
+            yield Path(folder)
