@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support import quick, setup_of, table
 
-from basefit.audit.case import Case
 from basefit.audit.checks.group import declare
+from basefit.audit.context import AuditContext
 from basefit.config.compose import Request, plan
 from basefit.errors import BasefitError
 from basefit.findings import Finding
@@ -69,7 +69,7 @@ def test_no_more_folds_are_advised_than_the_groups_can_fill():
 
 def test_a_group_that_is_a_listed_feature_leaves_the_list():
     frame, own = table(rows=60).assign(site=np.arange(60) % 12), "dataset.features=[a,site]"
-    fix = declare(Case(setup_of(frame, "target.column=y", own)), "site")
+    fix = declare(AuditContext(setup_of(frame, "target.column=y", own)), "site")
     assert fix == ("dataset.group=site", "dataset.features=[a]")
     dry = dry_run(frame, own)
     assert dry.accepts(fix) and not dry.accepts(fix[:1])

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basefit.audit.case import Case
 from basefit.audit.columns import Column, correlation, numbers_of
+from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of
 
 MOST_REFINED = 10
 
 
-def associations(case: Case) -> list[dict[str, Any]]:
+def associations(context: AuditContext) -> list[dict[str, Any]]:
     """One entry for each of the user's columns: the strongest over all outputs and all built features."""
-    entries = [entry for sample in case.samples for entry in entries_of(sample)]
+    entries = [entry for sample in context.samples for entry in entries_of(sample)]
     entries.sort(key=lambda entry: (-entry["skill"], -abs(entry["r"] or 0)))
     strongest: dict[str, dict[str, Any]] = {}
     for entry in entries:
@@ -30,7 +30,7 @@ def entries_of(sample: Sample) -> list[dict[str, Any]]:
     for place, (column, skill) in enumerate(sample.skills.items()):
         # Bins blur a sharp cut between classes.
         if sample.classes and place < MOST_REFINED:
-            skill = max(skill, 1 - strength_of(sample, column).left)
+            skill = max(skill, 1 - strength_of(sample, column).unexplained)
         r = None if outcome.kind == "multiclass" else pearson(column, rows.X[column.raw.name], y)
         entries.append({"feature": column.name, "r": r, "skill": skill})
     return entries

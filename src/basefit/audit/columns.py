@@ -85,7 +85,7 @@ def standardised(values: np.ndarray) -> np.ndarray:
     return values / (math.sqrt(values @ values / len(values)) or 1)
 
 
-def left_by_line(a: np.ndarray, b: np.ndarray) -> float:
+def unexplained_by_line(a: np.ndarray, b: np.ndarray) -> float:
     """The share of one's variance that a straight line in the other leaves."""
     r = correlation(a, b)
     return 1.0 if math.isnan(r) else 1 - r**2
@@ -98,4 +98,4 @@ def twins(a: Column, b: Column) -> bool:
             len(np.unique(cells)) for cells in (a.cells, b.cells, a.cells * (b.cells.max() + 1) + b.cells)
         }
         return len(sizes) == 1
-    return a.ordered and b.ordered and left_by_line(ranks(a.values), ranks(b.values)) < 1e-4
+    return a.ordered and b.ordered and unexplained_by_line(ranks(a.values), ranks(b.values)) < 1e-4

@@ -13,7 +13,7 @@ from basefit.models.spec import import_booster
 
 MOST_FEATURES = 40
 MOST_CLASSES = 8
-# A fall must be this large in skill, and this many standard errors.
+# A drop must be this large in skill, and this many standard errors.
 MATERIAL = 0.05
 STANDARD_ERRORS = 3.0
 
@@ -83,7 +83,7 @@ def dense(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.nan, np.unique(values, return_inverse=True)[1])
 
 
-def fall(
+def skill_drop(
     shuffled: np.ndarray, kept_apart: np.ndarray, cluster: np.ndarray, errors: float = STANDARD_ERRORS
 ) -> float | None:
     """How much skill the stricter split loses on the same rows, if that is material and beyond noise."""

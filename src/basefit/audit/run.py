@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from basefit.audit.associations import associations
-from basefit.audit.case import Case, Skipped
 from basefit.audit.checks import (
     bands,
     comparison,
@@ -25,23 +24,24 @@ from basefit.audit.checks import (
     val_shift,
     words,
 )
+from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.fixed import REFOLDS, Change, change_of, score_with
 from basefit.audit.sample import Sample
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
 
-Check = Callable[[Case], list[Finding]]
+Check = Callable[[AuditContext], list[Finding]]
 
 FEWEST_ROWS = 6
 MOST_RESCORED = 4
 
 
-def on_each_head(check: Callable[[Case, Sample], list[Finding]]) -> Check:
-    def run(case: Case) -> list[Finding]:
-        samples = [sample for sample in case.samples if len(sample.y) >= FEWEST_ROWS]
+def on_each_head(check: Callable[[AuditContext, Sample], list[Finding]]) -> Check:
+    def run(context: AuditContext) -> list[Finding]:
+        samples = [sample for sample in context.samples if len(sample.y) >= FEWEST_ROWS]
         if not samples:
             raise Skipped(f"fewer than {FEWEST_ROWS} distinct rows")
-        return [finding for sample in samples for finding in check(case, sample)]
+        return [finding for sample in samples for finding in check(context, sample)]
 
     return run
 
@@ -77,19 +77,19 @@ class Audit:
 
 def audit(setup: Setup, new_rows: pd.DataFrame | None = None) -> Audit:
     """Every check, on the rows outside the test set. The result does not depend on the run's model."""
-    case, skipped = Case(setup, new_rows), {}
+    context, skipped = AuditContext(setup, new_rows), {}
     for done, (name, check) in enumerate(CHECKS):
         setup.progress("audit", done, len(CHECKS))
         try:
-            found = check(case)
+            found = check(context)
         except Skipped as reason:
             skipped[name] = str(reason)
             continue
         # Several outputs can raise the same finding.
-        case.findings += {(finding.check, finding.columns): finding for finding in found}.values()
+        context.findings += {(finding.check, finding.columns): finding for finding in found}.values()
     setup.progress("audit", len(CHECKS), len(CHECKS))
-    findings = sorted(case.findings, key=lambda finding: LEVELS.index(finding.level))
-    return Audit(tuple(findings), associations(case), skipped)
+    findings = sorted(context.findings, key=lambda finding: LEVELS.index(finding.level))
+    return Audit(tuple(findings), associations(context), skipped)
 
 
 def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
@@ -99,20 +99,20 @@ def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
     no more honest than the first.
     """
     errors = [finding for finding in audit.findings if finding.level == "error" and finding.fix]
-    case = Case(setup)
+    context = AuditContext(setup)
     scores: dict[Change, float | None] = {}
     scored = []
     for finding in audit.findings:
         if finding.fix:
             change = change_of([*errors, finding])
             refolds = finding.fix if finding.check in REFOLDS else ()
-            if change.without and not case.leave_out(change.without):
+            if change.without and not context.leave_out(change.without):
                 scored.append(finding)  # no feature would be left
                 continue
             if change not in scores and len(scores) < MOST_RESCORED:
                 scores[change] = score_with(setup, change)
             pooled = ("model.per_segment=false",) if setup.config.routes_by(change.without) else ()
-            fix = (*case.leave_out(change.without), *pooled, *refolds)
+            fix = (*context.leave_out(change.without), *pooled, *refolds)
             finding = replace(finding, fix=fix, score_if_fixed=scores.get(change))
         scored.append(finding)
     return tuple(scored)

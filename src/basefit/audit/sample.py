@@ -6,7 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from basefit.audit.columns import Column, column_of, ranks, standardised
-from basefit.audit.skill import Target, left_by_cells, left_by_fitted_line, left_by_tree
+from basefit.audit.skill import (
+    ScreeningTarget,
+    unexplained_by_cells,
+    unexplained_by_fitted_line,
+    unexplained_by_tree,
+)
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Samples
 
@@ -19,9 +24,9 @@ FEWEST_ROWS = 500
 class Sample:
     head: Head
     positions: np.ndarray  # in the head's samples
-    target: Target
+    target: ScreeningTarget
     columns: tuple[Column, ...]
-    closer: dict[Column, tuple[float, float]] = field(default_factory=dict)  # kept by `strength_of`
+    strengths: dict[Column, tuple[float, float]] = field(default_factory=dict)  # kept by `strength_of`
 
     @property
     def outcome(self) -> Outcome:
@@ -36,23 +41,23 @@ class Sample:
         return self.head.samples.y[self.positions]
 
     @cached_property
-    def ranked(self) -> Target:
+    def ranked(self) -> ScreeningTarget:
         """The target on a scale where no outlier decides the result."""
         return self.target if self.classes else self.target.of(standardised(ranks(self.y)))
 
     @cached_property
     def skills(self) -> dict[Column, float]:
         """What each column predicts alone, out of fold; strongest first."""
-        skills = {column: 1 - self.left_by(column) for column in self.columns}
+        skills = {column: 1 - self.unexplained_by(column) for column in self.columns}
         return dict(sorted(skills.items(), key=lambda item: -item[1]))
 
-    def left_by(self, column: Column) -> float:
-        left = left_by_cells(column.cells, self.target, shrink=0.5)
+    def unexplained_by(self, column: Column) -> float:
+        unexplained = unexplained_by_cells(column.cells, self.target, shrink=0.5)
         if column.ordered and not self.classes:
-            left = min(left, left_by_fitted_line(column.values, self.target))
-        if self.classes and left > 0.1 and self.huddles(column):
-            left = min(left, self.left_by_cuts(column))
-        return min(left, 1.0)
+            unexplained = min(unexplained, unexplained_by_fitted_line(column.values, self.target))
+        if self.classes and unexplained > 0.1 and self.rare_class_is_narrow(column):
+            unexplained = min(unexplained, self.unexplained_by_cuts(column))
+        return min(unexplained, 1.0)
 
     @cached_property
     def rarest(self) -> np.ndarray:
@@ -60,7 +65,7 @@ class Sample:
         labels, sizes = np.unique(self.y, return_counts=True)
         return self.y == labels[sizes.argmin()]
 
-    def huddles(self, column: Column) -> bool:
+    def rare_class_is_narrow(self, column: Column) -> bool:
         """Whether a rare class keeps to a range so narrow that bins would blur it."""
         if column.discrete or not column.ordered or len(self.rare_rows) < 8:
             return False
@@ -72,25 +77,25 @@ class Sample:
     def rare_rows(self) -> np.ndarray:
         return np.flatnonzero(self.rarest & (len(self.outcome.classes) == 2 and self.rarest.mean() < 0.15))
 
-    def left_by_cuts(self, column: Column) -> float:
+    def unexplained_by_cuts(self, column: Column) -> float:
         values, leaves = ranks(column.values), 2 * len(self.outcome.classes)
-        left = left_by_tree(values, self.target, leaves)
-        if np.ptp(self.target.weight) > 1e-9 and left < 0.5:
+        unexplained = unexplained_by_tree(values, self.target, leaves)
+        if np.ptp(self.target.weight) > 1e-9 and unexplained < 0.5:
             # Where the common class was thinned, one of its rows at the cut weighs as much as many.
-            even = left_by_tree(values, replace(self.target, weight=np.ones(len(values))), leaves)
-            left = min(left, even) if even < 2.5 / self.rarest.sum() else left
-        return left
+            even = unexplained_by_tree(values, replace(self.target, weight=np.ones(len(values))), leaves)
+            unexplained = min(unexplained, even) if even < 2.5 / self.rarest.sum() else unexplained
+        return unexplained
 
-    def holds(self, left: float, choices: float) -> bool:
+    def is_significant(self, unexplained: float, choices: float) -> bool:
         """Whether so close a fit is beyond luck, after `choices` picks of a column or a cut.
 
         The fit must save more nats than it takes to name those picks, with 1 in 20,000 to spare.
         """
         target = self.target
         if self.classes:
-            saved = target.entropy * (1 - np.sqrt(max(left, 0)))
+            saved = target.entropy * (1 - np.sqrt(max(unexplained, 0)))
         else:
-            saved = min(-np.log(max(left, 1e-4)) / 2, target.entropy)
+            saved = min(-np.log(max(unexplained, 1e-4)) / 2, target.entropy)
         return bool(saved * target.units > choices * np.log(2 * len(self.columns) + 2) + 10)
 
 
@@ -100,7 +105,7 @@ def sample_of(head: Head, sources: dict[str, str], seed: int) -> Sample:
     most = int(np.clip(MOST_CELLS // max(rows.X.shape[1], 1), FEWEST_ROWS, MOST_ROWS))
     positions, weight = draw(rows, most, classes, random)
     unit = positions if rows.group is None else rows.group[positions]
-    target = Target.build(rows.y[positions], classes, weight, unit, random)
+    target = ScreeningTarget.build(rows.y[positions], classes, weight, unit, random)
     columns = [column_of(sources.get(name, name), series) for name, series in rows.X.take(positions).items()]
     return Sample(head, positions, target, tuple(columns))
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from basefit.audit.case import quoted
 from basefit.audit.columns import Column, column_of, correlation, ranks
+from basefit.audit.context import quoted
 from basefit.audit.probe import MOST_FEATURES, Probe, dense
 from basefit.audit.sample import distinct_rows
-from basefit.audit.skill import Target, left_by_cells
+from basefit.audit.skill import ScreeningTarget, unexplained_by_cells
 from basefit.data.samples import Samples, kind_of
 from basefit.findings import Finding
 
@@ -130,5 +130,7 @@ def strongest(
     """Chosen on the train half alone: a choice on all rows would find shift in noise."""
     if len(columns) <= MOST_FEATURES:
         return columns
-    target = Target.build(label[rows], True, np.ones(rows.sum()), np.arange(rows.sum()), random)
-    return sorted(columns, key=lambda c: left_by_cells(c.cells[rows], target, shrink=10))[:MOST_FEATURES]
+    target = ScreeningTarget.build(label[rows], True, np.ones(rows.sum()), np.arange(rows.sum()), random)
+    return sorted(columns, key=lambda c: unexplained_by_cells(c.cells[rows], target, shrink=10))[
+        :MOST_FEATURES
+    ]

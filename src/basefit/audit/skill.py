@@ -1,6 +1,6 @@
-"""How much of a target a simple out-of-fold predictor leaves unexplained.
+"""The fraction of a target's variance that a simple out-of-fold predictor leaves unexplained.
 
-`left` is squared error over that of the mean (for classes, the Brier score): 0 is exact, 1 is no skill.
+That is squared error over that of the mean (for classes, the Brier score): 0 is exact, 1 is no skill.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ MOST_CLASSES = 40
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class ScreeningTarget:
     values: np.ndarray  # (rows, 1), or one indicator a class
     weight: np.ndarray
     fold: np.ndarray
@@ -25,7 +25,7 @@ class Target:
     @staticmethod
     def build(
         y: np.ndarray, classes: bool, weight: np.ndarray, unit: np.ndarray, random: np.random.Generator
-    ) -> "Target":
+    ) -> "ScreeningTarget":
         _, label, sizes = np.unique(y, return_inverse=True, return_counts=True)
         if not classes:
             values = standardised(y.astype(float))[:, None]
@@ -37,9 +37,9 @@ class Target:
         units, code = np.unique(unit, return_inverse=True)
         shares = sizes / sizes.sum()
         fold = random.permutation(len(units))[code] % FOLDS
-        return Target(values, weight, fold, len(units), float(-shares @ np.log(shares)))
+        return ScreeningTarget(values, weight, fold, len(units), float(-shares @ np.log(shares)))
 
-    def of(self, values: np.ndarray) -> "Target":
+    def of(self, values: np.ndarray) -> "ScreeningTarget":
         """Other numbers to predict, on the same rows and folds."""
         return replace(self, values=values.astype(float)[:, None])
 
@@ -60,11 +60,11 @@ class Target:
     def spread(self) -> float:
         return self.error(self.prior)
 
-    def left(self, predicted: np.ndarray) -> float:
+    def unexplained(self, predicted: np.ndarray) -> float:
         return self.error(predicted) / self.spread if self.spread > 1e-12 else 1.0
 
 
-def left_by_cells(cells: np.ndarray, target: Target, shrink: float = 1e-6) -> float:
+def unexplained_by_cells(cells: np.ndarray, target: ScreeningTarget, shrink: float = 1e-6) -> float:
     """Predict each row by the mean of its cell in the other folds, drawn `shrink` rows towards the prior."""
     size, key = int(cells.max()) + 1, cells * FOLDS + target.fold
 
@@ -73,10 +73,10 @@ def left_by_cells(cells: np.ndarray, target: Target, shrink: float = 1e-6) -> fl
         return sums.reshape(size, FOLDS).sum(axis=1)[cells] - sums[key]
 
     totals = np.column_stack([outside(values * target.weight) for values in target.values.T])
-    return target.left((totals + shrink * target.prior) / (outside(target.weight) + shrink)[:, None])
+    return target.unexplained((totals + shrink * target.prior) / (outside(target.weight) + shrink)[:, None])
 
 
-def left_by_fitted_line(values: np.ndarray, target: Target) -> float:
+def unexplained_by_fitted_line(values: np.ndarray, target: ScreeningTarget) -> float:
     present = np.isfinite(values)
     if present.sum() < 3:
         return 1.0
@@ -86,10 +86,10 @@ def left_by_fitted_line(values: np.ndarray, target: Target) -> float:
     x_mean, y_mean = target.outside(x) / rows, target.outside(y * present) / rows
     variance = target.outside(x * x) / rows - x_mean**2
     slope = (target.outside(x * y) / rows - x_mean * y_mean) / np.maximum(variance, 1e-12)
-    return target.left(np.where(present, y_mean + slope * (x - x_mean), target.prior[:, 0])[:, None])
+    return target.unexplained(np.where(present, y_mean + slope * (x - x_mean), target.prior[:, 0])[:, None])
 
 
-def left_by_tree(values: np.ndarray, target: Target, leaves: int) -> float:
+def unexplained_by_tree(values: np.ndarray, target: ScreeningTarget, leaves: int) -> float:
     """A tree on one column finds cuts that fall inside a bin."""
     from sklearn.tree import DecisionTreeRegressor
 
@@ -101,10 +101,10 @@ def left_by_tree(values: np.ndarray, target: Target, leaves: int) -> float:
             tree = DecisionTreeRegressor(max_leaf_nodes=leaves, min_samples_leaf=2, random_state=0)
             tree.fit(x[~held], target.values[~held], target.weight[~held])
             predicted[held] = tree.predict(x[held]).reshape(held.sum(), -1)
-    return target.left(predicted)
+    return target.unexplained(predicted)
 
 
-def crowded(values: np.ndarray, below: np.ndarray) -> bool:
+def dense_at_cut(values: np.ndarray, below: np.ndarray) -> bool:
     """Whether a cut runs through the thick of the values, as a threshold does.
 
     Honest classes that happen to be separable thin out towards their border, or leave a gap.

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basefit.audit.case import Case
-from basefit.audit.columns import Column, left_by_line, ranks
+from basefit.audit.columns import Column, ranks, unexplained_by_line
+from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
-from basefit.audit.skill import left_by_cells, left_by_tree
+from basefit.audit.skill import unexplained_by_cells, unexplained_by_tree
 
 # Below this skill on coarse bins, no finer fit comes near to determining the target.
 WORTH_A_LOOK = 0.3
@@ -19,73 +19,78 @@ PATIENCE = 4
 @dataclass(frozen=True)
 class Strength:
     column: Column
-    left: float  # by the best predictor from this column alone
+    unexplained: float  # by the best predictor from this column alone
     monotone: float  # by a rising or falling curve; 1 for classes
 
 
-def strong_columns(case: Case, sample: Sample) -> list[Strength]:
+def strong_columns(context: AuditContext, sample: Sample) -> list[Strength]:
     """The strongest candidates, without those that merely carry the target's past."""
     found: list[Strength] = []
     weak = 0
-    for column in case.candidates(sample):
+    for column in context.candidates(sample):
         if weak == PATIENCE or len(found) == MOST_LOOKS:
             break
         strength = strength_of(sample, column)
-        weak += strength.left > 0.13
-        if strength.left < 1 - WORTH_A_LOOK and not echoes_the_past(case, sample, column, strength.left):
+        weak += strength.unexplained > 0.13
+        if strength.unexplained < 1 - WORTH_A_LOOK and not is_lagged_target(
+            context, sample, column, strength.unexplained
+        ):
             found.append(strength)
-    return sorted(found, key=lambda strength: strength.left)
+    return sorted(found, key=lambda strength: strength.unexplained)
 
 
 def strength_of(sample: Sample, column: Column) -> Strength:
-    if column in sample.closer:
-        return Strength(column, *sample.closer[column])
-    left, monotone = 1 - sample.skills[column], 1.0
+    if column in sample.strengths:
+        return Strength(column, *sample.strengths[column])
+    unexplained, monotone = 1 - sample.skills[column], 1.0
     if not sample.classes:
         # One outlier shared with the target can give a line near-perfect skill, so ranks must agree.
-        by_ranks = left_by_cells(column.cells, sample.ranked)
+        by_ranks = unexplained_by_cells(column.cells, sample.ranked)
         if column.ordered:
-            monotone = left_by_curve(column, sample.y)
-        left = min(monotone, by_ranks, left if by_ranks < 0.5 else 1.0)
-    if left < 1 - WORTH_A_LOOK and left > 1e-9:
+            monotone = unexplained_by_curve(column, sample.y)
+        unexplained = min(monotone, by_ranks, unexplained if by_ranks < 0.5 else 1.0)
+    if unexplained < 1 - WORTH_A_LOOK and unexplained > 1e-9:
         if column.discrete:
-            left = min(left, left_by_cells(column.cells, sample.ranked))
+            unexplained = min(unexplained, unexplained_by_cells(column.cells, sample.ranked))
         elif sample.classes:
-            left = min(left, sample.left_by_cuts(column))
-        elif left < 0.1 < monotone:
-            left = min(left, left_by_tree(ranks(column.values), sample.ranked, 128))
-    sample.closer[column] = left, monotone
-    return Strength(column, left, monotone)
+            unexplained = min(unexplained, sample.unexplained_by_cuts(column))
+        elif unexplained < 0.1 < monotone:
+            unexplained = min(unexplained, unexplained_by_tree(ranks(column.values), sample.ranked, 128))
+    sample.strengths[column] = unexplained, monotone
+    return Strength(column, unexplained, monotone)
 
 
-def left_by_curve(column: Column, y: np.ndarray) -> float:
+def unexplained_by_curve(column: Column, y: np.ndarray) -> float:
     """By ranks or by a line, on the rows that have a value: a copy with blanks is still a copy."""
     x, y = column.values[column.present], y[column.present]
     if len(x) < max(20, 0.25 * len(column.values)):
         return 1.0
     clipped = [np.clip(values, *np.quantile(values, [0.01, 0.99])) for values in (x, y)]
-    return min(left_by_line(ranks(x), ranks(y)), left_by_line(*clipped))
+    return min(unexplained_by_line(ranks(x), ranks(y)), unexplained_by_line(*clipped))
 
 
-def echoes_the_past(case: Case, sample: Sample, column: Column, left: float) -> bool:
+def is_lagged_target(context: AuditContext, sample: Sample, column: Column, unexplained: float) -> bool:
     """Whether the column owes its skill to the target changing slowly, as yesterday's price does."""
-    if column.name == case.dataset.time:
+    if column.name == context.dataset.time:
         return True
-    if left < 1e-9:
+    if unexplained < 1e-9:
         return False
-    timeline, y = case.timeline(sample), sample.y.astype(float)
+    timeline, y = context.timeline(sample), sample.y.astype(float)
     before = timeline.target_at(sample.positions, 1)
-    if timeline.dated and left > 0.2 * left_by_persistence(sample, before):
-        return not carries_each_step(column, y, before)
+    if timeline.dated and unexplained > 0.2 * unexplained_by_persistence(sample, before):
+        return not tracks_each_change(column, y, before)
     if sample.outcome.kind == "multiclass" or not (column.ordered or column.levels == 2):
         return False
-    now = left_by_line(column.values, np.where(np.isnan(before), np.nan, y))
+    now = unexplained_by_line(column.values, np.where(np.isnan(before), np.nan, y))
     # A file may run newest first.
     neighbours = [before] if timeline.dated else [before, timeline.target_at(sample.positions, -1)]
-    return any(left_by_line(column.values, values) < 0.7 * now - 1e-9 for values in neighbours) and left < 0.3
+    return (
+        any(unexplained_by_line(column.values, values) < 0.7 * now - 1e-9 for values in neighbours)
+        and unexplained < 0.3
+    )
 
 
-def carries_each_step(column: Column, y: np.ndarray, before: np.ndarray) -> bool:
+def tracks_each_change(column: Column, y: np.ndarray, before: np.ndarray) -> bool:
     """Whether the column holds the whole of each change in the target, as a copy does and no forecast can."""
     known = np.isfinite(before) & (np.abs(column.values) < 1e100) & (np.abs(y) < 1e100)
     step, said = (y - before)[known], (column.values - before)[known]
@@ -96,14 +101,16 @@ def carries_each_step(column: Column, y: np.ndarray, before: np.ndarray) -> bool
     return bool(error < 0.1 and abs(slope - 1) < 0.02 + 3 * error)
 
 
-def left_by_persistence(sample: Sample, before: np.ndarray) -> float:
+def unexplained_by_persistence(sample: Sample, before: np.ndarray) -> float:
     """What repeating the previous target leaves; infinite where that is no strong forecast."""
     known = np.isfinite(before)
     y = sample.y[known]
     if len(y) < 10 or y.min() == y.max():
         return np.inf
     if sample.classes:
-        left = np.mean(y != before[known]) / (1 - np.sum((np.bincount(y.astype(int)) / len(y)) ** 2)) * 2
+        unexplained = (
+            np.mean(y != before[known]) / (1 - np.sum((np.bincount(y.astype(int)) / len(y)) ** 2)) * 2
+        )
     else:
-        left = np.mean((y - before[known]) ** 2) / y.var()
-    return float(left) if left < 0.5 else np.inf
+        unexplained = np.mean((y - before[known]) ** 2) / y.var()
+    return float(unexplained) if unexplained < 0.5 else np.inf

@@ -15,7 +15,7 @@ STRAY = 0.03  # the share of rows that may break the formula
 class Terms:
     chosen: list[int]
     weights: np.ndarray
-    left: float
+    unexplained: float
     lumpy: bool  # whether most rows miss by one of a few amounts, such as a fee
 
 
@@ -36,7 +36,7 @@ def find_terms(X: np.ndarray, y: np.ndarray, close: float) -> Terms | None:
         attempts.append((X, [index for index in tried if blank[:, index].mean() < 0.3]))
         attempts.append((X, [index for index in tried[:4] if blank[:, index].mean() < 0.7]))
     found = [terms for values, chosen in attempts if (terms := settle(values, y, chosen, close))]
-    return min(found, key=lambda terms: terms.left, default=None)
+    return min(found, key=lambda terms: terms.unexplained, default=None)
 
 
 def forward(X: np.ndarray, y: np.ndarray) -> list[int]:
@@ -91,10 +91,10 @@ def settle(X: np.ndarray, y: np.ndarray, chosen: list[int], close: float) -> Ter
     weights, missed = fit(X[:, kept], y, usual)
     # The variance is taken without the target's extremes, which would flatter any fit.
     spread = np.clip(y[usual], *np.quantile(y[usual], [0.01, 0.99])).var()
-    left = float(np.mean(missed[usual] ** 2) / max(spread, 1e-300))
-    if left > close or not 0 < len(kept) <= MOST_TERMS:
+    unexplained = float(np.mean(missed[usual] ** 2) / max(spread, 1e-300))
+    if unexplained > close or not 0 < len(kept) <= MOST_TERMS:
         return None
-    return Terms([chosen[index] for index in kept], weights, left, lumpy(X[:, kept], y, weights))
+    return Terms([chosen[index] for index in kept], weights, unexplained, lumpy(X[:, kept], y, weights))
 
 
 def fit(X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

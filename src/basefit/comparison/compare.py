@@ -127,7 +127,7 @@ def _check_own_metric(entry: Entry) -> None:
             metric = entry.metric
         except BasefitError:
             return  # out of reach from here; the stored scores still rank
-        metric.check_unchanged(entry.result)
+        metric.check_unchanged(entry.result.get("user_code", {}).get("metric"), entry.result["run"])
 
 
 def _unfinished(folder: RunFolder, status: str, cause: str, overrides: Sequence[str] = ()) -> dict[str, Any]:

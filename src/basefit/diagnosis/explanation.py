@@ -2,16 +2,16 @@
 
 from basefit.config.schema import Evaluation
 from basefit.diagnosis.evidence import OWN, Evidence
-from basefit.diagnosis.rule import Case, Ruling
+from basefit.diagnosis.rule import Decision, Reason
 from basefit.errors import count, figure
 
 
-def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+def explain(evidence: Evidence, decision: Decision, limits: Evaluation) -> str:
     own = evidence.own
     gap = evidence.sign * (own.train - own.val)
     scores = f"Train {figure(own.train)}, val {figure(own.val)}: a gap of {figure(gap)}."
-    reason = _with_references if evidence.references else _provisional
-    return f"{scores} {_inconclusive(evidence, ruling) or reason(evidence, ruling, limits)}"
+    describe = _with_references if evidence.references else _provisional
+    return f"{scores} {_inconclusive(evidence, decision) or describe(evidence, decision, limits)}"
 
 
 def val_size(evidence: Evidence) -> str:
@@ -25,38 +25,38 @@ def _quoted(evidence: Evidence, name: str | None) -> str:
     return f"{'this model' if name == OWN else name} ({figure(evidence.models[name].val)})"
 
 
-def _inconclusive(evidence: Evidence, ruling: Ruling) -> str | None:
-    dummy, rival = f"the dummy ({figure(evidence.dummy)})", _quoted(evidence, ruling.rival)
+def _inconclusive(evidence: Evidence, decision: Decision) -> str | None:
+    dummy, rival = f"the dummy ({figure(evidence.dummy)})", _quoted(evidence, decision.rival)
     return {
-        Case.FEW_ROWS: f"With {val_size(evidence)} neither that nor the lead over {dummy} can be trusted.",
-        Case.UNSURE_SIGNAL: f"The lead of {rival} over {dummy} is within the noise of the val rows.",
-        Case.UNSURE_LEAD: f"The val rows cannot show whether {rival} really does better.",
-        Case.NO_SCALE: "The dummy has no score on this metric, so there is nothing to judge that against. "
+        Reason.FEW_ROWS: f"With {val_size(evidence)} neither that nor the lead over {dummy} can be trusted.",
+        Reason.UNSURE_SIGNAL: f"The lead of {rival} over {dummy} is within the noise of the val rows.",
+        Reason.UNSURE_LEAD: f"The val rows cannot show whether {rival} really does better.",
+        Reason.NO_SCALE: "The dummy has no score on this metric, so there is nothing to judge that against. "
         "Another metric gives a verdict.",
-        Case.BLUNT_METRIC: f"On this metric even {rival} does not clearly beat {dummy}. Yet the predictions "
-        "order the rows better than chance, so there is some signal.",
-    }.get(ruling.case)
+        Reason.BLUNT_METRIC: f"On this metric even {rival} does not clearly beat {dummy}. Yet the "
+        "predictions order the rows better than chance, so there is some signal.",
+    }.get(decision.reason)
 
 
-def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
-    rival, large = _quoted(evidence, ruling.rival), evidence.own.gap >= limits.large_gap
-    match ruling.case:
-        case Case.NO_SIGNAL:
+def _with_references(evidence: Evidence, decision: Decision, limits: Evaluation) -> str:
+    rival, large = _quoted(evidence, decision.rival), evidence.own.gap >= limits.large_gap
+    match decision.reason:
+        case Reason.NO_SIGNAL:
             meaning = "The gap is memorised noise." if large else "These features do not predict the target."
             return (
                 f"Nothing beats the dummy ({figure(evidence.dummy)}) beyond noise, not even {rival}. "
                 f"{meaning}"
             )
-        case Case.BOTH:
+        case Reason.BOTH:
             return (
                 f"On val, {rival} beats even that train score. "
                 "This model learns noise and misses the pattern: try another kind."
             )
-        case Case.OVERFIT:
+        case Reason.OVERFIT:
             return f"On val, {rival} does better, so the gap does harm: this model learns noise."
-        case Case.UNDERFIT:
+        case Reason.UNDERFIT:
             return f"The gap is small, yet {rival} does better on val: this model misses part of the pattern."
-        case Case.SHORT_OF_GOAL:
+        case Reason.SHORT_OF_GOAL:
             return (
                 f"Every model stops short of the goal ({figure(limits.goal)}), "
                 f"even {_quoted(evidence, None)}. "
@@ -71,20 +71,20 @@ def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> 
     return f"{subject} clearly better{harmless}{named}.{_goal(evidence, limits)}"
 
 
-def _provisional(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+def _provisional(evidence: Evidence, decision: Decision, limits: Evaluation) -> str:
     dummy = f"the dummy ({figure(evidence.dummy)})"
-    match ruling.case:
-        case Case.NO_SIGNAL:
+    match decision.reason:
+        case Reason.NO_SIGNAL:
             return f"It does not beat {dummy} beyond noise. Another kind of model still might."
-        case Case.OVERFIT if evidence.own.skill.mean < 0:
+        case Reason.OVERFIT if evidence.own.skill.mean < 0:
             return f"The gap is large, and on val the model loses to {dummy}."
-        case Case.OVERFIT:
+        case Reason.OVERFIT:
             return (
                 f"It beats {dummy}, but the gap is large. Only reference models can show if that does harm."
             )
-        case Case.UNDERFIT:
+        case Reason.UNDERFIT:
             return "The dummy ignores the features."
-        case Case.SHORT_OF_GOAL:
+        case Reason.SHORT_OF_GOAL:
             return f"It beats {dummy} with a small gap, but stops short of the goal ({figure(limits.goal)})."
     return f"It beats {dummy} with a small gap. Only reference models can show if more is to be had."
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from basefit.config.words import override
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.knobs import Situation, turn
-from basefit.diagnosis.rule import NOISY, Case, Ruling
+from basefit.diagnosis.rule import NOISY, Decision, Reason
 from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.evaluation.setup import Setup
 
@@ -14,31 +14,31 @@ STANDARD, THOROUGH = ("evaluation=standard",), ("evaluation=thorough",)
 
 
 def try_next(
-    setup: Setup, evidence: Evidence, ruling: Ruling, overrides: Sequence[str] | None, accepts: Accepts
+    setup: Setup, evidence: Evidence, decision: Decision, overrides: Sequence[str] | None, accepts: Accepts
 ) -> tuple[str, ...]:
     """The most promising change that would be accepted."""
-    options = filter(None, _options(setup, evidence, ruling, overrides, accepts))
+    options = filter(None, _options(setup, evidence, decision, overrides, accepts))
     return next((option for option in options if option in (STANDARD, THOROUGH) or accepts(option)), ())
 
 
 def _options(
-    setup: Setup, evidence: Evidence, ruling: Ruling, overrides: Sequence[str] | None, accepts: Accepts
+    setup: Setup, evidence: Evidence, decision: Decision, overrides: Sequence[str] | None, accepts: Accepts
 ) -> Iterator[tuple[str, ...]]:
     config = setup.config
-    if ruling.case in NOISY:
+    if decision.reason in NOISY:
         yield wider_splitter(config, setup.method, accepts)
-    if ruling.case in (Case.BLUNT_METRIC, Case.NO_SCALE):
+    if decision.reason in (Reason.BLUNT_METRIC, Reason.NO_SCALE):
         yield sharper_metric(setup)
     if not evidence.references and config.evaluation.level == "quick" and config.model.name != "dummy":
         yield STANDARD
-    if ruling.case in (Case.OVERFIT, Case.UNDERFIT):
-        yield _turned(setup, evidence, ruling)
-    if ruling.case in (Case.OVERFIT, Case.UNDERFIT, Case.BOTH, Case.UNSURE_LEAD):
-        yield switch_model(config, ruling.rival or "lightgbm", overrides)
+    if decision.reason in (Reason.OVERFIT, Reason.UNDERFIT):
+        yield _turned(setup, evidence, decision)
+    if decision.reason in (Reason.OVERFIT, Reason.UNDERFIT, Reason.BOTH, Reason.UNSURE_LEAD):
+        yield switch_model(config, decision.rival or "lightgbm", overrides)
     # With no fault to mend: a search, a learning curve, or a kind of model that no reference covers.
-    if ruling.case is Case.GOOD and config.model.space and config.tuning.method == "none":
+    if decision.reason is Reason.GOOD and config.model.space and config.tuning.method == "none":
         yield ("tuning=optuna",)
-    if ruling.case is not Case.NO_SIGNAL and config.evaluation.level != "thorough":
+    if decision.reason is not Reason.NO_SIGNAL and config.evaluation.level != "thorough":
         yield THOROUGH
     for name in ("extra_trees", "knn", "random_forest"):
         if name != config.model.name:
@@ -55,7 +55,7 @@ def sharper_metric(setup: Setup) -> tuple[str, ...]:
     return (f"evaluation.metric={name}", *(f"evaluation.{key}=null" for key in stale))
 
 
-def _turned(setup: Setup, evidence: Evidence, ruling: Ruling) -> tuple[str, ...]:
+def _turned(setup: Setup, evidence: Evidence, decision: Decision) -> tuple[str, ...]:
     # A search would overwrite the parameter, and has tried it already.
     if setup.config.tuning.method != "none":
         return ()
@@ -68,5 +68,5 @@ def _turned(setup: Setup, evidence: Evidence, ruling: Ruling) -> tuple[str, ...]
         reachable=best.skill.mean,
         linear_suffices=linear is not None and linear.lead.mean >= best.lead.mean / 2,
     )
-    changes = turn(model, situation, simpler=ruling.case is Case.OVERFIT)
+    changes = turn(model, situation, simpler=decision.reason is Reason.OVERFIT)
     return tuple(override(f"model.params.{name}", value) for name, value in changes.items())

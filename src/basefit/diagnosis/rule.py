@@ -8,13 +8,13 @@ from basefit.config.schema import Evaluation
 from basefit.diagnosis.evidence import OWN, Evidence, Standing, confidence, upper_bound
 
 # Finding no fault takes this many times the rows that finding one does.
-ACQUITTAL_ROWS = 3
+NO_FAULT_ROWS_FACTOR = 3
 # A skill or a lead of this size may not hide in the noise of a verdict that denies it.
 HIDDEN_SKILL = 0.5
 
 
-class Case(Enum):
-    """Why a verdict was given. Several cases share a verdict."""
+class Reason(Enum):
+    """Why a verdict was given. Several reasons share a verdict."""
 
     FEW_ROWS = "few_rows"
     UNSURE_SIGNAL = "unsure_signal"
@@ -29,40 +29,42 @@ class Case(Enum):
     GOOD = "good"
 
 
-NOISY = (Case.FEW_ROWS, Case.UNSURE_SIGNAL, Case.UNSURE_LEAD)
+NOISY = (Reason.FEW_ROWS, Reason.UNSURE_SIGNAL, Reason.UNSURE_LEAD)
 
 
 @dataclass(frozen=True)
-class Ruling:
-    case: Case
+class Decision:
+    reason: Reason
     advice: tuple[str, ...]
-    rival: str | None = None  # the reference that the case rests on
+    rival: str | None = None  # the reference that the verdict rests on
 
     @property
     def verdict(self) -> str:
-        if self.case in (*NOISY, Case.BLUNT_METRIC, Case.NO_SCALE):
+        if self.reason in (*NOISY, Reason.BLUNT_METRIC, Reason.NO_SCALE):
             return "inconclusive"
-        return "underfit" if self.case is Case.SHORT_OF_GOAL else str(self.case.value)
+        return "underfit" if self.reason is Reason.SHORT_OF_GOAL else str(self.reason.value)
 
 
-def decide(evidence: Evidence, limits: Evaluation, is_dummy: bool = False) -> Ruling:
+def decide(evidence: Evidence, limits: Evaluation, is_dummy: bool = False) -> Decision:
     few = too_few(evidence.val_rows, evidence.rare_rows, limits)
     if math.isnan(evidence.dummy) and not few:
-        return Ruling(Case.NO_SCALE, ())
+        return Decision(Reason.NO_SCALE, ())
     if few or math.isnan(evidence.own.skill.mean):
-        return Ruling(Case.FEW_ROWS, ("more_rows",))
-    ruling = _by_references(evidence, limits) if evidence.references else _by_gap(evidence, limits, is_dummy)
-    acquits = ruling.case in (Case.GOOD, Case.NO_SIGNAL, Case.SHORT_OF_GOAL)
-    if acquits and evidence.val_rows < ACQUITTAL_ROWS * limits.min_val_rows:
-        return Ruling(Case.FEW_ROWS, ("more_rows",))
-    return ruling
+        return Decision(Reason.FEW_ROWS, ("more_rows",))
+    decision = (
+        _by_references(evidence, limits) if evidence.references else _by_gap(evidence, limits, is_dummy)
+    )
+    finds_no_fault = decision.reason in (Reason.GOOD, Reason.NO_SIGNAL, Reason.SHORT_OF_GOAL)
+    if finds_no_fault and evidence.val_rows < NO_FAULT_ROWS_FACTOR * limits.min_val_rows:
+        return Decision(Reason.FEW_ROWS, ("more_rows",))
+    return decision
 
 
 def too_few(rows: int, rare_rows: int | None, limits: Evaluation) -> bool:
     return rows < limits.min_val_rows or (rare_rows is not None and 2 * rare_rows < limits.min_val_rows)
 
 
-def _by_references(evidence: Evidence, limits: Evaluation) -> Ruling:
+def _by_references(evidence: Evidence, limits: Evaluation) -> Decision:
     if not any(_beats_dummy(standing, limits) for standing in evidence.models.values()):
         return _without_signal(evidence, limits)
     # Where little can be predicted, losing half of it is material too.
@@ -75,17 +77,17 @@ def _by_references(evidence: Evidence, limits: Evaluation) -> Ruling:
             return _behind(evidence, name, limits)
     hidden = [n for n in rivals if upper_bound(references[n].lead, limits.lead_confidence) > HIDDEN_SKILL]
     if leading or hidden:
-        return Ruling(Case.UNSURE_LEAD, ("more_rows",), (leading or hidden)[0])
+        return Decision(Reason.UNSURE_LEAD, ("more_rows",), (leading or hidden)[0])
     return _level(evidence, limits, rivals[0])
 
 
-def _by_gap(evidence: Evidence, limits: Evaluation, is_dummy: bool) -> Ruling:
+def _by_gap(evidence: Evidence, limits: Evaluation, is_dummy: bool) -> Decision:
     """The provisional rule, with the dummy as the only reference."""
     own = evidence.own
     if is_dummy:
-        return Ruling(Case.UNDERFIT, ("richer_model",))
+        return Decision(Reason.UNDERFIT, ("richer_model",))
     if own.gap >= limits.large_gap and (_beats_dummy(own, limits) or loses_to_dummy(own, limits)):
-        return Ruling(Case.OVERFIT, ("simpler_model", "more_rows"))
+        return Decision(Reason.OVERFIT, ("simpler_model", "more_rows"))
     return _level(evidence, limits, None) if _beats_dummy(own, limits) else _without_signal(evidence, limits)
 
 
@@ -100,37 +102,37 @@ def loses_to_dummy(standing: Standing, limits: Evaluation) -> bool:
     return 1 - confidence(standing.skill) >= limits.lead_confidence
 
 
-def _without_signal(evidence: Evidence, limits: Evaluation) -> Ruling:
+def _without_signal(evidence: Evidence, limits: Evaluation) -> Decision:
     best = evidence.models[evidence.best].skill
     # The doubt that a near miss leaves: 97.5% where 99% is asked for.
     nearly = 1 - 2.5 * (1 - limits.signal_confidence)
     if best.mean >= HIDDEN_SKILL or (best.mean >= limits.margin and confidence(best) >= nearly):
-        return Ruling(Case.UNSURE_SIGNAL, ("more_rows",), evidence.best)
+        return Decision(Reason.UNSURE_SIGNAL, ("more_rows",), evidence.best)
     if any(standing.ranks >= limits.signal_confidence for standing in evidence.models.values()):
-        return Ruling(Case.BLUNT_METRIC, ("better_features", "more_rows"), evidence.best)
-    return Ruling(Case.NO_SIGNAL, ("better_features",), evidence.best)
+        return Decision(Reason.BLUNT_METRIC, ("better_features", "more_rows"), evidence.best)
+    return Decision(Reason.NO_SIGNAL, ("better_features",), evidence.best)
 
 
-def _behind(evidence: Evidence, rival: str, limits: Evaluation) -> Ruling:
+def _behind(evidence: Evidence, rival: str, limits: Evaluation) -> Decision:
     own = evidence.own
     above_train = evidence.ahead(evidence.models[rival].val, own.train)
     if own.gap >= limits.large_gap and above_train >= limits.margin:
-        return Ruling(Case.BOTH, ("richer_model", "more_rows"), rival)
+        return Decision(Reason.BOTH, ("richer_model", "more_rows"), rival)
     # A gap that accounts for the whole lead is large, whatever its size: the model fits its train rows well.
     if own.gap >= min(limits.large_gap, evidence.models[rival].lead.mean):
-        return Ruling(Case.OVERFIT, ("simpler_model", "more_rows"), rival)
-    return Ruling(Case.UNDERFIT, ("richer_model",), rival)
+        return Decision(Reason.OVERFIT, ("simpler_model", "more_rows"), rival)
+    return Decision(Reason.UNDERFIT, ("richer_model",), rival)
 
 
-def _level(evidence: Evidence, limits: Evaluation, rival: str | None) -> Ruling:
+def _level(evidence: Evidence, limits: Evaluation, rival: str | None) -> Decision:
     """No model does better, so what is left to gain lies in the data."""
     more_rows = ("more_rows",) if evidence.own.gap >= limits.large_gap else ()
     if limits.goal is not None and all(_misses_goal(evidence, s, limits) for s in evidence.models.values()):
         first = ("better_features",) if rival else ("richer_model", "better_features")
-        return Ruling(Case.SHORT_OF_GOAL, first + more_rows, rival)
+        return Decision(Reason.SHORT_OF_GOAL, first + more_rows, rival)
     if more_rows and _still_learning(evidence, limits):
-        return Ruling(Case.GOOD, ("more_rows", "better_features"), rival)
-    return Ruling(Case.GOOD, ("better_features", *more_rows), rival)
+        return Decision(Reason.GOOD, ("more_rows", "better_features"), rival)
+    return Decision(Reason.GOOD, ("better_features", *more_rows), rival)
 
 
 def _misses_goal(evidence: Evidence, standing: Standing, limits: Evaluation) -> bool:

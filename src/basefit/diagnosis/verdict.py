@@ -7,7 +7,7 @@ from basefit.diagnosis.evidence import Evidence, confidence, gather
 from basefit.diagnosis.explanation import explain, val_size
 from basefit.diagnosis.next_step import sharper_metric, try_next
 from basefit.diagnosis.references import REFERENCES
-from basefit.diagnosis.rule import ACQUITTAL_ROWS, NOISY, Case, Ruling, decide, loses_to_dummy
+from basefit.diagnosis.rule import NO_FAULT_ROWS_FACTOR, NOISY, Decision, Reason, decide, loses_to_dummy
 from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
@@ -36,35 +36,39 @@ def diagnose(
     """Given the command's `overrides`, a suggested change of model undoes only what the user set."""
     limits = setup.config.evaluation
     evidence = gather(setup, cv, references)
-    ruling = decide(evidence, limits, is_dummy=setup.config.model.name == "dummy")
+    decision = decide(evidence, limits, is_dummy=setup.config.model.name == "dummy")
     headroom = {"dummy": evidence.dummy} | {name: found.val for name, found in evidence.references.items()}
     return Diagnosis(
-        verdict=ruling.verdict,
-        advice=ruling.advice,
+        verdict=decision.verdict,
+        advice=decision.advice,
         provisional=not evidence.references,
-        explanation=explain(evidence, ruling, limits),
-        try_next=try_next(setup, evidence, ruling, overrides, accepts),
+        explanation=explain(evidence, decision, limits),
+        try_next=try_next(setup, evidence, decision, overrides, accepts),
         headroom=headroom | ({} if limits.goal is None else {"goal": limits.goal}),
         findings=(
-            *_about_the_measure(setup, evidence, ruling, accepts),
-            *_about_the_model(setup, evidence, ruling, overrides),
+            *_about_the_measure(setup, evidence, decision, accepts),
+            *_about_the_model(setup, evidence, decision, overrides),
         ),
     )
 
 
 def _about_the_measure(
-    setup: Setup, evidence: Evidence, ruling: Ruling, accepts: Accepts
+    setup: Setup, evidence: Evidence, decision: Decision, accepts: Accepts
 ) -> Iterator[Finding]:
     limits = setup.config.evaluation
-    if ruling.case in NOISY or evidence.val_rows < ACQUITTAL_ROWS * limits.min_val_rows:
+    if decision.reason in NOISY or evidence.val_rows < NO_FAULT_ROWS_FACTOR * limits.min_val_rows:
         fix = wider_splitter(setup.config, setup.method, accepts)
         way_out = "Folds put more rows in val." if fix else "Only more rows can settle it."
-        cause = "give no verdict" if ruling.case in NOISY else "show only gross faults"
+        cause = "give no verdict" if decision.reason in NOISY else "show only gross faults"
         message = f"The scores of {val_size(evidence)} are too noisy: they {cause}. {way_out}"
         yield Finding(
-            "small_validation", "warning" if fix or ruling.case is Case.FEW_ROWS else "info", (), message, fix
+            "small_validation",
+            "warning" if fix or decision.reason is Reason.FEW_ROWS else "info",
+            (),
+            message,
+            fix,
         )
-    if ruling.case is Case.BLUNT_METRIC and (fix := sharper_metric(setup)):
+    if decision.reason is Reason.BLUNT_METRIC and (fix := sharper_metric(setup)):
         message = f"The models find some signal, but {setup.metric.name} does not show it."
         yield Finding("blunt_metric", "info", (), message, fix)
     missing = [name for name in REFERENCES[1:] if name not in evidence.references]
@@ -76,14 +80,14 @@ def _about_the_measure(
 
 
 def _about_the_model(
-    setup: Setup, evidence: Evidence, ruling: Ruling, overrides: Sequence[str] | None
+    setup: Setup, evidence: Evidence, decision: Decision, overrides: Sequence[str] | None
 ) -> Iterator[Finding]:
     config, own, limits = setup.config, evidence.own, setup.config.evaluation
     if config.model.name == "dummy":
         return
     sure = loses_to_dummy(own, limits)
     if own.skill.mean <= -limits.margin or (sure and own.skill.mean <= -limits.margin / 5):
-        better = evidence.models[evidence.best].skill.mean > 0 and ruling.case is not Case.NO_SIGNAL
+        better = evidence.models[evidence.best].skill.mean > 0 and decision.reason is not Reason.NO_SIGNAL
         message = (
             f"The model's val {setup.metric.name} of {figure(own.val)} is worse than the dummy's "
             f"{figure(evidence.dummy)}{'' if sure else ', though within noise'}."
@@ -91,7 +95,7 @@ def _about_the_model(
         fix = switch_model(config, evidence.best, overrides) if better else ()
         yield Finding("below_dummy", "warning" if sure else "info", (), message, fix)
     linear = evidence.references.get("linear")
-    behind = ruling.case in (Case.OVERFIT, Case.UNDERFIT, Case.BOTH)
+    behind = decision.reason in (Reason.OVERFIT, Reason.UNDERFIT, Reason.BOTH)
     if (
         linear
         and behind

@@ -11,7 +11,7 @@ from basefit.models.blend import blend_weights, equal_weights, mix
 
 
 @dataclass(frozen=True)
-class Unmixed:
+class MemberPredictions:
     """Some rows, and each member's predictions of them. A model that is no blend is its one member."""
 
     truth: Predictions  # its values are the first member's
@@ -21,9 +21,9 @@ class Unmixed:
         values = self.members[0] if len(self.members) == 1 else mix(self.members, weights)
         return replace(self.truth, values=values, threshold=threshold)
 
-    def without(self, rows: np.ndarray) -> "Unmixed":
+    def without(self, rows: np.ndarray) -> "MemberPredictions":
         kept = np.flatnonzero(~np.isin(self.truth.row, rows))
-        return Unmixed(self.truth.take(kept), tuple(values[kept] for values in self.members))
+        return MemberPredictions(self.truth.take(kept), tuple(values[kept] for values in self.members))
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,17 @@ class Choice:
     threshold: float | None
 
 
-def joined(parts: Sequence[Unmixed]) -> Unmixed:
+def joined(parts: Sequence[MemberPredictions]) -> MemberPredictions:
     first = parts[0].truth
     members = tuple(np.concatenate(values) for values in zip(*(part.members for part in parts), strict=True))
     row, y = (np.concatenate([getattr(part.truth, name) for part in parts]) for name in ("row", "y"))
     weights = [part.truth.weight for part in parts if part.truth.weight is not None]
-    return Unmixed(
+    return MemberPredictions(
         Predictions(first.outcome, row, y, members[0], np.concatenate(weights) if weights else None), members
     )
 
 
-def choose(evidence: Unmixed | None, members: int, rule: ThresholdRule, metric: str) -> Choice:
+def choose(evidence: MemberPredictions | None, members: int, rule: ThresholdRule, metric: str) -> Choice:
     """The weights, and then the cut for the blend that they give."""
     if evidence is None or not len(evidence.truth.y):
         return Choice(equal_weights(members), rule.pick(None))

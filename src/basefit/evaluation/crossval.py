@@ -14,7 +14,7 @@ from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Samples
 from basefit.errors import RunFailed
 from basefit.evaluation import model_notes
-from basefit.evaluation.blending import Choice, Unmixed, choose, joined
+from basefit.evaluation.blending import Choice, MemberPredictions, choose, joined
 from basefit.evaluation.intervals import resampling_units
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.parallel import run_all
@@ -24,7 +24,7 @@ from basefit.evaluation.threshold import ThresholdRule, threshold_rule
 from basefit.findings import Finding
 from basefit.models.fit import check_model, fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
-from basefit.models.job import Job
+from basefit.models.request import FitRequest
 from basefit.models.spec import members_of
 from basefit.splitting.fold import Fold
 
@@ -61,9 +61,9 @@ class CrossValidation:
 class _HeadFit:
     """One head on one fold, before its members are weighed and its cut is picked."""
 
-    val: Unmixed
-    train: Unmixed | None
-    inner: Unmixed | None
+    val: MemberPredictions
+    train: MemberPredictions | None
+    inner: MemberPredictions | None
     members: tuple[Fitted, ...]
     facts: list[tuple[str, Any]]
     seconds: float
@@ -99,7 +99,7 @@ def cross_validate(
     flat = run_all(jobs, setup.workers, lambda done: setup.progress(stage, done, len(jobs)))
     by_head = [flat[index * len(folds) : (index + 1) * len(folds)] for index in range(len(heads))]
 
-    def pick(evidence: Unmixed | None) -> Choice:
+    def pick(evidence: MemberPredictions | None) -> Choice:
         return choose(evidence, len(names), rule, setup.metric.name)
 
     results = []
@@ -155,10 +155,12 @@ def _needs_inner_split(setup: Setup) -> list[bool]:
     return [always or sizes[fold.repeat] == 1 for fold in setup.folds]
 
 
-def _job(setup: Setup, model: Model, head: Head, train: Samples, val: Samples | None, threads: int) -> Job:
+def _job(
+    setup: Setup, model: Model, head: Head, train: Samples, val: Samples | None, threads: int
+) -> FitRequest:
     threads = max(threads, 1) if len(train) >= THREADED_ROWS else 1
     gap = setup.task.gap or setup.config.splitter.gap
-    return Job(model, head.outcome, train, setup.config.seed, setup.metric.name, gap, val, threads)
+    return FitRequest(model, head.outcome, train, setup.config.seed, setup.metric.name, gap, val, threads)
 
 
 def _fit_head(
@@ -171,7 +173,7 @@ def _fit_head(
     members = fit_members(job)
     held = inner_predictions(job) if inner else None
 
-    def predicted(samples: Samples) -> Unmixed:
+    def predicted(samples: Samples) -> MemberPredictions:
         values = [member.predict(samples.inputs) for member in members]
         decision = own_decision(members[0], samples.inputs) if len(members) == 1 else None
         return _unmixed(head.outcome, samples, values, decision)
@@ -191,15 +193,17 @@ def _fit_head(
 
 def _unmixed(
     outcome: Outcome, samples: Samples, values: Sequence[np.ndarray], decision: np.ndarray | None = None
-) -> Unmixed:
+) -> MemberPredictions:
     if not all(np.isfinite(member).all() for member in values):
         raise RunFailed(f"The model predicted missing or infinite values for {outcome.column!r}.")
     unit = resampling_units(samples) if len(samples) else None
     truth = Predictions(outcome, samples.row, samples.y, values[0], samples.weight, None, unit, decision)
-    return Unmixed(truth, tuple(values))
+    return MemberPredictions(truth, tuple(values))
 
 
-def _evidence(fits: Sequence[_HeadFit], folds: Sequence[Fold], index: int, inner: bool) -> Unmixed | None:
+def _evidence(
+    fits: Sequence[_HeadFit], folds: Sequence[Fold], index: int, inner: bool
+) -> MemberPredictions | None:
     """Held-out predictions that hold no target of this fold's val rows."""
     if inner:
         return fits[index].inner
@@ -226,6 +230,8 @@ def _final_thresholds(results: Sequence[FoldResult], rule: ThresholdRule) -> tup
     """The best cut on the out-of-fold predictions as they are stored."""
     by_head = zip(*(result.val for result in results), strict=True)
     return tuple(
-        rule.pick(joined([Unmixed(val, (val.values,)) for val in vals]).truth if rule.metric else None)
+        rule.pick(
+            joined([MemberPredictions(val, (val.values,)) for val in vals]).truth if rule.metric else None
+        )
         for vals in by_head
     )

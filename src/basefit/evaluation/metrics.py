@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -34,11 +33,11 @@ class Metric:
     def fingerprint(self) -> str | None:
         return self.formula.fingerprint if isinstance(self.formula, UserFormula) else None
 
-    def check_unchanged(self, result: dict[str, Any]) -> None:
+    def check_unchanged(self, fingerprint: str | None, run: str) -> None:
         """Refuses to set new scores beside those that a stored run got from another function of this name."""
-        if result.get("user_code", {}).get("metric") not in (None, self.fingerprint):
+        if fingerprint not in (None, self.fingerprint):
             raise BasefitError(
-                f"The metric {self.name} has changed since {result['run']} was scored. "
+                f"The metric {self.name} has changed since {run} was scored. "
                 "Run it again, or restore the function."
             )
 

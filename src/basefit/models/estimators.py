@@ -10,8 +10,8 @@ from scipy import sparse, special
 
 from basefit.data.outcome import Outcome
 from basefit.errors import RunFailed
-from basefit.models.job import Job
 from basefit.models.labels import labels_for, weights_by_code
+from basefit.models.request import FitRequest
 from basefit.models.row_weights import fit_weighted
 from basefit.models.spec import estimator_path, import_estimator, parameters
 
@@ -127,7 +127,7 @@ def with_classes(factory: Any, params: dict[str, Any], outcome: Outcome, present
     return Unfitted(estimator, labels)
 
 
-def build_estimator(job: Job, present: np.ndarray) -> Unfitted:
+def build_estimator(job: FitRequest, present: np.ndarray) -> Unfitted:
     factory = import_estimator(estimator_path(job.spec, job.outcome) or "")
     params = parameters(job.spec, job.outcome)
     if "random_state" in accepted_names(factory)[0]:
@@ -150,7 +150,7 @@ def takes_sparse(estimator: Any) -> bool:
     return isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.sparse
 
 
-def fit_estimator(unfitted: Unfitted, job: Job, X: Any, y: np.ndarray) -> Learner:
+def fit_estimator(unfitted: Unfitted, job: FitRequest, X: Any, y: np.ndarray) -> Learner:
     estimator, labels = unfitted.estimator, unfitted.labels if job.classes else None
     fit_weighted(estimator, X, y if labels is None else labels[y], job.train.weight)
     coefficients = getattr(estimator, "coef_", None)
@@ -170,7 +170,7 @@ def _spread(X: Any) -> np.ndarray:
     return np.sqrt(np.maximum(np.ravel(X.power(2).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2, 0))
 
 
-def _facts(estimator: Any, job: Job) -> dict[str, Any]:
+def _facts(estimator: Any, job: FitRequest) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     limit, used = getattr(estimator, "max_iter", None), getattr(estimator, "n_iter_", None)
     if (

@@ -16,7 +16,7 @@ from basefit.models.checks import check_model
 from basefit.models.dummy import fit_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment
 from basefit.models.interrupt import raise_if_stopped
-from basefit.models.job import Job
+from basefit.models.request import FitRequest
 from basefit.models.scales import fit_forecast, fit_rescaled, fit_transformed
 from basefit.models.spec import is_dummy, members_of
 from basefit.splitting.inner import inner_split
@@ -41,7 +41,7 @@ def fit_model(
     threads: int = 1,
 ) -> Fitted:
     """A model that has learned from `train` alone. Only `early_stopping=val` reads `val`."""
-    job = Job(spec, outcome, train, seed, metric, gap, val, threads)
+    job = FitRequest(spec, outcome, train, seed, metric, gap, val, threads)
     members = fit_members(job)
     if len(members) == 1:
         return members[0]
@@ -52,7 +52,7 @@ def fit_model(
     return Average(members, blend_weights(values, held.y, held.weight, metric))
 
 
-def fit_members(job: Job) -> tuple[Fitted, ...]:
+def fit_members(job: FitRequest) -> tuple[Fitted, ...]:
     """A blend's members, not yet weighed; or the one model."""
     if not len(job.train) or (job.train.weight is not None and not job.train.weight.any()):
         raise BasefitError(
@@ -71,7 +71,7 @@ def seeds_matter(model: Fitted, rows: Inputs) -> bool:
     return any(not np.array_equal(fits[0].predict(rows), other.predict(rows)) for other in fits[1:])
 
 
-def inner_predictions(job: Job) -> tuple[Samples, list[np.ndarray]] | None:
+def inner_predictions(job: FitRequest) -> tuple[Samples, list[np.ndarray]] | None:
     """Some train rows, and each member's predictions of them from the others; None if there are too few."""
     split = inner_split(job.train, INNER_SHARE, job.seed, classes=job.classes, gap=job.gap)
     if split is None:
@@ -82,7 +82,7 @@ def inner_predictions(job: Job) -> tuple[Samples, list[np.ndarray]] | None:
     return held, [member.predict(held) for member in fit_members(replace(job, train=fit, val=None))]
 
 
-def _fit_seeds(job: Job) -> Fitted:
+def _fit_seeds(job: FitRequest) -> Fitted:
     raise_if_stopped()
     if is_dummy(job.spec):
         return fit_dummy(job.outcome, job.train, job.metric)
@@ -93,7 +93,7 @@ def _fit_seeds(job: Job) -> Fitted:
     return Average.of([fit_transformed(replace(job, replica=index), fit) for index in range(job.spec.seeds)])
 
 
-def _fit_per_segment(job: Job) -> Fitted:
+def _fit_per_segment(job: FitRequest) -> Fitted:
     train, val = job.train, job.val
     if train.segment is None:
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")

@@ -21,5 +21,5 @@ def directions(
         if direction not in (-1, 0, 1):
             raise BasefitError(f"model.params.{parameter} gives {name!r} {direction!r}. Give 1, -1 or 0.")
     # A number stands before the indicator of its blanks, which stays free.
-    left = {str(name): int(direction) for name, direction in by_column.items()}
-    return [left.pop(source, 0) for source in sources]
+    remaining = {str(name): int(direction) for name, direction in by_column.items()}
+    return [remaining.pop(source, 0) for source in sources]

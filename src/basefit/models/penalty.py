@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
 from basefit.models.estimators import Learner, build_estimator, fit_estimator
-from basefit.models.job import Job
 from basefit.models.labels import weights_by_code
+from basefit.models.request import FitRequest
 from basefit.splitting.inner import inner_folds
 
 # From the strongest penalty to the weakest.
@@ -41,7 +41,7 @@ class Bounded:
         return self.inner.shares(sources)
 
 
-def fit_with_picked_penalty(job: Job, X: Any, y: np.ndarray, present: np.ndarray) -> Learner | Bounded:
+def fit_with_picked_penalty(job: FitRequest, X: Any, y: np.ndarray, present: np.ndarray) -> Learner | Bounded:
     name = "C" if job.classes else "alpha"
     skewed = not job.classes and y.min() > 0 and np.mean((y - y.mean()) ** 3) > SKEWED * y.std() ** 3
     penalties = (job.spec.params[name],) if name in job.spec.params else PENALTIES[name]
@@ -69,7 +69,7 @@ def fit_with_picked_penalty(job: Job, X: Any, y: np.ndarray, present: np.ndarray
     return fit(None, *min(tried, key=tried.__getitem__))
 
 
-def _folds(job: Job, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _folds(job: FitRequest, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """Positions to fit on and to hold out, where the former have every class."""
     train, random = job.train, np.random.default_rng(job.seed)
     made = inner_folds(train, 4, job.seed, classes=job.classes, gap=job.gap)
@@ -85,7 +85,7 @@ def _folds(job: Job, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     ]
 
 
-def _fit(job: Job, X: Any, y: np.ndarray, present: np.ndarray, logged: bool) -> Learner | Bounded:
+def _fit(job: FitRequest, X: Any, y: np.ndarray, present: np.ndarray, logged: bool) -> Learner | Bounded:
     learner = fit_estimator(build_estimator(job, present), job, X, np.log(y) if logged else y)
     if job.classes:
         return learner
@@ -93,7 +93,7 @@ def _fit(job: Job, X: Any, y: np.ndarray, present: np.ndarray, logged: bool) -> 
     return Bounded(learner, float(y.min()), float(y.max()), smearing)
 
 
-def _loss(job: Job, values: np.ndarray, y: np.ndarray, held: np.ndarray) -> float:
+def _loss(job: FitRequest, values: np.ndarray, y: np.ndarray, held: np.ndarray) -> float:
     if job.classes:
         losses = -np.log(np.maximum(values[np.arange(len(held)), y[held]], 1e-9))
     else:

@@ -9,13 +9,13 @@ import numpy as np
 from basefit.data.samples import Inputs, Samples
 from basefit.models.dummy import NAIVE_NAMES, best_naive, mean_error
 from basefit.models.fitted import Fitted, FittedBase
-from basefit.models.job import Job
+from basefit.models.request import FitRequest
 from basefit.models.spec import BOOSTERS, estimator_path
 from basefit.models.units import origin_is_free, unit_is_free
 from basefit.splitting.inner import inner_split
 
 Rows = TypeVar("Rows", bound=Inputs)
-Fit = Callable[[Job], Fitted]
+Fit = Callable[[FitRequest], Fitted]
 TRANSFORMS = {"log": (np.log, np.exp), "log1p": (np.log1p, np.expm1)}
 # The exponential of more than this, squared, is no longer a finite error.
 LARGEST_LOG = 300.0
@@ -58,7 +58,7 @@ def _on_scale(rows: Rows, transform: str, lowest: float) -> Rows:
     return replace(rows, y=forward(rows.y)) if isinstance(rows, Samples) else rows
 
 
-def fit_transformed(job: Job, fit: Fit) -> Fitted:
+def fit_transformed(job: FitRequest, fit: Fit) -> Fitted:
     transform = job.outcome.transform
     if transform is None or job.classes:
         return fit(job)
@@ -78,7 +78,7 @@ class Rescaled(Wrapper):
         return self.origin + self.unit * self.inner.predict(inputs)
 
 
-def fit_rescaled(job: Job, fit: Fit) -> Fitted:
+def fit_rescaled(job: FitRequest, fit: Fit) -> Fitted:
     """Trees get a very small, large or distant target in standard units, if that changes no meaning."""
     path = estimator_path(job.spec, job.outcome) or ""
     if job.classes or not (path in BOOSTERS or path.endswith(TREES)):
@@ -123,7 +123,7 @@ def _from_anchor(rows: Rows, column: int, relative: tuple[str, ...]) -> Rows:
     return replace(rows, y=rows.y - anchor) if isinstance(rows, Samples) else rows
 
 
-def _fit_anchored(job: Job, fit: Fit) -> Fitted:
+def _fit_anchored(job: FitRequest, fit: Fit) -> Fitted:
     column = best_naive(job.train, job.metric).column
     assert job.train.naive is not None
     numbers = job.train.X.select_dtypes("float")
@@ -136,7 +136,7 @@ def _fit_anchored(job: Job, fit: Fit) -> Fitted:
     )
 
 
-def fit_forecast(job: Job, fit: Fit) -> Fitted:
+def fit_forecast(job: FitRequest, fit: Fit) -> Fitted:
     """Directly or from an anchor, whichever does better on the latest train rows."""
     train = job.train
     if train.naive is None or train.time is None or job.classes:

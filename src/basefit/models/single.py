@@ -14,9 +14,9 @@ from basefit.models.estimators import build_estimator, fit_estimator, takes_spar
 from basefit.models.features.block import Supervision
 from basefit.models.features.preprocessor import Preprocessor
 from basefit.models.fitted import Fitted, FittedBase
-from basefit.models.job import Job
 from basefit.models.monotone import directions
 from basefit.models.penalty import fit_with_picked_penalty
+from basefit.models.request import FitRequest
 from basefit.models.spec import booster_of, parameters
 
 # Rows are predicted in chunks, so that the matrix of a large table is never whole in memory twice.
@@ -62,7 +62,7 @@ class Single(FittedBase):
         return iter(self.learner.facts.items())
 
 
-def fit_single(job: Job) -> Fitted:
+def fit_single(job: FitRequest) -> Fitted:
     spec, outcome, train = job.spec, job.outcome, job.train
     counted = train.y if train.weight is None else train.y[train.weight > 0]
     booster = booster_of(spec, outcome)
@@ -88,7 +88,7 @@ def fit_single(job: Job) -> Fitted:
     return Single(outcome, preprocessor, fit_booster(booster, job, matrix, val), present)
 
 
-def _with_directions(job: Job, sources: list[str]) -> Job:
+def _with_directions(job: FitRequest, sources: list[str]) -> FitRequest:
     """scikit-learn's `monotonic_cst` as a list over the matrix, whose columns are not the table's."""
     given, columns = parameters(job.spec, job.outcome).get("monotonic_cst"), list(job.train.X)
     if isinstance(given, list) and len(given) == len(columns):
@@ -112,7 +112,7 @@ def _recoded(samples: Samples, present: np.ndarray, outcome: Outcome) -> np.ndar
     return codes[samples.y]
 
 
-def _val_matrix(job: Job, preprocessor: Preprocessor, train: Matrix) -> Matrix | None:
+def _val_matrix(job: FitRequest, preprocessor: Preprocessor, train: Matrix) -> Matrix | None:
     if job.val is None or job.spec.early_stopping != "val":
         return None
     y = _recoded(job.val, train.present, job.outcome)

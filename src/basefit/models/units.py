@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from basefit.models.job import Job
+from basefit.models.request import FitRequest
 from basefit.models.spec import (
     booster_of,
     estimator_path,
@@ -30,14 +30,14 @@ IN_TARGET_UNITS = (
 LOG_LINKED = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 
 
-def _settings(job: Job) -> dict[str, Any]:
+def _settings(job: FitRequest) -> dict[str, Any]:
     booster = booster_of(job.spec, job.outcome)
     if booster is None:
         return parameters(job.spec, job.outcome)
     return merged_parameters(booster.canonical, task_defaults(job.spec, job.outcome), job.spec.params)
 
 
-def origin_is_free(job: Job) -> bool:
+def origin_is_free(job: FitRequest) -> bool:
     params = _settings(job)
     watched = str(params.get("metric", params.get("eval_metric"))).lower()
     return (
@@ -50,7 +50,7 @@ def origin_is_free(job: Job) -> bool:
     )
 
 
-def unit_is_free(job: Job) -> bool:
+def unit_is_free(job: FitRequest) -> bool:
     params = _settings(job)
     return (
         origin_is_free(job) and loss_name(params) in SCALE_FREE and not any(map(params.get, IN_TARGET_UNITS))

@@ -20,18 +20,18 @@ def divide(
     stratum, part = nested[-1], np.full(rows, -1)
     if units is not None:
         _place_units(part, np.unique(units, return_inverse=True)[1], stratum, np.array(sizes) / rows, rng)
-    left = np.bincount(stratum)
+    remaining = np.bincount(stratum)
     first = np.unique(stratum, return_index=True)[1]
     loose = np.flatnonzero(part < 0)
     loose = loose[rng.permutation(len(loose))]
     for number, size in enumerate(sizes[:-1]):
-        quota = _apportion(size, left, [level[first] for level in nested], rng)
-        need = quota - np.bincount(stratum[part == number], minlength=len(left))
+        quota = _apportion(size, remaining, [level[first] for level in nested], rng)
+        need = quota - np.bincount(stratum[part == number], minlength=len(remaining))
         later_empty = sum(not (part == other).any() for other in range(number + 1, len(sizes)))
         take = np.clip(need.sum(), 0, max(len(loose) - later_empty, 0))
         order = np.argsort(_rank_within(stratum[loose]) - need[stratum[loose]], kind="stable")
         part[loose[order[:take]]] = number
-        loose, left = loose[np.sort(order[take:])], left - quota
+        loose, remaining = loose[np.sort(order[take:])], remaining - quota
     part[loose] = len(sizes) - 1
     return part
 

@@ -14,7 +14,7 @@ from basefit.findings import Finding
 from basefit.splitting.fold import Fold
 from basefit.splitting.given import breaches
 from basefit.splitting.seal import Seal, cost_reason
-from basefit.splitting.splitters import SPLITTERS, Request
+from basefit.splitting.splitters import SPLITTERS, FoldRequest
 from basefit.splitting.strata import refuse_lone_classes, shares, stratified_by
 
 SMALL_TABLE, LARGE_TABLE = 1000, 200_000
@@ -38,7 +38,7 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
         method = _automatic(seal)
     if method != "predefined":
         refuse_lone_classes(table, seal.rows, " outside the test set" if len(seal.test) else "")
-    folds, description = SPLITTERS[method](Request(table, seal, task, method))
+    folds, description = SPLITTERS[method](FoldRequest(table, seal, task, method))
     ordered = method == "time_series" or (method == "holdout" and seal.roles.time is not None)
     if not ordered and method != "predefined" and (by := stratified_by(config, task.schema.outcomes)):
         description += f", stratified by {listing(by, 3)}"

@@ -21,7 +21,7 @@ from basefit.splitting.strata import strata_of
 
 
 @dataclass(frozen=True)
-class Request:
+class FoldRequest:
     """What a splitter is given."""
 
     table: Table
@@ -82,7 +82,7 @@ class Request:
         return size
 
 
-def _holdout(request: Request) -> tuple[tuple[Fold, ...], str]:
+def _holdout(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     roles, rows = request.roles, request.seal.rows
     if roles.time is None:
         return _random(request, 1), "holdout"
@@ -90,16 +90,16 @@ def _holdout(request: Request) -> tuple[tuple[Fold, ...], str]:
     return _in_order(request, [parts], rows), "holdout in time order"
 
 
-def _shuffle(request: Request) -> tuple[tuple[Fold, ...], str]:
+def _shuffle(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     return _random(request, request.asked.folds), count(request.asked.folds, "random split")
 
 
-def _random(request: Request, splits: int) -> tuple[Fold, ...]:
+def _random(request: FoldRequest, splits: int) -> tuple[Fold, ...]:
     seed = request.table.config.seed
     return random_splits(request.seal.rows, request.val_size, splits, request.levels, request.units(2), seed)
 
 
-def _k_fold(request: Request) -> tuple[tuple[Fold, ...], str]:
+def _k_fold(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     folds = request.asked.folds
     if folds < 2:
         raise BasefitError("K-fold needs splitter.folds=2 or more. For one split, use splitter=holdout.")
@@ -110,7 +110,7 @@ def _k_fold(request: Request) -> tuple[tuple[Fold, ...], str]:
     return made, f"{folds}-fold" + (f" x {repeats}" if repeats > 1 else "")
 
 
-def _time_series(request: Request) -> tuple[tuple[Fold, ...], str]:
+def _time_series(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     roles, folds = request.roles, request.asked.folds
     if roles.time is None:
         raise BasefitError("splitter=time_series needs the column that holds the time. Set dataset.time.")
@@ -121,7 +121,7 @@ def _time_series(request: Request) -> tuple[tuple[Fold, ...], str]:
     return _in_order(request, parts, request.seal.rows), count(folds, "time-ordered fold")
 
 
-def _in_order(request: Request, parts: Sequence[Any], rows: np.ndarray) -> tuple[Fold, ...]:
+def _in_order(request: FoldRequest, parts: Sequence[Any], rows: np.ndarray) -> tuple[Fold, ...]:
     if not parts or any(part is None for part in parts):
         roles, wanted = request.roles, count(len(parts) or request.asked.folds, "fold")
         times = count(count_units(0, roles.time), "time")
@@ -137,7 +137,7 @@ def _in_order(request: Request, parts: Sequence[Any], rows: np.ndarray) -> tuple
     return tuple(Fold(rows[train], rows[val]) for train, val in parts)
 
 
-def _predefined(request: Request) -> tuple[tuple[Fold, ...], str]:
+def _predefined(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     folds, time, gap = (
         given_folds(request.table, request.seal.rows),
         request.seal.roles.time,
@@ -154,7 +154,7 @@ def _predefined(request: Request) -> tuple[tuple[Fold, ...], str]:
     return folds, f"{count(len(folds), 'fold')} from {request.asked.column}"
 
 
-SPLITTERS: dict[str, Callable[[Request], tuple[tuple[Fold, ...], str]]] = {
+SPLITTERS: dict[str, Callable[[FoldRequest], tuple[tuple[Fold, ...], str]]] = {
     "holdout": _holdout,
     "kfold": _k_fold,
     "repeated_kfold": _k_fold,

@@ -1,1 +1,1 @@
-"""One check a file. Each takes a `Case` and returns findings; `audit.run` lists them."""
+"""One check a file. Each takes an `AuditContext` and returns findings; `audit.run` lists them."""

@@ -4,18 +4,18 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from basefit.audit.case import ASK, Case
+from basefit.audit.context import ASK, AuditContext
 from basefit.audit.sample import Sample
-from basefit.audit.skill import crowded, left_by_cells
-from basefit.audit.strength import echoes_the_past
+from basefit.audit.skill import dense_at_cut, unexplained_by_cells
+from basefit.audit.strength import is_lagged_target
 from basefit.findings import Finding
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
     if sample.classes:
         return []
     findings, target = [], sample.outcome.column
-    for column in islice(case.candidates(sample), 50):
+    for column in islice(context.candidates(sample), 50):
         if not column.discrete or column.levels > 20:
             continue
         cells, sizes = np.unique(column.cells, return_counts=True)
@@ -24,15 +24,17 @@ def check(case: Case, sample: Sample) -> list[Finding]:
         bands = sorted((sample.y[column.cells == cell] for cell in cells), key=np.median)
         if not apart(bands) or not beyond_luck(sample, bands):
             continue
-        left = left_by_cells(column.cells, sample.ranked)
-        if column.name == case.dataset.time or (left < 0.1 and echoes_the_past(case, sample, column, left)):
+        unexplained = unexplained_by_cells(column.cells, sample.ranked)
+        if column.name == context.dataset.time or (
+            unexplained < 0.1 and is_lagged_target(context, sample, column, unexplained)
+        ):
             continue
         if len(bands) == 2 and (np.mean(bands[0] == 0) > 0.99):
             message = f"{column.name!r} tells exactly when {target!r} is 0. {ASK}"
-            findings += case.leak("suspicious_feature", "warning", [column.name], message)
+            findings += context.leak("suspicious_feature", "warning", [column.name], message)
         elif any(touching(low, high, sample.y) for low, high in pairwise(bands)):
             message = f"{column.name!r} is {target!r} cut into {len(bands)} bands."
-            findings += case.leak("target_leak", "error", [column.name], message)
+            findings += context.leak("target_leak", "error", [column.name], message)
     return findings
 
 
@@ -56,4 +58,4 @@ def touching(low: np.ndarray, high: np.ndarray, y: np.ndarray) -> bool:
     steps = np.diff(np.unique(y))
     if len(steps) < len(y) / 10 and high.min() - low.max() <= np.median(steps):
         return True
-    return crowded(np.r_[low, high], np.arange(len(low) + len(high)) < len(low))
+    return dense_at_cut(np.r_[low, high], np.arange(len(low) + len(high)) < len(low))

@@ -7,19 +7,21 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from basefit.audit.case import ASK_ALL, Case, quoted
+from basefit.audit.context import ASK_ALL, AuditContext, quoted
 from basefit.audit.sample import Sample
-from basefit.audit.skill import crowded
+from basefit.audit.skill import dense_at_cut
 from basefit.findings import Finding
 
 MOST_PAIRED = 12
 OPERATIONS = {"difference": np.subtract, "sum": np.add, "ratio": np.divide, "product": np.multiply}
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
-    if not sample.outcome.is_binary or not sample.holds(0, 5):
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
+    if not sample.outcome.is_binary or not sample.is_significant(0, 5):
         return []
-    numbers = (c for c in case.candidates(sample) if c.ordered and not c.discrete and sample.skills[c] < 0.9)
+    numbers = (
+        c for c in context.candidates(sample) if c.ordered and not c.discrete and sample.skills[c] < 0.9
+    )
     for a, b in combinations(islice(numbers, MOST_PAIRED), 2):
         for word, operation in OPERATIONS.items():
             with np.errstate(all="ignore"):
@@ -28,7 +30,7 @@ def check(case: Case, sample: Sample) -> list[Finding]:
             if known.mean() > 0.5 and settles(values[known], sample.y[known] == 1):
                 names = [a.name, b.name]
                 message = f"A threshold on the {word} of {quoted(names)} settles {sample.outcome.column!r}."
-                return case.leak("suspicious_feature", "warning", names, f"{message} {ASK_ALL}")
+                return context.leak("suspicious_feature", "warning", names, f"{message} {ASK_ALL}")
     return []
 
 
@@ -38,4 +40,4 @@ def settles(values: np.ndarray, positive: np.ndarray) -> bool:
         return False
     below = positive if values[positive].mean() < values[~positive].mean() else ~positive
     cut = np.partition(values, below.sum())[below.sum()]
-    return bool(np.sum((values < cut) != below) <= 0.005 * rarer) and crowded(values, below)
+    return bool(np.sum((values < cut) != below) <= 0.005 * rarer) and dense_at_cut(values, below)

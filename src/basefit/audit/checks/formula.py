@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basefit.audit.case import ASK_ALL, Case, quoted, share
 from basefit.audit.columns import Column
+from basefit.audit.context import ASK_ALL, AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
-from basefit.audit.strength import left_by_persistence, strength_of
+from basefit.audit.strength import strength_of, unexplained_by_persistence
 from basefit.audit.terms import Terms, find_terms
 from basefit.findings import Finding
 
@@ -34,8 +34,8 @@ class Formula:
     @property
     def certain(self) -> bool:
         """Bookkeeping is exact, or off by rounding or a fixed fee. Measurements scatter."""
-        left = self.terms.left
-        return left < EXACT or (self.plain and (left < ROUNDED or self.terms.lumpy))
+        unexplained = self.terms.unexplained
+        return unexplained < EXACT or (self.plain and (unexplained < ROUNDED or self.terms.lumpy))
 
     @property
     def word(self) -> str:
@@ -45,47 +45,53 @@ class Formula:
         return ("product" if adds else "ratio") if self.product else ("sum" if adds else "difference")
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
     if sample.classes:
         return []
     findings: list[Finding] = []
-    columns = [column for column in case.candidates(sample) if column.ordered and column.levels > 1]
+    columns = [column for column in context.candidates(sample) if column.ordered and column.levels > 1]
     # A column that does it alone, such as a trusted one, would stand in for every formula.
-    alone = [column for column in columns[:MOST_FORMULAS] if strength_of(sample, column).left < EXACT]
+    alone = [column for column in columns[:MOST_FORMULAS] if strength_of(sample, column).unexplained < EXACT]
     columns = [column for column in columns if column not in alone]
     # One formula hides the next, so search again without the columns of each.
-    while len(findings) < MOST_FORMULAS and (formula := best_formula(case, sample, columns)):
+    while len(findings) < MOST_FORMULAS and (formula := best_formula(context, sample, columns)):
         columns = [column for column in columns if column not in formula.columns]
         names = [column.name for column in sample.columns if column in formula.columns]
         message = f"{sample.outcome.column!r} is a {formula.word} of {quoted(names)}"
-        message += f" (skill {share(formula.terms.left)})."
+        message += f" (skill {as_skill(formula.terms.unexplained)})."
         if formula.certain:
-            findings += case.leak("target_leak", "error", names, message)
+            findings += context.leak("target_leak", "error", names, message)
         else:
-            findings += case.leak("suspicious_feature", "warning", names, f"{message} {ASK_ALL}")
+            findings += context.leak("suspicious_feature", "warning", names, f"{message} {ASK_ALL}")
     return findings
 
 
-def best_formula(case: Case, sample: Sample, columns: list[Column]) -> Formula | None:
+def best_formula(context: AuditContext, sample: Sample, columns: list[Column]) -> Formula | None:
     if len(columns) < 2:
         return None
     X, y = np.column_stack([column.values for column in columns]), sample.y.astype(float)
     found = []
     for product in (False, True):
         terms = find_terms(logarithm(X), logarithm(y), CLOSE) if product else find_terms(X, y, CLOSE)
-        if terms and len(terms.chosen) > 1 and sample.holds(terms.left, 2 * len(terms.chosen)):
+        if (
+            terms
+            and len(terms.chosen) > 1
+            and sample.is_significant(terms.unexplained, 2 * len(terms.chosen))
+        ):
             formula = Formula([columns[index] for index in terms.chosen], terms, product)
-            if (formula.plain or terms.left < ROUNDED / 10) and beats_the_past(case, sample, terms.left):
+            if (formula.plain or terms.unexplained < ROUNDED / 10) and beats_persistence(
+                context, sample, terms.unexplained
+            ):
                 found.append(formula)
-    return min(found, key=lambda formula: (not formula.certain, formula.terms.left), default=None)
+    return min(found, key=lambda formula: (not formula.certain, formula.terms.unexplained), default=None)
 
 
-def beats_the_past(case: Case, sample: Sample, left: float) -> bool:
+def beats_persistence(context: AuditContext, sample: Sample, unexplained: float) -> bool:
     """Earlier values of a smooth series add up to nearly the present one, honestly."""
-    if case.dataset.time is None or left < 1e-12:
+    if context.dataset.time is None or unexplained < 1e-12:
         return True
-    persistence = left_by_persistence(sample, case.timeline(sample).target_at(sample.positions, 1))
-    return left < 0.05 * persistence
+    persistence = unexplained_by_persistence(sample, context.timeline(sample).target_at(sample.positions, 1))
+    return unexplained < 0.05 * persistence
 
 
 def logarithm(values: np.ndarray) -> np.ndarray:

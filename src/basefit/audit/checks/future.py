@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from basefit.audit.case import Case, Skipped
-from basefit.audit.columns import Column, left_by_line
+from basefit.audit.columns import Column, unexplained_by_line
+from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.sample import Sample
 from basefit.errors import count
 from basefit.findings import Finding
@@ -18,37 +18,39 @@ CLOSE = 0.03
 RELATED = 0.2  # a mean of 17 unrelated targets still correlates more than this with each
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
-    timeline = case.timeline(sample)
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
+    timeline = context.timeline(sample)
     if not timeline.dated:
         raise Skipped("the table has no time")
-    target, name = case.setup.config.target, sample.outcome.column
+    target, name = context.setup.config.target, sample.outcome.column
     # The last step of a forecast lies furthest from what is known.
-    known_from = target.horizon + target.delay + target.steps - 1 if case.forecast else 1
+    known_from = target.horizon + target.delay + target.steps - 1 if context.forecast else 1
     picked = slice(None, None, 1 + len(sample.y) // MOST_ROWS)
     lags = range(-REACH, known_from + REACH)
     targets = {lag: timeline.target_at(sample.positions[picked], lag) for lag in lags}
-    findings = _in_the_past(case, sample, targets, picked) if case.forecast else []
-    for column, lag in foretelling(case.candidates(sample), sample, targets, picked, known_from):
-        if lag == 0 and not case.forecast:
+    findings = _in_the_past(context, sample, targets, picked) if context.forecast else []
+    for column, lag in foretelling(context.candidates(sample), sample, targets, picked, known_from):
+        if lag == 0 and not context.forecast:
             continue  # a plain copy, which is a target leak
         if lag is not None:
             when = (
                 f"{count(abs(lag), 'step')} {'earlier' if lag > 0 else 'later'}" if lag else "the same time"
             )
             message = f"{column.name!r} is {name!r} of {when}, which is not yet known"
-            message += f" {count(known_from, 'step')} ahead." if case.forecast else " at prediction time."
+            message += f" {count(known_from, 'step')} ahead." if context.forecast else " at prediction time."
         else:
             message = f"{column.name!r} is computed from values of {name!r} that are not yet known."
-        findings += case.leak("future_feature", "error", [column.name], message)
+        findings += context.leak("future_feature", "error", [column.name], message)
     return findings
 
 
-def _in_the_past(case: Case, sample: Sample, targets: dict[int, np.ndarray], picked: slice) -> list[Finding]:
+def _in_the_past(
+    context: AuditContext, sample: Sample, targets: dict[int, np.ndarray], picked: slice
+) -> list[Finding]:
     """A forecast takes a column from an earlier row, which is no help if that row holds a later target."""
-    target, name = case.setup.config.target, sample.outcome.column
+    target, name = context.setup.config.target, sample.outcome.column
     distance = target.horizon + target.delay
-    lagged = (c for c in sample.skills if c.name not in (name, *case.dataset.known_ahead))
+    lagged = (c for c in sample.skills if c.name not in (name, *context.dataset.known_ahead))
     findings = []
     for column, lag in foretelling(lagged, sample, targets, picked, distance):
         if lag is not None:
@@ -56,7 +58,7 @@ def _in_the_past(case: Case, sample: Sample, targets: dict[int, np.ndarray], pic
         else:
             message = f"{column.name!r} is computed from later values of {name!r}"
         message += ", so even its past values tell the future."
-        findings += case.leak("future_feature", "error", [column.name], message)
+        findings += context.leak("future_feature", "error", [column.name], message)
     return findings
 
 
@@ -101,10 +103,14 @@ def values_of(sample: Sample, column: Column) -> np.ndarray:
 
 def matching_lag(x: np.ndarray, targets: dict[int, np.ndarray], known_from: int) -> int | None:
     """The unknown lag that the column matches, if it matches that far better than any known one."""
-    left = {lag: left_by_line(x, y) for lag, y in targets.items() if enough(x, y)}
-    best = min((lag for lag in left if lag < known_from), key=lambda lag: (left[lag], abs(lag)), default=None)
-    honest = min((left[lag] for lag in left if lag >= known_from), default=1.0)
-    return best if best is not None and left[best] < min(CLOSE, 0.2 * honest - 1e-12) else None
+    unexplained = {lag: unexplained_by_line(x, y) for lag, y in targets.items() if enough(x, y)}
+    best = min(
+        (lag for lag in unexplained if lag < known_from),
+        key=lambda lag: (unexplained[lag], abs(lag)),
+        default=None,
+    )
+    honest = min((unexplained[lag] for lag in unexplained if lag >= known_from), default=1.0)
+    return best if best is not None and unexplained[best] < min(CLOSE, 0.2 * honest - 1e-12) else None
 
 
 def enough(x: np.ndarray, y: np.ndarray) -> bool:
@@ -122,9 +128,9 @@ def spans_the_future(x: np.ndarray, targets: dict[int, np.ndarray], known_from: 
         return False
     window, x = window[rows] - window[rows].mean(axis=0), x[rows] - x[rows].mean()
 
-    def left(columns: np.ndarray) -> float:
+    def unexplained(columns: np.ndarray) -> float:
         mix = window[:, columns] @ np.linalg.lstsq(window[:, columns], x)[0]
         return float(np.sum((x - mix) ** 2) / np.sum(x**2))
 
-    whole = left(np.ones(len(lags), dtype=bool))
-    return whole < 1e-4 and left(lags >= known_from) > 100 * whole + 1e-9
+    whole = unexplained(np.ones(len(lags), dtype=bool))
+    return whole < 1e-4 and unexplained(lags >= known_from) > 100 * whole + 1e-9

@@ -6,12 +6,12 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from basefit.audit.case import Case, Skipped
 from basefit.audit.columns import correlation, numbers_of
+from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.names import names_a_category, names_an_entity
-from basefit.audit.probe import fall, probe_of
+from basefit.audit.probe import probe_of, skill_drop
 from basefit.audit.sample import MOST_ROWS, Sample, distinct_rows
-from basefit.audit.skill import Target, left_by_cells
+from basefit.audit.skill import ScreeningTarget, unexplained_by_cells
 from basefit.config.words import override
 from basefit.data.samples import kind_of
 from basefit.findings import Finding
@@ -31,37 +31,39 @@ class Entity:
     evident: bool  # an entity by its name or its many values, not only by its rows being alike
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
-    if case.dataset.group:
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
+    if context.dataset.group:
         raise Skipped("dataset.group is declared")
-    if case.dataset.time:
+    if context.dataset.time:
         raise Skipped("under dataset.time, the same entities are expected later")
-    if case.setup.method == "predefined":
+    if context.setup.method == "predefined":
         raise Skipped("the parts are predefined")
-    entities = sorted(repeating(case, sample), key=lambda e: (not names_an_entity(e.name), -e.codes.max()))
-    likely = (entity for entity in entities[:MOST_WEIGHED] if shares_its_target(case, sample, entity))
+    entities = sorted(repeating(context, sample), key=lambda e: (not names_an_entity(e.name), -e.codes.max()))
+    likely = (entity for entity in entities[:MOST_WEIGHED] if shares_its_target(context, sample, entity))
     for entity in islice(likely, MOST_MEASURED):
-        if (lost := skill_lost(case, sample, entity)) is not None:
+        if (lost := skill_lost(context, sample, entity)) is not None:
             message = (
                 f"Rows of one {entity.name!r} ({entity.codes.max() + 1:,} values) are in both train and val."
             )
             message += f" On unseen ones, skill falls by {lost:.2f}."
             return [
-                Finding("undeclared_group", "warning", (entity.name,), message, declare(case, entity.name))
+                Finding("undeclared_group", "warning", (entity.name,), message, declare(context, entity.name))
             ]
     return []
 
 
-def declare(case: Case, name: str) -> tuple[str, ...]:
+def declare(context: AuditContext, name: str) -> tuple[str, ...]:
     fix = (override("dataset.group", name),)
     # A group is never a feature. An empty list would mean every column.
-    others = [feature for feature in case.dataset.features if feature != name]
-    return (*fix, override("dataset.features", others)) if name in case.dataset.features and others else fix
+    others = [feature for feature in context.dataset.features if feature != name]
+    return (
+        (*fix, override("dataset.features", others)) if name in context.dataset.features and others else fix
+    )
 
 
-def repeating(case: Case, sample: Sample) -> list[Entity]:
+def repeating(context: AuditContext, sample: Sample) -> list[Entity]:
     """Columns of names or whole numbers whose values each stand for several rows."""
-    rows, passed = sample.head.samples, case.named("error") | set(case.dataset.trusted)
+    rows, passed = sample.head.samples, context.named("error") | set(context.dataset.trusted)
     found = {
         column.name: rows.X[column.raw.name]
         for column in sample.skills
@@ -69,7 +71,7 @@ def repeating(case: Case, sample: Sample) -> list[Entity]:
         and column.levels >= FEWEST_NAMED
         and (column.kind != "numeric" or not np.nansum(column.values % 1))
     }
-    found |= dict(case.setup.task.spare.loc[rows.row].items())
+    found |= dict(context.setup.task.spare.loc[rows.row].items())
     entities = [entity_of(name, series, sample) for name, series in found.items() if name not in passed]
     return [entity for entity in entities if entity]
 
@@ -97,9 +99,9 @@ def is_quantity(codes: np.ndarray, sample: Sample) -> bool:
     return correlation(means[1:], means[:-1]) > 0.5
 
 
-def whole_entities(case: Case, sample: Sample, entity: Entity) -> tuple[np.ndarray, np.ndarray]:
+def whole_entities(context: AuditContext, sample: Sample, entity: Entity) -> tuple[np.ndarray, np.ndarray]:
     """Positions of a sample in which entities keep their repeats, and the entity of each."""
-    random = np.random.default_rng(case.setup.config.seed)
+    random = np.random.default_rng(context.setup.config.seed)
     kept = random.permutation(distinct_rows(sample.head.samples))
     kept = kept[entity.codes[kept] >= 0]
     codes = random.permutation(entity.codes.max() + 1)[entity.codes[kept]]
@@ -109,28 +111,30 @@ def whole_entities(case: Case, sample: Sample, entity: Entity) -> tuple[np.ndarr
     return positions, np.unique(entity.codes[positions], return_inverse=True)[1]
 
 
-def shares_its_target(case: Case, sample: Sample, entity: Entity) -> bool:
+def shares_its_target(context: AuditContext, sample: Sample, entity: Entity) -> bool:
     """Whether an entity's rows have like targets and, unless it is evident, like features too."""
-    positions, codes = whole_entities(case, sample, entity)
+    positions, codes = whole_entities(context, sample, entity)
     rows, random = sample.head.samples, np.random.default_rng(0)
-    target = Target.build(rows.y[positions], sample.classes, np.ones(len(codes)), positions, random)
-    if left_by_cells(codes, target, shrink=1) > 0.93:
+    target = ScreeningTarget.build(rows.y[positions], sample.classes, np.ones(len(codes)), positions, random)
+    if unexplained_by_cells(codes, target, shrink=1) > 0.93:
         return False
     if entity.evident:
         return True
     others = [c for c in islice(sample.skills, 30) if c.name != entity.name and c.ordered and c.levels > 4]
     features = (pd.Series(numbers_of(rows.X[c.raw.name].take(positions))).rank().fillna(0) for c in others)
-    return any(left_by_cells(codes, target.of(values.to_numpy()), shrink=0.1) < 0.3 for values in features)
+    return any(
+        unexplained_by_cells(codes, target.of(values.to_numpy()), shrink=0.1) < 0.3 for values in features
+    )
 
 
-def skill_lost(case: Case, sample: Sample, entity: Entity) -> float | None:
+def skill_lost(context: AuditContext, sample: Sample, entity: Entity) -> float | None:
     """Shuffled against grouped folds.
 
     Any useful category costs skill when its values are held out. So unless the entity is evident, its
-    own column is left out of both, and the fall shows that the model recognises it by other columns.
+    own column is left out of both, and the drop shows that the model recognises it by other columns.
     """
-    positions, codes = whole_entities(case, sample, entity)
-    rows, leaks = sample.head.samples.take(positions), case.named("error")
+    positions, codes = whole_entities(context, sample, entity)
+    rows, leaks = sample.head.samples.take(positions), context.named("error")
     blind = probe_of(sample, rows, leaks | {entity.name})
     seeing = probe_of(sample, rows, leaks) if entity.evident else blind
     if seeing is None:
@@ -140,10 +144,10 @@ def skill_lost(case: Case, sample: Sample, entity: Entity) -> float | None:
     for probe, group in ((seeing, None), (blind, codes)):
         found = np.full(len(rows), np.nan)
         for fold in inner_folds(
-            replace(rows, group=group), 3, case.setup.config.seed, classes=sample.classes
+            replace(rows, group=group), 3, context.setup.config.seed, classes=sample.classes
         ):
             val = rows.positions(fold.val)
             found[val] = probe.errors(rows.positions(fold.train), val)
         errors.append(found)
     both = np.isfinite(errors[0] + errors[1])
-    return fall(errors[0][both], errors[1][both], codes[both]) if both.any() else None
+    return skill_drop(errors[0][both], errors[1][both], codes[both]) if both.any() else None

@@ -8,10 +8,10 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from basefit.audit.case import ASK, Case, share
-from basefit.audit.columns import Column, left_by_line, numbers_of, ranks, standardised, twins
+from basefit.audit.columns import Column, numbers_of, ranks, standardised, twins, unexplained_by_line
+from basefit.audit.context import ASK, AuditContext, as_skill
 from basefit.audit.sample import Sample, distinct_rows
-from basefit.audit.skill import crowded, left_by_cells
+from basefit.audit.skill import dense_at_cut, unexplained_by_cells
 from basefit.audit.strength import Strength, strong_columns
 from basefit.findings import Finding, Level
 
@@ -23,55 +23,55 @@ NOISY_LABELS = 0.13
 Mark = tuple[Level, str]
 
 
-def errors(case: Case, sample: Sample) -> list[Finding]:
-    return [finding for finding in marked(case, sample) if finding.level == "error"]
+def errors(context: AuditContext, sample: Sample) -> list[Finding]:
+    return [finding for finding in marked(context, sample) if finding.level == "error"]
 
 
-def warnings(case: Case, sample: Sample) -> list[Finding]:
+def warnings(context: AuditContext, sample: Sample) -> list[Finding]:
     """Asked later, since a column that falls short alone may be part of an exact formula."""
-    return [finding for finding in marked(case, sample) if finding.level == "warning"]
+    return [finding for finding in marked(context, sample) if finding.level == "warning"]
 
 
-def marked(case: Case, sample: Sample) -> list[Finding]:
+def marked(context: AuditContext, sample: Sample) -> list[Finding]:
     findings = []
-    strong = strong_columns(case, sample)
+    strong = strong_columns(context, sample)
     for strength in strong:
         column = strength.column
         # Every level of a category is one more thing that was fitted.
         choices = 1 + (0 if column.ordered else column.levels / 20)
-        if strength.left > NOISY_LABELS or not sample.holds(strength.left, choices):
+        if strength.unexplained > NOISY_LABELS or not sample.is_significant(strength.unexplained, choices):
             continue
         marks = class_mark if sample.classes else number_mark
         if mark := missing_mark(sample, column) or marks(sample, strength, strong):
             level, words = mark
-            message = f"{column.name!r} {words} (skill {share(strength.left)} alone)."
+            message = f"{column.name!r} {words} (skill {as_skill(strength.unexplained)} alone)."
             if level == "error":
-                findings += case.leak("target_leak", level, [column.name], message)
+                findings += context.leak("target_leak", level, [column.name], message)
             else:
-                findings += case.leak("suspicious_feature", level, [column.name], f"{message} {ASK}")
+                findings += context.leak("suspicious_feature", level, [column.name], f"{message} {ASK}")
     return findings
 
 
 def missing_mark(sample: Sample, column: Column) -> Mark | None:
-    if left_by_cells(column.present.astype(int), sample.ranked) < NOISY_LABELS:
+    if unexplained_by_cells(column.present.astype(int), sample.ranked) < NOISY_LABELS:
         return "error", f"gives {sample.outcome.column!r} away by being blank or not"
     return None
 
 
 def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Mark | None:
     column, target = strength.column, sample.outcome.column
-    rivals = [other.left for other in strong if not twins(other.column, column)]
+    rivals = [other.unexplained for other in strong if not twins(other.column, column)]
     if column.discrete and (not column.ordered or column.levels <= 10):
         one_to_one = column.levels <= len(sample.outcome.classes) + 1
-        alone = not any(NOISY_LABELS < left < 0.5 for left in rivals)
-        if strength.left < NEARLY_EXACT or (one_to_one and alone):
+        alone = not any(NOISY_LABELS < unexplained < 0.5 for unexplained in rivals)
+        if strength.unexplained < NEARLY_EXACT or (one_to_one and alone):
             return "error", f"is {target!r} in other words"
         return "warning", f"nearly spells out {target!r}"
     values, y = column.values[column.present], sample.y[column.present]
     parts = sorted((values[y == label] for label in np.unique(y)), key=np.median)
-    if strength.left < 2 * NEARLY_EXACT and copies_labels(parts):
+    if strength.unexplained < 2 * NEARLY_EXACT and copies_labels(parts):
         return "error", f"is {target!r} with a little noise"
-    if strength.left > NEARLY_EXACT + 2 / sample.rarest.sum():
+    if strength.unexplained > NEARLY_EXACT + 2 / sample.rarest.sum():
         return None
     if any(len(part) >= 10 and np.mean(part == np.median(part)) > 0.98 for part in parts):
         return "error", f"takes one value for a whole class of {target!r}"
@@ -104,7 +104,7 @@ def is_threshold(parts: list[np.ndarray]) -> bool:
     for low, high in pairwise(parts):
         if np.quantile(low, 0.995) > np.quantile(high, 0.005):
             return False
-        cuts.append(crowded(np.r_[low, high], np.arange(len(low) + len(high)) < len(low)))
+        cuts.append(dense_at_cut(np.r_[low, high], np.arange(len(low) + len(high)) < len(low)))
     return 2 * sum(cuts) > len(cuts)
 
 
@@ -115,14 +115,14 @@ def number_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> M
         return "error", f"is a copy of {target!r}"
     if distance < NEARLY_EXACT:
         return "error", f"is {target!r} with a little noise"
-    if strength.left < EXACT:
+    if strength.unexplained < EXACT:
         return (
             "error",
             f"is {target!r} {'on another scale' if strength.monotone < EXACT else 'in other words'}",
         )
     if strength.monotone < NEARLY_EXACT and makes_the_rest_redundant(sample, column, strong):
         return "error", f"tracks {target!r} and makes all other columns useless"
-    if strength.left < NEARLY_EXACT / 3 or distance < 2 * NEARLY_EXACT:
+    if strength.unexplained < NEARLY_EXACT / 3 or distance < 2 * NEARLY_EXACT:
         return "warning", f"all but determines {target!r}"
     return None
 
@@ -141,15 +141,15 @@ def makes_the_rest_redundant(sample: Sample, column: Column, strong: list[Streng
 
     That is how an effect of the target behaves. A strong cause leaves the other causes their share.
     """
-    close = {other.column for other in strong if other.left < NOISY_LABELS}
+    close = {other.column for other in strong if other.unexplained < NOISY_LABELS}
     others = list(islice((other for other in sample.skills if other not in close), 30))
     if not others or sample.skills[others[0]] < 0.1:
         return False
     present = column.present
     pairs = [(column.values[present], sample.y[present])]
     pairs.append((ranks(pairs[0][0]), ranks(pairs[0][1])))
-    x, y = map(standardised, min(pairs, key=lambda pair: left_by_line(*pair)))
+    x, y = map(standardised, min(pairs, key=lambda pair: unexplained_by_line(*pair)))
     missed = np.zeros(len(present))
     missed[present] = y - x * (x @ y) / len(x)
     target = sample.target.of(missed)
-    return all(left_by_cells(other.cells, target, shrink=5) > 0.97 for other in others)
+    return all(unexplained_by_cells(other.cells, target, shrink=5) > 0.97 for other in others)

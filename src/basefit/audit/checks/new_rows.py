@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from basefit.audit.case import Case, Skipped, quoted
+from basefit.audit.context import AuditContext, Skipped, quoted
 from basefit.audit.shift import FEWEST_ROWS, Side, find_shift
 from basefit.data.schema import inputs_for
 from basefit.findings import Finding
@@ -12,54 +12,58 @@ CHANCE = 0.01  # that honest rows look this way in any column
 MOST_ROWS = 20_000
 
 
-def unavailable(case: Case) -> list[Finding]:
-    given, new = rehearsed(case)
-    rows, sources = case.setup.task.heads[0].samples, case.setup.task.schema.sources
-    faults: dict[str, list[str]] = {"absent from": [name for name in wanted(case) if name not in given]}
+def unavailable(context: AuditContext) -> list[Finding]:
+    given, new = rehearsed(context)
+    rows, sources = context.setup.task.heads[0].samples, context.setup.task.schema.sources
+    faults: dict[str, list[str]] = {"absent from": [name for name in wanted(context) if name not in given]}
     for name, values in new.items():
         column = sources.get(name, name)
-        if column not in given or column not in wanted(case):
+        if column not in given or column not in wanted(context):
             continue
         if values.isna().all():
             fault, chance = "empty in", repeat_chance(rows.X[name].isna(), len(new))
-        elif values.nunique(dropna=False) == 1 and column not in case.dataset.trusted:
+        elif values.nunique(dropna=False) == 1 and column not in context.dataset.trusted:
             fault, chance = "constant in", constant_chance(rows.X[name], values, rows.time)
         else:
             continue
         if chance * new.shape[1] < CHANCE:
             faults.setdefault(fault, []).append(column)
-    return [finding(case, fault, tuple(dict.fromkeys(names))) for fault, names in faults.items() if names]
+    return [finding(context, fault, tuple(dict.fromkeys(names))) for fault, names in faults.items() if names]
 
 
-def shifted(case: Case) -> list[Finding]:
-    _, new = rehearsed(case)
-    if case.forecast:
+def shifted(context: AuditContext) -> list[Finding]:
+    _, new = rehearsed(context)
+    if context.forecast:
         raise Skipped("the rows of a forecast are built from history")
     if len(new) < FEWEST_ROWS:
         raise Skipped(f"dataset.predict_path has fewer than {FEWEST_ROWS} rows")
     reported = {
-        name for found in case.findings if found.check == "unavailable_feature" for name in found.columns
+        name for found in context.findings if found.check == "unavailable_feature" for name in found.columns
     }
-    train, unit = Side.of(case.setup.task.heads[0].samples), np.arange(len(new))
-    if case.dataset.group in case.new_rows:  # type: ignore[operator]
-        unit = case.new_rows.loc[new.index, case.dataset.group].factorize()[0]  # type: ignore[union-attr]
-    sources, seed = case.setup.task.schema.sources, case.setup.config.seed
-    return find_shift(train, Side(new, unit), "predict_path", sources, seed, reported | case.setup.clock)
+    train, unit = Side.of(context.setup.task.heads[0].samples), np.arange(len(new))
+    if context.dataset.group in context.new_rows:  # type: ignore[operator]
+        unit = context.new_rows.loc[new.index, context.dataset.group].factorize()[0]  # type: ignore[union-attr]
+    sources, seed = context.setup.task.schema.sources, context.setup.config.seed
+    return find_shift(train, Side(new, unit), "predict_path", sources, seed, reported | context.setup.clock)
 
 
-def wanted(case: Case) -> tuple[str, ...]:
+def wanted(context: AuditContext) -> tuple[str, ...]:
     """The features that must be given with each row to predict."""
-    used = case.setup.task.schema.used
-    return tuple(name for name in case.dataset.known_ahead if name in used) if case.forecast else tuple(used)
+    used = context.setup.task.schema.used
+    return (
+        tuple(name for name in context.dataset.known_ahead if name in used)
+        if context.forecast
+        else tuple(used)
+    )
 
 
-def rehearsed(case: Case) -> tuple[set[str], pd.DataFrame]:
+def rehearsed(context: AuditContext) -> tuple[set[str], pd.DataFrame]:
     """The columns that are given, and the features as `predict` would read them."""
-    if case.new_rows is None:
+    if context.new_rows is None:
         raise Skipped("no dataset.predict_path")
-    if case.new_rows.empty:
+    if context.new_rows.empty:
         raise Skipped("dataset.predict_path has no rows")
-    schema, frame = case.setup.task.schema, case.new_rows
+    schema, frame = context.setup.task.schema, context.new_rows
     frame = frame.iloc[:: 1 + len(frame) // MOST_ROWS]
     filled = frame.reindex(columns=list(dict.fromkeys([*frame.columns, *schema.needed])))
     return set(frame.columns), inputs_for(schema, filled)[0][0].X.set_axis(frame.index)
@@ -82,7 +86,7 @@ def constant_chance(known: pd.Series, new: pd.Series, time: np.ndarray | None) -
     return 1.0 if runs[runs >= len(new)].sum() > len(codes) / 4 else chance
 
 
-def finding(case: Case, fault: str, names: tuple[str, ...]) -> Finding:
+def finding(context: AuditContext, fault: str, names: tuple[str, ...]) -> Finding:
     verb, it = ("is", "it") if len(names) == 1 else ("are", "them")
     message = f"{quoted(names)} {verb} {fault} the rows to predict, so the score cannot count on {it}."
-    return Finding("unavailable_feature", "error", names, message, case.leave_out(names))
+    return Finding("unavailable_feature", "error", names, message, context.leave_out(names))

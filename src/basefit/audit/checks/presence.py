@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from basefit.audit.case import ASK, Case
 from basefit.audit.columns import Column
+from basefit.audit.context import ASK, AuditContext
 from basefit.audit.sample import Sample
 from basefit.findings import Finding
 
@@ -13,18 +13,18 @@ PURITY = 0.99
 CHANCE = 1e-4  # for the whole table
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
     if not sample.classes:
         return []
     findings = []
-    for column in case.candidates(sample):
+    for column in context.candidates(sample):
         for words, rows, cover in states(sample, column):
             if (label := only_class(sample, rows, cover)) is not None:
                 outcome = sample.outcome
                 message = (
                     f"Where {column.name!r} is {words}, {outcome.column!r} is {outcome.names[label]}. {ASK}"
                 )
-                findings += case.leak("suspicious_feature", "warning", [column.name], message)
+                findings += context.leak("suspicious_feature", "warning", [column.name], message)
                 break
     return findings
 

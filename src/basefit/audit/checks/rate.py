@@ -5,8 +5,8 @@ from itertools import islice, product
 import numpy as np
 import pandas as pd
 
-from basefit.audit.case import Case
 from basefit.audit.columns import Column
+from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.findings import Finding
 
@@ -16,10 +16,10 @@ ROUNDED = 1e-4
 ROWS_A_LEVEL = 10
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
     if sample.classes:
         return []
-    columns = list(case.candidates(sample))
+    columns = list(context.candidates(sample))
     amounts = islice((c for c in columns if c.kind == "numeric" and not c.discrete), MOST_AMOUNTS)
     categories = islice((c for c in columns if c.discrete and c.levels > 1), MOST_CATEGORIES)
     findings = {}
@@ -28,7 +28,7 @@ def check(case: Case, sample: Sample) -> list[Finding]:
             message = (
                 f"{amount.name!r} is {sample.outcome.column!r} times a rate that {category.name!r} sets."
             )
-            findings[amount.name] = case.leak("target_leak", "error", [amount.name], message)
+            findings[amount.name] = context.leak("target_leak", "error", [amount.name], message)
     return [finding for found in findings.values() for finding in found]
 
 
@@ -45,4 +45,8 @@ def sets_the_rate(sample: Sample, amount: Column, category: Column) -> bool:
         )
 
     before, after = spread(y), spread(y - x)
-    return before > 1e-12 and after < ROUNDED * before and sample.holds(after / before, 2 + category.levels)
+    return (
+        before > 1e-12
+        and after < ROUNDED * before
+        and sample.is_significant(after / before, 2 + category.levels)
+    )

@@ -4,11 +4,11 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from basefit.audit.case import Case, quoted, share
 from basefit.audit.columns import Column, ranks, twins
+from basefit.audit.context import AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
-from basefit.audit.skill import crowded, left_by_cells
-from basefit.audit.strength import left_by_persistence
+from basefit.audit.skill import dense_at_cut, unexplained_by_cells
+from basefit.audit.strength import unexplained_by_persistence
 from basefit.findings import Finding
 
 MOST_RULES = 3
@@ -20,28 +20,29 @@ MOST_PAIRED = 12
 Rule = tuple[list[Column], float]
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
     findings: list[Finding] = []
-    columns = [column for column in case.candidates(sample) if column.name != case.dataset.time]
+    columns = [column for column in context.candidates(sample) if column.name != context.dataset.time]
     for _ in range(MOST_RULES):
         # A column that does it alone has been judged alone.
         columns = [column for column in columns if sample.skills[column] < 0.97]
         if not (rule := lookup(sample, columns) or tree(sample, columns)):
             break
-        parts, left = rule
-        if case.dataset.time and left > 1e-9:
-            before = case.timeline(sample).target_at(sample.positions, 1)
-            if left > 0.2 * left_by_persistence(sample, before):
+        parts, unexplained = rule
+        if context.dataset.time and unexplained > 1e-9:
+            before = context.timeline(sample).target_at(sample.positions, 1)
+            if unexplained > 0.2 * unexplained_by_persistence(sample, before):
                 break
         same = [
             other for other in columns[:200] if any(other is part or twins(other, part) for part in parts)
         ]
         columns = [column for column in columns if column not in same + parts]
         names = [column.name for column in sample.columns if column in parts]
-        message = f"{quoted(names)} together determine {sample.outcome.column!r} (skill {share(left)})."
+        message = f"{quoted(names)} together determine {sample.outcome.column!r}"
+        message += f" (skill {as_skill(unexplained)})."
         if copies := [column.name for column in same if column not in parts]:
             message += f" The same is in {quoted(copies)}."
-        findings += case.leak("target_leak", "error", names + copies, message)
+        findings += context.leak("target_leak", "error", names + copies, message)
     return findings
 
 
@@ -62,22 +63,26 @@ def lookup(sample: Sample, columns: list[Column]) -> Rule | None:
     if len(few) < 2:
         return None
 
-    def left(parts: list[Column]) -> float:
-        return left_by_cells(joined(parts), sample.ranked)
+    def unexplained(parts: list[Column]) -> float:
+        return unexplained_by_cells(joined(parts), sample.ranked)
 
     # Pairs of weak columns are many, so past the strongest only two-valued ones are tried.
     paired = few[:MOST_PAIRED] + [column for column in few[MOST_PAIRED:] if column.levels <= 2]
-    parts = min(map(list, combinations(paired, 2)), key=left)
-    while left(parts) > exact(sample) and len(parts) < min(MOST_COLUMNS, len(few)):
-        parts = min(([*parts, column] for column in few if column not in parts), key=left)
+    parts = min(map(list, combinations(paired, 2)), key=unexplained)
+    while unexplained(parts) > exact(sample) and len(parts) < min(MOST_COLUMNS, len(few)):
+        parts = min(([*parts, column] for column in few if column not in parts), key=unexplained)
     for column in list(parts):
         rest = [part for part in parts if part is not column]
-        if len(rest) > 1 and left(rest) <= exact(sample):
+        if len(rest) > 1 and unexplained(rest) <= exact(sample):
             parts = rest
     cells = len(np.unique(joined(parts)))
-    if left(parts) > exact(sample) or cells * 5 > sample.target.units:
+    if unexplained(parts) > exact(sample) or cells * 5 > sample.target.units:
         return None
-    return (parts, left(parts)) if sample.holds(left(parts), len(parts) + cells / 4) else None
+    return (
+        (parts, unexplained(parts))
+        if sample.is_significant(unexplained(parts), len(parts) + cells / 4)
+        else None
+    )
 
 
 def tree(sample: Sample, columns: list[Column]) -> Rule | None:
@@ -93,13 +98,13 @@ def tree(sample: Sample, columns: list[Column]) -> Rule | None:
     least = 0.004 * target.spread / target.values.size
     model = DecisionTreeRegressor(max_leaf_nodes=leaves, min_impurity_decrease=least, random_state=0)
     model.fit(X, target.values, target.weight)
-    left, nodes = target.left(model.predict(X).reshape(len(X), -1)), model.tree_
+    unexplained, nodes = target.unexplained(model.predict(X).reshape(len(X), -1)), model.tree_
     splits = np.flatnonzero(nodes.feature >= 0)
     parts = [columns[index] for index in np.unique(nodes.feature[splits])]
     if (
-        left > exact(sample) / 4
+        unexplained > exact(sample) / 4
         or not 1 < len(parts) <= MOST_COLUMNS
-        or not sample.holds(left, 3 * len(splits))
+        or not sample.is_significant(unexplained, 3 * len(splits))
     ):
         return None
     paths = model.decision_path(X).toarray().astype(bool)
@@ -107,9 +112,9 @@ def tree(sample: Sample, columns: list[Column]) -> Rule | None:
         column = columns[nodes.feature[node]]
         rows = paths[:, node] & column.present
         below = paths[rows, nodes.children_left[node]]
-        if not column.discrete and below.any() and not crowded(column.values[rows], below):
+        if not column.discrete and below.any() and not dense_at_cut(column.values[rows], below):
             return None
-    return parts, left
+    return parts, unexplained
 
 
 def sortable(sample: Sample, column: Column) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from basefit.audit.case import ASK, Case, quoted, share
 from basefit.audit.columns import Column, twins
+from basefit.audit.context import ASK, AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of, strong_columns
 from basefit.errors import count
@@ -14,25 +14,37 @@ LEAD = 3  # the next best column leaves this many times as much
 FEW_ROWS = 50
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
-    strong = [one for one in strong_columns(case, sample) if one.column.name not in case.dataset.trusted]
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
+    strong = [
+        one for one in strong_columns(context, sample) if one.column.name not in context.dataset.trusted
+    ]
     if not strong:
         return []
     best = strong[0]
     leaders = [one.column for one in strong if one is best or twins(one.column, best.column)]
-    named = case.named()
+    named = context.named()
     others = [column for column in sample.skills if column not in leaders and column.name not in named][:3]
     if not others:
         return []
-    rival = min((strength_of(sample, column).left for column in others), default=1.0)
+    rival = min((strength_of(sample, column).unexplained for column in others), default=1.0)
     names = [column.name for column in leaders]
-    message = f"{quoted(names)} alone has skill {share(best.left)}; no other column passes {share(rival)}."
-    if best.left < STRONG and rival > max(LEAD * best.left, 0.1) and sample.holds(best.left, 1):
-        return case.leak("suspicious_feature", "warning", names, f"{message} {ASK}")
+    message = f"{quoted(names)} alone has skill {as_skill(best.unexplained)};"
+    message += f" no other column passes {as_skill(rival)}."
+    if (
+        best.unexplained < STRONG
+        and rival > max(LEAD * best.unexplained, 0.1)
+        and sample.is_significant(best.unexplained, 1)
+    ):
+        return context.leak("suspicious_feature", "warning", names, f"{message} {ASK}")
     rows = sample.target.units
-    if rows < FEW_ROWS and best.left < 0.5 and rival > 1.5 * best.left and unlikely(sample, best.column):
+    if (
+        rows < FEW_ROWS
+        and best.unexplained < 0.5
+        and rival > 1.5 * best.unexplained
+        and unlikely(sample, best.column)
+    ):
         message = f"{quoted(names)} stands out, but {count(rows, 'row')} prove little. {ASK}"
-        return case.leak("suspicious_feature", "info", names, message)
+        return context.leak("suspicious_feature", "info", names, message)
     return []
 
 

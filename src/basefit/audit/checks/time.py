@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from basefit.audit.case import Case, Skipped
 from basefit.audit.columns import correlation, numbers_of, ranks
+from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.names import names_a_time
-from basefit.audit.probe import STANDARD_ERRORS, fall, probe_of
+from basefit.audit.probe import STANDARD_ERRORS, probe_of, skill_drop
 from basefit.audit.sample import Sample
 from basefit.config.words import override
 from basefit.findings import Finding
@@ -20,40 +20,40 @@ MOST_MEASURED = 2
 BLOCKS = 8  # of each val window; rows close in time err together
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
-    if case.dataset.time:
-        return [] if case.setup.time_ordered else [shuffled(case, case.dataset.time)]
-    if case.setup.method == "predefined":
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
+    if context.dataset.time:
+        return [] if context.setup.time_ordered else [shuffled(context, context.dataset.time)]
+    if context.setup.method == "predefined":
         raise Skipped("the parts are predefined")
-    times = time_columns(case, sample)
+    times = time_columns(context, sample)
     if not times:
         raise Skipped("no column looks like a time")
     if len(sample.y) < FEWEST_ROWS:
         raise Skipped(f"fewer than {FEWEST_ROWS} rows")
     for name in list(times)[:MOST_MEASURED]:
-        if (lost := skill_lost(case, sample, times[name])) is not None:
+        if (lost := skill_lost(context, sample, times[name])) is not None:
             message = f"The folds mix past and future. In the order of {name!r}, skill falls by {lost:.2f}."
-            fix = (override("dataset.time", name), *ordered_splitter(case))
+            fix = (override("dataset.time", name), *ordered_splitter(context))
             return [Finding("undeclared_time", "warning", (name,), message, fix)]
     return []
 
 
-def shuffled(case: Case, name: str) -> Finding:
+def shuffled(context: AuditContext, name: str) -> Finding:
     message = f"{name!r} is the time, but the folds train on rows later than those they score."
     return Finding("undeclared_time", "warning", (name,), message, ("splitter=time_series",))
 
 
-def ordered_splitter(case: Case) -> tuple[str, ...]:
-    follows_time = case.setup.config.splitter.method in ("auto", "holdout", "time_series")
+def ordered_splitter(context: AuditContext) -> tuple[str, ...]:
+    follows_time = context.setup.config.splitter.method in ("auto", "holdout", "time_series")
     return () if follows_time else ("splitter=time_series",)
 
 
-def time_columns(case: Case, sample: Sample) -> dict[str, np.ndarray]:
+def time_columns(context: AuditContext, sample: Sample) -> dict[str, np.ndarray]:
     """Dates, and numbers named as a time; those that follow the file's order come first."""
     table_rows = sample.head.samples.row[sample.positions]
-    passed = case.named("error") | set(case.dataset.trusted)
+    passed = context.named("error") | set(context.dataset.trusted)
     series: dict[str, pd.Series] = {column.name: column.raw for column in sample.columns}
-    series |= dict(case.setup.task.spare.loc[table_rows].items())
+    series |= dict(context.setup.task.spare.loc[table_rows].items())
     found = {}
     for name, column in series.items():
         date = column.dtype.kind == "M"
@@ -69,17 +69,17 @@ def time_columns(case: Case, sample: Sample) -> dict[str, np.ndarray]:
     return {name: found[name][1] for name in sorted(found, key=lambda name: -found[name][0])}
 
 
-def skill_lost(case: Case, sample: Sample, times: np.ndarray) -> float | None:
+def skill_lost(context: AuditContext, sample: Sample, times: np.ndarray) -> float | None:
     """Score the same rows twice, with as many train rows: from the past alone, and from any time."""
     known = np.isfinite(times)
     time = np.unique(times[known], return_inverse=True)[1]
     rows = replace(sample.head.samples.take(sample.positions[known]), time=time, group=None)
-    probe = probe_of(sample, rows, case.named("error"))
+    probe = probe_of(sample, rows, context.named("error"))
     if probe is None:
         return None
-    random = np.random.default_rng(case.setup.config.seed)
+    random = np.random.default_rng(context.setup.config.seed)
     mixed, ordered, blocks = [], [], []
-    for number, fold in enumerate(inner_folds(rows, 4, case.setup.config.seed, classes=sample.classes)):
+    for number, fold in enumerate(inner_folds(rows, 4, context.setup.config.seed, classes=sample.classes)):
         past, window = rows.positions(fold.train), rows.positions(fold.val)
         val = random.permutation(window)[: (len(window) + 1) // 2]
         anytime = random.permutation(np.setdiff1d(np.arange(len(rows)), val))[: len(past)]
@@ -88,9 +88,9 @@ def skill_lost(case: Case, sample: Sample, times: np.ndarray) -> float | None:
         blocks.append(number * BLOCKS + ((ranks(time[val]) - 1) * BLOCKS // len(val)).astype(int))
     if not mixed:
         return None
-    # Once neighbours in time are surely alike, a fall has its cause, and needs less proof of its own.
+    # Once neighbours in time are surely alike, a drop has its cause, and needs less proof of its own.
     errors = 1.3 if neighbours_alike(probe.y, time, random) else STANDARD_ERRORS
-    return fall(np.concatenate(mixed), np.concatenate(ordered), np.concatenate(blocks), errors)
+    return skill_drop(np.concatenate(mixed), np.concatenate(ordered), np.concatenate(blocks), errors)
 
 
 def neighbours_alike(y: np.ndarray, time: np.ndarray, random: np.random.Generator) -> bool:

@@ -1,14 +1,14 @@
 """Val rows that are unlike their train rows."""
 
-from basefit.audit.case import Case, Skipped
+from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.shift import FEWEST_ROWS, Side, find_shift
 from basefit.findings import Finding
 
 MOST_FOLDS = 3
 
 
-def check(case: Case) -> list[Finding]:
-    setup = case.setup
+def check(context: AuditContext) -> list[Finding]:
+    setup = context.setup
     if setup.method != "predefined" and not setup.time_ordered:
         raise Skipped("val rows are drawn at random, so they differ from train by chance alone")
     rows = setup.task.heads[0].samples

@@ -3,23 +3,23 @@
 import numpy as np
 import pandas as pd
 
-from basefit.audit.case import Case
 from basefit.audit.columns import Column
+from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
-from basefit.audit.skill import left_by_cells
+from basefit.audit.skill import unexplained_by_cells
 from basefit.findings import Finding
 
 MOST_CHARACTERS = 1000
 EXACT = 0.03
 
 
-def check(case: Case, sample: Sample) -> list[Finding]:
+def check(context: AuditContext, sample: Sample) -> list[Finding]:
     findings = []
-    for column in case.candidates(sample):
+    for column in context.candidates(sample):
         if column.kind == "text":
             text = column.raw.reset_index(drop=True).fillna("").str.slice(0, MOST_CHARACTERS).str.lower()
             if message := (telling_words if sample.classes else stated_number)(sample, column, text):
-                findings += case.leak("target_leak", "error", [column.name], message)
+                findings += context.leak("target_leak", "error", [column.name], message)
     return findings
 
 
@@ -36,8 +36,8 @@ def telling_words(sample: Sample, column: Column, text: pd.Series) -> str | None
         if overlap.max() > 0.9:
             marks[vocabulary[overlap.argmax()]] = label
             cells[rows[codes == overlap.argmax()]] = len(marks)
-    left = left_by_cells(cells, sample.target)
-    if left > EXACT or not sample.holds(left, 3 * len(marks)):
+    unexplained = unexplained_by_cells(cells, sample.target)
+    if unexplained > EXACT or not sample.is_significant(unexplained, 3 * len(marks)):
         return None
     return f"The word {next(iter(marks))!r} in {column.name!r} gives {sample.outcome.column!r} away."
 
@@ -51,6 +51,6 @@ def stated_number(sample: Sample, column: Column, text: pd.Series) -> str | None
 
     # Shuffled targets show how often a text holds the number by chance.
     stated, by_chance = stating(sample.y), stating(np.random.default_rng(0).permutation(sample.y))
-    if stated - by_chance < 0.5 or not sample.holds(0, 3):
+    if stated - by_chance < 0.5 or not sample.is_significant(0, 3):
         return None
     return f"{column.name!r} states {sample.outcome.column!r} in {stated:.0%} of rows."

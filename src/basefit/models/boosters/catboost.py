@@ -49,7 +49,7 @@ def can_stop(params: dict[str, Any]) -> bool:
     return True
 
 
-def idle(name: str, params: dict[str, Any]) -> str | None:
+def why_ignored(name: str, params: dict[str, Any]) -> str | None:
     """Why a parameter would do nothing as the others are set, if so."""
     if name in TAKEN:
         return "would do nothing: basefit sets it. Leave it out."
@@ -81,7 +81,7 @@ class Trees:
         return self.booster.get_feature_importance(type="PredictionValuesChange", thread_count=1)
 
 
-class _Interruptible:
+class _StopCatBoost:
     def after_iteration(self, info: Any) -> bool:
         return not stop_requested()
 
@@ -107,7 +107,7 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
             watching = {"eval_set": labelled(stopping.held), PATIENCE: stopping.patience}
             settings = {"eval_metric": "MAE", **params} if stopping.absolute else params
         booster = estimator(iterations=rounds, **settings)
-        booster.fit(labelled(rows), callbacks=[_Interruptible()], **watching)
+        booster.fit(labelled(rows), callbacks=[_StopCatBoost()], **watching)
         raise_if_stopped()
         if stopping is not None:
             chosen = booster.get_all_params()

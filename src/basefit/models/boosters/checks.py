@@ -70,7 +70,7 @@ def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome
         return f"must be a mapping of classes to weights, or a weight for each of {listing(outcome.names)}."
     if name == "objective" and outcome.classes and value not in (library.CLASS_OBJECTIVES or [value]):
         return f"gives no probabilities. Leave it out, or choose from {listing(library.CLASS_OBJECTIVES, 4)}."
-    return library.idle(name, params)
+    return library.why_ignored(name, params)
 
 
 def _try_out(library: Any, params: dict[str, Any], outcome: Outcome) -> None:

@@ -110,7 +110,7 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
     return train
 
 
-def idle(name: str, params: dict[str, Any]) -> str | None:
+def why_ignored(name: str, params: dict[str, Any]) -> str | None:
     """Why a parameter would do nothing as the others are set, if so."""
     sampled = any(params.get(f"{kind}bagging_fraction", 1) != 1 for kind in ("", "pos_", "neg_"))
     if name == "bagging_freq" and params[name] == 0 and sampled:

@@ -1,6 +1,6 @@
 """Early stopping, alike for every booster.
 
-A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names`, `can_stop`, `idle`,
+A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names`, `can_stop`, `why_ignored`,
 `CLASS_OBJECTIVES` and `trainer`.
 """
 
@@ -13,9 +13,9 @@ import numpy as np
 from basefit.data.outcome import Outcome
 from basefit.models.dummy import ABSOLUTE
 from basefit.models.estimators import shares_by_source
-from basefit.models.job import Job
 from basefit.models.labels import weights_by_code
 from basefit.models.monotone import directions
+from basefit.models.request import FitRequest
 from basefit.models.spec import loss_name, merged_parameters, task_defaults
 from basefit.splitting.inner import inner_split
 
@@ -69,7 +69,7 @@ class Boosted:
         return shares_by_source(self.model.gains(), sources)
 
 
-def fit_booster(library: Any, job: Job, matrix: Matrix, val: Matrix | None) -> Boosted:
+def fit_booster(library: Any, job: FitRequest, matrix: Matrix, val: Matrix | None) -> Boosted:
     params = merged_parameters(library.canonical, task_defaults(job.spec, job.outcome), job.spec.params)
     params[library.SEED] = job.seed_from(params.get(library.SEED))
     ceiling = params.pop(library.ROUNDS, FALLBACK_ROUNDS)
@@ -105,7 +105,9 @@ def _patience(learning_rate: float) -> int:
     return int(np.clip(3 / learning_rate, 20, 200))
 
 
-def _stopping(job: Job, matrix: Matrix, val: Matrix | None, patience: int, loss: str) -> Stopping | None:
+def _stopping(
+    job: FitRequest, matrix: Matrix, val: Matrix | None, patience: int, loss: str
+) -> Stopping | None:
     # The absolute error would stop a high or low quantile on its way there.
     absolute = job.metric in ABSOLUTE and "quantile" not in loss and loss != "expectile"
     if val is not None:
@@ -132,7 +134,7 @@ def listed_weights(given: Any, outcome: Outcome, present: np.ndarray) -> list[fl
     return list(weights_by_code(by_label, outcome, present).values())
 
 
-def _class_weights(class_weight: Any, matrix: Matrix, job: Job) -> np.ndarray | None:
+def _class_weights(class_weight: Any, matrix: Matrix, job: FitRequest) -> np.ndarray | None:
     if class_weight == "balanced":
         return len(matrix.y) / len(matrix.present) / np.bincount(matrix.y)
     return np.array(listed_weights(class_weight, job.outcome, matrix.present)) if class_weight else None

@@ -49,7 +49,7 @@ def can_stop(params: dict[str, Any]) -> bool:
     return params.get("booster") != "dart"
 
 
-def idle(name: str, params: dict[str, Any]) -> str | None:
+def why_ignored(name: str, params: dict[str, Any]) -> str | None:
     """Why a parameter would do nothing as the others are set, if so."""
     if name in NEEDS and params.get(NEEDS[name][0]) != NEEDS[name][1]:
         return f"would do nothing without model.params.{'='.join(NEEDS[name])}."
@@ -85,7 +85,7 @@ class Trees:
         return np.array([gains.get(f"f{index}", 0.0) for index in range(self.booster.num_features())])
 
 
-class _Interruptible(xgboost.callback.TrainingCallback):
+class _StopXGBoost(xgboost.callback.TrainingCallback):
     def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
         raise_if_stopped()
         return False
@@ -111,7 +111,7 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
         return _rows(rows.X, matrix.categorical, threads, label=rows.y, weight=rows.weight)
 
     def train(rounds: int, stopping: Stopping | None) -> Trees:
-        rows, watched, settings, callbacks = matrix, [], params, [_Interruptible()]
+        rows, watched, settings, callbacks = matrix, [], params, [_StopXGBoost()]
         if stopping is not None:
             rows = matrix if stopping.fit is None else matrix.take(stopping.fit)
             held = stopping.held

@@ -8,7 +8,7 @@ from basefit.data.samples import Samples
 
 
 @dataclass(frozen=True)
-class Job:
+class FitRequest:
     spec: Model
     outcome: Outcome
     train: Samples

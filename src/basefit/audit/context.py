@@ -25,7 +25,7 @@ class Skipped(Exception):
 
 
 @dataclass
-class Case:
+class AuditContext:
     setup: Setup
     new_rows: pd.DataFrame | None = None
     findings: list[Finding] = field(default_factory=list)  # of the checks that ran before
@@ -88,6 +88,8 @@ def quoted(names: Iterable[str], most: int = 4) -> str:
     return listing(map(repr, names), most)
 
 
-def share(left: float) -> str:
+def as_skill(unexplained: float) -> str:
     """What is explained, as a percentage that reads 100% only when exact."""
-    return "100%" if left < 1e-9 else f"{min(1 - left, 0.999):.{1 if left < 0.05 else 0}%}"
+    return (
+        "100%" if unexplained < 1e-9 else f"{min(1 - unexplained, 0.999):.{1 if unexplained < 0.05 else 0}%}"
+    )
