@@ -14,6 +14,7 @@ from basefit.comparison.compare import compare_runs
 from basefit.config.compose import Request, plan
 from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session
+from basefit.views.exports import comparison_json
 
 COMMON = ("target.column=y", "evaluation=quick", "workers=1", "splitter=kfold")
 
@@ -26,7 +27,7 @@ def runs_of(frame, outputs, *overrides):
 
 def compared(frame, *overrides):
     with tempfile.TemporaryDirectory() as outputs:
-        return compare_runs(runs_of(frame, Path(outputs), *overrides))["tables"][0]
+        return comparison_json(compare_runs(runs_of(frame, Path(outputs), *overrides)))["tables"][0]
 
 
 def views(seed, rows, strengths):

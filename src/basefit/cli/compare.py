@@ -3,16 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from os.path import realpath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from basefit.errors import BasefitError
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from basefit.runs.folder import RunFolder
-
-TOP = 50
+from basefit.runs.files import json_line
+from basefit.runs.finding import find_runs, resolve
+from basefit.runs.folder import RunFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--average", action="append", default=[], metavar="KEY", help="average over a swept key, such as seed"
     )
-    add("--top", type=int, default=TOP, metavar="N", help=f"lines to print a table (default {TOP}; 0: all)")
+    add("--top", type=int, default=50, metavar="N", help="lines to print a table (default 50; 0: all)")
     add("--diff", nargs=2, metavar=("A", "B"), help="two runs' config, features and scores side by side")
     add("--baseline", metavar="RUN", help="also judge each run against this one")
     add(
@@ -46,13 +41,12 @@ def execute(arguments: Namespace) -> int:
     _check(arguments)
     if arguments.diff:
         return _diff(arguments)
+    from basefit.cli.comparison_view import print_comparison
     from basefit.cli.terminal import console
     from basefit.comparison.baseline import enforce_baseline
-    from basefit.pipeline.comparing import compare_with_curves
-    from basefit.runs.files import json_line
-    from basefit.runs.finding import find_runs, resolve
+    from basefit.comparison.compare import compare_runs
     from basefit.runs.overwriting import check_export
-    from basefit.views.comparison import write_csv, write_markdown
+    from basefit.views.exports import comparison_json, write_csv, write_markdown
 
     folders = find_runs(arguments.runs, arguments.outputs)
     if not folders:
@@ -61,7 +55,7 @@ def execute(arguments: Namespace) -> int:
     baseline = _one_run(arguments.baseline, arguments.outputs) if arguments.baseline else None
     for path in filter(None, (arguments.csv, arguments.markdown)):
         check_export(path, arguments.outputs, [*folders, baseline] if baseline else folders)
-    document = compare_with_curves(
+    comparison = compare_runs(
         folders,
         metric=arguments.metric,
         where=arguments.where,
@@ -70,24 +64,18 @@ def execute(arguments: Namespace) -> int:
         average=arguments.average,
         baseline=baseline,
     )
-    if not document["tables"] and {run["status"] for run in document["unfinished"]} == {"unreadable"}:
-        raise BasefitError(document["unfinished"][0]["error"])
+    if not comparison.tables and {run.status for run in comparison.unfinished} == {"unreadable"}:
+        raise BasefitError(comparison.unfinished[0].error)
     for path, write in ((arguments.csv, write_csv), (arguments.markdown, write_markdown)):
         if path:
-            write(document, path)
+            write(comparison, path)
     if arguments.json:
-        print(json_line(document))
+        print(json_line(comparison_json(comparison)))
     else:
-        print_comparison(document, console(), arguments.top)
+        print_comparison(comparison, console(), arguments.top)
     if arguments.fail_if_worse:
-        enforce_baseline(document, [resolve(name, arguments.outputs) for name in arguments.runs])
+        enforce_baseline(comparison, [resolve(name, arguments.outputs) for name in arguments.runs])
     return 0
-
-
-def print_comparison(document: dict[str, Any], console: "Console", top: int = TOP) -> None:
-    from basefit.cli.comparison_view import print_document
-
-    print_document(document, console, top)
 
 
 def _check(arguments: Namespace) -> None:
@@ -106,23 +94,21 @@ def _check(arguments: Namespace) -> None:
 
 
 def _diff(arguments: Namespace) -> int:
-    from basefit.cli.diff_view import print_diff
+    from basefit.cli.comparison_view import print_diff
     from basefit.cli.terminal import console
     from basefit.comparison.side_by_side import diff_runs
-    from basefit.runs.files import json_line
+    from basefit.migrations import FORMATS
 
     first, second = (_one_run(name, arguments.outputs) for name in arguments.diff)
-    document = diff_runs(first, second, arguments.metric)
+    diff = diff_runs(first, second, arguments.metric)
     if arguments.json:
-        print(json_line(document))
+        print(json_line({"format": FORMATS["comparison"], "diff": diff}))
     else:
-        print_diff(document["diff"], console())
+        print_diff(diff, console())
     return 0
 
 
-def _one_run(name: str, outputs: str) -> "RunFolder":
-    from basefit.runs.finding import find_runs
-
+def _one_run(name: str, outputs: str) -> RunFolder:
     folders = find_runs([name], outputs)
     if len(folders) != 1:
         example = f", such as {folders[0].path}" if folders else ""

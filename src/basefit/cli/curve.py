@@ -1,25 +1,25 @@
 """A validation curve, drawn in the terminal."""
 
-from typing import Any
-
 from rich.console import Console
 from rich.text import Text
 
-from basefit.comparison.validation_curve import label
+from basefit.comparison.result import SweptValue, ValidationCurve
 from basefit.errors import figure
+from basefit.views.validation_curve import label
+from basefit.views.wording import direction
 
 STYLES = {"underfits": "yellow", "fits": "green", "overfits": "red", "no signal": "dim"}
 MOST_ROWS = 25
 
 
-def print_validation_curve(curve: dict[str, Any], console: Console) -> None:
+def print_validation_curve(curve: ValidationCurve, console: Console) -> None:
     """One line a value, with train and val marked on a shared axis."""
-    points = _thinned(curve["points"], curve["best"])
-    cells = [(label(p["value"]), figure(p["train"]), figure(p["val"])) for p in points]
+    points = _thinned(curve.points, curve.best)
+    cells = [(label(p.value), figure(p.train), figure(p.val)) for p in points]
     header = ("value", "train", "val")
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     width = max(20, min(console.width, 80) - sum(widths) - len("  underfits, best") - 7)
-    scores = [point[part] for point in points for part in ("train", "val")]
+    scores = [score for point in points for score in (point.train, point.val)]
     low, high = min(scores), max(scores)
 
     def lead(texts: tuple[str, ...]) -> str:
@@ -28,17 +28,15 @@ def print_validation_curve(curve: dict[str, Any], console: Console) -> None:
     def place(score: float) -> int:
         return round((score - low) / (high - low) * (width - 1)) if high > low else 0
 
-    better = "higher" if curve["greater_is_better"] else "lower"
-    console.print(Text(f"{curve['metric']} against {curve['parameter']}", style="bold"))
-    console.print(Text(f"t train, v val, * both; {better} is better", style="dim"))
+    console.print(Text(f"{curve.metric} against {curve.parameter}", style="bold"))
+    console.print(Text(f"t train, v val, * both; {direction(curve.greater_is_better)}", style="dim"))
     console.print(
         Text(lead(header) + figure(low) + figure(high).rjust(width - len(figure(low))), style="dim")
     )
     for point, texts in zip(points, cells, strict=True):
-        zone = point["zone"] + (", best" if point["value"] == curve["best"] else "")
-        bar = _bar(place(point["train"]), place(point["val"]), width)
-        console.print(Text.assemble(lead(texts), (f"{bar}  {zone}", STYLES[point["zone"]])))
-    console.print(Text(curve["summary"]))
+        zone = point.zone + (", best" if point.value == curve.best else "")
+        bar = _bar(place(point.train), place(point.val), width)
+        console.print(Text.assemble(lead(texts), (f"{bar}  {zone}", STYLES[point.zone])))
 
 
 def _bar(train: int, val: int, width: int) -> str:
@@ -47,6 +45,6 @@ def _bar(train: int, val: int, width: int) -> str:
     return "".join(marks)
 
 
-def _thinned(points: list[dict[str, Any]], best: float | None) -> list[dict[str, Any]]:
+def _thinned(points: list[SweptValue], best: float | None) -> list[SweptValue]:
     step = -(-len(points) // MOST_ROWS)
-    return [p for i, p in enumerate(points) if i % step == 0 or p is points[-1] or p["value"] == best]
+    return [p for i, p in enumerate(points) if i % step == 0 or p is points[-1] or p.value == best]

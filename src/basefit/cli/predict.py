@@ -35,11 +35,8 @@ def execute(arguments: argparse.Namespace) -> int:
         predictor, notes = load_predictor(stored)
         prediction = Prediction(predictor, lambda: stored.table, arguments.proba)
         rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
-    errors = [
-        f"The run's audit found an error. {f['message']}"
-        for f in folder.result["findings"]
-        if f["level"] == "error"
-    ]
+    findings = folder.typed.findings
+    errors = [f"The run's audit found an error. {f.message}" for f in findings if f.level == "error"]
     warnings = [*errors, *notes, *prediction.warnings]
     for warning in warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)

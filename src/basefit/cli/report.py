@@ -19,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from basefit.pipeline.comparing import compare_with_curves
     from basefit.report.run import write_run_report
     from basefit.report.sweep import write_sweep_report
 
@@ -33,6 +32,6 @@ def execute(arguments: argparse.Namespace) -> int:
     if is_run(path):
         write_run_report(runs[0], target)
     else:
-        write_sweep_report(compare_with_curves(runs), runs, path.name, target)
+        write_sweep_report(path, runs, target)
     print(json_line({"report": target}) if arguments.json else printable(f"Wrote {target}"))
     return 0

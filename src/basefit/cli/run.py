@@ -80,10 +80,8 @@ def _one(planned: "Plan", arguments: argparse.Namespace) -> RunFolder:
 
 
 def _sweep(planned: "Plan", arguments: argparse.Namespace) -> list[RunFolder]:
-    from basefit.cli.compare import print_comparison
-    from basefit.cli.summary import print_shared_findings
-    from basefit.cli.terminal import console, working
-    from basefit.pipeline.comparing import compare_with_curves
+    from basefit.cli.summary import print_sweep
+    from basefit.cli.terminal import working
     from basefit.pipeline.session import Session
     from basefit.pipeline.sweep import run_sweep
 
@@ -104,6 +102,5 @@ def _sweep(planned: "Plan", arguments: argparse.Namespace) -> list[RunFolder]:
     if arguments.resume:
         print(printable(f"{sweep.path}: {count(sweep.skipped, 'finished job')} skipped."), file=sys.stderr)
     if not arguments.json and any(run.result["status"] == "ok" for run in sweep.runs):
-        print_shared_findings(sweep.runs, console())
-        print_comparison(compare_with_curves(sweep.runs), console())
+        print_sweep(sweep.runs)
     return list(sweep.runs)

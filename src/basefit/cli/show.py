@@ -24,9 +24,9 @@ def execute(arguments: argparse.Namespace) -> int:
         for run in sweep_runs(path):
             print_run(run, as_json=True)
     else:
-        from basefit.cli.compare import print_comparison
+        from basefit.cli.comparison_view import print_comparison
         from basefit.cli.terminal import console
-        from basefit.pipeline.comparing import compare_with_curves
+        from basefit.comparison.compare import compare_runs
 
-        print_comparison(compare_with_curves(sweep_runs(path)), console())
+        print_comparison(compare_runs(sweep_runs(path)), console())
     return 0

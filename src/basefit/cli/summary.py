@@ -10,73 +10,57 @@ from basefit.config.words import command
 from basefit.errors import count, printable
 from basefit.runs.files import json_line
 from basefit.runs.folder import RunFolder
-from basefit.views import summary as lines
+from basefit.runs.result import RunResult
 from basefit.views.next_step import next_step
+from basefit.views.summary import Line, as_of_now, finding_lines, setting, summary_lines
 
 SCREEN_LINES, LABEL_WIDTH = 24, 9
 STYLES = {"ERROR": "bold red", "Warning": "bold yellow"}
 # What gives way first when the screen is full. Scores, errors and the verdict never do.
-OPTIONAL_LABELS = ("Strata", "Info", "Top", "Metrics", "Note")
+OPTIONAL_LABELS = ("Strata", "Info", "Top", "Note")
 # A line break anywhere else comes from a name, and could pass for a line of the summary.
 LAID_OUT = ("Strata", "Error")
 
 
 def print_run(folder: RunFolder, as_json: bool, full: bool = False) -> None:
-    result, out = folder.result, console()
     if as_json:
-        print(json_line(result), flush=True)
-    elif result["status"] != "ok":
-        _print(
-            [("Run", str(folder.path)), ("Status", result["status"]), ("Error", result.get("error", ""))], out
-        )
+        print(json_line(folder.result), flush=True)
+    elif isinstance(record := folder.record, RunResult):
+        _print_finished(folder, console(), full)
     else:
-        _print_finished(folder, out, full)
+        _print([("Run", record.run), ("Status", record.status), ("Error", record.error or "")], console())
 
 
-def print_shared_findings(runs: Sequence[RunFolder], out: Console) -> None:
-    """Above a sweep's ranking: how its table was understood, and the findings that all jobs share."""
-    results = [run.result for run in runs if run.result["status"] == "ok"]
-    blocks = [lines.data(result, full=False) + lines.notes(result) for result in results]
-    shared = [line for line in blocks[0] if all(line in block for block in blocks)]
-    messages = [{finding["message"] for finding in result["findings"]} for result in results]
-    findings = [
-        f | {"score_if_fixed": None}
-        for f in results[0]["findings"]
-        if all(f["message"] in m for m in messages)
-    ]
-    _print(shared + lines.findings(results[0] | {"findings": findings}, ("error", "warning")), out)
+def print_sweep(runs: Sequence[RunFolder]) -> None:
+    """How a sweep's table was understood and the findings that all jobs share, then its ranking."""
+    from basefit.cli.comparison_view import print_comparison
+    from basefit.comparison.compare import compare_runs
+
+    results = [run.record for run in runs if isinstance(run.record, RunResult)]
+    blocks = [setting(own) + finding_lines(f for f in own.findings if f.level != "info") for own in results]
+    _print([line for line in blocks[0] if all(line in block for block in blocks)], console())
+    print_comparison(compare_runs(runs), console())
 
 
 def _print_finished(folder: RunFolder, out: Console, full: bool) -> None:
-    result = folder.result
-    body = [
-        *lines.data(result, full),
-        *lines.notes(result),
-        *lines.strata(result, full),
-        *lines.findings(result, ("error", "warning", "info")),
-        *lines.scores(result, full),
-        *lines.breakdowns(result, full),
-        *lines.verdict(result, full),
-    ]
+    result = as_of_now(folder)
+    body = summary_lines(result, full)
     why, words = next_step(result)
     room = SCREEN_LINES - 2 - -(-len(command(*words)) // out.width)
     kept = body if full else _fitted(body, room, out)
     where = str(folder.file("report.html") if folder.file("report.html").exists() else folder.path)
     _print(kept, out)
     out.print(Text.assemble((f"{'Saved':<{LABEL_WIDTH}}", "bold"), printable(where)), soft_wrap=True)
-    more = (
-        f" ({count(len(body) - len(kept), 'more line')}: basefit show --full)"
-        if len(kept) < len(body)
-        else ""
-    )
+    hidden = len(body) - len(kept)
+    more = f" ({count(hidden, 'more line')}: basefit show --full)" if hidden else ""
     _print([("Next", f"{why}{more}:")], out)
     out.print(printable(command(*words)), style="bold cyan", soft_wrap=True)
 
 
-def _fitted(body: list[lines.Line], room: int, out: Console) -> list[lines.Line]:
+def _fitted(body: list[Line], room: int, out: Console) -> list[Line]:
     kept = list(body)
     for label in OPTIONAL_LABELS:
-        for line in [line for line in reversed(kept) if line[0] == label]:
+        for line in [line for line in reversed(kept) if line.label == label]:
             if sum(len(_wrapped(text, out)) for _, text in kept) > room:
                 kept.remove(line)
     return kept
@@ -86,7 +70,7 @@ def _wrapped(text: str, out: Console) -> list[Text]:
     return list(Text(printable(text)).wrap(out, max(20, min(out.width, 100) - LABEL_WIDTH)))
 
 
-def _print(body: Sequence[lines.Line], out: Console) -> None:
+def _print(body: Sequence[tuple[str, str]], out: Console) -> None:
     previous = None
     for label, text in body:
         text = text if label in LAID_OUT else text.replace("\n", "\\n")

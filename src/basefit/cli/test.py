@@ -17,10 +17,10 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.terminal import working
     from basefit.pipeline.choose import one_run
     from basefit.pipeline.gates import require_no_errors
-    from basefit.pipeline.open_test import is_opened, open_stored
+    from basefit.pipeline.open_test import open_stored
 
     folder = one_run(arguments.run, arguments.outputs, "test")
-    if is_opened(folder.finished):
+    if folder.typed.test_opened:
         print(
             printable(f"{folder.path} was opened before. This is its stored score, and no new look."),
             file=sys.stderr,

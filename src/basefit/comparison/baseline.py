@@ -2,27 +2,23 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from basefit.comparison.contrasts import contrasts
-from basefit.comparison.entries import Entry, table_traits
+from basefit.comparison.entries import Entry, differing_traits
+from basefit.comparison.result import Baseline, Comparison, JudgedRun, UnjudgedRun
 from basefit.errors import BasefitError, GateFailed, count, figure, listing
 from basefit.runs.folder import RunFolder
 
 
-def judge_baseline(baseline: RunFolder, groups: Sequence[Sequence[Entry]]) -> dict[str, Any]:
+def judge_baseline(baseline: RunFolder, groups: Sequence[Sequence[Entry]]) -> Baseline:
     everything = [entry for group in groups for entry in group]
     reference = next((e for e in everything if any(m.folder is baseline for m in e.members)), None)
     if reference is None or np.isnan(reference.score):
         raise BasefitError(f"The baseline {baseline.path} has no score in this metric. Choose another run.")
-    traits = table_traits(reference)
-    apart = {
-        entry.run: [trait for trait, value in table_traits(entry).items() if value != traits[trait]]
-        for entry in everything
-        if entry is not reference
-    }
+    apart = {entry.run: differing_traits(entry, reference) for entry in everything if entry is not reference}
     others = [entry for entry in everything if apart.get(entry.run) == []]
     if not others:
         reasons = sorted({trait for traits in apart.values() for trait in traits})
@@ -31,48 +27,27 @@ def judge_baseline(baseline: RunFolder, groups: Sequence[Sequence[Entry]]) -> di
             f"No run can be compared with the baseline {baseline.path}: {cause}. "
             "Run both on the same data, target, test rows and metric."
         )
-    runs = [
-        {
-            "run": entry.run,
-            "relation": contrast.relation if contrast.measurable else "unknown",
-            "difference": contrast.lead.mean,
-            "difference_interval": contrast.lead.interval(),
-            "p_value": contrast.p_value,
-            "paired": contrast.paired,
-        }
-        for entry, contrast in zip(others, contrasts(reference, others, picked=False), strict=True)
-    ]
-    set_apart = [{"run": run, "differs_in": traits} for run, traits in apart.items() if traits]
-    return {"run": reference.run, "val": reference.score, "runs": runs, "apart": set_apart}
+    judged = zip(others, contrasts(reference, others, picked=False), strict=True)
+    runs = [JudgedRun(run=entry.run, **asdict(contrast.as_lead())) for entry, contrast in judged]
+    set_apart = [UnjudgedRun(run, traits) for run, traits in apart.items() if traits]
+    return Baseline(reference.run, reference.score, runs, set_apart)
 
 
-def enforce_baseline(document: dict[str, Any], named: Sequence[Path]) -> None:
+def enforce_baseline(comparison: Comparison, named: Sequence[Path]) -> None:
     """Fails on a run that is worse, and refuses to pass one of `named` that could not be judged."""
-    baseline = document["baseline"]
-    if worse := [run for run in baseline["runs"] if run["relation"] == "worse"]:
-        trailing = [f"{run['run']} by {figure(run['difference'])}" for run in worse[:5]]
+    baseline = comparison.baseline
+    assert baseline is not None
+    if worse := [run for run in baseline.runs if run.relation == "worse"]:
+        trailing = [f"{run.run} by {figure(run.difference)}" for run in worse[:5]]
         raise GateFailed(
-            f"{count(len(worse), 'run')} worse than the baseline {baseline['run']} beyond noise: "
+            f"{count(len(worse), 'run')} worse than the baseline {baseline.run} beyond noise: "
             f"{', '.join(trailing)}{', ...' if len(worse) > 5 else ''}."
         )
     required = {path.resolve() for path in named}
-    unjudged = [
-        *(
-            (run["run"], "the noise cannot be measured")
-            for run in baseline["runs"]
-            if run["relation"] == "unknown"
-        ),
-        *(
-            (run["run"], f"it differs in {listing(run['differs_in'])}")
-            for run in baseline["apart"]
-            if Path(run["run"]).resolve() in required
-        ),
-        *(
-            (run["run"], f"its status is {run['status']}")
-            for run in document["unfinished"]
-            if Path(run["run"]).resolve() in required
-        ),
-    ]
+    others = [(run.run, f"it differs in {listing(run.differs_in)}") for run in baseline.apart]
+    others += [(run.run, f"its status is {run.status}") for run in comparison.unfinished]
+    unjudged = [(r.run, "the noise cannot be measured") for r in baseline.runs if r.relation == "unknown"]
+    unjudged += [(run, cause) for run, cause in others if Path(run).resolve() in required]
     if unjudged:
         run, cause = unjudged[0]
         raise BasefitError(

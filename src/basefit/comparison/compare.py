@@ -2,24 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
+from msgspec.structs import asdict
 
 from basefit.comparison.baseline import judge_baseline
 from basefit.comparison.entries import Entry, averaged, entry_of, rescored, table_traits, with_shared_errors
+from basefit.comparison.result import Comparison, Unfinished
 from basefit.comparison.settings import known_key, parse_condition, settings_of
-from basefit.comparison.table import mean_ranks, sort_runs, table_document
+from basefit.comparison.table import mean_ranks, ranked_table, sort_runs
+from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, encodable
 from basefit.evaluation.metrics import Metric, find_metric
-from basefit.runs.files import FORMAT, jsonable
+from basefit.migrations import FORMATS
+from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
-from basefit.runs.oof import stored_outcomes
+from basefit.runs.result import RunResult
 
 # Runs whose predictions are resampled to correct for the pick: in all, and at least for each table.
 MOST_RESAMPLED, FEWEST_RESAMPLED = 200, 50
-# What reading a result.json raises when its fields are there but hold something else.
-MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError)
 FRAME_COLUMNS = (
     *("run", "model", "label", "relation", "recommended", "train", "val", "val_corrected"),
     *("interval_low", "interval_high", "gap", "difference", "difference_low", "difference_high"),
@@ -37,8 +38,8 @@ def compare_runs(
     reverse: bool = False,
     average: Sequence[str] = (),
     baseline: RunFolder | None = None,
-) -> dict[str, Any]:
-    """The `compare --json` document. A run that cannot be read is listed, and stops nothing."""
+) -> Comparison:
+    """A run that cannot be read is listed, and stops nothing."""
     entries, unfinished = _read(_filtered(folders, where))
     reference = _with_baseline(entries, baseline) if baseline else None
     if metric:
@@ -49,37 +50,30 @@ def compare_runs(
         raise BasefitError("Different models cannot be averaged. Name a key such as: --average seed")
     groups = [averaged(group, keys) if keys else group for group in _tables(entries)]
     share = MOST_RESAMPLED / max(1, sum(map(len, groups)))
-    tables = [table_document(group, max(FEWEST_RESAMPLED, round(share * len(group)))) for group in groups]
-    for table, group in zip(tables, groups, strict=True):
-        table["apart"] = _apart(group[0], groups[0][0])
-        if metric and table["metric"] != metric:
-            table["notes"].append(f"{metric} does not suit this target, so it keeps {table['metric']}.")
+    tables = [ranked_table(g, groups[0][0], max(FEWEST_RESAMPLED, round(share * len(g)))) for g in groups]
+    for table in tables:
+        table.caveats.unsuited_metric = metric if table.metric != metric else None
     if groups and (sort or reverse):
         sort_runs(tables, groups, sort or "val", reverse)
-    document = {
-        "format": FORMAT,
-        "tables": tables,
-        "unfinished": unfinished,
-        "mean_ranks": mean_ranks(groups),
-    }
-    return jsonable(document | {"baseline": judge_baseline(reference, groups) if reference else None})
+    judged = judge_baseline(reference, groups) if reference else None
+    return Comparison(FORMATS["comparison"], tables, unfinished, mean_ranks(groups), judged)
 
 
-def comparison_frame(document: dict[str, Any]) -> pd.DataFrame:
+def comparison_frame(comparison: Comparison) -> pd.DataFrame:
     """One row a finished run, with a column for each config key that differs."""
     rows = []
-    for number, table in enumerate(document["tables"], 1):
-        for run in table["runs"]:
-            row = run | {"table": number, "metric": table["metric"], "errors": " ".join(run["errors"])}
-            row["interval_low"], row["interval_high"] = run["interval"]
-            row["difference_low"], row["difference_high"] = run["difference_interval"]
-            row["recommended"] = run["run"] == table["recommended"]
-            row = {name: row[name] for name in FRAME_COLUMNS} | run["differs"]
+    for number, table in enumerate(comparison.tables, 1):
+        for run in table.runs:
+            row = asdict(run) | {"table": number, "metric": table.metric, "errors": " ".join(run.errors)}
+            row["interval_low"], row["interval_high"] = run.interval
+            row["difference_low"], row["difference_high"] = run.difference_interval
+            row["recommended"] = run.run == table.recommended
+            row = jsonable({name: row[name] for name in FRAME_COLUMNS} | run.differs)
             rows.append({encodable(k): encodable(v) if isinstance(v, str) else v for k, v in row.items()})
     frame = pd.DataFrame(rows, columns=None if rows else FRAME_COLUMNS)
     scores = ("train", "val", "val_corrected", "gap", "test", "val_test", "interval_low", "interval_high")
     frame = frame.astype(dict.fromkeys(scores, float))
-    frame.attrs["unfinished"] = document["unfinished"]
+    frame.attrs["unfinished"] = jsonable(comparison.unfinished)
     return frame
 
 
@@ -89,8 +83,8 @@ def _filtered(folders: Sequence[RunFolder], where: Sequence[str]) -> list[RunFol
     settings = []
     for folder in folders:
         try:
-            settings.append(settings_of(folder.result))
-        except (BasefitError, *MALFORMED):
+            settings.append(settings_of(folder.record))
+        except BasefitError:
             settings.append({})
     conditions = [parse_condition(text, settings) for text in where]
     passes = [bool(own) and all(condition.holds(own) for condition in conditions) for own in settings]
@@ -100,24 +94,18 @@ def _filtered(folders: Sequence[RunFolder], where: Sequence[str]) -> list[RunFol
     return [folder for folder, own, kept in zip(folders, settings, passes, strict=True) if kept or not own]
 
 
-def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[dict[str, Any]]]:
+def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[Unfinished]]:
     entries, unfinished = [], []
     for folder in folders:
         try:
-            result = folder.result
-            if result["status"] == "ok":
-                entry = entry_of(folder)
-                table_traits(entry)
-                _check_own_metric(entry)
+            if isinstance(record := folder.record, RunResult):
+                _check_own_metric(entry := entry_of(folder))
                 entries.append(entry)
             else:
-                cause = result.get("error") or "It is still running, or was killed."
-                unfinished.append(_unfinished(folder, result["status"], cause, result.get("overrides") or []))
+                cause = record.error or "It is still running, or was killed."
+                unfinished.append(Unfinished(record.run, record.status, cause, record.overrides))
         except BasefitError as error:
-            unfinished.append(_unfinished(folder, "unreadable", str(error)))
-        except MALFORMED as error:
-            cause = f"{folder.file('result.json')} is damaged ({error!r}). Run it again."
-            unfinished.append(_unfinished(folder, "unreadable", cause))
+            unfinished.append(Unfinished(str(folder.path), "unreadable", str(error)))
     return entries, unfinished
 
 
@@ -127,11 +115,8 @@ def _check_own_metric(entry: Entry) -> None:
             metric = entry.metric
         except BasefitError:
             return  # out of reach from here; the stored scores still rank
-        metric.check_unchanged(entry.result.get("user_code", {}).get("metric"), entry.result["run"])
-
-
-def _unfinished(folder: RunFolder, status: str, cause: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
-    return {"run": str(folder.path), "status": status, "error": cause, "overrides": overrides}
+        own_code = entry.result.user_code
+        metric.check_unchanged(own_code.metric if own_code else None, entry.run)
 
 
 def _with_baseline(entries: list[Entry], baseline: RunFolder) -> RunFolder:
@@ -142,16 +127,16 @@ def _with_baseline(entries: list[Entry], baseline: RunFolder) -> RunFolder:
             return entry.members[0].folder
     found, unfinished = _read([baseline])
     if unfinished:
-        raise BasefitError(f"The baseline {baseline.path} has no score. {unfinished[0]['error']}")
+        raise BasefitError(f"The baseline {baseline.path} has no score. {unfinished[0].error}")
     entries += found
     return baseline
 
 
-def _under_metric(entries: Sequence[Entry], name: str, unfinished: list[dict[str, Any]]) -> list[Entry]:
-    metrics: dict[Any, Metric | BasefitError] = {}
+def _under_metric(entries: Sequence[Entry], name: str, unfinished: list[Unfinished]) -> list[Entry]:
+    metrics: dict[Outcome, Metric | BasefitError] = {}
     changed = []
     for entry in entries:
-        outcome = stored_outcomes(entry.result)[0]
+        outcome = entry.result.heads[0].outcome
         if outcome not in metrics:
             try:
                 metrics[outcome] = find_metric(name, outcome)
@@ -161,7 +146,7 @@ def _under_metric(entries: Sequence[Entry], name: str, unfinished: list[dict[str
         try:
             changed.append(rescored(entry, metric) if isinstance(metric, Metric) else entry)
         except BasefitError as error:
-            unfinished.append(_unfinished(entry.members[0].folder, "unreadable", str(error)))
+            unfinished.append(Unfinished(entry.run, "unreadable", str(error)))
     refusals = [found for found in metrics.values() if isinstance(found, BasefitError)]
     if refusals and len(refusals) == len(metrics):
         raise refusals[0]
@@ -173,10 +158,3 @@ def _tables(entries: Sequence[Entry]) -> list[list[Entry]]:
     for entry in entries:
         groups[tuple(table_traits(entry).values())].append(entry)
     return [with_shared_errors(group) for group in groups.values()]
-
-
-def _apart(entry: Entry, first: Entry) -> list[str]:
-    """Why a table is not part of the first."""
-    own, other = table_traits(entry), table_traits(first)
-    differing = [trait for trait in own if own[trait] != other[trait]]
-    return ["data"] if "data" in differing else differing

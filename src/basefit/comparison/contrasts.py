@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from basefit.comparison.entries import Entry
+from basefit.comparison.result import Lead, Relation, defined
 from basefit.errors import BasefitError
 from basefit.evaluation.intervals import NAN, Difference, bootstrap_scores, corrected_error, spread
 from basefit.evaluation.metrics import FOR_CLASSES
@@ -30,10 +31,15 @@ class Contrast:
         return bool(np.isfinite(self.lead.mean) and np.isfinite(self.lead.se))
 
     @property
-    def relation(self) -> str:
+    def relation(self) -> Relation:
         if self.p_value >= ALPHA:
             return "tie"
         return "worse" if self.lead.mean > 0 else "better"
+
+    def as_lead(self) -> Lead:
+        low, high = map(defined, self.lead.interval())
+        relation = self.relation if self.measurable else "unknown"
+        return Lead(relation, defined(self.lead.mean), (low, high), self.p_value, self.paired)
 
 
 def contrasts(reference: Entry, others: Sequence[Entry], *, picked: bool) -> list[Contrast]:
@@ -72,7 +78,7 @@ def holm(p_values: np.ndarray, family: int) -> np.ndarray:
 
 def _overlapping(entry: Entry) -> bool:
     """Random splits, for which the corrected error has no margin to spare."""
-    return entry.result["split"]["method"] in ("shuffle", "holdout")
+    return entry.result.split.method in ("shuffle", "holdout")
 
 
 def _identity(entry: Entry) -> tuple[str, bytes, float, tuple[float, float] | None]:
@@ -84,7 +90,7 @@ def _identity(entry: Entry) -> tuple[str, bytes, float, tuple[float, float] | No
 class _Measure:
     def __init__(self, reference: Entry, comparisons: int) -> None:
         self.reference = reference
-        self.rows = max(1, int(reference.result["rows"]["val"]))
+        self.rows = max(1, reference.result.rows.val)
         self.draws = int(np.clip(BOOTSTRAP_CELLS // (self.rows * (comparisons + 1)), 100, 1000))
         self.resampled: dict[int, np.ndarray] = {}
 
@@ -145,6 +151,6 @@ def _own_error(entry: Entry) -> tuple[float, float]:
     if df < 0:
         return NAN, NAN
     # The wider side, since the other may have been cut off at the metric's end.
-    df = max(1, entry.result["rows"]["val"] - 1)
+    df = max(1, entry.result.rows.val - 1)
     half = max(entry.val - entry.interval[0], entry.interval[1] - entry.val)
     return half / float(special.stdtrit(df, 0.975)), df

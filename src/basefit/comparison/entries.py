@@ -21,12 +21,14 @@ from basefit.evaluation.intervals import (
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.runs.folder import RunFolder
-from basefit.runs.oof import stored_outcomes, stored_predictions
+from basefit.runs.oof import stored_predictions
+from basefit.runs.result import RunResult
 
 # Faults of a column: any run that uses the column has them, whether or not it was audited.
 COLUMN_FAULTS = ("target_leak", "future_feature", "unavailable_feature")
 # Warnings that give a run an unfair lead over the others.
 INFLATING = ("optimistic_stopping",)
+FORECAST_KEYS = ("target.horizon", "target.steps", "target.delay", "dataset.series", "dataset.time")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Stored:
     """A finished run whose predictions are read once, and only if needed."""
 
     folder: RunFolder
+    result: RunResult
 
     @cached_property
     def predictions(self) -> list[list[Predictions]]:
@@ -47,6 +50,7 @@ class Stored:
 class Entry:
     members: tuple[Stored, ...]
     settings: Settings
+    family: str | None  # the model's option, unless another tool made the predictions
     metric_name: str
     sign: int
     split: str  # equal for entries on the same folds
@@ -60,8 +64,8 @@ class Entry:
     errors: tuple[str, ...] = ()
 
     @property
-    def result(self) -> dict[str, Any]:
-        return self.members[0].folder.result
+    def result(self) -> RunResult:
+        return self.members[0].result
 
     @property
     def run(self) -> str:
@@ -73,7 +77,7 @@ class Entry:
 
     @property
     def tuned(self) -> bool:
-        return bool(self.settings.get("tuning.method", "none") != "none" and not self.result.get("external"))
+        return bool(self.settings.get("tuning.method", "none") != "none" and not self.result.external)
 
     @property
     def score(self) -> float:
@@ -83,33 +87,29 @@ class Entry:
     @cached_property
     def metric(self) -> Metric:
         """Looked up late, since a user's own function has to be imported."""
-        own = "." in self.metric_name and self.metric_name == self.result["metric"]
-        return find_metric(self.metric_name, stored_outcomes(self.result)[0], self.sign > 0 if own else None)
+        own = "." in self.metric_name and self.metric_name == self.result.metric
+        return find_metric(self.metric_name, self.result.heads[0].outcome, self.sign > 0 if own else None)
 
 
 def entry_of(folder: RunFolder) -> Entry:
-    result = folder.finished
-    scores, split = result["scores"], result["split"]
-    val, corrected = _number(scores["val"]), _number(scores.get("val_corrected"))
-    low, high = map(_number, result["interval"] or (None, None))
+    result = folder.typed
+    scores, (low, high) = result.scores, result.interval or (None, None)
+    faults = (f.check for f in result.findings if f.level == "error" or f.check in INFLATING)
     return Entry(
-        members=(Stored(folder),),
+        members=(Stored(folder, result),),
         settings=settings_of(result),
-        metric_name=result["metric"],
-        sign=1 if result["greater_is_better"] else -1,
-        split=split["hash"],
-        val_over_train=float(split["val_over_train"]),
-        folds=np.array([_number(fold["val"]) for fold in result["folds"]]),
-        train=_number(scores["train"]),
-        val=val,
-        test=_number(scores["test"]),
-        interval=(low, high),
-        correction=0.0 if np.isnan(corrected) else corrected - val,
-        errors=tuple(
-            dict.fromkeys(
-                f["check"] for f in result["findings"] if f["level"] == "error" or f["check"] in INFLATING
-            )
-        ),
+        family=None if result.external else result.config.model.name,
+        metric_name=result.metric,
+        sign=result.sign,
+        split=result.split.hash,
+        val_over_train=result.split.val_over_train,
+        folds=np.array([fold.val for fold in result.folds], float),
+        train=_number(scores.train),
+        val=_number(scores.val),
+        test=_number(scores.test),
+        interval=(_number(low), _number(high)),
+        correction=0.0 if scores.val_corrected is None else scores.val_corrected - _number(scores.val),
+        errors=tuple(dict.fromkeys(faults)),
     )
 
 
@@ -119,17 +119,17 @@ def rescored(entry: Entry, metric: Metric) -> Entry:
         return entry
     predictions = entry.members[0].predictions
     # Bare labels would pass for probabilities of 0 and 1.
-    suits = metric.uses_threshold or not entry.result.get("labels_only")
+    suits = metric.uses_threshold or not entry.result.labels_only
     folds = np.array([metric.over(heads) if suits else NAN for heads in predictions])
-    stored = (entry.result.get("metrics") or {}).get(metric.name, {})
+    stored = entry.result.metrics.get(metric.name)
     return replace(
         entry,
         metric_name=metric.name,
         sign=metric.sign,
         folds=folds,
-        train=_number(stored.get("train")),
+        train=_number(stored.train if stored else None),
         val=mean_defined(folds),
-        test=_number(stored.get("test")),
+        test=_number(stored.test if stored else None),
         interval=score_interval(metric, predictions, entry.val_over_train) if suits else (NAN, NAN),
         correction=0.0,
     )
@@ -138,35 +138,33 @@ def rescored(entry: Entry, metric: Metric) -> Entry:
 def table_traits(entry: Entry) -> dict[str, str]:
     """What runs must share for their scores to mean the same."""
     result, settings = entry.result, entry.settings
-    heads = [
-        [head[name] for name in ("name", "column", "kind", "classes", "positive")] for head in result["heads"]
-    ]
-    forecast = result["task"] == "forecast"
-    keys = (
-        ("target.horizon", "target.steps", "target.delay", "dataset.series", "dataset.time")
-        if forecast
-        else ()
-    )
+    heads = [[head.name, head.column, head.kind, head.classes, head.positive] for head in result.heads]
+    keys = FORECAST_KEYS if result.is_forecast else ()
     return {
-        "data": result["table"]["hash"],
-        "target": json.dumps([result["task"], heads, [settings.get(key) for key in keys]]),
+        "data": result.table.hash,
+        "target": json.dumps([result.task, heads, [settings.get(key) for key in keys]]),
         "weights": str(settings.get("dataset.weight")),
-        "test rows": result["table"]["test_hash"],
+        "test rows": result.table.test_hash,
         "metric": f"{entry.metric_name} {entry.sign}",
     }
+
+
+def differing_traits(entry: Entry, other: Entry) -> list[str]:
+    traits = table_traits(other)
+    return [trait for trait, value in table_traits(entry).items() if value != traits[trait]]
 
 
 def with_shared_errors(entries: Sequence[Entry]) -> list[Entry]:
     """Marks the runs that use a column in which another run of the table found a leak."""
     faults = {
-        (finding["check"], frozenset(finding["columns"]))
+        (finding.check, frozenset(finding.columns))
         for entry in entries
-        for finding in entry.result["findings"]
-        if finding["level"] == "error" and finding["check"] in COLUMN_FAULTS and finding["columns"]
+        for finding in entry.result.findings
+        if finding.level == "error" and finding.check in COLUMN_FAULTS and finding.columns
     }
     marked = []
     for entry in entries:
-        exposed = set(entry.result["features"]["used"]) - set(entry.settings.get("dataset.trusted") or ())
+        exposed = set(entry.result.features.used) - set(entry.settings.get("dataset.trusted") or ())
         shared = sorted(check for check, columns in faults if columns <= exposed)
         marked.append(replace(entry, errors=tuple(dict.fromkeys([*entry.errors, *shared]))))
     return marked
@@ -176,7 +174,7 @@ def averaged(entries: Sequence[Entry], keys: Sequence[str]) -> list[Entry]:
     """One entry for each set of runs that differ in `keys` alone."""
     families = defaultdict(list)
     for entry in entries:
-        alone = entry.run if entry.result.get("external") else ""
+        alone = entry.run if entry.result.external else ""
         families[fingerprint(entry.settings, keys), alone].append(entry)
     return [_average(family, keys) for family in families.values()]
 
@@ -185,7 +183,7 @@ def by_split(members: Sequence[Stored]) -> Mapping[str, list[int]]:
     """The positions of the members that share each set of folds."""
     positions = defaultdict(list)
     for position, member in enumerate(members):
-        positions[member.folder.result["split"]["hash"]].append(position)
+        positions[member.result.split.hash].append(position)
     return dict(sorted(positions.items()))
 
 
@@ -222,5 +220,5 @@ def _average(family: Sequence[Entry], keys: Sequence[str]) -> Entry:
     )
 
 
-def _number(value: Any) -> float:
+def _number(value: float | None) -> float:
     return NAN if value is None else float(value)

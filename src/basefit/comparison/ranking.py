@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from basefit.comparison.contrasts import Contrast, contrasts
 from basefit.comparison.entries import Entry, by_split
-from basefit.errors import BasefitError, figure, listing
+from basefit.comparison.result import Grounds, Relation, Selection, defined
+from basefit.errors import BasefitError
 from basefit.evaluation.selection import Resamples, corrected_best
 
 SIMPLEST_FIRST = (
@@ -34,7 +35,7 @@ class Ranking:
     entries: list[Entry]  # best first
     against_best: list[Contrast]
 
-    def relation(self, position: int) -> str:
+    def relation(self, position: int) -> Relation:
         if np.isnan(self.entries[position].score):
             return "worse"
         return "worse" if self.against_best[position].relation == "worse" else "tie" if position else "best"
@@ -47,8 +48,7 @@ class Ranking:
 
 
 def simplicity(entry: Entry) -> tuple[int, bool]:
-    name = None if entry.result.get("external") else entry.result["config"]["model"]["name"]
-    return COMPLEXITY.get(name or "", len(SIMPLEST_FIRST)), entry.tuned
+    return COMPLEXITY.get(entry.family or "", len(SIMPLEST_FIRST)), entry.tuned
 
 
 def rank(entries: Sequence[Entry]) -> Ranking:
@@ -70,52 +70,28 @@ def sound_ranking(ranking: Ranking) -> Ranking:
     return Ranking([ranking.entries[i] for i in kept], [ranking.against_best[i] for i in kept])
 
 
-def recommend(ranking: Ranking, choice: Ranking) -> tuple[Entry | None, str]:
-    """The simplest run of `choice` that ties with its best, and why."""
-    if not choice.ties:
-        return None, "No run has a defined val score. Try another metric with --metric."
-    position = min(choice.ties, key=lambda i: (simplicity(choice.entries[i]), i))
-    chosen, leader = choice.entries[position], ranking.entries[0]
-    reason = _reason(choice, position, "best" if leader is choice.entries[0] else "best sound run")
-    if chosen.errors:
-        reason += f" But no run is sound: mend its {listing(chosen.errors)} finding before you trust it."
-    elif leader.errors:
-        reason += f" Higher scores come with a fault ({listing(leader.errors)}) and are passed over."
-    return chosen, reason
-
-
-def _reason(choice: Ranking, position: int, best: str) -> str:
-    others = len(choice.ties) - 1
-    if len(choice.entries) == 1:
-        return "It is the only run." if best == "best" else "It is the only sound run."
-    if position == 0 and others:
-        return f"It is the {best}, and no run that ties with it is simpler."
-    if position == 0:
-        told = all(choice.relation(i) == "worse" for i in range(1, len(choice.entries)))
-        return f"It is the {best}, " + (
-            "by more than noise." if told else "but the noise cannot be measured."
-        )
+def recommend(choice: Ranking) -> tuple[Entry | None, Grounds | None]:
+    """The simplest run that ties with the best, and why."""
+    if not (ties := choice.ties):
+        return None, None
+    position = min(ties, key=lambda i: (simplicity(choice.entries[i]), i))
     lead = choice.against_best[position].lead
-    reason = (
-        f"It is the simplest run that ties with the {best} ({choice.entries[0].model}), "
-        f"which leads it by {figure(lead.mean)}."
+    return choice.entries[position], Grounds(
+        candidates=len(choice.entries),
+        ties=len(ties) - 1,
+        all_measured=all(choice.relation(i) == "worse" or i in ties for i in range(len(choice.entries))),
+        leader=choice.entries[0].model if position else None,
+        lead=defined(lead.mean),
+        lead_is_clear=bool(lead.interval()[0] > 0),
     )
-    if lead.interval()[0] > 0:
-        reason += (
-            f" Between two runs that would be a win; among {len(choice.entries):,} it may be luck."
-            " Run these two on more folds to settle it."
-        )
-    if choice.entries[position].model == "dummy":
-        reason += " So no model is shown to beat a guess."
-    return reason
 
 
-def selection_correction(choice: Ranking, most_runs: int) -> tuple[float | None, dict[str, Any]]:
+def selection_correction(choice: Ranking, most_runs: int) -> tuple[float | None, Selection]:
     """The best score of `choice` corrected for the pick, and a record of how."""
     best = choice.entries[0]
     contenders = _contenders(choice)
     used = contenders[:most_runs]
-    record: dict[str, Any] = {"run": best.run, "val": best.score, "runs": len(used), "of": len(contenders)}
+    record = Selection(best.run, defined(best.score), runs=len(used), of=len(contenders))
     if len(used) < 2:
         return (best.score if used else None), record
     try:
@@ -129,8 +105,9 @@ def selection_correction(choice: Ranking, most_runs: int) -> tuple[float | None,
             for entry in used
         ]
     except BasefitError as error:
-        return None, record | {"skipped": str(error)}
-    return corrected_best([entry.score for entry in used], scores, best.sign), record | {"draws": draws}
+        return None, replace(record, skipped=str(error))
+    corrected = corrected_best([entry.score for entry in used], scores, best.sign)
+    return defined(corrected), replace(record, draws=draws)
 
 
 def _contenders(choice: Ranking) -> list[Entry]:
@@ -143,11 +120,11 @@ def _contenders(choice: Ranking) -> list[Entry]:
 
 
 def _draws(entries: Sequence[Entry]) -> int:
-    results = [member.folder.result for entry in entries for member in entry.members]
+    results = [member.result for entry in entries for member in entry.members]
     if entries[0].metric.builtin:
-        rows = sum(result["rows"]["val"] * len(result["folds"]) * len(result["heads"]) for result in results)
+        rows = sum(result.rows.val * len(result.folds) * len(result.heads) for result in results)
         return int(np.clip(SELECTION_CELLS // max(rows, 1), FEWEST_DRAWS, MOST_DRAWS))
-    draws = SELECTION_CALLS // sum(2 * len(result["folds"]) * len(result["heads"]) for result in results)
+    draws = SELECTION_CALLS // sum(2 * len(result.folds) * len(result.heads) for result in results)
     if draws < FEWEST_DRAWS // 2:
         raise BasefitError("your own metric would be called too often. Use --where or a built-in --metric.")
     return min(draws, MOST_DRAWS)

@@ -11,6 +11,7 @@ from typing import Any
 
 from basefit.config.words import parse_words, spell, split_outside_brackets
 from basefit.errors import BasefitError, suggest
+from basefit.runs.result import RunRecord
 
 Settings = dict[str, Any]
 # Keys that change no score.
@@ -36,12 +37,10 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Settings:
     return flat
 
 
-def settings_of(result: Mapping[str, Any]) -> Settings:
-    settings = flatten(result.get("config") or {})
-    if settings:
-        settings["dataset"] = settings.get("dataset.path") or settings.get("dataset.bundled")
-        settings["model.name"] = result.get("model") or settings.get("model.name")
-    return settings
+def settings_of(record: RunRecord) -> Settings:
+    settings = flatten(record.plain_config)
+    source = settings.get("dataset.path") or settings.get("dataset.bundled")
+    return settings | {"dataset": source, "model.name": record.model}
 
 
 def known_key(name: str, runs: Sequence[Settings]) -> str:

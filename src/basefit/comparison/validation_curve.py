@@ -2,67 +2,54 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from basefit.comparison.settings import flatten, varying
-from basefit.errors import figure
+from basefit.comparison.result import SweptValue, ValidationCurve
+from basefit.comparison.settings import Settings, flatten, varying
 from basefit.evaluation.intervals import corrected_error, mean_defined, t_interval
+from basefit.runs.result import RunResult
 
-Result = dict[str, Any]
+SECTIONS = ("seed", "dataset", "target", "splitter", "model", "tuning")
 
 
-def validation_curve(results: Sequence[Result]) -> dict[str, Any] | None:
-    """None unless three or more runs on the same folds differ in one numeric model parameter alone."""
-    scored = [r for r in results if r.get("status") == "ok" and None not in _train_and_val(r)]
-    parameter = _varied(scored)
-    if parameter is None:
-        return None
-    # Of runs that repeat a value, the last stands. No limit (`max_depth=null`) comes after every number.
-    by_value = {_settings(result).get(parameter): result for result in scored}
-    values = sorted(by_value, key=lambda value: math.inf if value is None else value)
-    if sum(value is not None for value in values) < 2 or len(values) < 3:
-        return None
-    runs = [by_value[value] for value in values]
-    sign = 1 if runs[0]["greater_is_better"] else -1
-    best = max(range(len(runs)), key=lambda i: sign * runs[i]["scores"]["val"])
-    zones = _steadied([_zone(run, runs[best], sign) for run in runs])
-    if runs[best].get("verdict") == "no_signal":
-        zones = ["no signal"] * len(runs)
-    points = [
-        {"value": value, "run": run["run"], "interval": run.get("interval")}
-        | dict(zip(("train", "val"), _train_and_val(run), strict=True))
-        | {"zone": zone}
-        for value, run, zone in zip(values, runs, zones, strict=True)
+def validation_curve(results: Sequence[RunResult], leader: str) -> ValidationCurve | None:
+    """None unless three or more runs on the same folds differ in one numeric model parameter alone.
+
+    `leader` is the run that the ranking puts first, so that the two never name different values.
+    """
+    # Of runs that repeat a value, the leader stands, or else the last.
+    scored = [
+        (
+            result,
+            SweptValue(None, result.run, result.interval, result.scores.train, result.scores.val, "fits"),
+        )
+        for result in sorted(results, key=lambda result: result.run == leader)
+        if result.scores.train is not None and result.scores.val is not None
     ]
-    return {
-        "parameter": parameter,
-        "metric": runs[0]["metric"],
-        "greater_is_better": sign > 0,
-        "best": values[best],
-        "points": points,
-        "summary": _summary(parameter, points, best),
-    }
+    settings = [flatten({name: result.plain_config.get(name) for name in SECTIONS}) for result, _ in scored]
+    if (parameter := _varied(settings)) is None:
+        return None
+    by_value = {own[parameter]: pair for own, pair in zip(settings, scored, strict=True)}
+    best, top = scored[-1]
+    if len(by_value) < 3 or best.run != leader:
+        return None
+    for value, (result, point) in by_value.items():
+        point.value, behind = value, best.sign * (top.val - point.val)
+        if best.verdict == "no_signal":
+            point.zone = "no signal"
+        elif behind > 0 and _trails(result, best, top.val, behind):
+            point.zone = "overfits" if best.sign * (point.train - top.train) >= 0 else "underfits"
+    # No limit (`max_depth=null`) comes after every number.
+    points = [by_value[value][1] for value in sorted(by_value, key=lambda v: math.inf if v is None else v)]
+    if fitting := [position for position, point in enumerate(points) if point.zone == "fits"]:
+        # A dip between two values that fit is noise.
+        for point in points[fitting[0] : fitting[-1]]:
+            point.zone = "fits"
+    return ValidationCurve(parameter, best.metric, best.greater_is_better, top.value, points)
 
 
-def label(value: float | None) -> str:
-    return "null" if value is None else f"{value:g}"
-
-
-def _train_and_val(result: Result) -> tuple[float | None, float | None]:
-    scores = result.get("scores") or {}
-    return scores.get("train"), scores.get("val")
-
-
-def _settings(result: Result) -> dict[str, Any]:
-    config = result.get("config") or {}
-    parts = {name: config.get(name) for name in ("seed", "dataset", "target", "splitter", "model", "tuning")}
-    return flatten(parts)
-
-
-def _varied(results: Sequence[Result]) -> str | None:
-    settings = [_settings(result) for result in results]
+def _varied(settings: Sequence[Settings]) -> str | None:
     names = varying(settings)
     if len(names) != 1:
         return None
@@ -72,49 +59,14 @@ def _varied(results: Sequence[Result]) -> str | None:
     return name if numeric and name.startswith("model.") and not is_seed else None
 
 
-def _zone(run: Result, best: Result, sign: int) -> str:
-    """A run that trails the best on val overfits if it fits train better, and else underfits."""
-    behind = sign * (best["scores"]["val"] - run["scores"]["val"])
-    if behind <= 0 or not _trails(run, best, sign, behind):
-        return "fits"
-    return "overfits" if sign * (run["scores"]["train"] - best["scores"]["train"]) >= 0 else "underfits"
-
-
-def _steadied(zones: list[str]) -> list[str]:
-    """A dip between two values that fit is noise."""
-    fitting = [position for position, zone in enumerate(zones) if zone == "fits"]
-    return ["fits" if fitting[0] <= position <= fitting[-1] else zone for position, zone in enumerate(zones)]
-
-
-def _trails(run: Result, best: Result, sign: int, behind: float) -> bool:
+def _trails(run: RunResult, best: RunResult, best_val: float, behind: float) -> bool:
     """By more than one standard error of the paired folds, and by a share of the skill that matters."""
-    skill = abs(best["scores"]["val"] - (best["scores"].get("dummy") or 0))
-    if behind < skill * best["config"]["evaluation"]["margin"] / 5:
+    if behind < abs(best_val - (best.scores.dummy or 0)) * best.config.evaluation.margin / 5:
         return False
-    own, top = (np.array([fold["val"] for fold in r["folds"]], float) for r in (run, best))
+    own, top = (np.array([fold.val for fold in result.folds], float) for result in (run, best))
     if len(own) == len(top) and np.isfinite(top - own).sum() > 1:
         # The interval of one standard error, widened where the folds are few.
-        leads = corrected_error(sign * (top - own), best["split"]["val_over_train"])
+        leads = corrected_error(best.sign * (top - own), best.split.val_over_train)
         return t_interval(*leads, confidence=0.68)[0] > 0
-    ends = np.array(best.get("interval") or (None, None), float)
-    return bool(behind > mean_defined(abs(ends - best["scores"]["val"])) / 2)
-
-
-def _summary(parameter: str, points: Sequence[dict[str, Any]], best: int) -> str:
-    stretches: list[list[dict[str, Any]]] = []
-    for point in points:
-        if not stretches or stretches[-1][0]["zone"] != point["zone"]:
-            stretches.append([])
-        stretches[-1].append(point)
-    spans: dict[str, list[str]] = {}
-    for first, *rest in stretches:
-        ends = [first, *rest[-1:]]
-        spans.setdefault(first["zone"], []).append(" to ".join(label(end["value"]) for end in ends))
-    zones = "; ".join(f"{zone} at {', '.join(where)}" for zone, where in spans.items())
-    top = points[best]
-    if top["zone"] == "no signal":
-        return f"At no value does the model beat the dummy beyond noise, not even at {label(top['value'])}."
-    return (
-        f"{parameter.rpartition('.')[2]} {zones}. "
-        f"Val is best at {label(top['value'])} ({figure(top['val'])})."
-    )
+    ends = np.array(best.interval or (None, None), float)
+    return bool(behind > mean_defined(abs(ends - best_val)) / 2)

@@ -28,15 +28,15 @@ def standing_runs(sweep: Path) -> list[RunFolder]:
 
 def _table_hash(run: RunFolder) -> str | None:
     with suppress(BasefitError):
-        return str(run.finished["table"]["hash"])
+        return run.typed.table.hash
     return None
 
 
 def recommended_run(sweep: Path, verb: str = "show") -> RunFolder:
     from basefit.comparison.compare import compare_runs
 
-    tables = compare_runs(standing_runs(sweep))["tables"]
-    picks = [table["recommended"] for table in tables if table["recommended"]]
+    tables = compare_runs(standing_runs(sweep)).tables
+    picks = [table.recommended for table in tables if table.recommended]
     if not picks:
         raise BasefitError(f"No job of {sweep} has a score. `{command('compare', str(sweep))}` lists why.")
     if len(picks) > 1:

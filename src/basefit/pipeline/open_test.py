@@ -3,7 +3,6 @@
 from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -30,10 +29,6 @@ from basefit.splitting.seal import carve, how_to_seal
 from basefit.views.holdout_gap import describe_gap, reuse_findings
 
 
-def is_opened(result: dict[str, Any]) -> bool:
-    return bool(result.get("test_opened"))
-
-
 def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     """Open a finished run's test set. Asking again gives the stored score, and is no new look."""
     if folder.typed.test_opened:
@@ -48,10 +43,9 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
         result, folder, folder.outputs, SealedRows(stored.table, stored.parts[1]), stored.setup, predictor
     )
     folder = folder.save(result)
-    if folder.file("report.html").exists():
-        from basefit.report.run import write_run_report
+    from basefit.report.refresh import refresh_reports
 
-        write_run_report(folder, folder.file("report.html"))
+    refresh_reports(folder)
     return folder
 
 

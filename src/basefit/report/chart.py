@@ -1,4 +1,4 @@
-"""One chart as inline SVG. Its text stays text, so the browser's fonts draw any script."""
+"""One chart as inline SVG. Its legend and axis titles stand beside it as HTML, where any name can wrap."""
 
 import io
 import re
@@ -12,19 +12,15 @@ from markupsafe import Markup
 
 INK, BLUE, ORANGE, GREY = "#1c2430", "#0b5cad", "#b35400", "#78818d"
 # Lines differ in their dashes too, for print and for readers without colour vision.
-LINES = tuple(
-    {"color": colour, "linestyle": dashes}
-    for colour, dashes in zip(
-        (BLUE, ORANGE, INK, "#00795c", "#8a3f9e"),
-        ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1))),
-        strict=True,
-    )
+COLOURS, DASHES = (
+    (BLUE, ORANGE, INK, "#00795c", "#8a3f9e"),
+    {"-": "", "--": "6 3", "-.": "8 2 2 2", ":": "2 3"},
 )
+LINES = tuple({"color": COLOURS[i % 5], "linestyle": list(DASHES)[i % 4]} for i in range(10))
 GUIDE = {"color": GREY, "linestyle": ":", "linewidth": 1}
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "basefit",
-    "text.parse_math": False,
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -32,10 +28,11 @@ STYLE = {
     "axes.formatter.useoffset": False,
     "axes.xmargin": 0.03,
     "lines.markersize": 4,
-    "legend.frameon": False,
     "date.converter": "concise",
 }
 NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+# In points: no digit of a common font is wider, at this size.
+DIGIT_WIDTH = 6
 
 # Matplotlib's settings are shared by the whole process.
 _settings = Lock()
@@ -46,7 +43,10 @@ class Chart:
     title: str
     caption: str
     svg: Markup
-    wide: bool = False
+    x: str
+    y: str
+    legend: list[tuple[str, str, str | None]]  # name, colour, and dashes or None for dots
+    wide: bool
 
 
 def chart(
@@ -58,22 +58,30 @@ def chart(
     from matplotlib.figure import Figure
 
     defaults = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
-    # The glyphs that Matplotlib's own font lacks are the browser's to draw.
+    # An axis with no span draws well enough, and Matplotlib's warning would only alarm.
     with _settings, matplotlib.rc_context(defaults | STYLE), warnings.catch_warnings(action="ignore"):
-        figure = Figure((5.6, 2.8) if wide else (3.7, 2.9))
-        axes = figure.add_axes((0.13, 0.16, 0.85, 0.74) if wide else (0.19, 0.16, 0.78, 0.74))
+        width, height = (400, 180) if wide else (250, 185)
+        figure = Figure((width / 72, height / 72))
+        axes = figure.add_axes((0.04, 0.17 if wide else 0.15, 0.94, 0.75))
         axes.locator_params(nbins=5)
         draw(axes)
-        axes.set(xlabel=x, ylabel=y)
-        if labels := axes.get_legend_handles_labels()[1]:
-            crowded = len(labels) > 3
-            place = (
-                {"loc": "best"} if crowded else {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3}
-            )
-            axes.legend(borderaxespad=0.1, columnspacing=1, **place)
+        # Numbers that would run into each other become fewer, and the picture grows to hold the rest.
+        if _label_width(axes.xaxis) > width / 6:
+            axes.locator_params("x", nbins=3)
+        overhang = _label_width(axes.xaxis) / 2
+        left = max(_label_width(axes.yaxis), overhang)
         text = io.StringIO()
         FigureCanvasSVG(figure).print_svg(text, metadata=NO_METADATA)
-    view, body = re.findall(r'<svg[^>]*(viewBox="[^"]*")[^>]*>(.*)', text.getvalue(), re.DOTALL)[0]
-    # Matplotlib has escaped the labels.
-    svg = Markup('<svg role="img" aria-label="{}" ').format(title) + Markup(f"{view}>{body}")
-    return Chart(title, caption, svg, wide)
+    body = re.findall(r"<svg[^>]*>(.*)", text.getvalue(), re.DOTALL)[0]
+    opening = Markup('<svg role="img" aria-label="{}" viewBox="{} 0 {} {}">')
+    svg = opening.format(title, -left, left + width + overhang, height + 6) + Markup(body)
+    keys = [
+        (str(line.get_label()), line.get_color(), DASHES.get(line.get_linestyle())) for line in axes.lines
+    ]
+    legend = [key for key in keys if not key[0].startswith("_child")]  # Matplotlib's name for an unnamed line
+    return Chart(title, caption, svg, x, y, legend, wide)
+
+
+def _label_width(axis: Any) -> int:
+    labels = axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
+    return DIGIT_WIDTH * max(map(len, labels), default=0)

@@ -6,28 +6,26 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from basefit.errors import count, duration, figure, listing, printable
+from basefit.config.words import command
+from basefit.errors import count, figure, printable
+from basefit.runs.files import jsonable
+from basefit.views import summary
+from basefit.views.next_step import next_step, repeat_step
+from basefit.views.notes import run_notes
+from basefit.views.wording import percent, score, shortened
 
 
 def render(template: str, **values: Any) -> str:
     return printable(_environment().get_template(template).render(values))
 
 
-def interval(ends: list[float | None] | None) -> str:
-    return "no interval" if not ends or None in ends else f"{figure(ends[0])} to {figure(ends[1])}"
-
-
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
-
-
 def cell(value: Any) -> str:
     """Any value of a table, briefly."""
     if value is None or value != value:
-        return "–"
+        return "-"
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else figure(value)
-    return listing([value])
+    return shortened(str(value))
 
 
 @cache
@@ -39,14 +37,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "figure": figure,
-        "counted": count,
-        "listing": listing,
-        "interval": interval,
-        "shell": shlex.join,
-        "duration": duration,
-        "percent": percent,
-        "cell": cell,
-    }
+    filters = (cell, figure, jsonable, next_step, percent, repeat_step, run_notes, score, shortened)
+    environment.filters |= {own.__name__: own for own in filters} | {"counted": count, "shell": shlex.join}
+    environment.globals |= {"summary": summary, "command": command}
     return environment

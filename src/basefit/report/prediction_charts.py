@@ -23,14 +23,16 @@ def class_charts(p: Predictions, threshold: float | None) -> list[Chart]:
     if np.count_nonzero(sizes) < 2:
         return []
     largest = [label for label in np.argsort(-sizes, kind="stable")[: len(LINES)] if sizes[label]]
-    shown = largest if positive is None else [positive]
+    shown, left_out = largest if positive is None else [positive], len(sizes) - len(largest)
+    some = f" The {len(shown)} largest of {len(sizes)} classes are drawn; {left_out} left out." * bool(
+        left_out
+    )
 
     def curves(axes: Any, points: Any, guide: Any = None, **style: Any) -> None:
         if guide:
             axes.plot(*guide, **GUIDE)
         for label, line in zip(shown, LINES, strict=False):
-            # A leading space keeps Matplotlib from hiding a name that starts with an underscore.
-            name = f" {p.outcome.names[label][:18]}" if positive is None else None
+            name = p.outcome.names[label] if positive is None else None
             axes.plot(*map(_thinned, points(p.y == label, p.values[:, label])), label=name, **line, **style)
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 
@@ -52,21 +54,21 @@ def class_charts(p: Predictions, threshold: float | None) -> list[Chart]:
     charts = [
         chart(
             "ROC",
-            "The further above the dotted line, the better the ranking.",
+            f"The further above the dotted line, the better the ranking.{some}",
             lambda axes: curves(axes, roc, diagonal),
             "false positive rate",
             "true positive rate",
         ),
         chart(
             "Precision–recall",
-            "How many of the rows called are right, as more of the class is found.",
+            f"How many of the rows called are right, as more of the class is found.{some}",
             lambda axes: curves(axes, precision_recall, base_rate, drawstyle="steps-post"),
             "recall",
             "precision",
         ),
         chart(
             "Calibration",
-            "On the dotted line, a probability means what it says.",
+            f"On the dotted line, a probability means what it says.{some}",
             lambda axes: curves(axes, calibration, diagonal, marker="o"),
             "predicted probability",
             "share in the class",
@@ -96,14 +98,15 @@ def confusion(p: Predictions) -> dict[str, Any]:
     """Counts of the largest classes, with the others pooled."""
     sizes = np.bincount(p.y, minlength=len(p.outcome.classes))
     kept = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
-    names = [p.outcome.names[label] for label in kept] + ["(others)"] * (len(kept) < len(sizes))
+    others = len(sizes) - len(kept)
+    names = [p.outcome.names[label] for label in kept] + [f"({others} more)"] * bool(others)
     place = np.full(len(sizes), len(kept))
     place[kept] = range(len(kept))
     counts = np.bincount(place[p.y] * len(names) + place[p.decided], minlength=len(names) ** 2)
     return {"names": names, "counts": counts.reshape(len(names), -1).tolist()}
 
 
-def number_charts(p: Predictions) -> list[Chart]:
+def number_charts(p: Predictions, times: pd.Series | None) -> list[Chart]:
     few, residuals = _sampled(p, MOST_POINTS), p.y - p.values
     dots = {"linestyle": "", "marker": ".", "color": BLUE, "alpha": 0.5}
     some = f" A sample of {MOST_POINTS} rows." * (len(few.y) < len(p.y))
@@ -123,7 +126,7 @@ def number_charts(p: Predictions) -> list[Chart]:
         axes.stairs(*np.histogram(residuals, edges), fill=True, color=BLUE)
         axes.axvline(0, **GUIDE)
 
-    return [
+    charts = [
         chart(
             "Actual against predicted",
             f"Perfect is the dotted line.{some}",
@@ -138,11 +141,16 @@ def number_charts(p: Predictions) -> list[Chart]:
             "predicted",
             "actual − predicted",
         ),
+    ]
+    if times is not None:
+        return [_over_time(p, times), *charts]
+    return [
+        *charts,
         chart("Spread of the residuals", "The middle 99%.", spread, "actual − predicted", "rows"),
     ]
 
 
-def over_time(p: Predictions, times: pd.Series) -> Chart:
+def _over_time(p: Predictions, times: pd.Series) -> Chart:
     values = pd.DataFrame({"actual": p.y, "predicted": p.values}).groupby(times.to_numpy()).mean()
     latest = values.iloc[-MOST_POINTS // 2 :]
     caption = f"The latest {len(latest):,} val times" + ", as means over their rows" * (
@@ -153,7 +161,7 @@ def over_time(p: Predictions, times: pd.Series) -> Chart:
         axes.plot(latest.index, latest["actual"], label="actual", color=INK, linewidth=0.9)
         axes.plot(latest.index, latest["predicted"], label="predicted", linewidth=1.2, **LINES[1])
 
-    return chart("Over time", f"{caption}.", draw, "", "", wide=True)
+    return chart("Over time", f"{caption}.", draw, "", p.outcome.column, wide=True)
 
 
 def _sampled(p: Predictions, most: int) -> Predictions:

@@ -1,99 +1,249 @@
-"""A comparison as CSV and as Markdown, and the wording that these share with the terminal."""
+"""A comparison's columns and sentences."""
 
-import re
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+import shlex
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from basefit.comparison.compare import comparison_frame
-from basefit.config.words import spell
-from basefit.errors import count, duration, encodable, figure, listing, printable
-from basefit.runs.files import write_text
+from basefit.comparison.result import Comparison, Diff, Lead, RankedRun, RankedTable
+from basefit.config.words import command
+from basefit.errors import count, duration, figure, listing
+from basefit.runs.result import Bounds, Score
+from basefit.views.next_step import OPEN_TEST, predict_step
+from basefit.views.validation_curve import curve_account, zone_of
+from basefit.views.wording import direction, interval
 
-Document = dict[str, Any]
-MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])")
+STANDINGS = {
+    "worse": "B is worse than A beyond noise",
+    "better": "B is better than A beyond noise",
+    "tie": "A and B tie",
+    "unknown": "The noise cannot be measured",
+}
 
 
-def title(table: Document) -> str:
-    better = "higher" if table["greater_is_better"] else "lower"
-    return f"{listing(table['target'])} in {table['source']}: {table['metric']}, {better} is better"
+class Column(NamedTuple):
+    name: str
+    cell: Callable[[RankedRun, RankedTable], str]
+    is_number: bool = True
+    in_terminal: bool = True
 
 
-def selection_sentence(table: Document) -> str | None:
-    selection, corrected = table["selection"], table["selection_corrected"]
-    if corrected is None or selection["runs"] < 2:
-        return None
-    sound = "" if any(r["run"] == selection["run"] and r["rank"] == 1 for r in table["runs"]) else " sound"
+class Listing(NamedTuple):
+    """A titled table below the rankings."""
+
+    title: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+
+
+def brief(value: Score, scale: Score = 1.0) -> str:
+    """Three decimals beside a score of ordinary size, and else as many as it takes."""
+    if value is None:
+        return "-"
+    if 0 < abs(value) < 0.01 <= abs(scale or 0):
+        return f"{value:.3f}" if abs(value) >= 0.0005 else f"{value:.0e}"
+    return figure(value)
+
+
+def give_or_take(value: Score, ends: Bounds, scale: Score = 1.0) -> str:
+    low, high = ends
+    if value is None or low is None or high is None:
+        return brief(value, scale)
+    return f"{brief(value, scale)}±{brief(max(value - low, high - value), scale)}"
+
+
+def _val(run: RankedRun, _: RankedTable) -> str:
+    raw = give_or_take(run.val, run.interval, run.val)
+    if run.val_corrected is None:
+        return raw
+    return f"*{brief(run.val_corrected, run.val)}{''.join(raw.partition('±')[1:])}"
+
+
+def _behind(lead: Lead, scale: Score) -> str:
+    behind = give_or_take(lead.difference, lead.difference_interval, scale)
+    return "" if lead.relation == "best" else "~" * (not lead.paired) + behind
+
+
+def _verdict(run: RankedRun, table: RankedTable) -> str:
+    # A run's own verdict knows nothing of the other values of a sweep, and so gives way to the curve's.
+    return zone_of(run, table) or (run.verdict + "?" * run.provisional if run.verdict else "-")
+
+
+def _test(run: RankedRun, table: RankedTable) -> str:
+    look = f", look {table.looks[run.run]}" if run.run in table.looks and not run.averaged else ""
     return (
-        f"The best{sound} val is {figure(selection['val'])}; allowing for the luck of picking it "
-        f"from {count(len(table['runs']), 'run')}, expect {figure(corrected)}."
+        "" if run.test is None else f"{figure(run.test)}, val-test gap {brief(run.val_test, run.val)}{look}"
     )
 
 
-def write_csv(document: Document, path: Path) -> None:
-    from basefit.data.export import spreadsheet_safe
-
-    frame = comparison_frame(document).map(
-        lambda value: encodable(spell(value)) if isinstance(value, list) else value
-    )
-    write_text(path, spreadsheet_safe(frame).to_csv(index=False, lineterminator="\n"))
-
-
-def write_markdown(document: Document, path: Path) -> None:
-    blocks = [block for table in document["tables"] for block in _table_blocks(table)]
-    if ranks := document["mean_ranks"]:
-        rows = [(entry["model"], f"{entry['mean_rank']:.2f}", str(entry["tables"])) for entry in ranks]
-        blocks += ["## Mean ranks", _grid(("model", "mean rank", "tables"), rows)]
-    if baseline := document["baseline"]:
-        judged = [(run["run"], run["relation"], _behind(run)) for run in baseline["runs"]]
-        blocks += [f"## Against {_escaped(baseline['run'])}", _grid(("run", "relation", "behind"), judged)]
-    if unfinished := document["unfinished"]:
-        causes = [(run["run"], run["status"], run["error"]) for run in unfinished]
-        blocks += ["## Unfinished", _grid(("run", "status", "cause"), causes)]
-    write_text(path, "\n\n".join(blocks) + "\n")
+COLUMNS = (
+    Column("train", lambda run, _: brief(run.train, run.val)),
+    Column("val", _val),
+    Column("95% interval", lambda run, _: interval(run.interval), in_terminal=False),
+    Column("gap", lambda run, _: brief(run.gap, run.val)),
+    Column("behind", lambda run, _: _behind(run, run.val)),
+    Column("vs", lambda run, _: run.relation, is_number=False),
+    Column("verdict", _verdict, is_number=False),
+    Column("fault", lambda run, _: "! " * bool(run.errors) + ", ".join(run.errors), in_terminal=False),
+    Column("test", _test, in_terminal=False),
+    Column("time", lambda run, _: duration(run.seconds)),
+)
 
 
-def _table_blocks(table: Document) -> list[str]:
-    rows = [_row(run) for run in table["runs"]]
-    used = [name for name in rows[0] if any(row[name] for row in rows)]
-    chosen = [run["label"] for run in table["runs"] if run["run"] == table["recommended"]]
-    advice = f"Recommended: {chosen[0]}. {table['reason']}" if chosen else table["reason"]
-    sentences = filter(None, [*table["notes"], selection_sentence(table), advice])
-    grid = _grid(used, [[row[name] for name in used] for row in rows])
-    return [f"## {_escaped(title(table))}", grid, *map(_escaped, sentences)]
+def cells(table: RankedTable, runs: Sequence[RankedRun]) -> list[dict[str, str]]:
+    """Each run's row, without the columns that are empty throughout."""
+    rows = [{column.name: column.cell(run, table) for column in COLUMNS} for run in runs]
+    used = [column.name for column in COLUMNS if any(row[column.name] for row in rows)]
+    return [{name: row[name] for name in used} for row in rows]
 
 
-def _row(run: Document) -> dict[str, str]:
-    def optional(name: str) -> str:
-        return "" if run[name] is None else figure(run[name])
+def leading_runs(table: RankedTable, most: int) -> list[RankedRun]:
+    """The first `most` (0: all), and any other that is recommended or opened."""
+    named = {table.recommended, *table.looks}
+    return [run for i, run in enumerate(table.runs) if not most or i < most or run.run in named]
 
-    return {
-        "run": run["label"],
-        "train": optional("train"),
-        "val": figure(run["val"]),
-        "val, corrected": optional("val_corrected"),
-        "95% interval": " to ".join(map(figure, run["interval"])),
-        "gap": optional("gap"),
-        "behind the best": "" if run["relation"] == "best" else _behind(run),
-        "relation": run["relation"],
-        "errors": ", ".join(run["errors"]),
-        "verdict": run["verdict"] + " (provisional)" * run["provisional"] if run["verdict"] else "",
-        "test": optional("test"),
-        "val-test gap": optional("val_test"),
-        "time": duration(run["seconds"]),
-        "folder": run["run"],
+
+def title(table: RankedTable) -> str:
+    return f"{listing(table.target)} in {table.source}: {table.metric}, {direction(table.greater_is_better)}"
+
+
+def apart(table: RankedTable) -> list[str]:
+    return [f"Set apart from the first table: other {listing(table.apart)}."] if table.apart else []
+
+
+def legend(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
+    errors = dict.fromkeys(check for run in runs for check in run.errors)
+    averaged = max(len(run.averaged) for run in runs)
+    marks = {
+        "Intervals are 95%. Ties allow for the number of runs.": len(runs) > 1,
+        f"! has a fault ({listing(errors)}): do not trust its score.": errors,
+        "~ ran on other folds than the best, and is compared unpaired.": not all(r.paired for r in runs),
+        "? is provisional: evaluation=quick fits no reference models.": any(
+            _verdict(run, table).endswith("?") for run in runs
+        ),
+        "* was tuned: val allows for the search.": any(run.val_corrected is not None for run in runs),
+        f"Lines are averages of up to {averaged} runs, named by the first.": averaged,
+        "Test scores never rank a run.": any(run.test is not None for run in runs),
     }
+    return [text for text, applies in marks.items() if applies]
 
 
-def _behind(run: Document) -> str:
-    interval = " to ".join(map(figure, run["difference_interval"]))
-    return f"{figure(run['difference'])} ({interval}{'' if run['paired'] else ', unpaired'})"
+def notes(table: RankedTable) -> list[str]:
+    caveats, selection = table.caveats, table.selection
+    found = {
+        f"{count(caveats.unscored, 'run')} with no defined val score come last.": caveats.unscored,
+        f"For {count(caveats.unmeasured, 'run')} the noise cannot be measured: "
+        "a tie there says nothing.": caveats.unmeasured,
+        f"{count(caveats.missing_folds, 'run')} lack a score on some folds; "
+        "differences use the folds in common.": caveats.missing_folds,
+        "Some runs use time-ordered folds and some do not; "
+        "shuffled folds tend to score higher.": caveats.mixed_time_order,
+        "Tuned runs are corrected in their own metric alone, "
+        "so here they may look too good.": caveats.tuned_in_other_metric,
+        f"The best score is not corrected for the pick: {selection.skipped}": selection.skipped,
+        f"The correction for the pick uses the best {selection.runs:,} of {selection.of:,} contenders, "
+        "so it is still a little optimistic.": not selection.skipped and selection.runs < selection.of,
+        f"{caveats.unsuited_metric} does not suit this target, "
+        f"so it keeps {table.metric}.": caveats.unsuited_metric,
+    }
+    return [text for text, applies in found.items() if applies]
 
 
-def _grid(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(_escaped, line)) + " |" for line in lines)
+def remarks(table: RankedTable) -> list[str]:
+    """What to know before the recommendation is followed."""
+    sentences, selection = [*notes(table), *curve_account(table)], table.selection
+    if table.selection_corrected is not None and selection.runs > 1:
+        sound = "" if table.leader.run == selection.run else " sound"
+        sentences.append(
+            f"The best{sound} val is {figure(selection.val)}; allowing for the luck of picking it "
+            f"from {count(len(table.runs), 'run')}, expect {figure(table.selection_corrected)}."
+        )
+    return sentences
 
 
-def _escaped(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
+def recommendation(table: RankedTable) -> str:
+    return f"Recommended: {table.chosen.label}. {reason(table)}" if table.chosen else reason(table)
+
+
+def reason(table: RankedTable) -> str:
+    grounds, chosen = table.grounds, table.chosen
+    if not grounds or not chosen:
+        return "No run has a defined val score. Try another metric with --metric."
+    passed_over = () if chosen.errors else table.leader.errors
+    best = "best sound run" if passed_over else "best"
+    if grounds.candidates == 1:
+        text = "It is the only sound run." if passed_over else "It is the only run."
+    elif grounds.leader:
+        text = (
+            f"It is the simplest run that ties with the {best} ({grounds.leader}), "
+            f"which leads it by {figure(grounds.lead)}."
+        )
+        if grounds.lead_is_clear:
+            text += (
+                f" Between two runs that would be a win; among {grounds.candidates:,} it may be luck."
+                " Run these two on more folds to settle it."
+            )
+        text += " So no model is shown to beat a guess." * (chosen.model == "dummy")
+    elif grounds.ties:
+        # Models are ordered by simplicity, but the values of one parameter are not.
+        text = f"It is the {best}" + (
+            " on val." if table.validation_curve else ", and no run that ties with it is simpler."
+        )
+    elif grounds.all_measured:
+        text = f"It is the {best}, by more than noise."
+    else:
+        text = f"It is the {best}, but the noise cannot be measured."
+    if chosen.errors:
+        return f"{text} But no run is sound: mend its {listing(chosen.errors)} finding before you trust it."
+    if passed_over:
+        return f"{text} Higher scores come with a fault ({listing(passed_over)}) and are passed over."
+    return text
+
+
+def listings(comparison: Comparison) -> list[Listing]:
+    found = []
+    if ranks := comparison.mean_ranks:
+        rows: list[tuple[str, ...]] = [(f"{rank.mean_rank:.2f}", rank.model) for rank in ranks]
+        found.append(
+            Listing(f"Mean rank over {count(ranks[0].tables, 'table')}", ("mean rank", "model"), rows)
+        )
+    if baseline := comparison.baseline:
+        runs = sorted(baseline.runs, key=lambda run: run.relation != "worse")
+        rows = [(run.relation, run.run, f"{_behind(run, baseline.val)} behind") for run in runs]
+        rows += [("not judged", run.run, f"other {listing(run.differs_in)}") for run in baseline.apart]
+        heading = f"Against the baseline {baseline.run} (val {figure(baseline.val)})"
+        found.append(Listing(heading, ("relation", "run", "difference"), rows))
+    if unfinished := comparison.unfinished:
+        rows = [
+            (r.status, r.run, f"{r.error[:600]} {shlex.join(r.overrides)[:600]}".strip()) for r in unfinished
+        ]
+        found.append(Listing(f"Unfinished: {count(len(rows), 'run')}", ("status", "run", "cause"), rows))
+    return found
+
+
+def next_for(table: RankedTable) -> tuple[str, str]:
+    """Why, and the command."""
+    if not (run := table.chosen):
+        return "See what can be run", command("run", "--help")
+    if run.errors or run.external:
+        return "Look at the run", command("show", run.run)
+    why, words = (
+        (OPEN_TEST, ["test", run.run]) if run.test is None and table.rows.test else predict_step(run.run)
+    )
+    return why, command(*words)
+
+
+def next_command(comparison: Comparison) -> str:
+    """For the table with the newest run, which is what the user is working on."""
+    newest = max(
+        comparison.tables, key=lambda t: (bool(t.chosen), max(run.created for run in t.runs)), default=None
+    )
+    return next_for(newest)[1] if newest else command("run", "--help")
+
+
+def standing_of_second(diff: Diff) -> str:
+    if not (second := diff.second):
+        return f"Their scores cannot be compared: they differ in {listing(diff.apart)}."
+    side = "ahead" if (second.difference or 0) < 0 else "behind"
+    lead = give_or_take(second.difference, second.difference_interval).removeprefix("-")
+    method = "paired" if second.paired else "unpaired, on other folds"
+    return f"{STANDINGS[second.relation]}: B is {lead} {side} in {diff.metric} ({method})."

@@ -2,36 +2,37 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from basefit.config.words import merge_overrides, override
 from basefit.runs.folder import snapshot_path
+from basefit.runs.result import RunResult
+
+OPEN_TEST = "Once you have chosen, open the test set"
+RANK = ("See how it ranks", ["compare"])
 
 
-def next_step(result: dict[str, Any]) -> tuple[str, list[str]]:
+def next_step(result: RunResult) -> tuple[str, list[str]]:
     """Why, and the command's words: mend findings first, then the fit, then open the test set."""
-    run = result["run"]
-    if result.get("external"):
-        return "See how it ranks", ["compare"]
-    fixes = [fix for finding in result["findings"] if finding["level"] != "info" for fix in finding["fix"]]
-    if fixes:
+    if result.external:
+        return RANK
+    if fixes := [fix for finding in result.findings if finding.level != "info" for fix in finding.fix]:
         return "Run again with the fixes", repeat_step(result, fixes)
-    if result.get("test_opened"):
-        return "Predict new rows", ["predict", run, "NEW_ROWS.csv", "-o", "predictions.csv"]
-    advised = result["diagnosis"]["try_next"]
-    if advised and result["verdict"] != "good":
-        return "Try the advice", repeat_step(result, advised)
-    if not result["rows"]["test"]:
-        return "See how it ranks", ["compare"]
-    return "Once you have chosen, open the test set", ["test", run]
+    if result.test_opened:
+        return predict_step(result.run)
+    if result.diagnosis and result.diagnosis.try_next and result.verdict != "good":
+        return "Try the advice", repeat_step(result, result.diagnosis.try_next)
+    return (OPEN_TEST, ["test", result.run]) if result.rows.test else RANK
 
 
-def repeat_step(result: dict[str, Any], changes: Sequence[str] = ()) -> list[str]:
+def predict_step(run: str) -> tuple[str, list[str]]:
+    return "Predict new rows", ["predict", run, "NEW_ROWS.csv", "-o", "predictions.csv"]
+
+
+def repeat_step(result: RunResult, changes: Sequence[str] = ()) -> list[str]:
     """The words that make the run again."""
-    flags, own = result["flags"], result["overrides"]
-    if result.get("from_frame"):
+    own: Sequence[str] = result.overrides
+    if result.from_frame:
         # No command line can name a DataFrame, so its snapshot stands in.
-        name = result["table"].get("snapshot", result["table"]["hash"])
-        snapshot = snapshot_path(Path(result["config"]["outputs"]), name)
+        snapshot = snapshot_path(Path(result.config.outputs), result.table.snapshot or result.table.hash)
         own = merge_overrides(own, [override("dataset.path", snapshot)])
-    return ["run", *flags, *merge_overrides(own, changes)]
+    return ["run", *result.flags, *merge_overrides(own, changes)]

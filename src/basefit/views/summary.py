@@ -1,158 +1,230 @@
-"""The labelled lines of a run's summary."""
+"""A run's summary as labelled lines. One that is added to `conclusions` shows in every output."""
 
 import shlex
 from collections import Counter
-from typing import Any
+from collections.abc import Iterable
+from statistics import fmean
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from basefit.errors import count, figure, listing
+from basefit.findings import Finding
+from basefit.runs.folder import RunFolder
+from basefit.runs.ledger import count_looks
+from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score
+from basefit.views.notes import run_notes
+from basefit.views.wording import direction, interval, percent, score, shortened
 
-Line = tuple[str, str]
-Result = dict[str, Any]
 LEVEL_LABELS = {"error": "ERROR", "warning": "Warning", "info": "Info"}
+STRATA_HEADER = ("overall", "train", "val", "test", "random")
 EVERYTHING = 10**9
 
 
-def data(result: Result, full: bool) -> list[Line]:
-    rows, features = result["rows"], result["features"]
-    columns = listing(dict.fromkeys(head["column"] for head in result["heads"]), 4)
-    positive = f", positive class {result['positive']}" if result["task"] == "binary" else ""
-    kinds = Counter(features["used"].values())
+class Line(NamedTuple):
+    label: str
+    text: str
+
+
+class Figure(NamedTuple):
+    value: str
+    detail: str
+
+
+def as_of_now(folder: RunFolder) -> RunResult:
+    """A sealed run with the looks that other runs have taken since it was made."""
+    result = folder.typed
+    looks = 0 if result.test_opened else count_looks(folder.outputs, result.table.target_hash)
+    return replace(result, test_looks=looks) if looks > result.test_looks else result
+
+
+def summary_lines(result: RunResult, full: bool) -> list[Line]:
+    return [
+        *setting(result, full),
+        *_strata(result, full),
+        *finding_lines(result.findings),
+        *_scores(result, full),
+        *_breakdowns(result, full),
+        *([Line("Test", " ".join(figures(result)["test"]))] if result.test_opened else []),
+        *conclusions(result),
+    ]
+
+
+def setting(result: RunResult, full: bool = False) -> list[Line]:
+    """How the table was understood and split."""
+    rows, kinds = result.rows, Counter(result.features.used.values())
     used = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
     if full:
         used = "; ".join(
-            f"{k}: {', '.join(n for n, own in features['used'].items() if own == k)}" for k in kinds
+            f"{k}: {', '.join(n for n, own in result.features.used.items() if own == k)}" for k in kinds
         )
-    if left_out := [f"{name} ({why})" for name, why in features["excluded"].items()]:
+    if left_out := [f"{name} ({why})" for name, why in result.features.excluded.items()]:
         used += f". Left out: {listing(left_out, EVERYTHING if full else 4)}"
-    test = (
-        f"{rows['test']:,} test" + ("" if result.get("test_opened") else " (sealed)")
-        if rows["test"]
-        else "no test"
-    )
+    sealed = "" if result.test_opened else f" (sealed{_earlier_looks(result)})"
+    test = f"{rows.test:,} test{sealed}" if rows.test else "no test"
     return [
-        (
-            "Data",
-            f"{result['table']['source']}, {count(rows['total'], 'row')} -> "
-            f"{columns} ({result['task']}{positive})",
+        Line(
+            "Data", f"{result.table.source}, {count(rows.total, 'row')} -> {targets(result)} ({task(result)})"
         ),
-        ("Features", used),
-        ("Split", f"{result['split']['description']}; {rows['train']:,} train, {rows['val']:,} val, {test}"),
+        Line("Features", used),
+        Line("Split", f"{result.split.description}; {rows.train:,} train, {rows.val:,} val, {test}"),
+        *(Line("Note", note) for note in run_notes(result)),
     ]
 
 
-def notes(result: Result) -> list[Line]:
-    table = result["table"]
-    sealed = [] if result.get("test_opened") else table["sealed_notes"]
-    return [("Note", note) for note in dict.fromkeys([*sealed, *table["notes"], *result["notes"]])]
+def targets(result: RunResult) -> str:
+    return listing(dict.fromkeys(shortened(head.column, 60) for head in result.heads), 4)
 
 
-def strata(result: Result, full: bool) -> list[Line]:
-    table = result["split"]["strata"]
-    if not table or not (full or result["config"]["splitter"]["stratify"] is not True):
-        return []
-    parts = ("overall", "train", "val", "test", "random")
-    shown = [f"{'':<24}" + "".join(f"{part:>9}" for part in parts)]
-    for row in table[: EVERYTHING if full else 6]:
-        shares = "".join(f"{'-':>9}" if row[part] is None else f"{row[part]:>9.1%}" for part in parts)
-        shown.append(f"{str(row['stratum'])[:23]:<24}{shares}")
-    return [("Strata", "\n".join(shown))]
+def task(result: RunResult) -> str:
+    named = result.positive is not None and len(result.heads) == 1
+    return f"{result.task}, positive class {result.positive}" if named else result.task
 
 
-def findings(result: Result, levels: tuple[str, ...]) -> list[Line]:
-    return [
-        (LEVEL_LABELS[f["level"]], f"{f['check']}: {f['message']}")
-        for f in result["findings"]
-        if f["level"] in levels
-    ]
+def head_name(result: RunResult, head: HeadScores) -> str:
+    """A forecast's step goes by its distance from the newest value that is known."""
+    return f"{result.config.target.horizon + int(head.name) - 1} ahead" if result.is_forecast else head.name
 
 
-def scores(result: Result, full: bool) -> list[Line]:
-    own, gaps, folds = result["scores"], result["gaps"], len(result["folds"])
-    headline = f"val {figure(own['val'])} {_interval(result['interval'])}"
-    if own.get("val_corrected") is not None:
-        headline = f"val {figure(own['val_corrected'])} corrected for tuning; raw {headline}"
-    direction = "" if result["greater_is_better"] else " (lower is better)"
-    shown = [f"{result['model']}, {result['metric']}{direction}: {headline}"]
-    for finding in result["findings"]:
-        if finding.get("score_if_fixed") is not None and finding["level"] != "info":
-            shown.append(f"val {figure(finding['score_if_fixed'])} with {shlex.join(finding['fix'])}")
-    detail = [f"dummy {figure(own['dummy'])}"]
-    if own["train"] is not None:
-        detail = [f"train {figure(own['train'])}", f"gap {figure(gaps['train_val'])}", *detail]
-    if result["spread"]["val"] is not None:
-        detail.append(f"fold sd {figure(result['spread']['val'])}")
-    if result["folds_defined"] < folds:
-        detail.append(
-            f"undefined in {folds - result['folds_defined']}: "
-            f"the mean covers {result['folds_defined']} of {folds} folds"
-        )
-    if result.get("threshold") is not None:
-        detail.append(f"threshold {figure(result['threshold'])}")
-    found = [("Score", text) for text in dict.fromkeys([*shown, ", ".join(detail)])]
-    if asked := [
-        name for name in result["metrics"] if full or name in result["config"]["evaluation"]["metrics"]
-    ]:
-        found.append(("Score", ", ".join(_metric(name, result["metrics"][name], folds) for name in asked)))
-    if result.get("test_opened"):
-        test = (
-            f"{figure(own['test'])} {_interval(result['test_interval'])}, "
-            f"val-test gap {figure(gaps['val_test'])}"
-        )
-        found += [
-            ("Test", f"{test}, look {result['test_looks']}"),
-            ("Test", result["test_gap"]["explanation"]),
-        ]
-    if tuning := result.get("tuning"):
-        gain = f"gain {figure(tuning['gain'])} over the defaults: {shlex.join(tuning['overrides'])}"
-        found.append(("Tuned", gain if tuning["overrides"] else "no trial beat the defaults"))
-    return found
+def finding_lines(findings: Iterable[Finding]) -> list[Line]:
+    return [Line(LEVEL_LABELS[found.level], f"{found.check}: {found.message}") for found in findings]
 
 
-def breakdowns(result: Result, full: bool) -> list[Line]:
-    most, found = EVERYTHING if full else 8, []
-    if len(result["heads"]) > 1:
-        label = "Steps" if result["task"] == "forecast" else "Outputs"
-        found.append(
-            (label, listing((f"{head['name']}: {figure(head['val'])}" for head in result["heads"]), most))
-        )
-    if segments := result.get("segments"):
-        each = (f"{s['segment']}: {figure(s['val'])} ({count(s['rows'], 'row')})" for s in segments)
-        found.append(("Segments", listing(each, most)))
-    if importance := result.get("importance"):
-        found.append(
-            (
-                "Top",
-                listing(
-                    (f"{i['feature']} {i['importance']:.0%}" for i in importance[: 20 if full else 4]), 20
-                ),
-            )
-        )
-    if full:
-        found += [("Skipped", f"{check}: {why}") for check, why in result.get("audit_skipped", {}).items()]
-    return found
+def if_fixed(finding: Finding) -> str:
+    """The score that a finding's fix gives."""
+    return "" if finding.score_if_fixed is None else f"val {figure(finding.score_if_fixed)} with"
 
 
-def verdict(result: Result, full: bool) -> list[Line]:
-    if not (diagnosis := result.get("diagnosis")):
-        return []
-    word = result["verdict"] + (" (provisional)" if diagnosis["provisional"] else "")
-    unsound = any(finding["level"] == "error" for finding in result["findings"])
-    found = [("Verdict", f"{word}{', but mend the error first' * unsound}. {diagnosis['explanation']}")]
-    if len(diagnosis["headroom"]) > 1:
-        found.append(("Headroom", ", ".join(f"{n} {figure(s)}" for n, s in diagnosis["headroom"].items())))
-    if diagnosis["try_next"] and not unsound:
-        found.append(("Try", shlex.join(diagnosis["try_next"])))
-    parts = ("learning_curve", "bias_variance", "permutation_importance")
-    return found + [("Thorough", result[part]["summary"]) for part in parts if result.get(part)]
+def trust(result: RunResult) -> Line:
+    """How far the score can be trusted, labelled with the gravest finding's level."""
+    levels = Counter(finding.level for finding in result.findings)
+    if levels["error"]:
+        return Line("error", "✕ Do not trust this score.")
+    if warnings := levels["warning"]:
+        these = "this warning" if warnings == 1 else "these warnings"
+        return Line("warning", f"! Settle {these} before you trust this score.")
+    if result.associations is None:
+        return Line("sound", "? This run was not audited for leaks. evaluation=standard does that.")
+    holds = "It holds if every feature is known at prediction time."
+    return Line("sound", f"✓ No check found a reason to distrust this score. {holds}")
 
 
-def _interval(ends: list[float | None] | None) -> str:
-    return "[no interval]" if not ends or None in ends else f"[95%: {figure(ends[0])} to {figure(ends[1])}]"
-
-
-def _metric(name: str, own: dict[str, Any], folds: int) -> str:
-    covered = own.get("folds_defined", folds)
-    partly = f" ({covered} of {folds} folds)" if 0 < covered < folds else ""
-    return f"{name} {figure(own['val'])}{partly}" + (
-        "" if own.get("test") is None else f" (test {figure(own['test'])})"
+def figures(result: RunResult) -> dict[str, Figure]:
+    scores, gaps = result.scores, result.gaps
+    val = Figure(figure(scores.val), _bracketed(result.interval))
+    if scores.val_corrected is not None:
+        val = Figure(figure(scores.val_corrected), f"corrected for tuning; raw val {' '.join(val)}")
+    test = Figure(
+        "sealed" if result.rows.test else "none", count(result.rows.test, "row") + _earlier_looks(result)
     )
+    if result.test_opened:
+        gap = f"val-test gap {figure(gaps.val_test)}, look {result.test_looks}"
+        test = Figure(figure(scores.test), f"{_bracketed(result.test_interval)}, {gap}")
+    return {
+        "val": val,
+        "dummy": Figure(figure(scores.dummy), direction(result.greater_is_better)),
+        "train": Figure(score(scores.train), f"gap {score(gaps.train_val)}"),
+        "test": test,
+    }
+
+
+def strata_rows(result: RunResult) -> list[tuple[str, ...]]:
+    return [
+        (str(own.stratum), *map(percent, (own.overall, own.train, own.val, own.test, own.random)))
+        for own in result.split.strata
+    ]
+
+
+def naive_scores(result: RunResult) -> dict[str, Score]:
+    """A forecast's naive rivals by name, over all steps. Runs that predate these know only the dummy."""
+    if not (names := result.heads[0].naive):
+        named = (result.model_details or {}).get("naive") or ["the better naive forecast"]
+        return {" or ".join(named): result.scores.dummy} if result.is_forecast else {}
+    steps = {name: [(head.naive or {}).get(name) for head in result.heads] for name in names}
+    return {name: None if None in own else fmean(v or 0 for v in own) for name, own in steps.items()}
+
+
+def conclusions(result: RunResult) -> list[Line]:
+    lines, folds = [], len(result.folds)
+    if result.test_gap:
+        lines.append(Line("Test", result.test_gap.explanation))
+    if result.folds_defined < folds:
+        covered = f"the mean covers {result.folds_defined} of {folds} folds"
+        lines.append(Line("Folds", f"undefined in {folds - result.folds_defined}: {covered}"))
+    if naive := naive_scores(result):
+        lines.append(Line("Naive", _named_scores(naive)))
+    if tuning := result.tuning:
+        gain = f"gain {figure(tuning.gain)} over the defaults: {shlex.join(tuning.overrides)}"
+        lines.append(Line("Tuned", gain if tuning.overrides else "no trial beat the defaults"))
+    if diagnosis := result.diagnosis:
+        unsound = any(finding.level == "error" for finding in result.findings)
+        caution = " (provisional)" * diagnosis.provisional + ", but mend the error first" * unsound
+        lines.append(Line("Verdict", f"{result.verdict}{caution}. {diagnosis.explanation}"))
+        if len(diagnosis.headroom) > 1:
+            lines.append(Line("Headroom", _named_scores(diagnosis.headroom)))
+        if diagnosis.try_next and not unsound:
+            lines.append(Line("Try", shlex.join(diagnosis.try_next)))
+    studies = (result.learning_curve, result.bias_variance, result.permutation_importance)
+    return lines + [Line("Thorough", study.summary) for study in studies if study]
+
+
+def _strata(result: RunResult, full: bool) -> list[Line]:
+    if not result.split.strata or not (full or result.config.splitter.stratify is not True):
+        return []
+    rows = [("", *STRATA_HEADER), *strata_rows(result)[: EVERYTHING if full else 6]]
+    shown = (f"{shortened(name, 23):<24}" + "".join(f"{own:>9}" for own in shares) for name, *shares in rows)
+    return [Line("Strata", "\n".join(shown))]
+
+
+def _scores(result: RunResult, full: bool) -> list[Line]:
+    own, better = figures(result), "" if result.greater_is_better else f" ({direction(False)})"
+    shown = [f"{result.model}, {result.metric}{better}: val {' '.join(own['val'])}"]
+    shown += [
+        f"{if_fixed(f)} {shlex.join(f.fix)}" for f in result.findings if if_fixed(f) and f.level != "info"
+    ]
+    details = {
+        f"train {', '.join(own['train'])}": result.scores.train is not None,
+        f"dummy {own['dummy'].value}": True,
+        f"fold sd {figure(result.spread.val)}": result.spread.val is not None,
+        f"threshold {figure(result.threshold)}": result.threshold is not None,
+    }
+    shown.append(", ".join(text for text, known in details.items() if known))
+    if asked := [name for name in result.metrics if full or name in result.config.evaluation.metrics]:
+        shown.append(", ".join(_metric(name, result.metrics[name], len(result.folds)) for name in asked))
+    return [Line("Score", text) for text in dict.fromkeys(shown)]
+
+
+def _breakdowns(result: RunResult, full: bool) -> list[Line]:
+    heads = result.heads if len(result.heads) > 1 else ()
+    strongest = (result.importance or ())[: 20 if full else 4]
+    parts = {
+        "Steps" if result.is_forecast else "Outputs": [
+            f"{shortened(head_name(result, head), 40)}: {figure(head.val)}" for head in heads
+        ],
+        "Segments": [
+            f"{shortened(own.segment, 30)}: {figure(own.val)} ({count(own.rows, 'row')})"
+            for own in result.segments
+        ],
+        "Top": [f"{shortened(own.feature, 50)} {own.importance or 0:.0%}" for own in strongest],
+    }
+    lines = [Line(label, listing(each, EVERYTHING if full else 8)) for label, each in parts.items() if each]
+    return lines + [
+        Line("Skipped", f"{name}: {why}") for name, why in (result.audit_skipped or {}).items() if full
+    ]
+
+
+def _earlier_looks(result: RunResult) -> str:
+    return f"; {count(result.test_looks, 'earlier look')}" if result.test_looks and result.rows.test else ""
+
+
+def _bracketed(ends: Bounds | None) -> str:
+    return f"[{'95%: ' if ends and None not in ends else ''}{interval(ends)}]"
+
+
+def _named_scores(scores: dict[str, Score]) -> str:
+    return ", ".join(f"{name} {figure(value)}" for name, value in scores.items())
+
+
+def _metric(name: str, own: MetricScores, folds: int) -> str:
+    partly = f" ({own.folds_defined} of {folds} folds)" if 0 < own.folds_defined < folds else ""
+    return f"{name} {figure(own.val)}{partly}" + ("" if own.test is None else f" (test {figure(own.test)})")

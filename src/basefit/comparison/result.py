@@ -1,0 +1,175 @@
+"""A comparison as a type. `compare --json` is these fields, with the sentences that views/ makes of them."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from basefit.runs.result import Bounds, RowCounts, Score
+
+Relation = Literal["best", "better", "tie", "worse", "unknown"]
+Zone = Literal["underfits", "fits", "overfits", "no signal"]
+
+
+def defined(number: float) -> Score:
+    return None if number != number else float(number)
+
+
+class Lead(Struct):
+    """How far a run is behind a reference run."""
+
+    relation: Relation
+    difference: Score
+    difference_interval: Bounds
+    p_value: float
+    paired: bool
+
+
+class JudgedRun(Lead):
+    run: str
+
+
+class RankedRun(JudgedRun):
+    rank: int
+    name: str | None
+    model: str
+    label: str
+    differs: dict[str, Any]
+    train: Score
+    val: Score
+    val_corrected: Score
+    interval: Bounds
+    gap: Score
+    verdict: str | None
+    provisional: bool
+    errors: tuple[str, ...]
+    tuned: bool
+    external: bool
+    seconds: float | None
+    created: str
+    test: Score
+    val_test: Score
+    averaged: list[str]
+
+
+class Selection(Struct, omit_defaults=True):
+    """How the best score was corrected for having been picked."""
+
+    run: str
+    val: Score
+    runs: int  # resampled
+    of: int  # contenders
+    draws: int | None = None
+    skipped: str | None = None  # why it was not
+
+
+class Grounds(Struct):
+    """How the recommended run stands among the sound runs."""
+
+    candidates: int
+    ties: int  # with the best of them, besides itself
+    all_measured: bool
+    leader: str | None  # the best one's model, if a simpler run is recommended
+    lead: Score
+    lead_is_clear: bool  # it would be a win between these two alone
+
+
+class Caveats(Struct):
+    unscored: int  # runs, like the next two
+    unmeasured: int
+    missing_folds: int
+    mixed_time_order: bool
+    tuned_in_other_metric: bool
+    unsuited_metric: str | None = None
+
+
+class SweptValue(Struct):
+    value: float | None
+    run: str
+    interval: Bounds | None
+    train: float
+    val: float
+    zone: Zone
+
+
+class ValidationCurve(Struct):
+    parameter: str
+    metric: str
+    greater_is_better: bool
+    best: float | None
+    points: list[SweptValue]
+
+
+class RankedTable(Struct):
+    """Runs whose scores mean the same."""
+
+    metric: str
+    greater_is_better: bool
+    source: str
+    task: str
+    target: list[str]
+    rows: RowCounts
+    split: str
+    recommended: str | None
+    selection_corrected: Score
+    selection: Selection
+    differs: list[str]
+    runs: list[RankedRun]
+    validation_curve: ValidationCurve | None
+    apart: list[str]  # what sets it apart from the first table
+    # The JSON has `reason` and `notes` in place of these.
+    grounds: Grounds | None
+    caveats: Caveats
+    looks: dict[str, int]  # which look at the test set each opened run was
+
+    @property
+    def chosen(self) -> RankedRun | None:
+        return next((run for run in self.runs if run.run == self.recommended), None)
+
+    @property
+    def leader(self) -> RankedRun:
+        return min(self.runs, key=lambda run: run.rank)
+
+
+class Unfinished(Struct):
+    run: str
+    status: str
+    error: str
+    overrides: tuple[str, ...] = ()
+
+
+class MeanRank(Struct):
+    model: str
+    mean_rank: float
+    tables: int
+
+
+class UnjudgedRun(Struct):
+    run: str
+    differs_in: list[str]
+
+
+class Baseline(Struct):
+    run: str
+    val: float
+    runs: list[JudgedRun]
+    apart: list[UnjudgedRun]
+
+
+class Comparison(Struct):
+    format: int
+    tables: list[RankedTable]
+    unfinished: list[Unfinished]
+    mean_ranks: list[MeanRank]
+    baseline: Baseline | None
+
+
+class Diff(Struct):
+    """Two runs. Each dict holds the first's value and the second's."""
+
+    runs: list[str]
+    metric: str
+    config: dict[str, list[Any]]
+    features: dict[str, list[Any]]
+    scores: dict[str, list[Any]]
+    apart: list[str]
+    second: Lead | None

@@ -1,0 +1,52 @@
+"""What a sweep of one number says about the value to pick."""
+
+from itertools import groupby
+
+from basefit.comparison.result import RankedRun, RankedTable, ValidationCurve
+from basefit.errors import figure, listing
+
+
+def label(value: float | None) -> str:
+    return "null" if value is None else f"{value:g}"
+
+
+def zone_of(run: RankedRun, table: RankedTable) -> str | None:
+    curve = table.validation_curve
+    if not curve or curve.parameter not in run.differs:
+        return None
+    return next((point.zone for point in curve.points if point.value == run.differs[curve.parameter]), None)
+
+
+def curve_summary(curve: ValidationCurve) -> str:
+    top = next(point for point in curve.points if point.value == curve.best)
+    if top.zone == "no signal":
+        return f"At no value does the model beat the dummy beyond noise, not even at {label(top.value)}."
+    spans: dict[str, list[str]] = {}
+    for zone, (first, *rest) in groupby(curve.points, lambda point: point.zone):
+        spans.setdefault(zone, []).append(" to ".join(label(end.value) for end in (first, *rest[-1:])))
+    zones = "; ".join(f"{zone} at {', '.join(where)}" for zone, where in spans.items())
+    name = curve.parameter.rpartition(".")[2]
+    return f"{name} {zones}. Val is best at {label(top.value)} ({figure(top.val)})."
+
+
+def curve_account(table: RankedTable) -> list[str]:
+    """The curve's summary, and why the ranking or the chosen run's verdict may seem to say otherwise."""
+    if not (curve := table.validation_curve):
+        return []
+    relations = {run.run: run.relation for run in table.runs}
+
+    def values(relation: str, *zones: str) -> str:
+        return listing(
+            label(p.value) for p in curve.points if relations.get(p.run) == relation and p.zone in zones
+        )
+
+    sentences = [curve_summary(curve)]
+    if unproven := values("tie", "overfits", "underfits"):
+        sentences.append(
+            f"A tie at {unproven} is no reason to pick it: it trails, only too noisily to prove."
+        )
+    if close := values("worse", "fits"):
+        sentences.append(f"At {close} val is measurably worse, but still in the range that fits.")
+    if (chosen := table.chosen) and chosen.verdict in ("overfit", "underfit"):
+        sentences.append(f"Fits means among these values: the best one's own verdict is {chosen.verdict}.")
+    return [" ".join(sentences)]

@@ -1,0 +1,25 @@
+"""Single values in words."""
+
+from basefit.errors import figure
+from basefit.runs.result import Bounds, Score
+
+
+def interval(ends: Bounds | None) -> str:
+    return "no interval" if not ends or None in ends else f"{figure(ends[0])} to {figure(ends[1])}"
+
+
+def direction(greater_is_better: bool) -> str:
+    return f"{'higher' if greater_is_better else 'lower'} is better"
+
+
+def score(value: Score) -> str:
+    return "-" if value is None else figure(value)
+
+
+def percent(share: Score) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def shortened(text: str, most: int = 200) -> str:
+    """Cut in the middle, since long names mostly differ at one end."""
+    return text if len(text) <= most else f"{text[: most // 2 - 2]}...{text[-(most // 2 - 1) :]}"
