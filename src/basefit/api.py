@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from basefit.errors import BasefitError, RunFailed, printable
 from basefit.files import disk_faults
 from basefit.runs.finding import find_runs, resolve
 from basefit.runs.folder import RunFolder, is_sweep
+from basefit.runs.result import RunResult
 
 if TYPE_CHECKING:
     import numpy as np
@@ -97,18 +99,16 @@ class Run:
         return predictor
 
     def __repr__(self) -> str:
-        result = self.result
-        if result["status"] != "ok":
-            return f"Run({str(self.path)!r}, status={result['status']!r})"
-        return (
-            f"Run({str(self.path)!r}, {result['metric']}={result['scores']['val']:.4g}, "
-            f"verdict={result['verdict']!r})"
-        )
+        record = self._folder.record
+        if not isinstance(record, RunResult):
+            return f"Run({str(self.path)!r}, status={record.status!r})"
+        score = math.nan if record.scores.val is None else record.scores.val
+        return f"Run({str(self.path)!r}, {record.metric}={score:.4g}, verdict={record.verdict!r})"
 
     def _repr_html_(self) -> str | None:
         from basefit.report.run import notebook_html
 
-        return notebook_html(self._folder) if self.result["status"] == "ok" else None
+        return notebook_html(self._folder) if self._folder.record.status == "ok" else None
 
 
 def run(*overrides: str, data: pd.DataFrame | None = None) -> Run:
@@ -117,22 +117,23 @@ def run(*overrides: str, data: pd.DataFrame | None = None) -> Run:
 
     from basefit.config.compose import Request, plan
     from basefit.pipeline.gates import require_no_errors
-    from basefit.pipeline.run import run_job
     from basefit.pipeline.session import Session
+    from basefit.pipeline.start import run_alone
 
     if not all(isinstance(override, str) for override in overrides):
         raise BasefitError('Overrides are strings, such as "target.column=price". Pass a table as data=.')
     if data is not None and not isinstance(data, pd.DataFrame):
         raise BasefitError(f"data= must be a pandas DataFrame, not {type(data).__name__}.")
     with disk_faults():
-        planned = plan(Request(overrides))
+        session = Session(data)
+        planned = plan(Request(overrides), session.columns)
         if planned.sweep:
             raise BasefitError(
                 "This config is a sweep. Start it with `basefit run`, or call run() once for each job."
             )
-        folder = run_job(planned.jobs[0], Session(data))
-    if folder.result["status"] != "ok":
-        raise RunFailed(f"The run {folder.path} failed: {folder.result['error']}")
+        folder = run_alone(planned.jobs[0], session)
+    if folder.record.status != "ok":
+        raise RunFailed(f"The run {folder.path} failed: {folder.record.error}")
     require_no_errors([folder])
     return Run(folder.path)
 
@@ -144,9 +145,8 @@ def load(path: str | os.PathLike[str] = "latest", outputs: str | Path = "outputs
         from basefit.pipeline.choose import recommended_run
 
         folder = recommended_run(folder.path)
-    loaded = Run(folder.path)
-    loaded.result  # noqa: B018  (a damaged folder is refused now, not at first use)
-    return loaded
+    folder.record  # noqa: B018  (a damaged folder is refused now, not at first use)
+    return Run(folder.path)
 
 
 def compare(

@@ -4,6 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
+from basefit.cli.run import columns_of
 from basefit.config.words import command, override
 from basefit.errors import BasefitError, printable
 from basefit.runs.files import json_line, write_text
@@ -33,7 +34,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise BasefitError(f"{path} exists already. Choose another --name, or replace it with --force.")
     check_export(path, arguments.outputs, inputs=[arguments.file])
     given = (override("dataset.path", arguments.file), override("target.column", arguments.target))
-    config = plan(Request((*given, *arguments.overrides))).jobs[0].config
+    config = plan(Request((*given, *arguments.overrides)), columns_of).jobs[0].config
     require_storable(plain(config))
     write_text(path, dataset_yaml(config))
     follow = command("run", f"dataset={path.stem}")

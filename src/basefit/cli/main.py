@@ -48,11 +48,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _execute(argv: list[str]) -> int:
+    if {"-sc", "--shell-completion"} & set(argv):
+        from basefit.cli.completion import answer
+
+        return answer(argv, COMMANDS, _parser)
     name, words = _command(argv)
-    module = import_module(f"basefit.cli.{name}")
-    parser = _parser(name)
-    module.add_arguments(parser)
-    return int(module.execute(parser.parse_intermixed_args(words if name == "run" else map(_as_flag, words))))
+    arguments = _parser(name).parse_intermixed_args(words if name == "run" else map(_as_flag, words))
+    return int(import_module(f"basefit.cli.{name}").execute(arguments))
 
 
 def console_script() -> NoReturn:
@@ -98,6 +100,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="write JSON alone to standard output")
     default = None if name == "run" else "outputs"
     parser.add_argument("--outputs", default=default, metavar="FOLDER", help="where runs are kept (outputs)")
+    import_module(f"basefit.cli.{name}").add_arguments(parser)
     return parser
 
 

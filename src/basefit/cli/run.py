@@ -10,6 +10,7 @@ from basefit.runs.folder import RunFolder
 
 if TYPE_CHECKING:
     from basefit.config.compose import Plan
+    from basefit.config.schema import Config
 
 INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="one more folder of config files",
     )
+    add("-sc", "--shell-completion", action="store_true", help="tab completion: install=bash, zsh or fish")
     add("-cn", "--config-name", default="basefit", metavar="NAME", help="the root config")
 
 
@@ -48,15 +50,15 @@ def execute(arguments: argparse.Namespace) -> int:
     multirun = arguments.multirun or arguments.resume
     request = Request(tuple(overrides), multirun, arguments.config_dir, arguments.config_name)
     if arguments.cfg or arguments.info:
-        print(describe(request, arguments.cfg, arguments.package, arguments.info), end="")
+        print(describe(request, arguments.cfg, arguments.package, arguments.info, columns_of), end="")
         return 0
-    planned = plan(request)
+    planned = plan(request, columns_of)
     runs = _sweep(planned, arguments) if planned.sweep else [_one(planned, arguments)]
-    if failed := [run for run in runs if run.result["status"] != "ok"]:
+    if failed := [run for run in runs if run.record.status != "ok"]:
         causes = "".join(
-            f"\n  {run.path} ({' '.join(run.result['overrides'])}): {run.result['error']}" for run in failed
+            f"\n  {run.path} ({' '.join(run.record.overrides)}): {run.record.error}" for run in failed
         )
-        lone = f"The run {failed[0].path} failed: {failed[0].result['error']}"
+        lone = f"The run {failed[0].path} failed: {failed[0].record.error}"
         raise RunFailed(
             f"{len(failed)} of {count(len(runs), 'job')} failed:{causes}" if planned.sweep else lone
         )
@@ -66,15 +68,22 @@ def execute(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def columns_of(config: "Config") -> list[str]:
+    """Imports late, since few commands need the table to be composed."""
+    from basefit.pipeline.session import Session
+
+    return Session().columns(config)
+
+
 def _one(planned: "Plan", arguments: argparse.Namespace) -> RunFolder:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
-    from basefit.pipeline.run import run_job
     from basefit.pipeline.session import Session
+    from basefit.pipeline.start import run_alone
 
     with working() as progress:
-        folder = run_job(planned.jobs[0], Session(progress=progress))
-    if arguments.json or folder.result["status"] == "ok":
+        folder = run_alone(planned.jobs[0], Session(progress=progress))
+    if arguments.json or folder.record.status == "ok":
         print_run(folder, arguments.json)
     return folder
 
@@ -93,7 +102,7 @@ def _sweep(planned: "Plan", arguments: argparse.Namespace) -> list[RunFolder]:
             print(json_line(run.result), file=out, flush=True)
         if not sys.stderr.isatty():
             print(
-                printable(f"[{len(ended)}/{len(planned.jobs)}] {run.path} {run.result['status']}"),
+                printable(f"[{len(ended)}/{len(planned.jobs)}] {run.path} {run.record.status}"),
                 file=sys.stderr,
             )
 
@@ -101,6 +110,6 @@ def _sweep(planned: "Plan", arguments: argparse.Namespace) -> list[RunFolder]:
         sweep = run_sweep(planned, Session(progress=progress), arguments.resume, finished)
     if arguments.resume:
         print(printable(f"{sweep.path}: {count(sweep.skipped, 'finished job')} skipped."), file=sys.stderr)
-    if not arguments.json and any(run.result["status"] == "ok" for run in sweep.runs):
+    if not arguments.json and any(run.record.status == "ok" for run in sweep.runs):
         print_sweep(sweep.runs)
     return list(sweep.runs)

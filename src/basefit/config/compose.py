@@ -2,24 +2,35 @@
 
 import copy
 import itertools
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra._internal.hydra import Hydra
+from hydra.core.config_loader import ConfigLoader
 from hydra.types import RunMode
-from omegaconf import OmegaConf, open_dict
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf import OmegaConf
 
-from basefit.config.hydra_state import config_loader
+from basefit.config import hydra_settings
+from basefit.config.hydra_settings import HydraSettings
+from basefit.config.hydra_state import config_loader, show_info
+from basefit.config.interpolation import resolved, with_names_escaped
+from basefit.config.model_target import MODEL_KEYS, with_arguments_as_params, without_target
 from basefit.config.options import option_files
-from basefit.config.overrides import Setting, parse_override
+from basefit.config.overrides import Setting, check_size, key_of, parse_override
 from basefit.config.schema import Config, Model
-from basefit.config.validate import build, plain
+from basefit.config.user_code import working_directory_importable
+from basefit.config.validate import build, plain, unknown_key
+from basefit.config.words import escape, map_text
 from basefit.errors import BasefitError
+from basefit.migrations import current_config
+
+# The names of the columns in a config's table.
+ColumnsOf = Callable[[Config], Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -29,66 +40,150 @@ class Request:
     config_dir: str | None = None
     config_name: str = "basefit"
 
-    @property
-    def flags(self) -> tuple[str, ...]:
-        folder = ("--config-dir", self.config_dir) if self.config_dir else ()
-        return folder + (("--config-name", self.config_name) if self.config_name != "basefit" else ())
-
 
 @dataclass(frozen=True)
 class Job:
     config: Config
     overrides: tuple[str, ...]
-    flags: tuple[str, ...] = ()
+    base: Request = Request(())  # what else it takes to compose the job again
+    hydra: HydraSettings = field(default_factory=HydraSettings)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        folder, name = self.base.config_dir, self.base.config_name
+        named = ("--config-name", name) if name != "basefit" else ()
+        return (*(("--config-dir", folder) if folder else ()), *named, *self.base.overrides)
 
 
 @dataclass(frozen=True)
 class Plan:
     jobs: tuple[Job, ...]
     sweep: bool
-    launcher: dict[str, Any] | None  # None: run the jobs here, one after another
 
 
-class _Quoted(str):
-    """Text that YAML must not retype."""
-
-
-class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-    """Writes `_Quoted` text in quotes where a reader could take it for something else."""
-
-
-_Dumper.add_representer(
-    _Quoted,
-    lambda dumper, text: dumper.represent_scalar(
-        "tag:yaml.org,2002:str", _escape(str(text)), style=None if text.isidentifier() else "'"
-    ),
-)
-
-
-def plan(request: Request) -> Plan:
+def plan(request: Request, columns_of: ColumnsOf = lambda _: ()) -> Plan:
     """Compose and check every job, so that a typo in the last one stops the first."""
-    composed: dict[tuple[str, ...], tuple[dict[str, Any], dict[str, Any]]] = {}
+    with working_directory_importable(), config_loader(request.config_dir) as loader:
+        composer = _Composer(request, loader, columns_of)
+        sweep = request.multirun or composer.compose(composer.first())["hydra"]["mode"] == "MULTIRUN"
+        jobs = composer.combinations(sweep)
+        return Plan(
+            tuple(composer.job(job, number if sweep else None) for number, job in enumerate(jobs)), sweep
+        )
 
-    def composition(settings: Sequence[Setting]) -> tuple[dict[str, Any], dict[str, Any]]:
-        choices = tuple(setting.text for setting in settings if not setting.path)
-        if choices not in composed:
-            composed[choices] = _compose(request, choices)
-        return composed[choices]
 
-    def axes(texts: Sequence[str], multirun: bool) -> list[list[Setting]]:
-        return [parse_override(text, multirun, request.config_dir) for text in texts]
+class _Composer:
+    """Hydra composes each choice of options once. Values are set on a plain copy, which is far quicker."""
 
-    _, hydra = composition([axis[0] for axis in axes(request.overrides, multirun=True)])
-    sweep = request.multirun or hydra["multirun"]
-    given = {text.partition("=")[0].lstrip("+") for text in request.overrides}
-    from_file = [f"{k}={v}" for k, v in hydra["params"].items() if sweep and k.lstrip("+") not in given]
-    jobs = []
-    for settings in itertools.product(*axes([*request.overrides, *from_file], sweep)):
-        config = _configure(composition(settings)[0], settings)
-        texts = [s.text for s in settings if not s.text.lstrip("+").startswith(("hydra.", "hydra/"))]
-        jobs.append(Job(config, tuple(texts), request.flags))
-    serial = not sweep or hydra["launcher"]["_target_"].endswith("BasicLauncher")
-    return Plan(tuple(jobs), sweep, None if serial else hydra["launcher"])
+    def __init__(self, request: Request, loader: ConfigLoader, columns_of: ColumnsOf) -> None:
+        if request.config_dir and not Path(request.config_dir).is_dir():
+            raise BasefitError(f"--config-dir {request.config_dir} is not a folder.")
+        self.request, self.loader, self.columns_of, self.now = request, loader, columns_of, datetime.now()
+        self._load, self._options, self._axis = cache(self._read), cache(self._list), cache(self._parse)
+
+    def first(self) -> list[Setting]:
+        """The first value of each override, but of those that pick from the table's columns."""
+        texts = [text for text in self.request.overrides if "." not in key_of(text) or "=glob(" not in text]
+        return [self._axis(text, True)[0] for text in texts]
+
+    def combinations(self, sweep: bool) -> list[tuple[Setting, ...]]:
+        given, jobs = {key_of(text) for text in self.request.overrides}, []
+        for settings in self._product(self.request.overrides, sweep):
+            hydra = self.compose(settings)["hydra"]
+            hydra_settings.check_usable(hydra, self.request.overrides, sweep)
+            params = (hydra["sweeper"].get("params") or {}) if sweep else {}
+            from_file = [f"{key}={text}" for key, text in params.items() if key_of(key) not in given]
+            jobs += [settings + more for more in self._product(from_file, sweep)]
+            check_size(len(jobs), "This command")
+        return jobs
+
+    def compose(self, settings: Sequence[Setting]) -> dict[str, Any]:
+        return self._load(tuple(setting.text for setting in settings if not setting.path))
+
+    def job(self, settings: Sequence[Setting], number: int | None) -> Job:
+        composed = self.compose(settings)
+        values = copy.deepcopy(composed)
+        for setting in settings:
+            if setting.path:
+                _assign(values, setting)
+        texts = tuple(setting.text for setting in settings if not setting.is_hydras)
+        section = hydra_settings.job_section(values.pop("hydra"), texts, number)
+        parts = hydra_settings.wanted_parts(section, number is not None)
+        kept = [s.text for s in settings if key_of(s.text).startswith(("hydra.searchpath", "hydra.job."))]
+        if number is not None and "job.num" in repr(values):
+            kept.append(f"hydra.job.num={number}")
+        # A command that repeats the job must not ask for the folder that it took.
+        kept += [
+            f"hydra.{p}.dir="
+            for p in ("run", "sweep")
+            if (d := composed["hydra"][p]["dir"]) and "%S" not in d
+        ]
+        if "${" in repr((values, parts)):
+
+            def resolve(columns: Callable[[], Sequence[str]] | None) -> Any:
+                return resolved(
+                    with_names_escaped(values, columns), section, parts if columns else (), self.now
+                )
+
+            values = resolve(cache(lambda: self.columns_of(_built(resolve(None)))))
+            parts = values["hydra"]
+        base = replace(self.request, overrides=tuple(kept), multirun=False)
+        return Job(_built(values), texts, base, hydra_settings.settings_from(parts, section))
+
+    def _product(self, texts: Sequence[str], sweep: bool) -> Iterator[tuple[Setting, ...]]:
+        axes, keys = [self._axis(text, sweep) for text in texts], [key_of(text) for text in texts]
+        # A key's last override wins, so an earlier one makes no jobs.
+        axes = [axis[:1] if keys[at] in keys[at + 1 :] else axis for at, axis in enumerate(axes)]
+        check_size(math.prod(map(len, axes)), " ".join(texts))
+        return itertools.product(*axes)
+
+    def _parse(self, text: str, multirun: bool) -> list[Setting]:
+        def columns() -> list[str]:
+            config = self.job(self.first(), None).config
+            return [name for name in self.columns_of(config) if name not in config.target_columns]
+
+        return parse_override(text, multirun, self._options, columns)
+
+    def _list(self, group: str) -> list[str]:
+        paths = [text for text in self.request.overrides if key_of(text) == "hydra.searchpath"]
+        return self.loader.get_group_options(group, config_name=self.request.config_name, overrides=paths)
+
+    def _read(self, choices: tuple[str, ...]) -> dict[str, Any]:
+        try:
+            composed = self.loader.load_configuration(
+                self.request.config_name, list(choices), RunMode.RUN, False
+            )
+        except KeyError as error:
+            raise BasefitError(
+                f"hydra.job.env_copy names {error}, which is not in the environment."
+            ) from None
+        values: Any = OmegaConf.to_container(composed, enum_to_str=True)
+        return with_arguments_as_params(current_config(values))
+
+
+def _built(values: dict[str, Any]) -> Config:
+    config: Config = build({name: value for name, value in without_target(values).items() if name != "hydra"})
+    return config
+
+
+def _assign(values: dict[str, Any], setting: Setting) -> None:
+    *parents, last = setting.path
+    model = values.get("model")
+    if parents[:1] == ["model"] and setting.path[1] not in MODEL_KEYS and model and "_target_" in model:
+        parents.insert(1, "params")
+    for name in parents:
+        if not isinstance(values.get(name), dict):
+            values[name] = {}
+        values = values[name]
+    value = copy.deepcopy(setting.value)
+    if setting.delete:
+        if parents == ["model"] and last not in MODEL_KEYS:
+            raise unknown_key(f"model.{last}")
+        values.pop(last, None)
+    elif isinstance(value, dict) and isinstance(values.get(last), dict):
+        values[last] |= value
+    else:
+        values[last] = value
 
 
 def model_option(name: str) -> Model:
@@ -103,94 +198,46 @@ def _model_option(name: str, files: object) -> Model:
     return plan(Request((f"model={name}",))).jobs[0].config.model
 
 
+class _Quoted(str):
+    """Text that YAML must not retype."""
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """Writes `_Quoted` text in quotes where a reader could take it for something else."""
+
+
+_Dumper.add_representer(
+    _Quoted,
+    lambda dumper, text: dumper.represent_scalar(
+        "tag:yaml.org,2002:str", escape(str(text)), style=None if text.isidentifier() else "'"
+    ),
+)
+
+
 def to_yaml(config: Config) -> str:
     """The config as a file that `--config-dir RUN --config-name config` runs again."""
-    return yaml.dump(_map_text(plain(config), _Quoted), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    return yaml.dump(map_text(plain(config), _Quoted), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
-def describe(request: Request, cfg: str | None, package: str | None, info: str | None) -> str:
-    """Answer Hydra's `--cfg` and `--info`. Hydra prints its own part."""
-    settings = [parse_override(text, True, request.config_dir)[0] for text in request.overrides]
-    choices = [setting.text for setting in settings if not setting.path]
-    if info or cfg != "job":
-        with config_loader(request.config_dir, experiments=True) as loader:
-            hydra = Hydra("basefit", loader)
-            if info:
-                hydra.show_info(info, request.config_name, choices)
-                return ""
-            hydra.show_cfg(request.config_name, choices, "hydra", None)
-    if cfg == "hydra":
-        return ""
-    text = to_yaml(plan(request).jobs[0].config)
-    if not package:
+def describe(
+    request: Request, cfg: str | None, package: str | None, info: str | None, columns_of: ColumnsOf
+) -> str:
+    """Answer Hydra's `--cfg` and `--info`. Hydra prints the second itself."""
+    with working_directory_importable(), config_loader(request.config_dir) as loader:
+        composer = _Composer(request, loader, columns_of)
+        settings = composer.first()
+        if info:
+            show_info(loader, info, request.config_name, [s.text for s in settings if not s.path])
+            return ""
+        values = copy.deepcopy(composer.compose(settings))
+    for setting in settings:
+        if setting.path and setting.is_hydras:
+            _assign(values, setting)
+    text = "" if cfg == "job" else yaml.safe_dump({"hydra": values["hydra"]}, sort_keys=False)
+    text += "" if cfg == "hydra" else to_yaml(plan(request, columns_of).jobs[0].config)
+    if not package or package == "_global_":
         return text
     part = OmegaConf.select(OmegaConf.create(text), package)
     if part is None:
         raise BasefitError(f"--package {package} is not a part of the config.")
     return str(OmegaConf.to_yaml(part) if OmegaConf.is_config(part) else yaml.safe_dump(part))
-
-
-def _compose(request: Request, choices: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
-    experiments = request.config_name != "basefit" or any("experiment=" in text for text in choices)
-    with config_loader(request.config_dir, experiments) as loader:
-        composed = loader.load_configuration(
-            request.config_name, list(choices), RunMode.RUN, from_shell=False
-        )
-        hydra = {
-            "multirun": composed.hydra.mode == RunMode.MULTIRUN,
-            "params": dict(composed.hydra.sweeper.get("params") or {}),
-            "launcher": OmegaConf.to_container(composed.hydra.launcher),
-        }
-        with open_dict(composed):
-            del composed["hydra"]
-        values: Any = OmegaConf.to_container(composed)
-    if "unreadable" in values:
-        raise BasefitError(f"The experiment cannot be read. {values['unreadable']}")
-    return values, hydra
-
-
-def _configure(composed: dict[str, Any], settings: Sequence[Setting]) -> Config:
-    values = copy.deepcopy(composed)
-    interpolates = "${" in repr(values) or any("${" in setting.text for setting in settings)
-    for setting in settings:
-        if setting.path:
-            _assign(values, setting)
-    if interpolates:
-        try:
-            defaults = {
-                name: default | (values.get(name) or {})
-                if isinstance(default, dict)
-                else values.get(name, default)
-                for name, default in plain(Config()).items()
-            }
-            values = OmegaConf.to_container(OmegaConf.create(values | defaults), resolve=True)  # type: ignore[assignment]
-        except OmegaConfBaseException as error:
-            raise BasefitError(f"The config cannot be resolved: {str(error).splitlines()[0]}") from None
-    return build(values)
-
-
-def _assign(values: dict[str, Any], setting: Setting) -> None:
-    *parents, last = setting.path
-    for name in parents:
-        if not isinstance(values.get(name), dict):
-            values[name] = {}
-        values = values[name]
-    value = _map_text(setting.value, _escape) if setting.literal else copy.deepcopy(setting.value)
-    if setting.delete:
-        values.pop(last, None)
-    elif isinstance(value, dict) and isinstance(values.get(last), dict):
-        values[last] |= value
-    else:
-        values[last] = value
-
-
-def _escape(text: str) -> str:
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
-
-
-def _map_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {name: _map_text(item, change) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_map_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value

@@ -1,58 +1,131 @@
-"""A private Hydra config loader, which leaves a host program's own Hydra as it was."""
+"""A private Hydra, which leaves a host program's own as it was.
 
+Hydra has no public way to get one, so this file alone uses its private names. pyproject.toml bounds the
+versions, and tests/config/test_hydra.py exercises each use.
+"""
+
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib.resources import files
 from threading import RLock
+from typing import Any
 
 import yaml
 from hydra import version
+from hydra._internal.callbacks import Callbacks as Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
+from hydra._internal.hydra import Hydra
+from hydra._internal.sources_registry import SourcesRegistry
+from hydra.conf import HydraConf, JobConf, RunDir, SweepDir
+from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
+from hydra.core.singleton import Singleton
+from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
-from basefit.config.options import conf_folders, option_files
+from basefit.config.options import conf_folders, experiment_folders
+from basefit.config.yaml_source import EXPERIMENTS, YamlSource
 from basefit.errors import BasefitError
 
-_singletons = RLock()
+LOGGING = ("job_logging", "hydra_logging")
+# The option of a logging group until the user picks one. It holds Hydra's defaults, to be edited.
+UNSET = "unset"
+_composing = RLock()
 
 
 @contextmanager
-def config_loader(config_dir: str | None, experiments: bool = False) -> Iterator[ConfigLoaderImpl]:
+def private_hydra() -> Iterator[None]:
+    """Meanwhile Hydra's singletons and OmegaConf's resolvers are ours to change."""
+    plugins, hosts_store, hosts_sources = (
+        Plugins.instance(),
+        ConfigStore.instance(),
+        SourcesRegistry.instance(),
+    )
+    instances, resolvers = Singleton._instances, BaseContainer._resolvers
+    Singleton._instances, BaseContainer._resolvers = {Plugins: plugins}, dict(resolvers)  # type: ignore[dict-item]
+    try:
+        SourcesRegistry.instance().types = dict(hosts_sources.types)
+        # Plugins keep their options under `hydra`. The host's other configs must not merge with ours.
+        kept = {name: node for name, node in hosts_store.repo.items() if name.startswith("_dummy")}
+        ConfigStore.instance().repo = kept | {"hydra": hosts_store.repo["hydra"] | _own_defaults()}
+        version.setbase("1.3")
+        setup_globals()
+        yield
+    finally:
+        Singleton._instances, BaseContainer._resolvers = instances, resolvers
+
+
+@cache
+def default_logging(group: str) -> Any:
+    return yaml.safe_load(files("hydra.conf").joinpath(f"hydra/{group}/default.yaml").read_bytes())
+
+
+@cache
+def _own_defaults() -> dict[str, Any]:
+    """Hydra's settings as basefit starts from them: no folder is chosen, and nothing more is written."""
+    options = {"launcher": "basic", "sweeper": "basic", "env": "default"} | dict.fromkeys(LOGGING, UNSET)
+    groups = dict.fromkeys(("output", "help", "hydra_help", "callbacks")) | options
+    root = HydraConf(
+        defaults=[{group: option} for group, option in groups.items()],
+        run=RunDir(""),
+        sweep=SweepDir("", ""),
+        job=JobConf(name="basefit"),
+        output_subdir=None,
+    )
+    store = ConfigStore.instance()
+    store.store("config", root, "hydra")
+    for group in LOGGING:
+        store.store(UNSET, default_logging(group), f"hydra/{group}")
+    return dict(store.repo["hydra"])
+
+
+@contextmanager
+def config_loader(config_dir: str | None) -> Iterator[ConfigLoader]:
     """Yield a loader, and turn its errors into refusals."""
-    search_path = ConfigSearchPathImpl()
+    search_path, (own, shipped) = ConfigSearchPathImpl(), experiment_folders()
     search_path.append("hydra", "pkg://hydra.conf")
+    search_path.append(EXPERIMENTS, f"file://{own}")
     for folder in conf_folders(config_dir):
         search_path.append("main", f"file://{folder}")
-    search_path.append("schema", "structured://")
-    with _singletons:
-        Plugins.instance()
-        store, base = ConfigStore.instance(), version.VersionBase.instance()
-        hosts_experiments, hosts_base = store.repo.pop("experiment", None), base.getbase()
+    search_path.append(EXPERIMENTS, f"file://{shipped}")
+    with _composing, private_hydra():
+        for plugin in Plugins.instance().discover(SearchPathPlugin):
+            plugin().manipulate_search_path(search_path)  # type: ignore[attr-defined]
+        search_path.append("schema", "structured://")
+        SourcesRegistry.instance().types["file"] = YamlSource
         try:
-            version.setbase("1.3")
-            if experiments:
-                _register_experiments(store, config_dir)
             yield ConfigLoaderImpl(search_path)
-        except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeDecodeError) as error:
-            cause = str(error).split("\nConfig search path")[0].strip()
+        except (HydraException, OmegaConfBaseException) as error:
+            cause = str(error).split("\nConfig search path")[0].strip() or error.__cause__
             raise BasefitError(f"The config cannot be composed: {cause}") from None
-        finally:
-            base.version_base = hosts_base
-            store.repo.pop("experiment", None)
-            if hosts_experiments is not None:
-                store.repo["experiment"] = hosts_experiments
 
 
-def _register_experiments(store: ConfigStore, config_dir: str | None) -> None:
-    # Hydra looks for a group in a folder of the same name, and this one is called experiments/.
-    for name, path in option_files("experiment", config_dir).items():
-        try:
-            node = OmegaConf.load(path)
-        except (yaml.YAMLError, OmegaConfBaseException, UnicodeDecodeError) as error:
-            # A broken file must stop only the run that asks for it.
-            node = OmegaConf.create({"unreadable": f"{path}: {error}".replace("${", "$ {")})
-        store.store(name=name, node=node, group="experiment", package="_global_")
+def show_info(loader: ConfigLoader, topic: str, config_name: str, overrides: list[str]) -> None:
+    with logging_restored():
+        Hydra("basefit", loader).show_info(topic, config_name, overrides)
+
+
+@contextmanager
+def logging_restored() -> Iterator[None]:
+    """Hydra configures logging for good, which would outlast the run in a host program."""
+
+    def loggers() -> list[logging.Logger]:
+        named = logging.root.manager.loggerDict.values()
+        return [logging.root, *(logger for logger in named if isinstance(logger, logging.Logger))]
+
+    before = {log: (list(log.handlers), log.level, log.disabled, log.propagate) for log in loggers()}
+    try:
+        yield
+    finally:
+        for log, state in before.items():
+            for handler in set(log.handlers) - set(state[0]):
+                handler.close()
+            log.handlers, level, log.disabled, log.propagate = state
+            log.setLevel(level)

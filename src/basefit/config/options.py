@@ -17,9 +17,18 @@ def conf_folders(extra: str | None = None) -> list[Path]:
     return [folder for folder in dict.fromkeys(folders) if folder.is_dir()]
 
 
+def experiment_folders() -> tuple[Path, Path]:
+    return Path.cwd() / "experiments", shipped_root() / "experiments"
+
+
 def option_files(group: str, extra: str | None = None) -> dict[str, Path]:
     folders = [folder / group for folder in conf_folders(extra)]
     if group == "experiment":
-        folders = [Path.cwd() / "experiments", *folders, shipped_root() / "experiments"]
-    found = {path.stem: path for folder in reversed(folders) for path in folder.glob("*.yaml")}
+        own, shipped = experiment_folders()
+        folders = [own, *folders, shipped]
+    found = {
+        path.relative_to(folder).with_suffix("").as_posix(): path
+        for folder in reversed(folders)
+        for path in folder.rglob("*.yaml")
+    }
     return dict(sorted(found.items()))

@@ -1,20 +1,27 @@
 """Command-line overrides, sorted into those that Hydra composes and those that set one value."""
 
+import glob
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, QuotedString
+from hydra.core.override_parser.types import Glob, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
-from basefit.config.options import GROUPS, conf_folders, option_files
-from basefit.config.schema import LITERAL_KINDS
-from basefit.config.validate import all_keys, unknown_key
-from basefit.config.words import parse_words, split_outside_brackets
+from basefit.config.options import GROUPS
+from basefit.config.schema import LITERAL_KINDS, MOST_JOBS
+from basefit.config.validate import COLUMN_KEYS, KEYS, unknown_key
+from basefit.config.words import parse_words, spell, split_outside_brackets
 from basefit.errors import BasefitError, suggest
+from basefit.migrations import current_key
 
-KEYS = all_keys()
 SECTIONS = {name.rpartition(".")[0] for name in KEYS if name.count(".") > 1}
+# Paths, which Hydra's grammar would reject or retype.
+HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
+CALL = re.compile(r"(choice|range|glob|sort|shuffle|interval|tag|int|float|str|bool)\((.*)\)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -24,36 +31,46 @@ class Setting:
     text: str
     path: tuple[str, ...] = ()
     value: Any = None
-    literal: bool = False
     delete: bool = False
 
+    @property
+    def is_hydras(self) -> bool:
+        return key_of(self.text).startswith(("hydra.", "hydra/"))
 
-def parse_override(text: str, multirun: bool, config_dir: str | None = None) -> list[Setting]:
-    """The settings that one override stands for: several if it sweeps."""
+
+def key_of(text: str) -> str:
+    return current_key(text.partition("=")[0].lstrip("+~"))
+
+
+def parse_override(
+    text: str, multirun: bool, options: Callable[[str], list[str]], columns: Callable[[], list[str]]
+) -> list[Setting]:
+    """The settings that one override stands for: several if it sweeps. `options` lists a group's."""
     left, equals, right = text.partition("=")
-    name = left.lstrip("+~")
+    name, deletes = key_of(text), left.startswith("~")
+    if not equals and not deletes:
+        raise BasefitError(f"{text!r} is not an override. Write KEY=VALUE, such as dataset.path={text}")
+    if name in HYDRA_FOLDERS:
+        return [Setting(text, tuple(name.split(".")), parse_words(right, nested=False) or "")]
     if name.startswith(("hydra.", "hydra/")):
         return [Setting(text)]
-    if not equals and not left.startswith("~"):
-        raise BasefitError(f"{text!r} is not an override. Write KEY=VALUE, such as dataset.path={text}")
-    if (
-        name
-        and "." not in name
-        and (name in GROUPS or any((f / name).is_dir() for f in conf_folders(config_dir)))
-    ):
-        if left.startswith("~"):
+    group = name.partition("@")[0]
+    if group in GROUPS or (group and "." not in group and name not in KEYS and options(group)):
+        if deletes or right.startswith("["):
             return [Setting(text)]
-        settings = _options(name if name in GROUPS else left, right, config_dir)
+        chosen = _words(name, right, True, lambda: options(group))
+        settings = [_option(name if name in GROUPS else left, group, word, options) for word in chosen]
     else:
         path, kind = _locate(name)
-        if left.startswith("~"):
-            return [Setting(text, path, delete=True)]
+        if deletes:
+            return [Setting(f"~{name}", path, delete=True)]
         if kind in LITERAL_KINDS or name == "dataset.decimal":
-            settings = _literal_settings(name, path, kind, right, multirun)
+            words = _words(name, right, multirun, lambda: _candidates(name, right, columns))
+            nested = kind not in ("text", "choice")
+            pairs = [(word, parse_words(word, nested) if word else None) for word in words]
         else:
-            settings = [
-                Setting(f"{name}={spelt}", path, value) for spelt, value in _typed_values(name, right)
-            ]
+            pairs = _typed_values(name, right, lambda: _candidates(name, right, columns))
+        settings = [Setting(f"{name}={spelt}", path, value) for spelt, value in pairs]
     if len(settings) > 1 and not multirun:
         raise BasefitError(
             f"{text} gives several values. Add -m to sweep over them, or write a list as [a,b]."
@@ -61,6 +78,14 @@ def parse_override(text: str, multirun: bool, config_dir: str | None = None) -> 
     if not settings:
         raise BasefitError(f"{text} gives no value to sweep over.")
     return settings
+
+
+def check_size(jobs: float, cause: str) -> None:
+    if jobs > MOST_JOBS:
+        raise BasefitError(
+            f"{cause} makes more than {MOST_JOBS:,} jobs, the most that a sweep may have. "
+            "List fewer values, or search with tuning=optuna."
+        )
 
 
 def _locate(name: str) -> tuple[tuple[str, ...], str]:
@@ -74,15 +99,34 @@ def _locate(name: str) -> tuple[tuple[str, ...], str]:
             rest = name[len(parent) + 1 :]
             # A column's name may itself hold dots.
             return (*parent.split("."), *(rest.split(".") if kind == "mapping" else [rest])), kind
+    if name.startswith("model."):
+        # It may be an argument of the model's `_target_`. If not, the schema refuses it.
+        return tuple(name.split(".")), "mapping"
     raise unknown_key(name)
 
 
-def _literal_settings(
-    name: str, path: tuple[str, ...], kind: str, text: str, multirun: bool
-) -> list[Setting]:
-    pieces = split_outside_brackets(text) if multirun and text != "," else [text]
-    nested = kind not in ("text", "choice")
-    return [Setting(f"{name}={p}", path, parse_words(p, nested) if p else None, literal=True) for p in pieces]
+def _candidates(name: str, text: str, columns: Callable[[], list[str]]) -> list[str]:
+    """What `glob(...)` picks from."""
+    if name in KEYS and (choices := KEYS[name].metadata.get("choices")):
+        return [spell(choice) for choice in choices]
+    if name in COLUMN_KEYS:
+        return columns()
+    if name.endswith("path"):
+        return sorted({path for pattern in _parse(name, text).value().include for path in glob.glob(pattern)})  # type: ignore[union-attr]
+    raise BasefitError(f"{name}={text} has nothing to pick from. List the values.")
+
+
+def _words(name: str, text: str, multirun: bool, candidates: Callable[[], list[str]]) -> list[str]:
+    """The spelling of each value. A call that is no sweep, such as `range(km)`, is a name."""
+    call = CALL.fullmatch(text)
+    if call and call[1] == "choice":
+        return [word.strip() for word in split_outside_brackets(call[2])]
+    sweeps = False
+    with suppress(BasefitError):
+        sweeps = call is not None and _parse(name, text).is_sweep_override()
+    if sweeps:
+        return [spell(value) for _, value in _typed_values(name, text, candidates)]
+    return split_outside_brackets(text) if multirun and text != "," else [text]
 
 
 def _parse(name: str, text: str) -> Override:
@@ -93,13 +137,20 @@ def _parse(name: str, text: str) -> Override:
         raise BasefitError(f"{name}={text} cannot be read ({cause}). Put text in quotes.") from None
 
 
-def _typed_values(name: str, text: str) -> list[tuple[str, Any]]:
+def _typed_values(name: str, text: str, candidates: Callable[[], list[str]]) -> list[tuple[str, Any]]:
     parsed = _parse(name, text)
-    if parsed.is_interval_sweep() or isinstance(parsed.value(), Glob):
-        raise BasefitError(f"{name}={text} cannot be swept. List the values, or search with tuning=optuna.")
+    sweep = parsed.value()
     if not parsed.is_sweep_override():
-        return [(text, _unquoted(parsed.value()))]
-    spellings = list(parsed.sweep_string_iterator())
+        return [(text, _unquoted(sweep))]
+    if parsed.is_interval_sweep():
+        raise BasefitError(f"{name}={text} cannot be swept. List the values, or search with tuning=optuna.")
+    if isinstance(sweep, Glob):
+        return [(spell(word), word) for word in sweep.filter(candidates())]
+    if isinstance(sweep, RangeSweep):
+        steps = (sweep.stop - sweep.start) / sweep.step if sweep.step else float("inf")  # type: ignore[operator]
+        check_size(steps, f"{name}={text}")
+        return [(str(value), value) for value in parsed.sweep_iterator()]
+    spellings = parsed.sweep_string_iterator()
     return [(spelt, _unquoted(_parse(name, spelt).value())) for spelt in spellings]
 
 
@@ -111,21 +162,15 @@ def _unquoted(value: Any) -> Any:
     return value.text if isinstance(value, QuotedString) else None if value == "None" else value
 
 
-def _options(group: str, text: str, config_dir: str | None) -> list[Setting]:
-    known = option_files(group.lstrip("+"), config_dir)
-    if text.startswith("glob("):
-        pattern = _parse(group, text).value()
-        assert isinstance(pattern, Glob)
-        chosen = pattern.filter(list(known))
-    elif text.startswith("choice("):
-        chosen = [spelt for spelt, _ in _typed_values(group, text)]
-    else:
-        chosen = [str(parse_words(piece, nested=False)) for piece in split_outside_brackets(text)]
-    for option in chosen:
-        if option not in known:
-            meant = {"target": "target.column", "dataset": "dataset.path"}.get(group)
-            other = f" For a {'file' if group == 'dataset' else 'column'}, write {meant}={option}"
-            raise BasefitError(
-                f"{group}={option} is not an option. {suggest(option, known)}{other if meant else ''}"
-            )
-    return [Setting(f"{group}='{o}'" if not o.isidentifier() else f"{group}={o}") for o in chosen]
+def _option(left: str, group: str, word: str, options: Callable[[str], list[str]]) -> Setting:
+    option = str(parse_words(word, nested=False))
+    folder, slash, last = option.rpartition("/")
+    if "${" not in option and last not in options(f"{group}{slash}{folder}"):
+        known = [f"{folder}{slash}{name}" for name in options(f"{group}{slash}{folder}")] or options(group)
+        meant = {"target": "target.column", "dataset": "dataset.path"}.get(group)
+        other = f" For a {'file' if group == 'dataset' else 'column'}, write {meant}={option}"
+        raise BasefitError(
+            f"{group}={option} is not an option. {suggest(option, known)}{other if meant else ''}"
+        )
+    bare = option.isascii() and option.replace("/", "_").isidentifier()
+    return Setting(f"{left}={option}" if bare else f"{left}='{option}'")

@@ -6,6 +6,7 @@ from typing import Any
 # Kinds whose values are the user's own words, and so are never retyped.
 LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify"}
 MOST_FITS = 10_000  # folds times repeats
+MOST_JOBS = 10_000  # of one sweep
 MOST_STEPS_BACK = 1_000_000
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import Field, asdict, fields, is_dataclass
 from typing import Any
 
-from basefit.config.schema import MOST_FITS, Config, Dataset, Splitter
+from basefit.config.schema import LITERAL_KINDS, MOST_FITS, Config, Dataset, Splitter
 from basefit.config.words import parse_words
 from basefit.errors import BasefitError, suggest
 
@@ -45,8 +45,19 @@ def all_keys(section: Any = Config, prefix: str = "") -> dict[str, Field[Any]]:
     return found
 
 
+KEYS = all_keys()
+LITERAL_KEYS = {name for name, entry in KEYS.items() if entry.metadata["kind"] in LITERAL_KINDS}
+# Keys that may hold a column's name, or a value from one.
+COLUMN_KEYS = {
+    name
+    for name in LITERAL_KEYS
+    if name.startswith(("dataset.", "target.", "splitter."))
+    and not name.endswith(("path", "bundled", "timezone", "encoding", "sep", "sheet", "date_format"))
+}
+
+
 def unknown_key(name: str) -> BasefitError:
-    keys = list(all_keys())
+    keys = list(KEYS)
     same_ending = [key for key in keys if key.rpartition(".")[2] == name.rpartition(".")[2]]
     siblings = [key for key in keys if key.startswith(name.partition(".")[0] + ".")]
     hint = f"Did you mean {' or '.join(same_ending)}?" if same_ending else suggest(name, siblings or keys)
@@ -117,6 +128,8 @@ def _converted(kind: str, value: Any) -> Any:
     match kind, value:
         case "bool", bool():
             return value
+        case "bool", "true" | "false":  # from the environment
+            return value == "true"
         case "int", int() | float() | str() if not isinstance(value, bool) and float(value).is_integer():
             return int(value)
         case "float", int() | float() | str() if not isinstance(value, bool) and math.isfinite(float(value)):

@@ -6,7 +6,7 @@ paths go through this lenient grammar instead: quotes, lists, mappings and `null
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 QUOTED = re.compile(r"""(['"])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
@@ -57,7 +57,20 @@ def spell(value: Any) -> str:
 
 def override(name: str, value: Any) -> str:
     """An override that reads back as exactly `value`."""
-    return f"{name}={spell(value)}"
+    return f"{name}={spell(map_text(value, escape))}"
+
+
+def escape(text: str) -> str:
+    """Text that OmegaConf reads as it is, even if it holds `${`."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: map_text(item, change) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def merge_overrides(own: Iterable[str], fixes: Iterable[str]) -> list[str]:
@@ -69,7 +82,8 @@ def merge_overrides(own: Iterable[str], fixes: Iterable[str]) -> list[str]:
         if isinstance(new, list) and isinstance(old, list):
             # A fix adds to every list but known_ahead, from which it takes away.
             shrinks = name == "dataset.known_ahead"
-            fix = override(name, [c for c in old if c in new] if shrinks else list(dict.fromkeys(old + new)))
+            united = [c for c in old if c in new] if shrinks else list(dict.fromkeys(old + new))
+            fix = f"{name}={spell(united)}"
         merged[name] = fix
     kept = [item for item in own if item.partition("=")[0].lstrip("+") not in merged]
     return kept + list(merged.values())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from basefit.config.compose import option_files
+from basefit.config.options import option_files
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.models.ignored_params import why_ignored

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from basefit.config.compose import Job, Request, plan
+from basefit.config.compose import Job, plan
 from basefit.config.words import merge_overrides
 from basefit.data.names import with_resolved_names
 from basefit.data.reshape import with_melt_group
@@ -55,13 +55,12 @@ class DryRun:
             yield finding
 
     def _refusal(self, overrides: tuple[str, ...]) -> str | None:
-        flags = dict(zip(self.job.flags[::2], self.job.flags[1::2], strict=True))
-        request = Request(overrides, False, flags.get("--config-dir"), flags.get("--config-name", "basefit"))
+        request = replace(self.job.base, overrides=(*self.job.base.overrides, *overrides))
         # A copy, so that nothing that the next job needs is pushed out.
         values = defaultdict(dict, {kind: dict(kept) for kind, kept in self.session.values.items()})
         session, columns = Session(self.session.data, values=values), self.table.frame.columns
         try:
-            config = plan(request).jobs[0].config
+            config = plan(request, lambda _: columns).jobs[0].config
             # Advice changes the roles of columns, which is no reason to read the file again.
             spelt = replace(config, dataset=replace(config.dataset, target=self.table.config.dataset.target))
             spelt = with_resolved_names(with_melt_group(spelt, columns), columns)

@@ -5,26 +5,31 @@ ends when the sweep's lease is gone, and holds a lock meanwhile: no two ever wri
 """
 
 import os
+import pickle
 import secrets
 import shutil
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import cloudpickle
 import joblib
 from filelock import FileLock
 
 from basefit.config.compose import Job
+from basefit.config.hooks import Hooks
 from basefit.config.launch import launch
+from basefit.config.user_code import working_directory_importable
 from basefit.errors import BasefitError
 from basefit.files import DISK_ERRORS
 from basefit.pipeline.record import job_record
-from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session
+from basefit.pipeline.start import run_hooked
 from basefit.runs.folder import RunFolder, is_run
 from basefit.streams import guarded_streams
 
@@ -34,22 +39,32 @@ LEASE, LOCKS = "lease", ".locks"
 PROCESS = secrets.token_hex(8)
 
 
+class PlacedJob(NamedTuple):
+    job: Job
+    place: Path
+    number: int
+
+
 @dataclass(frozen=True)
 class _Work:
-    jobs: tuple[tuple[Job, Path], ...]
+    jobs: tuple[PlacedJob, ...]
+    hooks: bytes  # pickled, since a callback's module may be found only from `directory`
     directory: Path
     round: Path  # a file in the shared folder
     workers: int  # the cores left to each job
     command: str = PROCESS
 
-    def __call__(self, number: int) -> None:
+    def __call__(self, position: int) -> None:
         os.chdir(self.directory)
-        job, place = self.jobs[number]
-        with _lock(place):
+        job, place, number = self.jobs[position]
+        with self.lock(number), working_directory_importable():
             if self.round.exists():
                 session = replace(_session(self.round.parent), workers=job.config.workers or self.workers)
-                with guarded_streams(), _every_poll(self._end_if_abandoned):
-                    run_job(job, session, place, int(place.name))
+                with guarded_streams(), redirect_stdout(sys.stderr), _every_poll(self._end_if_abandoned):
+                    run_hooked(job, session, place, number, cloudpickle.loads(self.hooks))
+
+    def lock(self, number: int) -> FileLock:
+        return FileLock(self.round.parents[1] / LOCKS / str(number))
 
     def _end_if_abandoned(self) -> None:
         if self.command != PROCESS and not self.round.with_name(LEASE).exists():
@@ -74,29 +89,34 @@ def stop_launched(sweep: Path) -> None:
 
 
 def run_launched(
-    launcher: dict[str, Any], jobs: list[tuple[Job, Path]], sweep: Path, finished: Callable[[RunFolder], None]
+    jobs: list[PlacedJob], sweep: Path, hooks: Hooks, finished: Callable[[RunFolder], None]
 ) -> None:
     """A job whose process dies is recorded as failed, and those that had not begun are launched again."""
-    waiting = {place: job for job, place in jobs}
-    at_once, workers = _share_of_cores(launcher, len(jobs))
+    waiting, settings = {placed.place: placed for placed in jobs}, jobs[0].job.hydra
+    launcher = settings.launcher or {}
+    at_once, workers = _share_of_cores(launcher, min(len(jobs), settings.batch_size or len(jobs)))
+    try:
+        pickled = cloudpickle.dumps(hooks)
+    except (TypeError, pickle.PicklingError) as error:
+        raise BasefitError(f"hydra.callbacks cannot be sent to the launcher's processes: {error}") from None
 
     def collect() -> None:
         for place in list(waiting):
             with suppress(BasefitError):
-                if (run := RunFolder(place)).result["status"] != "running":
+                if (run := RunFolder(place)).record.status != "running":
                     del waiting[place]
                     finished(run)
 
     with _shared_folder(sweep) as shared:
         while waiting:
-            batch = tuple((job, place) for place, job in waiting.items())[:at_once]
-            work = _Work(batch, Path.cwd(), shared / f"{LEASE}-{secrets.token_hex(4)}", workers)
+            batch = tuple(waiting.values())[:at_once]
+            work = _Work(batch, pickled, Path.cwd(), shared / f"{LEASE}-{secrets.token_hex(4)}", workers)
             with _every_poll(collect):
                 cause = _round(launcher, work, sweep)
             collect()
-            begun = [place for _, place in batch if is_run(place)]
+            begun = [placed.place for placed in batch if is_run(placed.place)]
             for place in [place for place in begun if place in waiting] if begun else list(waiting):
-                record = job_record(waiting.pop(place), place, int(place.name))
+                record = job_record(*waiting.pop(place))
                 record.status, record.error = "failed", cause
                 finished(RunFolder(place).save(record))
 
@@ -116,14 +136,10 @@ def _round(launcher: dict[str, Any], work: _Work, sweep: Path) -> str:
             f"The launcher failed, or lost a process. {type(error).__name__}: {' '.join(str(error).split())}"
         )
     work.round.unlink()
-    for _, place in work.jobs:
-        with _lock(place):
+    for placed in work.jobs:
+        with work.lock(placed.number):
             pass
     return cause
-
-
-def _lock(place: Path) -> FileLock:
-    return FileLock(place.parent / LOCKS / place.name)
 
 
 @contextmanager
@@ -162,4 +178,4 @@ def _share_of_cores(launcher: dict[str, Any], jobs: int) -> tuple[int, int]:
     if "n_jobs" in launcher:
         return jobs, max(1, cores // min(jobs, joblib.effective_n_jobs(launcher["n_jobs"])))
     # submitit's local launcher starts every job that it is given.
-    return cores, max(1, cores // jobs)
+    return min(jobs, cores), max(1, cores // jobs)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import re
+import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -91,11 +92,14 @@ def require_storable(setting: Any, key: str = "") -> None:
 def job_record(job: Job, path: Path, number: int | None = None) -> RunRecord:
     """What is known before the table is read. `number` is the job's place in a sweep."""
     overrides = tuple(without_passwords(job.overrides))
+    name = Path(os.path.relpath(path, job.config.outputs)).as_posix()
+    # The ledger counts looks by id, and a folder that the user chose may be used again.
+    chosen = job.hydra.folder or job.hydra.subdir
     return RunRecord(
         format=FORMAT,
         run=str(path),
         status="running",
-        id=Path(os.path.relpath(path, job.config.outputs)).as_posix(),
+        id=f"{name}@{secrets.token_hex(4)}" if chosen else name,
         outputs=os.path.relpath(job.config.outputs, path),
         name=job.config.name,
         model=job.config.model.name,

@@ -11,7 +11,10 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from basefit.config.schema import Config
 from basefit.config.validate import plain
+from basefit.data.reading.source import BUNDLED, read_rows
+from basefit.data.table import DEFAULT_TABLE
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file
@@ -33,6 +36,17 @@ class Session:
     workers: int | None = None  # the cores that a launcher leaves to each job
     shared: Path | None = None  # a folder through which a launcher's processes share values
     values: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
+
+    def columns(self, config: Config) -> list[str]:
+        """The table's own column names, which composing needs before the table is read for good."""
+        dataset, source = config.dataset, self.data
+        if source is None:
+            source = dataset.path or f"{BUNDLED}{dataset.bundled or DEFAULT_TABLE}"
+        return self.remember(
+            "columns",
+            digest(dataset),
+            lambda: list(read_rows(source, dataset, config.target_columns).frame.columns),
+        )
 
     def remember(self, kind: str, key: str, compute: Callable[[], T]) -> T:
         """`compute()`, or what it gave or refused before."""

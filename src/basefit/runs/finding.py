@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from basefit.errors import BasefitError
@@ -15,10 +15,21 @@ from basefit.runs.folder import RESULT, STAMPED, SWEEP, RunFolder, is_run, is_sw
 LINKS = "links"
 
 
-def link_folder(path: Path, outputs: Path) -> None:
-    """From now on `path` counts among the folders under `outputs`, wherever it is."""
-    with whole_file(outputs / LINKS / f"{time_stamp()}-{secrets.token_hex(2)}") as draft:
+@contextmanager
+def link_folder(path: Path, outputs: Path) -> Iterator[None]:
+    """Makes `path` count among the folders under `outputs`, unless the block stores nothing in it."""
+    link, before = outputs / LINKS / f"{time_stamp()}-{secrets.token_hex(2)}", _written(path)
+    with whole_file(link) as draft:
         draft.write_bytes(os.fsencode(os.path.relpath(path.resolve(), outputs.resolve())))
+    try:
+        yield
+    finally:
+        if _written(path) == before:
+            link.unlink(missing_ok=True)
+
+
+def _written(path: Path) -> list[int]:
+    return [(path / name).stat().st_mtime_ns for name in (RESULT, SWEEP) if (path / name).exists()]
 
 
 def _linked(outputs: Path) -> dict[Path, str]:

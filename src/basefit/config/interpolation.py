@@ -1,0 +1,73 @@
+"""`${...}`: what it stands for, and where it is only part of a name."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+from hydra.core.utils import env_override
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from basefit.config.schema import Config
+from basefit.config.validate import COLUMN_KEYS, LITERAL_KEYS, plain
+from basefit.config.words import escape, map_text
+from basefit.errors import BasefitError
+
+DEFAULTS = plain(Config())
+UNESCAPED = re.compile(r"(?<!\\)\$\{")
+# A resolver, a relative key, or one that starts at the config's root.
+REFERENCE = re.compile(rf"\$\{{\s*([\w.]+\s*:|\.|({'|'.join(DEFAULTS)}|hydra)\s*[.}}])")
+
+
+def with_names_escaped(values: Any, columns: Callable[[], Iterable[str]] | None, key: str = "") -> Any:
+    """Escapes the names of files and columns. Without `columns`, all that could be a column's is escaped."""
+
+    def kept(text: str) -> str:
+        if not UNESCAPED.search(text):
+            return text
+        is_column = key in COLUMN_KEYS and (
+            not (columns and REFERENCE.search(text)) or any("${" in c and c in text for c in columns())
+        )
+        return escape(text) if is_column or os.path.exists(text) else text
+
+    if key in LITERAL_KEYS:
+        return map_text(values, kept)
+    if not isinstance(values, dict):
+        return values
+    return {
+        name: with_names_escaped(item, columns, f"{key}.{name}".lstrip(".")) for name, item in values.items()
+    }
+
+
+def resolved(values: dict[str, Any], hydra: dict[str, Any], parts: Iterable[str], now: datetime) -> Any:
+    """The values, with these `parts` of Hydra's settings under `hydra`. Call it within a private Hydra."""
+    filled = {
+        name: default | (values.get(name) or {}) if isinstance(default, dict) else values.get(name, default)
+        for name, default in DEFAULTS.items()
+    }
+    # One moment for all of a command's jobs.
+    OmegaConf.register_new_resolver("now", lambda pattern: now.strftime(pattern), replace=True)
+    OmegaConf.register_new_resolver("hydra", _hydra_setting, replace=True)
+    try:
+        tree = OmegaConf.create(values | filled | {"hydra": hydra})
+        with env_override({name: str(text) for name, text in _part(tree, "hydra.job.env_set").items()}):
+            own = {part: _part(tree, f"hydra.{part}") for part in parts}
+            return {name: _part(tree, name) for name in values | filled} | {"hydra": own}
+    except OmegaConfBaseException as error:
+        cause = str(error).splitlines()[0]
+        if "issing" in cause and "hydra." in cause:
+            cause += ". Only a sweep's job has a number, and only a folder that you set is known so early."
+        raise BasefitError(f"{error.full_key or 'The config'} cannot be resolved: {cause}") from None
+
+
+def _part(tree: DictConfig, key: str) -> Any:
+    value = OmegaConf.select(tree, key, throw_on_missing=True)
+    return OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
+
+
+def _hydra_setting(key: str, *, _root_: DictConfig) -> Any:
+    if (value := OmegaConf.select(_root_, f"hydra.{key}", default=..., throw_on_missing=True)) is ...:
+        raise KeyError(f"Hydra has no setting {key}")
+    return os.path.abspath(value) if key == "runtime.output_dir" else value
