@@ -125,3 +125,11 @@ def test_a_series_whose_code_lost_its_zeros_goes_on_from_its_own_history():
     with pytest.warns(UserWarning, match="own table"):
         found = run.predictions(pd.DataFrame({"t": ["2023-03-02"], "s": [12]}))
     assert found.y.to_numpy() == pytest.approx(50, abs=1) and "A step is 1 day" in notes(run)
+
+
+def test_local_midnights_kept_in_utc_ask_for_their_zone():
+    times = ending("2023-10-31", "D", 400, BERLIN)
+    history = series(times[:-3].tz_convert("UTC"))
+    assert "dataset.timezone" in notes(quick(history, *FORECAST))
+    run = quick(history, *FORECAST, f"dataset.timezone={BERLIN}")
+    assert run.predictions(history).t.tolist() == times[-3:].tolist() and "another zone" not in notes(run)

@@ -234,3 +234,34 @@ def test_rows_of_a_sheet_and_of_a_frame_are_named_too():
     frame.to_excel("t.xlsx", index=False, startrow=2)
     assert "(rows 8, 12)" in notes(quick(None, "dataset.path=t.xlsx"))
     assert "(positions 4, 8)" in notes(quick(frame))
+
+
+@pytest.mark.parametrize("margin", ["total on top", "years", "numbered", "statistics"])
+def test_rows_of_numbers_that_are_no_data_are_left_out(margin):
+    frame = table("regression", 60)[["kind", "a", "b", "y"]].round(2)
+    header, *rows = frame.to_csv(index=False).splitlines()
+    total, mean, most = (
+        ",".join(map(str, frame.iloc[:, 1:].agg(how).round(2))) for how in ("sum", "mean", "max")
+    )
+    above = {
+        "total on top": [f"All kinds,{total}"],
+        "years": [",2022,2023,2024"],
+        "numbered": ["(1),(2),(3),(4)"],
+    }
+    below = [f"Total,{total}", f"Average,{mean}", f"Max,{most}"] * (margin == "statistics")
+    Path("t.csv").write_text("\n".join([header, *above.get(margin, []), *rows, *below]))
+    pd.testing.assert_frame_equal(features("t.csv"), features(frame))
+
+
+def test_a_merged_header_cell_names_a_group_of_columns():
+    frame = table("regression", 60)[["kind", "a", "b", "y"]]
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for cells, name in (("A1:A2", "kind"), ("B1:C1", "in"), ("D1:D2", "y")):
+            sheet.merge_range(cells, name)
+        sheet.write_row("B2", ["a", "b"])
+        for row, values in enumerate(frame.itertuples(index=False), start=2):
+            sheet.write_row(row, 0, values)
+    pd.testing.assert_frame_equal(
+        features("t.xlsx"), features(frame.rename(columns={"a": "in a", "b": "in b"}))
+    )

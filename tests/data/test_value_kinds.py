@@ -126,6 +126,8 @@ def test_two_digit_years_under_a_given_format_and_past_a_century():
         ("%G%V", "W-MON", int),
         ("%G-W%V", "W-MON", "str"),
         ("%Y%m%d%H", "h", int),
+        ("%y%m%d", "D", int),
+        ("%Y%j", "2D", int),
         ("%Y%m%dT%H%M%S", "min", "str"),
         ("%d. %m. %Y", "D", "str"),
     ],
@@ -240,3 +242,26 @@ def test_a_lone_surrogate_in_a_frame_is_kept_as_its_escape():
     run = quick(frame)
     assert "a\\udcff" in run.result["features"]["used"] and "never saw" not in notes(run)
     assert len(run.predict(frame)) == 300
+
+
+def test_new_dates_in_another_order_are_read_if_they_show_it():
+    american, iso = texts("03/25/2021", "04/01/2021"), texts("2021-03-25", "2021-04-01")
+    days = list(pd.to_datetime(["2021-03-04", "2021-03-25"]))
+    assert read(american, texts("04.03.2021", "25.03.2021")) == read(iso, texts("3/4/21", "3/25/21")) == days
+    assert pd.isna([*read(iso, texts("21-03-04")), *read(iso, texts("03/04/2021"))]).all()
+
+
+@pytest.mark.parametrize(
+    ("levels", "code", "task"), [(5, 99, "regression"), (5, 99, "auto"), (2, -9, "auto")]
+)
+def test_a_surveys_code_for_no_answer_is_named(levels, code, task):
+    y = np.where(np.arange(300) % 20, np.arange(300) % levels, code)
+    assert "missing_code" in checks(quick(table().assign(y=y), f"target={task}"))
+
+
+def test_a_few_new_rows_on_another_scale_are_pointed_out():
+    share = np.arange(300) % 99 + 1
+    run = quick(table().assign(share=[f"{n}%" for n in share], size=1200 + share % 50))
+    for name, row in (("share", {"share": 0.35, "size": 1210}), ("size", {"share": "35%", "size": 22.5})):
+        with pytest.warns(UserWarning, match=f"'{name}'.*another scale"):
+            run.predict(table()[:1].assign(**row))

@@ -109,6 +109,17 @@ def find_calendar(name: str, times: pd.Series, series: np.ndarray) -> Calendar:
     )
 
 
+def follows_other_clocks(times: pd.Series, series: np.ndarray) -> bool:
+    """Whether whole days are now and then an hour longer or shorter, as local midnights are in UTC."""
+    if times.dtype.kind != "M":
+        return False
+    gaps = [_gaps(_measured(times, "second", elapsed), series) for elapsed in (True, False)]
+    return all(
+        own.min() >= DAY - HOUR and set(own % DAY) - {0} in ({HOUR}, {DAY - HOUR}, {HOUR, DAY - HOUR})
+        for own in gaps
+    )
+
+
 def usual_days(times: pd.Series, series: np.ndarray) -> pd.Series:
     """By series, its day of the month. A month's last day says only that it is no earlier."""
     inside = times.dt.day.where(~times.dt.is_month_end)

@@ -17,6 +17,7 @@ from basefit.errors import BasefitError, count, listing
 # Two-digit years start in the hundred years from 1930, as in Excel, and end by 2068, as in strptime.
 EARLIEST_START, LATEST_END = 1930, 2068
 FEWEST_MONTHS = 6
+COMPACT_FORMATS = {"%y%m%d": ("[0-9]{6}$", "M"), "%Y%j": ("(19|20)[0-9]{5}$", "Y")}
 
 
 def as_dates(
@@ -71,6 +72,7 @@ def _first_reading(
 ) -> ColumnType | None:
     """A type under which most of a glance at the values are dates."""
     told = dataset.date_format if is_time or values.dtype == "str" else None
+    told = told or (_compact_format(as_text(values)) if is_time else None)
     if values.dtype != "str" and not told:
         low, high = values.to_numpy().min(), values.to_numpy().max()
         digits = (0, 1, 2, 4, 6, 8, 10) if is_time else (2, 4, 6, 8, 10)
@@ -91,6 +93,16 @@ def _first_reading(
                 f"dataset.date_format={date_format} does not fit {name!r}, "
                 f"which holds {listing(texts.unique(), 3)}."
             )
+    return None
+
+
+def _compact_format(texts: pd.Series) -> str | None:
+    """231230 and 2023364 are days if every value is one, across the end of a month or a year."""
+    for date_format, (pattern, unit) in COMPACT_FORMATS.items():
+        if mostly(texts, pattern, 1) and _period(texts, is_time=True) in (None, "week"):
+            days = pd.to_datetime(texts.drop_duplicates(), format=date_format, errors="coerce")
+            if days.notna().all() and days.dt.to_period(unit).nunique() > 1 and len(days) > 31:
+                return date_format
     return None
 
 

@@ -20,7 +20,9 @@ NINES = re.compile(r"-?9+[789](\.9+)?|-9")
 def missing_code_findings(head: Head, frame: pd.DataFrame, dataset: Dataset) -> list[Finding]:
     name, y = head.outcome.column, head.samples.y
     if head.outcome.has_classes:
-        return []
+        if (labels := np.array(head.outcome.classes)).dtype.kind not in "if":
+            return []
+        y = labels[y].astype(float)
     values, rows = np.unique(y, return_counts=True)
     codes = [*_codes_at_start(values, rows), *_codes_at_start(values[::-1], rows[::-1])]
     if not codes:
@@ -45,7 +47,7 @@ def missing_code_findings(head: Head, frame: pd.DataFrame, dataset: Dataset) -> 
 
 def _codes_at_start(values: np.ndarray, rows: np.ndarray) -> list[float]:
     """The first few of these sorted, distinct values, if each is repeated and stands apart from the rest."""
-    for end in range(min(MOST_CODES, len(values) - FEWEST_OTHER_VALUES), 0, -1):
+    for end in range(min(MOST_CODES, len(values) - 2), 0, -1):
         codes, rest = values[:end], values[end:]
         if rows[:end].max() >= FEWEST_ROWS and all(_is_code(code, rest) for code in codes):
             return [float(code) for code in codes]
@@ -54,9 +56,10 @@ def _codes_at_start(values: np.ndarray, rows: np.ndarray) -> list[float]:
 
 def _is_code(value: float, rest: np.ndarray) -> bool:
     gap, spacing, span = abs(value - rest[0]), np.median(np.abs(np.diff(rest[:20]))), np.ptp(rest)
-    if NINES.fullmatch(f"{value:.12g}") and gap > span / 4:
+    few = len(rest) < FEWEST_OTHER_VALUES
+    if NINES.fullmatch(f"{value:.12g}") and gap > span * (2 if few else 1 / 4):
         return True
-    if value % 1 or not value:
+    if few or value % 1 or not value:
         return False  # 0 is often a real amount, however far from the others
     # A long tail or a cap may reach far up, but a quantity that is never negative does not reach below 0.
     return bool(gap > (span if value < 0 else 10 * span) or (value < 0 <= rest.min() and gap > 3 * spacing))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from basefit.config.schema import Config
-from basefit.data.calendar import Calendar, find_calendar
+from basefit.data.calendar import Calendar, find_calendar, follows_other_clocks
 from basefit.data.column_type import read_times
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
 from basefit.data.lags import series_codes
@@ -75,6 +75,11 @@ def _with_time(table: Table) -> Roles:
         plan = stored and stored.forecast
         calendar = plan.calendar if plan else find_calendar(name, times[known], series[known])
         steps[known] = calendar.steps(times[known])
+        if follows_other_clocks(times[known], series[known]):
+            notes.append(
+                f"The time of day of {name!r} moves by an hour with the seasons, so it seems to be kept in "
+                "another zone. Name that zone in dataset.timezone, or forecasts may be stamped an hour off."
+            )
     else:
         steps[known] = times[known].factorize(sort=True)[0]
     return Roles(time=steps, time_type=time_type, calendar=calendar, notes=tuple(notes))

@@ -16,7 +16,7 @@ from basefit.data.samples import Inputs
 from basefit.data.sizes import Sizes, rescaled
 from basefit.data.target import TargetType
 from basefit.data.values.dates import timed_with_offset
-from basefit.data.values.labels import NO_NUMBER, spelled_as
+from basefit.data.values.labels import NO_NUMBER, as_text, spelled_as
 from basefit.errors import BasefitError, count, listing
 
 # Raised when a file's cells come out of `reading` differently. A stored run keeps the rules that it had.
@@ -167,7 +167,9 @@ def inputs_for(schema: Schema, frame: pd.DataFrame) -> tuple[list[Inputs], Probl
     """What each head's model is given for these rows. A forecast's past is looked up among them."""
     require_columns(schema.needed, frame)
     typed, problems = typed_features(schema, frame)
-    problems |= {(name, "rescaled"): n for name, n in rescaled(schema.sizes, typed).items()}
+    percents = {name for name, column in schema.types.items() if column.unit == "%"}
+    percents = {name for name in percents if not as_text(frame[name]).str.contains("%").any()}
+    problems |= {(name, "rescaled"): n for name, n in rescaled(schema.sizes, typed, percents).items()}
     return head_inputs(schema, frame, typed, np.arange(len(frame))), problems
 
 

@@ -21,13 +21,18 @@ def usual_sizes(typed: pd.DataFrame) -> Sizes:
     }
 
 
-def rescaled(usual: Sizes, typed: pd.DataFrame) -> dict[str, int]:
-    """The columns whose values are mostly far larger or smaller than usual, with their number of values."""
+def rescaled(usual: Sizes, typed: pd.DataFrame, percents: set[str]) -> dict[str, int]:
+    """The columns whose values are mostly far larger or smaller than usual, with their number of values.
+
+    `percents` had a percent sign in training, and have none now.
+    """
     found = {}
     for name, (small, middle, large) in usual.items():
         if name in typed and len(own := _sizes(typed[name])):
             median = np.median(own)
-            if median > FACTOR * large or (len(own) >= FEWEST_SMALL and median < min(small, middle / FACTOR)):
+            # Where usual values keep well away from 0, even one that small is no chance.
+            proven = len(own) >= FEWEST_SMALL or small > middle / 4 or (name in percents and median <= 1)
+            if median > FACTOR * large or (proven and median < min(small, middle / FACTOR)):
                 found[name] = len(own)
     return found
 

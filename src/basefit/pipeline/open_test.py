@@ -36,7 +36,7 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     if not folder.typed.rows.test:
         raise BasefitError(f"{folder.path} has no test set. {how_to_seal(folder.config)}")
     stored, result = StoredRun(folder, progress), deepcopy(folder.typed)
-    stored.setup.metric.check_unchanged(result.user_code and result.user_code.metric, result.run)
+    stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
     predictor, notes = load_predictor(stored)
     result.notes += tuple(notes)
     open_test(

@@ -39,13 +39,6 @@ def oof_frame(result: RunResult, folds: Sequence[Sequence[Predictions]]) -> pd.D
     return pd.concat(parts, ignore_index=True)
 
 
-def stored_outcomes(result: dict[str, Any]) -> list[Outcome]:
-    return [
-        Outcome(head["column"], head["kind"], tuple(head["classes"]), head["positive"], head["transform"])
-        for head in result["heads"]
-    ]
-
-
 def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
     """A finished run's val predictions, by fold and then by head."""
     result, frame, by_head = folder.typed, folder.oof(), []

@@ -16,6 +16,8 @@ TOTAL_WORDS = "(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|average|m
 TOTAL = f"(?i)(?:{TOTAL_WORDS}|all|overall)(?::| |$)"
 SUBTOTAL = "(?i)(?:^| )(?:(?:sub-?)?total|summe|zwischensumme|ergebnis)(?::| |$)|小计|小計|汇总"
 TOTAL_ALONE = re.compile(f"(?i)(?:{TOTAL_WORDS}):?")
+STATISTIC = re.compile(r"(?i)(?:max|min)(?:imum)?|median|avg|count|std\.? ?(?:dev)?|sd")
+YEAR = re.compile("(?:19|20)[0-9]{2}")
 MOST_BELOW, MOST_SUBHEADERS = 5, 4
 
 
@@ -26,6 +28,8 @@ def without_margins(rows: Rows, top: bool, bottom: bool) -> Rows:
     if top and (under := _subheaders(rows.frame)):
         what = f"{count(under, 'row')} under the header left out, as units or subtitles"
         rows = _without(rows, rows.frame.index[:under], what, shown=True)
+    if top and len(rows.frame) > 3 and _is_total(rows.frame[::-1], proven=True):
+        rows = _without(rows, rows.frame.index[:1], "The first row is left out, as a total", shown=True)
     for _ in range(MOST_BELOW * bottom):
         frame = rows.frame
         if len(frame) <= 3 or not (kind := "note" if _is_note(frame) else "total" * _is_total(frame)):
@@ -81,6 +85,8 @@ def _subheaders(frame: pd.DataFrame) -> int:
     """How many of the first rows have words where the rest have numbers."""
     top = frame.iloc[: 20 + MOST_SUBHEADERS, :200]
     numbers = _are_numbers(top)
+    if len(top) >= 5 and _labels_columns_by_number(top):
+        numbers = np.r_[np.zeros_like(numbers[:1]), numbers[1:]]
     for at in range(min(MOST_SUBHEADERS, len(frame) - 3)):
         first, below = top.iloc[at].astype("str"), numbers[max(at + 1, min(MOST_SUBHEADERS, len(top) - 3)) :]
         numeric = below.sum(axis=0) > 0.7 * top.iloc[-len(below) :].count().to_numpy()
@@ -101,6 +107,18 @@ def _subheaders(frame: pd.DataFrame) -> int:
     return max(0, min(MOST_SUBHEADERS, len(frame) - 3))
 
 
+def _labels_columns_by_number(top: pd.DataFrame) -> bool:
+    """Whether the first row holds years where no other row does, or counts the columns: (1), (2), (3)."""
+    first = top.iloc[0].dropna().tolist()
+    if len(first) >= 3 and first == [f"({n})" for n in range(1, len(first) + 1)]:
+        return True
+    if sum(bool(YEAR.fullmatch(cell)) for cell in first) < max(2, len(first) - 1):
+        return False
+    years = top.map(lambda cell: bool(YEAR.fullmatch(str(cell)))).to_numpy()
+    alike = top.iloc[1:].map(lambda cell: bool(re.fullmatch("[0-9]{3,4}", str(cell)))).to_numpy()
+    return bool(alike[:, years[0]].mean() < 0.2)
+
+
 def _fills_few_labels(frame: pd.DataFrame, at: int) -> bool:
     """Whether the row has a word of its own in a column of a few labels."""
     return any(
@@ -118,16 +136,19 @@ def _is_note(frame: pd.DataFrame) -> bool:
     return bool(sentence and not _are_numbers(frame.iloc[-1:, :1]).all())
 
 
-def _is_total(frame: pd.DataFrame) -> bool:
-    """Called a total and otherwise without labels; or holding the sums of the rows above."""
-    last = frame.iloc[-1].dropna().astype("str")
+def _is_total(frame: pd.DataFrame, proven: bool = False) -> bool:
+    """Holding the sums of the rows above; or, unless that must be `proven`, just called a total."""
+    last, above = frame.iloc[-1].dropna().astype("str"), frame.iloc[-MOST_BELOW:-1, 0].dropna()
+    # Max is a name too, unless it follows a total.
+    if len(last) and STATISTIC.fullmatch(last.iloc[0]) and any(map(TOTAL_ALONE.fullmatch, above)):
+        return not proven
     called = [name for name in last.index[last.str.match(TOTAL)] if (frame[name] == last[name]).sum() == 1]
     numeric = parts_of(last)["digits"].notna()
     labels = set(last.index[~numeric & ~spelled_as(last, NO_NUMBER)]) - set(called)
     blank = any(frame[name].iloc[-4:-1].notna().all() for name in frame.columns.difference(last.index))
     if labels or not (called or blank):
         return False
-    if called and TOTAL_ALONE.fullmatch(last[called[0]]):
+    if called and not proven and TOTAL_ALONE.fullmatch(last[called[0]]):
         return True
     sums = [_is_sum(frame[name].dropna()) for name in last.index[numeric][:20]]
     return bool(sums) and sum(sums) > len(sums) / 2

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Collection
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -31,27 +32,31 @@ def read_sheet(path: Path, dataset: Dataset, wanted: Collection[str]) -> Rows:
         raise BasefitError(f"The sheet {name!r} of {path} is empty. Choose another with dataset.sheet.")
     head = rows[: headers.rows_searched(dataset)]
     header, first, written = headers.find_header(head, dataset, wanted)
+    if (
+        header is not None
+        and dataset.header == "auto"
+        and _fill_merged(grouped := deepcopy(head), sheet, range(header, first))
+    ):
+        # A cell that spans several columns of the header names their group.
+        found = headers.find_header(grouped, dataset, wanted)
+        header, first, written = found if found[1] > first else (header, first, written)
     headers.check_names(dataset, len(rows[0]))
     names = headers.column_names(written, len(rows[0]), dataset)
-    notes += headers.skipped_note(rows, header) + _fill_merged(rows, sheet, first)
+    notes += headers.skipped_note(rows, header) + _fill_merged(rows, sheet, range(first, len(rows)))
     frame = pd.DataFrame(rows[first:], range(first + 1, len(rows) + 1), names, "str")
     native = {name for name, *column in zip(names, *cells[first:], strict=True) if holds_fractions(column)}
     return Rows(trimmed_frame(frame), "row", tuple(notes), frozenset(native), cells=True)
 
 
-def _fill_merged(rows: list[list[str]], sheet: CalamineSheet, first: int) -> list[str]:
+def _fill_merged(rows: list[list[str]], sheet: CalamineSheet, within: range) -> list[str]:
     """A merged cell's value stands in its first cell alone, and holds for all of them."""
     filled, margin = 0, sheet.start[1] if sheet.start else 0
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         left, right = left - margin, min(right - margin, len(rows[0]) - 1)
         # A lone value across a row is a heading or a footnote.
-        if (
-            first <= top < len(rows)
-            and 0 <= left <= right
-            and (left == right or headers.filled(rows[top]) > 1)
-        ):
+        if top in within and 0 <= left <= right and (left == right or headers.filled(rows[top]) > 1):
             filled += 1
-            for row in rows[top : bottom + 1]:
+            for row in rows[top : min(bottom + 1, within.stop)]:
                 row[left : right + 1] = [rows[top][left]] * (right - left + 1)
     return [f"{count(filled, 'merged cell')} read as holding for each row and column that it spans."] * bool(
         filled

@@ -63,11 +63,14 @@ class DateStyle:
 def read_stamps(texts: pd.Series, style: DateStyle) -> pd.DataFrame:
     """Each text's `wall` clock time and `offset` from UTC, NaT where it has none; and its `short_year`."""
     parts = parts_of(texts)
-    if style.order == "open" and len(orders := possible_orders(parts["day"])) == 1:
-        style = replace(style, order=orders[0])
+    day = per_distinct(parts["day"], lambda distinct: _days(distinct, style))
+    if style.first_year and not style.date_format and (day.isna() & parts["day"].str.match(YEAR_LAST)).any():
+        # New rows may be written in another order than the table was, if they all show which.
+        order, *others = possible_orders(parts["day"])
+        turned = per_distinct(parts["day"], lambda distinct: _days(distinct, replace(style, order=order)))
+        day = turned if not others and turned[parts["day"].str.match(YEAR_LAST)].notna().all() else day
     offset = per_distinct(parts["offset"], lambda texts: pd.Series(map(read_offset, texts), dtype="m8[us]"))
     seconds = per_distinct(parts["clock"], read_durations).mask(parts["clock"] == "", 0)
-    day = per_distinct(parts["day"], lambda distinct: _days(distinct, style))
     wall = day + pd.to_timedelta(seconds.where(seconds <= 86_400), unit="s")
     if style.date_format:
         told = _parse(texts, style.date_format)
@@ -109,7 +112,7 @@ def possible_orders(days: pd.Series) -> list[str]:
     readings = {order: _days(days, DateStyle(order)) for order in orders}
     most = max(dates.count() for dates in readings.values())
     best = {order: dates for order, dates in readings.items() if dates.count() == most}
-    if most and "ymd" in best and len(best) > 1:
+    if most > 1 and "ymd" in best and len(best) > 1:
         # 21-03-15 has its year at either end; the wrong end scatters the days over decades.
         spans = {order: dates.max() - dates.min() for order, dates in best.items()}
         if 3 * spans.pop("ymd") < min(spans.values()):
