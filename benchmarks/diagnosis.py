@@ -17,7 +17,9 @@ from generators import REPORTED, TUNING, Source, predictions_on, setup_for, with
 
 from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
-from basefit.models.fit import fit_model
+from basefit.evaluation.metrics import find_metric
+from basefit.models.fit import fit_members
+from basefit.models.request import FitRequest
 
 FRESH_ROWS = 10_000
 SIZES = (200, 500, 1000, 2000, 300, 1000, 5000, 500, 2000)
@@ -104,7 +106,8 @@ def folds_of(table, overrides, setup):
 def scores_of(table, overrides, setup):
     """The train and fresh scores of one fit to the whole table."""
     head, spec = setup.task.heads[0], with_model(setup, *overrides).config.model
-    model = fit_model(spec, head.outcome, head.samples, seed=0, metric=table.metric)
+    absolute_error = find_metric(table.metric, head.outcome).absolute_error
+    (model,) = fit_members(FitRequest(spec, head.outcome, head.samples, 0, absolute_error))
     return [setup.metric.score(predictions_on(setup, model, table.frame(fresh))) for fresh in (False, True)]
 
 

@@ -14,7 +14,8 @@ from basefit.diagnosis.evidence import gather
 from basefit.diagnosis.learning_curve import learning_curve
 from basefit.diagnosis.references import fit_references
 from basefit.evaluation.crossval import cross_validate
-from basefit.models.fit import fit_model
+from basefit.models.fit import fit_members
+from basefit.models.request import FitRequest
 
 ROWS, TABLES, REFITS = 1000, 3, 40
 SOURCES = {
@@ -38,7 +39,9 @@ def refits(setup, source, rows, times):
         frame = source.draw(rows, [1, number])
         (inputs,), _ = inputs_for(setup.task.schema, frame)
         train = Samples(X=inputs.X, row=np.arange(rows), y=frame["y"].to_numpy())
-        model = fit_model(setup.config.model, outcome, train, seed=number, metric=setup.metric.name)
+        (model,) = fit_members(
+            FitRequest(setup.config.model, outcome, train, number, setup.metric.absolute_error)
+        )
         yield predictions_on(setup, model, fresh)
 
 

@@ -209,3 +209,12 @@ def test_a_booster_that_cannot_load_names_libomp(monkeypatch):
     monkeypatch.setattr(importlib, "import_module", without_openmp)
     with pytest.raises(BasefitError, match="libomp on macOS"):
         holdout(table(), "lightgbm")
+
+
+def test_lightgbm_still_lists_its_parameters_and_their_aliases():
+    """They come from a private name of the library's, which any release may take away."""
+    from basefit.models.boosters.lightgbm import canonical, known_names
+
+    aliases = {"n_estimators": "num_iterations", "subsample": "bagging_fraction", "reg_lambda": "lambda_l2"}
+    assert {alias: canonical(alias) for alias in aliases} == aliases
+    assert {*aliases, *aliases.values(), "num_leaves"} <= set(known_names())

@@ -1,5 +1,4 @@
 import json
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +55,7 @@ def test_other_library_versions_are_noticed_before_unpickling(monkeypatch):
     run = quick(frame, "model=lightgbm")
     expected, stored = run.estimator.predict_proba(frame), run.path / "result.json"
     stored.write_text(json.dumps(run.result | {"versions": {"lightgbm": "0.1"}}))
-    monkeypatch.setattr(pickle, "load", pytest.fail)
+    monkeypatch.setattr("basefit.runs.model_file._Unpickler", pytest.fail)
     with pytest.warns(UserWarning, match="refitted from the snapshot.*lightgbm 0.1"):
         assert np.array_equal(basefit.load().estimator.predict_proba(frame), expected)
 

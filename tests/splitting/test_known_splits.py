@@ -14,7 +14,8 @@ def parts(frame, *overrides):
 @pytest.mark.parametrize("task", ["regression", "binary"])
 @pytest.mark.parametrize(("rows", "sizes"), [(100, [70, 15, 15]), (10, [7, 1, 2])])
 def test_holdout_sizes(task, rows, sizes):
-    assert list(map(len, parts(table(task, rows), "target.column=y", "splitter=holdout"))) == sizes
+    metric = "evaluation.metric=" + ("log_loss" if task == "binary" else "rmse")  # one val row has no AUC
+    assert list(map(len, parts(table(task, rows), "target.column=y", "splitter=holdout", metric))) == sizes
 
 
 def test_each_stratum_is_split_evenly():

@@ -31,7 +31,7 @@ def entries_of(sample: Sample) -> list[dict[str, Any]]:
         # Bins blur a sharp cut between classes.
         if sample.classes and place < MOST_REFINED:
             skill = max(skill, 1 - strength_of(sample, column).unexplained)
-        r = None if outcome.kind == "multiclass" else pearson(column, rows.X[column.raw.name], y)
+        r = None if outcome.is_multiclass else pearson(column, rows.X[column.raw.name], y)
         entries.append({"feature": column.name, "r": r, "skill": skill})
     return entries
 

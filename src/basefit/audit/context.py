@@ -37,7 +37,7 @@ class AuditContext:
 
     @property
     def forecast(self) -> bool:
-        return self.setup.task.kind == "forecast"
+        return self.setup.task.is_forecast
 
     @cached_property
     def samples(self) -> tuple[Sample, ...]:

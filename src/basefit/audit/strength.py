@@ -79,7 +79,7 @@ def is_lagged_target(context: AuditContext, sample: Sample, column: Column, unex
     before = timeline.target_at(sample.positions, 1)
     if timeline.dated and unexplained > 0.2 * unexplained_by_persistence(sample, before):
         return not tracks_each_change(column, y, before)
-    if sample.outcome.kind == "multiclass" or not (column.ordered or column.levels == 2):
+    if sample.outcome.is_multiclass or not (column.ordered or column.levels == 2):
         return False
     now = unexplained_by_line(column.values, np.where(np.isnan(before), np.nan, y))
     # A file may run newest first.

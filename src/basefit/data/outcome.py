@@ -25,6 +25,10 @@ class Outcome:
         return self.kind == "binary"
 
     @property
+    def is_multiclass(self) -> bool:
+        return self.kind == "multiclass"
+
+    @property
     def names(self) -> tuple[str, ...]:
         """The classes as they are written in headers and messages."""
         return tuple(str(label) for label in self.classes)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from basefit.config.schema import Model
-
 Params = dict[str, Any]
 
 
@@ -29,9 +27,8 @@ class Situation:
         return max(2, round(self.rows**0.5 * (max(noise, 0.25) if self.classes else noise**2)))
 
 
-def turn(model: Model, situation: Situation, simpler: bool) -> Params:
+def turn(estimator: str, situation: Situation, simpler: bool) -> Params:
     """New parameter values, or none where no parameter is likely to help."""
-    estimator = model.estimator or (model.classifier if situation.classes else model.regressor) or ""
     for word, pair in KNOBS.items():
         if word in estimator.rpartition(".")[2]:
             changes = pair[not simpler](situation)

@@ -8,6 +8,7 @@ from basefit.diagnosis.knobs import Situation, turn
 from basefit.diagnosis.rule import NOISY, Decision, Reason
 from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.evaluation.setup import Setup
+from basefit.models.spec import estimator_path, is_dummy, parameters
 
 # More analysis of the same fits is never refused, and asking would slow every job of a sweep.
 STANDARD, THOROUGH = ("evaluation=standard",), ("evaluation=thorough",)
@@ -29,7 +30,7 @@ def _options(
         yield wider_splitter(config, setup.method, accepts)
     if decision.reason in (Reason.BLUNT_METRIC, Reason.NO_SCALE):
         yield sharper_metric(setup)
-    if not evidence.references and config.evaluation.level == "quick" and config.model.name != "dummy":
+    if not evidence.references and config.evaluation.level == "quick" and not is_dummy(config.model):
         yield STANDARD
     if decision.reason in (Reason.OVERFIT, Reason.UNDERFIT):
         yield _turned(setup, evidence, decision)
@@ -47,11 +48,12 @@ def _options(
 
 def sharper_metric(setup: Setup) -> tuple[str, ...]:
     """A metric that shows what the rank test saw."""
-    numbers = not setup.task.heads[0].outcome.has_classes
-    name, evaluation = "mae" if numbers else "roc_auc", setup.config.evaluation
+    name = "roc_auc" if setup.task.heads[0].outcome.has_classes else "mae"
     if setup.metric.name == name:
         return ()
-    stale = [key for key in ("goal", "greater_is_better") if getattr(evaluation, key) is not None]
+    stale = [
+        key for key in ("goal", "greater_is_better") if getattr(setup.config.evaluation, key) is not None
+    ]
     return (f"evaluation.metric={name}", *(f"evaluation.{key}=null" for key in stale))
 
 
@@ -59,14 +61,14 @@ def _turned(setup: Setup, evidence: Evidence, decision: Decision) -> tuple[str, 
     # A search would overwrite the parameter, and has tried it already.
     if setup.config.tuning.method != "none":
         return ()
-    model, classes = setup.config.model, setup.task.heads[0].outcome.has_classes
+    model, outcome = setup.config.model, setup.task.heads[0].outcome
     best, linear = evidence.models[evidence.best], evidence.models.get("linear")
     situation = Situation(
-        params=(model.classifier_params if classes else model.regressor_params) | model.params,
-        classes=classes,
+        params=parameters(model, outcome),
+        classes=outcome.has_classes,
         rows=len(setup.folds[-1].train),
         reachable=best.skill.mean,
         linear_suffices=linear is not None and linear.lead.mean >= best.lead.mean / 2,
     )
-    changes = turn(model, situation, simpler=decision.reason is Reason.OVERFIT)
+    changes = turn(estimator_path(model, outcome) or "", situation, simpler=decision.reason is Reason.OVERFIT)
     return tuple(override(f"model.params.{name}", value) for name, value in changes.items())

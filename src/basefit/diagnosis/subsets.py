@@ -25,7 +25,7 @@ def roles(setup: Setup) -> pd.DataFrame:
     for head in setup.task.heads:
         samples = head.samples
         columns = {"group": samples.group, "time": samples.time, "copy": samples.copy}
-        stratum = 0 if not head.outcome.has_classes or samples.group is not None else samples.y
+        stratum = samples.y if head.outcome.has_classes and samples.group is None else 0
         known = {name: values for name, values in columns.items() if values is not None}
         parts.append(pd.DataFrame(known | {"stratum": stratum}, index=samples.row))
     table = pd.concat(parts)

@@ -13,6 +13,7 @@ from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
+from basefit.models.spec import is_dummy
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def diagnose(
     """Given the command's `overrides`, a suggested change of model undoes only what the user set."""
     limits = setup.config.evaluation
     evidence = gather(setup, cv, references)
-    decision = decide(evidence, limits, is_dummy=setup.config.model.name == "dummy")
+    decision = decide(evidence, limits, is_dummy=is_dummy(setup.config.model))
     headroom = {"dummy": evidence.dummy} | {name: found.val for name, found in evidence.references.items()}
     return Diagnosis(
         verdict=decision.verdict,
@@ -83,7 +84,7 @@ def _about_the_model(
     setup: Setup, evidence: Evidence, decision: Decision, overrides: Sequence[str] | None
 ) -> Iterator[Finding]:
     config, own, limits = setup.config, evidence.own, setup.config.evaluation
-    if config.model.name == "dummy":
+    if is_dummy(config.model):
         return
     sure = loses_to_dummy(own, limits)
     if own.skill.mean <= -limits.margin or (sure and own.skill.mean <= -limits.margin / 5):

@@ -42,9 +42,11 @@ def joined(parts: Sequence[MemberPredictions]) -> MemberPredictions:
     )
 
 
-def choose(evidence: MemberPredictions | None, members: int, rule: ThresholdRule, metric: str) -> Choice:
+def choose(
+    evidence: MemberPredictions | None, members: int, rule: ThresholdRule, absolute_error: bool
+) -> Choice:
     """The weights, and then the cut for the blend that they give."""
     if evidence is None or not len(evidence.truth.y):
         return Choice(equal_weights(members), rule.pick(None))
-    weights = blend_weights(evidence.members, evidence.truth.y, evidence.truth.weight, metric)
+    weights = blend_weights(evidence.members, evidence.truth.y, evidence.truth.weight, absolute_error)
     return Choice(weights, rule.pick(evidence.mixed(weights)))

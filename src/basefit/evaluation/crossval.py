@@ -22,7 +22,8 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.evaluation.threshold import ThresholdRule, threshold_rule
 from basefit.findings import Finding
-from basefit.models.fit import check_model, fit_members, inner_predictions, seeds_matter
+from basefit.models.checks import check_model
+from basefit.models.fit import fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
 from basefit.models.request import FitRequest
 from basefit.models.spec import members_of
@@ -93,14 +94,12 @@ def cross_validate(
     inner = _needs_inner_split(setup) if chooses else [False] * len(folds)
     threads = setup.workers // (len(folds) * len(heads) or 1)
     fit = partial(_fit_head, setup, model, threads=threads, train=train, keep=keep_models)
-    jobs = [
-        partial(fit, head, fold, inner=own) for head in heads for fold, own in zip(folds, inner, strict=True)
-    ]
+    jobs = [partial(fit, head, fold, inner=inner[i]) for head in heads for i, fold in enumerate(folds)]
     flat = run_all(jobs, setup.workers, lambda done: setup.progress(stage, done, len(jobs)))
     by_head = [flat[index * len(folds) : (index + 1) * len(folds)] for index in range(len(heads))]
 
     def pick(evidence: MemberPredictions | None) -> Choice:
-        return choose(evidence, len(names), rule, setup.metric.name)
+        return choose(evidence, len(names), rule, setup.metric.absolute_error)
 
     results = []
     for index in range(len(folds)):
@@ -133,7 +132,9 @@ def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
     """The model of each head for new rows: the mean of the fold models, or one refit."""
     model, heads = cv.model or setup.config.model, setup.task.heads
     if refits(setup):
-        jobs = [_job(setup, model, head, head.samples, None, setup.workers // len(heads)) for head in heads]
+        jobs = [
+            _request(setup, model, head, head.samples, None, setup.workers // len(heads)) for head in heads
+        ]
         fits = [partial(fit_members, job) for job in jobs]
         refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(jobs)))
         return tuple(
@@ -155,12 +156,14 @@ def _needs_inner_split(setup: Setup) -> list[bool]:
     return [always or sizes[fold.repeat] == 1 for fold in setup.folds]
 
 
-def _job(
+def _request(
     setup: Setup, model: Model, head: Head, train: Samples, val: Samples | None, threads: int
 ) -> FitRequest:
     threads = max(threads, 1) if len(train) >= THREADED_ROWS else 1
     gap = setup.task.gap or setup.config.splitter.gap
-    return FitRequest(model, head.outcome, train, setup.config.seed, setup.metric.name, gap, val, threads)
+    return FitRequest(
+        model, head.outcome, train, setup.config.seed, setup.metric.absolute_error, gap, val, threads
+    )
 
 
 def _fit_head(
@@ -169,14 +172,14 @@ def _fit_head(
     start = time.perf_counter()
     val = head.samples.at(fold.val)
     peeks = any(member.early_stopping == "val" for member in members_of(model).values())
-    job = _job(setup, model, head, head.samples.at(fold.train), val if peeks else None, threads)
+    job = _request(setup, model, head, head.samples.at(fold.train), val if peeks else None, threads)
     members = fit_members(job)
     held = inner_predictions(job) if inner else None
 
     def predicted(samples: Samples) -> MemberPredictions:
         values = [member.predict(samples.inputs) for member in members]
         decision = own_decision(members[0], samples.inputs) if len(members) == 1 else None
-        return _unmixed(head.outcome, samples, values, decision)
+        return _member_predictions(head.outcome, samples, values, decision)
 
     facts = [pair for member in members for pair in member.facts()]
     if model.seeds > 1:
@@ -184,14 +187,14 @@ def _fit_head(
     return _HeadFit(
         predicted(val),
         predicted(job.train) if train else None,
-        None if held is None else _unmixed(head.outcome, *held),
+        None if held is None else _member_predictions(head.outcome, *held),
         members if keep else (),
         facts,
         time.perf_counter() - start,
     )
 
 
-def _unmixed(
+def _member_predictions(
     outcome: Outcome, samples: Samples, values: Sequence[np.ndarray], decision: np.ndarray | None = None
 ) -> MemberPredictions:
     if not all(np.isfinite(member).all() for member in values):
@@ -229,9 +232,5 @@ def _fold_result(fits: Sequence[_HeadFit], choices: Sequence[Choice]) -> FoldRes
 def _final_thresholds(results: Sequence[FoldResult], rule: ThresholdRule) -> tuple[float | None, ...]:
     """The best cut on the out-of-fold predictions as they are stored."""
     by_head = zip(*(result.val for result in results), strict=True)
-    return tuple(
-        rule.pick(
-            joined([MemberPredictions(val, (val.values,)) for val in vals]).truth if rule.metric else None
-        )
-        for vals in by_head
-    )
+    stacked = (joined([MemberPredictions(val, (val.values,)) for val in vals]).truth for vals in by_head)
+    return tuple(map(rule.pick, stacked)) if rule.metric else (rule.fixed,) * len(results[0].val)

@@ -15,7 +15,6 @@ Scores = Sequence[float] | np.ndarray
 NAN = float("nan")
 # Resampled rows held in memory at once, and spent on one bootstrap.
 CHUNK_CELLS, BUDGET_CELLS = 500_000, 5_000_000
-OF_THE_POSITIVE = ("precision", "recall", "f1", "average_precision")
 
 
 def mean_defined(scores: Scores) -> float:
@@ -104,11 +103,11 @@ def wilson_interval(share: float, trials: float) -> Interval:
 def _at_an_end(metric: Metric, score: float, rows: Predictions) -> Interval:
     """A score of exactly 0 or 1 has no spread, yet it rests on only so many rows."""
     units = rows.row if rows.unit is None else rows.unit
-    if metric.name == "accuracy":
+    if metric.rests_on == "rows":
         trials = len(np.unique(units))
     else:
-        labels = rows.decided if metric.name == "precision" else rows.y
-        positive = rows.outcome.positive if metric.name in OF_THE_POSITIVE else None
+        labels = rows.decided if metric.rests_on == "predicted positives" else rows.y
+        positive = None if metric.rests_on == "rarest class" else rows.outcome.positive
         classes = np.unique(labels) if positive is None else [positive]
         trials = min(len(np.unique(units[labels == label])) for label in classes)
     low, high = wilson_interval(score, max(trials, 1))

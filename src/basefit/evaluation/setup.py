@@ -35,7 +35,7 @@ class Setup:
     def clock(self) -> set[str]:
         """What differs between any earlier and later rows: the time, and a forecast's own past."""
         time = self.config.dataset.time
-        followed = self.config.target.column if self.task.kind == "forecast" else ()
+        followed = self.config.target.column if self.task.is_forecast else ()
         return {time, *followed} if time else set()
 
     @property

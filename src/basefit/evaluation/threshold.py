@@ -75,8 +75,10 @@ def best_threshold(predictions: Predictions, metric: Metric) -> float:
     below, above = np.append(0, levels), np.append(levels, max(1, np.nextafter(levels[-1], 2)))
     middle = (below + above) / 2
     cuts = np.where(middle > below, middle, above)
-    scores = _scores_by_counts(predictions, places, metric.name) if metric.builtin else None
-    if scores is None:
+    if metric.by_counts:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scores = metric.by_counts(*_counts_at_each_cut(predictions, places))
+    else:
         cuts = cuts[np.unique(np.linspace(0, len(cuts) - 1, MOST_TRIED).round().astype(int))]
         scores = metric.sign * np.array([metric.score(replace(predictions, threshold=cut)) for cut in cuts])
     if np.isnan(scores).all():
@@ -85,19 +87,8 @@ def best_threshold(predictions: Predictions, metric: Metric) -> float:
     return float(best[np.argmin(np.abs(best - DEFAULT_CUT))])
 
 
-def _scores_by_counts(predictions: Predictions, places: np.ndarray, name: str) -> np.ndarray | None:
-    """A built-in metric at every cut at once, from running counts."""
+def _counts_at_each_cut(predictions: Predictions, places: np.ndarray) -> tuple[np.ndarray, ...]:
     weight = np.ones(len(places)) if predictions.weight is None else predictions.weight
     actual = predictions.y == predictions.outcome.positive
     fn, tn = (np.append(0, np.bincount(places, weight * rows).cumsum()) for rows in (actual, ~actual))
-    tp, fp = fn[-1] - fn, tn[-1] - tn
-    with np.errstate(invalid="ignore", divide="ignore"):
-        f1 = 2 * tp / (2 * tp + fp + fn)
-        return {
-            "accuracy": (tp + tn) / weight.sum(),
-            "balanced_accuracy": (tp / (tp + fn) + tn / (tn + fp)) / 2,
-            "precision": tp / (tp + fp),
-            "recall": tp / (tp + fn),
-            "f1": f1,
-            "f1_macro": (f1 + 2 * tn / (2 * tn + fp + fn)) / 2,
-        }.get(name)
+    return fn[-1] - fn, tn[-1] - tn, fn, tn

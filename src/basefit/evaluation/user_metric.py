@@ -70,7 +70,7 @@ class UserFormula:
     def _find_spelling(self, outcome: Outcome) -> bool:
         """Whether the function is written for codes: the usual spelling, unless it heeds the other alone."""
         usual = self.takes_proba and outcome.is_binary
-        if not outcome.has_classes or (self.takes_labels and outcome.kind == "multiclass"):
+        if not outcome.has_classes or (self.takes_labels and outcome.is_multiclass):
             return False
         random, classes = np.random.default_rng(0), len(outcome.classes)
         rows = np.arange(max(200, 4 * classes))

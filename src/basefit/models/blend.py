@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basefit.models.dummy import ABSOLUTE
-
 # The pull towards equal weights, worth this many rows. It decides only on tiny tables.
 PRIOR_ROWS = 2.0
 
@@ -19,7 +17,7 @@ def equal_weights(members: int) -> tuple[float, ...]:
 
 
 def blend_weights(
-    values: Sequence[np.ndarray], y: np.ndarray, weight: np.ndarray | None, metric: str
+    values: Sequence[np.ndarray], y: np.ndarray, weight: np.ndarray | None, absolute_error: bool
 ) -> tuple[float, ...]:
     """Shares that sum to one and minimise log loss, or the squared or absolute error."""
     equal = np.array(equal_weights(len(values)))
@@ -27,14 +25,12 @@ def blend_weights(
         return equal_weights(len(values))
     from scipy.optimize import minimize
 
-    classes = values[0].ndim == 2
+    classes, power = values[0].ndim == 2, 1 if absolute_error else 2
     columns = np.column_stack([member[np.arange(len(y)), y] if classes else member - y for member in values])
 
     def loss(shares: np.ndarray) -> float:
         mixed = columns @ shares
-        losses = (
-            -np.log(np.maximum(mixed, 1e-9)) if classes else np.abs(mixed) ** (1 if metric in ABSOLUTE else 2)
-        )
+        losses = -np.log(np.maximum(mixed, 1e-9)) if classes else np.abs(mixed) ** power
         return float(np.average(losses, weights=weight))
 
     start = loss(equal)

@@ -8,15 +8,13 @@ import numpy as np
 
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
-from basefit.models.fitted import Fitted, FittedBase
+from basefit.models.fitted import Fitted
 
-# Metrics of absolute error, which the median serves better than the mean.
-ABSOLUTE = ("mae", "mape")
 NAIVE_NAMES = ("last known value", "seasonal value")
 
 
 @dataclass(frozen=True)
-class Constant(FittedBase):
+class Constant(Fitted):
     value: np.ndarray  # a number, or a share a class
 
     def predict(self, inputs: Inputs) -> np.ndarray:
@@ -24,7 +22,7 @@ class Constant(FittedBase):
 
 
 @dataclass(frozen=True)
-class Naive(FittedBase):
+class Naive(Fitted):
     column: int  # of `Inputs.naive`
 
     def predict(self, inputs: Inputs) -> np.ndarray:
@@ -35,29 +33,28 @@ class Naive(FittedBase):
         yield "naive", NAIVE_NAMES[self.column]
 
 
-def mean_error(samples: Samples, values: np.ndarray, metric: str) -> float:
-    """Absolute or squared, whichever is nearer the metric."""
-    errors = np.abs(samples.y - values) ** (1 if metric in ABSOLUTE else 2)
+def mean_error(samples: Samples, values: np.ndarray, absolute_error: bool) -> float:
+    errors = np.abs(samples.y - values) ** (1 if absolute_error else 2)
     weight = samples.weight if samples.weight is not None and samples.weight.any() else None
     return float(np.average(errors, weights=weight))
 
 
-def best_naive(train: Samples, metric: str) -> Naive:
+def best_naive(train: Samples, absolute_error: bool) -> Naive:
     assert train.naive is not None
-    return Naive(int(np.argmin([mean_error(train, values, metric) for values in train.naive.T])))
+    return Naive(int(np.argmin([mean_error(train, values, absolute_error) for values in train.naive.T])))
 
 
-def fit_constant(outcome: Outcome, train: Samples, metric: str) -> Constant:
+def fit_constant(outcome: Outcome, train: Samples, absolute_error: bool) -> Constant:
     if outcome.has_classes:
         totals = np.bincount(train.y, train.weight, len(outcome.classes))
         return Constant(totals / totals.sum())
-    if metric not in ABSOLUTE:
+    if not absolute_error:
         return Constant(np.asarray(np.average(train.y, weights=train.weight)))
     if train.weight is None:
         return Constant(np.asarray(np.median(train.y)))
     return Constant(np.asarray(np.quantile(train.y, 0.5, weights=train.weight, method="inverted_cdf")))
 
 
-def fit_dummy(outcome: Outcome, train: Samples, metric: str) -> Fitted:
+def fit_dummy(outcome: Outcome, train: Samples, absolute_error: bool) -> Fitted:
     forecast = train.naive is not None and not outcome.has_classes
-    return best_naive(train, metric) if forecast else fit_constant(outcome, train, metric)
+    return best_naive(train, absolute_error) if forecast else fit_constant(outcome, train, absolute_error)

@@ -36,8 +36,8 @@ class Learner:
     classes: int  # 0 for numbers
     spread: np.ndarray | None  # of each feature, where there are coefficients to weigh by it
     facts: dict[str, Any]
-    labels: np.ndarray | None = None  # what the estimator calls each class, if not its code
-    decides: bool = False  # whether its own `predict` picks the class
+    labels: np.ndarray | None  # what the estimator calls each class, if not its code
+    decides: bool  # whether its own `predict` picks the class
 
     def predict(self, X: Any) -> np.ndarray:
         if not self.classes:

@@ -6,13 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from basefit.config.schema import Model
-from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
 from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
-from basefit.models.blend import blend_weights, equal_weights
-from basefit.models.checks import check_model
 from basefit.models.dummy import fit_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment
 from basefit.models.interrupt import raise_if_stopped
@@ -21,35 +17,10 @@ from basefit.models.scales import fit_forecast, fit_rescaled, fit_transformed
 from basefit.models.spec import is_dummy, members_of
 from basefit.splitting.inner import inner_split
 
-__all__ = ["check_model", "fit_members", "fit_model", "inner_predictions", "seeds_matter"]
-
 # Train rows that a segment needs for a model of its own.
 SEGMENT_ROWS = 30
 MOST_SEGMENT_MODELS = 50
 INNER_SHARE = 0.25
-
-
-def fit_model(
-    spec: Model,
-    outcome: Outcome,
-    train: Samples,
-    *,
-    seed: int,
-    metric: str,
-    gap: int = 0,
-    val: Samples | None = None,
-    threads: int = 1,
-) -> Fitted:
-    """A model that has learned from `train` alone. Only `early_stopping=val` reads `val`."""
-    job = FitRequest(spec, outcome, train, seed, metric, gap, val, threads)
-    members = fit_members(job)
-    if len(members) == 1:
-        return members[0]
-    inner = inner_predictions(job)
-    if inner is None:
-        return Average(members, equal_weights(len(members)))
-    held, values = inner
-    return Average(members, blend_weights(values, held.y, held.weight, metric))
 
 
 def fit_members(job: FitRequest) -> tuple[Fitted, ...]:
@@ -85,7 +56,7 @@ def inner_predictions(job: FitRequest) -> tuple[Samples, list[np.ndarray]] | Non
 def _fit_seeds(job: FitRequest) -> Fitted:
     raise_if_stopped()
     if is_dummy(job.spec):
-        return fit_dummy(job.outcome, job.train, job.metric)
+        return fit_dummy(job.outcome, job.train, job.absolute_error)
     # Only here is scikit-learn needed, which takes over a second to import.
     from basefit.models.single import fit_single
 

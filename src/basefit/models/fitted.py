@@ -2,61 +2,42 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from basefit.data.samples import Inputs
 
 
-class Fitted(Protocol):
-    """A picklable model of one head."""
+class Fitted:
+    """A picklable model of one head. The defaults are the answers of one that looks at no feature."""
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Numbers in the target's units, or one column of probabilities for each of its classes."""
-
-    @property
-    def decides(self) -> bool:
-        """Whether it has its own way to pick a class, which need not be the likeliest one."""
-
-    def votes(self, inputs: Inputs) -> np.ndarray:
-        """A column for each class, of which the largest is its pick. They can be averaged."""
-
-    def importance(self) -> dict[str, float] | None:
-        """Shares by column of X, if the model has any to give."""
-
-    def unseen(self, inputs: Inputs) -> dict[str, int]:
-        """By column of X, the rows with a category that the model never saw."""
-
-    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]: ...
-
-    def facts(self) -> Iterator[tuple[str, Any]]:
-        """What fitting decided, such as boosting rounds, as names and JSON values."""
-
-
-class FittedBase:
-    """The answers of a model that looks at no feature."""
-
-    def predict(self, inputs: Inputs) -> np.ndarray:
         raise NotImplementedError
 
     @property
     def decides(self) -> bool:
+        """Whether it has its own way to pick a class, which need not be the likeliest one."""
         return False
 
     def votes(self, inputs: Inputs) -> np.ndarray:
+        """A column for each class, of which the largest is its pick. They can be averaged."""
         return self.predict(inputs)
 
     def importance(self) -> dict[str, float] | None:
+        """Shares by column of X, if the model has any to give."""
         return None
 
     def unseen(self, inputs: Inputs) -> dict[str, int]:
+        """By column of X, the rows with a category that the model never saw."""
         return {name: int(rows.sum()) for name, rows in self.unseen_rows(inputs).items() if rows.any()}
 
     def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
         return {}
 
     def facts(self) -> Iterator[tuple[str, Any]]:
+        """What fitting decided, such as boosting rounds, as names and JSON values."""
         return iter(())
 
 
@@ -75,7 +56,7 @@ def mean_importance(models: Sequence[Fitted], weights: Sequence[float]) -> dict[
 
 
 @dataclass(frozen=True)
-class Average(FittedBase):
+class Average(Fitted):
     """The weighted mean of several models: seeds, folds, or a blend's members."""
 
     members: tuple[Fitted, ...]
@@ -118,7 +99,7 @@ class Average(FittedBase):
 
 
 @dataclass(frozen=True)
-class PerSegment(FittedBase):
+class PerSegment(Fitted):
     """A model for each large segment, and a pooled one for all others, new ones too."""
 
     own: dict[str, Fitted]

@@ -14,11 +14,11 @@ from basefit.data.outcome import Outcome
 from basefit.models.ignored_params import why_ignored
 from basefit.models.spec import (
     booster_of,
+    booster_parameters,
     estimator_path,
     import_estimator,
     is_dummy,
     members_of,
-    merged_parameters,
     parameters,
     task_defaults,
 )
@@ -36,7 +36,7 @@ def ignored_settings(spec: Model, outcome: Outcome) -> list[Ignored]:
         found += [(f"members.{name}.{key}", value, why) for key, value, why in _of_model(member, outcome)]
     if spec.name not in option_files("model"):
         # Its file is elsewhere, and may well provide for the other task too.
-        other = "regressor" if outcome.classes else "classifier"
+        other = "regressor" if outcome.has_classes else "classifier"
         found = [entry for entry in found if other not in entry[0]]
     return [entry for entry in found if not _in_its_file(spec, *entry[:2])]
 
@@ -46,7 +46,7 @@ def _of_model(spec: Model, outcome: Outcome) -> Iterator[Ignored]:
         reason = "a blend's members have their own" if spec.members else "the dummy has no estimator"
         yield from _set_keys(spec, (*OF_ONE_ESTIMATOR, *BY_TASK), reason)
         return
-    own, other = ("classifier", "regressor") if outcome.classes else ("regressor", "classifier")
+    own, other = ("classifier", "regressor") if outcome.has_classes else ("regressor", "classifier")
     yield from _set_keys(spec, (other, f"{other}_params"), f"{outcome.column!r} is a {outcome.kind} target")
     if spec.estimator:
         yield from _set_keys(spec, (own,), "model.estimator replaces it")
@@ -72,10 +72,10 @@ def _set_keys(spec: Model, keys: tuple[str, ...], reason: str) -> Iterator[Ignor
 
 
 def _booster_params(library: Any, spec: Model, outcome: Outcome) -> Iterator[tuple[str, str | None]]:
-    params = merged_parameters(library.canonical, task_defaults(spec, outcome), spec.params)
+    params = booster_parameters(library, spec, outcome)
     goss = "goss" in (params.get("boosting"), params.get("data_sample_strategy"))
     settings = {
-        "objective": "binary" if len(outcome.classes) == 2 else outcome.kind,
+        "objective": outcome.kind,
         "early stopping": spec.early_stopping and library.can_stop(params),
         "sampling": "goss" if goss else "bagging",
         "the target": outcome.kind,

@@ -13,7 +13,7 @@ class FitRequest:
     outcome: Outcome
     train: Samples
     seed: int
-    metric: str
+    absolute_error: bool = False  # whether the run's metric is one
     gap: int = 0
     val: Samples | None = None  # read under `early_stopping=val` alone
     threads: int = 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from basefit.data.samples import Inputs, Samples
 from basefit.models.dummy import NAIVE_NAMES, best_naive, mean_error
-from basefit.models.fitted import Fitted, FittedBase
+from basefit.models.fitted import Fitted
 from basefit.models.request import FitRequest
 from basefit.models.spec import BOOSTERS, estimator_path
 from basefit.models.units import origin_is_free, unit_is_free
@@ -27,7 +27,7 @@ TREES = (".DecisionTreeRegressor", ".RandomForestRegressor", ".ExtraTreesRegress
 
 
 @dataclass(frozen=True)
-class Wrapper(FittedBase):
+class Wrapper(Fitted):
     inner: Fitted
 
     def importance(self) -> dict[str, float] | None:
@@ -124,7 +124,7 @@ def _from_anchor(rows: Rows, column: int, relative: tuple[str, ...]) -> Rows:
 
 
 def _fit_anchored(job: FitRequest, fit: Fit) -> Fitted:
-    column = best_naive(job.train, job.metric).column
+    column = best_naive(job.train, job.absolute_error).column
     assert job.train.naive is not None
     numbers = job.train.X.select_dtypes("float")
     # Lags and rolling means move with the anchor. As steps from it they stay in range too.
@@ -149,7 +149,7 @@ def fit_forecast(job: FitRequest, fit: Fit) -> Fitted:
     if split is not None:
         trial, held = replace(job, train=recent.take(split[0]), val=None), recent.take(split[1])
         direct, anchored = (
-            mean_error(held, model.predict(held), job.metric)
+            mean_error(held, model.predict(held), job.absolute_error)
             for model in (fit(trial), _fit_anchored(trial, fit))
         )
         if direct < anchored:

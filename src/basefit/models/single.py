@@ -13,7 +13,7 @@ from basefit.models.dummy import fit_constant
 from basefit.models.estimators import build_estimator, fit_estimator, takes_sparse
 from basefit.models.features.block import Supervision
 from basefit.models.features.preprocessor import Preprocessor
-from basefit.models.fitted import Fitted, FittedBase
+from basefit.models.fitted import Fitted
 from basefit.models.monotone import directions
 from basefit.models.penalty import fit_with_picked_penalty
 from basefit.models.request import FitRequest
@@ -24,7 +24,7 @@ CHUNK_ROWS = 100_000
 
 
 @dataclass(frozen=True)
-class Single(FittedBase):
+class Single(Fitted):
     outcome: Outcome
     preprocessor: Preprocessor
     learner: Any  # has .predict(matrix), .shares(sources) and .facts
@@ -41,15 +41,15 @@ class Single(FittedBase):
         return self._in_chunks(self.learner.votes if self.decides else self.learner.predict, inputs)
 
     def _in_chunks(self, predict: Callable[[Any], np.ndarray], inputs: Inputs) -> np.ndarray:
-        regression = not self.outcome.has_classes
-        values = np.zeros(len(inputs) if regression else (len(inputs), len(self.outcome.classes)))
+        classes = self.outcome.has_classes
+        values = np.zeros((len(inputs), len(self.outcome.classes)) if classes else len(inputs))
         for start in range(0, len(inputs), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
             predicted = predict(self.preprocessor.transform(inputs.X.iloc[rows]))
-            if regression:
-                values[rows] = np.ravel(predicted)
-            else:
+            if classes:
                 values[rows, self.present] = predicted
+            else:
+                values[rows] = np.ravel(predicted)
         return values
 
     def importance(self) -> dict[str, float] | None:
@@ -67,7 +67,7 @@ def fit_single(job: FitRequest) -> Fitted:
     counted = train.y if train.weight is None else train.y[train.weight > 0]
     booster = booster_of(spec, outcome)
     if (job.classes or booster) and counted.min() == counted.max():
-        return fit_constant(outcome, train, job.metric)
+        return fit_constant(outcome, train, job.absolute_error)
     present = np.unique(train.y) if job.classes else np.zeros(0, int)
     if booster and outcome.positive == 0:
         # Parameters such as scale_pos_weight take the last class for the positive one.
@@ -76,7 +76,7 @@ def fit_single(job: FitRequest) -> Fitted:
     preprocessor = Preprocessor(spec.preprocessing, allow_sparse=sparse)
     X = preprocessor.fit_transform(train.X, Supervision(train, outcome, job.seed_from(), job.gap))
     if not X.shape[1] or (booster and not _varies(X)):
-        return fit_constant(outcome, train, job.metric)
+        return fit_constant(outcome, train, job.absolute_error)
     y = _recoded(train, present, outcome)
     if spec.pick_penalty:
         return Single(outcome, preprocessor, fit_with_picked_penalty(job, X, y, present), present)

@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
@@ -58,9 +57,10 @@ def parameters(spec: Model, outcome: Outcome) -> dict[str, Any]:
     return {**task_defaults(spec, outcome), **spec.params}
 
 
-def merged_parameters(canonical: Callable[[str], str], *layers: dict[str, Any]) -> dict[str, Any]:
+def booster_parameters(library: Any, spec: Model, outcome: Outcome) -> dict[str, Any]:
     """Under the library's main names, so that a later alias replaces an earlier one; `null` unsets."""
-    merged = {canonical(name): value for layer in layers for name, value in layer.items()}
+    layers = task_defaults(spec, outcome), spec.params
+    merged = {library.canonical(name): value for layer in layers for name, value in layer.items()}
     return {name: value for name, value in merged.items() if value is not None}
 
 

@@ -3,14 +3,7 @@
 from typing import Any
 
 from basefit.models.request import FitRequest
-from basefit.models.spec import (
-    booster_of,
-    estimator_path,
-    loss_name,
-    merged_parameters,
-    parameters,
-    task_defaults,
-)
+from basefit.models.spec import booster_of, booster_parameters, estimator_path, loss_name, parameters
 
 # Losses of the residual alone, by their names in every library. The first have no size of their own.
 SCALE_FREE = {
@@ -34,7 +27,7 @@ def _settings(job: FitRequest) -> dict[str, Any]:
     booster = booster_of(job.spec, job.outcome)
     if booster is None:
         return parameters(job.spec, job.outcome)
-    return merged_parameters(booster.canonical, task_defaults(job.spec, job.outcome), job.spec.params)
+    return booster_parameters(booster, job.spec, job.outcome)
 
 
 def origin_is_free(job: FitRequest) -> bool:

@@ -1,10 +1,11 @@
 """A run's log and timings. It leaves the logging module alone, since that belongs to the host program."""
 
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+
+from basefit.evaluation.quiet import quiet
 
 
 class RunLog:
@@ -25,10 +26,10 @@ class RunLog:
     def stage(self, name: str) -> Iterator[None]:
         """Time a stage, and keep the libraries' warnings for the log instead of the terminal."""
         start = time.perf_counter()
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("default")
+        noise: dict[str, None] = {}
+        with quiet(noise.setdefault):
             yield
         self._seconds[name] = time.perf_counter() - start
         self.write(f"{name}: {self._seconds[name]:.2f} s")
-        for text in dict.fromkeys(f"{w.category.__name__}: {w.message}" for w in caught):
+        for text in noise:
             self.write(text)

@@ -44,7 +44,7 @@ class FoldRequest:
     def units(self, parts: int) -> np.ndarray | None:
         """What stays whole in a shuffle into so many parts; refused if there are too few."""
         roles, dataset = self.roles, self.table.config.dataset
-        if self.task.kind == "forecast":
+        if self.task.is_forecast:
             raise BasefitError(
                 f"splitter={self.method} would train a forecast on its future. Use splitter=time_series."
             )
@@ -115,7 +115,7 @@ def _time_series(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     if roles.time is None:
         raise BasefitError("splitter=time_series needs the column that holds the time. Set dataset.time.")
     # A forecast's first rows have no past, and a fold of them alone would have nothing to fit.
-    first = request.task.heads[-1].samples.time.min() if request.task.kind == "forecast" else 0  # type: ignore[union-attr]
+    first = request.task.heads[-1].samples.time.min() if request.task.is_forecast else 0  # type: ignore[union-attr]
     parts = ordered_folds(roles.time, folds, roles.group, request.task.gap)
     parts = [part if part and roles.time[part[0]].max() >= first else None for part in parts]
     return _in_order(request, parts, request.seal.rows), count(folds, "time-ordered fold")

@@ -13,7 +13,7 @@ from basefit.config.user_code import import_object
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 from basefit.evaluation.setup import Setup
-from basefit.models.fit import check_model
+from basefit.models.checks import check_model
 
 RANGE_KEYS = ("low", "high", "log", "step")
 Point = dict[str, Any]  # a value for each parameter, as Optuna stores it

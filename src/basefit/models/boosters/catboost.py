@@ -1,7 +1,6 @@
 """CatBoost, which takes categories as whole numbers and no blanks among them."""
 
 import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,7 +9,7 @@ import catboost
 import numpy as np
 import pandas as pd
 
-from basefit.models.boosters.training import Matrix, Stopping
+from basefit.models.boosters.training import Matrix, Stopping, Trainer
 from basefit.models.interrupt import raise_if_stopped, stop_requested
 
 ROUNDS, SEED, PATIENCE = "iterations", "random_seed", "early_stopping_rounds"
@@ -66,7 +65,7 @@ def _rows(X: np.ndarray, categorical: list[int], **labels: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Trees:
+class CatBoostTrees:
     booster: Any
     rounds: int
     classes: bool
@@ -93,14 +92,14 @@ def _complete(params: dict[str, Any], threads: int) -> dict[str, Any]:
     return defaults | params
 
 
-def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[int, Stopping | None], Trees]:
+def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Trainer:
     params, classes = _complete(params, threads), len(matrix.present) > 0
     estimator = catboost.CatBoostClassifier if classes else catboost.CatBoostRegressor
 
     def labelled(rows: Matrix) -> Any:
         return _rows(rows.X, matrix.categorical, label=rows.y, weight=rows.weight)
 
-    def train(rounds: int, stopping: Stopping | None) -> Trees:
+    def train(rounds: int, stopping: Stopping | None) -> CatBoostTrees:
         rows, watching, settings = matrix, {}, params
         if stopping is not None:
             rows = matrix if stopping.fit is None else matrix.take(stopping.fit)
@@ -112,6 +111,6 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
         if stopping is not None:
             chosen = booster.get_all_params()
             params.update({name: chosen[name] for name in SET_BY_ROUNDS if name not in params})
-        return Trees(booster, booster.tree_count_, classes, matrix.categorical, threads)
+        return CatBoostTrees(booster, booster.tree_count_, classes, matrix.categorical, threads)
 
     return train

@@ -9,7 +9,7 @@ from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, listing, suggest
 from basefit.models.boosters.training import Matrix, listed_weights
 from basefit.models.labels import weights_by_code
-from basefit.models.spec import estimator_path, merged_parameters, parameters, task_defaults
+from basefit.models.spec import booster_parameters, estimator_path, parameters
 
 # basefit orders and encodes the features, so a position in the user's file is not the booster's.
 POSITIONAL = {
@@ -28,7 +28,7 @@ def check_booster(library: Any, spec: Model, outcome: Outcome, key: str) -> None
     for name in parameters(spec, outcome):
         if name not in known:
             raise BasefitError(f"{key}.params.{name} is not a parameter of {path}. {suggest(name, known)}")
-    params = merged_parameters(library.canonical, task_defaults(spec, outcome), spec.params)
+    params = booster_parameters(library, spec, outcome)
     for name, value in params.items():
         if reason := _fault(library, name, params, spec, outcome):
             raise BasefitError(f"{key}.params.{spelled[name]}={value} {reason}")

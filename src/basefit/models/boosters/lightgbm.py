@@ -1,6 +1,5 @@
 """LightGBM, through its own interface: the rows are binned once for stopping and refitting."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from basefit.models.boosters.training import ONE_VS_REST, Matrix, Stopping
+from basefit.models.boosters.training import ONE_VS_REST, Matrix, Stopping, Trainer
 from basefit.models.interrupt import raise_if_stopped
 
 ROUNDS, SEED, PATIENCE = "num_iterations", "seed", "early_stopping_round"
@@ -17,6 +16,7 @@ CLASS_OBJECTIVES = ("binary", "multiclass", "softmax", "cross_entropy", "xentrop
 
 @cache
 def _main_names() -> dict[str, str]:
+    # LightGBM has no public list of its parameters, so pyproject.toml bounds its version.
     aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
     return {alias: name for name, others in aliases.items() for alias in (name, *others)}
 
@@ -35,7 +35,7 @@ def can_stop(params: dict[str, Any]) -> bool:
 
 
 @dataclass(frozen=True)
-class Trees:
+class LightGBMTrees:
     booster: Any
     rounds: int
     binary: bool
@@ -84,13 +84,13 @@ def _as_trained(held: Matrix, matrix: Matrix, params: dict[str, Any]) -> Matrix:
     return held if (by_class == 1).all() else held.times(by_class)
 
 
-def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[int, Stopping | None], Trees]:
+def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Trainer:
     params = _complete(params, matrix, threads)
     whole = lightgbm.Dataset(
         matrix.X, matrix.y, weight=matrix.weight, categorical_feature=matrix.categorical, params=params
     )
 
-    def train(rounds: int, stopping: Stopping | None) -> Trees:
+    def train(rounds: int, stopping: Stopping | None) -> LightGBMTrees:
         rows, watched, settings = whole, [], params
         callbacks: list[Any] = [lambda _: raise_if_stopped()]
         if stopping is not None:
@@ -105,7 +105,7 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
                 )
             )
         booster = lightgbm.train(settings, rows, rounds, valid_sets=watched, callbacks=callbacks)
-        return Trees(booster, max(booster.current_iteration(), 1), len(matrix.present) == 2, threads)
+        return LightGBMTrees(booster, max(booster.current_iteration(), 1), len(matrix.present) == 2, threads)
 
     return train
 

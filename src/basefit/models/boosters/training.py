@@ -4,19 +4,18 @@ A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names
 `CLASS_OBJECTIVES` and `trainer`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from basefit.data.outcome import Outcome
-from basefit.models.dummy import ABSOLUTE
 from basefit.models.estimators import shares_by_source
 from basefit.models.labels import weights_by_code
 from basefit.models.monotone import directions
 from basefit.models.request import FitRequest
-from basefit.models.spec import loss_name, merged_parameters, task_defaults
+from basefit.models.spec import booster_parameters, loss_name
 from basefit.splitting.inner import inner_split
 
 # Below this many rows the held ones are worth a second fit.
@@ -55,11 +54,15 @@ class Stopping:
     absolute: bool  # watch the absolute error, not the squared one
 
 
+# Grows trees for a number of rounds, or until they stop early.
+Trainer = Callable[[int, Stopping | None], Any]
+
+
 @dataclass(frozen=True)
 class Boosted:
     model: Any  # has .predict(X), .gains() and .rounds
     facts: dict[str, Any]
-    one_vs_rest: bool = False  # each class has a probability of its own, and they need not sum to one
+    one_vs_rest: bool  # each class has a probability of its own, and they need not sum to one
 
     def predict(self, X: Any) -> np.ndarray:
         values = self.model.predict(np.asarray(X))
@@ -70,7 +73,7 @@ class Boosted:
 
 
 def fit_booster(library: Any, job: FitRequest, matrix: Matrix, val: Matrix | None) -> Boosted:
-    params = merged_parameters(library.canonical, task_defaults(job.spec, job.outcome), job.spec.params)
+    params = booster_parameters(library, job.spec, job.outcome)
     params[library.SEED] = job.seed_from(params.get(library.SEED))
     ceiling = params.pop(library.ROUNDS, FALLBACK_ROUNDS)
     patience = params.pop(library.PATIENCE, None) or _patience(params.get("learning_rate", 0.1))
@@ -109,7 +112,7 @@ def _stopping(
     job: FitRequest, matrix: Matrix, val: Matrix | None, patience: int, loss: str
 ) -> Stopping | None:
     # The absolute error would stop a high or low quantile on its way there.
-    absolute = job.metric in ABSOLUTE and "quantile" not in loss and loss != "expectile"
+    absolute = job.absolute_error and "quantile" not in loss and loss != "expectile"
     if val is not None:
         return Stopping(val, None, patience, absolute)
     rows = len(matrix.y)

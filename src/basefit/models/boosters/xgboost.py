@@ -1,7 +1,6 @@
 """XGBoost, through its own interface."""
 
 import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from basefit.models.boosters.training import Matrix, Stopping
+from basefit.models.boosters.training import Matrix, Stopping, Trainer
 from basefit.models.interrupt import raise_if_stopped
 
 ROUNDS, SEED, PATIENCE = "n_estimators", "seed", "early_stopping_rounds"
@@ -67,7 +66,7 @@ def _rows(X: np.ndarray, categorical: list[int], threads: int, **labels: Any) ->
 
 
 @dataclass(frozen=True)
-class Trees:
+class XGBoostTrees:
     booster: Any
     rounds: int
     binary: bool
@@ -104,13 +103,13 @@ def _complete(params: dict[str, Any], matrix: Matrix, threads: int) -> dict[str,
     return params
 
 
-def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[int, Stopping | None], Trees]:
+def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Trainer:
     params = _complete(params, matrix, threads)
 
     def labelled(rows: Matrix) -> Any:
         return _rows(rows.X, matrix.categorical, threads, label=rows.y, weight=rows.weight)
 
-    def train(rounds: int, stopping: Stopping | None) -> Trees:
+    def train(rounds: int, stopping: Stopping | None) -> XGBoostTrees:
         rows, watched, settings, callbacks = matrix, [], params, [_StopXGBoost()]
         if stopping is not None:
             rows = matrix if stopping.fit is None else matrix.take(stopping.fit)
@@ -124,7 +123,7 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Callable[[i
         booster = xgboost.train(
             settings, labelled(rows), rounds, evals=watched, callbacks=callbacks, verbose_eval=False
         )
-        return Trees(
+        return XGBoostTrees(
             booster, booster.num_boosted_rounds(), len(matrix.present) == 2, matrix.categorical, threads
         )
 

@@ -48,11 +48,11 @@ class Supervision:
     def targets(self) -> np.ndarray:
         """One standardised column for a number or two classes, else one a class."""
         y = self.samples.y
-        if not self.outcome.has_classes:
-            columns = np.clip(y, *np.quantile(y, [0.005, 0.995]))[:, None]
-        else:
+        if self.outcome.has_classes:
             frequent = np.argsort(-np.bincount(y), kind="stable")
             columns = y[:, None] == frequent[: 1 if self.outcome.is_binary else MOST_CLASSES]
+        else:
+            columns = np.clip(y, *np.quantile(y, [0.005, 0.995]))[:, None]
         spread = columns.std(axis=0)
         return (columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1)
 

@@ -1,0 +1,82 @@
+"""A metric, built in or the user's own, and the traits that other code may ask of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from basefit.errors import BasefitError
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.user_metric import UserFormula
+
+Formula = Callable[[Predictions, np.ndarray], np.ndarray]
+# A binary score from the true positives, false positives, false negatives and true negatives.
+ByCounts = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    formula: Formula
+    direction: bool | None  # None: a user's function, to be tried out
+    perfect: float | None = None
+    worst: float | None = None
+    uses_threshold: bool = False
+    absolute_error: bool = False  # so models should aim at the median, not the mean
+    by_counts: ByCounts | None = None  # lets a search for the threshold score every cut at once
+    # What limits the certainty of a perfect share: all rows, or those of a class.
+    rests_on: Literal["rows", "rarest class", "positives", "predicted positives"] = "rarest class"
+
+    @property
+    def builtin(self) -> bool:
+        return not isinstance(self.formula, UserFormula)
+
+    @property
+    def is_share(self) -> bool:
+        return (self.worst, self.perfect) == (0, 1)
+
+    @property
+    def fingerprint(self) -> str | None:
+        return self.formula.fingerprint if isinstance(self.formula, UserFormula) else None
+
+    def check_unchanged(self, fingerprint: str | None, run: str) -> None:
+        """Refuses to set new scores beside those that a stored run got from another function of this name."""
+        if fingerprint not in (None, self.fingerprint):
+            raise BasefitError(
+                f"The metric {self.name} has changed since {run} was scored. "
+                "Run it again, or restore the function."
+            )
+
+    @property
+    def greater_is_better(self) -> bool:
+        if self.direction is None and isinstance(self.formula, UserFormula):
+            return self.formula.greater_is_better
+        return bool(self.direction)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.greater_is_better else -1
+
+    def resampled(self, p: Predictions, counts: np.ndarray) -> np.ndarray:
+        """One score for each row of `counts`, which says how often each prediction was drawn."""
+        if not len(p.y):
+            return np.full(len(counts), np.nan)
+        if isinstance(self.formula, UserFormula):
+            return self.formula(p, counts)
+        weights = np.asarray(counts, float) if p.weight is None else counts * p.weight
+        with np.errstate(all="ignore"):
+            scores = self.formula(p, weights)
+        return np.where(np.isfinite(scores), scores, np.nan)
+
+    def score(self, p: Predictions) -> float:
+        """NaN where the score is undefined."""
+        return float(self.resampled(p, np.ones((1, len(p.y))))[0])
+
+    def over(self, heads: Sequence[Predictions]) -> float:
+        """The mean over heads. Of several binary outputs, those without a score are left out."""
+        scores = np.array([self.score(p) for p in heads])
+        # Errors have their outputs' units, so a mean over fewer of them would be another number.
+        if heads and heads[0].outcome.has_classes:
+            scores = scores[np.isfinite(scores)]
+        return float(scores.mean()) if len(scores) else float("nan")
