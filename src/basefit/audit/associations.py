@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import Column, correlation, numbers_of
+from basefit.audit.columns import Feature, correlation, numbers_of
 from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of
@@ -36,7 +36,7 @@ def entries_of(sample: Sample) -> list[dict[str, Any]]:
     return entries
 
 
-def pearson(column: Column, series: pd.Series, y: np.ndarray) -> float | None:
+def pearson(column: Feature, series: pd.Series, y: np.ndarray) -> float | None:
     """On all rows outside the test set. A built feature, such as a lag, is not its column, and has none."""
     two_valued = column.kind == "categorical" and column.levels <= 2 and series.nunique() == 2
     if series.name != column.name or not (column.kind == "numeric" or two_valued):

@@ -12,7 +12,7 @@ MOST_BINS = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Feature:
     name: str  # as the user spells it
     kind: FeatureKind
     values: np.ndarray  # numbers, seconds or codes; NaN where missing
@@ -42,7 +42,7 @@ def numbers_of(series: pd.Series) -> np.ndarray:
     return np.where(codes < 0, np.nan, codes)
 
 
-def column_of(name: str, series: pd.Series, kind: FeatureKind | None = None) -> Column:
+def column_of(name: str, series: pd.Series, kind: FeatureKind | None = None) -> Feature:
     kind = kind or kind_of(series)
     values = numbers_of(series)
     present = np.isfinite(values)
@@ -54,7 +54,7 @@ def column_of(name: str, series: pd.Series, kind: FeatureKind | None = None) -> 
         level = (middle * bins).astype(int)[level]
     cells = np.zeros(len(values), dtype=np.int64)
     cells[present] = level + 1
-    return Column(name, kind, np.where(present, values, np.nan), cells, len(sizes), discrete, series)
+    return Feature(name, kind, np.where(present, values, np.nan), cells, len(sizes), discrete, series)
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
@@ -91,7 +91,7 @@ def unexplained_by_line(a: np.ndarray, b: np.ndarray) -> float:
     return 1.0 if math.isnan(r) else 1 - r**2
 
 
-def twins(a: Column, b: Column) -> bool:
+def twins(a: Feature, b: Feature) -> bool:
     """Whether two columns say the same thing in other words or units."""
     if a.discrete and b.discrete:
         sizes = {

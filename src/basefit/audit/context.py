@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from basefit.audit.columns import Column
+from basefit.audit.columns import Feature
 from basefit.audit.sample import Sample, sample_of
 from basefit.audit.timeline import Timeline, timeline_of
 from basefit.config.schema import Dataset
@@ -56,7 +56,7 @@ class AuditContext:
         found = [f for f in self.findings if f.check in LEAKS and level in (None, f.level)]
         return {name for finding in found for name in finding.columns}
 
-    def candidates(self, sample: Sample) -> Iterator[Column]:
+    def candidates(self, sample: Sample) -> Iterator[Feature]:
         """The columns that could leak and are not yet named, strongest first. Trusted ones are among them."""
         named = self.named()
         for column in sample.skills:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from basefit.audit.columns import Column, column_of, ranks, standardised
+from basefit.audit.columns import Feature, column_of, ranks, standardised
 from basefit.audit.skill import (
     ScreeningTarget,
     unexplained_by_cells,
@@ -25,8 +25,8 @@ class Sample:
     head: Head
     positions: np.ndarray  # in the head's samples
     target: ScreeningTarget
-    columns: tuple[Column, ...]
-    strengths: dict[Column, tuple[float, float]] = field(default_factory=dict)  # kept by `strength_of`
+    columns: tuple[Feature, ...]
+    strengths: dict[Feature, tuple[float, float]] = field(default_factory=dict)  # kept by `strength_of`
 
     @property
     def outcome(self) -> Outcome:
@@ -46,12 +46,12 @@ class Sample:
         return self.target if self.classes else self.target.of(standardised(ranks(self.y)))
 
     @cached_property
-    def skills(self) -> dict[Column, float]:
+    def skills(self) -> dict[Feature, float]:
         """What each column predicts alone, out of fold; strongest first."""
         skills = {column: 1 - self.unexplained_by(column) for column in self.columns}
         return dict(sorted(skills.items(), key=lambda item: -item[1]))
 
-    def unexplained_by(self, column: Column) -> float:
+    def unexplained_by(self, column: Feature) -> float:
         unexplained = unexplained_by_cells(column.cells, self.target, shrink=0.5)
         if column.ordered and not self.classes:
             unexplained = min(unexplained, unexplained_by_fitted_line(column.values, self.target))
@@ -65,7 +65,7 @@ class Sample:
         labels, sizes = np.unique(self.y, return_counts=True)
         return self.y == labels[sizes.argmin()]
 
-    def rare_class_is_narrow(self, column: Column) -> bool:
+    def rare_class_is_narrow(self, column: Feature) -> bool:
         """Whether a rare class keeps to a range so narrow that bins would blur it."""
         if column.discrete or not column.ordered or len(self.rare_rows) < 8:
             return False
@@ -77,7 +77,7 @@ class Sample:
     def rare_rows(self) -> np.ndarray:
         return np.flatnonzero(self.rarest & (len(self.outcome.classes) == 2 and self.rarest.mean() < 0.15))
 
-    def unexplained_by_cuts(self, column: Column) -> float:
+    def unexplained_by_cuts(self, column: Feature) -> float:
         values, leaves = ranks(column.values), 2 * len(self.outcome.classes)
         unexplained = unexplained_by_tree(values, self.target, leaves)
         if np.ptp(self.target.weight) > 1e-9 and unexplained < 0.5:

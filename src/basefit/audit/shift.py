@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import Column, column_of, correlation, ranks
+from basefit.audit.columns import Feature, column_of, correlation, ranks
 from basefit.audit.context import quoted
 from basefit.audit.probe import MOST_FEATURES, Probe, dense
 from basefit.audit.sample import distinct_rows
@@ -82,7 +82,7 @@ def find_shift(
     return [Finding("shift", "warning", names, message)]
 
 
-def compared(train: Side, other: Side, sources: dict[str, str], without: Collection[str]) -> list[Column]:
+def compared(train: Side, other: Side, sources: dict[str, str], without: Collection[str]) -> list[Feature]:
     """The columns of both sides, stacked. Under a time, those that only tell the time are left out."""
     names = [name for name in train.X if sources.get(name, name) not in without and name in other.X]
     stacked = pd.concat([train.X[names], other.X[names]], ignore_index=True)
@@ -97,7 +97,7 @@ def compared(train: Side, other: Side, sources: dict[str, str], without: Collect
     return columns
 
 
-def tells_the_time(column: Column, time: np.ndarray) -> bool:
+def tells_the_time(column: Feature, time: np.ndarray) -> bool:
     values = column.values[: len(time)]
     if column.kind == "datetime" or abs(correlation(ranks(values), time)) > 0.98:
         return True
@@ -107,7 +107,7 @@ def tells_the_time(column: Column, time: np.ndarray) -> bool:
 
 
 def classify(
-    columns: list[Column], label: np.ndarray, half: np.ndarray, random: np.random.Generator
+    columns: list[Feature], label: np.ndarray, half: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, pd.Series]:
     """Each row's chance of being new, as judged from the other half, and the gain of each column."""
     weight = np.where(label == 1, 0.5 / label.mean(), 0.5 / (1 - label.mean()))
@@ -125,8 +125,8 @@ def classify(
 
 
 def strongest(
-    columns: list[Column], label: np.ndarray, rows: np.ndarray, random: np.random.Generator
-) -> list[Column]:
+    columns: list[Feature], label: np.ndarray, rows: np.ndarray, random: np.random.Generator
+) -> list[Feature]:
     """Chosen on the train half alone: a choice on all rows would find shift in noise."""
     if len(columns) <= MOST_FEATURES:
         return columns

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basefit.audit.columns import Column, ranks, unexplained_by_line
+from basefit.audit.columns import Feature, ranks, unexplained_by_line
 from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.audit.skill import unexplained_by_cells, unexplained_by_tree
@@ -18,7 +18,7 @@ PATIENCE = 4
 
 @dataclass(frozen=True)
 class Strength:
-    column: Column
+    column: Feature
     unexplained: float  # by the best predictor from this column alone
     monotone: float  # by a rising or falling curve; 1 for classes
 
@@ -39,7 +39,7 @@ def strong_columns(context: AuditContext, sample: Sample) -> list[Strength]:
     return sorted(found, key=lambda strength: strength.unexplained)
 
 
-def strength_of(sample: Sample, column: Column) -> Strength:
+def strength_of(sample: Sample, column: Feature) -> Strength:
     if column in sample.strengths:
         return Strength(column, *sample.strengths[column])
     unexplained, monotone = 1 - sample.skills[column], 1.0
@@ -60,7 +60,7 @@ def strength_of(sample: Sample, column: Column) -> Strength:
     return Strength(column, unexplained, monotone)
 
 
-def unexplained_by_curve(column: Column, y: np.ndarray) -> float:
+def unexplained_by_curve(column: Feature, y: np.ndarray) -> float:
     """By ranks or by a line, on the rows that have a value: a copy with blanks is still a copy."""
     x, y = column.values[column.present], y[column.present]
     if len(x) < max(20, 0.25 * len(column.values)):
@@ -69,7 +69,7 @@ def unexplained_by_curve(column: Column, y: np.ndarray) -> float:
     return min(unexplained_by_line(ranks(x), ranks(y)), unexplained_by_line(*clipped))
 
 
-def is_lagged_target(context: AuditContext, sample: Sample, column: Column, unexplained: float) -> bool:
+def is_lagged_target(context: AuditContext, sample: Sample, column: Feature, unexplained: float) -> bool:
     """Whether the column owes its skill to the target changing slowly, as yesterday's price does."""
     if column.name == context.dataset.time:
         return True
@@ -90,7 +90,7 @@ def is_lagged_target(context: AuditContext, sample: Sample, column: Column, unex
     )
 
 
-def tracks_each_change(column: Column, y: np.ndarray, before: np.ndarray) -> bool:
+def tracks_each_change(column: Feature, y: np.ndarray, before: np.ndarray) -> bool:
     """Whether the column holds the whole of each change in the target, as a copy does and no forecast can."""
     known = np.isfinite(before) & (np.abs(column.values) < 1e100) & (np.abs(y) < 1e100)
     step, said = (y - before)[known], (column.values - before)[known]

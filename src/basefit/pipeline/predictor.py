@@ -66,7 +66,7 @@ def _refit(setup: Setup, result: RunResult) -> Predictor:
 
 
 def _notes_on_edits(result: RunResult) -> list[str]:
-    path, then = result.config.model.estimator, result.user_code and result.user_code.estimator
+    path, then = result.config.model.estimator, result.user_code.estimator
     if not then or source_hash(path) in (None, then):
         return []
     return [f"The file of {path} has changed since the run, so it may not predict as it was validated."]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basefit.audit.columns import Column
+from basefit.audit.columns import Feature
 from basefit.audit.context import ASK_ALL, AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of, unexplained_by_persistence
@@ -19,7 +19,7 @@ CLOSE = 0.02
 
 @dataclass(frozen=True)
 class Formula:
-    columns: list[Column]
+    columns: list[Feature]
     terms: Terms
     product: bool
 
@@ -66,7 +66,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     return findings
 
 
-def best_formula(context: AuditContext, sample: Sample, columns: list[Column]) -> Formula | None:
+def best_formula(context: AuditContext, sample: Sample, columns: list[Feature]) -> Formula | None:
     if len(columns) < 2:
         return None
     X, y = np.column_stack([column.values for column in columns]), sample.y.astype(float)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from basefit.audit.columns import Column, unexplained_by_line
+from basefit.audit.columns import Feature, unexplained_by_line
 from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.sample import Sample
 from basefit.errors import count
@@ -63,8 +63,8 @@ def _in_the_past(
 
 
 def foretelling(
-    among: Iterable[Column], sample: Sample, targets: dict[int, np.ndarray], picked: slice, known_from: int
-) -> Iterator[tuple[Column, int | None]]:
+    among: Iterable[Feature], sample: Sample, targets: dict[int, np.ndarray], picked: slice, known_from: int
+) -> Iterator[tuple[Feature, int | None]]:
     """The columns that hold an unknown target, each with its lag, or None for a mix of several."""
     for column in comparable(among, sample, targets, picked):
         x = values_of(sample, column)[picked]
@@ -74,8 +74,8 @@ def foretelling(
 
 
 def comparable(
-    among: Iterable[Column], sample: Sample, targets: dict[int, np.ndarray], picked: slice
-) -> list[Column]:
+    among: Iterable[Feature], sample: Sample, targets: dict[int, np.ndarray], picked: slice
+) -> list[Feature]:
     """The columns that correlate most with the target at any lag."""
     columns = [c for c in among if c.kind in ("numeric", "categorical")]
     if not columns:
@@ -93,7 +93,7 @@ def comparable(
     return [columns[at] for at in np.argsort(-closeness)[:MOST_COLUMNS] if closeness[at] > RELATED]
 
 
-def values_of(sample: Sample, column: Column) -> np.ndarray:
+def values_of(sample: Sample, column: Feature) -> np.ndarray:
     """A category that is spelled like the classes is coded like them."""
     names = sample.outcome.names
     if column.kind == "categorical" and set(column.raw.cat.categories) <= set(names):

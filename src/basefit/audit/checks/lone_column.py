@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from basefit.audit.columns import Column, numbers_of, ranks, standardised, twins, unexplained_by_line
+from basefit.audit.columns import Feature, numbers_of, ranks, standardised, twins, unexplained_by_line
 from basefit.audit.context import ASK, AuditContext, as_skill
 from basefit.audit.sample import Sample, distinct_rows
 from basefit.audit.skill import dense_at_cut, unexplained_by_cells
@@ -52,7 +52,7 @@ def marked(context: AuditContext, sample: Sample) -> list[Finding]:
     return findings
 
 
-def missing_mark(sample: Sample, column: Column) -> Mark | None:
+def missing_mark(sample: Sample, column: Feature) -> Mark | None:
     if unexplained_by_cells(column.present.astype(int), sample.ranked) < NOISY_LABELS:
         return "error", f"gives {sample.outcome.column!r} away by being blank or not"
     return None
@@ -83,7 +83,7 @@ def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Ma
     return None
 
 
-def unthinned(sample: Sample, column: Column) -> list[np.ndarray]:
+def unthinned(sample: Sample, column: Feature) -> list[np.ndarray]:
     """Each class's values in all rows: a sample of the common class shows a margin where there is none."""
     rows = sample.head.samples
     kept = distinct_rows(rows)
@@ -127,7 +127,7 @@ def number_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> M
     return None
 
 
-def distance_from_target(sample: Sample, column: Column) -> float:
+def distance_from_target(sample: Sample, column: Feature) -> float:
     """Squared error over variance when the column itself is the prediction."""
     x, y = column.values[column.present], sample.y[column.present]
     if column.kind != "numeric" or y.min() == y.max():
@@ -136,7 +136,7 @@ def distance_from_target(sample: Sample, column: Column) -> float:
     return float(np.mean((x / scale - y / scale) ** 2) / max((y / scale).var(), 1e-300))
 
 
-def makes_the_rest_redundant(sample: Sample, column: Column, strong: list[Strength]) -> bool:
+def makes_the_rest_redundant(sample: Sample, column: Feature, strong: list[Strength]) -> bool:
     """Whether other columns predict the target, yet say nothing of what this one misses.
 
     That is how an effect of the target behaves. A strong cause leaves the other causes their share.

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from basefit.audit.columns import Column, column_of, correlation, ranks
+from basefit.audit.columns import Feature, column_of, correlation, ranks
 from basefit.audit.context import AuditContext, as_skill
 from basefit.audit.sample import Sample
 from basefit.findings import Finding
@@ -14,7 +14,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     rows, target = sample.head.samples, sample.outcome.column
     table_rows = rows.row[sample.positions]
 
-    def unexplained_by(column: Column) -> float | None:
+    def unexplained_by(column: Feature) -> float | None:
         # Whatever counts along with a declared time follows the trend, as time itself does.
         if (
             rows.time is not None

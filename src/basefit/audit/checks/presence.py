@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from basefit.audit.columns import Column
+from basefit.audit.columns import Feature
 from basefit.audit.context import ASK, AuditContext
 from basefit.audit.sample import Sample
 from basefit.findings import Finding
@@ -29,7 +29,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     return findings
 
 
-def states(sample: Sample, column: Column) -> Iterator[tuple[str, np.ndarray, float]]:
+def states(sample: Sample, column: Feature) -> Iterator[tuple[str, np.ndarray, float]]:
     """Each telling state, its rows, and the share of a class that it must cover."""
     if not column.present.all():
         yield "filled in", column.present, 0.0

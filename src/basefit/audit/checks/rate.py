@@ -5,7 +5,7 @@ from itertools import islice, product
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import Column
+from basefit.audit.columns import Feature
 from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.findings import Finding
@@ -32,7 +32,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     return [finding for found in findings.values() for finding in found]
 
 
-def sets_the_rate(sample: Sample, amount: Column, category: Column) -> bool:
+def sets_the_rate(sample: Sample, amount: Feature, category: Feature) -> bool:
     rows = amount.present & (amount.values != 0) & (sample.y != 0)
     if rows.sum() < max(len(rows) / 2, ROWS_A_LEVEL * category.levels):
         return False

@@ -4,7 +4,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from basefit.audit.columns import Column, ranks, twins
+from basefit.audit.columns import Feature, ranks, twins
 from basefit.audit.context import AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
 from basefit.audit.skill import dense_at_cut, unexplained_by_cells
@@ -17,7 +17,7 @@ MOST_LEVELS = 30
 MOST_SEARCHED = 30
 MOST_PAIRED = 12
 
-Rule = tuple[list[Column], float]
+Rule = tuple[list[Feature], float]
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
@@ -50,20 +50,20 @@ def exact(sample: Sample) -> float:
     return 0.02 if sample.classes else 1e-4
 
 
-def joined(columns: list[Column]) -> np.ndarray:
+def joined(columns: list[Feature]) -> np.ndarray:
     cells = np.zeros(len(columns[0].cells), dtype=np.int64)
     for column in columns:
         cells = cells * (column.cells.max() + 1) + column.cells
     return cells if cells.max() < 1000 else np.unique(cells, return_inverse=True)[1]
 
 
-def lookup(sample: Sample, columns: list[Column]) -> Rule | None:
+def lookup(sample: Sample, columns: list[Feature]) -> Rule | None:
     """The best pair of few-valued columns, which finds an exclusive or, then the best additions."""
     few = list(islice((c for c in columns if c.discrete and c.levels <= MOST_LEVELS), MOST_SEARCHED))
     if len(few) < 2:
         return None
 
-    def unexplained(parts: list[Column]) -> float:
+    def unexplained(parts: list[Feature]) -> float:
         return unexplained_by_cells(joined(parts), sample.ranked)
 
     # Pairs of weak columns are many, so past the strongest only two-valued ones are tried.
@@ -85,7 +85,7 @@ def lookup(sample: Sample, columns: list[Column]) -> Rule | None:
     )
 
 
-def tree(sample: Sample, columns: list[Column]) -> Rule | None:
+def tree(sample: Sample, columns: list[Feature]) -> Rule | None:
     """A tree of a few leaves that is right on nearly every row, with cuts that leave no margin."""
     from sklearn.tree import DecisionTreeRegressor
 
@@ -117,7 +117,7 @@ def tree(sample: Sample, columns: list[Column]) -> Rule | None:
     return parts, unexplained
 
 
-def sortable(sample: Sample, column: Column) -> np.ndarray:
+def sortable(sample: Sample, column: Feature) -> np.ndarray:
     """Ranks for numbers; for a category, the mean target of each level, so that one cut parts them."""
     if column.ordered:
         return np.nan_to_num(ranks(column.values))

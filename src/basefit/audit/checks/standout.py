@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basefit.audit.columns import Column, twins
+from basefit.audit.columns import Feature, twins
 from basefit.audit.context import ASK, AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of, strong_columns
@@ -48,7 +48,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     return []
 
 
-def unlikely(sample: Sample, column: Column) -> bool:
+def unlikely(sample: Sample, column: Feature) -> bool:
     """An F test of the column's cells at 5%, allowing for the number of columns."""
     from scipy.special import fdtrc
 

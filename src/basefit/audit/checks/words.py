@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import Column
+from basefit.audit.columns import Feature
 from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.audit.skill import unexplained_by_cells
@@ -23,7 +23,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     return findings
 
 
-def telling_words(sample: Sample, column: Column, text: pd.Series) -> str | None:
+def telling_words(sample: Sample, column: Feature, text: pd.Series) -> str | None:
     """Take for each class the word that best marks it, and see whether those words are enough."""
     words = text.str.findall(r"\w+").explode().dropna().rename("word").reset_index().drop_duplicates()
     if words.empty:
@@ -42,7 +42,7 @@ def telling_words(sample: Sample, column: Column, text: pd.Series) -> str | None
     return f"The word {next(iter(marks))!r} in {column.name!r} gives {sample.outcome.column!r} away."
 
 
-def stated_number(sample: Sample, column: Column, text: pd.Series) -> str | None:
+def stated_number(sample: Sample, column: Feature, text: pd.Series) -> str | None:
     numbers = text.str.replace(",", "").str.findall(r"[0-9]+(?:\.[0-9]+)?").explode().dropna().astype(float)
 
     def stating(y: np.ndarray) -> float:
