@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from basefit.config.options import GROUPS, shipped_root
-from basefit.config.validate import all_keys
+from basefit.config.validate import KEYS
 from basefit.config.words import spell
 
 INTRODUCTION = """# Config reference
@@ -18,6 +18,7 @@ An unknown key, option, column or parameter is refused before any fit.
 - `model.params.NAME=VALUE` needs no `+`, and `'~model.params.NAME'` takes a parameter out.
 - Your own `conf/GROUP/NAME.yaml` and `experiments/NAME.yaml`, under the working directory, win over the
   shipped ones. `basefit init` writes a dataset file.
+- [Hydra](hydra.md) covers `${...}`, folders of your choice, callbacks and tab completion.
 - A config can import and run code, so use only configs that you trust.
 
 A default below is the schema's. An option may set another."""
@@ -44,9 +45,7 @@ def keys(entries):
 
 def lines():
     yield INTRODUCTION
-    for group, entries in groupby(
-        all_keys().items(), lambda item: item[0].partition(".")[0] * ("." in item[0])
-    ):
+    for group, entries in groupby(KEYS.items(), lambda item: item[0].partition(".")[0] * ("." in item[0])):
         yield f"\n## {group or 'Top level'}"
         yield from options(group) if group in GROUPS else ()
         yield from keys(entries)

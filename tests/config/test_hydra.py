@@ -150,6 +150,7 @@ def test_a_sweep_gets_its_hooks(cli, launcher):
         ("name=${hydra:job.num}", "job.num"),
         ("dataset.path=${oc.env:NO_SUCH_NAME}/t.csv", "NO_SUCH_NAME"),
         ("model.max_depth=3", "model.max_depth"),
+        ("-m hydra.verbose=true,false", "cannot be swept"),
         ("-m hydra.run.dir=x", "hydra.sweep.dir"),
         ("-m hydra.sweeper._target_=no.Such", "no.Such"),
         ("-m hydra.launcher._target_=no.Such", "no.Such"),
@@ -173,6 +174,14 @@ def test_overrides_interpolate(monkeypatch):
     configs = sweep(*words, "name=${model.name}-${now:%Y}-${hydra:job.num}-${hydra:runtime.choices.splitter}")
     assert (configs[0].dataset.path, configs[0].target.column) == ("data/t.csv", ("data",))
     assert [config.name for config in configs] == [f"lightgbm-{datetime.now():%Y}-{n}-auto" for n in (0, 1)]
+
+
+def test_a_job_is_repeated_with_the_values_that_its_place_gave():
+    write("experiments/own.yaml", "seed: ${hydra:job.num}\n")
+    words = ("experiment=own", "splitter.folds=3,4", "hydra.sweep.dir=s", "name=${hydra:runtime.output_dir}")
+    job = plan(Request(words, True)).jobs[1]
+    assert (job.config.seed, job.config.name) == (1, str(Path("s/1").absolute()))
+    assert config_of(*job.flags, *job.overrides) == job.config
 
 
 def test_the_name_of_a_column_or_file_stays_literal():
@@ -217,6 +226,7 @@ def test_a_model_may_be_written_with_a_target():
     write("conf/model/mine/stump.yaml", "_target_: a.Tree\nmax_depth: 1\nrandom_state: ${seed}\nseeds: 2\n")
     config = config_of("model=mine/stump", "seed=7", "model.max_depth=3", "name=d${model.max_depth}")
     assert (config.model.estimator, config.model.seeds, config.name) == ("a.Tree", 2, "d3")
+    assert config.model.name == "mine/stump"
     assert config.model.params == {"max_depth": 3, "random_state": 7}
     write("conf/model/both.yaml", "_target_: basefit.models.build_model\nclassifier: a.B\nparams: {c: 1}\n")
     model = config_of("model=both").model

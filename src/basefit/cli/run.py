@@ -22,7 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--resume", action="store_true", help="go on with an earlier sweep, and skip its finished jobs")
     add("-c", "--cfg", choices=("job", "hydra", "all"), help="print the config instead of running")
     add("-p", "--package", help="with --cfg: print this part alone")
-    add("--resolve", action="store_true", help="with --cfg: accepted, since the config is always resolved")
+    add(
+        "--resolve",
+        action="store_true",
+        help="with --cfg: accepted, since the job's config is always resolved",
+    )
     add("-i", "--info", nargs="?", const="all", metavar="TOPIC", help=f"Hydra's own: {', '.join(INFO)}")
     add(
         "-cd",

@@ -18,14 +18,14 @@ from omegaconf import OmegaConf
 from basefit.config import hydra_settings
 from basefit.config.hydra_settings import HydraSettings
 from basefit.config.hydra_state import config_loader, show_info
-from basefit.config.interpolation import resolved, with_names_escaped
+from basefit.config.interpolation import pinned, resolved, with_names_escaped
 from basefit.config.model_target import MODEL_KEYS, with_arguments_as_params, without_target
 from basefit.config.options import option_files
 from basefit.config.overrides import Setting, check_size, key_of, parse_override
 from basefit.config.schema import Config, Model
 from basefit.config.user_code import working_directory_importable
 from basefit.config.validate import build, plain, unknown_key
-from basefit.config.words import escape, map_text
+from basefit.config.words import escape, map_text, merge_overrides
 from basefit.errors import BasefitError
 from basefit.migrations import current_config
 
@@ -110,8 +110,6 @@ class _Composer:
         section = hydra_settings.job_section(values.pop("hydra"), texts, number)
         parts = hydra_settings.wanted_parts(section, number is not None)
         kept = [s.text for s in settings if key_of(s.text).startswith(("hydra.searchpath", "hydra.job."))]
-        if number is not None and "job.num" in repr(values):
-            kept.append(f"hydra.job.num={number}")
         # A command that repeats the job must not ask for the folder that it took.
         kept += [
             f"hydra.{p}.dir="
@@ -125,8 +123,9 @@ class _Composer:
                     with_names_escaped(values, columns), section, parts if columns else (), self.now
                 )
 
-            values = resolve(cache(lambda: self.columns_of(_built(resolve(None)))))
-            parts = values["hydra"]
+            final = resolve(cache(lambda: self.columns_of(_built(resolve(None)))))
+            texts = tuple(merge_overrides(texts, pinned(values, final)))
+            values, parts = final, final["hydra"]
         base = replace(self.request, overrides=tuple(kept), multirun=False)
         return Job(_built(values), texts, base, hydra_settings.settings_from(parts, section))
 

@@ -76,10 +76,10 @@ def job_section(hydra: dict[str, Any], overrides: Sequence[str], number: int | N
     hydra["overrides"]["task"] = [escape(text) for text in overrides]
     if number is not None:
         job["num"], job["id"] = number, str(number)
+    swept = f"${{hydra.sweep.dir}}/{hydra['sweep']['subdir'] or number}"
+    hydra["runtime"]["output_dir"] = "${hydra.run.dir}" if number is None else swept
     for part, name in FOLDERS:
         hydra[part][name] = hydra[part][name] or MISSING
-    lone, swept = "${hydra.run.dir}", "${hydra.sweep.dir}/${hydra.sweep.subdir}"
-    hydra["runtime"]["output_dir"] = lone if number is None else swept
     # The launcher is given a folder of its own later.
     later = "${hydra.sweep.dir}"
     hydra["launcher"] = map_text(hydra["launcher"], lambda text: text.replace(later, escape(later)))

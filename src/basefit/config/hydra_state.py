@@ -103,7 +103,7 @@ def config_loader(config_dir: str | None) -> Iterator[ConfigLoader]:
         try:
             yield ConfigLoaderImpl(search_path)
         except (HydraException, OmegaConfBaseException) as error:
-            cause = str(error).split("\nConfig search path")[0].strip() or error.__cause__
+            cause = str(error).split("\nConfig search path")[0].strip().replace("\t", "  ") or error.__cause__
             raise BasefitError(f"The config cannot be composed: {cause}") from None
 
 

@@ -12,13 +12,22 @@ from omegaconf.errors import OmegaConfBaseException
 
 from basefit.config.schema import Config
 from basefit.config.validate import COLUMN_KEYS, LITERAL_KEYS, plain
-from basefit.config.words import escape, map_text
+from basefit.config.words import escape, map_text, override
 from basefit.errors import BasefitError
 
 DEFAULTS = plain(Config())
 UNESCAPED = re.compile(r"(?<!\\)\$\{")
 # A resolver, a relative key, or one that starts at the config's root.
 REFERENCE = re.compile(rf"\$\{{\s*([\w.]+\s*:|\.|({'|'.join(DEFAULTS)}|hydra)\s*[.}}])")
+# What differs when a job is run again on its own.
+OF_THE_PLACE = re.compile(r"\$\{hydra[:.](job\.(num|id|override_dirname)|runtime\.output_dir|run\.|sweep\.)")
+
+
+def pinned(written: Any, value: Any, key: str = "") -> list[str]:
+    """Overrides for the values that came from a job's folder or number."""
+    if isinstance(written, dict):
+        return [text for name in written for text in pinned(written[name], value.get(name), f"{key}.{name}")]
+    return [override(key[1:], value)] if OF_THE_PLACE.search(str(written)) else []
 
 
 def with_names_escaped(values: Any, columns: Callable[[], Iterable[str]] | None, key: str = "") -> Any:

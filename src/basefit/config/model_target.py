@@ -15,9 +15,10 @@ OWN_TARGET = "basefit.models.build_model"
 
 def with_arguments_as_params(values: dict[str, Any]) -> dict[str, Any]:
     """Each argument stays as a reference to its param, for `${model.NAME}`."""
-    model = values.get("model")
+    model: Any = values.get("model")
     if not isinstance(model, dict) or "_target_" not in model:
         return values
+    model = {"name": values["hydra"]["runtime"]["choices"].get("model") or Model.name, **model}
     if model["_target_"] == OWN_TARGET:
         return values | {"model": {name: value for name, value in model.items() if name != "_target_"}}
     arguments = {name: value for name, value in model.items() if name not in MODEL_KEYS}
@@ -26,7 +27,7 @@ def with_arguments_as_params(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def without_target(values: dict[str, Any]) -> dict[str, Any]:
-    model = values.get("model")
+    model: Any = values.get("model")
     if not isinstance(model, dict) or "_target_" not in repr(model):
         return values
     for name, value in model.items():

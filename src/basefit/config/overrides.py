@@ -53,6 +53,8 @@ def parse_override(
     if name in HYDRA_FOLDERS:
         return [Setting(text, tuple(name.split(".")), parse_words(right, nested=False) or "")]
     if name.startswith(("hydra.", "hydra/")):
+        if right and _parse(name, right).is_sweep_override():
+            raise BasefitError(f"{text} gives several values, but Hydra's own settings cannot be swept.")
         return [Setting(text)]
     group = name.partition("@")[0]
     if group in GROUPS or (group and "." not in group and name not in KEYS and options(group)):
