@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -9,8 +10,18 @@ from support import FAST, quick, saved, table
 
 import basefit
 from basefit.config.words import override
+from basefit.report.run import write_run_report
+from basefit.runs.folder import RunFolder
 
 MARKUP = "<img src=x onerror=alert(1)><b>房价$x$"
+A4_TEXT_WIDTH = 718  # pixels: 210 mm less margins of 10 mm
+TEXT_OUTSIDE_ITS_PICTURE = """[...document.querySelectorAll("figure svg text, figure p, figure p span")].filter(text => {
+  const own = text.getBoundingClientRect(), frame = text.closest("svg, figure").getBoundingClientRect();
+  return own.left < frame.left - 1 || own.right > frame.right + 1
+    || own.top < frame.top - 1 || own.bottom > frame.bottom + 1;
+}).map(text => text.textContent)"""
+WIDER_THAN_ITS_PLACE = """[...document.querySelectorAll("html, .scroll, td, th, pre, dd")]
+  .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.textContent.slice(0, 80))"""
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +52,14 @@ def opened(browser):
         assert not page.locator("img, script").count()
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         assert path.stat().st_size < 2_000_000
-        return page.locator("main").text_content()
+        assert not page.evaluate(TEXT_OUTSIDE_ITS_PICTURE)
+        page.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 1000})
+        page.emulate_media(media="print")
+        assert not page.evaluate(TEXT_OUTSIDE_ITS_PICTURE)
+        assert not page.evaluate(WIDER_THAN_ITS_PLACE)
+        text = page.locator("main").text_content()
+        page.close()
+        return text
 
     return read
 
@@ -84,10 +102,79 @@ def test_a_thorough_tuned_run_shows_its_studies(opened):
         assert part in text
 
 
-def test_a_forecast_is_drawn_over_time(opened, cli):
-    cli("run", "experiment=forecast", "evaluation=quick", "target.steps=2")
+def test_long_names_stay_whole_and_classes_that_are_left_out_are_counted(opened):
+    long = "客户满意度调查 customer_satisfaction_survey_response_" * 2
+    frame = table("regression").rename(columns=lambda name: long + name)
+    frame[f"{long}y"] = pd.qcut(frame[f"{long}y"], 14, labels=[f"{long}{n:02}" for n in range(14)]).astype(
+        str
+    )
+    run = quick(frame, override("target.column", f"{long}y"), "splitter=holdout")
+    write_run_report(RunFolder(run.path), Path("out.html"))
+    text = opened(Path("out.html"))
+    assert text.count("The 10 largest of 14 classes are drawn; 4 left out.") == 3 and "(2 more)" in text
+    legend = re.findall(r'<p class="legend">.*?</p>', Path("out.html").read_text(), re.DOTALL)[1]
+    assert len(set(re.findall(rf"{long}\d\d", legend))) == 10
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(-3e5, 0), (1e-4, 1000)])
+def test_long_numbers_stay_inside_their_chart(opened, scale, shift):
+    run = quick(table("regression").eval(f"y = y * {scale} + {shift}"), "splitter=holdout")
+    write_run_report(RunFolder(run.path), Path("out.html"))
+    assert "Residuals" in opened(Path("out.html"))
+
+
+def test_the_worst_row_is_named_by_its_line_in_the_file(cli):
+    frame = table("regression", rows=60)
+    frame.loc[41, "y"] = 5000
+    Path("t.csv").write_text(frame.to_csv(index=False))
+    quick(None, "dataset.path=t.csv", "dataset.query=c > -1 or y > 99", "splitter.test.size=0")
     cli("report", "-o", "out.html")
-    assert "Over time" in opened(Path("out.html"))
+    worst = Path("out.html").read_text().partition("line in the file")[2]
+    assert re.findall(r"<td>(.*?)</td>", worst)[:2] == ["43", "5000"]
+
+
+def test_a_forecast_names_its_naive_rivals_and_each_steps_distance(opened, cli):
+    # On a line of slope 1, the last known value is off by the distance.
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=200), "y": np.arange(200.0)})
+    forecast = (
+        "target=forecast",
+        "dataset.time=day",
+        "target.horizon=3",
+        "target.steps=2",
+        "splitter=time_series",
+    )
+    quick(frame, *forecast, "evaluation.metric=mae")
+    cli("report", "-o", "out.html")
+    page = opened(Path("out.html"))
+    for text in (page, cli("show").text):
+        assert "last known value 3.500, seasonal value 7.000" in text
+        assert "3 ahead" in text and "4 ahead" in text and "1 ahead" not in text
+    assert "Over time" in page and "mae by step ahead" in page
+
+
+def test_a_sweeps_report_links_to_its_runs_and_follows_a_test(opened, cli):
+    long = "很长的名字_a_column_with_a_long_name_" * 3
+    data = (
+        f"dataset.path={saved(table().rename(columns={'b': long + 'b', 'c': long + 'c'}))}",
+        "target.column=y",
+    )
+    cli("run", "-m", *FAST, *data, "splitter=holdout", f"dataset.drop={long}b,{long}c")
+    Path("report.html").write_text("the user's own")
+    report = Path(cli("report", "--json").json["report"])
+    cli("report", "outputs")
+    before = opened(report)
+    assert "sealed" in before and f"{long}b" in before and f"{long}c" in before
+    links = re.findall(r'<a href="(.*?)"', report.read_text())
+    assert sorted(links) == ["0/report.html", "1/report.html"]
+    assert all("linear predicts y" in (report.parent / link).read_text() for link in links)
+
+    tested = cli("test", "latest", "--json").json
+    for text in (opened(report), Path("outputs/report.html").read_text()):
+        assert "sealed" not in text and "look 1" in text and f"{tested['scores']['test']:.3f}" in text
+    assert Path("report.html").read_text() == "the user's own"
+    other = report.parent / str(1 - tested["job"])
+    assert "1 earlier look" in cli("show", other).text
+    assert "1 earlier look" in basefit.load(other)._repr_html_()
 
 
 def test_a_sweep_shows_its_ranking_curve_and_failures(opened, cli):
@@ -97,6 +184,13 @@ def test_a_sweep_shows_its_ranking_curve_and_failures(opened, cli):
     assert all(
         words in text for words in ("Recommended", "tie", "worse", "Validation curve", "luck", "Got 0")
     )
+    for account in (text, cli("show").text):
+        assert re.findall(r"Val is best at (\d+)|Recommended: knn n_neighbors=(\d+)", account) in (
+            [("9", ""), ("", "9")],
+            [("", "9"), ("9", "")],
+        )
+        assert "overfits at 1" in account and "A tie at 1 is no reason to pick it" in account
+        assert not re.search("simpler|provisional|inconclusive|Verdict", account)
 
 
 def test_another_tools_run_has_a_report(opened, cli):
@@ -117,6 +211,19 @@ def test_nothing_of_the_sealed_rows_appears():
     page = (run.path / "report.html").read_text()
     assert not [word for word in ("secret", "777777", "777,777", *frame.id[sealed]) if word in page]
     assert "look 1" in (basefit.load().test().path / "report.html").read_text()
+
+
+def test_no_output_quotes_sealed_cells_before_the_test_set_is_opened(cli):
+    frame = table(rows=400).astype({"a": str})
+    frame.loc[350, "a"] = "secret"
+    Path("held.csv").write_text("secret report\n\n" + frame[300:].to_csv(index=False))
+    run = quick(frame[:300], "dataset.test_path=held.csv", "splitter=holdout")
+    cli("report", "-o", "out.html")
+    for text in (cli("show", "--full").text, Path("out.html").read_text()):
+        assert "secret" not in text
+        assert "1 value among the sealed rows" in text and "Skipped above the header." in text
+    run.test()
+    assert "secret report" in cli("show", "--full").text
 
 
 def test_a_wide_table_with_many_classes_stays_small(cli):
