@@ -15,7 +15,8 @@ from basefit.runs.folder import RunFolder
 
 MARKUP = "<img src=x onerror=alert(1)><b>房价$x$"
 A4_TEXT_WIDTH = 718  # pixels: 210 mm less margins of 10 mm
-TEXT_OUTSIDE_ITS_PICTURE = """[...document.querySelectorAll("figure svg text, figure p, figure p span")].filter(text => {
+TEXT_OUTSIDE_ITS_PICTURE = """[...document.querySelectorAll("figure svg text, figure p, figure p span")]
+.filter(text => {
   const own = text.getBoundingClientRect(), frame = text.closest("svg, figure").getBoundingClientRect();
   return own.left < frame.left - 1 || own.right > frame.right + 1
     || own.top < frame.top - 1 || own.bottom > frame.bottom + 1;

@@ -93,8 +93,9 @@ def _print_runs(
 ) -> None:
     """A line a run where the names fit beside the figures, and two lines otherwise."""
     columns = [column for column in view.COLUMNS if column.in_terminal and column.name in rows[0]]
-    header = [column.name for column in columns]
-    cells = [[_flat(row[name], console) for name in header] for row in rows]
+    # "best", "tie" and "worse" need no heading, and the room is scarce.
+    header = [column.name.removeprefix("relation") for column in columns]
+    cells = [[_flat(row[column.name], console) for column in columns] for row in rows]
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     heading, *labels = (_flat(text, console) for text in _labels(table, runs))
     jobs = [Path(run.run).name for run in runs]

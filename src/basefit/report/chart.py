@@ -66,15 +66,17 @@ def chart(
         axes.locator_params(nbins=5)
         draw(axes)
         # Numbers that would run into each other become fewer, and the picture grows to hold the rest.
-        if _label_width(axes.xaxis) > width / 6:
+        if not wide and _label_width(axes.xaxis) > width / 6:
             axes.locator_params("x", nbins=3)
         overhang = _label_width(axes.xaxis) / 2
         left = max(_label_width(axes.yaxis), overhang)
         text = io.StringIO()
         FigureCanvasSVG(figure).print_svg(text, metadata=NO_METADATA)
+    # A second line below the axis holds a date's year, or a power of ten.
+    height += 6 if axes.xaxis.get_offset_text().get_text() else -6
     body = re.findall(r"<svg[^>]*>(.*)", text.getvalue(), re.DOTALL)[0]
     opening = Markup('<svg role="img" aria-label="{}" viewBox="{} 0 {} {}">')
-    svg = opening.format(title, -left, left + width + overhang, height + 6) + Markup(body)
+    svg = opening.format(title, -left, left + width + overhang, height) + Markup(body)
     keys = [
         (str(line.get_label()), line.get_color(), DASHES.get(line.get_linestyle())) for line in axes.lines
     ]

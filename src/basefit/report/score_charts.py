@@ -11,7 +11,7 @@ from basefit.runs.result import CurvePoint, RunResult
 from basefit.views.validation_curve import label
 from basefit.views.wording import direction
 
-MOST_TICKS, MOST_TRIALS = 8, 2000
+MOST_TICKS, MOST_TRIALS = 10, 2000
 
 
 def sets_chart(result: RunResult) -> Chart:
@@ -45,7 +45,7 @@ def learning_chart(result: RunResult) -> Chart | None:
         if doubled := curve.doubled:
             axes.plot(doubled.rows, doubled.val, "o", color=BLUE, fillstyle="none", label="estimate")
 
-    return chart("Learning curve", curve.summary, draw, "train rows", result.metric)
+    return chart("Learning curve", "The same folds, fitted on fewer rows.", draw, "train rows", result.metric)
 
 
 def history_chart(result: RunResult) -> Chart | None:
@@ -66,7 +66,8 @@ def history_chart(result: RunResult) -> Chart | None:
 
 def validation_chart(curve: ValidationCurve) -> Chart:
     points = curve.points
-    ticks = range(0, len(points), -(-len(points) // MOST_TICKS))
+    step = -(-len(points) // MOST_TICKS)
+    ticks = range([point.value for point in points].index(curve.best) % step, len(points), step)
 
     def draw(axes: Any) -> None:
         # Evenly spaced, since a sweep may step by factors or hold null.

@@ -58,6 +58,10 @@ def _val(run: RankedRun, _: RankedTable) -> str:
     return f"*{brief(run.val_corrected, run.val)}{''.join(raw.partition('±')[1:])}"
 
 
+def _interval(run: RankedRun, _: RankedTable) -> str:
+    return f"raw {figure(run.val)}: " * (run.val_corrected is not None) + interval(run.interval)
+
+
 def _behind(lead: Lead, scale: Score) -> str:
     behind = give_or_take(lead.difference, lead.difference_interval, scale)
     return "" if lead.relation == "best" else "~" * (not lead.paired) + behind
@@ -78,10 +82,10 @@ def _test(run: RankedRun, table: RankedTable) -> str:
 COLUMNS = (
     Column("train", lambda run, _: brief(run.train, run.val)),
     Column("val", _val),
-    Column("95% interval", lambda run, _: interval(run.interval), in_terminal=False),
+    Column("95% interval", _interval, in_terminal=False),
     Column("gap", lambda run, _: brief(run.gap, run.val)),
     Column("behind", lambda run, _: _behind(run, run.val)),
-    Column("vs", lambda run, _: run.relation, is_number=False),
+    Column("relation", lambda run, _: run.relation, is_number=False),
     Column("verdict", _verdict, is_number=False),
     Column("fault", lambda run, _: "! " * bool(run.errors) + ", ".join(run.errors), in_terminal=False),
     Column("test", _test, in_terminal=False),
@@ -214,7 +218,8 @@ def listings(comparison: Comparison) -> list[Listing]:
         found.append(Listing(heading, ("relation", "run", "difference"), rows))
     if unfinished := comparison.unfinished:
         rows = [
-            (r.status, r.run, f"{r.error[:600]} {shlex.join(r.overrides)[:600]}".strip()) for r in unfinished
+            (r.status, r.run, f"{r.error[:600]} ({shlex.join(r.overrides)[:600]})".removesuffix(" ()"))
+            for r in unfinished
         ]
         found.append(Listing(f"Unfinished: {count(len(rows), 'run')}", ("status", "run", "cause"), rows))
     return found

@@ -104,7 +104,7 @@ def trust(result: RunResult) -> Line:
         these = "this warning" if warnings == 1 else "these warnings"
         return Line("warning", f"! Settle {these} before you trust this score.")
     if result.associations is None:
-        return Line("sound", "? This run was not audited for leaks. evaluation=standard does that.")
+        return Line("unaudited", "? This run was not audited for leaks. evaluation=standard does that.")
     holds = "It holds if every feature is known at prediction time."
     return Line("sound", f"✓ No check found a reason to distrust this score. {holds}")
 

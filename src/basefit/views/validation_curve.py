@@ -42,9 +42,7 @@ def curve_account(table: RankedTable) -> list[str]:
 
     sentences = [curve_summary(curve)]
     if unproven := values("tie", "overfits", "underfits"):
-        sentences.append(
-            f"A tie at {unproven} is no reason to pick it: it trails, only too noisily to prove."
-        )
+        sentences.append(f"A tie at {unproven} is no reason to pick it: noisy folds hide how far it trails.")
     if close := values("worse", "fits"):
         sentences.append(f"At {close} val is measurably worse, but still in the range that fits.")
     if (chosen := table.chosen) and chosen.verdict in ("overfit", "underfit"):
