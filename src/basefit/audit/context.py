@@ -90,6 +90,5 @@ def quoted(names: Iterable[str], most: int = 4) -> str:
 
 def as_skill(unexplained: float) -> str:
     """What is explained, as a percentage that reads 100% only when exact."""
-    return (
-        "100%" if unexplained < 1e-9 else f"{min(1 - unexplained, 0.999):.{1 if unexplained < 0.05 else 0}%}"
-    )
+    digits = 1 if unexplained < 0.05 else 0
+    return "100%" if unexplained < 1e-9 else f"{min(1 - unexplained, 0.999):.{digits}%}"

@@ -131,6 +131,5 @@ def strongest(
     if len(columns) <= MOST_FEATURES:
         return columns
     target = ScreeningTarget.build(label[rows], True, np.ones(rows.sum()), np.arange(rows.sum()), random)
-    return sorted(columns, key=lambda c: unexplained_by_cells(c.cells[rows], target, shrink=10))[
-        :MOST_FEATURES
-    ]
+    ranked = sorted(columns, key=lambda column: unexplained_by_cells(column.cells[rows], target, shrink=10))
+    return ranked[:MOST_FEATURES]

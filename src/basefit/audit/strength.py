@@ -32,9 +32,8 @@ def strong_columns(context: AuditContext, sample: Sample) -> list[Strength]:
             break
         strength = strength_of(sample, column)
         weak += strength.unexplained > 0.13
-        if strength.unexplained < 1 - WORTH_A_LOOK and not is_lagged_target(
-            context, sample, column, strength.unexplained
-        ):
+        promising = strength.unexplained < 1 - WORTH_A_LOOK
+        if promising and not is_lagged_target(context, sample, column, strength.unexplained):
             found.append(strength)
     return sorted(found, key=lambda strength: strength.unexplained)
 
@@ -84,10 +83,8 @@ def is_lagged_target(context: AuditContext, sample: Sample, column: Feature, une
     now = unexplained_by_line(column.values, np.where(np.isnan(before), np.nan, y))
     # A file may run newest first.
     neighbours = [before] if timeline.dated else [before, timeline.target_at(sample.positions, -1)]
-    return (
-        any(unexplained_by_line(column.values, values) < 0.7 * now - 1e-9 for values in neighbours)
-        and unexplained < 0.3
-    )
+    closer = (unexplained_by_line(column.values, values) < 0.7 * now - 1e-9 for values in neighbours)
+    return unexplained < 0.3 and any(closer)
 
 
 def tracks_each_change(column: Feature, y: np.ndarray, before: np.ndarray) -> bool:
@@ -108,9 +105,8 @@ def unexplained_by_persistence(sample: Sample, before: np.ndarray) -> float:
     if len(y) < 10 or y.min() == y.max():
         return np.inf
     if sample.classes:
-        unexplained = (
-            np.mean(y != before[known]) / (1 - np.sum((np.bincount(y.astype(int)) / len(y)) ** 2)) * 2
-        )
+        gini = 1 - np.sum((np.bincount(y.astype(int)) / len(y)) ** 2)
+        unexplained = np.mean(y != before[known]) / gini * 2
     else:
         unexplained = np.mean((y - before[known]) ** 2) / y.var()
     return float(unexplained) if unexplained < 0.5 else np.inf

@@ -34,10 +34,8 @@ def _units(p: Predictions) -> int:
 
 def _correlation(p: Predictions, base: Predictions) -> float:
     """Spearman's, or its mean over the classes. Nothing varies: 0."""
-    if not p.outcome.has_classes:
-        truth, guess = p.y - base.values, p.values - base.values
-    else:
-        truth, guess = np.eye(len(p.outcome.classes))[p.y], p.values - base.values
+    truth = np.eye(len(p.outcome.classes))[p.y] if p.outcome.has_classes else p.y - base.values
+    guess = p.values - base.values
     ranks = [pd.DataFrame(values).rank().to_numpy() for values in (truth, guess)]
     first, second = (values - values.mean(axis=0) for values in ranks)
     scale = np.sqrt((first**2).sum(axis=0) * (second**2).sum(axis=0))

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -26,7 +26,7 @@ from basefit.models.checks import check_model
 from basefit.models.fit import fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
 from basefit.models.request import FitRequest
-from basefit.models.spec import members_of
+from basefit.models.spec import members_of, stops_on_val
 from basefit.splitting.fold import Fold
 
 # Below this many rows, a second thread inside one model costs more than it gives.
@@ -132,14 +132,10 @@ def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
     """The model of each head for new rows: the mean of the fold models, or one refit."""
     model, heads = cv.model or setup.config.model, setup.task.heads
     if refits(setup):
-        jobs = [
-            _request(setup, model, head, head.samples, None, setup.workers // len(heads)) for head in heads
-        ]
-        fits = [partial(fit_members, job) for job in jobs]
-        refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(jobs)))
-        return tuple(
-            _weighed(members, weights) for members, weights in zip(refitted, cv.weights, strict=True)
-        )
+        threads = setup.workers // len(heads)
+        fits = [partial(fit_members, _request(setup, model, head, head.samples, threads)) for head in heads]
+        refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(fits)))
+        return tuple(map(_weighed, refitted, cv.weights))
     if not cv.folds[0].models:
         cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
     by_head = zip(*(fold.models for fold in cv.folds), strict=True)
@@ -156,14 +152,10 @@ def _needs_inner_split(setup: Setup) -> list[bool]:
     return [always or sizes[fold.repeat] == 1 for fold in setup.folds]
 
 
-def _request(
-    setup: Setup, model: Model, head: Head, train: Samples, val: Samples | None, threads: int
-) -> FitRequest:
+def _request(setup: Setup, model: Model, head: Head, train: Samples, threads: int) -> FitRequest:
     threads = max(threads, 1) if len(train) >= THREADED_ROWS else 1
-    gap = setup.task.gap or setup.config.splitter.gap
-    return FitRequest(
-        model, head.outcome, train, setup.config.seed, setup.metric.absolute_error, gap, val, threads
-    )
+    gap, absolute_error = setup.task.gap or setup.config.splitter.gap, setup.metric.absolute_error
+    return FitRequest(model, head.outcome, train, setup.config.seed, absolute_error, gap, threads=threads)
 
 
 def _fit_head(
@@ -171,8 +163,9 @@ def _fit_head(
 ) -> _HeadFit:
     start = time.perf_counter()
     val = head.samples.at(fold.val)
-    peeks = any(member.early_stopping == "val" for member in members_of(model).values())
-    job = _request(setup, model, head, head.samples.at(fold.train), val if peeks else None, threads)
+    job = _request(setup, model, head, head.samples.at(fold.train), threads)
+    if stops_on_val(model):
+        job = replace(job, val=val)
     members = fit_members(job)
     held = inner_predictions(job) if inner else None
 

@@ -17,13 +17,8 @@ def importance_table(setup: Setup, cv: CrossValidation) -> pd.DataFrame | None:
         return None
     features = dict.fromkeys(sources.get(name, name) for head in setup.task.heads for name in head.samples.X)
     table = pd.DataFrame(folds).reindex(columns=list(features)).fillna(0.0)
-    summary = pd.DataFrame(
-        {
-            "feature": list(features),
-            "importance": table.mean().to_numpy(),
-            "std": table.std().fillna(0.0).to_numpy(),
-        }
-    )
+    summary = pd.DataFrame({"importance": table.mean(), "std": table.std().fillna(0.0)})
+    summary = summary.reset_index(names="feature")
     return summary.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 

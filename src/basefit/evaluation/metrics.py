@@ -20,8 +20,9 @@ def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (weights * values).sum(axis=1) / weights.sum(axis=1)
 
 
-def _mean_of_defined(scores: np.ndarray) -> np.ndarray:
-    return np.nansum(scores, axis=1) / np.isfinite(scores).sum(axis=1)
+def mean_of_defined(values: np.ndarray, axis: int = 1) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(values, axis=axis) / np.isfinite(values).sum(axis=axis))
 
 
 def mse(p: Predictions, weights: np.ndarray) -> np.ndarray:
@@ -71,7 +72,7 @@ def accuracy(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 def balanced_accuracy(p: Predictions, weights: np.ndarray) -> np.ndarray:
     right, true, _ = _class_totals(p, weights)
-    return np.where((true > 0).sum(axis=1) > 1, _mean_of_defined(right / true), np.nan)
+    return np.where((true > 0).sum(axis=1) > 1, mean_of_defined(right / true), np.nan)
 
 
 def precision(p: Predictions, weights: np.ndarray) -> np.ndarray:
@@ -91,7 +92,7 @@ def f1(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 def f1_macro(p: Predictions, weights: np.ndarray) -> np.ndarray:
     right, true, predicted = _class_totals(p, weights)
-    return _mean_of_defined(2 * right / (true + predicted))
+    return mean_of_defined(2 * right / (true + predicted))
 
 
 def _by_rank(p: Predictions, weights: np.ndarray, area: Callable[..., np.ndarray]) -> np.ndarray:
@@ -105,7 +106,7 @@ def _by_rank(p: Predictions, weights: np.ndarray, area: Callable[..., np.ndarray
         if len(ties) < len(order):
             sides = [np.add.reduceat(side, ties, axis=1) for side in sides]
         areas.append(np.where(sides[1].any(axis=1), area(*sides), np.nan))
-    return _mean_of_defined(np.column_stack(areas))
+    return mean_of_defined(np.column_stack(areas))
 
 
 def roc_auc(p: Predictions, weights: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.findings import Finding
 from basefit.models.ignored import ignored_settings
-from basefit.models.spec import members_of
+from basefit.models.spec import stops_on_val
 
 Facts = dict[str, list[Any]]
 
@@ -73,7 +73,7 @@ def findings_of(model: Model, outcome: Outcome, facts: Facts) -> tuple[Finding, 
         Finding("ignored_setting", "warning", (), f"model.{key} is set to {value}, and ignored: {reason}.")
         for key, value, reason in ignored
     ]
-    if any(member.early_stopping == "val" for member in members_of(model).values()):
+    if stops_on_val(model):
         message = (
             "The booster stopped on the rows that it was then scored on, so the val score is optimistic."
         )

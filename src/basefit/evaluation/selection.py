@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from basefit.evaluation.intervals import CHUNK_CELLS
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metrics import Metric, mean_of_defined
 from basefit.evaluation.predictions import Predictions
 
 Folds = Sequence[Sequence[Predictions]]
@@ -27,7 +27,7 @@ class Resamples:
     def scores(self, metric: Metric, folds: Folds) -> np.ndarray:
         """(2, draws): the mean over folds on the rows drawn, and on the rows left out."""
         by_fold = np.array([np.mean([self._head(metric, p) for p in heads], axis=0) for heads in folds])
-        return _mean_defined(by_fold, axis=0)
+        return mean_of_defined(by_fold, axis=0)
 
     def _head(self, metric: Metric, p: Predictions) -> np.ndarray:
         step, chunks = max(1, CHUNK_CELLS // max(1, 2 * len(p.row))), []
@@ -44,16 +44,11 @@ def corrected_best(scores: Sequence[float], resampled: Sequence[np.ndarray], sig
     sample, on which RMSE and R² are biased; centred, a clear winner keeps its score exactly.
     """
     own, drawn = sign * np.array(scores), sign * np.array(resampled)
-    centred = drawn - _mean_defined(drawn, axis=2)[..., None] + own[:, None, None]
+    centred = drawn - mean_of_defined(drawn, axis=2)[..., None] + own[:, None, None]
     inside, outside = np.nan_to_num(centred[:, 0], nan=-np.inf), centred[:, 1]
     winners = inside == inside.max(axis=0)
-    picked = _mean_defined(_mean_defined(np.where(winners, outside, np.nan), axis=0), axis=0)
+    picked = mean_of_defined(mean_of_defined(np.where(winners, outside, np.nan), axis=0), axis=0)
     return sign * float(np.minimum(picked, own.max()))
-
-
-def _mean_defined(values: np.ndarray, axis: int) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(values, axis=axis) / np.isfinite(values).sum(axis=axis))
 
 
 def _units(parts: Sequence[Predictions]) -> tuple[np.ndarray, int]:

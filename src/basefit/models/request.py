@@ -1,6 +1,7 @@
 """One fit, as asked for."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
@@ -22,6 +23,10 @@ class FitRequest:
     @property
     def classes(self) -> bool:
         return self.outcome.has_classes
+
+    def mapped(self, change: Callable[[Samples], Samples]) -> "FitRequest":
+        """With the same change to its train and val rows."""
+        return replace(self, train=change(self.train), val=None if self.val is None else change(self.val))
 
     def seed_from(self, own: object = None) -> int:
         """The seed for the estimator: the user's own if there is one, moved on for each replica."""

@@ -63,10 +63,7 @@ def fit_transformed(job: FitRequest, fit: Fit) -> Fitted:
     if transform is None or job.classes:
         return fit(job)
     lowest = float(job.train.y.min())
-    val = None if job.val is None else _on_scale(job.val, transform, lowest)
-    return Transformed(
-        fit(replace(job, train=_on_scale(job.train, transform, lowest), val=val)), transform, lowest
-    )
+    return Transformed(fit(job.mapped(lambda rows: _on_scale(rows, transform, lowest))), transform, lowest)
 
 
 @dataclass(frozen=True)
@@ -88,12 +85,7 @@ def fit_rescaled(job: FitRequest, fit: Fit) -> Fitted:
     if ordinary or not 0 < spread < np.inf or not origin_is_free(job):
         return fit(job)
     unit = spread if unit_is_free(job) else 1.0
-
-    def standard(rows: Samples) -> Samples:
-        return replace(rows, y=(rows.y - middle) / unit)
-
-    val = None if job.val is None else standard(job.val)
-    return Rescaled(fit(replace(job, train=standard(job.train), val=val)), middle, unit)
+    return Rescaled(fit(job.mapped(lambda rows: replace(rows, y=(rows.y - middle) / unit))), middle, unit)
 
 
 @dataclass(frozen=True)
@@ -105,9 +97,8 @@ class Anchored(Wrapper):
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         assert inputs.naive is not None
-        return inputs.naive[:, self.column] + self.inner.predict(
-            _from_anchor(inputs, self.column, self.relative)
-        )
+        step = self.inner.predict(_from_anchor(inputs, self.column, self.relative))
+        return inputs.naive[:, self.column] + step
 
     def facts(self) -> Iterator[tuple[str, Any]]:
         yield "anchor", NAIVE_NAMES[self.column]
@@ -130,10 +121,7 @@ def _fit_anchored(job: FitRequest, fit: Fit) -> Fitted:
     # Lags and rolling means move with the anchor. As steps from it they stay in range too.
     follows = numbers.sub(job.train.naive[:, column], axis=0).var() < 0.5 * numbers.var()
     relative = tuple(numbers.columns[follows.to_numpy()])
-    val = None if job.val is None else _from_anchor(job.val, column, relative)
-    return Anchored(
-        fit(replace(job, train=_from_anchor(job.train, column, relative), val=val)), column, relative
-    )
+    return Anchored(fit(job.mapped(lambda rows: _from_anchor(rows, column, relative))), column, relative)
 
 
 def fit_forecast(job: FitRequest, fit: Fit) -> Fitted:

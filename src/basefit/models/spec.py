@@ -93,6 +93,10 @@ def members_of(spec: Model) -> dict[str, Model]:
     return members
 
 
+def stops_on_val(spec: Model) -> bool:
+    return any(member.early_stopping == "val" for member in members_of(spec).values())
+
+
 def _member(blend: Model, name: str, keys: Any) -> Model:
     known = [entry.name for entry in fields(Model) if entry.name not in ("members", "space")]
     if not isinstance(keys, dict):

@@ -25,9 +25,8 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         if not apart(bands) or not beyond_luck(sample, bands):
             continue
         unexplained = unexplained_by_cells(column.cells, sample.ranked)
-        if column.name == context.dataset.time or (
-            unexplained < 0.1 and is_lagged_target(context, sample, column, unexplained)
-        ):
+        lagged = unexplained < 0.1 and is_lagged_target(context, sample, column, unexplained)
+        if lagged or column.name == context.dataset.time:
             continue
         if len(bands) == 2 and (np.mean(bands[0] == 0) > 0.99):
             message = f"{column.name!r} tells exactly when {target!r} is 0. {ASK}"

@@ -19,9 +19,8 @@ OPERATIONS = {"difference": np.subtract, "sum": np.add, "ratio": np.divide, "pro
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
     if not sample.outcome.is_binary or not sample.is_significant(0, 5):
         return []
-    numbers = (
-        c for c in context.candidates(sample) if c.ordered and not c.discrete and sample.skills[c] < 0.9
-    )
+    weak = (column for column in context.candidates(sample) if sample.skills[column] < 0.9)
+    numbers = (column for column in weak if column.ordered and not column.discrete)
     for a, b in combinations(islice(numbers, MOST_PAIRED), 2):
         for word, operation in OPERATIONS.items():
             with np.errstate(all="ignore"):

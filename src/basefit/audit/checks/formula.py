@@ -73,16 +73,13 @@ def best_formula(context: AuditContext, sample: Sample, columns: list[Feature]) 
     found = []
     for product in (False, True):
         terms = find_terms(logarithm(X), logarithm(y), CLOSE) if product else find_terms(X, y, CLOSE)
-        if (
-            terms
-            and len(terms.chosen) > 1
-            and sample.is_significant(terms.unexplained, 2 * len(terms.chosen))
-        ):
-            formula = Formula([columns[index] for index in terms.chosen], terms, product)
-            if (formula.plain or terms.unexplained < ROUNDED / 10) and beats_persistence(
-                context, sample, terms.unexplained
-            ):
-                found.append(formula)
+        if not terms or len(terms.chosen) < 2:
+            continue
+        formula = Formula([columns[index] for index in terms.chosen], terms, product)
+        significant = sample.is_significant(terms.unexplained, 2 * len(terms.chosen))
+        telling = formula.plain or terms.unexplained < ROUNDED / 10
+        if significant and telling and beats_persistence(context, sample, terms.unexplained):
+            found.append(formula)
     return min(found, key=lambda formula: (not formula.certain, formula.terms.unexplained), default=None)
 
 

@@ -104,11 +104,8 @@ def values_of(sample: Sample, column: Feature) -> np.ndarray:
 def matching_lag(x: np.ndarray, targets: dict[int, np.ndarray], known_from: int) -> int | None:
     """The unknown lag that the column matches, if it matches that far better than any known one."""
     unexplained = {lag: unexplained_by_line(x, y) for lag, y in targets.items() if enough(x, y)}
-    best = min(
-        (lag for lag in unexplained if lag < known_from),
-        key=lambda lag: (unexplained[lag], abs(lag)),
-        default=None,
-    )
+    unknown = [lag for lag in unexplained if lag < known_from]
+    best = min(unknown, key=lambda lag: (unexplained[lag], abs(lag)), default=None)
     honest = min((unexplained[lag] for lag in unexplained if lag >= known_from), default=1.0)
     return best if best is not None and unexplained[best] < min(CLOSE, 0.2 * honest - 1e-12) else None
 

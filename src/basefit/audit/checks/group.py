@@ -56,9 +56,8 @@ def declare(context: AuditContext, name: str) -> tuple[str, ...]:
     fix = (override("dataset.group", name),)
     # A group is never a feature. An empty list would mean every column.
     others = [feature for feature in context.dataset.features if feature != name]
-    return (
-        (*fix, override("dataset.features", others)) if name in context.dataset.features and others else fix
-    )
+    listed = name in context.dataset.features
+    return (*fix, override("dataset.features", others)) if listed and others else fix
 
 
 def repeating(context: AuditContext, sample: Sample) -> list[Entity]:
@@ -122,9 +121,8 @@ def shares_its_target(context: AuditContext, sample: Sample, entity: Entity) -> 
         return True
     others = [c for c in islice(sample.skills, 30) if c.name != entity.name and c.ordered and c.levels > 4]
     features = (pd.Series(numbers_of(rows.X[c.raw.name].take(positions))).rank().fillna(0) for c in others)
-    return any(
-        unexplained_by_cells(codes, target.of(values.to_numpy()), shrink=0.1) < 0.3 for values in features
-    )
+    targets = (target.of(values.to_numpy()) for values in features)
+    return any(unexplained_by_cells(codes, own, shrink=0.1) < 0.3 for own in targets)
 
 
 def skill_lost(context: AuditContext, sample: Sample, entity: Entity) -> float | None:

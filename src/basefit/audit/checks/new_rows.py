@@ -50,11 +50,8 @@ def shifted(context: AuditContext) -> list[Finding]:
 def wanted(context: AuditContext) -> tuple[str, ...]:
     """The features that must be given with each row to predict."""
     used = context.setup.task.schema.used
-    return (
-        tuple(name for name in context.dataset.known_ahead if name in used)
-        if context.forecast
-        else tuple(used)
-    )
+    names = context.dataset.known_ahead if context.forecast else used
+    return tuple(name for name in names if name in used)
 
 
 def rehearsed(context: AuditContext) -> tuple[set[str], pd.DataFrame]:

@@ -45,8 +45,5 @@ def sets_the_rate(sample: Sample, amount: Feature, category: Feature) -> bool:
         )
 
     before, after = spread(y), spread(y - x)
-    return (
-        before > 1e-12
-        and after < ROUNDED * before
-        and sample.is_significant(after / before, 2 + category.levels)
-    )
+    explained = before > 1e-12 and after < ROUNDED * before
+    return explained and sample.is_significant(after / before, 2 + category.levels)

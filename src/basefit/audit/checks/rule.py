@@ -78,11 +78,8 @@ def lookup(sample: Sample, columns: list[Feature]) -> Rule | None:
     cells = len(np.unique(joined(parts)))
     if unexplained(parts) > exact(sample) or cells * 5 > sample.target.units:
         return None
-    return (
-        (parts, unexplained(parts))
-        if sample.is_significant(unexplained(parts), len(parts) + cells / 4)
-        else None
-    )
+    significant = sample.is_significant(unexplained(parts), len(parts) + cells / 4)
+    return (parts, unexplained(parts)) if significant else None
 
 
 def tree(sample: Sample, columns: list[Feature]) -> Rule | None:

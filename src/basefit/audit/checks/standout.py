@@ -15,9 +15,8 @@ FEW_ROWS = 50
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
-    strong = [
-        one for one in strong_columns(context, sample) if one.column.name not in context.dataset.trusted
-    ]
+    trusted = context.dataset.trusted
+    strong = [one for one in strong_columns(context, sample) if one.column.name not in trusted]
     if not strong:
         return []
     best = strong[0]
@@ -26,23 +25,13 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     others = [column for column in sample.skills if column not in leaders and column.name not in named][:3]
     if not others:
         return []
-    rival = min((strength_of(sample, column).unexplained for column in others), default=1.0)
+    own, rival = best.unexplained, min(strength_of(sample, column).unexplained for column in others)
     names = [column.name for column in leaders]
-    message = f"{quoted(names)} alone has skill {as_skill(best.unexplained)};"
-    message += f" no other column passes {as_skill(rival)}."
-    if (
-        best.unexplained < STRONG
-        and rival > max(LEAD * best.unexplained, 0.1)
-        and sample.is_significant(best.unexplained, 1)
-    ):
+    message = f"{quoted(names)} alone has skill {as_skill(own)}; no other column passes {as_skill(rival)}."
+    if own < STRONG and rival > max(LEAD * own, 0.1) and sample.is_significant(own, 1):
         return context.leak("suspicious_feature", "warning", names, f"{message} {ASK}")
     rows = sample.target.units
-    if (
-        rows < FEW_ROWS
-        and best.unexplained < 0.5
-        and rival > 1.5 * best.unexplained
-        and unlikely(sample, best.column)
-    ):
+    if rows < FEW_ROWS and own < 0.5 and rival > 1.5 * own and unlikely(sample, best.column):
         message = f"{quoted(names)} stands out, but {count(rows, 'row')} prove little. {ASK}"
         return context.leak("suspicious_feature", "info", names, message)
     return []

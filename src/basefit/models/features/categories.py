@@ -42,10 +42,12 @@ class Levels:
         return self.code_of_seen[self.find(column)]
 
 
-class OneHot:
+class LevelEncoder:
     def __init__(self, name: str, levels: Levels) -> None:
         self.name, self.levels = name, levels
 
+
+class OneHot(LevelEncoder):
     def transform(self, column: pd.Series) -> Block:
         codes = self.levels.codes(column)
         known = codes >= 0
@@ -59,22 +61,16 @@ class OneHot:
         )
 
 
-class Codes:
+class Codes(LevelEncoder):
     """For boosters that split on categories themselves."""
-
-    def __init__(self, name: str, levels: Levels) -> None:
-        self.name, self.levels = name, levels
 
     def transform(self, column: pd.Series) -> Block:
         codes = self.levels.codes(column)
         return Block.of(self.name, np.where(codes < 0, np.nan, codes)[:, None], [""], codes=True)
 
 
-class TargetMeans:
+class TargetMeans(LevelEncoder):
     """A level's shrunken mean target, and its frequency. Train rows never see their own target."""
-
-    def __init__(self, name: str, levels: Levels) -> None:
-        self.name, self.levels = name, levels
 
     def fit_transform(self, column: pd.Series, supervision: Supervision) -> Block:
         found = self.levels.find(column)
