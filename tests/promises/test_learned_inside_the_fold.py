@@ -25,7 +25,7 @@ LINEAR, TREE = (
 BOOSTER = replace(model_option("lightgbm"), params={"n_estimators": 60, "learning_rate": 0.3})
 MODELS = {
     **{style: Model(preprocessing=style, **LINEAR) for style in ("plain", "scaled", "robust")},
-    "trees": Model(preprocessing="trees", classifier=TREE),
+    "trees": Model(preprocessing="trees", classifier="sklearn.tree.ExtraTreeClassifier"),
     "early stopping": BOOSTER,
     "penalty": Model(preprocessing="scaled", pick_penalty=True, **LINEAR),
     "blend": Model(members={"linear": LINEAR, "tree": {"classifier": TREE, "params": {"max_depth": 2}}}),

@@ -163,11 +163,11 @@ def _fit_head(
 ) -> _HeadFit:
     start = time.perf_counter()
     val = head.samples.at(fold.val)
-    job = _request(setup, model, head, head.samples.at(fold.train), threads)
+    request = _request(setup, model, head, head.samples.at(fold.train), threads)
     if stops_on_val(model):
-        job = replace(job, val=val)
-    members = fit_members(job)
-    held = inner_predictions(job) if inner else None
+        request = replace(request, val=val)
+    members = fit_members(request)
+    held = inner_predictions(request) if inner else None
 
     def predicted(samples: Samples) -> MemberPredictions:
         values = [member.predict(samples.inputs) for member in members]
@@ -179,7 +179,7 @@ def _fit_head(
         facts += [("seeds_matter", seeds_matter(member, val.inputs)) for member in members]
     return _HeadFit(
         predicted(val),
-        predicted(job.train) if train else None,
+        predicted(request.train) if train else None,
         None if held is None else _member_predictions(head.outcome, *held),
         members if keep else (),
         facts,

@@ -127,17 +127,17 @@ def with_classes(factory: Any, params: dict[str, Any], outcome: Outcome, present
     return Unfitted(estimator, labels)
 
 
-def build_estimator(job: FitRequest, present: np.ndarray) -> Unfitted:
-    factory = import_estimator(estimator_path(job.spec, job.outcome) or "")
-    params = parameters(job.spec, job.outcome)
+def build_estimator(request: FitRequest, present: np.ndarray) -> Unfitted:
+    factory = import_estimator(estimator_path(request.spec, request.outcome) or "")
+    params = parameters(request.spec, request.outcome)
     if "random_state" in accepted_names(factory)[0]:
-        params["random_state"] = job.seed_from(params.get("random_state"))
-    if job.spec.tree_rows and len(job.train) > job.spec.tree_rows:
-        params |= {"bootstrap": True, "max_samples": job.spec.tree_rows / len(job.train)}
-    built = with_classes(factory, params, job.outcome, present)
+        params["random_state"] = request.seed_from(params.get("random_state"))
+    if request.spec.tree_rows and len(request.train) > request.spec.tree_rows:
+        params |= {"bootstrap": True, "max_samples": request.spec.tree_rows / len(request.train)}
+    built = with_classes(factory, params, request.outcome, present)
     for name, value in getattr(built.estimator, "get_params", dict)().items():
         if name.split("__")[-1] == "random_state" and value is None:
-            built.estimator.set_params(**{name: job.seed_from()})
+            built.estimator.set_params(**{name: request.seed_from()})
         if name.split("__")[-1] == "decision_function_shape":  # a margin for each class, not for each pair
             built.estimator.set_params(**{name: "ovr"})
     return built
@@ -150,17 +150,17 @@ def takes_sparse(estimator: Any) -> bool:
     return isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.sparse
 
 
-def fit_estimator(unfitted: Unfitted, job: FitRequest, X: Any, y: np.ndarray) -> Learner:
-    estimator, labels = unfitted.estimator, unfitted.labels if job.classes else None
-    fit_weighted(estimator, X, y if labels is None else labels[y], job.train.weight)
+def fit_estimator(unfitted: Unfitted, request: FitRequest, X: Any, y: np.ndarray) -> Learner:
+    estimator, labels = unfitted.estimator, unfitted.labels if request.classes else None
+    fit_weighted(estimator, X, y if labels is None else labels[y], request.train.weight)
     coefficients = getattr(estimator, "coef_", None)
     linear = isinstance(coefficients, np.ndarray) and coefficients.shape[-1:] == X.shape[1:]
     decides = (
-        job.classes and hasattr(estimator, "predict") and type(estimator).__name__ not in LIKELIEST_CLASS
+        request.classes and hasattr(estimator, "predict") and type(estimator).__name__ not in LIKELIEST_CLASS
     )
-    classes = int(y.max()) + 1 if job.classes else 0
+    classes = int(y.max()) + 1 if request.classes else 0
     return Learner(
-        estimator, classes, _spread(X) if linear else None, _facts(estimator, job), labels, decides
+        estimator, classes, _spread(X) if linear else None, _facts(estimator, request), labels, decides
     )
 
 
@@ -170,7 +170,7 @@ def _spread(X: Any) -> np.ndarray:
     return np.sqrt(np.maximum(np.ravel(X.power(2).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2, 0))
 
 
-def _facts(estimator: Any, job: FitRequest) -> dict[str, Any]:
+def _facts(estimator: Any, request: FitRequest) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     limit, used = getattr(estimator, "max_iter", None), getattr(estimator, "n_iter_", None)
     if (
@@ -180,7 +180,7 @@ def _facts(estimator: Any, job: FitRequest) -> dict[str, Any]:
         and 0 < limit <= np.max(used)
     ):
         facts["unconverged"] = limit
-    if job.classes and not hasattr(estimator, "predict_proba"):
+    if request.classes and not hasattr(estimator, "predict_proba"):
         facts["no_probabilities"] = "margins" if hasattr(estimator, "decision_function") else "labels"
     if getattr(estimator, "n_neighbors", 0) > getattr(estimator, "n_samples_fit_", np.inf):
         facts["few_neighbours"] = estimator.n_samples_fit_

@@ -23,15 +23,15 @@ MOST_SEGMENT_MODELS = 50
 INNER_SHARE = 0.25
 
 
-def fit_members(job: FitRequest) -> tuple[Fitted, ...]:
+def fit_members(request: FitRequest) -> tuple[Fitted, ...]:
     """A blend's members, not yet weighed; or the one model."""
-    if not len(job.train) or (job.train.weight is not None and not job.train.weight.any()):
+    if not len(request.train) or (request.train.weight is not None and not request.train.weight.any()):
         raise BasefitError(
-            f"A fold has no train row with a value of {job.outcome.column!r} and a weight above 0. "
+            f"A fold has no train row with a value of {request.outcome.column!r} and a weight above 0. "
             "Use fewer folds, or another splitter."
         )
-    jobs = [replace(job, spec=member) for member in members_of(job.spec).values()]
-    return tuple(_fit_per_segment(each) if each.spec.per_segment else _fit_seeds(each) for each in jobs)
+    requests = [replace(request, spec=member) for member in members_of(request.spec).values()]
+    return tuple(_fit_per_segment(each) if each.spec.per_segment else _fit_seeds(each) for each in requests)
 
 
 def seeds_matter(model: Fitted, rows: Inputs) -> bool:
@@ -42,30 +42,32 @@ def seeds_matter(model: Fitted, rows: Inputs) -> bool:
     return any(not np.array_equal(fits[0].predict(rows), other.predict(rows)) for other in fits[1:])
 
 
-def inner_predictions(job: FitRequest) -> tuple[Samples, list[np.ndarray]] | None:
+def inner_predictions(request: FitRequest) -> tuple[Samples, list[np.ndarray]] | None:
     """Some train rows, and each member's predictions of them from the others; None if there are too few."""
-    split = inner_split(job.train, INNER_SHARE, job.seed, classes=job.classes, gap=job.gap)
+    split = inner_split(request.train, INNER_SHARE, request.seed, classes=request.classes, gap=request.gap)
     if split is None:
         return None
-    fit, held = (job.train.take(positions) for positions in split)
+    fit, held = (request.train.take(positions) for positions in split)
     if fit.weight is not None and not fit.weight.any():
         return None
-    return held, [member.predict(held) for member in fit_members(replace(job, train=fit, val=None))]
+    return held, [member.predict(held) for member in fit_members(replace(request, train=fit, val=None))]
 
 
-def _fit_seeds(job: FitRequest) -> Fitted:
+def _fit_seeds(request: FitRequest) -> Fitted:
     raise_if_stopped()
-    if is_dummy(job.spec):
-        return fit_dummy(job.outcome, job.train, job.absolute_error)
+    if is_dummy(request.spec):
+        return fit_dummy(request.outcome, request.train, request.absolute_error)
     # Only here is scikit-learn needed, which takes over a second to import.
     from basefit.models.single import fit_single
 
     fit = partial(fit_forecast, fit=partial(fit_rescaled, fit=fit_single))
-    return Average.of([fit_transformed(replace(job, replica=index), fit) for index in range(job.spec.seeds)])
+    return Average.of(
+        [fit_transformed(replace(request, replica=index), fit) for index in range(request.spec.seeds)]
+    )
 
 
-def _fit_per_segment(job: FitRequest) -> Fitted:
-    train, val = job.train, job.val
+def _fit_per_segment(request: FitRequest) -> Fitted:
+    train, val = request.train, request.val
     if train.segment is None:
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
     counted = train.segment if train.weight is None else train.segment[train.weight > 0]
@@ -74,7 +76,7 @@ def _fit_per_segment(job: FitRequest) -> Fitted:
 
     def fit_on(inside: np.ndarray, inside_val: np.ndarray | None) -> Fitted:
         own_val = None if val is None or inside_val is None else val.take(np.flatnonzero(inside_val))
-        return _fit_seeds(replace(job, train=train.take(np.flatnonzero(inside)), val=own_val or None))
+        return _fit_seeds(replace(request, train=train.take(np.flatnonzero(inside)), val=own_val or None))
 
     own = {
         str(name): fit_on(train.segment == name, None if val is None else val.segment == name)
@@ -86,5 +88,5 @@ def _fit_per_segment(job: FitRequest) -> Fitted:
         pooled = fit_on(~pd.Series(train.segment).isin(own).to_numpy(), outside_val)
     else:
         # Too few rows are left to learn from, so small and new segments get a model of all rows.
-        pooled = _fit_seeds(job)
+        pooled = _fit_seeds(request)
     return PerSegment(own, pooled, (*(int(large[name]) for name in own), rest))

@@ -41,20 +41,24 @@ class Bounded:
         return self.inner.shares(sources)
 
 
-def fit_with_picked_penalty(job: FitRequest, X: Any, y: np.ndarray, present: np.ndarray) -> Learner | Bounded:
-    name = "C" if job.classes else "alpha"
-    skewed = not job.classes and y.min() > 0 and np.mean((y - y.mean()) ** 3) > SKEWED * y.std() ** 3
-    penalties = (job.spec.params[name],) if name in job.spec.params else PENALTIES[name]
-    folds = _folds(job, y)
+def fit_with_picked_penalty(
+    request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray
+) -> Learner | Bounded:
+    name = "C" if request.classes else "alpha"
+    skewed = not request.classes and y.min() > 0 and np.mean((y - y.mean()) ** 3) > SKEWED * y.std() ** 3
+    penalties = (request.spec.params[name],) if name in request.spec.params else PENALTIES[name]
+    folds = _folds(request, y)
 
     def fit(rows: np.ndarray | None, penalty: float, logged: bool) -> Learner | Bounded:
-        own = replace(job, spec=replace(job.spec, params=job.spec.params | {name: penalty}))
+        own = replace(request, spec=replace(request.spec, params=request.spec.params | {name: penalty}))
         if rows is None:
             return _fit(own, X, y, present, logged)
-        return _fit(replace(own, train=job.train.take(rows)), X[rows], y[rows], present, logged)
+        return _fit(replace(own, train=request.train.take(rows)), X[rows], y[rows], present, logged)
 
     def loss(penalty: float, logged: bool) -> float:
-        return sum(_loss(job, fit(rows, penalty, logged).predict(X[held]), y, held) for rows, held in folds)
+        return sum(
+            _loss(request, fit(rows, penalty, logged).predict(X[held]), y, held) for rows, held in folds
+        )
 
     if not folds:
         return fit(None, penalties[len(penalties) // 2], False)
@@ -69,10 +73,10 @@ def fit_with_picked_penalty(job: FitRequest, X: Any, y: np.ndarray, present: np.
     return fit(None, *min(tried, key=tried.__getitem__))
 
 
-def _folds(job: FitRequest, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _folds(request: FitRequest, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """Positions to fit on and to hold out, where the former have every class."""
-    train, random = job.train, np.random.default_rng(job.seed)
-    made = inner_folds(train, 4, job.seed, classes=job.classes, gap=job.gap)
+    train, random = request.train, np.random.default_rng(request.seed)
+    made = inner_folds(train, 4, request.seed, classes=request.classes, gap=request.gap)
     folds = [
         (np.sort(random.permutation(train.positions(fold.train))[:MOST_ROWS]), train.positions(fold.val))
         for fold in made[-1 if len(train) >= ONE_FOLD_ROWS else 0 :]
@@ -81,25 +85,25 @@ def _folds(job: FitRequest, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]
     return [
         (rows, held)
         for rows, held in folds
-        if weight[rows].any() and (not job.classes or len(np.unique(y[rows])) == y.max() + 1)
+        if weight[rows].any() and (not request.classes or len(np.unique(y[rows])) == y.max() + 1)
     ]
 
 
-def _fit(job: FitRequest, X: Any, y: np.ndarray, present: np.ndarray, logged: bool) -> Learner | Bounded:
-    learner = fit_estimator(build_estimator(job, present), job, X, np.log(y) if logged else y)
-    if job.classes:
+def _fit(request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray, logged: bool) -> Learner | Bounded:
+    learner = fit_estimator(build_estimator(request, present), request, X, np.log(y) if logged else y)
+    if request.classes:
         return learner
     smearing = float(y.sum() / np.exp(learner.predict(X)).sum()) if logged else None
     return Bounded(learner, float(y.min()), float(y.max()), smearing)
 
 
-def _loss(job: FitRequest, values: np.ndarray, y: np.ndarray, held: np.ndarray) -> float:
-    if job.classes:
+def _loss(request: FitRequest, values: np.ndarray, y: np.ndarray, held: np.ndarray) -> float:
+    if request.classes:
         losses = -np.log(np.maximum(values[np.arange(len(held)), y[held]], 1e-9))
     else:
         losses = (values - y[held]) ** 2
-    if class_weight := job.spec.params.get("class_weight"):  # the pick must want what the fit wants
+    if class_weight := request.spec.params.get("class_weight"):  # the pick must want what the fit wants
         if isinstance(class_weight, dict):
-            class_weight = weights_by_code(class_weight, job.outcome, np.unique(job.train.y))
+            class_weight = weights_by_code(class_weight, request.outcome, np.unique(request.train.y))
         losses = losses * compute_sample_weight(class_weight, y)[held]
-    return float(losses.sum() if job.train.weight is None else losses @ job.train.weight[held])
+    return float(losses.sum() if request.train.weight is None else losses @ request.train.weight[held])

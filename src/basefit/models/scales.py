@@ -58,12 +58,14 @@ def _on_scale(rows: Rows, transform: str, lowest: float) -> Rows:
     return replace(rows, y=forward(rows.y)) if isinstance(rows, Samples) else rows
 
 
-def fit_transformed(job: FitRequest, fit: Fit) -> Fitted:
-    transform = job.outcome.transform
-    if transform is None or job.classes:
-        return fit(job)
-    lowest = float(job.train.y.min())
-    return Transformed(fit(job.mapped(lambda rows: _on_scale(rows, transform, lowest))), transform, lowest)
+def fit_transformed(request: FitRequest, fit: Fit) -> Fitted:
+    transform = request.outcome.transform
+    if transform is None or request.classes:
+        return fit(request)
+    lowest = float(request.train.y.min())
+    return Transformed(
+        fit(request.mapped(lambda rows: _on_scale(rows, transform, lowest))), transform, lowest
+    )
 
 
 @dataclass(frozen=True)
@@ -75,17 +77,17 @@ class Rescaled(Wrapper):
         return self.origin + self.unit * self.inner.predict(inputs)
 
 
-def fit_rescaled(job: FitRequest, fit: Fit) -> Fitted:
+def fit_rescaled(request: FitRequest, fit: Fit) -> Fitted:
     """Trees get a very small, large or distant target in standard units, if that changes no meaning."""
-    path = estimator_path(job.spec, job.outcome) or ""
-    if job.classes or not (path in BOOSTERS or path.endswith(TREES)):
-        return fit(job)
-    middle, spread = float(np.median(job.train.y)), float(job.train.y.std())
+    path = estimator_path(request.spec, request.outcome) or ""
+    if request.classes or not (path in BOOSTERS or path.endswith(TREES)):
+        return fit(request)
+    middle, spread = float(np.median(request.train.y)), float(request.train.y.std())
     ordinary = SMALLEST_SPREAD <= spread <= LARGEST_SPREAD and abs(middle) <= FARTHEST * spread
-    if ordinary or not 0 < spread < np.inf or not origin_is_free(job):
-        return fit(job)
-    unit = spread if unit_is_free(job) else 1.0
-    return Rescaled(fit(job.mapped(lambda rows: replace(rows, y=(rows.y - middle) / unit))), middle, unit)
+    if ordinary or not 0 < spread < np.inf or not origin_is_free(request):
+        return fit(request)
+    unit = spread if unit_is_free(request) else 1.0
+    return Rescaled(fit(request.mapped(lambda rows: replace(rows, y=(rows.y - middle) / unit))), middle, unit)
 
 
 @dataclass(frozen=True)
@@ -114,32 +116,32 @@ def _from_anchor(rows: Rows, column: int, relative: tuple[str, ...]) -> Rows:
     return replace(rows, y=rows.y - anchor) if isinstance(rows, Samples) else rows
 
 
-def _fit_anchored(job: FitRequest, fit: Fit) -> Fitted:
-    column = best_naive(job.train, job.absolute_error).column
-    assert job.train.naive is not None
-    numbers = job.train.X.select_dtypes("float")
+def _fit_anchored(request: FitRequest, fit: Fit) -> Fitted:
+    column = best_naive(request.train, request.absolute_error).column
+    assert request.train.naive is not None
+    numbers = request.train.X.select_dtypes("float")
     # Lags and rolling means move with the anchor. As steps from it they stay in range too.
-    follows = numbers.sub(job.train.naive[:, column], axis=0).var() < 0.5 * numbers.var()
+    follows = numbers.sub(request.train.naive[:, column], axis=0).var() < 0.5 * numbers.var()
     relative = tuple(numbers.columns[follows.to_numpy()])
-    return Anchored(fit(job.mapped(lambda rows: _from_anchor(rows, column, relative))), column, relative)
+    return Anchored(fit(request.mapped(lambda rows: _from_anchor(rows, column, relative))), column, relative)
 
 
-def fit_forecast(job: FitRequest, fit: Fit) -> Fitted:
+def fit_forecast(request: FitRequest, fit: Fit) -> Fitted:
     """Directly or from an anchor, whichever does better on the latest train rows."""
-    train = job.train
-    if train.naive is None or train.time is None or job.classes:
-        return fit(job)
+    train = request.train
+    if train.naive is None or train.time is None or request.classes:
+        return fit(request)
     # The user's own estimator gets the target as it is, and so does a loss such as Poisson's.
-    if job.spec.estimator or not origin_is_free(job):
-        return fit(job)
+    if request.spec.estimator or not origin_is_free(request):
+        return fit(request)
     recent = train.take(np.sort(np.argsort(train.time, kind="stable")[-TRIAL_ROWS:]))
-    split = inner_split(recent, 0.25, job.seed, classes=False, gap=job.gap)
+    split = inner_split(recent, 0.25, request.seed, classes=False, gap=request.gap)
     if split is not None:
-        trial, held = replace(job, train=recent.take(split[0]), val=None), recent.take(split[1])
+        trial, held = replace(request, train=recent.take(split[0]), val=None), recent.take(split[1])
         direct, anchored = (
-            mean_error(held, model.predict(held), job.absolute_error)
+            mean_error(held, model.predict(held), request.absolute_error)
             for model in (fit(trial), _fit_anchored(trial, fit))
         )
         if direct < anchored:
-            return fit(job)
-    return _fit_anchored(job, fit)
+            return fit(request)
+    return _fit_anchored(request, fit)

@@ -62,41 +62,43 @@ class Single(Fitted):
         return iter(self.learner.facts.items())
 
 
-def fit_single(job: FitRequest) -> Fitted:
-    spec, outcome, train = job.spec, job.outcome, job.train
+def fit_single(request: FitRequest) -> Fitted:
+    spec, outcome, train = request.spec, request.outcome, request.train
     counted = train.y if train.weight is None else train.y[train.weight > 0]
     booster = booster_of(spec, outcome)
-    if (job.classes or booster) and counted.min() == counted.max():
-        return fit_constant(outcome, train, job.absolute_error)
-    present = np.unique(train.y) if job.classes else np.zeros(0, int)
+    if (request.classes or booster) and counted.min() == counted.max():
+        return fit_constant(outcome, train, request.absolute_error)
+    present = np.unique(train.y) if request.classes else np.zeros(0, int)
     if booster and outcome.positive == 0:
         # Parameters such as scale_pos_weight take the last class for the positive one.
         present = present[::-1]
-    sparse = not booster and takes_sparse(build_estimator(job, present).estimator)
+    sparse = not booster and takes_sparse(build_estimator(request, present).estimator)
     preprocessor = Preprocessor(spec.preprocessing, allow_sparse=sparse)
-    X = preprocessor.fit_transform(train.X, Supervision(train, outcome, job.seed_from(), job.gap))
+    X = preprocessor.fit_transform(train.X, Supervision(train, outcome, request.seed_from(), request.gap))
     if not X.shape[1] or (booster and not _varies(X)):
-        return fit_constant(outcome, train, job.absolute_error)
+        return fit_constant(outcome, train, request.absolute_error)
     y = _recoded(train, present, outcome)
     if spec.pick_penalty:
-        return Single(outcome, preprocessor, fit_with_picked_penalty(job, X, y, present), present)
+        return Single(outcome, preprocessor, fit_with_picked_penalty(request, X, y, present), present)
     if not booster:
-        unfitted = build_estimator(_with_directions(job, preprocessor.sources_), present)
-        return Single(outcome, preprocessor, fit_estimator(unfitted, job, X, y), present)
+        unfitted = build_estimator(_with_directions(request, preprocessor.sources_), present)
+        return Single(outcome, preprocessor, fit_estimator(unfitted, request, X, y), present)
     matrix = Matrix(np.asarray(X), y, train.weight, preprocessor.categorical_, preprocessor.sources_, present)
-    val = _val_matrix(job, preprocessor, matrix)
-    return Single(outcome, preprocessor, fit_booster(booster, job, matrix, val), present)
+    val = _val_matrix(request, preprocessor, matrix)
+    return Single(outcome, preprocessor, fit_booster(booster, request, matrix, val), present)
 
 
-def _with_directions(job: FitRequest, sources: list[str]) -> FitRequest:
+def _with_directions(request: FitRequest, sources: list[str]) -> FitRequest:
     """scikit-learn's `monotonic_cst` as a list over the matrix, whose columns are not the table's."""
-    given, columns = parameters(job.spec, job.outcome).get("monotonic_cst"), list(job.train.X)
+    given, columns = parameters(request.spec, request.outcome).get("monotonic_cst"), list(request.train.X)
     if isinstance(given, list) and len(given) == len(columns):
         given = {name: direction for name, direction in zip(columns, given, strict=True) if direction}
     if not isinstance(given, dict):
-        return job
-    listed = directions("monotonic_cst", given, job.train.X, sources)
-    return replace(job, spec=replace(job.spec, params=job.spec.params | {"monotonic_cst": listed}))
+        return request
+    listed = directions("monotonic_cst", given, request.train.X, sources)
+    return replace(
+        request, spec=replace(request.spec, params=request.spec.params | {"monotonic_cst": listed})
+    )
 
 
 def _varies(X: Any) -> bool:
@@ -112,10 +114,10 @@ def _recoded(samples: Samples, present: np.ndarray, outcome: Outcome) -> np.ndar
     return codes[samples.y]
 
 
-def _val_matrix(job: FitRequest, preprocessor: Preprocessor, train: Matrix) -> Matrix | None:
-    if job.val is None or job.spec.early_stopping != "val":
+def _val_matrix(request: FitRequest, preprocessor: Preprocessor, train: Matrix) -> Matrix | None:
+    if request.val is None or request.spec.early_stopping != "val":
         return None
-    y = _recoded(job.val, train.present, job.outcome)
-    val = replace(train, X=np.asarray(preprocessor.transform(job.val.X)), y=y, weight=job.val.weight)
-    val = val.take(np.flatnonzero(y >= 0)) if job.classes else val
+    y = _recoded(request.val, train.present, request.outcome)
+    val = replace(train, X=np.asarray(preprocessor.transform(request.val.X)), y=y, weight=request.val.weight)
+    val = val.take(np.flatnonzero(y >= 0)) if request.classes else val
     return val if len(val.y) else None

@@ -23,19 +23,19 @@ IN_TARGET_UNITS = (
 LOG_LINKED = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 
 
-def _settings(job: FitRequest) -> dict[str, Any]:
-    booster = booster_of(job.spec, job.outcome)
+def _settings(request: FitRequest) -> dict[str, Any]:
+    booster = booster_of(request.spec, request.outcome)
     if booster is None:
-        return parameters(job.spec, job.outcome)
-    return booster_parameters(booster, job.spec, job.outcome)
+        return parameters(request.spec, request.outcome)
+    return booster_parameters(booster, request.spec, request.outcome)
 
 
-def origin_is_free(job: FitRequest) -> bool:
-    params = _settings(job)
+def origin_is_free(request: FitRequest) -> bool:
+    params = _settings(request)
     watched = str(params.get("metric", params.get("eval_metric"))).lower()
     return (
         loss_name(params) in SHIFT_FREE
-        and not (estimator_path(job.spec, job.outcome) or "").endswith(LOG_LINKED)
+        and not (estimator_path(request.spec, request.outcome) or "").endswith(LOG_LINKED)
         and not any(word in watched for word in ("mape", "percentage", "sle", "poisson", "gamma", "tweedie"))
         and "base_score" not in params
         and not params.get("reg_sqrt")
@@ -43,8 +43,10 @@ def origin_is_free(job: FitRequest) -> bool:
     )
 
 
-def unit_is_free(job: FitRequest) -> bool:
-    params = _settings(job)
+def unit_is_free(request: FitRequest) -> bool:
+    params = _settings(request)
     return (
-        origin_is_free(job) and loss_name(params) in SCALE_FREE and not any(map(params.get, IN_TARGET_UNITS))
+        origin_is_free(request)
+        and loss_name(params) in SCALE_FREE
+        and not any(map(params.get, IN_TARGET_UNITS))
     )

@@ -72,34 +72,34 @@ class Boosted:
         return shares_by_source(self.model.gains(), sources)
 
 
-def fit_booster(library: Any, job: FitRequest, matrix: Matrix, val: Matrix | None) -> Boosted:
-    params = booster_parameters(library, job.spec, job.outcome)
-    params[library.SEED] = job.seed_from(params.get(library.SEED))
+def fit_booster(library: Any, request: FitRequest, matrix: Matrix, val: Matrix | None) -> Boosted:
+    params = booster_parameters(library, request.spec, request.outcome)
+    params[library.SEED] = request.seed_from(params.get(library.SEED))
     ceiling = params.pop(library.ROUNDS, FALLBACK_ROUNDS)
     patience = params.pop(library.PATIENCE, None) or _patience(params.get("learning_rate", 0.1))
     if "class_weights" in params:
-        params["class_weights"] = listed_weights(params["class_weights"], job.outcome, matrix.present)
+        params["class_weights"] = listed_weights(params["class_weights"], request.outcome, matrix.present)
     if "monotone_constraints" in params:
         params["monotone_constraints"] = directions(
-            "monotone_constraints", params["monotone_constraints"], job.train.X, matrix.sources
+            "monotone_constraints", params["monotone_constraints"], request.train.X, matrix.sources
         )
-    by_class = _class_weights(params.pop("class_weight", None), matrix, job)
+    by_class = _class_weights(params.pop("class_weight", None), matrix, request)
     matrix, val = _weighted(matrix, by_class), val and _weighted(val, by_class)
-    train, loss = library.trainer(matrix, params, job.threads), loss_name(params)
+    train, loss = library.trainer(matrix, params, request.threads), loss_name(params)
 
     def boosted(model: Any, **facts: Any) -> Boosted:
-        return Boosted(model, {"rounds": model.rounds, **facts}, job.classes and loss in ONE_VS_REST)
+        return Boosted(model, {"rounds": model.rounds, **facts}, request.classes and loss in ONE_VS_REST)
 
-    if not job.spec.early_stopping:
+    if not request.spec.early_stopping:
         return boosted(train(ceiling, None))
     if not library.can_stop(params):
         return boosted(train(ceiling, None), cannot_stop=True)
-    stopping = _stopping(job, matrix, val, patience, loss)
+    stopping = _stopping(request, matrix, val, patience, loss)
     if stopping is None:
         model = train(min(ceiling, FALLBACK_ROUNDS), None)
         return boosted(model, too_small_to_stop=model.rounds)
     model = train(ceiling, stopping)
-    if stopping.fit is not None and (len(matrix.y) < REFIT_BELOW or job.train.time is not None):
+    if stopping.fit is not None and (len(matrix.y) < REFIT_BELOW or request.train.time is not None):
         model = train(min(ceiling, round(model.rounds * len(matrix.y) / len(stopping.fit))), None)
     return boosted(model)
 
@@ -109,19 +109,19 @@ def _patience(learning_rate: float) -> int:
 
 
 def _stopping(
-    job: FitRequest, matrix: Matrix, val: Matrix | None, patience: int, loss: str
+    request: FitRequest, matrix: Matrix, val: Matrix | None, patience: int, loss: str
 ) -> Stopping | None:
     # The absolute error would stop a high or low quantile on its way there.
-    absolute = job.absolute_error and "quantile" not in loss and loss != "expectile"
+    absolute = request.absolute_error and "quantile" not in loss and loss != "expectile"
     if val is not None:
         return Stopping(val, None, patience, absolute)
     rows = len(matrix.y)
     share = 0.2 if rows < REFIT_BELOW else min(0.1, MOST_HELD_ROWS / rows)
-    split = inner_split(job.train, share, job.seed_from(), classes=job.classes, gap=job.gap)
+    split = inner_split(request.train, share, request.seed_from(), classes=request.classes, gap=request.gap)
     if split is None:
         return None
     fit, held = split
-    if job.classes:
+    if request.classes:
         # A class that stands among the held rows alone cannot be learned, so its rows go to the fit.
         lacking = ~np.isin(matrix.y[held], matrix.y[fit])
         fit, held = np.append(fit, held[lacking]), held[~lacking]
@@ -137,10 +137,10 @@ def listed_weights(given: Any, outcome: Outcome, present: np.ndarray) -> list[fl
     return list(weights_by_code(by_label, outcome, present).values())
 
 
-def _class_weights(class_weight: Any, matrix: Matrix, job: FitRequest) -> np.ndarray | None:
+def _class_weights(class_weight: Any, matrix: Matrix, request: FitRequest) -> np.ndarray | None:
     if class_weight == "balanced":
         return len(matrix.y) / len(matrix.present) / np.bincount(matrix.y)
-    return np.array(listed_weights(class_weight, job.outcome, matrix.present)) if class_weight else None
+    return np.array(listed_weights(class_weight, request.outcome, matrix.present)) if class_weight else None
 
 
 def _weighted(matrix: Matrix, by_class: np.ndarray | None) -> Matrix:
