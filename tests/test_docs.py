@@ -7,6 +7,9 @@ import sys
 import pytest
 from support import ROOT
 
+from basefit.cli.main import _command, _parser
+from basefit.config.compose import Request, plan
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -27,6 +30,21 @@ def test_the_commands_work(cli, page):
         assert ran.status == 0, (words, ran.err)
     for script in blocks(page, "python"):
         exec(script, {})
+
+
+def shown_commands():
+    """Those in `text` blocks, which no test runs."""
+    text = "".join(block for page in PAGES for block in blocks(page, "text")).replace("\\\n", "")
+    return sorted(set(re.findall(r"^(?:\$ )?basefit (.+)", text, re.MULTILINE)))
+
+
+@pytest.mark.parametrize("shown", shown_commands())
+def test_a_shown_command_parses_and_its_config_composes(shown, monkeypatch):
+    monkeypatch.setenv("DATA", "tables")  # for the example in hydra.md
+    name, words = _command(shlex.split(shown))
+    given = _parser(name).parse_intermixed_args(words)
+    if name == "run":
+        assert plan(Request(tuple(given.overrides), given.multirun, given.config_dir, given.config_name)).jobs
 
 
 def test_the_config_reference_is_current():
