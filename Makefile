@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# Without cached bytecode, each of the tests' processes would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: quickstart test test-slurm
 
 quickstart: $(VENV)/.installed

@@ -1,6 +1,6 @@
 """Time and peak memory of whole processes, beside a hand-written script on the same folds.
 
-python benchmarks/speed.py [--repeats 3] [mixed iris light scale wide category sweep compare]
+python benchmarks/speed.py [--repeats 3] [mixed iris light scale wide category sweep compare columns]
 """
 
 import argparse

@@ -9,7 +9,7 @@ from basefit.runs.folder import RunFolder
 from basefit.runs.result import FoldScores, Scores
 from basefit.views.validation_curve import curve_summary
 
-STORED = RunFolder(next((CASES / "format-1").glob("*-sealed-*"))).typed
+STORED = RunFolder(next((CASES / "format-1").glob("*-sealed-*"))).finished
 
 
 def result(train, val, sign=1, **params):

@@ -8,7 +8,7 @@ from basefit.runs.folder import RunFolder
 from basefit.views.holdout_gap import describe_gap
 
 AUC = (0.8, (0.77, 0.83), True)
-STORED = RunFolder(next((CASES / "format-1").glob("*-sealed-*"))).typed
+STORED = RunFolder(next((CASES / "format-1").glob("*-sealed-*"))).finished
 
 
 def judge_test_gap(val, test, interval, rivals, shifted):

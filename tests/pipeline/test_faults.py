@@ -8,8 +8,10 @@ import pytest
 from support import FAST, ROOT, process, quick, saved, table
 
 import basefit
+from basefit.config.schema import Config, Dataset
 from basefit.data.outcome import Outcome
 from basefit.data.schema import Schema
+from basefit.pipeline.session import digest
 
 
 def contents(folder):
@@ -88,7 +90,15 @@ def test_format_1s_schema_is_read_though_its_models_are_refitted():
     stored = json.loads(path.read_text())["schema"]
     schema = Schema.from_json(stored)
     assert schema.outcomes == (Outcome("y", "binary", (0, 1), positive=1),)
-    assert json.loads(json.dumps(schema.to_json())).items() >= stored.items()
+    written = json.loads(json.dumps(schema.to_json()))
+    assert Schema.from_json(written) == schema and written["targets"] == stored["targets"]
+    assert all(written["types"][name].items() >= column.items() for name, column in stored["types"].items())
+
+
+def test_a_new_config_key_does_not_rename_stored_studies_and_jobs():
+    """The value is a07ffaf's. If this fails, add the key to migrations.ADDED_KEYS."""
+    assert digest(Config()) == "27e4281e4209b463"
+    assert digest(Config(dataset=Dataset(timezone="UTC"))) != digest(Config())
 
 
 def test_predictions_that_lack_folds_are_called_damaged(cli):

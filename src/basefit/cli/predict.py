@@ -35,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> int:
         predictor, notes = load_predictor(stored)
         prediction = Prediction(predictor, lambda: stored.table, arguments.proba)
         rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
-    findings = folder.typed.findings
+    findings = folder.finished.findings
     errors = [f"The run's audit found an error. {f.message}" for f in findings if f.level == "error"]
     warnings = [*errors, *notes, *prediction.warnings]
     for warning in warnings:

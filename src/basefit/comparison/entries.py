@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from basefit.comparison.settings import Settings, fingerprint, settings_of
-from basefit.errors import BasefitError
 from basefit.evaluation.intervals import (
     NAN,
     Interval,
@@ -40,10 +39,7 @@ class Stored:
 
     @cached_property
     def predictions(self) -> list[list[Predictions]]:
-        try:
-            return stored_predictions(self.folder)
-        except KeyError as error:
-            raise BasefitError(f"{self.folder.file('oof.parquet')} is damaged: it lacks {error}.") from None
+        return stored_predictions(self.folder)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +88,7 @@ class Entry:
 
 
 def entry_of(folder: RunFolder) -> Entry:
-    result = folder.typed
+    result = folder.finished
     scores, (low, high) = result.scores, result.interval or (None, None)
     faults = (f.check for f in result.findings if f.level == "error" or f.check in INFLATING)
     return Entry(

@@ -12,11 +12,11 @@ from basefit.data.strays import MOST_STRAYS, glance, mostly, strays_note
 from basefit.data.values import numbers
 from basefit.data.values.durations import has_minutes_first, read_durations
 from basefit.data.values.labels import (
-    ERROR_CELL,
     NO_NUMBER,
     NO_VALUE,
     are_booleans,
     as_text,
+    error_cells,
     label_key,
     padded_codes,
     spelled_as,
@@ -30,7 +30,7 @@ Inferred = tuple[ColumnType, list[str]]
 def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feature") -> Inferred:
     """The type, and notes on all that it changes. `role` is feature, time or number."""
     values = values.dropna() if values.hasnans else values
-    errors = _error_cells(values)
+    errors = error_cells(values)
     blank = ColumnType("numeric", missing=(*dataset.na_values, *errors))
     values = values[~spelled_as(values, blank.missing)] if blank.missing else values
     column, notes = _inferred(name, values, blank, dataset, role)
@@ -60,13 +60,6 @@ def _inferred(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset,
         return replace(blank, kind="text"), []
     column, notes = _as_labels(name, values, blank, dataset)
     return column, doubts + notes
-
-
-def _error_cells(values: pd.Series) -> list[str]:
-    if values.dtype != "str":
-        return []
-    found = values[values.str.fullmatch(ERROR_CELL)].drop_duplicates()
-    return sorted(found[~spelled_as(found, NO_VALUE)])
 
 
 def _with_decimal_commas(

@@ -49,12 +49,13 @@ def _codes_at_start(values: np.ndarray, rows: np.ndarray) -> list[float]:
     """The first few of these sorted, distinct values, if each is repeated and stands apart from the rest."""
     for end in range(min(MOST_CODES, len(values) - 2), 0, -1):
         codes, rest = values[:end], values[end:]
-        if rows[:end].max() >= FEWEST_ROWS and all(_is_code(code, rest) for code in codes):
+        spike = bool(rows[:end].max() > 5 * rows[end : end + 5].max())
+        if rows[:end].max() >= FEWEST_ROWS and all(_is_code(code, rest, spike) for code in codes):
             return [float(code) for code in codes]
     return []
 
 
-def _is_code(value: float, rest: np.ndarray) -> bool:
+def _is_code(value: float, rest: np.ndarray, spike: bool) -> bool:
     gap, spacing, span = abs(value - rest[0]), np.median(np.abs(np.diff(rest[:20]))), np.ptp(rest)
     few = len(rest) < FEWEST_OTHER_VALUES
     if NINES.fullmatch(f"{value:.12g}") and gap > span * (2 if few else 1 / 4):
@@ -62,4 +63,6 @@ def _is_code(value: float, rest: np.ndarray) -> bool:
     if few or value % 1 or not value:
         return False  # 0 is often a real amount, however far from the others
     # A long tail or a cap may reach far up, but a quantity that is never negative does not reach below 0.
-    return bool(gap > (span if value < 0 else 10 * span) or (value < 0 <= rest.min() and gap > 3 * spacing))
+    return bool(
+        gap > (span if value < 0 else 10 * span) or (value < 0 <= rest.min() and (spike or gap > 3 * spacing))
+    )

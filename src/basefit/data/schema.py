@@ -1,7 +1,7 @@
 """What was decided about a table's columns. It is stored with the run and applied unchanged to new rows."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,7 @@ from basefit.data.samples import Inputs
 from basefit.data.sizes import Sizes, rescaled
 from basefit.data.target import TargetType
 from basefit.data.values.dates import timed_with_offset
-from basefit.data.values.labels import NO_NUMBER, as_text, spelled_as
+from basefit.data.values.labels import NO_NUMBER, as_text, error_cells, spelled_as
 from basefit.errors import BasefitError, count, listing
 
 # Raised when a file's cells come out of `reading` differently. A stored run keeps the rules that it had.
@@ -140,6 +140,8 @@ def require_columns(names: Iterable[str], frame: pd.DataFrame) -> None:
 def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, Problems]:
     columns, problems = {}, {}
     for name, column in schema.types.items():
+        if schema.reading > 1 and (errors := error_cells(frame[name])):
+            column = replace(column, missing=(*column.missing, *errors))
         columns[name], problems[name, "unreadable"], problems[name, "infinite"] = apply_type(
             column, frame[name]
         )

@@ -28,7 +28,7 @@ def standing_runs(sweep: Path) -> list[RunFolder]:
 
 def _table_hash(run: RunFolder) -> str | None:
     with suppress(BasefitError):
-        return run.typed.table.hash
+        return run.finished.table.hash
     return None
 
 

@@ -30,7 +30,7 @@ from basefit.runs.result import FeatureTypes, PreparedRun, RunResult, ScoredFile
 
 def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFolder:
     """A new run beside `folder`, on its table and folds. A file that is refused leaves no folder."""
-    base, setup, name = folder.typed, StoredRun(folder).setup, name or Path(file).stem
+    base, setup, name = folder.finished, StoredRun(folder).setup, name or Path(file).stem
     setup.metric.check_unchanged(base.user_code.metric, base.run)
     dummy = fit_references(setup, ("dummy",))["dummy"]
     names = [head.name for head in base.heads]

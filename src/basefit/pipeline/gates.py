@@ -7,7 +7,7 @@ from basefit.runs.folder import RunFolder
 
 
 def require_no_errors(runs: Iterable[RunFolder]) -> None:
-    for result in (run.typed for run in runs):
+    for result in (run.finished for run in runs):
         errors = [finding.check for finding in result.findings if finding.level == "error"]
         if errors and result.config.evaluation.strict:
             raise GateFailed(

@@ -31,11 +31,11 @@ from basefit.views.holdout_gap import describe_gap, reuse_findings
 
 def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     """Open a finished run's test set. Asking again gives the stored score, and is no new look."""
-    if folder.typed.test_opened:
+    if folder.finished.test_opened:
         return folder
-    if not folder.typed.rows.test:
+    if not folder.finished.rows.test:
         raise BasefitError(f"{folder.path} has no test set. {how_to_seal(folder.config)}")
-    stored, result = StoredRun(folder, progress), deepcopy(folder.typed)
+    stored, result = StoredRun(folder, progress), deepcopy(folder.finished)
     stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
     predictor, notes = load_predictor(stored)
     result.notes += tuple(notes)
@@ -113,6 +113,6 @@ def _rivals(result: RunResult, outputs: Path, target_hashes: set[str]) -> int:
     rivals = {result.id}
     for other in find_runs([], outputs):
         with suppress(BasefitError):
-            if other.typed.table.target_hash in target_hashes:
-                rivals.add(other.typed.id)
+            if other.finished.table.target_hash in target_hashes:
+                rivals.add(other.finished.id)
     return len(rivals) - 1

@@ -45,7 +45,7 @@ def save_predictor(predictor: Predictor, folder: RunFolder) -> list[str]:
 
 
 def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
-    folder, result = stored.folder, stored.folder.typed
+    folder, result = stored.folder, stored.folder.finished
     if result.external:
         raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
     description, edited = read_json(folder.file(DESCRIPTION)), _notes_on_edits(result)

@@ -5,7 +5,7 @@ import json
 import pickle
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from basefit.data.table import DEFAULT_TABLE
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file
+from basefit.migrations import ADDED_KEYS
 
 T = TypeVar("T")
 # Of each kind of value; tables are large, and a sweep visits them in order.
@@ -26,7 +27,18 @@ KEPT = 6
 
 def digest(*parts: Any) -> str:
     """A short, stable name for configs and plain values."""
-    return hashlib.sha256(json.dumps(plain(parts), sort_keys=True, default=str).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(identity(parts), sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def identity(config: Any) -> Any:
+    """Plain values that stay the same when a release adds a key, so that stored studies and sweeps go on."""
+    if not is_dataclass(config):
+        return list(map(identity, config)) if isinstance(config, tuple) else plain(config)
+    added = ADDED_KEYS.get(type(config).__name__, ())
+    values = {key: getattr(config, key.name) for key in fields(config)}
+    return {
+        key.name: identity(own) for key, own in values.items() if key.name not in added or own != key.default
+    }
 
 
 @dataclass

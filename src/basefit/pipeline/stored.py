@@ -25,7 +25,7 @@ class StoredRun:
 
     @cached_property
     def table(self) -> Table:
-        facts = self.folder.typed.table
+        facts = self.folder.finished.table
         path = snapshot_path(self.folder.outputs, facts.hash)
         if not path.exists():
             raise BasefitError(f"The run's copy of its table, {path}, is gone. Restore it, or run again.")
@@ -36,7 +36,7 @@ class StoredRun:
     @cached_property
     def parts(self) -> tuple[tuple[Fold, ...], np.ndarray]:
         """The folds and the test rows."""
-        return folds_from_frame(self.folder.splits(), self.folder.typed.split.repeats)
+        return folds_from_frame(self.folder.splits(), self.folder.finished.split.repeats)
 
     @cached_property
     def setup(self) -> Setup:
@@ -44,4 +44,4 @@ class StoredRun:
         # The stored split has the last word on which rows are sealed.
         used = np.unique(np.concatenate([part for fold in folds for part in (fold.train, fold.val)]))
         task = make_task(self.table, seal.rows if np.array_equal(seal.test, test) else used, seal.roles)
-        return make_setup(self.table.config, task, folds, self.folder.typed.split.method, self.progress)
+        return make_setup(self.table.config, task, folds, self.folder.finished.split.method, self.progress)

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from basefit.config.compose import Job, Plan
 from basefit.config.hooks import Hooks
-from basefit.config.validate import plain
 from basefit.errors import BasefitError
 from basefit.pipeline.launched import PlacedJob, run_launched, stop_launched
 from basefit.pipeline.prepare import prepare, read_table
 from basefit.pipeline.record import user_code, without_passwords
-from basefit.pipeline.session import Session, digest
+from basefit.pipeline.session import Session, digest, identity
 from basefit.pipeline.start import held, require_no_run_files, run_hooked
 from basefit.runs.files import FORMAT, read_json, write_json
 from basefit.runs.finding import find_runs, newest_first
@@ -146,7 +145,7 @@ def _job_keys(jobs: tuple[Job, ...]) -> list[str]:
     seen: Counter[str] = Counter()
     keys = []
     for job in jobs:
-        name = digest(without_passwords(plain(replace(job.config, workers=None, outputs=""))))
+        name = digest(without_passwords(identity(replace(job.config, workers=None, outputs=""))))
         keys.append(f"{name}-{seen[name]}")
         seen[name] += 1
     return keys

@@ -2,13 +2,14 @@
 
 import io
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
 from markupsafe import Markup
+
+from basefit.evaluation.quiet import quiet
 
 INK, BLUE, ORANGE, GREY = "#1c2430", "#0b5cad", "#b35400", "#78818d"
 # Lines differ in their dashes too, for print and for readers without colour vision.
@@ -59,7 +60,7 @@ def chart(
 
     defaults = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
     # An axis with no span draws well enough, and Matplotlib's warning would only alarm.
-    with _settings, matplotlib.rc_context(defaults | STYLE), warnings.catch_warnings(action="ignore"):
+    with _settings, matplotlib.rc_context(defaults | STYLE), quiet():
         width, height = (400, 180) if wide else (250, 185)
         figure = Figure((width / 72, height / 72))
         axes = figure.add_axes((0.04, 0.17 if wide else 0.15, 0.94, 0.75))

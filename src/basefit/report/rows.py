@@ -22,7 +22,7 @@ PLACES = {"line": "line in the file", "row": "row in the sheet", "position": "po
 def cells(folder: RunFolder, columns: list[str], rows: np.ndarray) -> pd.DataFrame:
     """Part of the snapshot; no columns if it is gone."""
     with suppress(OSError, ValueError):
-        path = snapshot_path(folder.outputs, folder.typed.table.hash)
+        path = snapshot_path(folder.outputs, folder.finished.table.hash)
         return pq.ParquetFile(path).read(columns).take(rows).to_pandas()
     return pd.DataFrame(index=range(len(rows)))
 
@@ -37,7 +37,7 @@ def times_of(folder: RunFolder, rows: np.ndarray) -> pd.Series | None:
 
 def split_stripes(folder: RunFolder) -> list[list[tuple[str, int]]]:
     """For each fold, the runs of train, val, test and unused rows, sorted so that they form blocks."""
-    parts, split = folder.splits().drop(columns="row"), folder.typed.split
+    parts, split = folder.splits().drop(columns="row"), folder.finished.split
     first_repeat = split.repeats.count(0) if split.method != "shuffle" else MOST_FOLDS
     parts = parts.iloc[:, : min(first_repeat, MOST_FOLDS)]
     in_val = (parts == "val").to_numpy()
@@ -51,12 +51,12 @@ def split_stripes(folder: RunFolder) -> list[list[tuple[str, int]]]:
 
 def _places(folder: RunFolder, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Where the user will find these rows. Rows that were combined have only the table's own numbers."""
-    lines, place = folder.lines(), folder.typed.table.place
+    lines, place = folder.lines(), folder.finished.table.place
     return {PLACES[place]: lines[rows]} if lines is not None and place else {"row in oof.parquet": rows}
 
 
 def worst_rows(folder: RunFolder, p: Predictions) -> pd.DataFrame:
-    result, numbers = folder.typed, not p.outcome.has_classes
+    result, numbers = folder.finished, not p.outcome.has_classes
     miss = np.abs(p.y - p.values) if numbers else 1 - p.values[np.arange(len(p.y)), p.y]
     p = p.take(np.argsort(-miss, kind="stable")[:WORST_ROWS])
     own = _places(folder, p.row) | {

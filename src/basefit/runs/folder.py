@@ -58,7 +58,7 @@ class RunFolder:
             raise BasefitError(f"{self.file(RESULT)} is damaged ({error}). Run it again.") from None
 
     @property
-    def typed(self) -> RunResult:
+    def finished(self) -> RunResult:
         """The result of a run that succeeded; a refusal for any other."""
         if not isinstance(record := self.record, RunResult):
             state = (
@@ -66,15 +66,6 @@ class RunFolder:
             )
             raise BasefitError(f"The run {self.path} {state}")
         return record
-
-    @property
-    def finished(self) -> dict[str, Any]:
-        """The result of a run that succeeded; a refusal for any other."""
-        if self.result["status"] != "ok":
-            cause = f"failed: {self.result.get('error')}"
-            state = cause if self.result["status"] == "failed" else "is still running, or was killed."
-            raise BasefitError(f"The run {self.path} {state}")
-        return self.result
 
     @property
     def config(self) -> Config:

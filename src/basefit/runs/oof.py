@@ -41,7 +41,7 @@ def oof_frame(result: RunResult, folds: Sequence[Sequence[Predictions]]) -> pd.D
 
 def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
     """A finished run's val predictions, by fold and then by head."""
-    result, frame, by_head = folder.typed, folder.oof(), []
+    result, frame, by_head = folder.finished, folder.oof(), []
     try:
         fold_of = frame["fold"].to_numpy()
         if len(np.unique(fold_of)) != len(result.folds):
@@ -54,7 +54,7 @@ def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
             by_head.append([whole.take(np.flatnonzero(own & (fold_of == f.fold))) for f in result.folds])
     except KeyError as error:
         raise BasefitError(
-            f"{folder.file('oof.parquet')} is damaged: it lacks {error}. Run it again."
+            f"{folder.file('oof.parquet')} is damaged: it lacks {error.args[0]}. Run it again."
         ) from None
     return [list(heads) for heads in zip(*by_head, strict=True)]
 

@@ -72,7 +72,7 @@ def _results(runs: Iterable[RunFolder]) -> Iterator[RunRecord]:
 
 
 def _is_kept(place: Path, homes: set[Path]) -> bool:
-    stores = (home / name for home in homes for name in ("tables", "ledger", "studies"))
+    stores = (home / name for home in homes for name in ("tables", "ledger", "studies", "links"))
     if KEPT_PLACE.search(place.as_posix()) or any(place.is_relative_to(store) for store in stores):
         return True
     name, folder = place.name.lower(), place.parent
@@ -123,7 +123,7 @@ def _foreign_contents(path: Path, predicted: set[str]) -> str | None:
         names = _header(path, head)
     except Exception:  # whatever a reader makes of bytes that are not its own
         return "data of another kind"
-    if len(names) < 2 or names[: len(COMPARISON_START)] == COMPARISON_START:
+    if not names or names[: len(COMPARISON_START)] == COMPARISON_START:
         return None
     added = re.compile(r"proba_.*|step|lower|upper|(reason|effect)_\d+", re.DOTALL)
     if all(

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections import Counter
 from typing import Any
 
@@ -13,6 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 from basefit.errors import count, figure
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.intervals import Difference, corrected_error, mean_defined
+from basefit.evaluation.quiet import quiet
 from basefit.findings import Finding
 from basefit.runs.result import Trial, TuningFacts
 from basefit.tuning.sampling import is_defaults
@@ -110,8 +110,7 @@ def _importance(search: Search, finished: list[FrozenTrial]) -> dict[str, float 
         return {}
     study = optuna.create_study(direction=search.study.direction)
     study.add_trials(whole)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with quiet():
         evaluator = optuna.importance.FanovaImportanceEvaluator(n_trees=32, seed=search.setup.config.seed)
         shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
     return {name: float(share) for name, share in shares.items()}

@@ -33,7 +33,7 @@ class Figure(NamedTuple):
 
 def as_of_now(folder: RunFolder) -> RunResult:
     """A sealed run with the looks that other runs have taken since it was made."""
-    result = folder.typed
+    result = folder.finished
     looks = 0 if result.test_opened else count_looks(folder.outputs, result.table.target_hash)
     return replace(result, test_looks=looks) if looks > result.test_looks else result
 

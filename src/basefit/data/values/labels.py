@@ -103,6 +103,13 @@ def spelled_as(values: pd.Series, words: Collection[str]) -> np.ndarray:
     return np.asarray(np.array([*found, False])[codes])
 
 
+def error_cells(values: pd.Series) -> list[str]:
+    if values.dtype != "str":
+        return []
+    found = values[values.str.fullmatch(ERROR_CELL)].drop_duplicates()
+    return sorted(found[~spelled_as(found, NO_VALUE)])
+
+
 @cache
 def _keys_of(words: frozenset[str]) -> frozenset[str]:
     return frozenset(filter(None, map(key_of, words)))
