@@ -106,8 +106,9 @@ def test_memorising_noisy_rows_overfits_and_the_suggestion_helps(diagnosed, tabl
     frame = table(total, rows=2000, noise=1.5, cut=0)
     found = diagnosed(frame, *model)
     assert (found.verdict, found.advice[0]) == ("overfit", "simpler_model")
-    assert found.try_next[0].startswith("model.params.")
-    assert val_score(frame, *model, *found.try_next) > val_score(frame, *model) + 0.05
+    (turned,) = (own for own in found.suggestions if own.overrides[0].startswith("model.params."))
+    assert (turned.kind, found.try_next) == ("simpler_model", ("model=linear",))
+    assert val_score(frame, *model, *turned.overrides) > val_score(frame, *model) + 0.05
     assert finding(found, "check_pipeline")
 
 
@@ -115,8 +116,9 @@ def test_a_stump_is_told_to_grow(diagnosed, table):
     frame, stump = table(total, rows=1000), ("model=tree", "model.params.max_depth=1")
     found = diagnosed(frame, *stump)
     assert found.verdict == "underfit"
-    assert found.try_next[0].startswith("model.params.max_depth=")
-    assert val_score(frame, *stump, *found.try_next) > val_score(frame, *stump)
+    (turned,) = (own for own in found.suggestions if own.overrides[0].startswith("model.params.max_depth="))
+    assert found.suggestions[0].kind == turned.kind == "richer_model"
+    assert val_score(frame, *stump, *turned.overrides) > val_score(frame, *stump)
 
 
 def test_a_wide_line_on_a_parabola_does_both(diagnosed, table):
@@ -196,7 +198,7 @@ def test_a_reference_that_fails_is_reported_and_the_rest_judge(diagnosed, table,
 
 @pytest.mark.parametrize(
     ("function", "model", "verdict"),
-    [(total, "linear", "good"), (total, "tree", "overfit"), (nothing, "linear", "no_signal")],
+    [(total, "linear", "good"), (total, "tree", "inconclusive"), (nothing, "linear", "no_signal")],
 )
 def test_a_quick_verdict_is_provisional(diagnosed, table, function, model, verdict):
     found = diagnosed(table(function), f"model={model}", "evaluation=quick")

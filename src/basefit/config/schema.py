@@ -154,6 +154,7 @@ class Model:
     per_segment: bool = key(False, "bool", "One model for each large segment, and one for the rest")
     pick_penalty: bool = key(False, "bool", "Linear models: pick C or alpha on an inner split")
     tree_rows: int | None = key(None, "int", "Forests: the most rows that one tree is grown on", low=2)
+    average_with: tuple[str, ...] = key((), "names", "Other models to average this one with, in equal shares")
     members: dict[str, Any] = key({}, "mapping", "For `blend`: the models to weigh, each with these keys")
     space: dict[str, Any] = key({}, "mapping", "The default search space for tuning")
 
@@ -172,7 +173,9 @@ class Evaluation:
         "folds", ("folds", "refit"), "Average the fold models, or fit once on all but test"
     )
     strict: bool = key(False, "bool", "Exit 3 on a finding of level error")
-    margin: float = key(0.05, "float", "Verdict: the skill by which a reference must lead", low=0)
+    margin: float = key(
+        0.05, "float", "Verdict: the share of the run's error that another model must remove", low=0
+    )
     large_gap: float = key(0.1, "float", "Verdict: the train-val gap, in skill, that counts as large", low=0)
     signal_confidence: float = key(
         0.99, "float", "Verdict: confidence needed to beat the dummy", above=0.5, below=1

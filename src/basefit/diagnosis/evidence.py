@@ -33,10 +33,21 @@ class Standing:
 class Evidence:
     models: dict[str, Standing]  # the run's model under OWN, then each reference but the dummy
     dummy: float
+    perfect: float
     sign: int
     span: float  # from the dummy's val score to a perfect one
     val_rows: int  # distinct rows, over all folds
     rare_rows: int | None  # binary targets: those of the rarer class
+    squared: bool = False
+
+    @property
+    def error(self) -> float:
+        """The skill that the run's model lacks."""
+        return max(0.0, self.ahead(self.perfect, self.own.val))
+
+    def material(self, share: float) -> float:
+        """The skill that removes this share of the error. RMSE and R² then give the same verdict."""
+        return self.error * (1 - (1 - min(share, 1)) ** 2 if self.squared else share)
 
     @property
     def own(self) -> Standing:
@@ -94,7 +105,7 @@ def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossVali
     own = standing(OWN)
     models = {name: own if run is cv else standing(name) for name, run in runs.items()}
     defined = {name: found for name, found in models.items() if name == OWN or np.isfinite(found.val)}
-    return Evidence(defined, dummy_val, metric.sign, span, *_count_rows(cv))
+    return Evidence(defined, dummy_val, perfect, metric.sign, span, *_count_rows(cv), metric.squared)
 
 
 def _val(cv: CrossValidation) -> list[Sequence[Predictions]]:

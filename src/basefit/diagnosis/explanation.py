@@ -41,6 +41,10 @@ def _inconclusive(evidence: Evidence, decision: Decision) -> str | None:
 def _with_references(evidence: Evidence, decision: Decision, limits: Evaluation) -> str:
     rival, large = _quoted(evidence, decision.rival), evidence.own.gap >= limits.large_gap
     match decision.reason:
+        case Reason.OVERFIT if decision.rival is None:
+            return "A simpler setting does better on val, so the gap does harm: this model learns noise."
+        case Reason.UNDERFIT if decision.rival is None:
+            return "A richer setting does better on val: this model misses part of the pattern."
         case Reason.NO_SIGNAL:
             meaning = "The gap is memorised noise." if large else "These features do not predict the target."
             return (
@@ -76,9 +80,9 @@ def _provisional(evidence: Evidence, decision: Decision, limits: Evaluation) -> 
     match decision.reason:
         case Reason.NO_SIGNAL:
             return f"It does not beat {dummy} beyond noise. Another kind of model still might."
-        case Reason.OVERFIT if evidence.own.skill.mean < 0:
-            return f"The gap is large, and on val the model loses to {dummy}."
         case Reason.OVERFIT:
+            return f"The gap is large, and on val the model loses to {dummy}."
+        case Reason.NO_REFERENCE:
             return (
                 f"It beats {dummy}, but the gap is large. Only reference models can show if that does harm."
             )

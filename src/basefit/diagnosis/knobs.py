@@ -13,7 +13,6 @@ class Situation:
     classes: bool
     rows: int  # in a train set
     reachable: float  # the best skill of any model
-    linear_suffices: bool
 
     def number(self, name: str, default: float) -> float:
         value = self.params.get(name)
@@ -82,15 +81,25 @@ def _more_penalty(s: Situation) -> Params:
 
 def _less_penalty(s: Situation) -> Params:
     """Only a penalty strong enough to bind; no value makes a line bend."""
-    if not s.linear_suffices:
-        return {}
     name = "C" if s.classes else "alpha"
     strength = s.number(name, 1) ** (-1 if s.classes else 1)
     return {name: 1.0} if strength > 1 else {}
 
 
 def _smaller_trees(name: str, default: int, small: int) -> Callable[[Situation], Params]:
-    return lambda s: {name: small} if s.number(name, default) > small and not s.linear_suffices else {}
+    return lambda s: {name: small} if s.number(name, default) > small else {}
+
+
+def _random_cuts(s: Situation) -> Params:
+    """On real tables, cuts at random smooth a booster more usefully than smaller trees do."""
+    return {"extra_trees": True} | ({"num_leaves": 8} if s.number("num_leaves", 0) > 31 else {})
+
+
+def _finer_leaves(s: Situation) -> Params:
+    return {
+        "num_leaves": int(3 * s.number("num_leaves", min(max(s.rows**0.5 // 4, 8), 63))),
+        "min_child_samples": 3,
+    }
 
 
 def _longer_boosting(rounds: str, size: str, usual: int) -> Callable[[Situation], Params]:
@@ -121,7 +130,10 @@ KNOBS: dict[str, tuple[Callable[[Situation], Params], Callable[[Situation], Para
     "KNeighbors": (_more_neighbours, _fewer_neighbours),
     "LogisticRegression": (_more_penalty, _less_penalty),
     "Ridge": (_more_penalty, _less_penalty),
-    "LGBM": (_smaller_trees("num_leaves", 31, 4), _longer_boosting("n_estimators", "num_leaves", 31)),
+    "LGBM": (
+        _random_cuts,
+        lambda s: _longer_boosting("n_estimators", "num_leaves", 31)(s) or _finer_leaves(s),
+    ),
     "XGB": (_smaller_trees("max_depth", 6, 2), _longer_boosting("n_estimators", "max_depth", 6)),
     "CatBoost": (_smaller_trees("depth", 6, 3), _longer_boosting("iterations", "depth", 6)),
 }

@@ -40,7 +40,7 @@ def learning_curve(setup: Setup, cv: CrossValidation, evidence: Evidence) -> Lea
         if metric.perfect is not None:
             # No error falls faster than in proportion to the rows.
             gain = min(gain, abs(metric.perfect - whole.val) / 2)
-        helps = gain / evidence.span >= setup.config.evaluation.margin / 5
+        helps = gain / evidence.span >= evidence.material(setup.config.evaluation.margin) / 2
         curve.doubled = Doubled(2 * whole.rows, whole.val + metric.sign * gain, gain, bool(helps))
     return curve
 

@@ -1,14 +1,13 @@
-"""The overrides to try next."""
+"""The overrides to try next, where no change was measured to help."""
 
 from collections.abc import Iterator, Sequence
 
-from basefit.config.words import override
+from basefit.diagnosis.attempts import can_refit
 from basefit.diagnosis.evidence import Evidence
-from basefit.diagnosis.knobs import Situation, turn
 from basefit.diagnosis.rule import NOISY, Decision, Reason
 from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.evaluation.setup import Setup
-from basefit.models.spec import estimator_path, is_dummy, parameters
+from basefit.models.spec import is_dummy
 
 # More analysis of the same fits is never refused, and asking would slow every job of a sweep.
 STANDARD, THOROUGH = ("evaluation=standard",), ("evaluation=thorough",)
@@ -32,18 +31,11 @@ def _options(
         yield sharper_metric(setup)
     if not evidence.references and config.evaluation.level == "quick" and not is_dummy(config.model):
         yield STANDARD
-    if decision.reason in (Reason.OVERFIT, Reason.UNDERFIT):
-        yield _turned(setup, evidence, decision)
-    if decision.reason in (Reason.OVERFIT, Reason.UNDERFIT, Reason.BOTH, Reason.UNSURE_LEAD):
+    if decision.is_fault or decision.reason is Reason.UNSURE_LEAD:
         yield switch_model(config, decision.rival or "lightgbm", overrides)
-    # With no fault to mend: a search, a learning curve, or a kind of model that no reference covers.
-    if decision.reason is Reason.GOOD and config.model.space and config.tuning.method == "none":
-        yield ("tuning=optuna",)
-    if decision.reason is not Reason.NO_SIGNAL and config.evaluation.level != "thorough":
+    # Only where the table was too large for a standard run to try other settings.
+    if decision.reason is not Reason.NO_SIGNAL and not can_refit(setup):
         yield THOROUGH
-    for name in ("extra_trees", "knn", "random_forest"):
-        if name != config.model.name:
-            yield switch_model(config, name, overrides)
 
 
 def sharper_metric(setup: Setup) -> tuple[str, ...]:
@@ -55,20 +47,3 @@ def sharper_metric(setup: Setup) -> tuple[str, ...]:
         key for key in ("goal", "greater_is_better") if getattr(setup.config.evaluation, key) is not None
     ]
     return (f"evaluation.metric={name}", *(f"evaluation.{key}=null" for key in stale))
-
-
-def _turned(setup: Setup, evidence: Evidence, decision: Decision) -> tuple[str, ...]:
-    # A search would overwrite the parameter, and has tried it already.
-    if setup.config.tuning.method != "none":
-        return ()
-    model, outcome = setup.config.model, setup.task.heads[0].outcome
-    best, linear = evidence.models[evidence.best], evidence.models.get("linear")
-    situation = Situation(
-        params=parameters(model, outcome),
-        classes=outcome.has_classes,
-        rows=len(setup.folds[-1].train),
-        reachable=best.skill.mean,
-        linear_suffices=linear is not None and linear.lead.mean >= best.lead.mean / 2,
-    )
-    changes = turn(estimator_path(model, outcome) or "", situation, simpler=decision.reason is Reason.OVERFIT)
-    return tuple(override(f"model.params.{name}", value) for name, value in changes.items())

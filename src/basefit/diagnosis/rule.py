@@ -6,11 +6,14 @@ from enum import Enum
 
 from basefit.config.schema import Evaluation
 from basefit.diagnosis.evidence import OWN, Evidence, Standing, confidence, upper_bound
+from basefit.evaluation.intervals import Difference
 
 # Finding no fault takes this many times the rows that finding one does.
 NO_FAULT_ROWS_FACTOR = 3
 # A skill or a lead of this size may not hide in the noise of a verdict that denies it.
 HIDDEN_SKILL = 0.5
+# Less skill than this is not worth telling from the dummy's.
+SLIGHT_SKILL = 0.05
 
 
 class Reason(Enum):
@@ -19,6 +22,7 @@ class Reason(Enum):
     FEW_ROWS = "few_rows"
     UNSURE_SIGNAL = "unsure_signal"
     UNSURE_LEAD = "unsure_lead"
+    NO_REFERENCE = "no_reference"
     BLUNT_METRIC = "blunt_metric"
     NO_SCALE = "no_scale"
     NO_SIGNAL = "no_signal"
@@ -39,8 +43,12 @@ class Decision:
     rival: str | None = None  # the reference that the verdict rests on
 
     @property
+    def is_fault(self) -> bool:
+        return self.reason in (Reason.OVERFIT, Reason.UNDERFIT, Reason.BOTH)
+
+    @property
     def verdict(self) -> str:
-        if self.reason in (*NOISY, Reason.BLUNT_METRIC, Reason.NO_SCALE):
+        if self.reason in (*NOISY, Reason.NO_REFERENCE, Reason.BLUNT_METRIC, Reason.NO_SCALE):
             return "inconclusive"
         return "underfit" if self.reason is Reason.SHORT_OF_GOAL else str(self.reason.value)
 
@@ -67,18 +75,28 @@ def too_few(rows: int, rare_rows: int | None, limits: Evaluation) -> bool:
 def _by_references(evidence: Evidence, limits: Evaluation) -> Decision:
     if not any(_beats_dummy(standing, limits) for standing in evidence.models.values()):
         return _without_signal(evidence, limits)
-    # Where little can be predicted, losing half of it is material too.
-    margin = min(limits.margin, evidence.models[evidence.best].skill.mean / 2)
     references = evidence.references
     rivals = sorted(references, key=lambda name: -references[name].lead.mean)
-    leading = [name for name in rivals if references[name].lead.mean >= margin]
-    for name in leading:
-        if confidence(references[name].lead) >= limits.lead_confidence:
+    for name in rivals:
+        if does_better(references[name].lead, evidence, limits):
             return _behind(evidence, name, limits)
-    hidden = [n for n in rivals if upper_bound(references[n].lead, limits.lead_confidence) > HIDDEN_SKILL]
-    if leading or hidden:
-        return Decision(Reason.UNSURE_LEAD, ("more_rows",), (leading or hidden)[0])
+    for name in rivals:
+        lead = references[name].lead
+        unsure = confidence(lead) < limits.lead_confidence
+        if (unsure and lead.mean >= 2 * limits.margin * evidence.error > 0) or upper_bound(
+            lead, limits.lead_confidence
+        ) > HIDDEN_SKILL:
+            return Decision(Reason.UNSURE_LEAD, ("more_rows",), name)
     return _level(evidence, limits, rivals[0])
+
+
+def does_better(lead: Difference, evidence: Evidence, limits: Evaluation) -> bool:
+    """Surely by the margin; or surely at all, and probably by twice the margin."""
+    # Where little can be predicted, losing half of it is material too.
+    half = evidence.models[evidence.best].skill.mean / 2
+    margin, twice = (min(evidence.material(times * limits.margin), half) for times in (1, 2))
+    least = 2 * lead.mean - upper_bound(lead, limits.lead_confidence)
+    return least > 0 and (least >= margin or lead.mean >= twice)
 
 
 def _by_gap(evidence: Evidence, limits: Evaluation, is_dummy: bool) -> Decision:
@@ -86,8 +104,11 @@ def _by_gap(evidence: Evidence, limits: Evaluation, is_dummy: bool) -> Decision:
     own = evidence.own
     if is_dummy:
         return Decision(Reason.UNDERFIT, ("richer_model",))
-    if own.gap >= limits.large_gap and (_beats_dummy(own, limits) or loses_to_dummy(own, limits)):
+    if own.gap >= limits.large_gap and loses_to_dummy(own, limits):
         return Decision(Reason.OVERFIT, ("simpler_model", "more_rows"))
+    # A forest's gap is always large. Only another model can show whether it costs anything.
+    if own.gap >= limits.large_gap and _beats_dummy(own, limits):
+        return Decision(Reason.NO_REFERENCE, ())
     return _level(evidence, limits, None) if _beats_dummy(own, limits) else _without_signal(evidence, limits)
 
 
@@ -95,7 +116,7 @@ def _beats_dummy(standing: Standing, limits: Evaluation) -> bool:
     if confidence(standing.skill) >= limits.signal_confidence:
         return True
     # A few folds, or one outlier, make the first test weak. The ranks then vouch for a lead in score.
-    return standing.ranks >= limits.signal_confidence and standing.skill.mean >= limits.margin / 2
+    return standing.ranks >= limits.signal_confidence and standing.skill.mean >= SLIGHT_SKILL / 2
 
 
 def loses_to_dummy(standing: Standing, limits: Evaluation) -> bool:
@@ -106,7 +127,7 @@ def _without_signal(evidence: Evidence, limits: Evaluation) -> Decision:
     best = evidence.models[evidence.best].skill
     # The doubt that a near miss leaves: 97.5% where 99% is asked for.
     nearly = 1 - 2.5 * (1 - limits.signal_confidence)
-    if best.mean >= HIDDEN_SKILL or (best.mean >= limits.margin and confidence(best) >= nearly):
+    if best.mean >= HIDDEN_SKILL or (best.mean >= SLIGHT_SKILL and confidence(best) >= nearly):
         return Decision(Reason.UNSURE_SIGNAL, ("more_rows",), evidence.best)
     if any(standing.ranks >= limits.signal_confidence for standing in evidence.models.values()):
         return Decision(Reason.BLUNT_METRIC, ("better_features", "more_rows"), evidence.best)
@@ -116,7 +137,7 @@ def _without_signal(evidence: Evidence, limits: Evaluation) -> Decision:
 def _behind(evidence: Evidence, rival: str, limits: Evaluation) -> Decision:
     own = evidence.own
     above_train = evidence.ahead(evidence.models[rival].val, own.train)
-    if own.gap >= limits.large_gap and above_train >= limits.margin:
+    if own.gap >= limits.large_gap and above_train >= evidence.material(limits.margin):
         return Decision(Reason.BOTH, ("richer_model", "more_rows"), rival)
     # A gap that accounts for the whole lead is large, whatever its size: the model fits its train rows well.
     if own.gap >= min(limits.large_gap, evidence.models[rival].lead.mean):
@@ -143,4 +164,4 @@ def _misses_goal(evidence: Evidence, standing: Standing, limits: Evaluation) -> 
 def _still_learning(evidence: Evidence, limits: Evaluation) -> bool:
     """A linear model that keeps up with no gap of its own shows that rows are not what is short."""
     linear = evidence.models.get("linear", evidence.models[OWN])
-    return linear.gap >= limits.large_gap or linear.lead.mean <= -limits.margin
+    return linear.gap >= limits.large_gap or linear.lead.mean <= -evidence.material(limits.margin)

@@ -19,6 +19,9 @@ VALUES = (
     "early_stopping",
     "pick_penalty",
     "tree_rows",
+    "seeds",
+    "per_segment",
+    "average_with",
 )
 
 
@@ -33,6 +36,9 @@ def switch_model(config: Config, name: str, overrides: Sequence[str] | None) -> 
                 path = f"model.{mapping}.{key}"
                 plain = key in wanted and not isinstance(wanted[key], dict)
                 undone.append(override(path, wanted[key]) if plain else f"~{path}")
+    undone += ["tuning=none", "tuning.method=none"][: 1 + (overrides is None)] * (
+        config.tuning.method != "none"
+    )
     return (f"model={name}", *undone, *(["~tuning.space"] if config.tuning.space else []))
 
 

@@ -1,19 +1,35 @@
 """The diagnosis of one run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from basefit.config.schema import Evaluation
+from basefit.diagnosis.attempts import Attempt, attempts
 from basefit.diagnosis.evidence import Evidence, confidence, gather
 from basefit.diagnosis.explanation import explain, val_size
 from basefit.diagnosis.next_step import sharper_metric, try_next
 from basefit.diagnosis.references import REFERENCES
-from basefit.diagnosis.rule import NO_FAULT_ROWS_FACTOR, NOISY, Decision, Reason, decide, loses_to_dummy
+from basefit.diagnosis.rule import (
+    NO_FAULT_ROWS_FACTOR,
+    NOISY,
+    SLIGHT_SKILL,
+    Decision,
+    Reason,
+    decide,
+    loses_to_dummy,
+)
+from basefit.diagnosis.suggestions import gain_of_rows, suggestions
 from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
+from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.models.spec import is_dummy
+from basefit.runs.result import Suggestion, Tried
+
+NOTHING_TO_IMPROVE = (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL, Reason.FEW_ROWS, Reason.NO_SCALE)
+FAULT_MENDED_BY = {"simpler_model": Reason.OVERFIT, "richer_model": Reason.UNDERFIT}
 
 
 @dataclass(frozen=True)
@@ -25,6 +41,9 @@ class Diagnosis:
     try_next: tuple[str, ...]
     headroom: dict[str, float]  # val scores of the references, then the goal
     findings: tuple[Finding, ...]
+    suggestions: tuple[Suggestion, ...]
+    tried: tuple[Tried, ...]
+    gain_of_rows: float | None
 
 
 def diagnose(
@@ -38,18 +57,64 @@ def diagnose(
     limits = setup.config.evaluation
     evidence = gather(setup, cv, references)
     decision = decide(evidence, limits, is_dummy=is_dummy(setup.config.model))
+    worth_trying = evidence.references and decision.reason not in NOTHING_TO_IMPROVE
+    tried = list(attempts(setup, cv, references, evidence, overrides)) if worth_trying else []
+    helpful = [
+        (attempt, found)
+        for attempt, found in suggestions(setup, cv, references["dummy"], evidence, decision, tried)
+        if accepts(found.overrides)
+    ]
+    decision, rows_gain = _agreeing(decision, helpful, evidence, limits), None
+    if (
+        decision.reason is Reason.GOOD
+        and tried
+        and not helpful
+        and (rows_gain := gain_of_rows(setup, cv, evidence)) is not None
+    ):
+        bets = ("more_rows", "better_features")
+        decision = replace(
+            decision,
+            advice=bets if rows_gain * evidence.error >= evidence.material(limits.margin) else bets[::-1],
+        )
     headroom = {"dummy": evidence.dummy} | {name: found.val for name, found in evidence.references.items()}
     return Diagnosis(
         verdict=decision.verdict,
         advice=decision.advice,
         provisional=not evidence.references,
         explanation=explain(evidence, decision, limits),
-        try_next=try_next(setup, evidence, decision, overrides, accepts),
+        try_next=helpful[0][1].overrides
+        if helpful
+        else try_next(setup, evidence, decision, overrides, accepts),
+        suggestions=tuple(found for _, found in helpful),
+        tried=tuple(
+            Tried(own.kind, own.overrides, mean_defined(own.cv.val_scores(setup.metric)) if own.cv else None)
+            for own in tried
+        ),
+        gain_of_rows=rows_gain,
         headroom=headroom | ({} if limits.goal is None else {"goal": limits.goal}),
         findings=(
             *_about_the_measure(setup, evidence, decision, accepts),
             *_about_the_model(setup, evidence, decision, overrides),
         ),
+    )
+
+
+def _agreeing(
+    decision: Decision, helpful: list[tuple[Attempt, Suggestion]], evidence: Evidence, limits: Evaluation
+) -> Decision:
+    """Another setting of the model that does materially better shows a fault as a reference would."""
+    of_models = [(attempt, found) for attempt, found in helpful if found.kind in FAULT_MENDED_BY]
+    for attempt, found in of_models:
+        material = found.interval[0] * evidence.error >= evidence.material(limits.margin)
+        own_model = not attempt.overrides[0].startswith("model=")
+        if material and own_model and decision.reason in (Reason.GOOD, Reason.UNSURE_LEAD):
+            decision = Decision(FAULT_MENDED_BY[found.kind], (found.kind,))
+    if decision.is_fault and decision.reason is not Reason.BOTH:
+        # Whichever kind of model the reference is, it mends the fault that was found.
+        for attempt, found in of_models:
+            found.kind = decision.advice[0] if attempt.reference else found.kind
+    return replace(
+        decision, advice=tuple(dict.fromkeys([*decision.advice, *(found.kind for _, found in helpful)]))
     )
 
 
@@ -87,7 +152,7 @@ def _about_the_model(
     if is_dummy(config.model):
         return
     sure = loses_to_dummy(own, limits)
-    if own.skill.mean <= -limits.margin or (sure and own.skill.mean <= -limits.margin / 5):
+    if own.skill.mean <= -SLIGHT_SKILL or (sure and own.skill.mean <= -SLIGHT_SKILL / 5):
         better = evidence.models[evidence.best].skill.mean > 0 and decision.reason is not Reason.NO_SIGNAL
         message = (
             f"The model's val {setup.metric.name} of {figure(own.val)} is worse than the dummy's "
@@ -96,11 +161,10 @@ def _about_the_model(
         fix = switch_model(config, evidence.best, overrides) if better else ()
         yield Finding("below_dummy", "warning" if sure else "info", (), message, fix)
     linear = evidence.references.get("linear")
-    behind = decision.reason in (Reason.OVERFIT, Reason.UNDERFIT, Reason.BOTH)
     if (
         linear
-        and behind
-        and linear.lead.mean >= 2 * limits.margin
+        and decision.is_fault
+        and linear.lead.mean >= 2 * SLIGHT_SKILL
         and confidence(linear.lead) >= limits.signal_confidence
     ):
         message = (

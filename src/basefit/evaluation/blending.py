@@ -43,10 +43,15 @@ def joined(parts: Sequence[MemberPredictions]) -> MemberPredictions:
 
 
 def choose(
-    evidence: MemberPredictions | None, members: int, rule: ThresholdRule, absolute_error: bool
+    evidence: MemberPredictions | None, members: int, rule: ThresholdRule, absolute_error: bool, weighs: bool
 ) -> Choice:
     """The weights, and then the cut for the blend that they give."""
     if evidence is None or not len(evidence.truth.y):
         return Choice(equal_weights(members), rule.pick(None))
-    weights = blend_weights(evidence.members, evidence.truth.y, evidence.truth.weight, absolute_error)
+    truth = evidence.truth
+    weights = (
+        blend_weights(evidence.members, truth.y, truth.weight, absolute_error)
+        if weighs
+        else equal_weights(members)
+    )
     return Choice(weights, rule.pick(evidence.mixed(weights)))

@@ -90,7 +90,8 @@ def cross_validate(
     check_setup(setup, model)
     names = list(members_of(model))
     rule = threshold_rule(setup.config.evaluation, heads[0].outcome)
-    chooses = len(names) > 1 or rule.metric is not None
+    weighs = len(names) > 1 and not model.average_with
+    chooses = weighs or rule.metric is not None
     inner = _needs_inner_split(setup) if chooses else [False] * len(folds)
     threads = setup.workers // (len(folds) * len(heads) or 1)
     fit = partial(_fit_head, setup, model, threads=threads, train=train, keep=keep_models)
@@ -99,7 +100,7 @@ def cross_validate(
     by_head = [flat[index * len(folds) : (index + 1) * len(folds)] for index in range(len(heads))]
 
     def pick(evidence: MemberPredictions | None) -> Choice:
-        return choose(evidence, len(names), rule, setup.metric.absolute_error)
+        return choose(evidence, len(names), rule, setup.metric.absolute_error, weighs)
 
     results = []
     for index in range(len(folds)):

@@ -24,6 +24,7 @@ class Metric:
     worst: float | None = None
     uses_threshold: bool = False
     absolute_error: bool = False  # so models should aim at the median, not the mean
+    squared: bool = False  # its error is the square of one in the target's units
     by_counts: ByCounts | None = None  # lets a search for the threshold score every cut at once
     # What limits the certainty of a perfect share: all rows, or those of a class.
     rests_on: Literal["rows", "rarest class", "positives", "predicted positives"] = "rarest class"

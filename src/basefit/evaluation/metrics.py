@@ -152,14 +152,14 @@ FOR_CLASSES = (
     _share(f1, lambda tp, fp, fn, tn: 2 * tp / (2 * tp + fp + fn), rests_on="positives"),
     _share(f1_macro, lambda tp, fp, fn, tn: tp / (2 * tp + fp + fn) + tn / (2 * tn + fp + fn)),
     _share(average_precision, rests_on="positives"),
-    _error(brier),
+    _error(brier, squared=True),
 )
 FOR_NUMBERS = (
     _error(rmse),
-    _error(mse),
+    _error(mse, squared=True),
     _error(mae, absolute_error=True),
     _error(mape, absolute_error=True),
-    Metric("r2", r2, True, 1.0),
+    Metric("r2", r2, True, 1.0, squared=True),
 )
 DEFAULTS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 

@@ -14,9 +14,13 @@ STYLES = ("plain", "scaled", "robust", "trees", "native")
 
 def check_model(spec: Model, outcome: Outcome, *, weighted: bool = False) -> None:
     """Refuses unknown parameters, bad values, a missing extra, and weights that would be ignored."""
-    if not spec.members:
-        return _check_one(spec, outcome, weighted, "model")
     members = members_of(spec)
+    if spec.average_with and (spec.members or any(member.members for member in members.values())):
+        raise BasefitError("model.average_with takes no blend on either side. Add to model.members instead.")
+    if not spec.members:
+        for member in members.values():
+            _check_one(member, outcome, weighted, "model")
+        return
     if spec.params:
         name, value = next(iter(spec.params.items()))
         raise BasefitError(

@@ -5,6 +5,7 @@ import sys
 from dataclasses import fields, replace
 from typing import Any
 
+from basefit.config.compose import model_option
 from basefit.config.schema import Model
 from basefit.config.user_code import import_object
 from basefit.data.outcome import Outcome
@@ -86,7 +87,8 @@ def import_estimator(path: str) -> Any:
 def members_of(spec: Model) -> dict[str, Model]:
     """A blend's members, or the model itself. `null` takes a member out."""
     if not spec.members:
-        return {spec.name: spec}
+        others = {f"{name}, as shipped": model_option(name) for name in spec.average_with}
+        return {spec.name: spec} | others
     members = {name: _member(spec, name, keys) for name, keys in spec.members.items() if keys is not None}
     if not members:
         raise BasefitError("model.members holds no model. Keep at least one member.")
@@ -98,7 +100,7 @@ def stops_on_val(spec: Model) -> bool:
 
 
 def _member(blend: Model, name: str, keys: Any) -> Model:
-    known = [entry.name for entry in fields(Model) if entry.name not in ("members", "space")]
+    known = [entry.name for entry in fields(Model) if entry.name not in ("members", "average_with", "space")]
     if not isinstance(keys, dict):
         raise BasefitError(
             f"model.members.{name}={keys!r} is no model. Give a mapping of {', '.join(known)}."

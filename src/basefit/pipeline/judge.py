@@ -37,8 +37,14 @@ def add_verdict(
     )
     result.verdict, result.advice = found.verdict, found.advice
     result.diagnosis = DiagnosisFacts(
-        found.provisional, found.explanation, found.try_next, {**found.headroom}
+        found.provisional,
+        found.explanation,
+        found.try_next,
+        {**found.headroom},
+        found.tried,
+        found.gain_of_rows,
     )
+    result.suggestions = found.suggestions
     result.findings += found.findings
 
 

@@ -149,11 +149,29 @@ class SegmentScores(Part):
     mean: Score
 
 
+class Suggestion(Part):
+    """A change that was measured to help. Appended to the run's command, `overrides` give `val`."""
+
+    kind: str
+    overrides: tuple[str, ...]
+    val: float
+    gain: float  # the share of the run's error that it removes
+    interval: tuple[float, float]  # of the gain
+
+
+class Tried(Part):
+    kind: str
+    overrides: tuple[str, ...]
+    val: Score  # None where it was given up early
+
+
 class DiagnosisFacts(Part):
     provisional: bool  # the dummy was the only reference
     explanation: str
     try_next: tuple[str, ...]
     headroom: dict[str, Score]  # val scores of the references, then the goal
+    tried: tuple[Tried, ...] = ()
+    gain_of_rows: Score = None  # the share of the error that the second half of the train rows removed
 
 
 class Importance(Part):
@@ -313,6 +331,7 @@ class RunResult(PreparedRun, kw_only=True):
     notes: tuple[str, ...]
     test_looks: int
     diagnosis: DiagnosisFacts | None = None
+    suggestions: tuple[Suggestion, ...] | None = None  # best first
     model_details: dict[str, Any] | None = None
     fitted_model: dict[str, Any] | None = None
     importance: tuple[Importance, ...] | None = None

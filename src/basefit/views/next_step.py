@@ -19,7 +19,7 @@ def next_step(result: RunResult) -> tuple[str, list[str]]:
         return "Run again with the fixes", repeat_step(result, fixes)
     if result.test_opened:
         return predict_step(result.run)
-    if result.diagnosis and result.diagnosis.try_next and result.verdict != "good":
+    if result.diagnosis and result.diagnosis.try_next and (result.suggestions or result.verdict != "good"):
         return "Try the advice", repeat_step(result, result.diagnosis.try_next)
     return (OPEN_TEST, ["test", result.run]) if result.rows.test else RANK
 

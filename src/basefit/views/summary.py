@@ -13,6 +13,7 @@ from basefit.findings import Finding
 from basefit.runs.folder import RunFolder
 from basefit.runs.ledger import count_looks
 from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score
+from basefit.views.advice import advice
 from basefit.views.notes import run_notes
 from basefit.views.wording import direction, interval, percent, score, shortened
 
@@ -46,7 +47,7 @@ def summary_lines(result: RunResult, full: bool) -> list[Line]:
         *_scores(result, full),
         *_breakdowns(result, full),
         *([Line("Test", " ".join(figures(result)["test"]))] if result.test_opened else []),
-        *conclusions(result),
+        *conclusions(result, full),
     ]
 
 
@@ -144,7 +145,7 @@ def naive_scores(result: RunResult) -> dict[str, Score]:
     return {name: None if None in own else fmean(v or 0 for v in own) for name, own in steps.items()}
 
 
-def conclusions(result: RunResult) -> list[Line]:
+def conclusions(result: RunResult, full: bool = False) -> list[Line]:
     lines, folds = [], len(result.folds)
     if result.test_gap:
         lines.append(Line("Test", result.test_gap.explanation))
@@ -162,8 +163,7 @@ def conclusions(result: RunResult) -> list[Line]:
         lines.append(Line("Verdict", f"{result.verdict}{caution}. {diagnosis.explanation}"))
         if len(diagnosis.headroom) > 1:
             lines.append(Line("Headroom", _named_scores(diagnosis.headroom)))
-        if diagnosis.try_next and not unsound:
-            lines.append(Line("Try", shlex.join(diagnosis.try_next)))
+        lines += [Line("Try", text) for text in advice(result, diagnosis, full) if not unsound]
     studies = (result.learning_curve, result.bias_variance, result.permutation_importance)
     return lines + [Line("Thorough", study.summary) for study in studies if study]
 
