@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from basefit.comparison.result import Pick, check_pick
 from basefit.errors import BasefitError, RunFailed, printable
 from basefit.files import disk_faults
 from basefit.runs.finding import find_runs, resolve
@@ -138,13 +139,16 @@ def run(*overrides: str, data: pd.DataFrame | None = None) -> Run:
     return Run(folder.path)
 
 
-def load(path: str | os.PathLike[str] = "latest", outputs: str | Path = "outputs") -> Run:
-    """A stored run; of a sweep, its recommended run."""
+def load(
+    path: str | os.PathLike[str] = "latest", outputs: str | Path = "outputs", *, pick: Pick = "simplest"
+) -> Run:
+    """A stored run. Of a sweep, the simplest run that is as good as the best, or the best itself."""
+    check_pick(pick)
     folder = RunFolder(resolve(os.fspath(path), outputs))
     if is_sweep(folder.path):
         from basefit.pipeline.choose import recommended_run
 
-        folder = recommended_run(folder.path)
+        folder = recommended_run(folder.path, pick=pick)
     folder.record  # noqa: B018  (a damaged folder is refused now, not at first use)
     return Run(folder.path)
 
@@ -154,9 +158,11 @@ def compare(
     *,
     metric: str | None = None,
     outputs: str | Path = "outputs",
+    pick: Pick = "simplest",
 ) -> pd.DataFrame:
     """Runs, sweeps or folders ranked by val score, best first; by default everything under `outputs`."""
     from basefit.comparison.compare import compare_runs, comparison_frame
 
     names = [runs] if isinstance(runs, Run | str | Path) else runs
-    return comparison_frame(compare_runs(find_runs([Path(name) for name in names], outputs), metric=metric))
+    folders = find_runs([Path(name) for name in names], outputs)
+    return comparison_frame(compare_runs(folders, metric=metric, pick=pick))

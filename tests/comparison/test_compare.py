@@ -1,13 +1,19 @@
+import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import FAST, quick, saved, table
+from support import CASES, FAST, quick, saved, table
 
 import basefit
 from basefit.comparison.contrasts import holm
+from basefit.comparison.entries import entry_of
+from basefit.comparison.ranking import rank, recommend
+from basefit.evaluation.metrics import FOR_CLASSES, FOR_NUMBERS
+from basefit.runs.folder import RunFolder
 
 
 def sweep(cli, frame, *overrides):
@@ -27,6 +33,73 @@ def test_the_simplest_tie_is_recommended_and_opened(cli):
     by_model = {run["model"]: run for run in found["runs"]}
     assert by_model["dummy"]["relation"] == "worse"
     assert found["recommended"] == by_model["linear"]["run"] == cli("test", "latest", "--json").json["run"]
+
+
+STORED = entry_of(RunFolder(next((CASES / "format-1").glob("*-sealed-*"))))
+WOBBLE = np.resize([-1.0, 0.0, 1.0], 15)
+
+
+def entry(model, folds, metric="rmse", **settings):
+    folds, sign = np.broadcast_to(folds, 15), -1 if metric == "rmse" else 1
+    made = replace(STORED, family=model, settings={"model.name": model, **settings}, folds=folds, errors=())
+    made = replace(made, metric_name=metric, sign=sign, val=folds.mean(), val_over_train=0.25)
+    vars(made)["metric"] = {metric.name: metric for metric in FOR_CLASSES + FOR_NUMBERS}.get(metric)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("metric", "best", "simple", "relation", "standing"),
+    [
+        ("rmse", 10, 10.19 + WOBBLE, "tie", "as_good"),
+        ("rmse", 10, 10.21 + WOBBLE, "tie", "too_close"),
+        ("rmse", 10, 10.1 + WOBBLE / 100, "worse", "worse"),
+        ("rmse", 10, np.r_[np.full(14, 10.5), 50], "tie", "worse"),  # behind on every fold, once by far
+        ("roc_auc", 0.95, 0.9491 + WOBBLE / 50, "tie", "as_good"),
+        ("roc_auc", 0.95, 0.945 + WOBBLE / 50, "tie", "too_close"),  # 0.5% of the score, 10% of the error
+        ("own.reward", 0.95, 0.945 + WOBBLE / 50, "tie", "too_close"),
+        ("own.reward", 200, 198 + WOBBLE * 10, "tie", "as_good"),
+    ],
+)
+def test_only_a_run_that_is_as_good_is_preferred_for_being_simpler(metric, best, simple, relation, standing):
+    ranking = rank([entry("linear", simple, metric), entry("blend", best, metric)])
+    assert (ranking.relation(1), ranking.standing(1)) == (relation, standing)
+    chosen, grounds = recommend(ranking, "simplest")
+    assert chosen.model == ("linear" if standing == "as_good" else "blend")
+    assert grounds.undecided == ("linear" if standing == "too_close" else None)
+    assert recommend(ranking, "best")[0].model == "blend"
+
+
+def test_the_recommended_run_never_has_much_more_error_than_the_best():
+    random, models = np.random.default_rng(0), ("dummy", "linear", "tree", "lightgbm", "blend")
+    for _ in range(30):
+        entries = [entry(model, random.lognormal(0, 0.3, 15)) for model in models]
+        assert recommend(rank(entries), "simplest")[0].val <= 1.02 * min(own.val for own in entries)
+
+
+def test_an_average_is_less_simple_than_either_model_alone():
+    both = entry("linear", 10, **{"model.average_with": ["lightgbm"]})
+    assert recommend(rank([both, entry("lightgbm", 10.1 + WOBBLE)]), "simplest")[0].model == "lightgbm"
+
+
+def test_every_command_takes_the_pick(cli):
+    path = saved(table("regression"))
+    words = (*FAST, f"dataset.path={path}", "target.column=y", "model.params.alpha=1,2")
+    assert cli("run", "-m", *words).status == 0
+    best, simplest = basefit.compare().run
+    file = Path(best) / "result.json"
+    stored = json.loads(file.read_text())
+    stored["config"]["model"]["name"] = "own"  # which counts as the most complex
+    file.write_text(json.dumps(stored))
+    for flags, run in (((), simplest), (("--pick", "best"), best)):
+        assert cli("compare", "latest", *flags, "--json").json["tables"][0]["recommended"] == run
+        assert cli("predict", "latest", path, "-o", "out.csv", *flags, "--json").json["run"] == run
+        assert cli("test", "latest", *flags, "--json").json["run"] == run
+    assert "simplest run that is as good" in cli("compare", "latest").text
+    assert basefit.load(pick="best").path == Path(best).absolute()
+    found = basefit.compare(pick="best")
+    assert (found.recommended.tolist(), found.standing.tolist()) == ([True, False], ["best", "as_good"])
+    with pytest.raises(basefit.BasefitError, match="'fastest'"):
+        basefit.load(best, pick="fastest")
 
 
 def test_a_quick_verdict_is_marked_as_provisional(cli):

@@ -3,7 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from os.path import realpath
 from pathlib import Path
+from typing import get_args
 
+from basefit.comparison.result import Pick
 from basefit.errors import BasefitError
 from basefit.runs.files import json_line
 from basefit.runs.finding import find_runs, resolve
@@ -28,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--average", action="append", default=[], metavar="KEY", help="average over a swept key, such as seed"
     )
     add("--top", type=int, default=50, metavar="N", help="lines to print a table (default 50; 0: all)")
+    add_pick(parser)
     add("--diff", nargs=2, metavar=("A", "B"), help="two runs' config, features and scores side by side")
     add("--baseline", metavar="RUN", help="also judge each run against this one")
     add(
@@ -35,6 +38,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--csv", type=Path, metavar="FILE", help="write the runs as CSV")
     add("--markdown", type=Path, metavar="FILE", help="write the tables as Markdown")
+
+
+def add_pick(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--pick",
+        choices=get_args(Pick),
+        default="simplest",
+        help="recommend the simplest run that is as good as the best (the default), or the best itself",
+    )
 
 
 def execute(arguments: Namespace) -> int:
@@ -63,6 +75,7 @@ def execute(arguments: Namespace) -> int:
         reverse=arguments.reverse,
         average=arguments.average,
         baseline=baseline,
+        pick=arguments.pick,
     )
     if not comparison.tables and {run.status for run in comparison.unfinished} == {"unreadable"}:
         raise BasefitError(comparison.unfinished[0].error)
@@ -86,7 +99,8 @@ def _check(arguments: Namespace) -> None:
     if arguments.top < 0:
         raise BasefitError(f"--top {arguments.top} must be 0 (all lines) or more.")
     others = ("runs", "where", "sort", "reverse", "average", "baseline", "csv", "markdown")
-    if arguments.diff and (given := [name for name in others if getattr(arguments, name)]):
+    given = [name for name in others if getattr(arguments, name)] + ["pick"] * (arguments.pick == "best")
+    if arguments.diff and given:
         extra = "other runs" if given[0] == "runs" else f"--{given[0]}"
         raise BasefitError(
             f"--diff shows two runs alone, and takes only --metric and --json. Leave out {extra}."

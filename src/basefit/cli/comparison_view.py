@@ -93,8 +93,8 @@ def _print_runs(
 ) -> None:
     """A line a run where the names fit beside the figures, and two lines otherwise."""
     columns = [column for column in view.COLUMNS if column.in_terminal and column.name in rows[0]]
-    # "best", "tie" and "worse" need no heading, and the room is scarce.
-    header = [column.name.removeprefix("relation") for column in columns]
+    # "best" and "worse" need no heading, and the room is scarce.
+    header = [column.name.removeprefix("standing") for column in columns]
     cells = [[_flat(row[column.name], console) for column in columns] for row in rows]
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     heading, *labels = (_flat(text, console) for text in _labels(table, runs))
@@ -116,7 +116,7 @@ def _print_runs(
     for run, job, label, texts in zip(runs, jobs, labels, cells, strict=True):
         chosen = run.run == table.recommended
         mark = (">" if chosen else " ") + ("!" if run.errors else " ")
-        style = ("red" if run.errors else STYLES.get(run.relation, "")) + (" bold" if chosen else "")
+        style = ("red" if run.errors else STYLES.get(run.standing, "")) + (" bold" if chosen else "")
         if not one_line:
             place = _flat(f"job {job}" if one_sweep else run.run, console)
             console.print(Text.assemble((_flat(mark + run.label, console), style), (f"  {place}", "dim")))

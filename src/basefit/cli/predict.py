@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from basefit.cli.compare import add_pick
 from basefit.errors import count, printable
 from basefit.runs.files import json_line
 
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--proba", action="store_true", help="add a proba_CLASS column for each class")
     add("--raw", action="store_true", help="do not guard text that a spreadsheet would run as a formula")
+    add_pick(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -28,7 +30,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.pipeline.stored import StoredRun
     from basefit.runs.overwriting import check_export
 
-    folder = one_run(arguments.run, arguments.outputs, "predict")
+    folder = one_run(arguments.run, arguments.outputs, "predict", arguments.pick)
     check_export(arguments.output, arguments.outputs, [folder], [os.path.expanduser(arguments.file)])
     with working() as progress:
         stored = StoredRun(folder, progress)

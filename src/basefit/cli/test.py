@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from basefit.cli.compare import add_pick
 from basefit.errors import printable
 
 
@@ -10,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "run", metavar="RUN|SWEEP", help="a run, `latest`, or a sweep for its recommended run"
     )
+    add_pick(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -19,7 +21,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.pipeline.gates import require_no_errors
     from basefit.pipeline.open_test import open_stored
 
-    folder = one_run(arguments.run, arguments.outputs, "test")
+    folder = one_run(arguments.run, arguments.outputs, "test", arguments.pick)
     if folder.finished.test_opened:
         print(
             printable(f"{folder.path} was opened before. This is its stored score, and no new look."),

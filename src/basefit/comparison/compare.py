@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from basefit.comparison.baseline import judge_baseline
 from basefit.comparison.entries import Entry, averaged, entry_of, rescored, table_traits, with_shared_errors
-from basefit.comparison.result import Comparison, Unfinished
+from basefit.comparison.result import Comparison, Pick, Unfinished, check_pick
 from basefit.comparison.settings import known_key, parse_condition, settings_of
 from basefit.comparison.table import mean_ranks, ranked_table, sort_runs
 from basefit.data.outcome import Outcome
@@ -25,7 +25,7 @@ FRAME_COLUMNS = (
     *("run", "model", "label", "relation", "recommended", "train", "val", "val_corrected"),
     *("interval_low", "interval_high", "gap", "difference", "difference_low", "difference_high"),
     *("p_value", "paired", "verdict", "provisional", "errors", "seconds", "test", "val_test", "rank"),
-    *("table", "metric"),
+    *("table", "metric", "standing"),
 )
 
 
@@ -38,8 +38,10 @@ def compare_runs(
     reverse: bool = False,
     average: Sequence[str] = (),
     baseline: RunFolder | None = None,
+    pick: Pick = "simplest",
 ) -> Comparison:
     """A run that cannot be read is listed, and stops nothing."""
+    check_pick(pick)
     entries, unfinished = _read(_filtered(folders, where))
     reference = _with_baseline(entries, baseline) if baseline else None
     if metric:
@@ -50,7 +52,9 @@ def compare_runs(
         raise BasefitError("Different models cannot be averaged. Name a key such as: --average seed")
     groups = [averaged(group, keys) if keys else group for group in _tables(entries)]
     share = MOST_RESAMPLED / max(1, sum(map(len, groups)))
-    tables = [ranked_table(g, groups[0][0], max(FEWEST_RESAMPLED, round(share * len(g)))) for g in groups]
+    tables = [
+        ranked_table(g, groups[0][0], max(FEWEST_RESAMPLED, round(share * len(g))), pick) for g in groups
+    ]
     for table in tables:
         table.caveats.unsuited_metric = metric if table.metric != metric else None
     if groups and (sort or reverse):

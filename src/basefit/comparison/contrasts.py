@@ -7,12 +7,16 @@ import numpy as np
 from scipy import special
 
 from basefit.comparison.entries import Entry
-from basefit.comparison.result import Lead, Relation, defined
+from basefit.comparison.result import Lead, Relation, Standing, defined
 from basefit.errors import BasefitError
 from basefit.evaluation.intervals import NAN, Difference, bootstrap_scores, corrected_error, spread
 from basefit.evaluation.metrics import FOR_CLASSES
 
 ALPHA = 0.05
+# A run is as good as another within this share of the other's error, as in tidymodels.
+MARGIN = 0.02
+# To lose every one of so many folds is no luck, however uneven the losses are.
+CONVINCING_FOLDS = 10
 # Scores this close, relative to their size, differ by rounding alone.
 ROUNDING = 1e-9
 COUNTING_METRICS = {metric.name for metric in FOR_CLASSES if metric.uses_threshold}
@@ -25,6 +29,8 @@ class Contrast:
     lead: Difference  # of the reference: positive when the other run trails
     paired: bool
     p_value: float  # allowing for the number of comparisons
+    within_margin: bool
+    unanimous: bool  # many folds, and the same winner on all
 
     @property
     def measurable(self) -> bool:
@@ -36,10 +42,20 @@ class Contrast:
             return "tie"
         return "worse" if self.lead.mean > 0 else "better"
 
+    @property
+    def standing(self) -> Standing:
+        if not self.measurable:
+            return "unknown"
+        if self.relation == "tie" and self.within_margin:
+            return "as_good"
+        if self.relation == "tie" and not self.unanimous:
+            return "too_close"
+        return "worse" if self.lead.mean > 0 else "better"
+
     def as_lead(self) -> Lead:
         low, high = map(defined, self.lead.interval())
         relation = self.relation if self.measurable else "unknown"
-        return Lead(relation, defined(self.lead.mean), (low, high), self.p_value, self.paired)
+        return Lead(relation, self.standing, defined(self.lead.mean), (low, high), self.p_value, self.paired)
 
 
 def contrasts(reference: Entry, others: Sequence[Entry], *, picked: bool) -> list[Contrast]:
@@ -51,7 +67,22 @@ def contrasts(reference: Entry, others: Sequence[Entry], *, picked: bool) -> lis
     tested = [key for key, (lead, _) in leads.items() if key != _identity(reference) and lead.se >= 0]
     p_values = adjusted_p_values([leads[key][0] for key in tested], picked, _overlapping(reference))
     adjusted = dict(zip(tested, p_values, strict=True))
-    return [Contrast(*leads[key], adjusted.get(key, 1.0)) for key in map(_identity, others)]
+    return [
+        Contrast(*leads[key], adjusted.get(key, 1.0), _within_margin(reference, e), _unanimous(reference, e))
+        for key, e in zip(map(_identity, others), others, strict=True)
+    ]
+
+
+def _within_margin(reference: Entry, other: Entry) -> bool:
+    behind = abs(reference.score - other.score)
+    return behind <= max(MARGIN * reference.error, ROUNDING * abs(reference.score))
+
+
+def _unanimous(reference: Entry, other: Entry) -> bool:
+    if reference.split != other.split or len(reference.folds) < CONVINCING_FOLDS:
+        return False
+    leads = reference.folds - other.folds + reference.correction - other.correction
+    return bool((leads > 0).all() or (leads < 0).all())
 
 
 def adjusted_p_values(leads: Sequence[Difference], picked: bool, overlapping: bool = False) -> list[float]:

@@ -80,6 +80,13 @@ class Entry:
         """What ranks the entry."""
         return self.val + self.correction
 
+    @property
+    def error(self) -> float:
+        """The distance to the perfect score. For a user's own reward, that is the nearer of 0 and 1."""
+        if "." not in self.metric_name:
+            return abs(self.score - (self.metric.perfect or 0))
+        return min(abs(self.score), abs(1 - self.score)) if self.sign > 0 else abs(self.score)
+
     @cached_property
     def metric(self) -> Metric:
         """Looked up late, since a user's own function has to be imported."""

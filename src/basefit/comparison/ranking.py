@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from basefit.comparison.contrasts import Contrast, contrasts
 from basefit.comparison.entries import Entry, by_split
-from basefit.comparison.result import Grounds, Relation, Selection, defined
+from basefit.comparison.result import Grounds, Pick, Relation, Selection, Standing, defined
 from basefit.errors import BasefitError
 from basefit.evaluation.selection import Resamples, corrected_best
 
@@ -40,19 +40,20 @@ class Ranking:
             return "worse"
         return "worse" if self.against_best[position].relation == "worse" else "tie" if position else "best"
 
-    @property
-    def ties(self) -> list[int]:
-        """The best, and the runs that were measured against it and not found worse."""
-        measured = [i for i, contrast in enumerate(self.against_best) if i == 0 or contrast.measurable]
-        return [i for i in measured if self.relation(i) != "worse"]
+    def standing(self, position: int) -> Standing:
+        if np.isnan(self.entries[position].score):
+            return "worse"
+        return self.against_best[position].standing if position else "best"
 
 
-def simplicity(entry: Entry) -> tuple[int, bool]:
-    return COMPLEXITY.get(entry.family or "", len(SIMPLEST_FIRST)), entry.tuned
+def simplicity(entry: Entry) -> tuple[int, int, bool]:
+    """An average of models comes after the most complex of them."""
+    names = [entry.family or "", *(entry.settings.get("model.average_with") or ())]
+    return max(COMPLEXITY.get(name, len(SIMPLEST_FIRST)) for name in names), len(names), entry.tuned
 
 
 def rank(entries: Sequence[Entry]) -> Ranking:
-    def place(entry: Entry) -> tuple[float, tuple[int, bool]]:
+    def place(entry: Entry) -> tuple[float, tuple[int, int, bool]]:
         return np.inf if np.isnan(entry.score) else -entry.sign * entry.score, simplicity(entry)
 
     ordered = sorted(entries, key=place)
@@ -70,19 +71,27 @@ def sound_ranking(ranking: Ranking) -> Ranking:
     return Ranking([ranking.entries[i] for i in kept], [ranking.against_best[i] for i in kept])
 
 
-def recommend(choice: Ranking) -> tuple[Entry | None, Grounds | None]:
-    """The simplest run that ties with the best, and why."""
-    if not (ties := choice.ties):
+def recommend(choice: Ranking, pick: Pick) -> tuple[Entry | None, Grounds | None]:
+    """The best run, or the simplest that is as good, and why."""
+    entries = choice.entries
+    standings = [choice.standing(i) for i in range(len(entries))]
+    if standings[0] != "best":
         return None, None
-    position = min(ties, key=lambda i: (simplicity(choice.entries[i]), i))
-    lead = choice.against_best[position].lead
-    return choice.entries[position], Grounds(
-        candidates=len(choice.entries),
-        ties=len(ties) - 1,
-        all_measured=all(choice.relation(i) == "worse" or i in ties for i in range(len(choice.entries))),
-        leader=choice.entries[0].model if position else None,
-        lead=defined(lead.mean),
-        lead_is_clear=bool(lead.interval()[0] > 0),
+
+    def simplest(*wanted: Standing) -> int:
+        found = (i for i, standing in enumerate(standings) if standing in wanted)
+        return min(found, key=lambda i: simplicity(entries[i]))
+
+    position = simplest("best", "as_good") if pick == "simplest" else 0
+    rival = entries[simplest("best", "too_close")]
+    close = (e for e, own in zip(entries, standings, strict=True) if own in ("best", "as_good", "too_close"))
+    return entries[position], Grounds(
+        candidates=len(entries),
+        others=set(standings[1:]),
+        leader=entries[0].model if position else None,
+        lead=defined(choice.against_best[position].lead.mean),
+        undecided=rival.model if simplicity(rival) < simplicity(entries[position]) else None,
+        guess_ties=any(simplicity(entry)[0] == COMPLEXITY["dummy"] for entry in close),
     )
 
 

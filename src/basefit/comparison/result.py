@@ -1,12 +1,15 @@
 """A comparison as a type. `compare --json` is these fields, with the sentences that views/ makes of them."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
+from basefit.errors import BasefitError
 from basefit.runs.result import Bounds, RowCounts, Score
 
 Relation = Literal["best", "better", "tie", "worse", "unknown"]
+Standing = Literal["best", "better", "as_good", "too_close", "worse", "unknown"]
+Pick = Literal["simplest", "best"]
 Zone = Literal["underfits", "fits", "overfits", "no signal"]
 
 
@@ -14,10 +17,16 @@ def defined(number: float) -> Score:
     return None if number != number else float(number)
 
 
+def check_pick(pick: str) -> None:
+    if pick not in get_args(Pick):
+        raise BasefitError(f"pick={pick!r} is no way to pick a run. Use 'simplest' or 'best'.")
+
+
 class Lead(Struct):
     """How far a run is behind a reference run."""
 
-    relation: Relation
+    relation: Relation  # what the test proves
+    standing: Standing  # the same, with its ties told apart
     difference: Score
     difference_interval: Bounds
     p_value: float
@@ -66,11 +75,11 @@ class Grounds(Struct):
     """How the recommended run stands among the sound runs."""
 
     candidates: int
-    ties: int  # with the best of them, besides itself
-    all_measured: bool
+    others: set[Standing]  # of the rest, against the best of them
     leader: str | None  # the best one's model, if a simpler run is recommended
     lead: Score
-    lead_is_clear: bool  # it would be a win between these two alone
+    undecided: str | None  # the simplest model that is simpler than the recommended, and too close to call
+    guess_ties: bool  # so does a dummy
 
 
 class Caveats(Struct):
@@ -110,6 +119,8 @@ class RankedTable(Struct):
     rows: RowCounts
     split: str
     recommended: str | None
+    pick: Pick
+    margin: float  # the share of the best run's error within which a run is as good
     selection_corrected: Score
     selection: Selection
     differs: list[str]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from basefit.comparison.contrasts import MARGIN
 from basefit.comparison.entries import Entry, differing_traits
 from basefit.comparison.ranking import Ranking, rank, recommend, selection_correction, sound_ranking
-from basefit.comparison.result import Caveats, MeanRank, RankedRun, RankedTable, defined
+from basefit.comparison.result import Caveats, MeanRank, Pick, RankedRun, RankedTable, defined
 from basefit.comparison.settings import Settings, differences, known_key, label_of, number_in
 from basefit.comparison.validation_curve import validation_curve
 from basefit.errors import BasefitError, encodable
@@ -15,11 +16,11 @@ from basefit.errors import BasefitError, encodable
 SORT_FIELDS = {"val": "rank", "train": "train", "gap": "gap", "time": "seconds", "created": "created"}
 
 
-def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int) -> RankedTable:
+def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int, pick: Pick) -> RankedTable:
     """`first` is a run of the comparison's first table."""
     ranking = rank(entries)
     choice = sound_ranking(ranking)
-    chosen, grounds = recommend(choice)
+    chosen, grounds = recommend(choice, pick)
     corrected, selection = selection_correction(choice, most_resampled)
     best = ranking.entries[0]
     differing = differences([entry.settings for entry in ranking.entries])
@@ -37,6 +38,8 @@ def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int) ->
         rows=best.result.rows,
         split=best.result.split.description,
         recommended=chosen.run if chosen else None,
+        pick=pick,
+        margin=MARGIN,
         selection_corrected=corrected,
         selection=selection,
         differs=list(dict.fromkeys(key for differs in differing for key in differs)),
@@ -68,6 +71,7 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         interval=(defined(entry.interval[0]), defined(entry.interval[1])),
         gap=defined(entry.sign * (entry.train - entry.val)),
         relation=ranking.relation(position),
+        standing=ranking.standing(position),
         difference=lead.difference,
         difference_interval=lead.difference_interval if position else (0.0, 0.0),
         p_value=lead.p_value,

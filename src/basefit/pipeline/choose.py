@@ -3,16 +3,17 @@
 from contextlib import suppress
 from pathlib import Path
 
+from basefit.comparison.result import Pick
 from basefit.config.words import command
 from basefit.errors import BasefitError
 from basefit.runs.finding import find_runs, resolve, sweep_runs
 from basefit.runs.folder import RunFolder, is_run, is_sweep
 
 
-def one_run(name: str, outputs: str, verb: str) -> RunFolder:
+def one_run(name: str, outputs: str, verb: str, pick: Pick = "simplest") -> RunFolder:
     path = resolve(name, outputs)
     if is_sweep(path):
-        return recommended_run(path, verb)
+        return recommended_run(path, verb, pick)
     if not is_run(path) and not (path / "config.yaml").exists():
         raise BasefitError(f"{path} is neither a run nor a sweep. `basefit compare` lists the runs.")
     return RunFolder(path)
@@ -32,14 +33,14 @@ def _table_hash(run: RunFolder) -> str | None:
     return None
 
 
-def recommended_run(sweep: Path, verb: str = "show") -> RunFolder:
+def recommended_run(sweep: Path, verb: str = "show", pick: Pick = "simplest") -> RunFolder:
     from basefit.comparison.compare import compare_runs
 
-    tables = compare_runs(standing_runs(sweep)).tables
+    tables = compare_runs(standing_runs(sweep), pick=pick).tables
     picks = [table.recommended for table in tables if table.recommended]
     if not picks:
         raise BasefitError(f"No job of {sweep} has a score. `{command('compare', str(sweep))}` lists why.")
     if len(picks) > 1:
-        choices = "\n".join(f"  {command(verb, pick)}" for pick in picks)
+        choices = "\n".join(f"  {command(verb, run)}" for run in picks)
         raise BasefitError(f"{sweep} holds runs that cannot be compared, so name one:\n{choices}")
     return RunFolder(Path(picks[0]))

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from basefit.comparison.result import Comparison, Diff, Lead, RankedRun, RankedTable
+from basefit.comparison.contrasts import MARGIN
+from basefit.comparison.result import Comparison, Diff, Grounds, Lead, RankedRun, RankedTable
 from basefit.config.words import command
 from basefit.errors import count, duration, figure, listing
 from basefit.runs.result import Bounds, Score
@@ -13,9 +14,10 @@ from basefit.views.validation_curve import curve_account, zone_of
 from basefit.views.wording import direction, interval
 
 STANDINGS = {
-    "worse": "B is worse than A beyond noise",
-    "better": "B is better than A beyond noise",
-    "tie": "A and B tie",
+    "worse": "B is worse than A",
+    "better": "B is better than A",
+    "as_good": f"A and B tie, and B is as good, within {MARGIN:.0%} of A's error",
+    "too_close": "A and B are too close to call on these rows",
     "unknown": "The noise cannot be measured",
 }
 
@@ -67,6 +69,16 @@ def _behind(lead: Lead, scale: Score) -> str:
     return "" if lead.relation == "best" else "~" * (not lead.paired) + behind
 
 
+def _standing(lead: Lead) -> str:
+    return lead.standing.replace("_", " ")
+
+
+def _how_shown(lead: Lead) -> str:
+    if lead.standing not in ("worse", "better"):
+        return ""
+    return " on every fold" if lead.relation == "tie" else " beyond noise"
+
+
 def _verdict(run: RankedRun, table: RankedTable) -> str:
     # A run's own verdict knows nothing of the other values of a sweep, and so gives way to the curve's.
     return zone_of(run, table) or (run.verdict + "?" * run.provisional if run.verdict else "-")
@@ -85,7 +97,7 @@ COLUMNS = (
     Column("95% interval", _interval, in_terminal=False),
     Column("gap", lambda run, _: brief(run.gap, run.val)),
     Column("behind", lambda run, _: _behind(run, run.val)),
-    Column("relation", lambda run, _: run.relation, is_number=False),
+    Column("standing", lambda run, _: _standing(run), is_number=False),
     Column("verdict", _verdict, is_number=False),
     Column("fault", lambda run, _: "! " * bool(run.errors) + ", ".join(run.errors), in_terminal=False),
     Column("test", _test, in_terminal=False),
@@ -119,6 +131,12 @@ def legend(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
     averaged = max(len(run.averaged) for run in runs)
     marks = {
         "Intervals are 95%. Ties allow for the number of runs.": len(runs) > 1,
+        f"A tie is as good if its val error is within {table.margin:.0%} of the best's.": any(
+            run.standing == "as_good" for run in runs
+        ),
+        f"Too close to call on these rows: over {table.margin:.0%} more error, which may be luck.": any(
+            run.standing == "too_close" for run in runs
+        ),
         f"! has a fault ({listing(errors)}): do not trust its score.": errors,
         "~ ran on other folds than the best, and is compared unpaired.": not all(r.paired for r in runs),
         "? is provisional: evaluation=quick fits no reference models.": any(
@@ -136,7 +154,7 @@ def notes(table: RankedTable) -> list[str]:
     found = {
         f"{count(caveats.unscored, 'run')} with no defined val score come last.": caveats.unscored,
         f"For {count(caveats.unmeasured, 'run')} the noise cannot be measured: "
-        "a tie there says nothing.": caveats.unmeasured,
+        "their standing is unknown.": caveats.unmeasured,
         f"{count(caveats.missing_folds, 'run')} lack a score on some folds; "
         "differences use the folds in common.": caveats.missing_folds,
         "Some runs use time-ordered folds and some do not; "
@@ -176,30 +194,34 @@ def reason(table: RankedTable) -> str:
     best = "best sound run" if passed_over else "best"
     if grounds.candidates == 1:
         text = "It is the only sound run." if passed_over else "It is the only run."
-    elif grounds.leader:
-        text = (
-            f"It is the simplest run that ties with the {best} ({grounds.leader}), "
-            f"which leads it by {figure(grounds.lead)}."
-        )
-        if grounds.lead_is_clear:
-            text += (
-                f" Between two runs that would be a win; among {grounds.candidates:,} it may be luck."
-                " Run these two on more folds to settle it."
-            )
-        text += " So no model is shown to beat a guess." * (chosen.model == "dummy")
-    elif grounds.ties:
-        # Models are ordered by simplicity, but the values of one parameter are not.
-        text = f"It is the {best}" + (
-            " on val." if table.validation_curve else ", and no run that ties with it is simpler."
-        )
-    elif grounds.all_measured:
-        text = f"It is the {best}, by more than noise."
     else:
-        text = f"It is the {best}, but the noise cannot be measured."
+        text = _grounds(grounds, table, best)
     if chosen.errors:
         return f"{text} But no run is sound: mend its {listing(chosen.errors)} finding before you trust it."
     if passed_over:
         return f"{text} Higher scores come with a fault ({listing(passed_over)}) and are passed over."
+    return text
+
+
+def _grounds(grounds: Grounds, table: RankedTable, best: str) -> str:
+    if grounds.leader:
+        text = (
+            f"It is the simplest run that is as good as the {best} ({grounds.leader}), "
+            f"which leads it by {figure(grounds.lead)}, within {table.margin:.0%} of the error."
+        )
+    elif grounds.others == {"worse"}:
+        text = f"It is the {best}, by more than noise."
+    elif grounds.others <= {"worse", "unknown"}:
+        text = f"It is the {best}, but the noise cannot be measured."
+    elif table.validation_curve or table.pick == "best":
+        # Models are ordered by simplicity, but the values of one parameter are not.
+        text = f"It is the {best} on val."
+    else:
+        text = f"It is the {best}, and no simpler run is as good."
+    if grounds.guess_ties:
+        return f"{text} But no model is shown to beat a guess."
+    if grounds.undecided:
+        return f"{text} The simpler {grounds.undecided} is too close to call: more rows or folds would tell."
     return text
 
 
@@ -212,10 +234,18 @@ def listings(comparison: Comparison) -> list[Listing]:
         )
     if baseline := comparison.baseline:
         runs = sorted(baseline.runs, key=lambda run: run.relation != "worse")
-        rows = [(run.relation, run.run, f"{_behind(run, baseline.val)} behind") for run in runs]
+        rows = [
+            # The gate goes by the relation, so a loss that does not trip it says what it rests on.
+            (
+                _standing(run) + _how_shown(run) * (run.relation == "tie"),
+                run.run,
+                f"{_behind(run, baseline.val)} behind",
+            )
+            for run in runs
+        ]
         rows += [("not judged", run.run, f"other {listing(run.differs_in)}") for run in baseline.apart]
         heading = f"Against the baseline {baseline.run} (val {figure(baseline.val)})"
-        found.append(Listing(heading, ("relation", "run", "difference"), rows))
+        found.append(Listing(heading, ("standing", "run", "difference"), rows))
     if unfinished := comparison.unfinished:
         rows = [
             (r.status, r.run, f"{r.error[:600]} ({shlex.join(r.overrides)[:600]})".removesuffix(" ()"))
@@ -251,4 +281,5 @@ def standing_of_second(diff: Diff) -> str:
     side = "ahead" if (second.difference or 0) < 0 else "behind"
     lead = give_or_take(second.difference, second.difference_interval).removeprefix("-")
     method = "paired" if second.paired else "unpaired, on other folds"
-    return f"{STANDINGS[second.relation]}: B is {lead} {side} in {diff.metric} ({method})."
+    standing = STANDINGS[second.standing] + _how_shown(second)
+    return f"{standing}: B is {lead} {side} in {diff.metric} ({method})."

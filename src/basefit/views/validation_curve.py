@@ -33,7 +33,9 @@ def curve_account(table: RankedTable) -> list[str]:
     """The curve's summary, and why the ranking or the chosen run's verdict may seem to say otherwise."""
     if not (curve := table.validation_curve):
         return []
-    relations = {run.run: run.relation for run in table.runs}
+    relations = {
+        run.run: "tie" if run.standing in ("as_good", "too_close") else run.standing for run in table.runs
+    }
 
     def values(relation: str, *zones: str) -> str:
         return listing(
