@@ -1,6 +1,6 @@
 """How often the verdict is right, and how often its suggestion helps.
 
-    python benchmarks/diagnosis.py [--set tuning] [--cache FOLDER] [--misses]
+    python benchmarks/diagnosis.py [--set tuning] [--every N] [--cache FOLDER] [--misses]
 
 The answer to a case comes from its generator and from a fresh sample.
 It uses no fold and no part of the rule.
@@ -112,19 +112,25 @@ def scores_of(table, overrides, setup):
 
 
 def answer(table, train, fresh, attainable):
-    """From skills: the right verdict, and whether the case is clear of every boundary."""
+    """From skills: the right verdict, and whether the case is clear of every boundary.
+
+    The error that the model could shed has two parts: what it fails to fit on its own rows, and its gap.
+    """
     if (TUNING | REPORTED)[table.shape].function is None:
         return "no_signal", True
-    shortfall, gap, unfitted = attainable - fresh, train - fresh, attainable - train
-    learnable = attainable >= 0.1
-    if shortfall < 0.05:
-        return "good", learnable and shortfall <= 0.025
-    clear = learnable and shortfall >= 0.075
-    if unfitted <= 0:  # it fits its own rows as well as any model predicts: all of the shortfall is gap
-        return "overfit", clear
-    if gap < 0.1:
-        return "underfit", clear and gap <= 0.05
-    return ("both", clear and gap >= 0.15 and unfitted >= 0.1) if unfitted >= 0.05 else ("overfit", False)
+    power = 0.5 if table.metric in ("r2", "brier") else 1
+    on_train, on_fresh, least = (max(1 - skill, 1e-9) ** power for skill in (train, fresh, attainable))
+    shortfall, learnable = 1 - least / on_fresh, attainable >= 0.12
+    if shortfall < 0.07:
+        return "good", learnable and shortfall <= 0.02
+    clear, unfitted = learnable and shortfall >= 0.15, (on_train - least) / (on_fresh - least)
+    if unfitted < 0.25:
+        return "overfit", clear and unfitted <= 0
+    return (
+        ("underfit", clear and unfitted >= 0.85)
+        if unfitted > 0.7
+        else ("both", clear and 0.35 <= unfitted <= 0.6)
+    )
 
 
 def gap_only(train, val):
@@ -160,6 +166,7 @@ def judge(table, models, folds, scores):
             "truth": truth,
             "clear": clear,
             "verdict": found.verdict,
+            "advised": bool(found.suggestions),
             "gap_only": gap_only(*seen),
             "train": train,
             "fresh": fresh,
@@ -189,6 +196,7 @@ def report(cases):
         print("Right, counting every `inconclusive` as wrong:", share(part.verdict == part.truth))
         print("Right by the gap alone:", share(part.gap_only == part.truth))
     print("\nno_signal on noise tables:", share(cases[cases.truth == "no_signal"].verdict == "no_signal"))
+    print("A suggestion on noise tables:", share(cases[cases.truth == "no_signal"].advised))
     for verdicts in (["overfit", "underfit"], ["overfit"], ["underfit"], ["both"]):
         print(
             f"The suggestion helps after {' or '.join(verdicts)}:",
@@ -202,11 +210,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", choices=("reported", "tuning"), default="reported")
     parser.add_argument("--cache", help="a folder that keeps fits between calls; empty it when models change")
+    parser.add_argument("--every", type=int, default=1, help="take every Nth table")
     parser.add_argument("--misses", action="store_true", help="list wrong verdicts and useless suggestions")
     arguments = parser.parse_args()
     memory = joblib.Memory(arguments.cache, verbose=0)
     folds, scores = (memory.cache(function, ignore=["setup"]) for function in (folds_of, scores_of))
     chosen = tables(REPORTED, 8, 1000) if arguments.set == "reported" else tables(TUNING, 4, 0)
+    chosen = itertools.islice(chosen, 0, None, arguments.every)
     cases = pd.DataFrame([case for table, models in chosen for case in judge(table, models, folds, scores)])
     report(cases)
     if arguments.misses:

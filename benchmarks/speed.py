@@ -143,6 +143,23 @@ def category(repeats):
     awkward("a category of 100,000 values")
 
 
+def columns(repeats):
+    write_table(100, 2000, ())
+    frame, quick = (
+        pd.read_csv("table.csv"),
+        ("target.column=y", "evaluation=quick", "splitter=holdout", "model=linear"),
+    )
+    frame.to_parquet("table.parquet")
+    frame.to_csv("commas.csv", index=False, sep=";", decimal=",")
+    paths = ("table.parquet", "table.csv", "commas.csv")
+    turns = [
+        [measured(*BASEFIT, "run", f"dataset.path={path}", *quick) for path in paths] for _ in range(repeats)
+    ]
+    parquet, points, commas = np.median(turns, axis=0)
+    report_time("2,000 columns of 100 rows as CSV, against Parquet", points, parquet, 1.5)
+    report_time("the same with decimal commas", commas, parquet, 2)
+
+
 def sweep(repeats):
     write_iris()
     jobs = ("-m", "model=knn", "model.params.n_neighbors=range(1,51)", "evaluation=quick", "splitter=kfold")
@@ -161,7 +178,9 @@ def compare(repeats):
 
 
 def main():
-    parts = {part.__name__: part for part in (mixed, iris, light, scale, wide, category, sweep, compare)}
+    parts = {
+        part.__name__: part for part in (mixed, iris, light, scale, wide, category, sweep, compare, columns)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--repeats", type=int, default=3)

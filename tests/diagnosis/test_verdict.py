@@ -107,7 +107,7 @@ def test_memorising_noisy_rows_overfits_and_the_suggestion_helps(diagnosed, tabl
     found = diagnosed(frame, *model)
     assert (found.verdict, found.advice[0]) == ("overfit", "simpler_model")
     (turned,) = (own for own in found.suggestions if own.overrides[0].startswith("model.params."))
-    assert (turned.kind, found.try_next) == ("simpler_model", ("model=linear",))
+    assert (turned.kind, found.try_next[0]) == ("simpler_model", "model=linear")
     assert val_score(frame, *model, *turned.overrides) > val_score(frame, *model) + 0.05
     assert finding(found, "check_pipeline")
 

@@ -19,7 +19,7 @@ from basefit.data.values.labels import (
     respelled,
     spelled_as,
 )
-from basefit.data.values.numbers import read_numbers, without_currency, written_out
+from basefit.data.values.numbers import read_numbers, with_decimal_commas, without_currency, written_out
 from basefit.data.values.zones import in_zone
 
 LARGEST = 1e38  # most estimators compute in 32 bits
@@ -62,6 +62,8 @@ def apply_type(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int, i
     values = _without_missing(column, values)
     if column.kind == "numeric" and values.dtype != "str":
         typed, unreadable = values.astype(float), 0
+    elif column.decimal == "," and (simple := with_decimal_commas(values)) is not None:
+        typed, unreadable = simple, 0
     else:
         read = READERS[column.notation or column.kind]
         typed = per_distinct(values, lambda distinct: read(column, as_text(distinct)))

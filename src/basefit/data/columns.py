@@ -28,6 +28,13 @@ def missing_labels(values: pd.Series, dataset: Dataset) -> np.ndarray:
 
 def exclusion(name: str, raw: pd.Series, typed: pd.Series) -> str | None:
     """Why this column is no feature: empty, constant or identifier. None if it is one."""
+    if (
+        typed.dtype.kind == "f"
+        and len(typed) > 1
+        and (first := typed.to_numpy()[:2])[0] != first[1]
+        and (first % 1 > 0).all()
+    ):
+        return None  # the usual case, told at once
     present = typed.dropna()
     distinct = present.nunique()
     if distinct == 0:

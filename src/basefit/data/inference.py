@@ -66,7 +66,7 @@ def _with_decimal_commas(
     name: str, values: pd.Series, blank: ColumnType, dataset: Dataset
 ) -> Inferred | None:
     """A short cut to what `_as_numbers` would find, since a file may have thousands of such columns."""
-    if values.dtype != "str" or dataset.decimal == "." or not values.str.fullmatch(numbers.WITH_COMMA).all():
+    if values.dtype != "str" or dataset.decimal == "." or numbers.with_decimal_commas(values) is None:
         return None
     proofs = (text for text in values if "," in text and not re.fullmatch(numbers.TWO_WAYS, text))
     if not (shown := next(proofs, None)):

@@ -33,10 +33,15 @@ class Prepared:
 def prepare(config: Config, data: pd.DataFrame | None = None, session: Session | None = None) -> Prepared:
     session = session or Session(data)
     table = read_table(config, session)
-    task_key = digest(table.hash, config.dataset, config.target, config.splitter)
+    # How the folds are cut has no say in the seal or the types, so runs that differ in that share them.
+    method = "predefined" if config.splitter.method == "predefined" else "auto"
+    uncut = replace(config.splitter, method=method, folds=1, repeats=None, val_size=0.0)
+    task_key, cut_key = (
+        digest(table.hash, config.dataset, config.target, own) for own in (uncut, config.splitter)
+    )
     seal = session.remember("seal", task_key, lambda: carve(table))
     task = session.remember("task", task_key, lambda: make_task(table, seal.rows, seal.roles))
-    split_key = digest(task_key, config.seed)
+    split_key = digest(cut_key, config.seed)
     split = session.remember("split", split_key, lambda: make_split(table, seal, task))
     setup = make_setup(table.config, task, split.folds, split.method, session.progress)
     setup = replace(setup, workers=session.workers or setup.workers)

@@ -104,7 +104,7 @@ def spelled_as(values: pd.Series, words: Collection[str]) -> np.ndarray:
 
 
 def error_cells(values: pd.Series) -> list[str]:
-    if values.dtype != "str":
+    if values.dtype != "str" or not values.str.startswith("#").any():
         return []
     found = values[values.str.fullmatch(ERROR_CELL)].drop_duplicates()
     return sorted(found[~spelled_as(found, NO_VALUE)])

@@ -102,10 +102,17 @@ def plain_numbers(texts: pd.Series) -> pd.Series:
     return pd.Series(pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False), index=texts.index)
 
 
+def with_decimal_commas(texts: pd.Series) -> pd.Series | None:
+    """The numbers, if all are as simple as 12,5. It is quick, for files with thousands of columns."""
+    cells = pa.array(texts)
+    if not pc.all(pc.match_substring_regex(cells, f"^{WITH_COMMA}$")).as_py():
+        return None
+    numbers = pc.cast(pc.replace_substring(cells, ",", "."), pa.float64()).to_numpy(zero_copy_only=False)
+    return pd.Series(numbers, texts.index, name=texts.name)
+
+
 def read_numbers(texts: pd.Series, decimal: str, unit: str) -> pd.Series:
     """The numbers, NaN where a text is none or has another unit."""
-    if decimal == "," and texts.str.fullmatch(WITH_COMMA).all():
-        return plain_numbers(texts.str.replace(",", "."))
     plain = plain_numbers(texts)
     if decimal == "." and plain.notna().all():
         return plain
