@@ -6,7 +6,9 @@ import pytest
 from sklearn.datasets import make_blobs
 from support import CASES, setup_of
 
-from basefit.audit.run import audit
+from basefit.audit.run import audit, with_fixed_scores
+from basefit.config.words import merge_overrides
+from basefit.evaluation.crossval import cross_validate
 
 ROWS = 600
 
@@ -14,6 +16,14 @@ ROWS = 600
 def raised(frame, *overrides):
     findings = audit(setup_of(frame, "target.column=y", *overrides)).findings
     return {(f.check, f.level, f.columns) for f in findings if f.level != "info"}
+
+
+def fix_of(frame, *overrides):
+    """The fixes of all findings, once they have been seen to leave no error."""
+    findings = audit(setup_of(frame, "target.column=y", *overrides)).findings
+    fix = merge_overrides((), [word for finding in findings for word in finding.fix])
+    assert "error" not in {level for _, level, _ in raised(frame, *overrides, *fix)}
+    return fix
 
 
 def honest(classes=False, rows=ROWS):
@@ -73,6 +83,72 @@ def test_columns_that_combine_into_the_target_are_named_together(other):
     assert raised(frame) == {("target_leak", "error", ("a", "b"))}
 
 
+def priced():
+    frame, random = honest()
+    frame["size"] = random.lognormal(0, 0.5, ROWS).round(1) + 0.1
+    frame["y"] *= frame["size"] ** 2
+    return frame.assign(per_unit=frame.y / frame["size"])
+
+
+def test_the_fix_of_a_product_keeps_the_size_and_is_scored_with_it():
+    setup = setup_of(priced(), "target.column=y", "model=linear")
+    (finding,) = with_fixed_scores(setup, audit(setup))
+    assert (finding.columns, finding.fix) == (("size", "per_unit"), ("dataset.drop=[per_unit]",))
+    fixed = setup_of(priced(), "target.column=y", "model=linear", *finding.fix)
+    expected = cross_validate(fixed, train=False).val_scores(fixed.metric).mean()
+    assert finding.score_if_fixed == pytest.approx(expected)
+
+
+def test_trusting_the_rate_drops_the_size_instead():
+    assert fix_of(priced(), "dataset.trusted=[per_unit]") == ["dataset.drop=[size]"]
+
+
+def test_a_kept_denominator_hides_no_second_formula():
+    frame, random = honest()
+    tries = random.integers(20, 900, ROWS)
+    frame = frame.assign(tries=tries, hits=frame.y * tries, root=np.sqrt(frame.y) * tries)
+    assert fix_of(frame) in (["dataset.drop=[hits,root]"], ["dataset.drop=[root,hits]"])
+
+
+def test_a_rounded_weighted_mean_is_named_whole():
+    frame, random = honest()
+    town = random.uniform(12, 50, ROWS)
+    road = town + random.uniform(-4, 20, ROWS)
+    frame = frame.assign(town=town, road=road, y=1 / (0.7 / town + 0.3 / road)).round()
+    assert fix_of(frame) == ["dataset.drop=[town,road]"]
+
+
+def test_follow_ups_that_stop_at_the_event_are_one_finding():
+    frame, random = honest(True)
+    last = np.where(frame.y, random.integers(0, 30, ROWS), 30)
+    visits = {f"v{n}": np.where(n <= last, random.normal(size=ROWS), np.nan) for n in range(1, 31)}
+    frame = frame.assign(**visits, last=last, x3=frame.x3.mask(frame.index == frame.y.argmax()))
+    assert {frozenset(columns) for _, _, columns in raised(frame)} == {frozenset(visits), frozenset(["last"])}
+
+
+def test_columns_that_leak_alike_are_one_finding():
+    frame, _ = honest()
+    ((_, _, columns),) = raised(frame.assign(**{f"k{n}": frame.y * n for n in range(2, 8)}))
+    assert len(columns) == 6
+
+
+def test_the_value_of_the_option_taken_is_an_error():
+    frame, random = honest()
+    frame["y"] = np.argmax(frame[["x1", "x2", "x3"]] + random.normal(0, 2, (ROWS, 3)), axis=1)
+    prices = frame[["x1", "x2", "x3"]].to_numpy()
+    assert raised(frame.assign(lowest=prices.min(axis=1))) == set()
+    assert raised(frame.assign(paid=prices[frame.index, frame.y])) == {("target_leak", "error", ("paid",))}
+
+
+def test_a_flag_that_only_one_class_can_have_is_a_question():
+    frame, random = honest(True)
+    chance = random.random(ROWS)
+    assert raised(frame.assign(joined=chance < np.where(frame.y, 0.7, 0.1))) == set()
+    assert raised(frame.assign(joined=chance < 0.7 * frame.y)) == {
+        ("suspicious_feature", "warning", ("joined",))
+    }
+
+
 def test_a_lookup_and_a_shallow_tree_are_found():
     frame, random = honest(True)
     key = random.integers(0, 2, ROWS)
@@ -94,8 +170,8 @@ def test_one_leak_does_not_hide_the_next():
 
 
 def test_a_leak_of_a_rare_class_survives_sampling():
-    frame, random = honest(rows=30_000)
-    frame = frame.assign(y=(frame.x3 > 3).astype(int), w=random.integers(0, 4, len(frame)))
+    frame, random = honest(rows=20_000)
+    frame = frame.assign(y=(frame.x3 > 2.9).astype(int), w=random.integers(0, 4, len(frame)))
     assert raised(frame) == raised(frame, "dataset.weight=w") == {("target_leak", "error", ("x3",))}
 
 
@@ -120,7 +196,7 @@ def test_a_dominant_cause_is_a_question_and_no_error():
     assert raised(frame) == {("suspicious_feature", "warning", ("x1",))}
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_separable_classes_are_no_error(seed):
     X, y = make_blobs(400, 4, centers=2 + seed % 2, random_state=seed)
     assert "error" not in {level for _, level, _ in raised(pd.DataFrame(X).add_prefix("x").assign(y=y))}

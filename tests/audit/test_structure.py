@@ -39,13 +39,13 @@ def plain(seed=0):
     return frame.assign(y=frame.x1 + frame.x2 + random.normal(size=ROWS)), random
 
 
-def entities(name, traits):
+def entities(name, traits, number=40):
     frame, random = plain()
-    entity = random.integers(0, 40, ROWS)
+    entity = random.integers(0, number, ROWS)
     frame = frame.assign(
-        **{name: [f"e{code}" for code in entity]}, y=frame.y + random.normal(0, 2, 40)[entity]
+        **{name: [f"e{code}" for code in entity]}, y=frame.y + random.normal(0, 2, number)[entity]
     )
-    return frame.assign(trait=random.normal(size=40)[entity]) if traits else frame
+    return frame.assign(trait=random.normal(size=number)[entity]) if traits else frame
 
 
 def wandering():
@@ -134,14 +134,42 @@ def test_the_fix_of_a_leaking_segment_stops_the_routing_by_it():
         quick(frame, *routed, "dataset.drop=[status]")
 
 
-@pytest.mark.parametrize(("name", "traits"), [("patient_id", False), ("origin", True)])
-def test_a_repeating_entity_is_found(name, traits):
-    assert fixable("undeclared_group", entities(name, traits)).fix == (f"dataset.group={name}",)
+def panel():
+    """Each of 30 units is seen once a year, and no other column tells them apart."""
+    frame, random = plain()
+    unit = np.arange(ROWS) % 30
+    return frame.assign(unit=unit, wave=np.arange(ROWS) // 30, y=frame.y + random.normal(0, 2, 30)[unit])
 
 
-def test_an_ordinary_category_and_a_harmless_entity_are_quiet():
-    assert findings(entities("region", traits=False)) == []
-    assert findings(plain()[0].assign(patient_id=np.arange(ROWS) % 40)) == []
+@pytest.mark.parametrize(
+    ("frame", "name"),
+    [
+        (entities("unit", traits=False, number=100), "city"),
+        (entities("unit", traits=True), "patient_id"),
+        (panel(), "state"),
+    ],
+    ids=["register", "traits", "panel"],
+)
+def test_a_repeating_entity_is_found_whatever_its_name(frame, name):
+    frame = frame.rename(columns={"unit": name})
+    assert fixable("undeclared_group", frame).fix == (f"dataset.group={name}",)
+
+
+def test_an_ordinary_category_a_quantity_and_a_harmless_entity_are_quiet():
+    assert findings(entities("patient_id", traits=False)) == []
+    frame, age = plain()[0], np.arange(ROWS) % 80
+    assert findings(frame.assign(user_id=age, y=frame.y + 2 * np.sin(age / 9))) == []
+    assert findings(frame.assign(patient_id=age)) == []
+
+
+@pytest.mark.parametrize("task", [(), ("dataset.time=when", "target=forecast")])
+def test_a_column_known_ahead_may_predict_well_but_not_be_a_copy(task):
+    frame = plain()[0].assign(when=DATES).eval("booked = 14 * x3").eval("y = y + booked").drop(columns="x3")
+    known = (*task, "dataset.known_ahead=[booked]")
+    assert findings(frame, *known) == []
+    assert [(f.level, f.columns) for f in findings(frame.eval("booked = y"), *known)] == [
+        ("error", ("booked",))
+    ]
 
 
 def test_a_time_that_matters_is_found_and_one_that_does_not_is_quiet():
@@ -222,7 +250,7 @@ def test_the_fixed_score_is_that_of_the_run_without_any_leak():
     assert [f.score_if_fixed for f in with_fixed_scores(setup, audit(setup))] == pytest.approx([expected] * 2)
 
 
-@pytest.mark.parametrize("frame", [entities("patient_id", False), wandering()])
+@pytest.mark.parametrize("frame", [entities("patient_id", False, 100), wandering()])
 def test_the_fixed_score_of_new_folds_is_near_that_of_the_fixed_run(frame):
     overrides = ("model=tree", "splitter.test.size=0")
     setup = setup_of(frame, "target.column=y", *overrides)

@@ -1,6 +1,6 @@
 """What a check is handed, and how it words a fix."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,10 +15,6 @@ from basefit.errors import listing
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding, Level
 
-LEAKS = ("target_leak", "future_feature", "suspicious_feature")
-ASK = "Is it known at prediction time?"
-ASK_ALL = "Are they known at prediction time?"
-
 
 class Skipped(Exception):
     """A check cannot run here. The message says why."""
@@ -29,6 +25,7 @@ class AuditContext:
     setup: Setup
     new_rows: pd.DataFrame | None = None
     findings: list[Finding] = field(default_factory=list)  # of the checks that ran before
+    drops: dict[Finding, tuple[str, ...]] = field(default_factory=dict)  # what each leak's fix leaves out
     timelines: dict[Sample, Timeline] = field(default_factory=dict)
 
     @property
@@ -51,26 +48,47 @@ class AuditContext:
             self.timelines[sample] = timeline_of(self.setup.task, sample.head)
         return self.timelines[sample]
 
-    def named(self, level: Level | None = None) -> set[str]:
-        """The columns that earlier checks took for leaks."""
-        found = [f for f in self.findings if f.check in LEAKS and level in (None, f.level)]
-        return {name for finding in found for name in finding.columns}
+    def dropped(self, level: Level | None = None) -> set[str]:
+        """The columns that the fixes of the leaks found so far leave out."""
+        return {name for found, names in self.drops.items() if level in (None, found.level) for name in names}
 
     def candidates(self, sample: Sample) -> Iterator[Feature]:
-        """The columns that could leak and are not yet named, strongest first. Trusted ones are among them."""
-        named = self.named()
+        """The columns that could leak and are not yet dropped, strongest first. Trusted ones are among them."""
+        dropped = self.dropped()
         for column in sample.skills:
             # A forecast builds every other feature from the past alone.
             given = not self.forecast or column.name in self.dataset.known_ahead
-            if given and column.name not in named:
+            if given and column.name not in dropped:
                 yield column
 
-    def leak(self, check: str, level: Level, names: Iterable[str], message: str) -> list[Finding]:
-        """A finding that leaves these columns out, unless the user vouches for them all."""
-        columns = tuple(dict.fromkeys(name for name in names if name not in self.dataset.trusted))
-        if check == "target_leak" and len(columns) > 1:
+    def leak(
+        self,
+        names: Iterable[str],
+        message: str,
+        level: Level = "error",
+        carriers: Collection[str] = (),
+        check: str = "target_leak",
+    ) -> list[Finding]:
+        """A finding on these columns, unless the user vouches for them all. Below an error, it only asks.
+
+        Its fix leaves out the `carriers`, if those are known and not vouched for, and else every column.
+        """
+        asks = level != "error"
+        vouched = (*self.dataset.trusted, *(self.dataset.known_ahead if asks else ()))
+        columns = tuple(dict.fromkeys(name for name in names if name not in vouched))
+        if not columns:
+            return []
+        dropped = tuple(name for name in columns if name in carriers) or columns
+        if asks:
+            check = "suspicious_feature"
+            message += f" {'Are they' if columns[1:] else 'Is it'} known at prediction time?"
+        if dropped != columns:
+            message += f" The fix drops only {quoted(dropped)}."
+        if check == "target_leak" and columns[1:]:
             message += " Keep any that is known beforehand with dataset.trusted."
-        return [Finding(check, level, columns, message, self.leave_out(columns))] if columns else []
+        finding = Finding(check, level, columns, message, self.leave_out(dropped))
+        self.drops[finding] = dropped
+        return [finding]
 
     def leave_out(self, columns: tuple[str, ...]) -> tuple[str, ...]:
         dataset = self.dataset
@@ -86,6 +104,10 @@ class AuditContext:
 
 def quoted(names: Iterable[str], most: int = 4) -> str:
     return listing(map(repr, names), most)
+
+
+def likewise(names: Sequence[str]) -> str:
+    return f" The same goes for {quoted(names)}." if names else ""
 
 
 def as_skill(unexplained: float) -> str:

@@ -13,9 +13,10 @@ from basefit.models.spec import import_booster
 
 MOST_FEATURES = 40
 MOST_CLASSES = 8
-# A drop must be this large in skill, and this many standard errors.
+# A drop must be this large in skill, or double a small error, and be this many standard errors.
 MATERIAL = 0.05
 STANDARD_ERRORS = 3.0
+WITH_A_CAUSE = 1.3  # where related rows surely have like targets, the drop needs less proof of its own
 
 PARAMS = {
     "learning_rate": 0.25,
@@ -99,4 +100,5 @@ def skill_drop(
     order = ranks(np.abs(signed))
     by_ranks = np.sign(signed) @ order / np.sqrt(order @ order)
     sure = loss.mean() > stdtrit(len(totals) - 1, ndtr(errors)) * error or by_ranks > errors
-    return float(loss.mean()) if sure and loss.mean() > MATERIAL else None
+    material = np.clip(shuffled.mean(), MATERIAL / 2, MATERIAL)
+    return float(loss.mean()) if sure and loss.mean() > material else None

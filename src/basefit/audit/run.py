@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from basefit.audit.associations import associations
 from basefit.audit.checks import (
     bands,
+    chosen,
     comparison,
     formula,
     future,
@@ -46,18 +48,34 @@ def on_each_head(check: Callable[[AuditContext, Sample], list[Finding]]) -> Chec
     return run
 
 
-# In order: a column named as a leak is out of the later checks, since one leak hides the next.
+LEAK_CHECKS = (
+    presence.errors,
+    lone_column.check,
+    words.check,
+    formula.check,
+    rate.check,
+    bands.check,
+    rule.check,
+    chosen.check,
+)
+
+
+def target_leaks(context: AuditContext, sample: Sample) -> list[Finding]:
+    """One leak hides the next, so the checks go round until what the fixes leave is clean."""
+    findings: list[Finding] = []
+    while found := [finding for check in LEAK_CHECKS for finding in check(context, sample)]:
+        findings += found
+    return findings
+
+
+# In order: a column that a fix drops is out of the later checks.
 CHECKS: tuple[tuple[str, Check], ...] = (
     ("unavailable_feature", new_rows.unavailable),
     ("future_feature", on_each_head(future.check)),
-    ("target_leak", on_each_head(lone_column.errors)),
-    ("target_leak", on_each_head(words.check)),
-    ("target_leak", on_each_head(formula.check)),
-    ("target_leak", on_each_head(rate.check)),
-    ("target_leak", on_each_head(bands.check)),
-    ("target_leak", on_each_head(rule.check)),
-    ("suspicious_feature", on_each_head(lone_column.warnings)),
-    ("suspicious_feature", on_each_head(presence.check)),
+    ("target_leak", on_each_head(target_leaks)),
+    # Asked only now, since a column that falls short alone may be part of an exact formula.
+    ("suspicious_feature", on_each_head(partial(lone_column.check, level="warning"))),
+    ("suspicious_feature", on_each_head(presence.warnings)),
     ("suspicious_feature", on_each_head(comparison.check)),
     ("suspicious_feature", on_each_head(standout.check)),
     ("suspicious_feature", on_each_head(order.check)),
@@ -73,6 +91,7 @@ class Audit:
     findings: tuple[Finding, ...]  # errors first
     associations: list[dict[str, Any]]  # strongest first
     skipped: dict[str, str]  # why each check that did not run could not
+    drops: dict[Finding, tuple[str, ...]]  # the columns that each leak's fix leaves out
 
 
 def audit(setup: Setup, new_rows: pd.DataFrame | None = None) -> Audit:
@@ -89,7 +108,7 @@ def audit(setup: Setup, new_rows: pd.DataFrame | None = None) -> Audit:
         context.findings += {(finding.check, finding.columns): finding for finding in found}.values()
     setup.progress("audit", len(CHECKS), len(CHECKS))
     findings = sorted(context.findings, key=lambda finding: LEVELS.index(finding.level))
-    return Audit(tuple(findings), associations(context), skipped)
+    return Audit(tuple(findings), associations(context), skipped, context.drops)
 
 
 def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
@@ -98,13 +117,14 @@ def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
     Each fix takes in those of all errors: a score with one leak gone and another left in would be
     no more honest than the first.
     """
-    errors = [finding for finding in audit.findings if finding.level == "error" and finding.fix]
+    cut = {found: replace(found, columns=audit.drops.get(found, found.columns)) for found in audit.findings}
+    errors = [cut[finding] for finding in audit.findings if finding.level == "error" and finding.fix]
     context = AuditContext(setup)
     scores: dict[Change, float | None] = {}
     scored = []
     for finding in audit.findings:
         if finding.fix:
-            change = change_of([*errors, finding])
+            change = change_of([*errors, cut[finding]])
             refolds = finding.fix if finding.check in REFOLDS else ()
             if change.without and not context.leave_out(change.without):
                 scored.append(finding)  # no feature would be left

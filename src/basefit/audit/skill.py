@@ -102,18 +102,3 @@ def unexplained_by_tree(values: np.ndarray, target: ScreeningTarget, leaves: int
             tree.fit(x[~held], target.values[~held], target.weight[~held])
             predicted[held] = tree.predict(x[held]).reshape(held.sum(), -1)
     return target.unexplained(predicted)
-
-
-def dense_at_cut(values: np.ndarray, below: np.ndarray) -> bool:
-    """Whether a cut runs through the thick of the values, as a threshold does.
-
-    Honest classes that happen to be separable thin out towards their border, or leave a gap.
-    """
-    low, high = values[below], values[~below]
-    if min(len(low), len(high)) < 5:
-        return False
-    # A share of the smaller side may stray: a share of the larger could outnumber a rare class.
-    strays = 1 + min(len(low), len(high)) // 500
-    cut = (np.sort(low)[-1 - strays] + np.sort(high)[strays]) / 2
-    near, middle = np.transpose([np.quantile(np.abs(side - cut), [0.1, 0.5]) for side in (low, high)])
-    return bool((near < 0.33 * middle).any())

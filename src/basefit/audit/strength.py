@@ -11,6 +11,9 @@ from basefit.audit.skill import unexplained_by_cells, unexplained_by_tree
 
 # Below this skill on coarse bins, no finer fit comes near to determining the target.
 WORTH_A_LOOK = 0.3
+# What a copy of two even classes leaves when about 3% of its labels are wrong.
+NOISY_LABELS = 0.13
+EXACT = 0.001
 MOST_LOOKS = 40
 # So many weak results in a row end the search, since the columns come strongest first.
 PATIENCE = 4
@@ -31,7 +34,7 @@ def strong_columns(context: AuditContext, sample: Sample) -> list[Strength]:
         if weak == PATIENCE or len(found) == MOST_LOOKS:
             break
         strength = strength_of(sample, column)
-        weak += strength.unexplained > 0.13
+        weak += strength.unexplained > NOISY_LABELS
         promising = strength.unexplained < 1 - WORTH_A_LOOK
         if promising and not is_lagged_target(context, sample, column, strength.unexplained):
             found.append(strength)

@@ -4,9 +4,10 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from basefit.audit.context import ASK, AuditContext
+from basefit.audit.context import AuditContext
+from basefit.audit.cuts import apart, dense_at_cut
 from basefit.audit.sample import Sample
-from basefit.audit.skill import dense_at_cut, unexplained_by_cells
+from basefit.audit.skill import unexplained_by_cells
 from basefit.audit.strength import is_lagged_target
 from basefit.findings import Finding
 
@@ -29,19 +30,12 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         if lagged or column.name == context.dataset.time:
             continue
         if len(bands) == 2 and (np.mean(bands[0] == 0) > 0.99):
-            message = f"{column.name!r} tells exactly when {target!r} is 0. {ASK}"
-            findings += context.leak("suspicious_feature", "warning", [column.name], message)
+            message = f"{column.name!r} tells exactly when {target!r} is 0."
+            findings += context.leak([column.name], message, "warning")
         elif any(touching(low, high, sample.y) for low, high in pairwise(bands)):
             message = f"{column.name!r} is {target!r} cut into {len(bands)} bands."
-            findings += context.leak("target_leak", "error", [column.name], message)
+            findings += context.leak([column.name], message)
     return findings
-
-
-def apart(bands: list[np.ndarray]) -> bool:
-    return len(bands) > 1 and all(
-        np.quantile(low, 0.998, method="lower") < np.quantile(high, 0.002, method="higher")
-        for low, high in pairwise(bands)
-    )
 
 
 def beyond_luck(sample: Sample, bands: list[np.ndarray]) -> bool:
@@ -57,4 +51,4 @@ def touching(low: np.ndarray, high: np.ndarray, y: np.ndarray) -> bool:
     steps = np.diff(np.unique(y))
     if len(steps) < len(y) / 10 and high.min() - low.max() <= np.median(steps):
         return True
-    return dense_at_cut(np.r_[low, high], np.arange(len(low) + len(high)) < len(low))
+    return dense_at_cut(low, high)

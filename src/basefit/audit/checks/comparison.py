@@ -7,12 +7,13 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from basefit.audit.context import ASK_ALL, AuditContext, quoted
+from basefit.audit.context import AuditContext, quoted
+from basefit.audit.cuts import is_threshold, parts_of
 from basefit.audit.sample import Sample
-from basefit.audit.skill import dense_at_cut
 from basefit.findings import Finding
 
 MOST_PAIRED = 12
+FEWEST = 15  # rows of each class
 OPERATIONS = {"difference": np.subtract, "sum": np.add, "ratio": np.divide, "product": np.multiply}
 
 
@@ -25,18 +26,9 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         for word, operation in OPERATIONS.items():
             with np.errstate(all="ignore"):
                 values = operation(a.values, b.values)
-            known = np.isfinite(values)
-            if known.mean() > 0.5 and settles(values[known], sample.y[known] == 1):
+            parts = parts_of(values, sample.y)
+            if np.isfinite(values).mean() > 0.5 and min(map(len, parts)) >= FEWEST and is_threshold(parts):
                 names = [a.name, b.name]
                 message = f"A threshold on the {word} of {quoted(names)} settles {sample.outcome.column!r}."
-                return context.leak("suspicious_feature", "warning", names, f"{message} {ASK_ALL}")
+                return context.leak(names, message, "warning")
     return []
-
-
-def settles(values: np.ndarray, positive: np.ndarray) -> bool:
-    rarer = min(positive.sum(), (~positive).sum())
-    if rarer < 15:
-        return False
-    below = positive if values[positive].mean() < values[~positive].mean() else ~positive
-    cut = np.partition(values, below.sum())[below.sum()]
-    return bool(np.sum((values < cut) != below) <= 0.005 * rarer) and dense_at_cut(values, below)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from basefit.audit.columns import Feature
-from basefit.audit.context import ASK_ALL, AuditContext, as_skill, quoted
+from basefit.audit.context import AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of, unexplained_by_persistence
-from basefit.audit.terms import Terms, find_terms
+from basefit.audit.terms import STRAY, Terms, find_terms
 from basefit.findings import Finding
 
 MOST_FORMULAS = 5
@@ -22,6 +22,7 @@ class Formula:
     columns: list[Feature]
     terms: Terms
     product: bool
+    mean: bool  # whether the target lies between its parts
 
     @property
     def plain(self) -> bool:
@@ -40,6 +41,8 @@ class Formula:
     @property
     def word(self) -> str:
         adds = (self.terms.weights > 0).all()
+        if self.mean:
+            return "mean"
         if not self.plain:
             return "product of powers" if self.product else "weighted sum"
         return ("product" if adds else "ratio") if self.product else ("sum" if adds else "difference")
@@ -55,15 +58,28 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     columns = [column for column in columns if column not in alone]
     # One formula hides the next, so search again without the columns of each.
     while len(findings) < MOST_FORMULAS and (formula := best_formula(context, sample, columns)):
-        columns = [column for column in columns if column not in formula.columns]
         names = [column.name for column in sample.columns if column in formula.columns]
         message = f"{sample.outcome.column!r} is a {formula.word} of {quoted(names)}"
         message += f" (skill {as_skill(formula.terms.unexplained)})."
-        if formula.certain:
-            findings += context.leak("target_leak", "error", names, message)
-        else:
-            findings += context.leak("suspicious_feature", "warning", names, f"{message} {ASK_ALL}")
+        found = context.leak(
+            names, message, "error" if formula.certain else "warning", carriers(sample, formula)
+        )
+        findings += found
+        gone = context.dropped() if found else names
+        columns = [column for column in columns if column.name not in gone]
     return findings
+
+
+def carriers(sample: Sample, formula: Formula) -> list[str]:
+    """The parts that hold the target. The others, such as a size, a start or a denominator, only scale it."""
+    parts, adds = formula.columns, formula.terms.weights > 0
+    if formula.mean or (adds.all() and not formula.product):
+        return [part.name for part in parts]
+    if formula.product:
+        parts = [part for part, above in zip(parts, adds, strict=True) if above] or parts
+        # A rate worked out from the target has its many digits, while sizes and counts repeat.
+        parts = [part for part in parts if part.levels > 0.9 * max(other.levels for other in parts)]
+    return [part.name for part in [part for part in parts if sample.skills[part] > CLOSE] or parts]
 
 
 def best_formula(context: AuditContext, sample: Sample, columns: list[Feature]) -> Formula | None:
@@ -75,9 +91,12 @@ def best_formula(context: AuditContext, sample: Sample, columns: list[Feature]) 
         terms = find_terms(logarithm(X), logarithm(y), CLOSE) if product else find_terms(X, y, CLOSE)
         if not terms or len(terms.chosen) < 2:
             continue
-        formula = Formula([columns[index] for index in terms.chosen], terms, product)
+        parts = X[:, terms.chosen]
+        outside = np.mean((y < parts.min(axis=1)) | (y > parts.max(axis=1)))
+        mean = bool(outside < STRAY and terms.weights.min() > 0 and abs(terms.weights.sum() - 1) < 0.1)
+        formula = Formula([columns[index] for index in terms.chosen], terms, product, mean)
         significant = sample.is_significant(terms.unexplained, 2 * len(terms.chosen))
-        telling = formula.plain or terms.unexplained < ROUNDED / 10
+        telling = formula.plain or mean or terms.unexplained < ROUNDED / 10
         if significant and telling and beats_persistence(context, sample, terms.unexplained):
             found.append(formula)
     return min(found, key=lambda formula: (not formula.certain, formula.terms.unexplained), default=None)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from basefit.audit.columns import Feature, unexplained_by_line
-from basefit.audit.context import AuditContext, Skipped
+from basefit.audit.context import AuditContext, Skipped, quoted
 from basefit.audit.sample import Sample
+from basefit.audit.strength import EXACT
 from basefit.errors import count
 from basefit.findings import Finding
 
@@ -29,9 +30,12 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     lags = range(-REACH, known_from + REACH)
     targets = {lag: timeline.target_at(sample.positions[picked], lag) for lag in lags}
     findings = _in_the_past(context, sample, targets, picked) if context.forecast else []
+    messages = {}
     for column, lag in foretelling(context.candidates(sample), sample, targets, picked, known_from):
         if lag == 0 and not context.forecast:
             continue  # a plain copy, which is a target leak
+        if lag == 0 and unexplained_by_line(values_of(sample, column), sample.y) > EXACT:
+            continue  # a column that is known ahead may predict well
         if lag is not None:
             when = (
                 f"{count(abs(lag), 'step')} {'earlier' if lag > 0 else 'later'}" if lag else "the same time"
@@ -40,8 +44,16 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
             message += f" {count(known_from, 'step')} ahead." if context.forecast else " at prediction time."
         else:
             message = f"{column.name!r} is computed from values of {name!r} that are not yet known."
-        findings += context.leak("future_feature", "error", [column.name], message)
-    return findings
+        messages[column.name] = message
+    return findings + as_one(context, messages)
+
+
+def as_one(context: AuditContext, messages: dict[str, str]) -> list[Finding]:
+    names = [name for name in messages if name not in context.dataset.trusted]
+    if not names:
+        return []
+    others = f" Values not yet known are also in {quoted(names[1:])}." if names[1:] else ""
+    return context.leak(names, messages[names[0]] + others, check="future_feature")
 
 
 def _in_the_past(
@@ -51,15 +63,14 @@ def _in_the_past(
     target, name = context.setup.config.target, sample.outcome.column
     distance = target.horizon + target.delay
     lagged = (c for c in sample.skills if c.name not in (name, *context.dataset.known_ahead))
-    findings = []
+    messages = {}
     for column, lag in foretelling(lagged, sample, targets, picked, distance):
         if lag is not None:
             message = f"{column.name!r} is {name!r} of {count(distance - lag, 'step')} later"
         else:
             message = f"{column.name!r} is computed from later values of {name!r}"
-        message += ", so even its past values tell the future."
-        findings += context.leak("future_feature", "error", [column.name], message)
-    return findings
+        messages[column.name] = f"{message}, so even its past values tell the future."
+    return as_one(context, messages)
 
 
 def foretelling(

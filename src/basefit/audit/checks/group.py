@@ -1,4 +1,7 @@
-"""An entity whose rows fall on both sides of the folds, so that the model can recognise it."""
+"""An entity whose rows fall on both sides of the folds, so that the model can recognise it.
+
+What tells an entity from a category or a quantity is the shape of its rows, never its name.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -8,8 +11,7 @@ import pandas as pd
 
 from basefit.audit.columns import correlation, numbers_of
 from basefit.audit.context import AuditContext, Skipped
-from basefit.audit.names import names_a_category, names_an_entity
-from basefit.audit.probe import probe_of, skill_drop
+from basefit.audit.probe import STANDARD_ERRORS, WITH_A_CAUSE, dense, probe_of, skill_drop
 from basefit.audit.sample import MOST_ROWS, Sample, distinct_rows
 from basefit.audit.skill import ScreeningTarget, unexplained_by_cells
 from basefit.config.words import override
@@ -17,18 +19,22 @@ from basefit.data.samples import kind_of
 from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
 
-FEWEST_NAMED = 8
-FEWEST_UNNAMED = 15
-MANY, FEW_EACH = 100, 30  # so many values, of so few rows each, are a register of things
+FEWEST = 10
+MANY, FEW_EACH = 50, 40  # so many values, of so few rows each, are a register of things
 MOST_MEASURED = 2
-MOST_WEIGHED = 12
+MOST_COLUMNS = 30  # both of those weighed as entities, and of those read as their traits
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entity:
     name: str
-    codes: np.ndarray  # for each row of the head; -1 where blank
-    evident: bool  # an entity by its name or its many values, not only by its rows being alike
+    values: int
+    number: bool
+    positions: np.ndarray  # of a sample in which entities keep their repeats
+    codes: np.ndarray  # the entity of each
+    traits: int  # how many other columns never change within one
+    evident: bool  # a register or a panel, and not only a category whose rows are alike
+    shared: float  # the skill of predicting a row's target by the entity's other rows
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
@@ -38,17 +44,13 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         raise Skipped("under dataset.time, the same entities are expected later")
     if context.setup.method == "predefined":
         raise Skipped("the parts are predefined")
-    entities = sorted(repeating(context, sample), key=lambda e: (not names_an_entity(e.name), -e.codes.max()))
-    likely = (entity for entity in entities[:MOST_WEIGHED] if shares_its_target(context, sample, entity))
-    for entity in islice(likely, MOST_MEASURED):
+    entities = sorted(repeating(context, sample), key=lambda e: (e.evident, e.traits, e.shared), reverse=True)
+    for entity in entities[:MOST_MEASURED]:
         if (lost := skill_lost(context, sample, entity)) is not None:
-            message = (
-                f"Rows of one {entity.name!r} ({entity.codes.max() + 1:,} values) are in both train and val."
-            )
+            message = f"Rows of one {entity.name!r} ({entity.values:,} values) are in both train and val."
             message += f" On unseen ones, skill falls by {lost:.2f}."
-            return [
-                Finding("undeclared_group", "warning", (entity.name,), message, declare(context, entity.name))
-            ]
+            fix = declare(context, entity.name)
+            return [Finding("undeclared_group", "warning", (entity.name,), message, fix)]
     return []
 
 
@@ -62,67 +64,85 @@ def declare(context: AuditContext, name: str) -> tuple[str, ...]:
 
 def repeating(context: AuditContext, sample: Sample) -> list[Entity]:
     """Columns of names or whole numbers whose values each stand for several rows."""
-    rows, passed = sample.head.samples, context.named("error") | set(context.dataset.trusted)
+    rows, passed = sample.head.samples, context.dropped("error") | set(context.dataset.trusted)
     found = {
         column.name: rows.X[column.raw.name]
         for column in sample.skills
         if column.kind != "datetime"
-        and column.levels >= FEWEST_NAMED
+        and column.levels >= FEWEST
         and (column.kind != "numeric" or not np.nansum(column.values % 1))
     }
     found |= dict(context.setup.task.spare.loc[rows.row].items())
-    entities = [entity_of(name, series, sample) for name, series in found.items() if name not in passed]
+    # Words are likelier to name an entity than numbers are.
+    names = sorted(
+        (name for name in found if name not in passed), key=lambda name: found[name].dtype.kind == "f"
+    )
+    coded = ((name, found[name].factorize(sort=True)[0], kind_of(found[name]) == "numeric") for name in names)
+    likely = ((name, every, number) for name, every, number in coded if repeats(every, number, rows.y))
+    entities = (entity_of(context, sample, *one) for one in islice(likely, MOST_COLUMNS))
     return [entity for entity in entities if entity]
 
 
-def entity_of(name: str, series: pd.Series, sample: Sample) -> Entity | None:
-    if names_a_category(name):
-        return None
-    codes = series.factorize(sort=True)[0]
-    sizes, named = np.bincount(codes[codes >= 0]), names_an_entity(name)
-    if len(sizes) < (FEWEST_NAMED if named else FEWEST_UNNAMED) or sizes.max() > len(codes) / 4:
-        return None
-    if sizes[sizes > 1].sum() < len(codes) / 2:
-        return None
-    number = kind_of(series) == "numeric"
-    if number and not named and is_quantity(codes, sample):
-        return None
-    return Entity(name, codes, named or (len(sizes) > MANY and sizes.mean() <= FEW_EACH and not number))
+def repeats(every: np.ndarray, number: bool, y: np.ndarray) -> bool:
+    sizes = np.bincount(every[every >= 0])
+    if len(sizes) < FEWEST or sizes.max() > len(every) / 4 or sizes[sizes > 1].sum() < len(every) / 2:
+        return False
+    # Neighbouring ages or hours have similar targets, and neighbouring serial numbers do not.
+    means = np.bincount(every[every >= 0], y[every >= 0]) / sizes
+    return not (number and correlation(means[1:], means[:-1]) > 0.5)
 
 
-def is_quantity(codes: np.ndarray, sample: Sample) -> bool:
-    """Whether neighbouring values have similar targets, as ages and hours do and serial numbers do not."""
-    known = codes >= 0
-    sizes = np.bincount(codes[known])
-    means = np.bincount(codes[known], sample.head.samples.y[known]) / sizes
-    return correlation(means[1:], means[:-1]) > 0.5
+def entity_of(
+    context: AuditContext, sample: Sample, name: str, every: np.ndarray, number: bool
+) -> Entity | None:
+    rows, sizes = sample.head.samples, np.bincount(every[every >= 0])
+    positions, codes = whole_entities(context, sample, every)
+    random = np.random.default_rng(0)
+    target = ScreeningTarget.build(rows.y[positions], sample.classes, np.ones(len(codes)), positions, random)
+    shared = 1 - unexplained_by_cells(codes, target, shrink=1)
+    if shared < 0.05:
+        return None
+    passed = context.dropped("error") | {name}
+    others = list(islice((c for c in sample.skills if c.name not in passed and c.levels > 1), MOST_COLUMNS))
+    values = [np.nan_to_num(dense(numbers_of(rows.X[c.raw.name].take(positions))), nan=-1) for c in others]
+    # A copy of the column, such as its square, describes nothing.
+    within = [share_within(own, codes) if not abs(correlation(own, codes)) > 0.999 else 1 for own in values]
+    traits = sum(share < 0.01 for share in within)
+    register = len(sizes) > MANY and sizes.mean() <= FEW_EACH and (traits or not number or is_even(sizes))
+    evident = bool(register) or any(is_panel(codes, own) for own in values)
+    alike = any(share < 0.3 and c.ordered and c.levels > 4 for share, c in zip(within, others, strict=True))
+    if not evident and not (alike and (traits or not number)):
+        return None
+    return Entity(name, len(sizes), number, positions, codes, traits, evident, shared)
 
 
-def whole_entities(context: AuditContext, sample: Sample, entity: Entity) -> tuple[np.ndarray, np.ndarray]:
+def share_within(values: np.ndarray, codes: np.ndarray) -> float:
+    """The variance among the rows of one entity, over that among all rows."""
+    missed = values - (np.bincount(codes, values) / np.bincount(codes))[codes]
+    return float(missed @ missed / max(len(codes) - codes.max() - 1, 1) / max(values.var(), 1e-12))
+
+
+def is_even(sizes: np.ndarray) -> bool:
+    """Whether all values repeat about as often. Those of a quantity thin out towards its ends."""
+    return bool(sizes.mean() > 3 and sizes.var() < 1.5 * sizes.mean())
+
+
+def is_panel(codes: np.ndarray, occasions: np.ndarray) -> bool:
+    """Whether each entity has one row for most occasions, such as years or visits, and never two."""
+    cells = (codes.max() + 1) * len(np.unique(occasions))
+    return bool(cells < 2 * len(codes)) and not pd.MultiIndex.from_arrays([codes, occasions]).has_duplicates
+
+
+def whole_entities(context: AuditContext, sample: Sample, every: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Positions of a sample in which entities keep their repeats, and the entity of each."""
     random = np.random.default_rng(context.setup.config.seed)
     kept = random.permutation(distinct_rows(sample.head.samples))
-    kept = kept[entity.codes[kept] >= 0]
-    codes = random.permutation(entity.codes.max() + 1)[entity.codes[kept]]
+    kept = kept[every[kept] >= 0]
+    codes = random.permutation(every.max() + 1)[every[kept]]
     most_each = max(20, MOST_ROWS // (codes.max() + 1))
     usable = np.flatnonzero(pd.Series(codes).groupby(codes).cumcount().to_numpy() < most_each)
     positions = np.sort(kept[usable[np.argsort(codes[usable], kind="stable")][:MOST_ROWS]])
-    return positions, np.unique(entity.codes[positions], return_inverse=True)[1]
-
-
-def shares_its_target(context: AuditContext, sample: Sample, entity: Entity) -> bool:
-    """Whether an entity's rows have like targets and, unless it is evident, like features too."""
-    positions, codes = whole_entities(context, sample, entity)
-    rows, random = sample.head.samples, np.random.default_rng(0)
-    target = ScreeningTarget.build(rows.y[positions], sample.classes, np.ones(len(codes)), positions, random)
-    if unexplained_by_cells(codes, target, shrink=1) > 0.93:
-        return False
-    if entity.evident:
-        return True
-    others = [c for c in islice(sample.skills, 30) if c.name != entity.name and c.ordered and c.levels > 4]
-    features = (pd.Series(numbers_of(rows.X[c.raw.name].take(positions))).rank().fillna(0) for c in others)
-    targets = (target.of(values.to_numpy()) for values in features)
-    return any(unexplained_by_cells(codes, own, shrink=0.1) < 0.3 for own in targets)
+    return positions, np.unique(every[positions], return_inverse=True)[1]
 
 
 def skill_lost(context: AuditContext, sample: Sample, entity: Entity) -> float | None:
@@ -131,21 +151,19 @@ def skill_lost(context: AuditContext, sample: Sample, entity: Entity) -> float |
     Any useful category costs skill when its values are held out. So unless the entity is evident, its
     own column is left out of both, and the drop shows that the model recognises it by other columns.
     """
-    positions, codes = whole_entities(context, sample, entity)
-    rows, leaks = sample.head.samples.take(positions), context.named("error")
+    rows, codes = sample.head.samples.take(entity.positions), entity.codes
+    leaks, seed = context.dropped("error"), context.setup.config.seed
     blind = probe_of(sample, rows, leaks | {entity.name})
     seeing = probe_of(sample, rows, leaks) if entity.evident else blind
     if seeing is None:
         return None
-    blind = blind or replace(seeing, X=np.zeros((len(rows), 1)), categorical=[])
-    errors = []
-    for probe, group in ((seeing, None), (blind, codes)):
-        found = np.full(len(rows), np.nan)
-        for fold in inner_folds(
-            replace(rows, group=group), 3, context.setup.config.seed, classes=sample.classes
-        ):
+    # A number with no traits may still be a quantity, whose unseen values lie between those seen.
+    unseen = seeing if blind is None or (entity.number and not entity.traits) else blind
+    errors = np.full((2, len(rows)), np.nan)
+    for found, probe, group in zip(errors, (seeing, unseen), (None, codes), strict=True):
+        for fold in inner_folds(replace(rows, group=group), 3, seed, classes=sample.classes):
             val = rows.positions(fold.val)
             found[val] = probe.errors(rows.positions(fold.train), val)
-        errors.append(found)
-    both = np.isfinite(errors[0] + errors[1])
-    return skill_drop(errors[0][both], errors[1][both], codes[both]) if both.any() else None
+    both = np.isfinite(errors).all(axis=0)
+    proof = WITH_A_CAUSE if entity.evident and entity.shared > 0.2 else STANDARD_ERRORS
+    return skill_drop(errors[0, both], errors[1, both], codes[both], proof) if both.any() else None

@@ -4,58 +4,44 @@ Strength alone proves little, since honest features can be strong. An error also
 something computed from the target: exactness, the target's own units, or a cut with no margin.
 """
 
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 
 from basefit.audit.columns import Feature, numbers_of, ranks, standardised, twins, unexplained_by_line
-from basefit.audit.context import ASK, AuditContext, as_skill
+from basefit.audit.context import AuditContext, as_skill, likewise
+from basefit.audit.cuts import is_threshold, parts_of
 from basefit.audit.sample import Sample, distinct_rows
-from basefit.audit.skill import dense_at_cut, unexplained_by_cells
-from basefit.audit.strength import Strength, strong_columns
+from basefit.audit.skill import unexplained_by_cells
+from basefit.audit.strength import EXACT, NOISY_LABELS, Strength, strong_columns
 from basefit.findings import Finding, Level
 
-EXACT = 0.001
 NEARLY_EXACT = 0.03
-# What a copy of two even classes leaves when about 3% of its labels are wrong.
-NOISY_LABELS = 0.13
 
 Mark = tuple[Level, str]
 
 
-def errors(context: AuditContext, sample: Sample) -> list[Finding]:
-    return [finding for finding in marked(context, sample) if finding.level == "error"]
-
-
-def warnings(context: AuditContext, sample: Sample) -> list[Finding]:
-    """Asked later, since a column that falls short alone may be part of an exact formula."""
-    return [finding for finding in marked(context, sample) if finding.level == "warning"]
-
-
-def marked(context: AuditContext, sample: Sample) -> list[Finding]:
-    findings = []
-    strong = strong_columns(context, sample)
+def check(context: AuditContext, sample: Sample, level: Level = "error") -> list[Finding]:
+    """One finding for each mark of this level, with all the columns that bear it."""
+    families: dict[str, list[Strength]] = {}
+    strong, dataset = strong_columns(context, sample), context.dataset
     for strength in strong:
         column = strength.column
+        most = EXACT if column.name in dataset.known_ahead else NOISY_LABELS
         # Every level of a category is one more thing that was fitted.
         choices = 1 + (0 if column.ordered else column.levels / 20)
-        if strength.unexplained > NOISY_LABELS or not sample.is_significant(strength.unexplained, choices):
+        if strength.unexplained > most or not sample.is_significant(strength.unexplained, choices):
             continue
-        marks = class_mark if sample.classes else number_mark
-        if mark := missing_mark(sample, column) or marks(sample, strength, strong):
-            level, words = mark
-            message = f"{column.name!r} {words} (skill {as_skill(strength.unexplained)} alone)."
-            if level == "error":
-                findings += context.leak("target_leak", level, [column.name], message)
-            else:
-                findings += context.leak("suspicious_feature", level, [column.name], f"{message} {ASK}")
+        mark = (class_mark if sample.classes else number_mark)(sample, strength, strong)
+        if mark and mark[0] == level and column.name not in dataset.trusted:
+            families.setdefault(mark[1], []).append(strength)
+    findings = []
+    for words, family in families.items():
+        names = [strength.column.name for strength in family]
+        skill = as_skill(family[0].unexplained)
+        message = f"{names[0]!r} {words} (skill {skill} alone).{likewise(names[1:])}"
+        findings += context.leak(names, message, level)
     return findings
-
-
-def missing_mark(sample: Sample, column: Feature) -> Mark | None:
-    if unexplained_by_cells(column.present.astype(int), sample.ranked) < NOISY_LABELS:
-        return "error", f"gives {sample.outcome.column!r} away by being blank or not"
-    return None
 
 
 def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Mark | None:
@@ -67,14 +53,11 @@ def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Ma
         if strength.unexplained < NEARLY_EXACT or (one_to_one and alone):
             return "error", f"is {target!r} in other words"
         return "warning", f"nearly spells out {target!r}"
-    values, y = column.values[column.present], sample.y[column.present]
-    parts = sorted((values[y == label] for label in np.unique(y)), key=np.median)
+    values, parts = column.values[column.present], parts_of(column.values, sample.y)
     if strength.unexplained < 2 * NEARLY_EXACT and copies_labels(parts):
         return "error", f"is {target!r} with a little noise"
     if strength.unexplained > NEARLY_EXACT + 2 / sample.rarest.sum():
         return None
-    if any(len(part) >= 10 and np.mean(part == np.median(part)) > 0.98 for part in parts):
-        return "error", f"takes one value for a whole class of {target!r}"
     if is_threshold(unthinned(sample, column) if len(sample.rare_rows) else parts):
         return "error", f"settles {target!r} by a threshold"
     tight = sum(part.var() * len(part) for part in parts) < 0.01 * values.var() * len(values)
@@ -87,25 +70,13 @@ def unthinned(sample: Sample, column: Feature) -> list[np.ndarray]:
     """Each class's values in all rows: a sample of the common class shows a margin where there is none."""
     rows = sample.head.samples
     kept = distinct_rows(rows)
-    values, y = numbers_of(rows.X[column.raw.name])[kept], rows.y[kept]
-    parts = (values[(y == label) & np.isfinite(values)] for label in np.unique(y))
-    return sorted(filter(len, parts), key=np.median)
+    return parts_of(numbers_of(rows.X[column.raw.name])[kept], rows.y[kept])
 
 
 def copies_labels(parts: list[np.ndarray]) -> bool:
     """Whether the classes centre on consecutive whole numbers from 0 or 1."""
     centres = np.array([np.median(part) for part in parts])
     return len(parts) > 1 and any(np.abs(centres - np.arange(len(parts)) - at).max() < 0.08 for at in (0, 1))
-
-
-def is_threshold(parts: list[np.ndarray]) -> bool:
-    """Whether neighbouring parts meet at cuts with no margin, and next to no row lies on the wrong side."""
-    cuts = []
-    for low, high in pairwise(parts):
-        if np.quantile(low, 0.995) > np.quantile(high, 0.005):
-            return False
-        cuts.append(dense_at_cut(np.r_[low, high], np.arange(len(low) + len(high)) < len(low)))
-    return 2 * sum(cuts) > len(cuts)
 
 
 def number_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Mark | None:

@@ -28,7 +28,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
             message = (
                 f"{amount.name!r} is {sample.outcome.column!r} times a rate that {category.name!r} sets."
             )
-            findings[amount.name] = context.leak("target_leak", "error", [amount.name], message)
+            findings[amount.name] = context.leak([amount.name], message)
     return [finding for found in findings.values() for finding in found]
 
 

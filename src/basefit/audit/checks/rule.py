@@ -6,8 +6,9 @@ import numpy as np
 
 from basefit.audit.columns import Feature, ranks, twins
 from basefit.audit.context import AuditContext, as_skill, quoted
+from basefit.audit.cuts import dense_at_cut
 from basefit.audit.sample import Sample
-from basefit.audit.skill import dense_at_cut, unexplained_by_cells
+from basefit.audit.skill import unexplained_by_cells
 from basefit.audit.strength import unexplained_by_persistence
 from basefit.findings import Finding
 
@@ -42,7 +43,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         message += f" (skill {as_skill(unexplained)})."
         if copies := [column.name for column in same if column not in parts]:
             message += f" The same is in {quoted(copies)}."
-        findings += context.leak("target_leak", "error", names + copies, message)
+        findings += context.leak(names + copies, message)
     return findings
 
 
@@ -109,7 +110,8 @@ def tree(sample: Sample, columns: list[Feature]) -> Rule | None:
         column = columns[nodes.feature[node]]
         rows = paths[:, node] & column.present
         below = paths[rows, nodes.children_left[node]]
-        if not column.discrete and below.any() and not dense_at_cut(column.values[rows], below):
+        values = column.values[rows]
+        if not column.discrete and below.any() and not dense_at_cut(values[below], values[~below]):
             return None
     return parts, unexplained
 

@@ -3,37 +3,40 @@
 import numpy as np
 
 from basefit.audit.columns import Feature, twins
-from basefit.audit.context import ASK, AuditContext, as_skill, quoted
+from basefit.audit.context import AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of, strong_columns
 from basefit.errors import count
 from basefit.findings import Finding
 
 STRONG = 0.25  # the most that a standout leaves unexplained
+STRONG_AMOUNT = 0.1  # one amount often grows with another, as a price does with a size
 LEAD = 3  # the next best column leaves this many times as much
 FEW_ROWS = 50
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
-    trusted = context.dataset.trusted
-    strong = [one for one in strong_columns(context, sample) if one.column.name not in trusted]
+    # What a formula's fix keeps is expected to be strong.
+    passed = {*context.dataset.trusted, *(name for finding in context.drops for name in finding.columns)}
+    strong = [one for one in strong_columns(context, sample) if one.column.name not in passed]
     if not strong:
         return []
     best = strong[0]
     leaders = [one.column for one in strong if one is best or twins(one.column, best.column)]
-    named = context.named()
+    named = context.dropped()
     others = [column for column in sample.skills if column not in leaders and column.name not in named][:3]
     if not others:
         return []
     own, rival = best.unexplained, min(strength_of(sample, column).unexplained for column in others)
     names = [column.name for column in leaders]
     message = f"{quoted(names)} alone has skill {as_skill(own)}; no other column passes {as_skill(rival)}."
-    if own < STRONG and rival > max(LEAD * own, 0.1) and sample.is_significant(own, 1):
-        return context.leak("suspicious_feature", "warning", names, f"{message} {ASK}")
+    most = STRONG if sample.classes or best.column.discrete else STRONG_AMOUNT
+    if own < most and rival > max(LEAD * own, 0.1) and sample.is_significant(own, 1):
+        return context.leak(names, message, "warning")
     rows = sample.target.units
     if rows < FEW_ROWS and own < 0.5 and rival > 1.5 * own and unlikely(sample, best.column):
-        message = f"{quoted(names)} stands out, but {count(rows, 'row')} prove little. {ASK}"
-        return context.leak("suspicious_feature", "info", names, message)
+        message = f"{quoted(names)} stands out, but {count(rows, 'row')} prove little."
+        return context.leak(names, message, "info")
     return []
 
 

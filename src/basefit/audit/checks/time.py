@@ -1,5 +1,6 @@
 """Folds that train on the future: a time that is not declared, or is declared and shuffled."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,7 @@ import pandas as pd
 
 from basefit.audit.columns import correlation, numbers_of, ranks
 from basefit.audit.context import AuditContext, Skipped
-from basefit.audit.names import names_a_time
-from basefit.audit.probe import STANDARD_ERRORS, probe_of, skill_drop
+from basefit.audit.probe import STANDARD_ERRORS, WITH_A_CAUSE, probe_of, skill_drop
 from basefit.audit.sample import Sample
 from basefit.config.words import override
 from basefit.findings import Finding
@@ -18,6 +18,10 @@ FEWEST_TIMES = 8
 FEWEST_ROWS = 100
 MOST_MEASURED = 2
 BLOCKS = 8  # of each val window; rows close in time err together
+TIME = re.compile(
+    r"^(t|ts|time|timestamp|epoch|date|datetime|year|yr|day|week|month|period|step)$|timestamp|日期|时间"
+    r"| (date|ts|at)$|^(time|day|week|month) (index|id|no)$"
+)
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
@@ -51,7 +55,7 @@ def ordered_splitter(context: AuditContext) -> tuple[str, ...]:
 def time_columns(context: AuditContext, sample: Sample) -> dict[str, np.ndarray]:
     """Dates, and numbers named as a time; those that follow the file's order come first."""
     table_rows = sample.head.samples.row[sample.positions]
-    passed = context.named("error") | set(context.dataset.trusted)
+    passed = context.dropped("error") | set(context.dataset.trusted)
     series: dict[str, pd.Series] = {column.name: column.raw for column in sample.columns}
     series |= dict(context.setup.task.spare.loc[table_rows].items())
     found = {}
@@ -69,12 +73,18 @@ def time_columns(context: AuditContext, sample: Sample) -> dict[str, np.ndarray]
     return {name: found[name][1] for name in sorted(found, key=lambda name: -found[name][0])}
 
 
+def names_a_time(name: str) -> bool:
+    """A name only picks what to measure; alone it raises no finding."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return bool(TIME.search(" ".join(re.findall(r"[^\W\d_]+", spaced)).lower()))
+
+
 def skill_lost(context: AuditContext, sample: Sample, times: np.ndarray) -> float | None:
     """Score the same rows twice, with as many train rows: from the past alone, and from any time."""
     known = np.isfinite(times)
     time = np.unique(times[known], return_inverse=True)[1]
     rows = replace(sample.head.samples.take(sample.positions[known]), time=time, group=None)
-    probe = probe_of(sample, rows, context.named("error"))
+    probe = probe_of(sample, rows, context.dropped("error"))
     if probe is None:
         return None
     random = np.random.default_rng(context.setup.config.seed)
@@ -88,8 +98,7 @@ def skill_lost(context: AuditContext, sample: Sample, times: np.ndarray) -> floa
         blocks.append(number * BLOCKS + ((ranks(time[val]) - 1) * BLOCKS // len(val)).astype(int))
     if not mixed:
         return None
-    # Once neighbours in time are surely alike, a drop has its cause, and needs less proof of its own.
-    errors = 1.3 if neighbours_alike(probe.y, time, random) else STANDARD_ERRORS
+    errors = WITH_A_CAUSE if neighbours_alike(probe.y, time, random) else STANDARD_ERRORS
     return skill_drop(np.concatenate(mixed), np.concatenate(ordered), np.concatenate(blocks), errors)
 
 

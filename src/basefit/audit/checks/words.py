@@ -19,7 +19,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         if column.kind == "text":
             text = column.raw.reset_index(drop=True).fillna("").str.slice(0, MOST_CHARACTERS).str.lower()
             if message := (telling_words if sample.classes else stated_number)(sample, column, text):
-                findings += context.leak("target_leak", "error", [column.name], message)
+                findings += context.leak([column.name], message)
     return findings
 
 
