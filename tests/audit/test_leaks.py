@@ -1,16 +1,27 @@
 """Each leak check on a table with the fault planted, and on an honest one that resembles it."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
-from support import CASES, setup_of
+from support import CASES, config_of
 
 from basefit.audit.run import audit, with_fixed_scores
 from basefit.config.words import merge_overrides
 from basefit.evaluation.crossval import cross_validate
+from basefit.pipeline.prepare import prepare
 
 ROWS = 600
+
+
+# Composing a config costs more than auditing a small table.
+composed = cache(config_of)
+
+
+def setup_of(frame, *overrides):
+    return prepare(composed("workers=1", *overrides), frame).setup
 
 
 def raised(frame, *overrides):

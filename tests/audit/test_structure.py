@@ -1,14 +1,17 @@
 """Time, groups, shift and the rows to predict; and that every kind of fix removes its finding."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import CASES, quick, setup_of, table
+from support import CASES, config_of, quick, table
 
 from basefit.audit.run import audit, with_fixed_scores
 from basefit.audit.shift import test_shift as shift_in_test
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
+from basefit.pipeline.prepare import prepare
 
 ROWS = 800
 DATES = pd.date_range("2020-01-01", periods=ROWS).strftime("%Y-%m-%d")
@@ -18,6 +21,14 @@ ICE_CREAM = (
     "target.column=sales",
     "dataset.time=date",
 )
+
+
+# Composing a config costs more than auditing a small table.
+composed = cache(config_of)
+
+
+def setup_of(frame, *overrides):
+    return prepare(composed("workers=1", *overrides), frame).setup
 
 
 def findings(frame, *overrides, new_rows=None):
@@ -122,7 +133,7 @@ def test_a_forecast_of_a_walk_with_honest_copies_raises_nothing():
 
 
 def test_the_fix_of_a_leaking_segment_stops_the_routing_by_it():
-    frame = table(rows=1500).assign(status=lambda rows: rows.y.map({0: "kept", 1: "lost"}))
+    frame = table(rows=600).assign(status=lambda rows: rows.y.map({0: "kept", 1: "lost"}))
     frame.loc[::60, "y"] = 1 - frame.y[::60]
     routed = ("evaluation=standard", "dataset.segment=status", "model.per_segment=true")
     (found,) = [f for f in quick(frame, *routed).result["findings"] if f["level"] == "error"]

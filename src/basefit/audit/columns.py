@@ -91,6 +91,13 @@ def unexplained_by_line(a: np.ndarray, b: np.ndarray) -> float:
     return 1.0 if math.isnan(r) else 1 - r**2
 
 
+def variance_within(values: np.ndarray, codes: np.ndarray) -> float:
+    """The variance among the rows that share a code."""
+    sizes = np.bincount(codes)
+    missed = values - np.bincount(codes, values)[codes] / sizes[codes]
+    return float(missed @ missed / max(len(codes) - np.count_nonzero(sizes), 1))
+
+
 def twins(a: Feature, b: Feature) -> bool:
     """Whether two columns say the same thing in other words or units."""
     if a.discrete and b.discrete:

@@ -69,7 +69,7 @@ class AuditContext:
         carriers: Collection[str] = (),
         check: str = "target_leak",
     ) -> list[Finding]:
-        """A finding on these columns, unless the user vouches for them all. Below an error, it only asks.
+        """A finding on these columns, unless the user vouches for them all. A warning asks.
 
         Its fix leaves out the `carriers`, if those are known and not vouched for, and else every column.
         """

@@ -47,6 +47,7 @@ class Job:
     overrides: tuple[str, ...]
     base: Request = Request(())  # what else it takes to compose the job again
     hydra: HydraSettings = field(default_factory=HydraSettings)
+    dropped_in_files: tuple[str, ...] = ()  # `dataset.drop` before the overrides, which replace the list
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -127,7 +128,8 @@ class _Composer:
             texts = tuple(merge_overrides(texts, pinned(values, final)))
             values, parts = final, final["hydra"]
         base = replace(self.request, overrides=tuple(kept), multirun=False)
-        return Job(_built(values), texts, base, hydra_settings.settings_from(parts, section))
+        launch = hydra_settings.settings_from(parts, section)
+        return Job(_built(values), texts, base, launch, _dropped(composed))
 
     def _product(self, texts: Sequence[str], sweep: bool) -> Iterator[tuple[Setting, ...]]:
         axes, keys = [self._axis(text, sweep) for text in texts], [key_of(text) for text in texts]
@@ -163,6 +165,11 @@ class _Composer:
 def _built(values: dict[str, Any]) -> Config:
     config: Config = build({name: value for name, value in without_target(values).items() if name != "hydra"})
     return config
+
+
+def _dropped(values: dict[str, Any]) -> tuple[str, ...]:
+    names = values["dataset"].get("drop") if isinstance(values.get("dataset"), dict) else None
+    return () if names is None else tuple(map(str, names if isinstance(names, list) else [names]))
 
 
 def _assign(values: dict[str, Any], setting: Setting) -> None:

@@ -2,12 +2,17 @@
 
 import msgspec
 
+from basefit.config.compose import Job
 from basefit.config.validate import plain
+from basefit.config.words import override
+from basefit.data.names import matches
 from basefit.diagnosis.bias_variance import bias_variance
 from basefit.diagnosis.evidence import gather
 from basefit.diagnosis.learning_curve import learning_curve
 from basefit.diagnosis.permutation import permutation_importance
 from basefit.diagnosis.verdict import diagnose
+from basefit.errors import listing
+from basefit.findings import Finding
 from basefit.pipeline.advice import DryRun
 from basefit.pipeline.fit import Fit, References
 from basefit.pipeline.predict import rehearsal_rows
@@ -26,6 +31,20 @@ def add_model_facts(result: RunResult, prepared: Prepared, fit: Fit) -> None:
     if fit.tuned:
         result.tuning, result.scores.val_corrected = fit.tuned.facts, fit.tuned.val_corrected
         result.findings += fit.tuned.findings
+
+
+def add_undropped(result: RunResult, prepared: Prepared, job: Job) -> None:
+    """A config file often drops leaks. An override brings them back, and `quick` has no audit to notice."""
+    dataset, used = prepared.table.config.dataset, prepared.setup.task.schema.used
+    found = (column for name in job.dropped_in_files for column in matches(name, used))
+    back = tuple(dict.fromkeys(name for name in found if name not in (*dataset.drop, *dataset.trusted)))
+    if back:
+        message = (
+            f"Overriding dataset.drop brings back {listing(map(repr, back))}, which the config file drops. "
+            "If you mean to, say so with dataset.trusted."
+        )
+        fix = (override("dataset.drop", [*dataset.drop, *back]),)
+        result.findings += (Finding("drop_overridden", "warning", back, message, fix),)
 
 
 def add_verdict(

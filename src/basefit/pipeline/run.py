@@ -38,6 +38,7 @@ def _flow(
     with log.stage("scores"):
         result = scored_run(record, fit.setup, fit.cv, references["dummy"])
         judge.add_model_facts(result, prepared, fit)
+        judge.add_undropped(result, prepared, job)
         judge.add_verdict(result, prepared, fit, references, dry_run)
     if level != "quick":
         with log.stage("audit"):

@@ -97,6 +97,10 @@ def best_formula(context: AuditContext, sample: Sample, columns: list[Feature]) 
         formula = Formula([columns[index] for index in terms.chosen], terms, product, mean)
         significant = sample.is_significant(terms.unexplained, 2 * len(terms.chosen))
         telling = formula.plain or mean or terms.unexplained < ROUNDED / 10
+        # Beside a strong column that is known beforehand, a close fit is no sign against the weak ones.
+        known = (*context.dataset.trusted, *context.dataset.known_ahead)
+        if not formula.certain and any(sample.skills[c] > 0.9 for c in formula.columns if c.name in known):
+            continue
         if significant and telling and beats_persistence(context, sample, terms.unexplained):
             found.append(formula)
     return min(found, key=lambda formula: (not formula.certain, formula.terms.unexplained), default=None)

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import correlation, numbers_of
+from basefit.audit.columns import correlation, numbers_of, variance_within
 from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.probe import STANDARD_ERRORS, WITH_A_CAUSE, dense, probe_of, skill_drop
 from basefit.audit.sample import MOST_ROWS, Sample, distinct_rows
@@ -106,7 +106,10 @@ def entity_of(
     others = list(islice((c for c in sample.skills if c.name not in passed and c.levels > 1), MOST_COLUMNS))
     values = [np.nan_to_num(dense(numbers_of(rows.X[c.raw.name].take(positions))), nan=-1) for c in others]
     # A copy of the column, such as its square, describes nothing.
-    within = [share_within(own, codes) if not abs(correlation(own, codes)) > 0.999 else 1 for own in values]
+    within = [
+        variance_within(own, codes) / own.var() if abs(correlation(own, codes)) < 0.999 else 1
+        for own in values
+    ]
     traits = sum(share < 0.01 for share in within)
     register = len(sizes) > MANY and sizes.mean() <= FEW_EACH and (traits or not number or is_even(sizes))
     evident = bool(register) or any(is_panel(codes, own) for own in values)
@@ -114,12 +117,6 @@ def entity_of(
     if not evident and not (alike and (traits or not number)):
         return None
     return Entity(name, len(sizes), number, positions, codes, traits, evident, shared)
-
-
-def share_within(values: np.ndarray, codes: np.ndarray) -> float:
-    """The variance among the rows of one entity, over that among all rows."""
-    missed = values - (np.bincount(codes, values) / np.bincount(codes))[codes]
-    return float(missed @ missed / max(len(codes) - codes.max() - 1, 1) / max(values.var(), 1e-12))
 
 
 def is_even(sizes: np.ndarray) -> bool:

@@ -3,9 +3,8 @@
 from itertools import islice, product
 
 import numpy as np
-import pandas as pd
 
-from basefit.audit.columns import Feature
+from basefit.audit.columns import Feature, variance_within
 from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.findings import Finding
@@ -37,13 +36,7 @@ def sets_the_rate(sample: Sample, amount: Feature, category: Feature) -> bool:
     if rows.sum() < max(len(rows) / 2, ROWS_A_LEVEL * category.levels):
         return False
     y, x = np.log(np.abs(sample.y[rows].astype(float))), np.log(np.abs(amount.values[rows]))
-
-    def spread(values: np.ndarray) -> float:
-        """Within the levels, so that a category that fixes the target alone proves nothing here."""
-        return float(
-            np.mean((values - pd.Series(values).groupby(category.cells[rows]).transform("mean")) ** 2)
-        )
-
-    before, after = spread(y), spread(y - x)
+    # Within the levels, so that a category that fixes the target alone proves nothing here.
+    before, after = (variance_within(values, category.cells[rows]) for values in (y, y - x))
     explained = before > 1e-12 and after < ROUNDED * before
     return explained and sample.is_significant(after / before, 2 + category.levels)
