@@ -53,7 +53,7 @@ class AuditContext:
         return {name for found, names in self.drops.items() if level in (None, found.level) for name in names}
 
     def candidates(self, sample: Sample) -> Iterator[Feature]:
-        """The columns that could leak and are not yet dropped, strongest first. Trusted ones are among them."""
+        """The columns that could leak and are not yet dropped, strongest first, trusted or not."""
         dropped = self.dropped()
         for column in sample.skills:
             # A forecast builds every other feature from the past alone.
@@ -69,7 +69,7 @@ class AuditContext:
         carriers: Collection[str] = (),
         check: str = "target_leak",
     ) -> list[Finding]:
-        """A finding on these columns, unless the user vouches for them all. A warning asks.
+        """A finding on these columns, unless the user vouches for them all.
 
         Its fix leaves out the `carriers`, if those are known and not vouched for, and else every column.
         """
