@@ -53,14 +53,17 @@ class Decision:
         return "underfit" if self.reason is Reason.SHORT_OF_GOAL else str(self.reason.value)
 
 
-def decide(evidence: Evidence, limits: Evaluation, is_dummy: bool = False) -> Decision:
+def decide(evidence: Evidence, limits: Evaluation, is_dummy: bool = False, advised: bool = False) -> Decision:
+    """`advised`: a change is known to help, so a lead within the noise need not hold up the verdict."""
     few = too_few(evidence.val_rows, evidence.rare_rows, limits)
     if math.isnan(evidence.dummy) and not few:
         return Decision(Reason.NO_SCALE, ())
     if few or math.isnan(evidence.own.skill.mean):
         return Decision(Reason.FEW_ROWS, ("more_rows",))
     decision = (
-        _by_references(evidence, limits) if evidence.references else _by_gap(evidence, limits, is_dummy)
+        _by_references(evidence, limits, advised)
+        if evidence.references
+        else _by_gap(evidence, limits, is_dummy)
     )
     finds_no_fault = decision.reason in (Reason.GOOD, Reason.NO_SIGNAL, Reason.SHORT_OF_GOAL)
     if finds_no_fault and evidence.val_rows < NO_FAULT_ROWS_FACTOR * limits.min_val_rows:
@@ -72,7 +75,7 @@ def too_few(rows: int, rare_rows: int | None, limits: Evaluation) -> bool:
     return rows < limits.min_val_rows or (rare_rows is not None and 2 * rare_rows < limits.min_val_rows)
 
 
-def _by_references(evidence: Evidence, limits: Evaluation) -> Decision:
+def _by_references(evidence: Evidence, limits: Evaluation, advised: bool) -> Decision:
     if not any(_beats_dummy(standing, limits) for standing in evidence.models.values()):
         return _without_signal(evidence, limits)
     references = evidence.references
@@ -82,10 +85,9 @@ def _by_references(evidence: Evidence, limits: Evaluation) -> Decision:
             return _behind(evidence, name, limits)
     for name in rivals:
         lead = references[name].lead
-        unsure = confidence(lead) < limits.lead_confidence
-        if (unsure and lead.mean >= 2 * limits.margin * evidence.error > 0) or upper_bound(
-            lead, limits.lead_confidence
-        ) > HIDDEN_SKILL:
+        large = lead.mean >= 2 * limits.margin * evidence.error > 0
+        unsettled = large and not advised and confidence(lead) < limits.lead_confidence
+        if unsettled or upper_bound(lead, limits.lead_confidence) > HIDDEN_SKILL:
             return Decision(Reason.UNSURE_LEAD, ("more_rows",), name)
     return _level(evidence, limits, rivals[0])
 

@@ -64,7 +64,9 @@ def diagnose(
         for attempt, found in suggestions(setup, cv, references["dummy"], evidence, decision, tried)
         if accepts(found.overrides)
     ]
-    decision, rows_gain = _agreeing(decision, helpful, evidence, limits), None
+    if helpful:
+        decision = _agreeing(decide(evidence, limits, advised=True), helpful, evidence, limits)
+    rows_gain = None
     if (
         decision.reason is Reason.GOOD
         and tried
