@@ -11,7 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
-from basefit.config.options import GROUPS
+from basefit.config.options import GROUPS, option_files
 from basefit.config.schema import LITERAL_KINDS, MOST_JOBS
 from basefit.config.validate import COLUMN_KEYS, KEYS, unknown_key
 from basefit.config.words import parse_words, spell, split_outside_brackets
@@ -167,7 +167,12 @@ def _unquoted(value: Any) -> Any:
 def _option(left: str, group: str, word: str, options: Callable[[str], list[str]]) -> Setting:
     option = str(parse_words(word, nested=False))
     folder, slash, last = option.rpartition("/")
-    if "${" not in option and last not in options(f"{group}{slash}{folder}"):
+    # Hydra's own listing composes the root config, so it is asked only about what the usual folders lack.
+    if (
+        "${" not in option
+        and option not in option_files(group)
+        and last not in options(f"{group}{slash}{folder}")
+    ):
         known = [f"{folder}{slash}{name}" for name in options(f"{group}{slash}{folder}")] or options(group)
         meant = {"target": "target.column", "dataset": "dataset.path"}.get(group)
         other = f" For a {'file' if group == 'dataset' else 'column'}, write {meant}={option}"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -124,14 +125,16 @@ def possible_orders(days: pd.Series) -> list[str]:
 
 def _days(texts: pd.Series, style: DateStyle) -> pd.Series:
     days = _parse(texts, style.date_format) if style.date_format else pd.Series(pd.NaT, texts.index, "M8[us]")
+    spelling = replace(style, first_year=None)  # the century is set later, and would only crowd the cache
     known = pd.DataFrame(
-        [_for_pandas(text, style) for text in texts.tolist()], texts.index, ["text", "format"]
+        [_for_pandas(text, spelling) for text in texts.tolist()], texts.index, ["text", "format"]
     )
     for date_format, own in known.groupby("format")["text"]:
         days = days.fillna(_parse(own, date_format))
     return days
 
 
+@lru_cache(maxsize=2**15)
 def _for_pandas(day: str, style: DateStyle) -> tuple[str, str | None]:
     """A day in a spelling that pandas reads in one way only, and that format. None if it is no day."""
     # ISO stays readable under any format: spreadsheets and Parquet hand their dates over that way.
@@ -143,7 +146,7 @@ def _for_pandas(day: str, style: DateStyle) -> tuple[str, str | None]:
         # As a number, October in 2023.10 has lost its zero.
         day = day + "0" if style.period == "month" and day.endswith(".1") else day
         day = re.sub(YEAR_AND_PERIOD, PERIODS[style.period], day).replace("Q0", "Q")
-    for pattern, replacement in REWRITES:
+    for pattern, replacement in () if re.match(YEAR_LAST, day) else REWRITES:
         day = re.sub(pattern, replacement, day)
     if style.order in ORDERS and re.match(YEAR_LAST, day) and not re.fullmatch(VERSION, day):
         day = re.sub(YEAR_LAST, ORDERS[style.order] + r"\4", day)
