@@ -43,7 +43,7 @@ MODELS = {
     "lightgbm": ["model.params.n_estimators=8"],
     "xgboost": ["model.params.n_estimators=8"],
     "catboost": ["model.params.iterations=8", "model.params.depth=3"],
-    "blend": [f"model.members.{name}.params.n_estimators=4" for name in ("lightgbm", "extra_trees")],
+    "blend": ["model.members.lightgbm.params.n_estimators=4"],
     "custom": ["model.estimator=sklearn.svm.{svm}"],
 }
 SPLITTERS = ("auto", "holdout", "kfold", "repeated_kfold", "shuffle", "time_series", "predefined")

@@ -1,21 +1,39 @@
 # Several unlike models, weighted on out-of-fold predictions: the strongest baseline, and the slowest.
 name: blend
 early_stopping: inner
-members:  # model.members.NAME=null takes one out
-  lightgbm:
+members:  # model.members.NAME=null takes one out; min_rows and max_rows say which tables it joins
+  lightgbm:  # small leaves, for the sharp edges that the smooth members miss
     classifier: lightgbm.LGBMClassifier
     regressor: lightgbm.LGBMRegressor
     preprocessing: native
-    params: {n_estimators: 1000, learning_rate: 0.07, subsample: 0.75, colsample_bytree: 0.6}
+    params:
+      n_estimators: 1000
+      learning_rate: 0.15
+      subsample: 0.75
+      colsample_bytree: 0.7
+      num_leaves: 20
+      min_child_samples: 3
   linear:
     classifier: sklearn.linear_model.LogisticRegression
     regressor: sklearn.linear_model.Ridge
     preprocessing: robust
     pick_penalty: true
-    classifier_params: {max_iter: 200}
+    classifier_params: {max_iter: 200, tol: 0.0005}
+  gaussian_process:
+    classifier: basefit.models.gaussian_process.GPClassifier
+    regressor: basefit.models.gaussian_process.GPRegressor
+    preprocessing: robust
+    max_rows: 100000
   extra_trees:
     classifier: sklearn.ensemble.ExtraTreesClassifier
     regressor: sklearn.ensemble.ExtraTreesRegressor
     preprocessing: trees
+    min_rows: 1000
     tree_rows: 24000
-    params: {n_estimators: 60, min_samples_leaf: 2, max_features: 0.5}
+    params: {n_estimators: 24, min_samples_leaf: 1, max_features: 0.5}
+  slow_lightgbm:  # as model=lightgbm, whose small steps pay on large tables
+    classifier: lightgbm.LGBMClassifier
+    regressor: lightgbm.LGBMRegressor
+    preprocessing: native
+    min_rows: 10000
+    params: {n_estimators: 1000, learning_rate: 0.07, subsample: 0.75, colsample_bytree: 0.6}

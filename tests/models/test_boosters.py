@@ -62,7 +62,7 @@ def test_the_blend_leans_on_the_member_that_suits_and_does_not_extrapolate():
     frame = table("regression", 600, noise=0.2)
     run = quick(frame, "model=blend", "splitter.folds=3")
     weights = run.result["model_details"]["blend_weights"]
-    assert max(weights, key=weights.get) == "linear"
+    assert weights["linear"] + weights["gaussian_process"] > 0.9  # both hold a line
     assert run.predict(frame[:1].assign(a=1e6))[0] < 2 * frame.y.max()
 
 

@@ -18,7 +18,7 @@ FEW_ROUNDS = {
     "catboost": "model.params.iterations=30",
     "random_forest": "model.params.n_estimators=10",
     "extra_trees": "model.params.n_estimators=10",
-    "blend": "model.members.extra_trees.params.n_estimators=10",
+    "blend": "model.members.lightgbm.params.n_estimators=20",
 }
 
 

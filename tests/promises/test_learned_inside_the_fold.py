@@ -29,6 +29,9 @@ MODELS = {
     "early stopping": BOOSTER,
     "penalty": Model(preprocessing="scaled", pick_penalty=True, **LINEAR),
     "blend": Model(members={"linear": LINEAR, "tree": {"classifier": TREE, "params": {"max_depth": 2}}}),
+    "gaussian process": Model(
+        preprocessing="robust", classifier="basefit.models.gaussian_process.GPClassifier"
+    ),
     "dummy": model_option("dummy"),
 }
 
@@ -90,7 +93,8 @@ def test_a_folds_weights_and_threshold_are_picked_without_its_val_targets(monkey
     cv = cross_validate(setup, MODELS["blend"], train=False, keep_models=True)
     for fold, rows, choice, result in zip(setup.folds, picked_on, choices, cv.folds, strict=False):
         assert len(rows) and set(rows) <= set(fold.train)
-        assert (result.models[0].weights, result.val[0].threshold) == (choice.weights, choice.threshold)
+        assert [w for w in result.models[0].weights if w] == [w for w in choice.weights if w]
+        assert result.val[0].threshold == choice.threshold
 
 
 def test_a_time_ordered_fold_owes_nothing_to_later_targets():
@@ -103,7 +107,9 @@ def test_a_time_ordered_fold_owes_nothing_to_later_targets():
 
 @pytest.mark.parametrize("name", ["trees", "early stopping", "blend"])
 def test_workers_change_no_prediction(name):
-    setup = messy("splitter=kfold")
+    setup = (
+        messy("splitter=repeated_kfold", "splitter.repeats=2") if name == "blend" else messy("splitter=kfold")
+    )
     fits = [cross_validate(replace(setup, workers=n), MODELS[name], keep_models=True) for n in (1, 3)]
     for one, three in zip(fits[0].folds, fits[1].folds, strict=True):
         assert np.array_equal(one.val[0].values, three.val[0].values)

@@ -23,6 +23,10 @@ from basefit.models.scales import Anchored
 from basefit.runs import model_file
 from basefit.runs.model_file import CLASSES, Unloadable, load_models, save_models
 
+GAUSSIAN_PROCESS = (
+    "n_steps batch_rows landmarks random_state mean_ unit_ feature_importances_ columns_ centre_ scales_ "
+    "landmarks_ dual_"
+)
 # Each tag's attributes as they were first stored. Never edit a line: bring a migration.
 FIRST_STORED = {
     "outcome": "column kind classes positive transform",
@@ -35,6 +39,8 @@ FIRST_STORED = {
     "anchored": "inner column relative",
     "single": "outcome preprocessor learner present",
     "learner": "estimator classes spread facts",
+    "gp_classifier": f"{GAUSSIAN_PROCESS} classes_ link_",
+    "gp_regressor": GAUSSIAN_PROCESS,
     "bounded": "inner low high smearing",
     "knn_classifier": "row_weights_ codes_",
     "knn_regressor": "row_weights_ targets_",

@@ -43,14 +43,19 @@ def joined(parts: Sequence[MemberPredictions]) -> MemberPredictions:
 
 
 def choose(
-    evidence: MemberPredictions | None, members: int, rule: ThresholdRule, absolute_error: bool, weighs: bool
+    evidence: MemberPredictions | None,
+    members: int,
+    rule: ThresholdRule,
+    absolute_error: bool,
+    weighs: bool,
+    least: float = 0.0,
 ) -> Choice:
-    """The weights, and then the cut for the blend that they give."""
+    """The weights, and then the cut for the blend that they give. A weight under `least` becomes 0."""
     if evidence is None or not len(evidence.truth.y):
         return Choice(equal_weights(members), rule.pick(None))
     truth = evidence.truth
     weights = (
-        blend_weights(evidence.members, truth.y, truth.weight, absolute_error)
+        blend_weights(evidence.members, truth.y, truth.weight, absolute_error, least)
         if weighs
         else equal_weights(members)
     )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,15 @@ from basefit.models.checks import check_model
 from basefit.models.fit import fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
 from basefit.models.request import FitRequest
-from basefit.models.spec import members_of, stops_on_val
+from basefit.models.spec import for_rows, members_of, stops_on_val, with_members
 from basefit.splitting.fold import Fold
 
 # Below this many rows, a second thread inside one model costs more than it gives.
 THREADED_ROWS = 100_000
+# A member with less weight than this is not worth fitting again in the later repeats.
+LEAST_WEIGHT = 0.15
+# The numbers of a fold and of a head.
+Job = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -86,8 +91,9 @@ def cross_validate(
     stage: str = "folds",
 ) -> CrossValidation:
     """Fits every head on every fold. The numbers do not depend on `setup.workers`."""
-    model, heads, folds = model or setup.config.model, setup.task.heads, setup.folds
-    check_setup(setup, model)
+    asked, heads, folds = model or setup.config.model, setup.task.heads, setup.folds
+    check_setup(setup, asked)
+    model = for_rows(asked, max(len(head.samples) for head in heads))
     names = list(members_of(model))
     rule = threshold_rule(setup.config.evaluation, heads[0].outcome)
     weighs = len(names) > 1 and not model.average_with
@@ -95,29 +101,48 @@ def cross_validate(
     inner = _needs_inner_split(setup) if chooses else [False] * len(folds)
     threads = setup.workers // (len(folds) * len(heads) or 1)
     fit = partial(_fit_head, setup, model, threads=threads, train=train, keep=keep_models)
-    jobs = [partial(fit, head, fold, inner=inner[i]) for head in heads for i, fold in enumerate(folds)]
-    flat = run_all(jobs, setup.workers, lambda done: setup.progress(stage, done, len(jobs)))
-    by_head = [flat[index * len(folds) : (index + 1) * len(folds)] for index in range(len(heads))]
+    # The first repeat finds a blend's weights, so the later ones need fit only the members that earn some.
+    first = sum(fold.repeat == folds[0].repeat for fold in folds) if weighs and not any(inner) else len(folds)
+    fits: dict[Job, _HeadFit] = {}
 
-    def pick(evidence: MemberPredictions | None) -> Choice:
-        return choose(evidence, len(names), rule, setup.metric.absolute_error, weighs)
+    def fit_all(jobs: dict[Job, Sequence[str]]) -> None:
+        calls = [partial(fit, heads[h], folds[i], only, inner=inner[i]) for (i, h), only in jobs.items()]
+        total = len(folds) * len(heads)
+        done = run_all(calls, setup.workers, lambda count: setup.progress(stage, len(fits) + count, total))
+        fits.update(zip(jobs, done, strict=True))
 
-    results = []
-    for index in range(len(folds)):
-        evidence = [_evidence(fits, folds, index, inner[index]) if chooses else None for fits in by_head]
-        results.append(_fold_result([fits[index] for fits in by_head], [pick(each) for each in evidence]))
-    overall = [pick(joined([each.val for each in fits]) if chooses else None) for fits in by_head]
-    weights = tuple(choice.weights for choice in overall)
-    facts = model_notes.gather(pair for each in flat for pair in each.facts)
+    def pick(evidence: MemberPredictions | None, least: float = 0.0) -> Choice:
+        return choose(evidence, len(names), rule, setup.metric.absolute_error, weighs, least)
+
+    fit_all({(i, h): names for h in range(len(heads)) for i in range(first)})
+    by_head = [[fits[i, h] for i in range(first)] for h in range(len(heads))]
+    out_of_fold = [joined([each.val for each in own]) if chooses else None for own in by_head]
+    choices, later = {}, {}
+    for i, h in product(range(len(folds)), range(len(heads))):
+        if i < first:
+            choices[i, h] = pick(_evidence(by_head[h], folds, i, inner[i]) if chooses else None)
+        elif evidence := out_of_fold[h]:
+            choice = pick(evidence.without(folds[i].val), LEAST_WEIGHT)
+            later[i, h] = list(compress(names, choice.weights))
+            choices[i, h] = replace(choice, weights=tuple(filter(None, choice.weights)))
+    if later:
+        fit_all(dict(later))
+    results = [
+        _fold_result([(fits[i, h], choices[i, h]) for h in range(len(heads))], len(names) > 1)
+        for i in range(len(folds))
+    ]
+    weights = tuple(pick(evidence).weights for evidence in out_of_fold)
+    facts = model_notes.gather(pair for each in fits.values() for pair in each.facts)
     details = model_notes.details_of(facts)
     if model.members:
-        details["blend_weights"] = dict(zip(names, np.mean(weights, axis=0).tolist(), strict=True))
+        shares = dict(zip(names, np.mean(weights, axis=0).tolist(), strict=True))
+        details["blend_weights"] = dict.fromkeys(members_of(asked), 0.0) | shares
     return CrossValidation(
         tuple(results),
         _final_thresholds(results, rule),
         details,
         model_notes.notes_of(model, facts),
-        model_notes.findings_of(model, heads[0].outcome, facts)
+        model_notes.findings_of(asked, model, heads[0].outcome, facts)
         + model_notes.unscored_outputs(setup.metric, [result.val for result in results]),
         model,
         weights,
@@ -141,9 +166,16 @@ def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
         cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
     by_head = zip(*(fold.models for fold in cv.folds), strict=True)
     return tuple(
-        Average.of([Average(each.members, weights) if len(weights) > 1 else each for each in models])
+        Average.of([_reweighed(each, weights) for each in models])
         for models, weights in zip(by_head, cv.weights, strict=True)
     )
+
+
+def _reweighed(model: Fitted, weights: tuple[float, ...]) -> Fitted:
+    """A fold that fitted only some of a blend's members keeps its own weights."""
+    if isinstance(model, Average) and len(model.members) == len(weights) > 1:
+        return replace(model, weights=weights)
+    return model
 
 
 def _needs_inner_split(setup: Setup) -> list[bool]:
@@ -160,11 +192,20 @@ def _request(setup: Setup, model: Model, head: Head, train: Samples, threads: in
 
 
 def _fit_head(
-    setup: Setup, model: Model, head: Head, fold: Fold, *, inner: bool, threads: int, train: bool, keep: bool
+    setup: Setup,
+    model: Model,
+    head: Head,
+    fold: Fold,
+    names: Sequence[str],
+    *,
+    inner: bool,
+    threads: int,
+    train: bool,
+    keep: bool,
 ) -> _HeadFit:
     start = time.perf_counter()
     val = head.samples.at(fold.val)
-    request = _request(setup, model, head, head.samples.at(fold.train), threads)
+    request = _request(setup, with_members(model, names), head, head.samples.at(fold.train), threads)
     if stops_on_val(model):
         request = replace(request, val=val)
     members = fit_members(request)
@@ -172,7 +213,7 @@ def _fit_head(
 
     def predicted(samples: Samples) -> MemberPredictions:
         values = [member.predict(samples.inputs) for member in members]
-        decision = own_decision(members[0], samples.inputs) if len(members) == 1 else None
+        decision = own_decision(members[0], samples.inputs) if len(members_of(model)) == 1 else None
         return _member_predictions(head.outcome, samples, values, decision)
 
     facts = [pair for member in members for pair in member.facts()]
@@ -213,13 +254,13 @@ def _weighed(members: tuple[Fitted, ...], weights: tuple[float, ...]) -> Fitted:
     return members[0] if len(members) == 1 else Average(members, weights)
 
 
-def _fold_result(fits: Sequence[_HeadFit], choices: Sequence[Choice]) -> FoldResult:
-    pairs = list(zip(fits, choices, strict=True))
+def _fold_result(pairs: Sequence[tuple[_HeadFit, Choice]], blended: bool) -> FoldResult:
+    kept = [(fit.members, choice.weights) for fit, choice in pairs if fit.members]
     return FoldResult(
         tuple(fit.train.mixed(choice.weights, choice.threshold) for fit, choice in pairs if fit.train),
         tuple(fit.val.mixed(choice.weights, choice.threshold) for fit, choice in pairs),
-        tuple(_weighed(fit.members, choice.weights) for fit, choice in pairs if fit.members),
-        sum(fit.seconds for fit in fits),
+        tuple(Average(members, weights) if blended else members[0] for members, weights in kept),
+        sum(fit.seconds for fit, _ in pairs),
     )
 
 

@@ -12,7 +12,7 @@ from basefit.errors import count, listing
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.findings import Finding
-from basefit.models.ignored import ignored_settings
+from basefit.models.ignored import ignored_settings, settings_of_absent
 from basefit.models.spec import stops_on_val
 
 Facts = dict[str, list[Any]]
@@ -65,8 +65,9 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def findings_of(model: Model, outcome: Outcome, facts: Facts) -> tuple[Finding, ...]:
-    ignored = ignored_settings(model, outcome)
+def findings_of(asked: Model, model: Model, outcome: Outcome, facts: Facts) -> tuple[Finding, ...]:
+    """`model` is what was fitted: `asked`, less any members that sat out."""
+    ignored = ignored_settings(model, outcome) + settings_of_absent(asked, model)
     if not any(facts.get("seeds_matter", [True])):
         ignored.append(("seeds", model.seeds, "every seed gives the same model"))
     findings = [

@@ -18,7 +18,7 @@ from basefit.models.spec import estimator_path, import_estimator, parameters
 # Their `predict` is known to give the likeliest class, so it need not be called.
 LIKELIEST_CLASS = (
     *("LogisticRegression", "DecisionTreeClassifier", "RandomForestClassifier"),
-    *("ExtraTreesClassifier", "NeighboursClassifier"),
+    *("ExtraTreesClassifier", "NeighboursClassifier", "GPClassifier"),
 )
 
 

@@ -13,6 +13,7 @@ from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.models.ignored_params import why_ignored
 from basefit.models.spec import (
+    ROW_LIMITS,
     booster_of,
     booster_parameters,
     estimator_path,
@@ -39,6 +40,26 @@ def ignored_settings(spec: Model, outcome: Outcome) -> list[Ignored]:
         other = "regressor" if outcome.has_classes else "classifier"
         found = [entry for entry in found if other not in entry[0]]
     return [entry for entry in found if not _in_its_file(spec, *entry[:2])]
+
+
+def settings_of_absent(spec: Model, fitted: Model) -> list[Ignored]:
+    """What the user set for the members that sit out on a table of this size."""
+    found = []
+    for name in [name for name in members_of(spec) if name not in members_of(fitted)]:
+        keys = spec.members[name]
+        limits = " and ".join(f"model.members.{name}.{key}=null" for key in ROW_LIMITS if keys.get(key))
+        reason = f"{name} sits out on a table of this size, unless you set {limits}"
+        settings = _leaves(f"members.{name}", {k: v for k, v in keys.items() if k not in ROW_LIMITS})
+        found += [(key, value, reason) for key, value in settings if not _in_its_file(spec, key, value)]
+    return found
+
+
+def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _leaves(f"{key}.{name}", inner)
+    else:
+        yield key, value
 
 
 def _of_model(spec: Model, outcome: Outcome) -> Iterator[Ignored]:

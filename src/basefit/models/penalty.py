@@ -1,15 +1,19 @@
 """A linear model whose penalty, and the scale of a skewed target, are picked inside the train rows."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.utils.class_weight import compute_sample_weight
 
 from basefit.models.estimators import Learner, build_estimator, fit_estimator
 from basefit.models.labels import weights_by_code
 from basefit.models.request import FitRequest
 from basefit.splitting.inner import inner_folds
+from basefit.splitting.ordered import Parts
 
 # From the strongest penalty to the weakest.
 PENALTIES = {"C": (0.03, 0.2, 1.5, 10.0, 80.0), "alpha": (1000.0, 100.0, 10.0, 1.0, 0.1)}
@@ -45,41 +49,78 @@ def fit_with_picked_penalty(
     request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray
 ) -> Learner | Bounded:
     name = "C" if request.classes else "alpha"
-    skewed = not request.classes and y.min() > 0 and np.mean((y - y.mean()) ** 3) > SKEWED * y.std() ** 3
     penalties = (request.spec.params[name],) if name in request.spec.params else PENALTIES[name]
-    folds = _folds(request, y)
+    unfitted, folds = build_estimator(request, present), _folds(request, y)
+    penalty, logged = penalties[len(penalties) // 2], False
+    trial = _Trial(unfitted.estimator, X, request.train.weight, _loss_weight(request, y), folds)
+    # The final fit checks the parameters and the matrix, which would cost a trial more than its sums.
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        if folds and request.classes:
+            penalty = trial.logistic(unfitted.labels[y], penalties)
+        elif folds:
+            penalty, logged = trial.ridge(y, penalties)
+    setattr(unfitted.estimator, name, penalty)
+    learner = fit_estimator(unfitted, request, X, np.log(y) if logged else y)
+    if request.classes:
+        return learner
+    smearing = float(y.sum() / np.exp(learner.predict(X)).sum()) if logged else None
+    return Bounded(learner, float(y.min()), float(y.max()), smearing)
 
-    def fit(rows: np.ndarray | None, penalty: float, logged: bool) -> Learner | Bounded:
-        own = replace(request, spec=replace(request.spec, params=request.spec.params | {name: penalty}))
-        if rows is None:
-            return _fit(own, X, y, present, logged)
-        return _fit(replace(own, train=request.train.take(rows)), X[rows], y[rows], present, logged)
 
-    def loss(penalty: float, logged: bool) -> float:
-        return sum(
-            _loss(request, fit(rows, penalty, logged).predict(X[held]), y, held) for rows, held in folds
-        )
+@dataclass(frozen=True)
+class _Trial:
+    """Finds the setting with the least loss on the held rows of the folds."""
 
-    if not folds:
-        return fit(None, penalties[len(penalties) // 2], False)
-    tried: dict[tuple[float, bool], float] = {}
-    for logged in (False, True)[: 1 + skewed]:
-        previous = np.inf
+    estimator: Any
+    X: Any
+    weight: np.ndarray | None
+    loss_weight: np.ndarray
+    folds: list[Parts]
+
+    def _fit(self, estimator: Any, y: np.ndarray, rows: np.ndarray, **params: Any) -> Any:
+        vars(estimator).update(params)
+        return estimator.fit(self.X[rows], y[rows], None if self.weight is None else self.weight[rows])
+
+    def logistic(self, labels: np.ndarray, penalties: Sequence[float]) -> float:
+        """Each fit starts from the one before."""
+        estimators, best, least = [copy(self.estimator) for _ in self.folds], penalties[0], np.inf
         for penalty in penalties:
-            tried[penalty, logged] = loss(penalty, logged)
-            if tried[penalty, logged] > previous:  # past the lowest point, and weak penalties are slow
+            loss = 0.0
+            for estimator, (rows, held) in zip(estimators, self.folds, strict=True):
+                self._fit(estimator, labels, rows, C=penalty, warm_start=True)
+                own = estimator.predict_proba(self.X[held])[labels[held, None] == estimator.classes_]
+                loss -= self.loss_weight[held] @ np.log(np.maximum(own, 1e-9))
+            if loss >= least:  # past the lowest point, and weak penalties are slow
                 break
-            previous = tried[penalty, logged]
-    return fit(None, *min(tried, key=tried.__getitem__))
+            best, least = penalty, loss
+        return best
+
+    def ridge(self, y: np.ndarray, penalties: Sequence[float]) -> tuple[float, bool]:
+        """Also whether to take logarithms. A ridge fits all settings at once, as the columns of a target."""
+        skewed = y.min() > 0 and np.mean((y - y.mean()) ** 3) > SKEWED * y.std() ** 3
+        settings = [(penalty, logged) for logged in (False, True)[: 1 + skewed] for penalty in penalties]
+        alpha, logged = map(np.array, zip(*settings, strict=True))
+        targets, loss = np.column_stack([np.log(y) if log else y for log in logged]), np.zeros(len(settings))
+        for rows, held in self.folds:
+            fitted, own = self._fit(copy(self.estimator), targets, rows, alpha=alpha), y[rows]
+            values = fitted.predict(self.X[np.r_[rows, held]]).reshape(-1, len(settings))
+            if skewed:
+                smearing = own.sum() / np.exp(values[: len(rows), logged]).sum(axis=0)
+                values[:, logged] = np.exp(np.minimum(values[:, logged], np.log(own.max()))) * smearing
+            missed = np.clip(values[len(rows) :], own.min(), own.max()) - y[held, None]
+            loss += self.loss_weight[held] @ missed**2
+        return settings[loss.argmin()]
 
 
-def _folds(request: FitRequest, y: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _folds(request: FitRequest, y: np.ndarray) -> list[Parts]:
     """Positions to fit on and to hold out, where the former have every class."""
     train, random = request.train, np.random.default_rng(request.seed)
     made = inner_folds(train, 4, request.seed, classes=request.classes, gap=request.gap)
+    # A logistic fit costs several times a ridge's.
+    used = 1 if len(train) >= ONE_FOLD_ROWS else 2 if request.classes else len(made)
     folds = [
         (np.sort(random.permutation(train.positions(fold.train))[:MOST_ROWS]), train.positions(fold.val))
-        for fold in made[-1 if len(train) >= ONE_FOLD_ROWS else 0 :]
+        for fold in made[-used:]
     ]
     weight = np.ones(len(y)) if train.weight is None else train.weight
     return [
@@ -89,21 +130,10 @@ def _folds(request: FitRequest, y: np.ndarray) -> list[tuple[np.ndarray, np.ndar
     ]
 
 
-def _fit(request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray, logged: bool) -> Learner | Bounded:
-    learner = fit_estimator(build_estimator(request, present), request, X, np.log(y) if logged else y)
-    if request.classes:
-        return learner
-    smearing = float(y.sum() / np.exp(learner.predict(X)).sum()) if logged else None
-    return Bounded(learner, float(y.min()), float(y.max()), smearing)
-
-
-def _loss(request: FitRequest, values: np.ndarray, y: np.ndarray, held: np.ndarray) -> float:
-    if request.classes:
-        losses = -np.log(np.maximum(values[np.arange(len(held)), y[held]], 1e-9))
-    else:
-        losses = (values - y[held]) ** 2
+def _loss_weight(request: FitRequest, y: np.ndarray) -> np.ndarray:
+    weight = np.ones(len(y)) if request.train.weight is None else request.train.weight
     if class_weight := request.spec.params.get("class_weight"):  # the pick must want what the fit wants
         if isinstance(class_weight, dict):
             class_weight = weights_by_code(class_weight, request.outcome, np.unique(request.train.y))
-        losses = losses * compute_sample_weight(class_weight, y)[held]
-    return float(losses.sum() if request.train.weight is None else losses @ request.train.weight[held])
+        return weight * compute_sample_weight(class_weight, y)
+    return weight

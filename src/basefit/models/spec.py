@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Collection
 from dataclasses import fields, replace
 from typing import Any
 
@@ -16,6 +17,8 @@ BOOSTERS = {
     for library, prefix in (("lightgbm", "LGBM"), ("xgboost", "XGB"), ("catboost", "CatBoost"))
     for kind in ("Classifier", "Regressor")
 }
+# Keys of a blend's member alone: the sizes of table that it joins.
+ROW_LIMITS = ("min_rows", "max_rows")
 
 
 def estimator_path(spec: Model, outcome: Outcome) -> str | None:
@@ -95,12 +98,27 @@ def members_of(spec: Model) -> dict[str, Model]:
     return members
 
 
+def with_members(blend: Model, names: Collection[str]) -> Model:
+    return replace(blend, members={name: keys for name, keys in blend.members.items() if name in names})
+
+
+def for_rows(spec: Model, rows: int) -> Model:
+    """Without the members that a table of this size is not for, unless that leaves none."""
+    suited = [
+        name
+        for name, keys in spec.members.items()
+        if keys is not None and (keys.get("min_rows") or 0) <= rows <= (keys.get("max_rows") or rows)
+    ]
+    return with_members(spec, suited) if suited else spec
+
+
 def stops_on_val(spec: Model) -> bool:
     return any(member.early_stopping == "val" for member in members_of(spec).values())
 
 
 def _member(blend: Model, name: str, keys: Any) -> Model:
     known = [entry.name for entry in fields(Model) if entry.name not in ("members", "average_with", "space")]
+    known += ROW_LIMITS
     if not isinstance(keys, dict):
         raise BasefitError(
             f"model.members.{name}={keys!r} is no model. Give a mapping of {', '.join(known)}."
@@ -108,6 +126,12 @@ def _member(blend: Model, name: str, keys: Any) -> Model:
     for key in keys:
         if key not in known:
             raise BasefitError(f"model.members.{name}.{key} is not a key of a model. {suggest(key, known)}")
+        if key in ROW_LIMITS and keys[key] is not None and (type(keys[key]) is not int or keys[key] < 1):
+            raise BasefitError(
+                f"model.members.{name}.{key}={keys[key]!r} is no number of rows. "
+                "Give a whole number from 1 up, or null for no limit."
+            )
+    keys = {key: value for key, value in keys.items() if key not in ROW_LIMITS}
     member = Model(**{"name": name, "seeds": blend.seeds, "per_segment": blend.per_segment, **keys})
     boosts = any(path in BOOSTERS for path in (member.estimator, member.classifier, member.regressor))
     if boosts and "early_stopping" not in keys:

@@ -31,6 +31,8 @@ CLASSES = {
     "bounded": "models.penalty.Bounded",
     "knn_classifier": "models.neighbours.NeighboursClassifier",
     "knn_regressor": "models.neighbours.NeighboursRegressor",
+    "gp_classifier": "models.gaussian_process.GPClassifier",
+    "gp_regressor": "models.gaussian_process.GPRegressor",
     "boosted": "models.boosters.training.Boosted",
     "lightgbm_trees": "models.boosters.lightgbm.LightGBMTrees",
     "xgboost_trees": "models.boosters.xgboost.XGBoostTrees",

@@ -81,7 +81,9 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         return Codes(name, levels) if self.style == "native" else OneHot(name, levels)
 
     def _numbers(self, X: pd.DataFrame) -> np.ndarray:
-        numbers = X[self.numeric_].to_numpy(float)
+        # By position: pandas is slow to look up a list of names, and every member of every fold comes here.
+        place = {name: index for index, name in enumerate(X.columns.tolist())}
+        numbers = X.take([place[name] for name in self.numeric_], axis=1).to_numpy(float)
         dates = [encoder.transform(X[name]) for name, encoder in self.dates_.items()]
         return np.hstack([numbers, *dates]) if dates else numbers
 
