@@ -19,6 +19,7 @@ from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.metrics import find_metric
 from basefit.models.fit import fit_members
+from basefit.models.fitted import Average
 from basefit.models.request import FitRequest
 
 FRESH_ROWS = 10_000
@@ -107,7 +108,7 @@ def scores_of(table, overrides, setup):
     """The train and fresh scores of one fit to the whole table."""
     head, spec = setup.task.heads[0], with_model(setup, *overrides).config.model
     absolute_error = find_metric(table.metric, head.outcome).absolute_error
-    (model,) = fit_members(FitRequest(spec, head.outcome, head.samples, 0, absolute_error))
+    model = Average.of(fit_members(FitRequest(spec, head.outcome, head.samples, 0, absolute_error)))
     return [setup.metric.score(predictions_on(setup, model, table.frame(fresh))) for fresh in (False, True)]
 
 
