@@ -7,7 +7,7 @@ from sklearn.metrics import root_mean_squared_error
 from support import quick, saved
 
 from basefit import BasefitError
-from basefit.diagnosis import attempts
+from basefit.diagnosis import attempts, suggestions
 
 STANDARD = ("evaluation=standard", "splitter.folds=3")
 
@@ -103,3 +103,26 @@ def test_a_large_table_gets_only_what_costs_no_fit_and_the_rest_is_marked_untrie
         "run", f"dataset.path={saved(table(total))}", "target.column=y", "model=linear", "splitter=kfold"
     ).text
     assert "Nothing tried helps: lightgbm, an average." in shown and "Untried: evaluation=thorough" in shown
+
+
+def test_a_bad_fixed_threshold_is_not_blamed_on_the_features(table):
+    own = ("evaluation.metric=f1", "evaluation.threshold=0.9", "evaluation.goal=0.6")
+    result = quick(table(total, noise=2, cut=0), *STANDARD, *own).result
+    assert result["suggestions"][0]["overrides"] == ["evaluation.threshold=f1"]
+    assert "lack the information" not in result["diagnosis"]["explanation"]
+
+
+def test_a_large_gain_that_the_folds_cannot_prove_is_shown_as_such(cli, table, monkeypatch):
+    monkeypatch.setattr(suggestions, "confidence", lambda lead: 0.5)
+    path = saved(table(total))
+    shown = cli(
+        "run", f"dataset.path={path}", "target.column=y", "model=tree", *STANDARD, "splitter=kfold"
+    ).text
+    assert "model=linear gives rmse 0." in shown and "may be noise" in shown and "Nothing tried" not in shown
+
+
+def test_a_suggestion_that_cannot_be_added_to_the_command_is_still_told(cli, table):
+    stored = quick(table(total), *STANDARD, "model=tree").path
+    result = cli("run", "--config-dir", stored, "--config-name", "config", "--json").json
+    (found,) = (own for own in result["findings"] if own["check"] == "suggestion_withheld")
+    assert found["message"].startswith("model=linear would give rmse 0.")

@@ -90,7 +90,7 @@ def _with_threshold(setup: Setup) -> Iterator[Change]:
     metric, config = setup.metric, setup.config
     # Precision or recall alone is best at a cut that calls almost no row, or every row.
     suits = metric.uses_threshold and metric.name not in ("precision", "recall")
-    if suits and setup.task.heads[0].outcome.is_binary and config.evaluation.threshold is None:
+    if suits and setup.task.heads[0].outcome.is_binary and config.evaluation.threshold != metric.name:
         changed = replace(config, evaluation=replace(config.evaluation, threshold=metric.name))
         yield "threshold", (override("evaluation.threshold", metric.name),), replace(setup, config=changed)
 

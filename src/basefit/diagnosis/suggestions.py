@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from basefit.config.schema import Evaluation
 from basefit.diagnosis.attempts import Attempt, can_refit
 from basefit.diagnosis.evidence import Evidence, confidence
 from basefit.diagnosis.rule import Decision
 from basefit.diagnosis.subsets import chosen_folds, refit, roles, share_of
+from basefit.diagnosis.switching import Accepts
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import Difference, mean_defined, paired_difference
 from basefit.evaluation.setup import Setup
-from basefit.runs.result import Suggestion
+from basefit.runs.result import Suggestion, Tried
 
 # Shared out among the changes that were tried. The corrected error of repeated folds is cautious already:
 # docs/benchmarks.md gives how often a suggestion then holds on other rows.
@@ -55,7 +57,18 @@ def suggestions(
             attempt.kind, attempt.overrides, val, ahead.mean / error, (low / error, min(high / error, 1))
         )
         found.append((attempt, gain))
-    return sorted(found, key=lambda pair: -pair[1].gain)
+    # Two changes that give the very same score are two ways to one model.
+    distinct = {pair[1].val: pair for pair in reversed(found)}
+    return sorted(distinct.values(), key=lambda pair: -pair[1].gain)
+
+
+def unproven_lead(
+    tried: Sequence[Tried], evidence: Evidence, limits: Evaluation, accepts: Accepts
+) -> tuple[str, ...]:
+    """The best change that leads by twice the margin, which few or uneven folds may fail to prove."""
+    leads = {own.overrides: evidence.ahead(own.val, evidence.own.val) for own in tried if own.val is not None}
+    large = [words for words, lead in leads.items() if lead >= 2 * limits.margin * evidence.error > 0]
+    return next(filter(accepts, sorted(large, key=lambda words: -leads[words])), ())
 
 
 def gain_of_rows(setup: Setup, cv: CrossValidation, evidence: Evidence) -> float | None:

@@ -18,7 +18,7 @@ from basefit.diagnosis.rule import (
     decide,
     loses_to_dummy,
 )
-from basefit.diagnosis.suggestions import gain_of_rows, suggestions
+from basefit.diagnosis.suggestions import gain_of_rows, suggestions, unproven_lead
 from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
@@ -59,52 +59,67 @@ def diagnose(
     decision = decide(evidence, limits, is_dummy=is_dummy(setup.config.model))
     worth_trying = evidence.references and decision.reason not in NOTHING_TO_IMPROVE
     tried = list(attempts(setup, cv, references, evidence, overrides)) if worth_trying else []
-    helpful = [
-        (attempt, found)
-        for attempt, found in suggestions(setup, cv, references["dummy"], evidence, decision, tried)
-        if accepts(found.overrides)
-    ]
+    proven = suggestions(setup, cv, references["dummy"], evidence, decision, tried)
+    helpful = [(attempt, found) for attempt, found in proven if accepts(found.overrides)]
+    scored = tuple(
+        Tried(own.kind, own.overrides, mean_defined(own.cv.val_scores(setup.metric)) if own.cv else None)
+        for own in tried
+    )
+    step = next((found.overrides for _, found in helpful), ()) or unproven_lead(
+        scored, evidence, limits, accepts
+    )
+    rows_gain = None
     if helpful:
         decision = _agreeing(decide(evidence, limits, advised=True), helpful, evidence, limits)
-    rows_gain = None
-    if (
-        decision.reason is Reason.GOOD
-        and tried
-        and not helpful
-        and (rows_gain := gain_of_rows(setup, cv, evidence)) is not None
-    ):
-        bets = ("more_rows", "better_features")
-        decision = replace(
-            decision,
-            advice=bets if rows_gain * evidence.error >= evidence.material(limits.margin) else bets[::-1],
-        )
+    elif decision.reason is Reason.GOOD and tried and not step:
+        decision, rows_gain = _with_better_bet(decision, setup, cv, evidence)
     headroom = {"dummy": evidence.dummy} | {name: found.val for name, found in evidence.references.items()}
     return Diagnosis(
         verdict=decision.verdict,
         advice=decision.advice,
         provisional=not evidence.references,
         explanation=explain(evidence, decision, limits),
-        try_next=helpful[0][1].overrides
-        if helpful
-        else try_next(setup, evidence, decision, overrides, accepts),
+        try_next=step or try_next(setup, evidence, decision, overrides, accepts),
         suggestions=tuple(found for _, found in helpful),
-        tried=tuple(
-            Tried(own.kind, own.overrides, mean_defined(own.cv.val_scores(setup.metric)) if own.cv else None)
-            for own in tried
-        ),
+        tried=scored,
         gain_of_rows=rows_gain,
         headroom=headroom | ({} if limits.goal is None else {"goal": limits.goal}),
         findings=(
             *_about_the_measure(setup, evidence, decision, accepts),
             *_about_the_model(setup, evidence, decision, overrides),
+            *(_withheld(found, setup) for _, found in proven[:1] if not accepts(found.overrides)),
         ),
     )
+
+
+def _with_better_bet(
+    decision: Decision, setup: Setup, cv: CrossValidation, evidence: Evidence
+) -> tuple[Decision, float | None]:
+    if (gain := gain_of_rows(setup, cv, evidence)) is None:
+        return decision, None
+    bets, margin = ("more_rows", "better_features"), evidence.material(setup.config.evaluation.margin)
+    return replace(decision, advice=bets if gain * evidence.error >= margin else bets[::-1]), gain
+
+
+def _withheld(found: Suggestion, setup: Setup) -> Finding:
+    message = (
+        f"{found.overrides[0]} would give {setup.metric.name} {figure(found.val)}, but cannot be added "
+        "to this command as it stands. Start again without the settings that belong to the present model."
+    )
+    return Finding("suggestion_withheld", "info", (), message)
 
 
 def _agreeing(
     decision: Decision, helpful: list[tuple[Attempt, Suggestion]], evidence: Evidence, limits: Evaluation
 ) -> Decision:
     """Another setting of the model that does materially better shows a fault as a reference would."""
+    goal = limits.goal
+    if (
+        decision.reason is Reason.SHORT_OF_GOAL
+        and goal is not None
+        and evidence.ahead(helpful[0][1].val, goal) >= 0
+    ):
+        decision = replace(decision, reason=Reason.GOOD)  # the features are not what is short
     of_models = [(attempt, found) for attempt, found in helpful if found.kind in FAULT_MENDED_BY]
     for attempt, found in of_models:
         material = found.interval[0] * evidence.error >= evidence.material(limits.margin)

@@ -18,6 +18,11 @@ NAMES = {
 def advice(result: RunResult, diagnosis: DiagnosisFacts, full: bool = False) -> list[str]:
     if result.suggestions:
         return [_measured(own, result.metric) for own in result.suggestions[: None if full else MOST_SHOWN]]
+    for own in diagnosis.tried:
+        if own.overrides == diagnosis.try_next:
+            return [
+                f"{shlex.join(own.overrides)} gives {result.metric} {figure(own.val)}, which may be noise"
+            ]
     untried = [f"Untried: {shlex.join(diagnosis.try_next)}"] if diagnosis.try_next else []
     if not diagnosis.tried:
         return untried

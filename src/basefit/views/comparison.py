@@ -139,7 +139,7 @@ def legend(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
         ),
         f"! has a fault ({listing(errors)}): do not trust its score.": errors,
         "~ ran on other folds than the best, and is compared unpaired.": not all(r.paired for r in runs),
-        "? is provisional: evaluation=quick fits no reference models.": any(
+        "? is provisional: evaluation=quick has no references and no audit for leaks.": any(
             _verdict(run, table).endswith("?") for run in runs
         ),
         "* was tuned: val allows for the search.": any(run.val_corrected is not None for run in runs),
