@@ -1,6 +1,6 @@
 """How often the 95% interval of the val score holds the score on a fresh sample.
 
-    python benchmarks/coverage.py [--runs 240] [--cache FOLDER]
+    python benchmarks/coverage.py [--runs 240] [--design groups,holdout] [--cache FOLDER]
 
 The fresh score is the mean over the fold models, which is what the val score estimates.
 """
@@ -15,6 +15,7 @@ import pandas as pd
 from generators import REPORTED, Source, config_for, predictions_on
 from scipy.signal import lfilter
 
+from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.intervals import mean_defined, score_interval
 from basefit.evaluation.metrics import find_metric
@@ -80,10 +81,13 @@ def simulate(number, dependence, splitter):
     return [fold.val for fold in cv.folds], ratio, truths, rows
 
 
-def measure(runs, simulate):
-    for dependence, splitter in DESIGNS:
+def measure(designs, runs, simulate):
+    for dependence, splitter in designs:
         for number in range(runs if dependence == "independent" else runs // 2):
-            folds, ratio, truths, rows = simulate(number, dependence, splitter)
+            try:
+                folds, ratio, truths, rows = simulate(number, dependence, splitter)
+            except BasefitError:
+                continue  # val has no row of the rare class, so there is no score to cover
             for name, truth in truths.items():
                 low, high = score_interval(find_metric(name, folds[0][0].outcome), folds, ratio)
                 if np.isfinite([low, high, truth]).all():
@@ -94,9 +98,12 @@ def measure(runs, simulate):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=240)
+    designs = {",".join(design): design for design in DESIGNS}
+    parser.add_argument("--design", action="append", choices=designs, help="run this one; may be repeated")
     parser.add_argument("--cache", help="a folder that keeps fits between calls; empty it when models change")
     arguments = parser.parse_args()
-    found = measure(arguments.runs, joblib.Memory(arguments.cache, verbose=0).cache(simulate))
+    chosen = [designs[name] for name in arguments.design or designs]
+    found = measure(chosen, arguments.runs, joblib.Memory(arguments.cache, verbose=0).cache(simulate))
     table = pd.DataFrame(found, columns=["design", "metric", "rows", "covered", "width"])
     print(table.groupby("design", sort=False).covered.agg(["size", "mean"]).round(3), end="\n\n")
     for title, values, by, how in (

@@ -9,7 +9,8 @@ from scipy import stats
 from support import quick, setup_of
 
 from basefit.evaluation.crossval import cross_validate
-from basefit.evaluation.intervals import paired_difference
+from basefit.evaluation.intervals import bootstrap_interval, paired_difference
+from basefit.evaluation.predictions import Predictions
 
 DUMMY = ("model=dummy", "evaluation.metric=mae")
 
@@ -40,6 +41,19 @@ def test_one_splits_interval_and_the_tests_count_groups_and_not_rows(role):
     for part, name in (("val", "interval"), ("test", "test_interval")):
         by_shop = errors[run.splits.fold_0 == part].groupby(frame.shop).mean()
         assert half_width(run.result[name]) == pytest.approx(by_formula(by_shop), rel=0.15), part
+
+
+def test_an_auc_rests_on_the_groups_that_hold_the_rare_class():
+    random, shop = np.random.default_rng(0), np.arange(200) // 10
+    y = ((shop < 3) & (np.arange(200) % 2 == 0)).astype(int)
+    setup, held = setup_of(pd.DataFrame({"x": random.normal(size=200), "y": y}), "target.column=y"), 0
+    for _ in range(30):
+        latent = y * (1 + 0.8 * random.normal(size=20)[shop]) + 0.6 * random.normal(size=200)
+        chances = stats.norm.cdf(np.c_[-latent, latent])
+        rows = Predictions(setup.task.heads[0].outcome, np.arange(200), y, chances, unit=shop)
+        low, high = bootstrap_interval(setup.metric, [rows])
+        held += low <= stats.norm.cdf(1 / np.sqrt(0.8**2 + 2 * 0.6**2)) <= high
+    assert held >= 28
 
 
 def test_neighbours_in_time_are_resampled_together():

@@ -6,13 +6,12 @@ from typing import Literal
 
 from scipy import special
 
-from basefit.runs.result import Bounds, RunResult, Score
+from basefit.diagnosis.gap_noise import WORSE, MeasuredGap
+from basefit.runs.result import RunResult
 
-Z = 1.96
-# Val is pessimistic by design (its models see fewer rows), so "far above" asks for more than "differs".
-FAR = 1.5
+Z = float(special.ndtri(1 - WORSE))
 Evidence = Literal[
-    "features", "candidates", "stopping", "time", "elimination", "near", "far", "far or easier"
+    "features", "candidates", "stopping", "time", "elimination", "near", "lucky", "far", "far or easier"
 ]
 CAUSES: dict[Evidence, str] = {
     "features": "shift",
@@ -21,6 +20,7 @@ CAUSES: dict[Evidence, str] = {
     "time": "shift",
     "elimination": "shift",
     "near": "more_rows",
+    "lucky": "chance",
     "far": "contamination",
     "far or easier": "contamination",
 }
@@ -30,8 +30,8 @@ CAUSES: dict[Evidence, str] = {
 class HoldoutGap:
     val: float
     test: float
-    gap: float  # positive when test is worse
-    noise: float  # the gap that chance gives once in twenty
+    gap: float  # between these two, and positive when test is worse
+    measured: MeasuredGap  # which is what is judged
     candidates: int  # the runs and trials that this one was chosen among
     evidence: Evidence | None  # for the likeliest cause; None within the noise
 
@@ -40,42 +40,30 @@ class HoldoutGap:
         return self.evidence and CAUSES[self.evidence]
 
 
-def holdout_gap(result: RunResult, rivals: int, shifted: bool) -> HoldoutGap | None:
+def holdout_gap(result: RunResult, measured: MeasuredGap, rivals: int, shifted: bool) -> HoldoutGap | None:
     """`rivals` counts the other runs on these rows. `shifted`: the test features differ from the rest."""
     val, test = result.scores.val, result.scores.test
-    noise = math.hypot(_reach(val, result.interval, test), _reach(test, result.test_interval, val))
-    if val is None or test is None or math.isnan(noise):
+    if val is None or test is None or math.isnan(val + test + measured.gap + measured.noise):
         return None
-    gap, tried = (
-        result.sign * (val - test) + 0.0,
-        rivals + 1 + (len(result.tuning.history) if result.tuning else 0),
-    )
-    evidence = _evidence(result, gap, noise, tried, shifted) if abs(gap) > noise else None
-    return HoldoutGap(val, test, gap, noise, tried, evidence)
+    tried = rivals + 1 + (len(result.tuning.history) if result.tuning else 0)
+    evidence = _evidence(result, measured, tried, shifted) if measured.beyond_noise else None
+    return HoldoutGap(val, test, result.sign * (val - test) + 0.0, measured, tried, evidence)
 
 
-def _reach(score: Score, interval: Bounds | None, other: Score) -> float:
-    """How far a score's interval extends towards the other score."""
-    if score is None or other is None or not interval or math.isnan(other):
-        return math.nan
-    end = interval[1] if other > score else interval[0]
-    return math.nan if end is None else abs(end - score)
-
-
-def _evidence(result: RunResult, gap: float, noise: float, tried: int, shifted: bool) -> Evidence:
+def _evidence(result: RunResult, measured: MeasuredGap, tried: int, shifted: bool) -> Evidence:
+    gap, noise, in_time = measured.gap, measured.noise, result.split.time_ordered
+    if measured.far_better:
+        return "far or easier" if shifted or in_time else "far"
     if gap < 0:
-        return (
-            "near"
-            if -gap <= FAR * noise
-            else "far or easier"
-            if shifted or result.split.time_ordered
-            else "far"
-        )
+        return "near" if in_time or result.config.evaluation.predictor == "refit" else "lucky"
     if shifted:
         return "features"
     # The best of n equal runs is lucky by about this many standard errors.
-    if gap <= noise + float(special.ndtri((tried - 0.375) / (tried + 0.25))) * noise / Z:
+    if (
+        measured.in_score
+        and gap <= noise + float(special.ndtri((tried - 0.375) / (tried + 0.25))) * noise / Z
+    ):
         return "candidates"
     if result.config.model.early_stopping == "val":
         return "stopping"
-    return "time" if result.split.time_ordered else "elimination"
+    return "time" if in_time else "elimination"

@@ -43,14 +43,16 @@ def fold_interval(scores: Scores, val_over_train: float, metric: Metric) -> Inte
     return _within_range(t_interval(*corrected_error(scores, val_over_train)), metric)
 
 
-def resampling_units(samples: Samples) -> np.ndarray | None:
+def resampling_units(*samples: Samples) -> np.ndarray | None:
     """Codes of the rows that are not independent: a group, a block of time, or copies."""
-    if samples.group is not None:
-        return samples.group
-    if samples.time is not None:
-        times, ranks = np.unique(samples.time, return_inverse=True)
-        return ranks // max(1, round(len(times) ** (1 / 3)))
-    return samples.copy
+    for role in ("group", "time", "copy"):
+        if all(getattr(own, role) is not None for own in samples):
+            codes = np.concatenate([getattr(own, role) for own in samples])
+            if role != "time":
+                return codes
+            times, ranks = np.unique(codes, return_inverse=True)
+            return ranks // max(1, round(len(times) ** (1 / 3)))
+    return None
 
 
 def bootstrap_scores(
@@ -80,9 +82,10 @@ def bootstrap_scores(
 
 
 def bootstrap_interval(metric: Metric, heads: Sequence[Predictions]) -> Interval:
-    score, units = metric.over(heads), _unit_codes(heads)[1]
+    score, units = metric.over(heads), float(_unit_codes(heads)[1])
     if np.isnan(score) or units < 2:
         return NAN, NAN
+    units = _telling_units(metric, heads, units)
     error = spread(bootstrap_scores(metric, heads)[0]) * np.sqrt(units / (units - 1))
     low, high = t_interval(score, error, units - 1)
     if metric.is_share and score in (0, 1):
@@ -92,6 +95,15 @@ def bootstrap_interval(metric: Metric, heads: Sequence[Predictions]) -> Interval
         inward = wilson_interval(score, score * (1 - score) / error**2)
         low, high = min(low, inward[0]), max(high, inward[1])
     return _within_range((low, high), metric)
+
+
+def _telling_units(metric: Metric, heads: Sequence[Predictions], units: float) -> float:
+    """A score of two classes rests on the groups that hold the rarer one, by Kish's effective count."""
+    p = heads[0]
+    if len(heads) > 1 or p.unit is None or not p.outcome.is_binary or metric.rests_on != "rarest class":
+        return units
+    sizes = (np.unique(p.unit[p.y == label], return_counts=True)[1] for label in np.unique(p.y))
+    return max(2.0, min(float(own.sum() ** 2 / (own**2).sum()) for own in sizes))
 
 
 def wilson_interval(share: float, trials: float) -> Interval:

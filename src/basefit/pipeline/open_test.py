@@ -1,20 +1,24 @@
 """Opening the test set: the only code that scores its rows."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from basefit.data.samples import Head
 from basefit.data.task import heads_at
+from basefit.diagnosis.gap_noise import ByFold, measure_gap
 from basefit.diagnosis.holdout_gap import holdout_gap
 from basefit.errors import BasefitError
+from basefit.evaluation.crossval import refits
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.findings import Finding
-from basefit.models.fitted import Fitted, own_decision
+from basefit.models.fitted import Average, Fitted, own_decision
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.record import ranked
@@ -23,7 +27,7 @@ from basefit.pipeline.stored import StoredRun
 from basefit.runs.finding import find_runs
 from basefit.runs.folder import RunFolder
 from basefit.runs.ledger import count_looks
-from basefit.runs.oof import oof_frame
+from basefit.runs.oof import oof_frame, stored_predictions
 from basefit.runs.result import RunResult
 from basefit.splitting.seal import carve, how_to_seal
 from basefit.views.holdout_gap import describe_gap, reuse_findings
@@ -58,6 +62,7 @@ def open_test(
     predictor: Predictor,
 ) -> None:
     """Adds the test score to the result, with the val-test gap and what it means."""
+    folds = stored_predictions(folder.holding(result))
     heads, notes = heads_at(sealed.table, predictor.schema, sealed.test, carve(sealed.table).roles)
     predictions = list(map(_predictions, heads, predictor.models, predictor.thresholds))
     # The look is logged before its score is stored, so a crash cannot give a free one.
@@ -78,11 +83,28 @@ def open_test(
 
     shifts = _shift(setup, heads[0])
     shifted = any(finding.check == "shift" for finding in shifts)
-    result.test_gap, gaps = describe_gap(
-        holdout_gap(result, _rivals(result, outputs, target_hashes), shifted)
-    )
+    measured = measure_gap(setup, folds, as_validated(setup, heads, predictor.models, folds), heads)
+    rivals = _rivals(result, outputs, target_hashes)
+    result.test_gap, gaps = describe_gap(holdout_gap(result, measured, rivals, shifted))
     result.findings = ranked([*result.findings, *reuse_findings(result.test_looks), *shifts, *gaps])
     result.notes += tuple(notes)
+
+
+def as_validated(setup: Setup, heads: Sequence[Head], models: Sequence[Fitted], val: ByFold) -> ByFold:
+    """The test rows as each fold's model predicts them, at that fold's threshold.
+
+    The mean of the fold models is better than any of them, so its test score would beat val by design.
+    A refit has no fold models, and stands in for them all.
+    """
+    by_head = []
+    for head, model, folds in zip(heads, models, zip(*val, strict=True), strict=True):
+        cuts = [None if p.threshold is None or not len(p.y) else float(np.max(p.threshold)) for p in folds]
+        if isinstance(model, Average) and len(model.members) == len(val) > 1 and not refits(setup):
+            own = [_predictions(head, member, None) for member in model.members]
+        else:
+            own = [_predictions(head, model, None)] * len(val)
+        by_head.append([replace(p, threshold=cut) for p, cut in zip(own, cuts, strict=True)])
+    return list(zip(*by_head, strict=True))
 
 
 def _predictions(head: Head, model: Fitted, threshold: float | None) -> Predictions:

@@ -13,6 +13,7 @@ REASONS: dict[Evidence, str] = {
     "time": "Likelier cause: the sets differ, as the target has changed over time.",
     "elimination": "Likelier cause: the sets differ, since the choice among runs ({:,}) explains too little.",
     "near": "The final model draws on more rows than a fold's, which may explain it.",
+    "lucky": "The test rows may simply be easier ones.",
     "far": f"{CONTAMINATION}.",
     "far or easier": f"{CONTAMINATION}, unless they are simply easier.",
 }
@@ -21,17 +22,25 @@ REASONS: dict[Evidence, str] = {
 def describe_gap(found: HoldoutGap | None) -> tuple[TestGap, list[Finding]]:
     if found is None:
         return TestGap(None, "The noise of the val-test gap cannot be measured."), []
-    side = "worse" if found.gap > 0 else "better"
-    scores = f"Test {figure(found.test)} is {figure(abs(found.gap))} {side} than val {figure(found.val)}"
-    noise = f"the noise of both sets ({figure(found.noise)})."
+    gap, noise = found.measured.gap, found.measured.noise
+    text = f"Test {figure(found.test)} is {_worse_by(found.gap)} than val {figure(found.val)}"
+    text = text if found.gap else f"Test equals val ({figure(found.val)})"
+    if (abs(found.gap) > noise, found.gap > 0) != (found.measured.in_score, gap > 0):
+        # The plain difference would seem to say otherwise.
+        text += f". Row for row, the models that val scored do {_worse_by(gap)} on test"
+    text += f", {'beyond' if found.measured.in_score else 'within'} the noise of both sets ({figure(noise)})."
     if found.evidence is None:
-        return TestGap(
-            True, f"{scores if found.gap else f'Test equals val ({figure(found.val)})'}, within {noise}"
-        ), []
-    text = f"{scores}, beyond {noise} {REASONS[found.evidence].format(found.candidates)}"
-    check = "test_above_val" if found.gap < 0 else "test_gap"
-    finding = Finding(check, "info" if found.cause == "more_rows" else "warning", (), text)
+        return TestGap(True, text), []
+    if not found.measured.in_score:
+        text += f" But the typical test row has clearly {'more' if gap > 0 else 'less'} error."
+    text += f" {REASONS[found.evidence].format(found.candidates)}"
+    check = "test_above_val" if gap < 0 else "test_gap"
+    finding = Finding(check, "info" if found.evidence in ("near", "lucky") else "warning", (), text)
     return TestGap(False, text, found.cause), [finding]
+
+
+def _worse_by(gap: float) -> str:
+    return f"{figure(abs(gap))} {'worse' if gap > 0 else 'better'}"
 
 
 def reuse_findings(looks: int) -> list[Finding]:
