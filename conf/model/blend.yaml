@@ -1,6 +1,7 @@
 # Several unlike models, weighted on out-of-fold predictions: the strongest baseline, and the slowest.
 name: blend
 early_stopping: inner
+least_weight: 0.15  # a member that earns less in the first repeat is not fitted in the later ones
 members:  # model.members.NAME=null takes one out; min_rows and max_rows say which tables it joins
   lightgbm:  # small leaves, for the sharp edges that the smooth members miss
     classifier: lightgbm.LGBMClassifier

@@ -21,8 +21,14 @@ def straight():
     return setup_of(table("regression", 150, noise=0.2), "target.column=y", *splitter)
 
 
-def fitted(workers=1, **members):
-    return cross_validate(replace(straight(), workers=workers), Model(members=members), keep_models=True)
+def fitted(workers=1, least_weight=0.15, **members):
+    model = Model(members=members, least_weight=least_weight)
+    return cross_validate(replace(straight(), workers=workers), model, keep_models=True)
+
+
+def test_a_blend_with_no_least_weight_fits_every_member_in_every_repeat():
+    blend = fitted(least_weight=0, stump=STUMP, linear=LINEAR)
+    assert [len(fold.models[0].members) for fold in blend.folds] == [2] * 6
 
 
 @pytest.mark.parametrize("workers", [1, 3])

@@ -156,6 +156,9 @@ class Model:
     tree_rows: int | None = key(None, "int", "Forests: the most rows that one tree is grown on", low=2)
     average_with: tuple[str, ...] = key((), "names", "Other models to average this one with, in equal shares")
     members: dict[str, Any] = key({}, "mapping", "For `blend`: the models to weigh, each with these keys")
+    least_weight: float = key(
+        0.0, "float", "For `blend`: later repeats skip a member with less weight", low=0, below=1
+    )
     space: dict[str, Any] = key({}, "mapping", "The default search space for tuning")
 
 

@@ -32,10 +32,7 @@ from basefit.splitting.fold import Fold
 
 # Below this many rows, a second thread inside one model costs more than it gives.
 THREADED_ROWS = 100_000
-# A member with less weight than this is not worth fitting again in the later repeats.
-LEAST_WEIGHT = 0.15
-# The numbers of a fold and of a head.
-Job = tuple[int, int]
+FoldAndHead = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -102,10 +99,11 @@ def cross_validate(
     threads = setup.workers // (len(folds) * len(heads) or 1)
     fit = partial(_fit_head, setup, model, threads=threads, train=train, keep=keep_models)
     # The first repeat finds a blend's weights, so the later ones need fit only the members that earn some.
-    first = sum(fold.repeat == folds[0].repeat for fold in folds) if weighs and not any(inner) else len(folds)
-    fits: dict[Job, _HeadFit] = {}
+    prunes = weighs and model.least_weight > 0 and not any(inner)
+    first = sum(fold.repeat == folds[0].repeat for fold in folds) if prunes else len(folds)
+    fits: dict[FoldAndHead, _HeadFit] = {}
 
-    def fit_all(jobs: dict[Job, Sequence[str]]) -> None:
+    def fit_all(jobs: dict[FoldAndHead, Sequence[str]]) -> None:
         calls = [partial(fit, heads[h], folds[i], only, inner=inner[i]) for (i, h), only in jobs.items()]
         total = len(folds) * len(heads)
         done = run_all(calls, setup.workers, lambda count: setup.progress(stage, len(fits) + count, total))
@@ -122,7 +120,7 @@ def cross_validate(
         if i < first:
             choices[i, h] = pick(_evidence(by_head[h], folds, i, inner[i]) if chooses else None)
         elif evidence := out_of_fold[h]:
-            choice = pick(evidence.without(folds[i].val), LEAST_WEIGHT)
+            choice = pick(evidence.without(folds[i].val), model.least_weight)
             later[i, h] = list(compress(names, choice.weights))
             choices[i, h] = replace(choice, weights=tuple(filter(None, choice.weights)))
     if later:

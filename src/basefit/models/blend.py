@@ -29,35 +29,23 @@ def blend_weights(
         return equal_weights(len(values))
     from scipy.optimize import minimize
 
-    classes = values[0].ndim == 2
+    classes, power = values[0].ndim == 2, 1 if absolute_error else 2
     columns = np.column_stack([member[np.arange(len(y)), y] if classes else member - y for member in values])
 
-    row_shares = np.full(len(y), 1 / len(y)) if weight is None else weight / weight.sum()
-
-    def loss(shares: np.ndarray) -> tuple[float, np.ndarray]:
-        """With its gradient."""
+    def loss(shares: np.ndarray) -> float:
         mixed = columns @ shares
-        if classes:
-            losses, slopes = -np.log(mixed + 1e-9), -1 / (mixed + 1e-9)
-        else:
-            losses, slopes = (np.abs(mixed), np.sign(mixed)) if absolute_error else (mixed**2, 2 * mixed)
-        return float(row_shares @ losses), (row_shares * slopes) @ columns
+        losses = -np.log(np.maximum(mixed, 1e-9)) if classes else np.abs(mixed) ** power
+        return float(np.average(losses, weights=weight))
 
-    start, pull = loss(equal)[0], PRIOR_ROWS / len(y)
+    start = loss(equal)
     if not 0 < start < np.inf:
         return equal_weights(len(values))
-
-    def objective(shares: np.ndarray) -> tuple[float, np.ndarray]:
-        (value, gradient), away = loss(shares), shares - equal
-        return value / start + pull * away @ away, gradient / start + 2 * pull * away
-
     best = minimize(
-        objective,
+        lambda shares: loss(shares) / start + PRIOR_ROWS / len(y) * np.sum((shares - equal) ** 2),
         equal,
-        jac=True,
         method="SLSQP",
         bounds=[(0, 1)] * len(equal),
-        constraints={"type": "eq", "fun": lambda shares: shares.sum() - 1, "jac": np.ones_like},
+        constraints={"type": "eq", "fun": lambda shares: shares.sum() - 1},
         options={"ftol": 1e-9},
     ).x
     best = np.where(best < min(max(least, 1e-3), best.max()), 0, best)

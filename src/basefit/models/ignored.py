@@ -63,6 +63,8 @@ def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _of_model(spec: Model, outcome: Outcome) -> Iterator[Ignored]:
+    if not spec.members:
+        yield from _set_keys(spec, ("least_weight",), "only a blend has weights")
     if spec.members or is_dummy(spec):
         reason = "a blend's members have their own" if spec.members else "the dummy has no estimator"
         yield from _set_keys(spec, (*OF_ONE_ESTIMATOR, *BY_TASK), reason)

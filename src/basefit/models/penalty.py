@@ -116,11 +116,9 @@ def _folds(request: FitRequest, y: np.ndarray) -> list[Parts]:
     """Positions to fit on and to hold out, where the former have every class."""
     train, random = request.train, np.random.default_rng(request.seed)
     made = inner_folds(train, 4, request.seed, classes=request.classes, gap=request.gap)
-    # A logistic fit costs several times a ridge's.
-    used = 1 if len(train) >= ONE_FOLD_ROWS else 2 if request.classes else len(made)
     folds = [
         (np.sort(random.permutation(train.positions(fold.train))[:MOST_ROWS]), train.positions(fold.val))
-        for fold in made[-used:]
+        for fold in made[-1 if len(train) >= ONE_FOLD_ROWS else 0 :]
     ]
     weight = np.ones(len(y)) if train.weight is None else train.weight
     return [
