@@ -1,4 +1,4 @@
-"""Runs that commit a07ffaf stored, models and all, stay what they were."""
+"""Runs that earlier commits stored, models and all, stay what they were."""
 
 import json
 import shutil
@@ -12,7 +12,11 @@ import basefit
 from basefit.pipeline.record import versions
 
 STORED = CASES / "format-1-models"
-EXPECTED = json.loads((STORED / "expected" / "runs.json").read_text())
+EXPECTED = {
+    f"{folder.name}/{name}": entry | {"folder": folder, "predicted": folder / "expected" / f"{name}.csv"}
+    for folder in sorted(CASES.glob("format-*-models"))
+    for name, entry in json.loads((folder / "expected" / "runs.json").read_text()).items()
+}
 # Another release of a library may grow other trees from the same rows.
 EXACT, CLOSE = 1e-6, 0.25
 
@@ -21,7 +25,7 @@ def copied(name):
     """The run's folder in `outputs`, and its result as it was stored."""
     run = Path("outputs") / EXPECTED[name]["run"]
     for folder in (run, Path("outputs/tables")):
-        shutil.copytree(STORED / folder, folder)
+        shutil.copytree(EXPECTED[name]["folder"] / folder, folder)
     result = json.loads((run / "result.json").read_text())
     if result["model"] in ("xgboost", "catboost"):
         pytest.importorskip(result["model"])
@@ -36,9 +40,9 @@ def same_libraries(result):
 def assert_predicts_as_it_did(cli, name, run, result):
     """Returns what the command said."""
     proba = ["--proba"] * (result["task"] in ("binary", "multiclass"))
-    ran = cli("predict", run, STORED / EXPECTED[name]["rows"], "-o", "now.csv", *proba)
+    ran = cli("predict", run, EXPECTED[name]["folder"] / EXPECTED[name]["rows"], "-o", "now.csv", *proba)
     assert ran.status == 0, ran.err
-    now, then = pd.read_csv("now.csv"), pd.read_csv(STORED / "expected" / f"{name}.csv")
+    now, then = pd.read_csv("now.csv"), pd.read_csv(EXPECTED[name]["predicted"])
     if same_libraries(result):
         pd.testing.assert_frame_equal(now, then, rtol=EXACT)
     else:
@@ -86,5 +90,5 @@ def test_stored_runs_are_ranked_by_their_stored_scores(cli):
     results = {
         path.parent.name: json.loads(path.read_text()) for path in STORED.glob("outputs/*/result.json")
     }
-    assert len(results) == len(EXPECTED) and not compared["unfinished"]
+    assert len(results) == 15 and not compared["unfinished"]
     assert ranked == pytest.approx({name: result["scores"]["val"] for name, result in results.items()})
