@@ -28,7 +28,8 @@ def test_every_stored_result_keeps_each_field_through_the_type_and_fits_the_sche
     stored = find_runs([CASES], CASES)
     assert len(stored) > 15
     for folder in (*stored, RunFolder(quick(table(), "evaluation=final").path)):
-        assert jsonable(folder.record) == folder.result
+        # The type fills in a field that an early run lacks.
+        assert jsonable(folder.record) == {"user_code": {"estimator": None, "metric": None}} | folder.result
         VALIDATOR.validate(folder.result)
 
 
