@@ -52,7 +52,7 @@ def fit_with_picked_penalty(
     penalties = (request.spec.params[name],) if name in request.spec.params else PENALTIES[name]
     unfitted, folds = build_estimator(request, present), _folds(request, y)
     penalty, logged = penalties[len(penalties) // 2], False
-    trial = _Trial(unfitted.estimator, X, request.train.weight, _loss_weight(request, y), folds)
+    trial = _PenaltySearch(unfitted.estimator, X, request.train.weight, _loss_weight(request, y), folds)
     # The final fit checks the parameters and the matrix, which would cost a trial more than its sums.
     with config_context(assume_finite=True, skip_parameter_validation=True):
         if folds and request.classes:
@@ -68,7 +68,7 @@ def fit_with_picked_penalty(
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _PenaltySearch:
     """Finds the setting with the least loss on the held rows of the folds."""
 
     estimator: Any
