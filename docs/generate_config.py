@@ -1,9 +1,11 @@
 """Prints docs/config.md from the schema and the shipped files: python docs/generate_config.py"""
 
+from dataclasses import MISSING
 from itertools import groupby
 
 from basefit.config.options import GROUPS, shipped_root
-from basefit.config.validate import KEYS
+from basefit.config.schema import Join
+from basefit.config.validate import KEYS, all_keys
 from basefit.config.words import spell
 
 INTRODUCTION = """# Config reference
@@ -38,7 +40,7 @@ def keys(entries):
     yield from ("", "| Key | Default | |", "|---|---|---|")
     for name, entry in entries:
         kind, choices = entry.metadata["kind"], entry.metadata.get("choices")
-        default = spell(entry.default) if kind not in ("mapping", "functions", "bins") else "{}"
+        default = spell(entry.default) if entry.default is not MISSING else "{}"
         among = f". One of {', '.join(f'`{spell(choice)}`' for choice in choices)}" if choices else ""
         yield f"| `{name}` | `{'auto' if kind == 'stratify' else default}` | {entry.metadata['doc']}{among} |"
 
@@ -49,6 +51,9 @@ def lines():
         yield f"\n## {group or 'Top level'}"
         yield from options(group) if group in GROUPS else ()
         yield from keys(entries)
+        if group == "dataset":
+            yield "\nEach entry of `dataset.join` has these keys."
+            yield from keys(all_keys(Join, "dataset.join.NAME.").items())
     yield "\n## experiment"
     yield from options("experiment")
 

@@ -9,7 +9,11 @@ FORMATS = {"result.json": 1, "sweep.json": 1, "ledger": 1, "models.json": 2, "co
 # Config keys that have a new name, such as {"splitter.test.size": "test.size"}. The old one keeps working.
 RENAMED_KEYS: dict[str, str] = {}
 # Keys that format 1 had not. At their defaults they are no part of the name of a study or of a sweep's job.
-ADDED_KEYS = {"Dataset": ("time_of_day", "timezone"), "Model": ("average_with", "least_weight")}
+ADDED_KEYS = {
+    "Dataset": ("time_of_day", "timezone", "without", "join", "prepare", "derive"),
+    "Splitter": ("max_train",),
+    "Model": ("average_with", "least_weight", "transformer"),
+}
 # The classes that a `models.pkl` of format 1 names, and the tags that runs/model_file.py knows them by.
 PICKLED_CLASSES = {
     "basefit.data.outcome.Outcome": "outcome",

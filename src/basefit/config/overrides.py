@@ -21,6 +21,8 @@ from basefit.migrations import current_key
 SECTIONS = {name.rpartition(".")[0] for name in KEYS if name.count(".") > 1}
 # Paths, which Hydra's grammar would reject or retype.
 HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
+# For keys that hold a mapping, how many further dots part a path. A column's name may itself hold dots.
+DOTS_IN_PATH = {"mapping": -1, "bins": 0, "functions": 0, "expressions": 0, "joins": 2}
 CALL = re.compile(r"(choice|range|glob|sort|shuffle|interval|tag|int|float|str|bool)\((.*)\)", re.DOTALL)
 
 
@@ -97,10 +99,9 @@ def _locate(name: str) -> tuple[tuple[str, ...], str]:
         return tuple(name.split(".")), "names"
     for parent, entry in KEYS.items():
         kind = entry.metadata["kind"]
-        if name.startswith(parent + ".") and kind in ("mapping", "bins", "functions"):
-            rest = name[len(parent) + 1 :]
-            # A column's name may itself hold dots.
-            return (*parent.split("."), *(rest.split(".") if kind == "mapping" else [rest])), kind
+        if name.startswith(parent + ".") and kind in DOTS_IN_PATH:
+            rest = name[len(parent) + 1 :].split(".", DOTS_IN_PATH[kind])
+            return (*parent.split("."), *rest), "text" if kind == "expressions" else kind
     if name.startswith("model."):
         # It may be an argument of the model's `_target_`. If not, the schema refuses it.
         return tuple(name.split(".")), "mapping"

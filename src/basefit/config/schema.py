@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 # Kinds whose values are the user's own words, and so are never retyped.
-LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify"}
+LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify", "expressions", "joins", "summaries"}
 MOST_FITS = 10_000  # folds times repeats
 MOST_JOBS = 10_000  # of one sweep
 MOST_STEPS_BACK = 1_000_000
@@ -40,6 +40,22 @@ class Aggregate:
 
 
 @dataclass(frozen=True)
+class Join:
+    """One entry of `dataset.join`."""
+
+    path: str | None = key(None, "text", "The other table, in any format that basefit reads")
+    by: tuple[str, ...] = key((), "names", "The key columns; `ours=theirs` where the names differ")
+    columns: tuple[str, ...] = key((), "names", "The columns to add; by default all")
+    functions: dict[str, tuple[str, ...]] = key({}, "summaries", "Per column, how to sum up a key's rows")
+    time: str | None = key(None, "text", "Its time column: only rows before `dataset.time` count")
+    encoding: str | None = key(None, "text", "Its encoding; by default that of the dataset")
+    sep: str | None = key(None, "text", "Its separator; by default comma, semicolon, tab or bar")
+    decimal: str | None = choice(None, (".", ","), "Its decimal mark; by default told from the values")
+    sheet: str | None = key(None, "text", "Its Excel sheet, by name or from 0")
+    date_format: str | None = key(None, "text", "A strptime format for its dates")
+
+
+@dataclass(frozen=True)
 class Dataset:
     path: str | None = key(None, "text", "The table: CSV, TSV, Excel, Parquet, Feather or JSON Lines")
     bundled: str | None = key(None, "text", "A table that comes with basefit, used when there is no path")
@@ -58,6 +74,7 @@ class Dataset:
     weight: str | None = key(None, "text", "Row weights, for fitting and for metrics; never a feature")
     features: tuple[str, ...] = key((), "names", "Use these columns alone, even one taken for an identifier")
     drop: tuple[str, ...] = key((), "names", "Columns to leave out")
+    without: tuple[str, ...] = key((), "names", "Columns to leave out on top of `drop`, as in an ablation")
     categorical: tuple[str, ...] = key((), "names", "Columns to read as categories")
     numeric: tuple[str, ...] = key((), "names", "Columns to read as numbers")
     text: tuple[str, ...] = key((), "names", "Columns to read as free text")
@@ -73,6 +90,11 @@ class Dataset:
     sheet: str | None = key(None, "text", "The Excel sheet, by name or from 0; by default the target's")
     na_values: tuple[str, ...] = key((), "names", "More spellings of missing, such as -999")
     date_format: str | None = key(None, "text", "A strptime format, such as %d/%m/%Y")
+    join: dict[str, Join] = key(
+        {}, "joins", "By name, tables that add columns: `{path:stores.csv,by:[store]}`"
+    )
+    prepare: str | None = key(None, "text", "`module.function` from a DataFrame to the same rows")
+    derive: dict[str, str] = key({}, "expressions", "By name, new columns: `dataset.derive.bmi=kg / m ** 2`")
     query: str | None = key(None, "text", "Keep the rows that match this pandas query")
     melt: Melt = field(default_factory=Melt)
     aggregate: Aggregate = field(default_factory=Aggregate)
@@ -132,6 +154,7 @@ class Splitter:
     bins: dict[str, Any] = key({}, "bins", "Per numeric stratum: bin edges, or a count of equal bins")
     column: str | None = key(None, "text", "For `predefined`: train/val/test, or fold numbers and test")
     copies: str = choice("together", ("together", "free"), "Where exact copies of a row may go")
+    max_train: int | None = key(None, "int", "Fit on at most this many of each fold's train rows", low=2)
     test: TestSet = field(default_factory=TestSet)
 
 
@@ -144,6 +167,7 @@ class Model:
     preprocessing: str = choice(
         "plain", ("plain", "scaled", "robust", "trees", "native"), "How features reach the estimator"
     )
+    transformer: str | None = key(None, "text", "`module.factory` of a transformer, fitted inside each fold")
     params: dict[str, Any] = key({}, "mapping", "Handed to the estimator: `model.params.max_depth=4`")
     classifier_params: dict[str, Any] = key({}, "mapping", "Defaults for classes; `params` wins")
     regressor_params: dict[str, Any] = key({}, "mapping", "Defaults for numbers; `params` wins")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import Field, asdict, fields, is_dataclass
 from typing import Any
 
-from basefit.config.schema import LITERAL_KINDS, MOST_FITS, Config, Dataset, Splitter
+from basefit.config.schema import LITERAL_KINDS, MOST_FITS, Config, Dataset, Join, Splitter
 from basefit.config.words import parse_words
 from basefit.errors import BasefitError, suggest
 
@@ -26,6 +26,9 @@ EXPECTED = {
     "header": "a row number from 0, or false",
     "mapping": "a mapping such as {name:value}",
     "functions": "a mapping such as {sales:sum}",
+    "expressions": "a mapping of names to expressions, as in 'dataset.derive.bmi=kg / m ** 2'",
+    "summaries": "a mapping such as {amount:[sum,count]}",
+    "joins": "a mapping of names to tables, as in 'dataset.join.stores={path:stores.csv,by:[store]}'",
     "bins": "a mapping such as {income:[0,3,inf]} or {income:5}",
 }
 
@@ -52,7 +55,9 @@ COLUMN_KEYS = {
     name
     for name in LITERAL_KEYS
     if name.startswith(("dataset.", "target.", "splitter."))
-    and not name.endswith(("path", "bundled", "timezone", "encoding", "sep", "sheet", "date_format"))
+    and not name.endswith(
+        ("path", "bundled", "timezone", "encoding", "sep", "sheet", "date_format", "prepare")
+    )
 }
 
 
@@ -72,6 +77,8 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
     checked, values = {}, _with_time_of_day(values) if section is Dataset else values
     for name, value in values.items():
         if name not in known:
+            if section is Join:
+                raise BasefitError(f"{prefix}{name} is not a key of a join. {suggest(str(name), known)}")
             raise unknown_key(f"{prefix}{name}")
         entry = known[name]
         if section_of(entry):
@@ -151,8 +158,16 @@ def _converted(kind: str, value: Any) -> Any:
         case "names" | "stratify", _:
             items = value if isinstance(value, list | tuple) else [value]
             return tuple("null" if item is None else _converted("text", item) for item in items)
-        case "mapping" | "functions" | "bins", None:
+        case "mapping" | "functions" | "bins" | "expressions" | "joins" | "summaries", None:
             return {}
+        # In these three, `null` takes out an entry that a config file gives.
+        case "expressions", Mapping():
+            return {str(name): _converted("text", item) for name, item in value.items() if item is not None}
+        case "summaries", Mapping():
+            return {str(name): _converted("names", item) for name, item in value.items() if item is not None}
+        case "joins", Mapping() if all(isinstance(item, Mapping | None) for item in value.values()):
+            given = {str(name): item for name, item in value.items() if item is not None}
+            return {name: build(item, Join, f"dataset.join.{name}.") for name, item in given.items()}
         case "mapping", Mapping():
             return {str(name): item for name, item in value.items()}
         case "functions", Mapping():

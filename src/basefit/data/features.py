@@ -27,7 +27,7 @@ def choose_features(
         return Features(stored.types, typed, stored.excluded)
     dataset, chosen = config.dataset, Features()
     barred = _barred(config)
-    wanted, dropped = set(dataset.features), set(dataset.drop)
+    wanted, dropped = set(dataset.features), {*dataset.drop, *dataset.without}
     dataset = replace(dataset, categorical=(*dataset.categorical, *dataset.series))
     for name, raw in frame.items():
         if name in config.target_columns:

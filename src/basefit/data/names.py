@@ -9,7 +9,17 @@ from basefit.data.values.labels import fold
 from basefit.errors import BasefitError, listing, suggest
 
 SINGLE = ("id", "group", "time", "weight", "segment")
-SEVERAL = ("features", "drop", "categorical", "numeric", "text", "series", "known_ahead", "trusted")
+SEVERAL = (
+    "features",
+    "drop",
+    "without",
+    "categorical",
+    "numeric",
+    "text",
+    "series",
+    "known_ahead",
+    "trusted",
+)
 
 
 def matches(name: str, columns: Iterable[str]) -> list[str]:

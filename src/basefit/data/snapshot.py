@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -29,18 +30,21 @@ class Snapshot:
 
 def content_hash(frame: pd.DataFrame) -> str:
     """The same for the same values, in whatever format and under whatever roles they were read."""
-    digest = hashlib.sha256()
+    return hashes_of(frame)[0]
+
+
+def hashes_of(frame: pd.DataFrame) -> tuple[str, dict[str, str]]:
+    """The content's hash, and one for each column's values."""
+    digest, columns = hashlib.sha256(), {}
     for name, values in frame.items():
         values = as_numbers(values)
-        exact = values.dtype == "str" or (values.dtype.kind == "i" and values.abs().max() > 2**53)
-        hashed = (
-            pd.util.hash_pandas_object(values, index=False)
-            if exact
-            else pd.util.hash_array(values.to_numpy(float) + 0.0)
-        )
-        digest.update(f"{name}\0".encode())
-        digest.update((hashed.to_numpy() if exact else hashed).tobytes())
-    return digest.hexdigest()[:16]
+        if values.dtype == "str" or (values.dtype.kind == "i" and values.abs().max() > 2**53):
+            cells = pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes()
+        else:
+            cells = pd.util.hash_array(values.to_numpy(float) + 0.0).tobytes()
+        digest.update(f"{name}\0".encode() + cells)
+        columns[name] = f"{zlib.crc32(cells):08x}"
+    return digest.hexdigest()[:16], columns
 
 
 def save_snapshot(snapshot: Snapshot, path: Path) -> None:

@@ -17,7 +17,7 @@ from basefit.data.reading.rows import Rows, places
 from basefit.data.reading.source import BUNDLED, Source, read_rows
 from basefit.data.reshape import reshaped, with_melt_group
 from basefit.data.schema import Schema
-from basefit.data.snapshot import Snapshot, content_hash, damaged, read_snapshot
+from basefit.data.snapshot import Snapshot, content_hash, damaged, hashes_of, read_snapshot
 from basefit.data.target import TargetType, read_target
 from basefit.data.time_of_day import with_time_of_day
 from basefit.errors import BasefitError, listing
@@ -41,6 +41,9 @@ class Table:
     lines: np.ndarray | None = field(default=None, repr=False)
     text_targets: frozenset[str] = frozenset()  # those whose labels were given as text, such as "10"
     stored: Schema | None = None  # what a stored run decided about it, which is never decided again
+    base_hash: str | None = None  # of the table before dataset.join, prepare and derive, if they change it
+    column_hashes: dict[str, str] = field(default_factory=dict)  # of that table
+    joined: dict[str, str] = field(default_factory=dict)  # the hash of each table in dataset.join
 
     @property
     def snapshot(self) -> Snapshot:
@@ -94,17 +97,19 @@ def load_table(config: Config, data: pd.DataFrame | None = None) -> Table:
     if given_test:
         frame = with_test_rows(frame, test, resolved)
         check_test_labels(frame, given_test, resolved)
+    whole_hash, column_hashes = hashes_of(frame)
     return Table(
         frame.reset_index(drop=True),
         resolved,
         given_test,
-        content_hash(frame),
+        whole_hash,
         name.removeprefix(BUNDLED),
         tuple(notes),
         tuple(findings),
         rows.place if dataset.aggregate == Dataset().aggregate else None,
         frame.index.to_numpy(),
         rows.text & set(resolved.target_columns),
+        column_hashes=column_hashes,
     )
 
 

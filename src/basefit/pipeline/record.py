@@ -27,6 +27,7 @@ from basefit.data.table import Table
 from basefit.errors import BasefitError, encodable
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
+from basefit.pipeline.git import git_state
 from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.session import Session
 from basefit.runs.files import FORMAT
@@ -111,11 +112,15 @@ def job_record(job: Job, path: Path, number: int | None = None) -> RunRecord:
         command=command("run", *job.flags, *overrides),
         plain_config=without_passwords(plain(job.config)),
         versions=versions(),
+        git=git_state(),
     )
 
 
 def user_code(setup: Setup) -> UserCode:
-    return UserCode(setup.metric.fingerprint, source_hash(setup.config.model.estimator))
+    model, dataset = setup.config.model, setup.config.dataset
+    return UserCode(
+        setup.metric.fingerprint, *map(source_hash, (model.estimator, dataset.prepare, model.transformer))
+    )
 
 
 def prepared_record(record: RunRecord, prepared: Prepared, session: Session) -> PreparedRun:
@@ -150,6 +155,9 @@ def _table_facts(prepared: Prepared) -> TableFacts:
         test_hash=_hash_of([np.sort(test)]),
         notes=table.notes,
         sealed_notes=tuple(strays),
+        base_hash=table.base_hash,
+        columns=table.column_hashes,
+        joined=table.joined or None,
         place=table.place,
     )
 

@@ -5,7 +5,7 @@ import json
 import pickle
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,10 +35,12 @@ def identity(config: Any) -> Any:
     if not is_dataclass(config):
         return list(map(identity, config)) if isinstance(config, tuple) else plain(config)
     added = ADDED_KEYS.get(type(config).__name__, ())
-    values = {key: getattr(config, key.name) for key in fields(config)}
-    return {
-        key.name: identity(own) for key, own in values.items() if key.name not in added or own != key.default
-    }
+    kept = {}
+    for key in fields(config):
+        own = getattr(config, key.name)
+        if key.name not in added or own != ({} if key.default is MISSING else key.default):
+            kept[key.name] = identity(own)
+    return kept
 
 
 @dataclass

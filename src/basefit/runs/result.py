@@ -43,6 +43,10 @@ class TableFacts(Part):
     notes: tuple[str, ...]
     sealed_notes: tuple[str, ...]
     snapshot: str | None = None  # a DataFrame's: the file that repeats the run
+    # Of the table before dataset.join, prepare and derive; absent where that is `hash`.
+    base_hash: str | None = None
+    columns: dict[str, str] | None = None  # a hash of each column of that table
+    joined: dict[str, str] | None = None  # the hash of each table in dataset.join
     place: str | None = None  # what lines.parquet counts: a line, a row or a position
 
 
@@ -84,6 +88,15 @@ class UserCode(Part):
 
     metric: str | None
     estimator: str | None
+    prepare: str | None = None
+    transformer: str | None = None
+
+
+class GitState(Part):
+    """Of the folder that the run was started in."""
+
+    commit: str
+    dirty: bool  # a tracked file differed from that commit
 
 
 class Scores(Part):
@@ -286,6 +299,7 @@ class RunRecord(Part, kw_only=True, dict=True):
     command: str
     plain_config: dict[str, Any] = field(name="config")
     versions: dict[str, str]
+    git: GitState | None = None
     error: str | None = None
     refused: bool | None = None
     timings: dict[str, float] | None = None
