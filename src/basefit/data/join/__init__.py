@@ -1,0 +1,1 @@
+"""`dataset.join`: columns from another table, with no row gained or lost."""

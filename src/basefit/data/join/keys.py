@@ -1,0 +1,148 @@
+"""Which rows of two tables have the same key, however each spells it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basefit.config.schema import Dataset
+from basefit.data.columns import ColumnType
+from basefit.data.join.date_keys import dates_respelled
+from basefit.data.values.labels import NO_VALUE, as_text, fold, key_of, spelled_as
+from basefit.errors import listing
+from basefit.findings import Finding
+
+
+@dataclass(frozen=True)
+class KeyCodes:
+    """Each row's key as a number below `size`; -1 where it is blank, or is not among theirs."""
+
+    ours: np.ndarray
+    theirs: np.ndarray
+    size: int
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+def key_codes(
+    ours: list[pd.Series],
+    theirs: list[pd.Series],
+    name: str,
+    dataset: Dataset,
+    options: Dataset,
+    types: Mapping[str, ColumnType],
+) -> KeyCodes:
+    first, *more = (
+        _column_codes(own, other, name, dataset, options, types.get(str(own.name)))
+        for own, other in zip(ours, theirs, strict=True)
+    )
+    for codes in more:
+        first = _combined(first, codes)
+    return first
+
+
+def _combined(first: KeyCodes, second: KeyCodes) -> KeyCodes:
+    def paired(major: np.ndarray, minor: np.ndarray) -> np.ndarray:
+        return np.where((major < 0) | (minor < 0), -1, major * second.size + minor)
+
+    ours, theirs = paired(first.ours, second.ours), paired(first.theirs, second.theirs)
+    codes, distinct = pd.factorize(theirs)
+    return KeyCodes(
+        np.where(ours < 0, -1, pd.Index(distinct).get_indexer(ours)),
+        np.where(theirs < 0, -1, codes),
+        len(distinct),
+        first.notes + second.notes,
+        first.findings + second.findings,
+    )
+
+
+def _column_codes(
+    ours: pd.Series,
+    theirs: pd.Series,
+    name: str,
+    dataset: Dataset,
+    options: Dataset,
+    stored: ColumnType | None,
+) -> KeyCodes:
+    their_rows, found = theirs.factorize()
+    other = pd.Series(found, name=theirs.name)
+    if ours.dtype == theirs.dtype == np.int64:
+        codes = np.where(spelled_as(ours, dataset.na_values), -1, found.get_indexer(ours))
+        blank = spelled_as(other, dataset.na_values)
+        their_rows = np.where(blank[their_rows], -1, their_rows) if blank.any() else their_rows
+        return KeyCodes(codes, their_rows, len(other))
+    our_rows, found = ours.factorize()
+    own, other = _spelled(pd.Series(found, name=ours.name)), _spelled(other)
+    distinct = _matched(*dates_respelled(own, other, name, dataset, options, stored), name, dataset)
+    return replace(
+        distinct,
+        ours=np.append(distinct.ours, -1)[our_rows],
+        theirs=np.append(distinct.theirs, -1)[their_rows],
+    )
+
+
+def _matched(ours: pd.Series, theirs: pd.Series, name: str, dataset: Dataset) -> KeyCodes:
+    """A key matches its own spelling; failing that, the one key of theirs that reads the same."""
+    blank = [*NO_VALUE, "", *filter(None, map(key_of, dataset.na_values))]
+    their_codes, found = theirs.factorize()
+    spellings = pd.Series(found)
+    readings = _reading(spellings)
+    is_blank = readings.isin(blank).to_numpy()
+    shared = readings.duplicated(keep=False).to_numpy() & ~is_blank
+    codes = _positions(ours, spellings.mask(is_blank))
+    rest = np.flatnonzero(codes < 0)
+    notes, findings = [], []
+    if len(rest):
+        codes[rest] = _positions(_reading(ours.iloc[rest]), readings.mask(shared | is_blank))
+    if len(loose := rest[codes[rest] >= 0]):
+        pairs = (f"{ours.iloc[at]!r} with {spellings[codes[at]]!r}" for at in loose[:2])
+        notes.append(f"dataset.join.{name} matches keys that are spelled differently: {listing(pairs)}.")
+        merged = pd.DataFrame({"key": ours, "code": codes})[codes >= 0].drop_duplicates()
+        if len(twice := merged[merged.duplicated("code", keep=False)]):
+            code = twice["code"].iloc[0]
+            message = (
+                f"dataset.join.{name} takes {_both(twice['key'][twice['code'] == code])} in {ours.name!r} "
+                f"for one key, {spellings[code]!r}. If they differ, one gets the other's values."
+            )
+            findings.append(Finding("join_keys", "warning", (str(ours.name),), message))
+    if shared.any():
+        alike = spellings[readings == readings[shared].iloc[0]]
+        message = (
+            f"The table of dataset.join.{name} has both {_both(alike)} in {theirs.name!r}. Such keys are "
+            "kept apart, and match only their own spelling. If they are one key, spell them alike."
+        )
+        findings.append(Finding("join_keys", "warning", (str(ours.name),), message))
+    their_codes = np.where(np.append(is_blank, True)[their_codes], -1, their_codes)
+    return KeyCodes(codes, their_codes, len(spellings), tuple(notes), tuple(findings))
+
+
+def _both(spellings: pd.Series) -> str:
+    return " and ".join(map(repr, spellings.iloc[:2]))
+
+
+def _positions(texts: pd.Series, among: pd.Series) -> np.ndarray:
+    found = pc.index_in(pa.array(texts), value_set=pa.array(among), skip_nulls=True)
+    return np.array(found.fill_null(-1), np.int64)
+
+
+def _spelled(keys: pd.Series) -> pd.Series:
+    """As text. 7.0 is what a blank among whole numbers makes of 7, and never another key."""
+    texts = as_text(keys)
+    if not texts.str.contains(".", regex=False).any():
+        return texts
+    return texts.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
+
+
+def _reading(texts: pd.Series) -> pd.Series:
+    """As `value_key(fold(text))`, but quick for a million keys."""
+    plain = texts.str.fullmatch("[!-~]*")
+    folded = texts.str.lower()
+    if not plain.all():
+        folded[~plain] = [fold(text) for text in texts[~plain].tolist()]
+    if (padded := folded.str.match(r"-?(?:0[0-9]|[0-9]+\.[0-9]*$)")).any():
+        numbers = folded[padded].str.replace(r"^(-?)0+([0-9]+(?:\.[0-9]*)?)$", r"\1\2", regex=True)
+        folded[padded] = numbers.str.replace(r"^(-?[0-9]+)(?:\.0*|(\.[0-9]*?)0*)$", r"\1\2", regex=True)
+    return folded

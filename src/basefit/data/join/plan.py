@@ -1,0 +1,111 @@
+"""What a join's config asks of the other table."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from basefit.config.schema import Dataset, Join
+from basefit.data.aggregate import OF_NUMBERS
+from basefit.data.names import resolve
+from basefit.errors import BasefitError, suggest
+
+FUNCTIONS = (*OF_NUMBERS, "first", "last", "count", "nunique")
+OWN_KEYS = re.compile(r"dataset\.(?=(?:encoding|sep|decimal|sheet|date_format|time)\b)")
+
+
+@dataclass(frozen=True)
+class JoinPlan:
+    """The other table's columns by their part in the join, as it spells them."""
+
+    keys: tuple[str, ...]
+    time: str | None
+    columns: tuple[str, ...]
+    functions: dict[str, tuple[str, ...]]
+
+    @property
+    def needed(self) -> set[str]:
+        return {*self.keys, *filter(None, [self.time]), *self.columns, *self.functions}
+
+
+def key_pairs(join: Join) -> list[tuple[str, str]]:
+    """Each key's name in the main table and in the other."""
+    halves = (entry.partition("=") for entry in join.by)
+    return [(ours.strip(), theirs.strip() or ours.strip()) for ours, _, theirs in halves]
+
+
+def check_join(name: str, join: Join, dataset: Dataset) -> None:
+    key = f"dataset.join.{name}"
+    if not join.by and not join.time:
+        raise BasefitError(f"{key} needs the columns that the two tables share. Set {key}.by.")
+    if join.time and not dataset.time:
+        raise BasefitError(
+            f"{key}.time={join.time} needs each row's own time to compare it with. Set dataset.time."
+        )
+    for column, functions in join.functions.items():
+        for function in functions or ("",):
+            if function not in FUNCTIONS:
+                raise BasefitError(
+                    f"{key}.functions asks for {function!r} of {column!r}, which is no function. "
+                    f"{suggest(function, FUNCTIONS)}"
+                )
+
+
+def plan_of(name: str, join: Join, columns: Iterable[str]) -> JoinPlan:
+    columns = list(columns)
+
+    def found(column: str, part: str) -> str:
+        try:
+            return resolve(column, columns, f"dataset.join.{name}.{part}")
+        except BasefitError as error:
+            message = error.args[0].replace("which is no column", f"which is no column of {join.path}", 1)
+            hint = " Where the tables name a key differently, write ours=theirs." * (part == "by")
+            raise BasefitError(with_own_keys(message, name) + hint) from None
+
+    keys = tuple(found(theirs, "by") for _, theirs in key_pairs(join))
+    time = found(join.time, "time") if join.time else None
+    functions = {found(column, "functions"): asked for column, asked in join.functions.items()}
+    if join.columns or functions:
+        added = [found(column, "columns") for column in join.columns]
+    else:
+        added = [column for column in columns if column != time]
+    added = [column for column in dict.fromkeys(added) if column not in keys]
+    if not added and not functions:
+        raise BasefitError(
+            f"dataset.join.{name} has no column to add but its keys. To count the rows of {join.path}, set "
+            f"'dataset.join.{name}.functions={{{(*keys, time)[0]}:[count]}}'."
+        )
+    return JoinPlan(keys, time, tuple(added), functions)
+
+
+def reading_options(join: Join, dataset: Dataset) -> Dataset:
+    """How the other table is read. The main file's layout says nothing of it."""
+    return Dataset(
+        encoding=join.encoding or dataset.encoding,
+        sep=join.sep,
+        decimal=join.decimal,
+        sheet=join.sheet,
+        date_format=join.date_format,
+        quoted=dataset.quoted,
+        ragged=dataset.ragged,
+        na_values=dataset.na_values,
+        timezone=dataset.timezone,
+        numeric=dataset.numeric,
+    )
+
+
+def with_own_keys(message: str, name: str) -> str:
+    """A message about the other table, which advises the join's keys in place of the dataset's."""
+    return OWN_KEYS.sub(lambda _: f"dataset.join.{name}.", message)
+
+
+def about(name: str, messages: Iterable[str]) -> list[str]:
+    return [f"dataset.join.{name}: {with_own_keys(message, name)}" for message in messages]
+
+
+@contextmanager
+def refusals_about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BasefitError as error:
+        raise BasefitError(*about(name, error.args[:1])) from None

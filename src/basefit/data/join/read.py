@@ -1,0 +1,68 @@
+"""The other table of a join, from its file."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from basefit.config.schema import Config, Dataset, Join
+from basefit.data.columns import apply_type, infer_type
+from basefit.data.join.plan import about, check_join, key_pairs, plan_of, reading_options, refusals_about
+from basefit.data.join.times import date_column
+from basefit.data.names import matches
+from basefit.data.reading.decimal import with_file_decimal
+from basefit.data.reading.plain import from_typed, settled, verbatim_columns
+from basefit.data.reading.source import read_rows
+from basefit.errors import BasefitError
+
+
+def read_joined(name: str, join: Join, dataset: Dataset) -> pd.DataFrame:
+    """The columns that the join needs, in the plain form. `attrs["notes"]` says what reading changed."""
+    if not join.path:
+        raise BasefitError(f"dataset.join.{name} needs the other table. Set dataset.join.{name}.path.")
+    check_join(name, join, dataset)
+    options = reading_options(join, dataset)
+    with refusals_about(name):
+        rows = read_rows(join.path, options, [theirs for _, theirs in key_pairs(join)] or [str(join.time)])
+        if rows.frame.empty:
+            raise BasefitError(f"{join.path} has no rows of data.")
+    frame, notes = rows.frame, list(rows.notes)
+    plan = plan_of(name, join, frame.columns)
+    needed = plan.needed
+    if plan.functions and dataset.time and not plan.time:
+        needed |= {date_column(frame, plan.keys, options) or ""}  # for the warning that it is not used
+    named = (
+        found for own in verbatim_columns(Config(dataset=dataset)) for found in matches(own, plan.columns)
+    )
+    verbatim = {*plan.keys, *filter(None, [plan.time]), *named}
+    with refusals_about(name):
+        if not join.decimal:
+            # A column that is left out may show the mark, but its own doubts stop nothing.
+            unused = set(frame) - needed
+            try:
+                frame, more = with_file_decimal(frame, verbatim | rows.native)
+            except BasefitError:
+                frame, more = with_file_decimal(frame, verbatim | rows.native | unused)
+            notes += [note for note in more if not any(note.startswith(f"In {n!r}") for n in unused)]
+        frame = frame[[column for column in frame if column in needed]].reset_index(drop=True)
+        frame, more = settled(frame, Config(dataset=Dataset(categorical=tuple(verbatim))), join.decimal)
+        notes += more
+        if join.decimal or join.date_format or dataset.decimal or dataset.date_format:
+            for column in plan.columns:
+                if column not in verbatim and frame[column].dtype == "str":
+                    own = replace(options, decimal=".") if column in rows.native else options
+                    frame[column], more = _in_standard_form(column, frame[column], own, dataset)
+                    notes += more
+    frame.attrs["notes"] = about(name, notes)
+    return frame
+
+
+def _in_standard_form(
+    name: str, texts: pd.Series, options: Dataset, dataset: Dataset
+) -> tuple[pd.Series, list[str]]:
+    """Once joined, a column is read by the main file's decimal mark and date format, which may differ."""
+    column, notes = infer_type(name, texts, options)
+    differs = {
+        "numeric": options.decimal != dataset.decimal,
+        "datetime": options.date_format != dataset.date_format,
+    }
+    return (from_typed(apply_type(column, texts)[0]), notes) if differs.get(column.kind) else (texts, [])

@@ -1,0 +1,132 @@
+"""Each row's share of the other table, and functions of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.join.keys import KeyCodes
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Their rows by key and then time. Each row of ours sees those from its `start` to before its `end`."""
+
+    order: np.ndarray
+    keys: np.ndarray  # of the rows in `order`
+    size: int
+    start: np.ndarray
+    end: np.ndarray
+
+    def among(self, kept: np.ndarray) -> "Histories":
+        """With only the rows that are `kept`, which is in the other table's own order."""
+        if kept.all():
+            return self
+        kept = kept[self.order]
+        before = _running_count(kept)
+        return Histories(self.order[kept], self.keys[kept], self.size, before[self.start], before[self.end])
+
+    @property
+    def latest(self) -> np.ndarray:
+        """The last row that each sees, or -1."""
+        return _taken(self.order, np.where(self.end > self.start, self.end - 1, -1), -1)
+
+
+def histories(codes: KeyCodes, ours: np.ndarray, theirs: np.ndarray) -> Histories:
+    """Of the rows strictly before each of our times. Rows of one time keep the order of the file."""
+    asked = np.zeros(codes.size + 1, bool)
+    asked[codes.ours] = True
+    asked[-1] = False
+    rows = np.flatnonzero(asked[codes.theirs] & ~np.isnan(theirs))
+    seeing = np.flatnonzero((codes.ours >= 0) & ~np.isnan(ours))
+    if ours.dtype.kind == "M":  # whole numbers sort faster
+        ours, theirs = ours.view(np.int64), theirs.view(np.int64)
+    rows = rows[np.argsort(theirs[rows], kind="stable")]
+    earlier = _searched(theirs[rows], ours[seeing])
+    # A key and a rank in time fit in one number, so a plain sort orders by both.
+    span = len(rows) + 1
+    packed = codes.theirs[rows] * span
+    packed += np.arange(len(rows))
+    packed.sort()
+    start, end = np.zeros((2, len(ours)), np.int64)
+    start[seeing] = _searched(packed, codes.ours[seeing] * span)
+    end[seeing] = _searched(packed, codes.ours[seeing] * span + earlier)
+    order = rows[packed % span]
+    packed //= span
+    return Histories(order, packed, codes.size, start, end)
+
+
+def over_keys(values: np.ndarray, functions: Sequence[str], codes: KeyCodes) -> dict[str, np.ndarray]:
+    """Each function of all the rows with each of our keys. NaN is passed over."""
+    grouped, results = _grouped(values, codes.theirs, codes.size), {}
+    for function in functions:
+        nothing = 0 if function in ("sum", "count", "nunique") else np.nan
+        results[function] = _taken(grouped.agg(function).to_numpy(), codes.ours, nothing)
+    return results
+
+
+def over_histories(values: np.ndarray, functions: Sequence[str], seen: Histories) -> dict[str, np.ndarray]:
+    """As `over_keys`. Totals run within a key, so no later row and no other key can change a digit."""
+    seen = seen.among(~np.isnan(values))
+    values, sizes = values[seen.order], seen.end - seen.start
+    first, last = (np.where(sizes > 0, at, -1) for at in (seen.start, seen.end - 1))
+    grouped = _grouped(values, seen.keys, seen.size)
+    sums = _taken(grouped.cumsum().to_numpy(), last, 0) if {"sum", "mean"} & set(functions) else sizes
+
+    def result(function: str) -> np.ndarray:
+        match function:
+            case "count":
+                return np.asarray(sizes)
+            case "sum":
+                return sums
+            case "mean":
+                return np.asarray(sums / np.where(sizes > 0, sizes, np.nan))
+            case "first" | "last":
+                return _taken(values, first if function == "first" else last)
+            case "min" | "max":
+                return _taken(getattr(grouped, f"cum{function}")().to_numpy(), last)
+            case "median":
+                return _taken(grouped.expanding().median().to_numpy() if len(values) else values, last)
+            case "std":
+                return _deviations(values, seen, last)
+        labels, distinct = pd.factorize(values)
+        new = _running_count(~pd.Index(seen.keys * len(distinct) + labels).duplicated())
+        return np.asarray(new[seen.end] - new[seen.start])
+
+    return {function: result(function) for function in functions}
+
+
+def _deviations(values: np.ndarray, seen: Histories, last: np.ndarray) -> np.ndarray:
+    # Measured from the key's first value, a small spread of large numbers keeps its digits.
+    shifted = values - _grouped(values, seen.keys, seen.size).transform("first").to_numpy()
+    sums, squares = (
+        _taken(_grouped(terms, seen.keys, seen.size).cumsum().to_numpy(), last)
+        for terms in (shifted, shifted**2)
+    )
+    sizes = np.where(seen.end - seen.start > 1, seen.end - seen.start, np.nan)
+    return np.asarray(np.sqrt(np.maximum(squares - sums**2 / sizes, 0) / (sizes - 1)))
+
+
+def _grouped(values: np.ndarray, keys: np.ndarray, size: int) -> Any:
+    # As categories, the keys are not hashed again.
+    groups = pd.Categorical.from_codes(keys, pd.RangeIndex(max(size, 1)), validate=False)
+    return pd.Series(values, copy=False).groupby(groups, observed=False)
+
+
+def _taken(values: np.ndarray, at: np.ndarray, nothing: float = np.nan) -> np.ndarray:
+    return np.asarray(pd.api.extensions.take(values, at, allow_fill=True, fill_value=nothing))
+
+
+def _running_count(flags: np.ndarray) -> np.ndarray:
+    counts = np.zeros(len(flags) + 1, np.int64)
+    np.cumsum(flags, out=counts[1:])
+    return counts
+
+
+def _searched(ordered: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """How many of `ordered` are less than each. Searching in order stays in the processor's cache."""
+    order, found = np.argsort(wanted), np.empty(len(wanted), np.int64)
+    found[order] = np.searchsorted(ordered, wanted[order])
+    return found
