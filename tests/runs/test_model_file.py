@@ -37,6 +37,8 @@ FIRST_STORED = {
     "transformed": "inner transform lowest",
     "rescaled": "inner origin unit",
     "anchored": "inner column relative",
+    "after_transformer": "inner step sources infinite",
+    "fitted_transformer": "path transformer categories kinds",
     "single": "outcome preprocessor learner present",
     "learner": "estimator classes spread facts",
     "gp_classifier": f"{GAUSSIAN_PROCESS} classes_ link_",
@@ -96,6 +98,9 @@ def wrapped():
         *fit_members(replace(asked, spec=replace(linear, per_segment=True, preprocessing="plain", seeds=2))),
         *fit_members(replace(logged, train=far, spec=model_option("tree"))),
         *fit_members(replace(asked, spec=replace(linear, pick_penalty=True, preprocessing="robust"))),
+        *fit_members(
+            replace(asked, spec=replace(linear, transformer="sklearn.preprocessing.FunctionTransformer"))
+        ),
         Anchored(Naive(0), 0, ()),
     )
 

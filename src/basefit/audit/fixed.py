@@ -13,6 +13,7 @@ from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
+from basefit.splitting.max_train import limited_folds
 
 REFOLDS = ("undeclared_group", "undeclared_time")
 
@@ -51,9 +52,8 @@ def applied(setup: Setup, change: Change) -> Setup:
         head = task.heads[0]
         folds = max(setup.config.splitter.folds, 2)
         classes = head.outcome.has_classes
-        setup = replace(
-            setup, folds=inner_folds(head.samples, folds, setup.config.seed, classes=classes, gap=task.gap)
-        )
+        made = inner_folds(head.samples, folds, setup.config.seed, classes=classes, gap=task.gap)
+        setup = replace(setup, folds=limited_folds(made, task, config))
     # A group is never a feature.
     without = [name for name in task.schema.used if name in change.without or name == change.group]
     return replace(setup, task=task.without(without) if without else task)

@@ -59,9 +59,9 @@ def attempts(
             replace(config.model, average_with=(partner,)),
         )
         picks_cut = threshold_rule(config.evaluation, setup.task.heads[0].outcome).metric
-        mean = (
-            _fitted(_with_model(setup, model), setup, cv) if picks_cut else _averaged(cv, references[partner])
-        )
+        # The partner would get the run's transformer, which the reference was fitted without.
+        refits = picks_cut or model.transformer
+        mean = _fitted(_with_model(setup, model), setup, cv) if refits else _averaged(cv, references[partner])
         yield Attempt("average", words, mean)
     changes = [*_with_threshold(setup)]
     if can_refit(setup):

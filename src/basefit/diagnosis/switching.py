@@ -16,6 +16,7 @@ VALUES = (
     "classifier",
     "regressor",
     "preprocessing",
+    "transformer",
     "early_stopping",
     "pick_penalty",
     "tree_rows",

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress, product
@@ -24,11 +24,12 @@ from basefit.evaluation.setup import Setup
 from basefit.evaluation.threshold import ThresholdRule, threshold_rule
 from basefit.findings import Finding
 from basefit.models.checks import check_model
-from basefit.models.fit import fit_members, inner_predictions, seeds_matter
+from basefit.models.fit import check_transformers, fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
 from basefit.models.request import FitRequest
 from basefit.models.spec import for_rows, members_of, stops_on_val, with_members
 from basefit.splitting.fold import Fold
+from basefit.splitting.max_train import kept_rows
 
 # Below this many rows, a second thread inside one model costs more than it gives.
 THREADED_ROWS = 100_000
@@ -77,6 +78,7 @@ def check_setup(setup: Setup, model: Model | None = None) -> None:
     for head in {head.outcome.kind: head for head in setup.task.heads}.values():
         check_model(model or setup.config.model, head.outcome, weighted=head.samples.weight is not None)
         threshold_rule(setup.config.evaluation, head.outcome)
+    check_transformers(model or setup.config.model)
 
 
 def cross_validate(
@@ -93,11 +95,12 @@ def cross_validate(
     model = for_rows(asked, max(len(head.samples) for head in heads))
     names = list(members_of(model))
     rule = threshold_rule(setup.config.evaluation, heads[0].outcome)
-    weighs = len(names) > 1 and not model.average_with
+    blended = len(names) > 1
+    weighs = blended and not model.average_with
     chooses = weighs or rule.metric is not None
     inner = _needs_inner_split(setup) if chooses else [False] * len(folds)
     threads = setup.workers // (len(folds) * len(heads) or 1)
-    fit = partial(_fit_head, setup, model, threads=threads, train=train, keep=keep_models)
+    fit = partial(_fit_head, setup, model, blended=blended, threads=threads, train=train, keep=keep_models)
     # The first repeat finds a blend's weights, so the later ones need fit only the members that earn some.
     prunes = weighs and model.least_weight > 0 and not any(inner)
     first = sum(fold.repeat == folds[0].repeat for fold in folds) if prunes else len(folds)
@@ -115,18 +118,16 @@ def cross_validate(
     fit_all({(i, h): names for h in range(len(heads)) for i in range(first)})
     by_head = [[fits[i, h] for i in range(first)] for h in range(len(heads))]
     out_of_fold = [joined([each.val for each in own]) if chooses else None for own in by_head]
-    choices, later = {}, {}
-    for i, h in product(range(len(folds)), range(len(heads))):
-        if i < first:
-            choices[i, h] = pick(_evidence(by_head[h], folds, i, inner[i]) if chooses else None)
-        elif evidence := out_of_fold[h]:
-            choice = pick(evidence.without(folds[i].val), model.least_weight)
-            later[i, h] = list(compress(names, choice.weights))
-            choices[i, h] = replace(choice, weights=tuple(filter(None, choice.weights)))
-    if later:
-        fit_all(dict(later))
+    choices = {
+        (i, h): pick(_evidence(by_head[h], folds, i, inner[i]) if chooses else None)
+        for i, h in product(range(first), range(len(heads)))
+    }
+    if first < len(folds):
+        earning, later = _without_light_members(model, folds, first, out_of_fold, pick)
+        fit_all(earning)
+        choices |= later
     results = [
-        _fold_result([(fits[i, h], choices[i, h]) for h in range(len(heads))], len(names) > 1)
+        _fold_result([(fits[i, h], choices[i, h]) for h in range(len(heads))], blended)
         for i in range(len(folds))
     ]
     weights = tuple(pick(evidence).weights for evidence in out_of_fold)
@@ -147,6 +148,25 @@ def cross_validate(
     )
 
 
+def _without_light_members(
+    model: Model,
+    folds: Sequence[Fold],
+    first: int,
+    out_of_fold: Sequence[MemberPredictions | None],
+    pick: Callable[[MemberPredictions, float], Choice],
+) -> tuple[dict[FoldAndHead, Sequence[str]], dict[FoldAndHead, Choice]]:
+    """For the folds after the `first` ones: the members that earned weight there, and their choice."""
+    names = list(members_of(model))
+    earning: dict[FoldAndHead, Sequence[str]] = {}
+    choices = {}
+    for i, (h, evidence) in product(range(first, len(folds)), enumerate(out_of_fold)):
+        assert evidence is not None
+        choice = pick(evidence.without(folds[i].val), model.least_weight)
+        earning[i, h] = list(compress(names, choice.weights))
+        choices[i, h] = replace(choice, weights=tuple(filter(None, choice.weights)))
+    return earning, choices
+
+
 def refits(setup: Setup) -> bool:
     """Whether new rows get one model of all dev rows. Early time-ordered folds know too little."""
     return setup.config.evaluation.predictor == "refit" or setup.time_ordered
@@ -157,9 +177,17 @@ def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
     model, heads = cv.model or setup.config.model, setup.task.heads
     if refits(setup):
         threads = setup.workers // len(heads)
-        fits = [partial(fit_members, _request(setup, model, head, head.samples, threads)) for head in heads]
+        rows = np.unique(np.concatenate([head.samples.row for head in heads]))
+        kept = kept_rows(rows, setup.task, setup.config)
+        trains = [head.samples if len(kept) == len(rows) else head.samples.at(kept) for head in heads]
+        fits = [
+            partial(fit_members, _request(setup, model, head, train, threads))
+            for head, train in zip(heads, trains, strict=True)
+        ]
         refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(fits)))
-        return tuple(map(_weighed, refitted, cv.weights))
+        return tuple(
+            _weighed(own, weights, len(own) > 1) for own, weights in zip(refitted, cv.weights, strict=True)
+        )
     if not cv.folds[0].models:
         cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
     by_head = zip(*(fold.models for fold in cv.folds), strict=True)
@@ -196,6 +224,7 @@ def _fit_head(
     fold: Fold,
     names: Sequence[str],
     *,
+    blended: bool,
     inner: bool,
     threads: int,
     train: bool,
@@ -211,7 +240,7 @@ def _fit_head(
 
     def predicted(samples: Samples) -> MemberPredictions:
         values = [member.predict(samples.inputs) for member in members]
-        decision = own_decision(members[0], samples.inputs) if len(members_of(model)) == 1 else None
+        decision = None if blended else own_decision(members[0], samples.inputs)
         return _member_predictions(head.outcome, samples, values, decision)
 
     facts = [pair for member in members for pair in member.facts()]
@@ -248,16 +277,16 @@ def _evidence(
     return joined(others).without(own.val)
 
 
-def _weighed(members: tuple[Fitted, ...], weights: tuple[float, ...]) -> Fitted:
-    return members[0] if len(members) == 1 else Average(members, weights)
+def _weighed(members: tuple[Fitted, ...], weights: tuple[float, ...], blended: bool) -> Fitted:
+    """A blend that is left with one member still goes by its probabilities."""
+    return Average(members, weights) if blended else members[0]
 
 
 def _fold_result(pairs: Sequence[tuple[_HeadFit, Choice]], blended: bool) -> FoldResult:
-    kept = [(fit.members, choice.weights) for fit, choice in pairs if fit.members]
     return FoldResult(
         tuple(fit.train.mixed(choice.weights, choice.threshold) for fit, choice in pairs if fit.train),
         tuple(fit.val.mixed(choice.weights, choice.threshold) for fit, choice in pairs),
-        tuple(Average(members, weights) if blended else members[0] for members, weights in kept),
+        tuple(_weighed(fit.members, choice.weights, blended) for fit, choice in pairs if fit.members),
         sum(fit.seconds for fit, _ in pairs),
     )
 

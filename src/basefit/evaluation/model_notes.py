@@ -13,7 +13,7 @@ from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.findings import Finding
 from basefit.models.ignored import ignored_settings, settings_of_absent
-from basefit.models.spec import stops_on_val
+from basefit.models.spec import is_dummy, stops_on_val
 
 Facts = dict[str, list[Any]]
 
@@ -42,6 +42,11 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
             if own
             else "No segment has enough train rows for a model of its own, so one pooled model serves all."
         )
+    if model.transformer and is_dummy(model):
+        notes.append("The dummy looks at no feature, so it does without model.transformer.")
+    if "infinite_output" in facts:
+        names = listing(map(repr, dict.fromkeys(facts["infinite_output"])), 5)
+        notes.append(f"model.transformer returned infinite values in {names}, treated as missing.")
     if "anchor" in facts:
         notes.append(
             f"The model predicts the change from the {' or the '.join(sorted(set(facts['anchor'])))}."

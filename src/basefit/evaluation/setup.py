@@ -28,8 +28,12 @@ class Setup:
 
     @property
     def val_over_train(self) -> float:
-        """What the corrected standard error needs to know of the folds."""
-        return sum(len(fold.val) for fold in self.folds) / sum(len(fold.train) for fold in self.folds)
+        """What the corrected standard error needs to know of the folds.
+
+        It stands for how much the folds share, which `splitter.max_train` does not add to.
+        """
+        train = sum(len(fold.train) + fold.left_out for fold in self.folds)
+        return sum(len(fold.val) for fold in self.folds) / train
 
     @property
     def clock(self) -> set[str]:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from basefit.config.schema import Model
 from basefit.data.samples import Inputs, Samples
 from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
@@ -30,8 +31,24 @@ def fit_members(request: FitRequest) -> tuple[Fitted, ...]:
             f"A fold has no train row with a value of {request.outcome.column!r} and a weight above 0. "
             "Use fewer folds, or another splitter."
         )
-    requests = [replace(request, spec=member) for member in members_of(request.spec).values()]
+    requests = [replace(request, spec=member) for member in _members(request.spec)]
     return tuple(_fit_per_segment(each) if each.spec.per_segment else _fit_seeds(each) for each in requests)
+
+
+def check_transformers(spec: Model) -> None:
+    """Refuses a path that gives no transformer, before anything is fitted."""
+    for path in {member.transformer for member in _members(spec) if not is_dummy(member)}:
+        if path:
+            from basefit.models.transformer import build_transformer
+
+            build_transformer(path)
+
+
+def _members(spec: Model) -> list[Model]:
+    """Each with the transformer of the whole, unless it names its own."""
+    return [
+        replace(own, transformer=own.transformer or spec.transformer) for own in members_of(spec).values()
+    ]
 
 
 def seeds_matter(model: Fitted, rows: Inputs) -> bool:
@@ -61,6 +78,10 @@ def _fit_seeds(request: FitRequest) -> Fitted:
     from basefit.models.single import fit_single
 
     fit = partial(fit_forecast, fit=partial(fit_rescaled, fit=fit_single))
+    if request.spec.transformer:
+        from basefit.models.transformer import fit_after_transformer
+
+        fit = partial(fit_after_transformer, path=request.spec.transformer, fit=fit)
     return Average.of(
         [fit_transformed(replace(request, replica=index), fit) for index in range(request.spec.seeds)]
     )

@@ -36,7 +36,9 @@ def fit_model(prepared: Prepared, folder: RunFolder) -> Fit:
         # A study of its own unless one is named, so that the same command gives the same numbers.
         tuning = replace(config.tuning, storage=config.tuning.storage or str(folder.file("study.log")))
         code = user_code(setup)
-        key = digest(prepared.key, config.model, *filter(None, (code.metric, code.estimator)))
+        key = digest(
+            prepared.key, config.model, *filter(None, (code.metric, code.estimator, code.transformer))
+        )
         tuned = tune(replace(setup, config=replace(config, tuning=tuning)), key)
         fit = Fit(replace(setup, config=replace(config, model=tuned.model)), tuned.cv, tuned)
     require_a_score(setup.metric, fit.cv.val_scores(setup.metric))

@@ -168,7 +168,7 @@ def _split_facts(prepared: Prepared) -> SplitFacts:
     return SplitFacts(
         method=split.method,
         description=split.description,
-        hash=_hash_of(rows for fold in setup.folds for rows in (fold.train, fold.val)),
+        hash=_hash_of(rows for fold in split.whole_folds for rows in (fold.train, fold.val)),
         repeats=tuple(fold.repeat for fold in setup.folds),
         val_over_train=setup.val_over_train,
         time_ordered=setup.time_ordered,

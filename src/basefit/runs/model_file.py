@@ -26,6 +26,8 @@ CLASSES = {
     "transformed": "models.scales.Transformed",
     "rescaled": "models.scales.Rescaled",
     "anchored": "models.scales.Anchored",
+    "after_transformer": "models.transformer.AfterTransformer",
+    "fitted_transformer": "models.transformer.FittedTransformer",
     "single": "models.single.Single",
     "learner": "models.estimators.Learner",
     "bounded": "models.penalty.Bounded",

@@ -13,17 +13,21 @@ from basefit.errors import count, listing
 from basefit.findings import Finding
 from basefit.splitting.fold import Fold
 from basefit.splitting.given import breaches
+from basefit.splitting.max_train import limited_folds
 from basefit.splitting.seal import Seal, cost_reason
 from basefit.splitting.splitters import SPLITTERS, FoldRequest
 from basefit.splitting.strata import refuse_lone_classes, shares, stratified_by
 
 SMALL_TABLE, LARGE_TABLE = 1000, 200_000
 PARTS = ("train", "val", "test", "unused")
+# In the metadata of splits.parquet, since a row may be unused for other reasons too.
+LEFT_OUT = "left_out_by_max_train"
 
 
 @dataclass(frozen=True)
 class Split:
     folds: tuple[Fold, ...]
+    whole_folds: tuple[Fold, ...]  # before `splitter.max_train`
     test: np.ndarray
     method: str
     description: str
@@ -47,8 +51,14 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
     notes, findings = _cost(table, seal, folds[-1]) if ordered else ((), ())
     if method == "predefined":
         findings += tuple(breaches(config, seal.roles, [(fold.train, fold.val) for fold in folds], "val"))
+    whole, folds, most = folds, limited_folds(folds, task, config), config.splitter.max_train
+    if any(fold.left_out for fold in folds):
+        description += f", train cut to {'the latest' if config.dataset.time else 'at most'} {most:,} rows"
+    elif most:
+        notes += (f"splitter.max_train={most} cuts no fold: none has more train rows than that.",)
     strata = shares(table, task.schema.outcomes, folds[-1 if ordered else 0], seal.test)
-    return Split(folds, seal.test, method, description, strata, notes, findings + _unlearned(task, folds))
+    findings += _unlearned(task, folds)
+    return Split(folds, whole, seal.test, method, description, strata, notes, findings)
 
 
 def _automatic(seal: Seal) -> str:
@@ -65,7 +75,10 @@ def splits_frame(split: Split, total: int) -> pd.DataFrame:
         codes = np.full(total, PARTS.index("unused"), np.int8)
         codes[fold.train], codes[fold.val], codes[split.test] = range(3)
         columns[f"fold_{number}"] = pd.array(PARTS, "str").take(codes)
-    return pd.DataFrame(columns)
+    frame = pd.DataFrame(columns)
+    if any(left_out := [fold.left_out for fold in split.folds]):
+        frame.attrs[LEFT_OUT] = left_out
+    return frame
 
 
 def folds_from_frame(frame: pd.DataFrame, repeats: Sequence[int]) -> tuple[tuple[Fold, ...], np.ndarray]:
@@ -74,7 +87,10 @@ def folds_from_frame(frame: pd.DataFrame, repeats: Sequence[int]) -> tuple[tuple
     def rows(number: int, part: str) -> np.ndarray:
         return np.asarray(frame["row"][frame[f"fold_{number}"] == part])
 
-    folds = tuple(Fold(rows(n, "train"), rows(n, "val"), repeat) for n, repeat in enumerate(repeats))
+    left_out = frame.attrs.get(LEFT_OUT, [0] * len(repeats))
+    folds = tuple(
+        Fold(rows(n, "train"), rows(n, "val"), repeat, left_out[n]) for n, repeat in enumerate(repeats)
+    )
     return folds, rows(0, "test")
 
 

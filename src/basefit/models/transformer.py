@@ -1,0 +1,237 @@
+"""`model.transformer`: the user's own step, fitted on a model's train rows before basefit's preprocessing."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.user_code import import_object
+from basefit.data.samples import FeatureKind, Inputs, kind_of
+from basefit.errors import BasefitError, listing
+from basefit.models.fitted import Fitted
+from basefit.models.request import FitRequest
+from basefit.models.scales import Fit, Wrapper
+from basefit.models.transformer_output import BadOutput, as_frame, kinds_of, reordered, typed
+
+WEIGHT = "sample_weight"
+WHAT_TO_NAME = "Name a transformer's class, or a function with no arguments that returns a transformer."
+# Other rows are transformed in chunks of this many cells, since the output may be very wide.
+CHUNK_CELLS = 20_000_000
+PROBE_ROWS = 200
+# Tracing an output to its sources costs one transform for each column.
+MOST_TRACED = 300
+# By column of the output, the share that each of the user's columns has in it.
+Sources = dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class FittedTransformer:
+    path: str
+    transformer: Any
+    categories: dict[str, pd.Index]  # of the train rows, by the user's column
+    kinds: dict[str, FeatureKind]  # by column of the output
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        with _blamed(self.path, "transform", X):
+            output = self.transformer.transform(_handed(X, self.categories))
+            return _finite(typed(as_frame(output, len(X)), self.kinds))
+
+
+@dataclass(frozen=True)
+class AfterTransformer(Wrapper):
+    """A model of a transformer's output, which answers in the user's columns."""
+
+    step: FittedTransformer
+    sources: Sources | None
+    infinite: tuple[str, ...]  # columns of the output in which train rows had such a value
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        return self._in_chunks(self.inner.predict, inputs)
+
+    @property
+    def decides(self) -> bool:
+        return self.inner.decides
+
+    def votes(self, inputs: Inputs) -> np.ndarray:
+        return self._in_chunks(self.inner.votes, inputs)
+
+    def _in_chunks(self, ask: Callable[[Inputs], np.ndarray], inputs: Inputs) -> np.ndarray:
+        if not len(inputs):  # which scikit-learn's transformers refuse
+            return ask(replace(inputs, X=typed(pd.DataFrame(columns=list(self.step.kinds)), self.step.kinds)))
+        chunks = 1 + len(inputs) * len(self.step.kinds) // CHUNK_CELLS
+        parts = map(inputs.take, np.array_split(np.arange(len(inputs)), chunks))
+        return np.concatenate([ask(replace(part, X=self.step.transform(part.X))) for part in parts])
+
+    def importance(self) -> dict[str, float] | None:
+        if self.sources is None:
+            return None
+        totals: dict[str, float] = {}
+        for output, importance in (self.inner.importance() or {}).items():
+            for name, share in self.sources[output].items():
+                totals[name] = totals.get(name, 0) + importance * share
+        total = sum(totals.values())
+        return {name: value / total for name, value in totals.items()} if total > 0 else None
+
+    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
+        return {
+            name: (inputs.X[name].notna() & ~inputs.X[name].isin(seen)).to_numpy()
+            for name, seen in self.step.categories.items()
+        }
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        yield from (("infinite_output", name) for name in self.infinite)
+        yield from self.inner.facts()
+
+
+def build_transformer(path: str) -> Any:
+    """A transformer of its own for each call, or a refusal that says what is wrong with the path."""
+    module, _, name = path.rpartition(".")
+    # Importing changes sys.path, which the threads of the folds must not do.
+    factory = getattr(sys.modules.get(module), name, None) or import_object(path, "model.transformer")
+    with _blamed(path, "its call with no arguments"):
+        transformer = deepcopy(factory() if callable(factory) else factory)
+    if not (
+        hasattr(transformer, "fit") and any(hasattr(o, "transform") for o in (transformer, type(transformer)))
+    ):
+        raise BasefitError(
+            f"model.transformer={path} gives {type(transformer).__name__}, which lacks fit or transform. "
+            + WHAT_TO_NAME
+        )
+    return transformer
+
+
+def fit_after_transformer(request: FitRequest, path: str, fit: Fit) -> Fitted:
+    train, transformer = request.train, build_transformer(path)
+    categories = {
+        str(name): train.X[name].cat.remove_unused_categories().cat.categories.sort_values()
+        for name in train.X.select_dtypes("category")
+    }
+    y = train.y if request.outcome.positive is None else (train.y == request.outcome.positive).astype(int)
+    with _blamed(path, "fit", train.X):
+        _settle(transformer, request)
+        given, target = _handed(train.X, categories), pd.Series(y, name=request.outcome.column, copy=True)
+        weights = (
+            {} if train.weight is None else dict.fromkeys(_weight_names(transformer), train.weight.copy())
+        )
+        if hasattr(transformer, "fit_transform"):  # which may cross-fit, as TargetEncoder's does
+            output = transformer.fit_transform(given, target, **weights)
+        else:
+            transformer.fit(given, target, **weights)
+            output = transformer.transform(_handed(train.X, categories))
+        frame = as_frame(output, len(train))
+        step = FittedTransformer(path, transformer, categories, kinds_of(frame, train.X))
+        X = typed(frame, step.kinds)
+        probe = train.X.sample(min(len(train), PROBE_ROWS), random_state=0)
+        probed = step.transform(probe)
+        _check_order(step, probe, probed)
+    val = replace(request.val, X=step.transform(request.val.X)) if request.val else None
+    inner = fit(replace(request, train=replace(train, X=_finite(X)), val=val))
+    return AfterTransformer(inner, step, _sources(step, probe, probed), tuple(_infinite(X)))
+
+
+@contextmanager
+def _blamed(path: str, stage: str, given: pd.DataFrame | None = None) -> Iterator[None]:
+    try:
+        yield
+    except BadOutput as fault:
+        raise BasefitError(f"model.transformer={path} {fault}") from None
+    except BasefitError:
+        raise
+    except Exception as error:
+        file = getattr(sys.modules.get(path.rpartition(".")[0]), "__file__", None)
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        cause = " ".join(str(error).split())[:400].removesuffix(".")
+        hint = WHAT_TO_NAME
+        if given is not None:
+            columns = listing((f"{name} ({kind_of(given[name])})" for name in given), 8)
+            hint = f"It gets a DataFrame of the features, with their blanks: {columns}."
+        raise BasefitError(
+            f"model.transformer={path} failed in {stage}{place}: {type(error).__name__}: {cause}. {hint}"
+        ) from error
+
+
+def _handed(X: pd.DataFrame, categories: dict[str, pd.Index]) -> pd.DataFrame:
+    """A copy, in which each category has the code that it had in the train rows, and new ones come last."""
+    X = X.reset_index(drop=True)
+    for name, seen in categories.items():
+        new = X[name].cat.remove_unused_categories().cat.categories.difference(seen)
+        X[name] = X[name].cat.set_categories(seen.append(new) if len(new) else seen)
+    return X
+
+
+def _settle(transformer: Any, request: FitRequest) -> None:
+    """Sets what the user left to chance, or to a guess that takes whole numbers for classes."""
+    for name, value in (transformer.get_params() if hasattr(transformer, "get_params") else {}).items():
+        own = name.rpartition("__")[2]
+        if own == "random_state" and (value is None or isinstance(value, int)):
+            transformer.set_params(**{name: request.seed_from(value)})
+        elif own == "target_type" and value == "auto" and not request.classes:
+            transformer.set_params(**{name: "continuous"})
+
+
+def _weight_names(transformer: Any) -> list[str]:
+    """The arguments under which it, or each step of a pipeline, takes row weights."""
+    if steps := getattr(transformer, "steps", None):
+        return [f"{name}__{inner}" for name, step in steps for inner in _weight_names(step)]
+    takes = hasattr(transformer, "fit") and WEIGHT in inspect.signature(transformer.fit).parameters
+    if takes and hasattr(transformer, "fit_transform"):
+        entries = inspect.signature(transformer.fit_transform).parameters.values()
+        takes = any(entry.name == WEIGHT or entry.kind is entry.VAR_KEYWORD for entry in entries)
+    return [WEIGHT] * takes
+
+
+def _infinite(X: pd.DataFrame) -> list[str]:
+    numbers = X.select_dtypes("float")
+    return list(numbers.columns[np.isinf(numbers.to_numpy()).any(axis=0)])
+
+
+def _finite(X: pd.DataFrame) -> pd.DataFrame:
+    return X.assign(**{name: X[name].mask(np.isinf(X[name])) for name in _infinite(X)})
+
+
+def _check_order(step: FittedTransformer, probe: pd.DataFrame, probed: pd.DataFrame) -> None:
+    """An array has no index to show a sort. But shuffled rows then give the same rows in the wrong places."""
+    order = np.random.default_rng(0).permutation(len(probe))
+    expected, found = (
+        pd.util.hash_pandas_object(frame.iloc[:, :MOST_TRACED].round(6), index=False).to_numpy()
+        for frame in (probed.iloc[order], step.transform(probe.iloc[order]))
+    )
+    if (expected != found).any() and np.array_equal(np.sort(expected), np.sort(found)):
+        raise reordered()
+
+
+def _sources(step: FittedTransformer, probe: pd.DataFrame, probed: pd.DataFrame) -> Sources | None:
+    """A column that keeps its name is its own source. Another's are those that move it when shuffled."""
+    sources: Sources = {name: {name: 1.0} if name in probe else {} for name in step.kinds}
+    made = [name for name in step.kinds if name not in probe]
+    if not made:
+        return sources
+    if probe.shape[1] > MOST_TRACED:
+        return None
+    numbers = [name for name in made if step.kinds[name] == "numeric"]
+    others = [name for name in made if step.kinds[name] != "numeric"]
+    moves = []
+    for name in probe:
+        shuffled = probe.copy(deep=False)
+        shuffled[name] = probe[name].array.take(np.roll(np.arange(len(probe)), 1))
+        try:
+            moved = step.transform(shuffled)
+        except BasefitError:  # it may refuse rows that could not occur
+            return None
+        squares = np.nansum((moved[numbers].to_numpy() - probed[numbers].to_numpy()) ** 2, axis=0)
+        changed = [
+            (moved[own].astype(str).fillna("") != probed[own].astype(str).fillna("")).sum() for own in others
+        ]
+        moves.append(np.append(squares, changed))
+    for output, own in zip(numbers + others, np.transpose(moves), strict=True):
+        sources[output] = {probe.columns[at]: float(own[at] / own.sum()) for at in np.flatnonzero(own)}
+    return sources
