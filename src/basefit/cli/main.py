@@ -18,6 +18,7 @@ from basefit.streams import guarded_streams
 COMMANDS = {
     "run": "fit and validate one run, or a sweep with -m",
     "compare": "rank runs by their validation score",
+    "slice": "score a run by any column, or find where it fails",
     "test": "open a run's test set, and log the look",
     "predict": "predict new rows",
     "score": "store another tool's out-of-fold predictions as a run",

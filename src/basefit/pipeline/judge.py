@@ -12,12 +12,14 @@ from basefit.diagnosis.learning_curve import learning_curve
 from basefit.diagnosis.permutation import permutation_importance
 from basefit.diagnosis.verdict import diagnose
 from basefit.errors import listing
+from basefit.evaluation.slices.stack import stacked
 from basefit.findings import Finding
 from basefit.pipeline.advice import DryRun
 from basefit.pipeline.fit import Fit, References
 from basefit.pipeline.predict import rehearsal_rows
 from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.session import Session
+from basefit.pipeline.slices import SliceScorer, TableSlicer
 from basefit.runs.files import jsonable
 from basefit.runs.result import Association, DiagnosisFacts, RunResult
 from basefit.views.thorough import describe_learning, describe_shuffling, describe_variance
@@ -76,6 +78,12 @@ def add_audit(result: RunResult, prepared: Prepared, fit: Fit, session: Session)
     result.findings = (*with_fixed_scores(fit.setup, audited), *result.findings)
     result.associations = msgspec.convert(jsonable(audited.associations), tuple[Association, ...])
     result.audit_skipped = audited.skipped
+
+
+def add_worst_slices(result: RunResult, prepared: Prepared, fit: Fit) -> None:
+    scorer = SliceScorer(stacked([fold.val for fold in fit.cv.folds]), fit.setup.metric)
+    strongest = [own.feature for own in result.associations or ()]
+    result.worst_slices = TableSlicer(prepared.table, fit.setup.task.schema, scorer).brief_search(strongest)
 
 
 def add_slow_studies(result: RunResult, fit: Fit, references: References) -> None:

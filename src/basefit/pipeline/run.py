@@ -43,6 +43,8 @@ def _flow(
     if level != "quick":
         with log.stage("audit"):
             judge.add_audit(result, prepared, fit, session)
+        with log.stage("slices"):
+            judge.add_worst_slices(result, prepared, fit)
     if level == "thorough":
         with log.stage("thorough"):
             judge.add_slow_studies(result, fit, references)

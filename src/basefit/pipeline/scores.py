@@ -10,13 +10,16 @@ from msgspec.structs import replace as replace_fields
 
 from basefit.config.schema import Config
 from basefit.data.outcome import Outcome
+from basefit.data.slicing import slice_labels
 from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, score_interval, spread
 from basefit.evaluation.metrics import Metric, find_metric, metrics_for
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
+from basefit.evaluation.slices.stack import stacked
 from basefit.models.dummy import NAIVE_NAMES
+from basefit.pipeline.slices import SliceScorer
 from basefit.runs.result import (
     FoldScores,
     Gaps,
@@ -128,30 +131,29 @@ def _head_scores(
 
 
 def _segments(setup: Setup, val: Folds, dummy: Folds) -> tuple[SegmentScores, ...]:
-    """Scores in each of the largest segments, as means over the folds where they are defined."""
-    head = setup.task.heads[0]
-    if head.samples.segment is None:
+    """The slices of `dataset.segment`, the largest first."""
+    column, metric = setup.config.dataset.segment, setup.metric
+    if column is None or setup.task.heads[0].samples.segment is None:
         return ()
-    segment_of = pd.concat([pd.Series(h.samples.segment, h.samples.row) for h in setup.task.heads])
-    segment_of = segment_of[~segment_of.index.duplicated()]
-    sizes = segment_of.value_counts().sort_index().sort_values(ascending=False, kind="stable")[:MOST_SEGMENTS]
-    codes = np.full(segment_of.index.max() + 1, -1)
-    codes[segment_of.index] = sizes.index.get_indexer(segment_of)
-    outcome, samples = head.outcome, head.samples
-    level = samples.y == outcome.positive if outcome.has_classes else samples.y
-    weight = np.ones(len(level)) if samples.weight is None else samples.weight
+    stack, dummies = stacked(val), stacked(dummy)
+    if column == setup.config.dataset.group:
+        stack = stack.with_rows_as_units()
+    labels = pd.concat([pd.Series(h.samples.segment, h.samples.row) for h in setup.task.heads])
+    slicing = slice_labels(column, labels[~labels.index.duplicated()].loc[stack.rows], MOST_SEGMENTS, 1)
+    scorer = SliceScorer(stack, metric)
+    found = scorer.tested(slicing)
+    tests = sum(len(own.tests) for own in found)
 
-    def score(folds: Folds, code: int) -> float:
-        inside = [[p.take(np.flatnonzero(codes[p.row] == code)) for p in heads] for heads in folds]
-        return mean_defined([setup.metric.over(heads) for heads in inside])
+    def of_dummy(inside: np.ndarray) -> float:
+        if not metric.is_share or metric.uses_threshold:
+            return metric.over(dummies.where(inside))
+        # Pooled, the dummy's one probability a fold would pass for a ranking.
+        marked = np.zeros(stack.rows[-1] + 1, bool)
+        marked[stack.rows[inside]] = True
+        return mean_defined([metric.over([p.take(np.flatnonzero(marked[p.row])) for p in f]) for f in dummy])
 
-    def mean(code: int) -> float | None:
-        own = weight * (codes[samples.row] == code)
-        return (
-            None if outcome.kind == "multiclass" or not own.any() else float(np.average(level, weights=own))
-        )
-
+    scored = ((scorer.scored(own, tests, rates=False), slicing.codes == own.code) for own in found)
     return tuple(
-        SegmentScores(name, rows, score(val, code), score(dummy, code), mean(code))
-        for code, (name, rows) in enumerate(sizes.items())
+        SegmentScores(own.value, own.rows, own.score, of_dummy(inside), own.mean, own.interval, own.worse)
+        for own, inside in scored
     )

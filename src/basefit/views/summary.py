@@ -12,7 +12,8 @@ from basefit.errors import count, figure, listing
 from basefit.findings import Finding
 from basefit.runs.folder import RunFolder
 from basefit.runs.ledger import count_looks
-from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score
+from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score, SliceTable
+from basefit.views import slices
 from basefit.views.advice import advice
 from basefit.views.notes import run_notes
 from basefit.views.wording import direction, interval, percent, score, shortened
@@ -168,6 +169,12 @@ def conclusions(result: RunResult, full: bool = False) -> list[Line]:
     return lines + [Line("Thorough", study.summary) for study in studies if study]
 
 
+def slice_tables(found: SliceTable) -> tuple[str, list[slices.Rows], list[str]]:
+    """An opening sentence, the tables that have rows, and the closing lines."""
+    tables = [rows for rows in (slices.score_rows(found), slices.rate_rows(found)) if rows[1:]]
+    return slices.heading(found), tables, slices.conclusion(found)
+
+
 def _strata(result: RunResult, full: bool) -> list[Line]:
     if not result.split.strata or not (full or result.config.splitter.stratify is not True):
         return []
@@ -202,12 +209,15 @@ def _breakdowns(result: RunResult, full: bool) -> list[Line]:
             f"{shortened(head_name(result, head), 40)}: {figure(head.val)}" for head in heads
         ],
         "Segments": [
-            f"{shortened(own.segment, 30)}: {figure(own.val)} ({count(own.rows, 'row')})"
+            f"{shortened(own.segment, 30)}: {figure(own.val)} ({count(own.rows, 'row')}"
+            f"{', worse' * bool(own.worse)})"
             for own in result.segments
         ],
         "Top": [f"{shortened(own.feature, 50)} {own.importance or 0:.0%}" for own in strongest],
     }
     lines = [Line(label, listing(each, EVERYTHING if full else 8)) for label, each in parts.items() if each]
+    if worst := slices.notable(result.worst_slices):
+        lines.append(Line("Worst", worst))
     return lines + [
         Line("Skipped", f"{name}: {why}") for name, why in (result.audit_skipped or {}).items() if full
     ]

@@ -1,0 +1,61 @@
+"""The predictions of all folds and repeats as one set, in which each row counts once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from basefit.evaluation.predictions import Predictions
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A row's predictions stay apart, as their mean would be a better model. They share its weight."""
+
+    heads: tuple[Predictions, ...]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The table's rows that have a prediction, in order."""
+        return np.unique(np.concatenate([p.row for p in self.heads]))
+
+    @cached_property
+    def places(self) -> list[np.ndarray]:
+        """For each head, where each prediction's row stands in `rows`."""
+        return [np.searchsorted(self.rows, p.row) for p in self.heads]
+
+    def where(self, inside: np.ndarray) -> list[Predictions]:
+        """Each head's predictions for the `rows` that are marked."""
+        return [p.take(np.flatnonzero(inside[at])) for p, at in zip(self.heads, self.places, strict=True)]
+
+    def sample(self, size: int) -> "Stack":
+        drawn = np.random.default_rng(0).permutation(len(self.rows)) < size
+        return Stack(tuple(p for p in self.where(drawn) if len(p.y)))
+
+    def with_rows_as_units(self) -> "Stack":
+        return Stack(tuple(replace(p, unit=None) for p in self.heads))
+
+
+def stacked(folds: Sequence[Sequence[Predictions]]) -> Stack:
+    heads = (_joined(own) for own in zip(*folds, strict=True))
+    return Stack(tuple(p for p in heads if len(p.y)))
+
+
+def weights_of(p: Predictions) -> np.ndarray:
+    return np.ones(len(p.y)) if p.weight is None else p.weight
+
+
+def units_of(p: Predictions) -> np.ndarray:
+    return p.row if p.unit is None else p.unit
+
+
+def _joined(folds: Sequence[Predictions]) -> Predictions:
+    if folds[0].outcome.has_classes:  # each fold may have its own threshold
+        folds = [replace(p, decision=p.decided, threshold=None) for p in folds]
+    names = [name for name, value in vars(folds[0]).items() if isinstance(value, np.ndarray)]
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in folds]) for name in names}
+    whole = replace(folds[0], **arrays)
+    times = np.bincount(whole.row)[whole.row]
+    return replace(whole, weight=weights_of(whole) / times) if len(times) and np.ptp(times) else whole
