@@ -22,7 +22,7 @@ from sklearn import datasets
 from basefit.audit.run import audit
 from basefit.config.compose import Request, plan
 from basefit.config.words import override
-from basefit.data.table import load_table
+from basefit.data.loading import load_table
 from basefit.errors import BasefitError
 from basefit.pipeline.prepare import prepare
 

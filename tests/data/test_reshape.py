@@ -4,7 +4,7 @@ import pytest
 from support import case, checks, config_of, notes, quick, table
 
 from basefit import BasefitError
-from basefit.data.table import load_table
+from basefit.data.loading import load_table
 
 MELT = ("dataset.melt.columns=[Preference 1,Preference 2]", "target.column=value", "target=regression")
 

@@ -21,7 +21,7 @@ from basefit.config.hydra_state import config_loader, show_info
 from basefit.config.interpolation import pinned, resolved, with_names_escaped
 from basefit.config.model_target import MODEL_KEYS, with_arguments_as_params, without_target
 from basefit.config.options import option_files
-from basefit.config.overrides import Setting, check_size, key_of, parse_override
+from basefit.config.overrides import ABLATED, Setting, check_size, key_of, parse_override
 from basefit.config.schema import Config, Model
 from basefit.config.user_code import working_directory_importable
 from basefit.config.validate import build, plain, unknown_key
@@ -29,8 +29,8 @@ from basefit.config.words import escape, map_text, merge_overrides
 from basefit.errors import BasefitError
 from basefit.migrations import current_config
 
-# The names of the columns in a config's table.
-ColumnsOf = Callable[[Config], Sequence[str]]
+# The names of the columns in a config's table; if the flag is set, those of its features.
+ColumnsOf = Callable[[Config, bool], Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Plan:
     sweep: bool
 
 
-def plan(request: Request, columns_of: ColumnsOf = lambda _: ()) -> Plan:
+def plan(request: Request, columns_of: ColumnsOf = lambda *_: ()) -> Plan:
     """Compose and check every job, so that a typo in the last one stops the first."""
     with working_directory_importable(), config_loader(request.config_dir) as loader:
         composer = _Composer(request, loader, columns_of)
@@ -124,7 +124,7 @@ class _Composer:
                     with_names_escaped(values, columns), section, parts if columns else (), self.now
                 )
 
-            final = resolve(cache(lambda: self.columns_of(_built(resolve(None)))))
+            final = resolve(cache(lambda: self.columns_of(_built(resolve(None)), False)))
             texts = tuple(merge_overrides(texts, pinned(values, final)))
             values, parts = final, final["hydra"]
         base = replace(self.request, overrides=tuple(kept), multirun=False)
@@ -141,7 +141,8 @@ class _Composer:
     def _parse(self, text: str, multirun: bool) -> list[Setting]:
         def columns() -> list[str]:
             config = self.job(self.first(), None).config
-            return [name for name in self.columns_of(config) if name not in config.target_columns]
+            names = self.columns_of(config, key_of(text) == ABLATED)
+            return [name for name in names if name not in config.target_columns]
 
         return parse_override(text, multirun, self._options, columns)
 

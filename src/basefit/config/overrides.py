@@ -23,6 +23,7 @@ SECTIONS = {name.rpartition(".")[0] for name in KEYS if name.count(".") > 1}
 HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 # For keys that hold a mapping, how many further dots part a path. A column's name may itself hold dots.
 DOTS_IN_PATH = {"mapping": -1, "bins": 0, "functions": 0, "expressions": 0, "joins": 2}
+ABLATED = "dataset.without"
 CALL = re.compile(r"(choice|range|glob|sort|shuffle|interval|tag|int|float|str|bool)\((.*)\)", re.DOTALL)
 
 
@@ -128,7 +129,9 @@ def _words(name: str, text: str, multirun: bool, candidates: Callable[[], list[s
     with suppress(BasefitError):
         sweeps = call is not None and _parse(name, text).is_sweep_override()
     if sweeps:
-        return [spell(value) for _, value in _typed_values(name, text, candidates)]
+        words = [spell(value) for _, value in _typed_values(name, text, candidates)]
+        # What a column is worth shows only beside a run that has them all.
+        return ["[]", *words] if words and name == ABLATED and text.startswith("glob") else words
     return split_outside_brackets(text) if multirun and text != "," else [text]
 
 

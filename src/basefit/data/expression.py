@@ -73,8 +73,10 @@ class Expression:
             ) from None
 
 
-def checked_expression(key: str, text: str, columns: Collection[str]) -> Expression:
-    """The expression that the config gives for `key`, or a refusal."""
+def checked_expression(
+    key: str, text: str, columns: Collection[str], names: Collection[str] = FUNCTIONS | CONSTANTS
+) -> Expression:
+    """The expression that the config gives for `key`, or a refusal. Beside columns, it may use `names`."""
     # Python reads an identifier in its NFKC form.
     known = {unicodedata.normalize("NFKC", name): name for name in columns} | {name: name for name in columns}
     setting, quoted = f"{key}={text}", dict[str, str]()
@@ -103,21 +105,21 @@ def checked_expression(key: str, text: str, columns: Collection[str]) -> Express
             raise BasefitError(f"{setting} may use columns and plain values only.") from None
         raise unreadable(getattr(error, "msg", str(error))) from None
     called: dict[ast.AST, ast.Call] = {node.func: node for node in nodes if isinstance(node, ast.Call)}
-    if fault := next(filter(None, (_fault(node, called.get(node)) for node in nodes)), None):
+    if fault := next(filter(None, (_fault(node, called.get(node), names) for node in nodes)), None):
         raise BasefitError(
             f"{setting} may use columns and plain values only, with operators and methods that compute a "
             f"value, such as .isna(), .between() or .str.contains(). It cannot use {fault}."
         )
     used = {}
-    for alias in (node.id for node in nodes if isinstance(node, ast.Name)):
+    for alias in (node.id for node in nodes if isinstance(node, ast.Name) and node not in called):
         if (name := quoted.get(alias, alias)) in known:
             used[alias] = known[name]
-        elif name not in FUNCTIONS | CONSTANTS:
+        elif name not in names:
             raise unreadable(f"{name!r} is no column")
     return Expression(setting, source, used)
 
 
-def _fault(node: ast.AST, call: ast.Call | None) -> str | None:
+def _fault(node: ast.AST, call: ast.Call | None, names: Collection[str]) -> str | None:
     """What is not allowed in this node. `call` is the call that it is the function of."""
     if not isinstance(node, SYNTAX):
         return f"Python's {type(node).__name__}"
@@ -126,7 +128,7 @@ def _fault(node: ast.AST, call: ast.Call | None) -> str | None:
             named = call.args[0]
             return None if isinstance(named, ast.Constant) and named.value in MEMBERS else ast.unparse(call)
         return None if node.attr in MEMBERS else f".{node.attr}"
-    if call and not (isinstance(node, ast.Name) and node.id in FUNCTIONS):
+    if call and not (isinstance(node, ast.Name) and node.id in names and node.id not in CONSTANTS):
         return f"{ast.unparse(node)}()"
     if isinstance(node, ast.keyword) and node.arg in (None, *CHANGING_KEYWORDS):
         return ast.unparse(node)

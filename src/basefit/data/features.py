@@ -1,5 +1,6 @@
 """Which columns become features, and as what type. It is decided from the rows outside the test set."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -20,7 +21,7 @@ class Features:
 
 
 def choose_features(
-    frame: pd.DataFrame, config: Config, time_type: ColumnType | None, stored: Schema | None = None
+    frame: pd.DataFrame, config: Config, time_type: ColumnType | None, stored: Schema | None, unused: Mapping[str, str]
 ) -> Features:
     if stored:
         typed = {name: apply_type(column, frame[name])[0] for name, column in stored.types.items()}
@@ -32,7 +33,7 @@ def choose_features(
     for name, raw in frame.items():
         if name in config.target_columns:
             continue
-        reason = barred.get(name) or ("dropped" if name in dropped else None)
+        reason = barred.get(name) or ("dropped" if name in dropped else unused.get(name))
         reason = reason or ("not in dataset.features" if wanted and name not in wanted else None)
         if reason:
             chosen.excluded[name] = reason

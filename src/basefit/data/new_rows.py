@@ -1,6 +1,6 @@
 """Rows to predict, read a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -15,6 +15,7 @@ from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import Source, row_blocks
 from basefit.data.reshape import reshaped
 from basefit.data.schema import Schema
+from basefit.data.steps.apply import has_steps, repeat_steps, step_inputs
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import as_text
@@ -27,16 +28,26 @@ def read_new_rows(
     schema: Schema,
     chunk_rows: int = 100_000,
     notes: list[str] | None = None,
+    joined: Mapping[str, pd.DataFrame] | None = None,
+    needed: Collection[str] = (),
 ) -> Iterator[pd.DataFrame]:
     """The rows under the training table's names. Text stays text, for the stored types to read.
 
-    What was skipped or rewritten is added to `notes`.
+    What was skipped or rewritten is added to `notes`. A `needed` column that a step cannot make is refused.
     """
     dataset, notes = config.dataset, [] if notes is None else notes
     known = {*schema.needed, *config.target_columns, *dataset.melt.columns}
     known |= set(filter(None, [dataset.id, dataset.time_of_day]))
+    known = known - set(schema.steps.added) | step_inputs(dataset, schema.steps)
     blocks = _blocks_like_training(source, config, known)
     frames = (_named(rows, config, schema, known, notes) for rows in blocks)
+
+    def stepped(frame: pd.DataFrame) -> pd.DataFrame:
+        done = repeat_steps(frame, config, joined or {}, schema.steps, needed)
+        notes.extend(done.notes)
+        return done.frame
+
+    frames = (stepped(frame) if has_steps(dataset) and len(frame) else frame for frame in frames)
     first = next(frames)
     reshapes = (*dataset.melt.columns, *dataset.aggregate.functions)
     if reshapes and all(matches(name, first.columns) for name in reshapes):

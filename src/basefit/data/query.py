@@ -30,7 +30,7 @@ def queried(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
             "dataset.query", asked := re.sub(QUOTED, _as_seconds, query), frame.columns
         )
     used = {name: frame[name] for name in expression.columns.values()}
-    used |= {name: _as_asked(name, _comparable(frame[name], column), asked) for name, column in types.items()}
+    used |= {name: as_asked(name, _comparable(frame[name], column), asked, "dataset.query") for name, column in types.items()}
     keep = expression.evaluate(used, frame.index)
     if not isinstance(keep, pd.Series) or keep.dtype.kind != "b" or not keep.index.equals(frame.index):
         raise BasefitError(f"dataset.query={query} must be true or false for each row, as in age > 30.")
@@ -56,19 +56,19 @@ def _comparable(values: pd.Series, column: ColumnType) -> pd.Series:
     return as_numbers(values)
 
 
-def _as_asked(name: str, values: pd.Series, query: str) -> pd.Series:
+def as_asked(name: str, values: pd.Series, query: str, key: str) -> pd.Series:
     """Labels in the query's spelling. A comparison that pandas would quietly get wrong is refused."""
     literals = [single or double for single, double in re.findall(QUOTED, query)]
     compared = rf"(?<!\w){re.escape(name)}`?\s*(?:==|!=|(?:not\s+)?in)\s*[\[(]?\s*"
     if values.dtype.kind == "M" and (vague := [text for text in literals if re.match(YEAR_LAST, text)]):
-        raise BasefitError(f"In dataset.query, write the date {vague[0]} year first, as in 2021-06-30.")
+        raise BasefitError(f"In {key}, write the date {vague[0]} year first, as in 2021-06-30.")
     if values.dtype == "str" and re.search(compared + r"-?[0-9]", query):
         raise BasefitError(
             f"{name!r} holds text, such as {listing(values.dropna().unique(), 3)}, which equals no number. "
-            "In dataset.query, put the value in quotes."
+            f"In {key}, put the value in quotes."
         )
     if values.dtype.kind in "if" and re.search(compared + "['\"]", query):
-        raise BasefitError(f"{name!r} holds numbers. In dataset.query, write the value without quotes.")
+        raise BasefitError(f"{name!r} holds numbers. In {key}, write the value without quotes.")
     if values.dtype != "str":
         return values
     spelled = label_key(values).map({key_of(text): text for text in literals if key_of(text)})

@@ -14,6 +14,7 @@ from basefit.data.lags import ForecastPlan, keys_of, lagged_features, series_cod
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
 from basefit.data.sizes import Sizes, rescaled
+from basefit.data.steps.record import Steps
 from basefit.data.target import TargetType
 from basefit.data.values.dates import timed_with_offset
 from basefit.data.values.labels import NO_NUMBER, as_text, error_cells, spelled_as
@@ -58,6 +59,7 @@ class Schema:
     sizes: Sizes = field(default_factory=dict)
     filled: tuple[str, ...] = ()  # the features that are seldom blank
     reading: int = READING
+    steps: Steps = field(default_factory=Steps)
 
     @property
     def used(self) -> dict[str, str]:
@@ -102,6 +104,7 @@ class Schema:
             "sizes": self.sizes,
             "filled": self.filled,
             "reading": self.reading,
+            "steps": asdict(self.steps),
         }
 
     @classmethod
@@ -126,6 +129,7 @@ class Schema:
             frozen(stored.get("sizes", {})),
             tuple(stored.get("filled", ())),
             stored.get("reading", 1),
+            Steps.from_json(stored.get("steps", {})),
         )
 
 

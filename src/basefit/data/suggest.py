@@ -8,7 +8,7 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset
 from basefit.data.columns import NAMED_AS_ID
 from basefit.data.features import Features, choose_features
-from basefit.data.table import load_table
+from basefit.data.loading import load_table
 from basefit.errors import printable
 
 MOST_CODES = 10
@@ -18,7 +18,7 @@ def dataset_yaml(config: Config) -> str:
     """Roles change what a score means, so those that are only guessed stay commented out."""
     table = load_table(config)
     dataset, frame = table.config.dataset, table.frame
-    features = choose_features(frame, table.config, None)
+    features = choose_features(frame, table.config, None, None, table.steps.no_features)
     given, default = asdict(dataset) | {"target": table.config.target_columns}, asdict(Dataset())
     lines = [f"# {len(frame):,} rows, {frame.shape[1]:,} columns. Remove a # to accept a suggestion."]
     lines += [

@@ -57,7 +57,7 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
     config, visible = table.config, _visible(table, rows, roles)
     frame = table.frame.iloc[visible]
     targets, notes = _targets(table, rows)
-    features = choose_features(frame, config, roles.time_type, table.stored)
+    features = choose_features(frame, config, roles.time_type, table.stored, table.steps.no_features)
     plan = _plan(config, roles)
     if not features.types and not plan:
         reasons = listing(f"{name} ({reason})" for name, reason in features.excluded.items())
@@ -76,6 +76,7 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
         roles.time_type,
         usual_sizes(typed),
         tuple(typed.columns[typed.count() > 0.8 * len(typed)]),
+        steps=table.steps,
     )
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
     heads = _heads(table, schema, inputs, rows, roles)

@@ -51,7 +51,7 @@ class SealedRows:
     @cached_property
     def _parts(self) -> dict[str, pd.DataFrame]:
         config = self.table.config
-        cells = hashed_cells(self.table.frame, config.target_columns)
+        cells = hashed_cells(self.table.base, config.target_columns)
         if self.table.given_test or config.splitter.method == "predefined" or config.dataset.time:
             return {"test": cells.iloc[self.test]}
         # One more row or another order gives another draw, but no fresh test set.

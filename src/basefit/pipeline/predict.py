@@ -44,7 +44,11 @@ class Prediction:
         config, schema = self.predictor.config, self.predictor.schema
         if self.proba and not schema.outcomes[0].has_classes:
             raise BasefitError(f"{schema.outcomes[0].column!r} is a number, so it has no probabilities.")
-        chunks = read_new_rows(source, config, schema, notes=self.notes)
+        joined, changed = self.predictor.joined.found
+        self.notes += changed
+        # A forecast's rows may be the days to come alone, with the run's own table as their past.
+        needed = () if schema.forecast else schema.needed
+        chunks = read_new_rows(source, config, schema, notes=self.notes, joined=joined, needed=needed)
         if config.target.task == "forecast":
             yield self._forecast(pd.concat(chunks, ignore_index=True))
             return
@@ -122,6 +126,7 @@ def rehearsal_rows(prepared: Prepared, session: Session) -> pd.DataFrame | None:
     config, schema = prepared.table.config, prepared.setup.task.schema
     if not (path := config.dataset.predict_path):
         return None
+    joined = {name: other.frame for name, other in prepared.table.joined.items()}
     return session.remember(
-        "new_rows", prepared.key, lambda: next(iter(read_new_rows(path, config, schema)), None)
+        "new_rows", prepared.key, lambda: next(read_new_rows(path, config, schema, joined=joined), None)
     )

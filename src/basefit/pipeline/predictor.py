@@ -2,11 +2,13 @@
 
 import pickle
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from basefit.config.schema import Config, Model
 from basefit.config.user_code import source_hash
 from basefit.config.validate import build
 from basefit.data.schema import Schema
+from basefit.data.steps.joined import JoinedFiles
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate, final_models
 from basefit.evaluation.setup import Setup
@@ -15,9 +17,9 @@ from basefit.models.fitted import Fitted
 from basefit.pipeline.record import versions
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.files import read_json, write_json
-from basefit.runs.folder import RunFolder
+from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.runs.model_file import Unloadable, load_models, save_models
-from basefit.runs.result import RunResult
+from basefit.runs.result import PreparedRun, RunResult
 
 MODELS, DESCRIPTION = "models.pkl", "models.json"
 
@@ -28,6 +30,12 @@ class Predictor:
     schema: Schema
     models: tuple[Fitted, ...]  # one a head
     thresholds: tuple[float | None, ...]
+    joined: JoinedFiles
+
+
+def joined_files(result: PreparedRun, outputs: Path) -> JoinedFiles:
+    copies = {name: snapshot_path(outputs, hashed) for name, hashed in (result.table.joined or {}).items()}
+    return JoinedFiles(result.config.dataset, copies)
 
 
 def save_predictor(predictor: Predictor, folder: RunFolder) -> list[str]:
@@ -49,24 +57,32 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
     if result.external:
         raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
     description, edited = read_json(folder.file(DESCRIPTION)), _notes_on_edits(result)
+    joined = joined_files(result, folder.outputs)
     try:
         models = load_models(folder.file(MODELS), description["sha256"], result.versions, versions())
     except Unloadable as cause:
         refitted = f"The models were refitted from the snapshot, because {cause}."
-        return _refit(stored.setup, result), [*edited, refitted]
+        return _refit(stored.setup, result, joined), [*edited, refitted]
     thresholds = tuple(head.threshold for head in result.heads)
-    return Predictor(result.config, Schema.from_json(description["schema"]), models, thresholds), edited
+    return Predictor(result.config, Schema.from_json(description["schema"]), models, thresholds, joined), edited
 
 
-def _refit(setup: Setup, result: RunResult) -> Predictor:
+def _refit(setup: Setup, result: RunResult, joined: JoinedFiles) -> Predictor:
     model = build(result.fitted_model or {}, Model)
     setup = replace(setup, config=replace(setup.config, model=model))
     cv = cross_validate(setup, train=False, keep_models=True, stage="refit")
-    return Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds)
+    return Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds, joined)
 
 
 def _notes_on_edits(result: RunResult) -> list[str]:
-    path, then = result.config.model.estimator, result.user_code.estimator
-    if not then or source_hash(path) in (None, then):
-        return []
-    return [f"The file of {path} has changed since the run, so it may not predict as it was validated."]
+    config, code = result.config, result.user_code
+    hashes = {
+        config.model.estimator: code.estimator,
+        config.model.transformer: code.transformer,
+        config.dataset.prepare: code.prepare,
+    }
+    return [
+        f"The file of {path} has changed since the run, so it may not predict as it was validated."
+        for path, then in hashes.items()
+        if then and source_hash(path) not in (None, then)
+    ]

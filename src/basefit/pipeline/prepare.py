@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
-from basefit.data.table import Table, load_table
+from basefit.data.loading import load_table
+from basefit.data.names import resolve
+from basefit.data.steps.apply import has_steps
+from basefit.data.table import Table
 from basefit.data.task import Task, make_task
 from basefit.errors import BasefitError
 from basefit.evaluation.metrics import Metric, find_metric
@@ -52,14 +55,27 @@ def prepare(config: Config, data: pd.DataFrame | None = None, session: Session |
 
 def read_table(config: Config, session: Session) -> Table:
     """The table, with this job's config under the column names that the table uses."""
-    table = session.remember("table", table_key(config), lambda: load_table(config, session.data))
+    whole = replace(config, dataset=replace(config.dataset, without=()))
+    table = session.remember(
+        "table", table_key(config), lambda: load_table(whole, session.data, lambda base: carve(base).test)
+    )
+    without = tuple(resolve(name, table.frame.columns, "dataset.without") for name in config.dataset.without)
+    dataset = replace(table.config.dataset, without=without)
     splitter = replace(config.splitter, **_named_columns(table.config))
-    spelt = replace(config, dataset=table.config.dataset, target=table.config.target, splitter=splitter)
+    spelt = replace(config, dataset=dataset, target=table.config.target, splitter=splitter)
     return replace(table, config=spelt)
 
 
 def table_key(config: Config) -> str:
-    return digest(config.dataset, config.target, _named_columns(config))
+    """An ablation's jobs share one table. Steps keep the test rows apart, and so depend on the splitter."""
+    splitter = config.splitter if has_steps(config.dataset) else _named_columns(config)
+    return digest(replace(config.dataset, without=()), config.target, splitter)
+
+
+def feature_names(config: Config, session: Session) -> list[str]:
+    """What an ablation can leave out."""
+    whole = replace(config, dataset=replace(config.dataset, without=()))
+    return list(prepare(whole, session=session).setup.task.schema.used)
 
 
 def _named_columns(config: Config) -> dict[str, Any]:
@@ -74,9 +90,9 @@ def make_setup(
     _check_goal(asked.goal, metric)
     if config.model.per_segment and not config.dataset.segment:
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
-    if config.routes_by(config.dataset.drop):
+    if config.routes_by((*config.dataset.drop, *config.dataset.without)):
         raise BasefitError(
-            f"dataset.drop leaves out {config.dataset.segment!r}, but model.per_segment=true would still "
+            f"dataset.drop or without leaves out {config.dataset.segment!r}, but model.per_segment=true would still "
             "pick each row's model by it. Set model.per_segment=false, or keep the column."
         )
     return Setup(config, task, folds, method, metric, config.workers or joblib.cpu_count(), progress)

@@ -157,7 +157,7 @@ def _table_facts(prepared: Prepared) -> TableFacts:
         sealed_notes=tuple(strays),
         base_hash=table.base_hash,
         columns=table.column_hashes,
-        joined=table.joined or None,
+        joined={name: other.hash for name, other in table.joined.items()} or None,
         place=table.place,
     )
 

@@ -14,7 +14,7 @@ import pandas as pd
 from basefit.config.schema import Config
 from basefit.config.validate import plain
 from basefit.data.reading.source import BUNDLED, read_rows
-from basefit.data.table import DEFAULT_TABLE
+from basefit.data.loading import DEFAULT_TABLE
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file
@@ -51,8 +51,12 @@ class Session:
     shared: Path | None = None  # a folder through which a launcher's processes share values
     values: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
 
-    def columns(self, config: Config) -> list[str]:
-        """The table's own column names, which composing needs before the table is read for good."""
+    def columns(self, config: Config, features: bool = False) -> list[str]:
+        """The table's own column names, or its features, which composing needs before any job starts."""
+        if features:
+            from basefit.pipeline.prepare import feature_names
+
+            return feature_names(config, self)
         dataset, source = config.dataset, self.data
         if source is None:
             source = dataset.path or f"{BUNDLED}{dataset.bundled or DEFAULT_TABLE}"

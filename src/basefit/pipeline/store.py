@@ -9,13 +9,13 @@ from basefit.config.compose import to_yaml
 from basefit.config.schema import Config
 from basefit.config.validate import build, plain
 from basefit.data.export import write_table
-from basefit.data.snapshot import repeatable_snapshot, save_snapshot
+from basefit.data.snapshot import Snapshot, content_hash, repeatable_snapshot, save_snapshot
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import final_models
 from basefit.evaluation.importance import importance_table
 from basefit.pipeline.fit import Fit
 from basefit.pipeline.predict import Prediction, write_predictions
-from basefit.pipeline.predictor import Predictor, save_predictor
+from basefit.pipeline.predictor import Predictor, joined_files, save_predictor
 from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.record import without_passwords
 from basefit.runs.files import write_text
@@ -30,8 +30,12 @@ MOST_IMPORTANCES = 200  # in result.json; importance.csv has all
 def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder: RunFolder) -> None:
     table = prepared.table
     save_snapshot(table.snapshot, snapshot := snapshot_path(Path(config.outputs), table.hash))
+    for other in table.joined.values():
+        save_snapshot(Snapshot(other.frame, 0, None), snapshot_path(Path(config.outputs), other.hash))
     if record.from_frame:  # which has no path, so a snapshot stands in
-        snapshot = repeatable_snapshot(table.snapshot, snapshot)
+        start = table.starting_point
+        named = snapshot if table.unstepped is None else snapshot.with_stem(content_hash(start.frame))
+        snapshot = repeatable_snapshot(start, named)
         record.table.snapshot = snapshot.stem
         config = replace(config, dataset=replace(config.dataset, path=str(snapshot), bundled=None))
     write_text(folder.file("config.yaml"), to_yaml(build(without_passwords(plain(config)))))
@@ -49,7 +53,8 @@ def save_fit(result: RunResult, fit: Fit, folder: RunFolder) -> Predictor:
         result.importance = tuple(
             Importance(*row) for row in shares[:MOST_IMPORTANCES].itertuples(index=False)
         )
-    predictor = Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds)
+    joined = joined_files(result, Path(setup.config.outputs).absolute())
+    predictor = Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds, joined)
     result.notes += tuple(save_predictor(predictor, folder))
     return predictor
 

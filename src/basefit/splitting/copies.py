@@ -68,7 +68,7 @@ def _compared(table: Table, rows: np.ndarray) -> Iterator[np.ndarray]:
     config = table.config
     # Types are inferred afresh, since the test rows must not depend on the choice of features.
     dataset = replace(config.dataset, categorical=(), numeric=(), text=())
-    for name, whole in table.frame.items():
+    for name, whole in table.base.items():
         if name in (dataset.id, config.splitter.column, *config.target_columns) and name != dataset.group:
             continue
         column = whole.iloc[rows]

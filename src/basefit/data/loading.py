@@ -1,0 +1,188 @@
+"""From a config to its table: read, stepped, shaped, and with a given test set at its end."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Config, Dataset
+from basefit.config.validate import plain
+from basefit.data.given_test import check_test_labels, with_test_rows
+from basefit.data.names import SEVERAL, matches, with_resolved_names
+from basefit.data.reading.decimal import with_file_decimal
+from basefit.data.reading.plain import settled, verbatim_columns
+from basefit.data.reading.rows import Rows, places
+from basefit.data.reading.source import BUNDLED, Source, read_rows
+from basefit.data.reshape import reshaped, with_melt_group
+from basefit.data.schema import Schema
+from basefit.data.snapshot import Snapshot, content_hash, damaged, hashes_of, read_snapshot
+from basefit.data.steps.apply import Stepped, has_steps, repeat_steps, take_steps
+from basefit.data.steps.joined import JoinedTable
+from basefit.data.steps.record import Steps
+from basefit.data.target import TargetType, read_target
+from basefit.data.time_of_day import with_time_of_day
+from basefit.errors import BasefitError, listing
+from basefit.findings import Finding
+
+from basefit.data.table import SHAPING, Table, shaping_of
+
+DEFAULT_TABLE, DEFAULT_TARGET = "breast_cancer", "diagnosis"
+# The test rows of a table.
+SealedIn = Callable[[Table], np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A table as it is read, before any step."""
+
+    name: str
+    rows: Rows
+    test: Rows | None  # a given test set
+    to_do: Dataset  # without the shaping that a snapshot has behind it
+    test_to_do: Dataset
+    in_doubt: bool = False  # a snapshot of format 1 may end in the rows of dataset.test_path
+
+
+def load_table(config: Config, data: pd.DataFrame | None = None, sealed_in: SealedIn | None = None) -> Table:
+    dataset, notes = config.dataset, []
+    if data is None and not dataset.path and not dataset.bundled:
+        notes.append(f"No dataset.path is set, so this runs on the bundled table {DEFAULT_TABLE}.")
+        dataset = replace(dataset, bundled=DEFAULT_TABLE, target=dataset.target or (DEFAULT_TARGET,))
+        config = replace(config, dataset=dataset)
+    source = _source(config, data)
+    rows, config = source.rows, _with_own_zone(config, source.rows)
+    if not config.target_columns:
+        raise BasefitError(f"Set target.column to the column to predict. Choose from: {listing(rows.frame, 25)}.")
+    notes += rows.notes
+    if not has_steps(dataset):
+        return _assembled(source, config, Stepped(rows.frame), notes)
+    joined = {name: JoinedTable.read(name, config.dataset) for name in dataset.join}
+    frames = {name: other.frame for name, other in joined.items()}
+    stepped = take_steps(rows.frame, config, frames, _sealed_rows(source, config, sealed_in))
+    notes += [*(note for other in joined.values() for note in other.notes), *stepped.notes]
+    if test := source.test:
+        names = {found[0]: name for name in rows.frame if len(found := matches(name, test.frame)) == 1}
+        later = repeat_steps(test.frame.rename(columns=names), config, frames, stepped.steps)
+        source = replace(source, test=replace(test, frame=later.frame, notes=test.notes + later.notes))
+    table = _assembled(source, config, stepped, notes)
+    return replace(table, joined=joined, unstepped=None if data is None else rows.frame.reset_index(drop=True))
+
+
+def stored_table(path: Path, config: Config, given_test: int, source: str, schema: Schema | None) -> Table:
+    """A stored run's table, from its snapshot."""
+    if not (snapshot := read_snapshot(path)):
+        raise damaged(path)
+    steps = schema.steps if schema else Steps()
+    return Table(snapshot.frame, config, given_test, path.stem, source, stored=schema, steps=steps)
+
+
+def _sealed_rows(source: _Source, config: Config, sealed_in: SealedIn | None) -> np.ndarray:
+    """Which rows as read end in the test set. That cannot be known where the steps decide it."""
+    index, unnamed = source.rows.frame.index, dict.fromkeys(set(SEVERAL) - {"series"}, ())
+    with suppress(BasefitError):
+        plain_config = replace(config, dataset=replace(config.dataset, segment=None, **unnamed))  # type: ignore[arg-type]
+        base = _assembled(replace(source, test=None), plain_config, Stepped(source.rows.frame), [])
+        given = source.test and config.splitter.method != "predefined"
+        if sealed_in and base.place and base.lines is not None and not given:
+            return np.asarray(index.isin(base.lines[sealed_in(base)]))
+    return np.zeros(len(index), bool)
+
+
+def _assembled(source: _Source, config: Config, stepped: Stepped, notes: list[str]) -> Table:
+    rows, dataset = source.rows, config.dataset
+
+    def shaped(frame: pd.DataFrame, to_do: Dataset, place: str) -> tuple[pd.DataFrame, list[str], list[Finding]]:
+        return reshaped(frame, with_resolved_names(replace(config, dataset=to_do), frame.columns, False), place)
+
+    frame, shaping, findings = shaped(stepped.frame, source.to_do, rows.place)
+    notes, given_test = notes + shaping, 0
+    resolved = with_resolved_names(with_melt_group(config, frame.columns), frame.columns)
+    if source.test:
+        test, shaping, _ = shaped(source.test.frame, source.test_to_do, source.test.place)
+        notes += [f"dataset.test_path: {note}" for note in (*source.test.notes, *shaping)]
+        if source.in_doubt and content_hash(frame[-len(test) :]) == content_hash(test):
+            frame = frame[: -len(test)]
+        frame, given_test = with_test_rows(frame, test, resolved), len(test)
+        check_test_labels(frame, given_test, resolved)
+    base = stepped.steps.undone(frame, resolved.target_columns)
+    base_hash, column_hashes = hashes_of(base)
+    return Table(
+        frame.reset_index(drop=True),
+        resolved,
+        given_test,
+        base_hash if base is frame else content_hash(frame),
+        source.name.removeprefix(BUNDLED),
+        tuple(notes),
+        (*stepped.findings, *findings),
+        rows.place if dataset.aggregate == Dataset().aggregate else None,
+        frame.index.to_numpy(),
+        rows.text & set(resolved.target_columns),
+        base_hash=None if base is frame else base_hash,
+        column_hashes=column_hashes,
+        steps=stepped.steps,
+    )
+
+
+def _source(config: Config, data: pd.DataFrame | None) -> _Source:
+    dataset = config.dataset
+    name = "DataFrame" if data is not None else dataset.path or f"{BUNDLED}{dataset.bundled}"
+    if data is None and (snapshot := read_snapshot(name)):
+        source = _repeated(snapshot, name, config)
+    else:
+        source = _Source(name, _read(name if data is None else data, name, config), None, dataset, dataset)
+    if source.test is None and dataset.test_path:
+        return replace(source, test=_read(dataset.test_path, dataset.test_path, config), test_to_do=dataset)
+    return source
+
+
+def _read(source: Source, name: str, config: Config) -> Rows:
+    dataset = config.dataset
+    rows = read_rows(source, dataset, dataset.melt.columns or [n for n in config.target_columns if n not in dataset.derive])
+    frame, notes = rows.frame, list(rows.notes)
+    if frame.empty:
+        raise BasefitError(f"{name} has no rows of data.")
+    config = with_resolved_names(config, frame.columns, strict=False)
+    if not dataset.decimal:
+        frame, more = with_file_decimal(frame, verbatim_columns(config) | rows.native)
+        notes += more
+    frame, more = settled(frame, config, dataset.decimal)
+    return replace(rows, frame=with_time_of_day(frame, config.dataset), notes=(*notes, *more))
+
+
+def _repeated(snapshot: Snapshot, name: str, config: Config) -> _Source:
+    """A snapshot's own rows and its given test set, with the keys that are still to be applied."""
+    asked, blank = shaping_of(config.dataset), shaping_of(Dataset())
+    # Format 1 does not say. A query can be repeated, unless other steps have changed the columns since.
+    only_query = (asked["melt"], asked["aggregate"]) == (blank["melt"], blank["aggregate"])
+    done = snapshot.shaping or asked | ({"query": None} if only_query else {})
+    last = max((at + 1 for at, key in enumerate(SHAPING) if done[key] != blank[key]), default=0)
+    changed = [f"dataset.{key}" for key in SHAPING[:last] if asked[key] != done[key]]
+    if "melt" in SHAPING[:last]:
+        changed += [f"dataset.{key}" for key in ("join", "prepare", "derive") if getattr(config.dataset, key)]
+    if changed:
+        raise BasefitError(
+            f"{name} holds the rows as an earlier run shaped them, so {listing(changed)} cannot change. "
+            "Run again on the table itself."
+        )
+    dataset = with_resolved_names(config, snapshot.frame.columns, strict=False).dataset
+    to_do = replace(dataset, **{key: getattr(Dataset(), key) for key in SHAPING[:last]})
+    own = len(snapshot.frame) - snapshot.given_test
+    rows, test = (
+        Rows(with_time_of_day(part, to_do), "position") for part in (snapshot.frame[:own], snapshot.frame[own:])
+    )
+    # Given rows stay sealed even where the config no longer names their file.
+    keeps_test = snapshot.given_test and asked["test_path"] in (None, done["test_path"])
+    in_doubt = not snapshot.shaping and not keeps_test
+    return _Source(name, rows, test if keeps_test else None, to_do, to_do, in_doubt)
+
+
+def _with_own_zone(config: Config, rows: Rows) -> Config:
+    """Text has only offsets, so a zone that the source names for all of its times is kept in the config."""
+    zone = next(iter(rows.zones)) if len(rows.zones) == 1 else None
+    if config.dataset.timezone or zone in (None, "UTC"):
+        return config
+    return replace(config, dataset=replace(config.dataset, timezone=zone))

@@ -1,0 +1,226 @@
+"""Running the steps: on a table, where they decide how to read their inputs, or again on other rows."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Config, Dataset
+from basefit.data.join.attach import attach, join_inputs
+from basefit.data.names import matches, with_resolved_names
+from basefit.data.steps.derive import checked_derivation, derived
+from basefit.data.steps.operands import differing, operand, operand_type, stored_form
+from basefit.data.steps.prepare import prepared_columns, row_by_row_findings
+from basefit.data.steps.record import Steps, Types, as_read
+from basefit.data.values.labels import as_text
+from basefit.errors import BasefitError, count, listing
+from basefit.findings import Finding
+
+PREPARE = "dataset.prepare"
+
+
+class LackingInput(BasefitError):
+    """New rows lack a column that a step reads."""
+
+
+def has_steps(dataset: Dataset) -> bool:
+    return bool(dataset.join or dataset.prepare or dataset.derive)
+
+
+@dataclass(frozen=True)
+class Stepped:
+    frame: pd.DataFrame
+    steps: Steps = field(default_factory=Steps)
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+def take_steps(
+    frame: pd.DataFrame, config: Config, joined: Mapping[str, pd.DataFrame], sealed: np.ndarray
+) -> Stepped:
+    """The table with its new columns. No row that is marked `sealed` has a say in another's values."""
+    work = _Work(frame, config, joined, sealed)
+    for step in work.plan().values():
+        step()
+    steps = Steps(work.types, work.made, tuple(work.added), tuple(work.changed), tuple(work.left_out))
+    return Stepped(work.frame, steps, tuple(work.notes), tuple(work.findings))
+
+
+def repeat_steps(
+    frame: pd.DataFrame,
+    config: Config,
+    joined: Mapping[str, pd.DataFrame],
+    steps: Steps,
+    needed: Collection[str] = (),
+) -> Stepped:
+    """Other rows, read as the table was. A step that lacks an input is skipped, unless it makes one `needed`."""
+    stale = [name for name in steps.added if name in frame]
+    work, first = _Work(frame.drop(columns=stale), config, joined, None, steps.types, steps.made), None
+    for key, step in work.plan().items():
+        try:
+            step()
+        except LackingInput as refusal:
+            first = first or refusal
+            if any(name in needed for name in steps.made[key]):
+                raise first from None
+            work.frame = work.frame.drop(columns=list(steps.made[key]), errors="ignore")
+    return Stepped(work.frame, steps, tuple(work.notes))
+
+
+def step_inputs(dataset: Dataset, steps: Steps) -> set[str]:
+    """The columns of the file that the steps read."""
+    keys = (name for join in dataset.join.values() for name in join_inputs(join, dataset))
+    return {*keys, *(name for own in steps.types.values() for name in own)} - set(steps.added)
+
+
+@dataclass
+class _Work:
+    frame: pd.DataFrame
+    config: Config
+    joined: Mapping[str, pd.DataFrame]
+    sealed: np.ndarray | None  # None on other rows than the table's, where nothing is decided
+    types: dict[str, Types] = field(default_factory=dict)
+    made: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    added: dict[str, None] = field(default_factory=dict)
+    changed: dict[str, None] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def spelt(self) -> Config:
+        return with_resolved_names(self.config, self.frame.columns, strict=False)
+
+    @property
+    def targets(self) -> list[str]:
+        """With the columns that are stacked into a target."""
+        config = self.spelt
+        melt = config.dataset.melt
+        stacked = melt.columns if matches(melt.value, config.target_columns) else ()
+        return [*config.target_columns, *(found for name in stacked for found in matches(name, self.frame))]
+
+    def plan(self) -> dict[str, Callable[[], None]]:
+        """The steps in their order, by their config keys."""
+        dataset = self.config.dataset
+        joins = {f"dataset.join.{name}": partial(self._join, name) for name in dataset.join}
+        prepare = {PREPARE: partial(self._prepare, dataset.prepare)} if dataset.prepare else {}
+        derived = {f"dataset.derive.{name}": partial(self._derive, name) for name in dataset.derive}
+        return {**joins, **prepare, **derived}
+
+    def _join(self, name: str) -> None:
+        key, dataset = f"dataset.join.{name}", self.spelt.dataset
+        self._require(key, join_inputs(dataset.join[name], dataset))
+        columns, notes, findings = attach(self.frame, self.joined[name], name, dataset.join[name], dataset, self.targets)
+        self.notes += notes
+        self.findings += findings
+        names = self.made.get(key, columns.columns)
+        if len(names) != columns.shape[1]:
+            raise BasefitError(
+                f"{key} now gives {listing(columns)}, where the run got {listing(names)}. Restore the "
+                f"columns of {dataset.join[name].path}, or run again."
+            )
+        # Which names clash depends on the other columns, and new rows may have fewer of those.
+        spelt = columns if set(names) == set(columns) else columns.set_axis(names, axis=1)
+        self._set(key, dict(spelt.items()))
+
+    def _prepare(self, path: str) -> None:
+        withheld, wanted = self.targets, self.types.get(PREPARE, self.frame)
+        handed = [name for name in wanted if name in self.frame and name not in withheld]
+        rows = pd.DataFrame(self._operands(PREPARE, handed), self.frame.index)
+        sides = [rows] if self.sealed is None else [rows[s] for s in (~self.sealed, self.sealed) if s.any()]
+        try:
+            results = [prepared_columns(path, side, withheld) for side in sides]
+        except BasefitError as refusal:
+            if absent := [name for name in wanted if name not in self.frame]:
+                raise LackingInput(f"{refusal} The rows lack {listing(map(repr, absent))}.") from None
+            raise
+        if self.sealed is not None:
+            self.findings += row_by_row_findings(path, sides[0], results[0])
+        before = self.made.get(PREPARE, ())
+        if absent := [name for name in before if name not in results[0]]:
+            raise LackingInput(f"{PREPARE}={path} made no {listing(map(repr, absent))} of these rows.")
+        # A column that comes back unchanged stays as the file has it, with the notes on its reading.
+        new = [
+            name
+            for name in results[0]
+            if name in before
+            or name not in rows
+            or any(name in own and _changed(side[name], own[name]) for side, own in zip(sides, results, strict=True))
+        ]
+        self.left_out = [name for name in handed if name not in results[0]]
+        stacked = {name: _stacked([own.reindex(columns=[name])[name] for own in results]) for name in new}
+        self._set(PREPARE, {name: values.loc[rows.index] for name, values in stacked.items()})
+
+    def _derive(self, name: str) -> None:
+        key, dataset = f"dataset.derive.{name}", self.spelt.dataset
+        self._require(key, self.types.get(key, ()))
+        expression = checked_derivation(name, dataset.derive[name], list(self.types.get(key, self.frame)), self.targets)
+        inputs = list(dict.fromkeys(expression.columns.values()))
+        ahead = (*dataset.known_ahead, dataset.time, *dataset.series)
+        if matches(name, dataset.known_ahead) and (unknown := [c for c in inputs if c not in ahead]):
+            raise BasefitError(
+                f"{name!r} is in dataset.known_ahead, but is derived from {unknown[0]!r}, which is not."
+            )
+        self._set(key, {name: stored_form(derived(expression, self._operands(key, inputs), self.frame))})
+        self.left_out = [other for other in self.left_out if other != name]
+
+    def _operands(self, step: str, names: list[str]) -> dict[str, pd.Series]:
+        dataset, operands = self.spelt.dataset, {}
+        types = self.types.setdefault(step, {})
+        for name in names:
+            values = self.frame[name]
+            if self.sealed is not None:
+                types[name], notes = operand_type(name, values[~self.sealed], dataset)
+                # A feature's notes come with its own type.
+                self.notes += notes if name in (*dataset.drop, *dataset.without) and step != PREPARE else []
+            operands[name], unreadable = operand(types[name], values)
+            if unreadable and self.sealed is None:
+                self.notes.append(
+                    f"{step} takes {count(unreadable, 'value')} of {name!r} as missing, since "
+                    "they cannot be read as in training."
+                )
+        return operands
+
+    def _roles(self) -> dict[str, str]:
+        """The columns that decide the split, and so must stay as they are."""
+        config = self.spelt
+        dataset, stratify = config.dataset, config.splitter.stratify
+        named = {f"dataset.{key}": getattr(dataset, key) for key in ("id", "group", "time", "weight")}
+        roles = {name: key for key, name in (named | {"splitter.column": config.splitter.column}).items() if name}
+        roles |= dict.fromkeys(dataset.series, "dataset.series")
+        roles |= dict.fromkeys(stratify if isinstance(stratify, tuple) else (), "splitter.stratify")
+        return roles | dict.fromkeys(self.targets, "target")
+
+    def _set(self, step: str, columns: dict[str, pd.Series]) -> None:
+        kept, roles = {}, self._roles()
+        if self.sealed is not None:
+            self.made[step] = tuple(columns)
+        for name in columns:
+            if name not in self.frame or name in self.added:
+                self.added[name] = None
+            elif self.sealed is not None and name in roles:
+                raise BasefitError(f"{step} would change {name!r}, the {roles[name]} column. Give the result a new name.")
+            elif name not in self.changed:
+                self.changed[name], kept[as_read(name)] = None, self.frame[name]
+        self.frame = pd.DataFrame(dict(self.frame.items()) | columns | kept, self.frame.index, copy=False)
+
+    def _require(self, step: str, names: Collection[str]) -> None:
+        if self.sealed is None and (absent := [n for n in names if not matches(n, self.frame.columns)]):
+            raise LackingInput(
+                f"The rows lack {listing(map(repr, absent))}, which {step} reads. They have: "
+                f"{listing(self.frame.columns)}."
+            )
+
+
+def _changed(given: pd.Series, result: pd.Series) -> bool:
+    """A cast, as to `category`, is no change."""
+    return not given.equals(result) and bool(differing(stored_form(given), stored_form(result)).any())
+
+
+def _stacked(parts: list[pd.Series]) -> pd.Series:
+    parts = [stored_form(part) for part in parts]
+    mixed = len({part.dtype == "str" for part in parts}) > 1
+    return pd.concat(map(as_text, parts) if mixed else parts)

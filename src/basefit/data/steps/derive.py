@@ -1,0 +1,181 @@
+"""`dataset.derive`: a column computed from the other values of each row."""
+
+import ast
+import operator
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.expression import FUNCTIONS, Expression, checked_expression
+from basefit.data.query import as_asked
+from basefit.data.values.labels import as_text
+from basefit.errors import BasefitError
+
+# Members that look at one value at a time. Those after `.str` and `.dt` all do, but for ACROSS_TEXTS.
+OF_ONE_ROW = frozenset(
+    {"isna", "isnull", "notna", "notnull", "isin", "between", "eq", "ne", "lt", "le", "gt", "ge", "abs"}
+    | {"round", "clip", "add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow", "subtract"}
+    | {"multiply", "divide", "radd", "rsub", "rmul", "rdiv", "fillna", "where", "mask", "replace"}
+    | {"combine_first", "astype", "str", "dt", "year", "week", "day"}
+)
+ACROSS_TEXTS = ("cat", "index")
+# These look a value up in all of a column that they are given.
+LOOKUPS = ("isin", "replace")
+OPERATORS: dict[type, Callable[..., Any]] = {
+    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv},
+    **{ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow},
+    **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le},
+    **{ast.Gt: operator.gt, ast.GtE: operator.ge, ast.USub: operator.neg, ast.UAdd: operator.pos},
+    ast.In: lambda values, among: values.isin(among),
+    ast.NotIn: lambda values, among: ~values.isin(among),
+    ast.And: lambda one, other: _truth(one) & _truth(other),
+    ast.Or: lambda one, other: _truth(one) | _truth(other),
+    ast.Not: lambda values: ~_truth(values),
+    ast.Invert: lambda values: ~_truth(values),
+}
+
+
+def _truth(values: pd.Series) -> pd.Series:
+    """A column of 0 and 1, such as an earlier comparison, counts as false and true."""
+    return values.astype("boolean")
+
+
+def _where(condition: pd.Series, then: Any, otherwise: Any) -> pd.Series:
+    truth = _truth(condition)
+    return pd.Series(then, truth.index).where(truth.fillna(False), otherwise).mask(truth.isna())
+
+
+NAMES: dict[str, Any] = {name: getattr(np, name) for name in (*FUNCTIONS, "minimum", "maximum", "log2", "sign")}
+NAMES |= {"where": _where, "inf": np.inf, "pi": np.pi, "int": "Int64", "float": float, "str": "str"}
+
+
+def checked_derivation(name: str, text: str, columns: Collection[str], targets: Collection[str]) -> Expression:
+    """The expression, unless it could tell a row anything of the target or of other rows."""
+    expression = checked_expression(f"dataset.derive.{name}", text, columns, NAMES)
+    learned = "What is learned from {} belongs inside the fold: use model.transformer."
+    if read := [column for column in expression.columns.values() if column in targets]:
+        raise BasefitError(
+            f"{expression.setting} reads the target {read[0]!r}, which is not known when you predict. "
+            + learned.format("the target")
+        )
+    if not expression.columns:
+        raise BasefitError(f"{expression.setting} reads no column, so it is the same in every row.")
+    for node in reversed(list(ast.walk(ast.parse(expression.source, mode="eval")))):
+        if part := _across_rows(node, expression.columns):
+            raise BasefitError(
+                f"{expression.setting} reads other rows through {part}, and so would carry val and test rows "
+                f"into train. {learned.format('other rows')}"
+            )
+    return expression
+
+
+def _across_rows(node: ast.AST, columns: Collection[str]) -> str | None:
+    def reads(*parts: ast.AST) -> bool:
+        return any(isinstance(n, ast.Name) and n.id in columns for part in parts for n in ast.walk(part))
+
+    match node:
+        case ast.Attribute(value=ast.Attribute(attr="str" | "dt"), attr=member):
+            return f".{member}" if member in ACROSS_TEXTS else None
+        case ast.Attribute(attr=member) if member not in OF_ONE_ROW:
+            return f".{member}"
+        case ast.Subscript(value=ast.Attribute(attr="str"), slice=place) if not reads(place):
+            return None
+        case ast.Subscript():
+            return "[ ]"
+        case ast.Call(func=ast.Attribute(attr=member)) if member in LOOKUPS and reads(*node.args, *node.keywords):
+            return f".{member} of a column"
+        case ast.Compare(ops=signs, comparators=others):
+            among = (other for sign, other in zip(signs, others, strict=True) if isinstance(sign, ast.In | ast.NotIn))
+            return "`in` a column" if reads(*among) else None
+        case ast.List() | ast.Tuple() if reads(node):
+            return "a list of columns"
+    return None
+
+
+def derived(expression: Expression, operands: Mapping[str, pd.Series], raw: pd.DataFrame) -> pd.Series:
+    key, _, text = expression.setting.partition("=")
+    values = {alias: as_asked(name, operands[name], text, key) for alias, name in expression.columns.items()}
+    written = {alias: raw[name] for alias, name in expression.columns.items()}
+    try:
+        with np.errstate(all="ignore"):
+            result = _Interpreter(values, written).value(ast.parse(expression.source, mode="eval").body)
+    except Exception as error:  # the expression is the user's, and may raise anything
+        kinds = ", ".join(f"{name!r} holds {_described(own)}" for name, own in operands.items())
+        raise BasefitError(f"{expression.setting} cannot be evaluated: {error}. Here {kinds}.") from None
+    if not isinstance(result, pd.Series) or not result.index.equals(raw.index):
+        raise BasefitError(f"{expression.setting} must give one value for each row, as in kg / m ** 2.")
+    return result
+
+
+def _described(values: pd.Series) -> str:
+    kinds = {"f": "numbers", "M": "dates", "b": "true and false"}
+    return kinds.get(values.dtype.kind, "text (dataset.numeric reads it as numbers)")
+
+
+@dataclass(frozen=True)
+class _Interpreter:
+    """pandas' own `eval` cannot take a member of a result, as in `(end - start).dt.days`."""
+
+    columns: Mapping[str, pd.Series]
+    written: Mapping[str, pd.Series]
+
+    def value(self, node: ast.AST | None) -> Any:
+        match node:
+            case None:
+                return None
+            case ast.Constant(value=constant):
+                return constant
+            case ast.Name(id=name):
+                return self.columns[name] if name in self.columns else NAMES[name]
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return [self.value(item) for item in items]
+            case ast.Slice():
+                return slice(self.value(node.lower), self.value(node.upper), self.value(node.step))
+            case ast.Subscript():
+                return self.value(node.value)[self.value(node.slice)]
+            case ast.Attribute(value=ast.Name(id=name), attr="str") if name in self.columns:
+                own = self.columns[name]
+                return as_text(self.written[name] if own.dtype.kind == "M" else own).str
+            case ast.Attribute():
+                return getattr(self.value(node.value), node.attr)
+            case ast.Call():
+                named = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+                function = NAMES[node.func.id] if isinstance(node.func, ast.Name) else self.value(node.func)
+                return function(*map(self.value, node.args), **named)
+            case ast.UnaryOp():
+                return OPERATORS[type(node.op)](self.value(node.operand))
+            case ast.BoolOp():
+                return reduce(OPERATORS[type(node.op)], map(self.value, node.values))
+            case ast.BinOp():
+                return _arithmetic(node.op, self.value(node.left), self.value(node.right))
+            case ast.Compare():
+                sides = [self.value(side) for side in (node.left, *node.comparators)]
+                return reduce(operator.and_, map(_compared, node.ops, sides, sides[1:]))
+        raise TypeError(type(node).__name__)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str | list) or getattr(value, "dtype", None) == "str"
+
+
+def _arithmetic(sign: ast.operator, left: Any, right: Any) -> Any:
+    sides = [left, right]
+    if any(isinstance(side, pd.Series) and side.dtype.kind == "M" for side in sides):
+        sides = [pd.Timestamp(side) if isinstance(side, str) else side for side in sides]
+    if not isinstance(sign, ast.Add) and any(map(_is_text, sides)):
+        raise TypeError("text is no number")  # pandas would repeat it
+    # Added as they are, two comparisons would give "either" and not a count.
+    counted = (s.astype("Float64") if isinstance(s, pd.Series) and s.dtype.kind == "b" else s for s in sides)
+    return OPERATORS[type(sign)](*counted)
+
+
+def _compared(sign: ast.cmpop, left: Any, right: Any) -> Any:
+    if isinstance(right, list) and isinstance(sign, ast.Eq | ast.NotEq):
+        sign = ast.In() if isinstance(sign, ast.Eq) else ast.NotIn()
+    if type(sign) not in OPERATORS:
+        raise TypeError("`is` compares no values; use == or .isna()")
+    return OPERATORS[type(sign)](left, right)

@@ -1,0 +1,52 @@
+"""The tables of `dataset.join`: as a run reads them, and as its predictions find them again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from basefit.config.schema import Dataset
+from basefit.data.join.attach import read_joined
+from basefit.data.snapshot import content_hash, read_snapshot
+from basefit.errors import BasefitError
+
+
+@dataclass(frozen=True)
+class JoinedTable:
+    frame: pd.DataFrame
+    hash: str
+    notes: tuple[str, ...]
+
+    @classmethod
+    def read(cls, name: str, dataset: Dataset) -> Self:
+        frame = read_joined(name, dataset.join[name], dataset)
+        return cls(frame, content_hash(frame), tuple(frame.attrs.pop("notes", ())))
+
+
+@dataclass(frozen=True)
+class JoinedFiles:
+    """New rows need today's file, which knows the new keys. The run's copy serves where that is gone."""
+
+    dataset: Dataset
+    copies: Mapping[str, Path]  # each is named by its hash
+
+    @cached_property
+    def found(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
+        """The tables, and notes on those that are not what they were."""
+        frames, notes = {}, []
+        for name, copy in self.copies.items():
+            path = str(self.dataset.join[name].path)
+            if Path(path).expanduser().exists():
+                today = JoinedTable.read(name, self.dataset)
+                frames[name] = today.frame
+                changed = f"{path} has changed since the run. dataset.join.{name} uses it as it is now."
+                notes += [changed] * (today.hash != copy.stem)
+            elif stored := read_snapshot(copy):
+                frames[name] = stored.frame
+                notes.append(f"There is no file {path}, so dataset.join.{name} uses the run's copy of it.")
+            else:
+                raise BasefitError(f"dataset.join.{name} needs {path} or the run's copy, {copy}. Restore one.")
+        return frames, notes

@@ -1,0 +1,46 @@
+"""Columns as a user's expression or function gets them, and its results as a table holds them."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from basefit.config.schema import Dataset
+from basefit.data.columns import ColumnType, apply_type, infer_type, missing_labels
+from basefit.data.reading.plain import from_typed
+from basefit.data.values.labels import as_text, label_key, per_distinct, respelled
+
+
+def operand_type(name: str, values: pd.Series, dataset: Dataset) -> tuple[ColumnType, list[str]]:
+    # Numbers that the model is to take for categories are still numbers to compute with.
+    as_written = replace(dataset, categorical=()) if values.dtype != "str" else dataset
+    column, notes = infer_type(name, values, as_written, role="time" if name == dataset.time else "feature")
+    if column.kind == "categorical" and column.boolean:  # yes and no stay words, to compare with
+        column = replace(column, boolean=bool(label_key(values).isin(["true", "false"]).any()))
+    return column, notes
+
+
+def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
+    """Floats, times, booleans or text, whichever rows these are; and how many cells were unreadable."""
+    if column.kind in ("numeric", "datetime"):
+        return apply_type(column, values)[:2]
+    if column.boolean:
+        return apply_type(column, values)[0].astype("str").map({"true": True, "false": False}).astype("boolean"), 0
+    texts = as_text(values).mask(missing_labels(values, Dataset(na_values=column.missing)))
+    if codes := column.codes:  # new rows may have lost the zeros of 007
+        keys = label_key(texts)
+        matched = per_distinct(keys, lambda distinct: respelled(distinct, codes))
+        texts = texts.mask(matched != keys, matched)
+    return texts, 0
+
+
+def stored_form(values: pd.Series) -> pd.Series:
+    """True and false become 1 and 0."""
+    values = values.infer_objects()
+    return from_typed(values.astype("Float64") if values.dtype.kind == "b" else values)
+
+
+def differing(one: pd.Series, other: pd.Series) -> pd.Series:
+    """Of two columns in their stored form, the rows that differ by more than rounding."""
+    if "str" in (one.dtype, other.dtype):
+        return as_text(one).fillna("") != as_text(other).fillna("")
+    return ~((one == other) | ((one - other).abs() <= 1e-9 * one.abs()) | (one.isna() & other.isna()))

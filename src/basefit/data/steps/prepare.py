@@ -1,0 +1,82 @@
+"""`dataset.prepare`: the user's own function, from a DataFrame to the same rows with other columns."""
+
+import traceback
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.user_code import import_object, working_directory_importable
+from basefit.data.steps.operands import differing, stored_form
+from basefit.errors import BasefitError, listing
+from basefit.findings import Finding
+
+SUBSET_ROWS, LONE_ROWS = 2000, 3
+
+
+def prepared_columns(path: str, rows: pd.DataFrame, withheld: Collection[str]) -> pd.DataFrame:
+    """What the function makes of these rows, under their own index and in their own order."""
+    function, setting = import_object(path, "dataset.prepare:"), f"dataset.prepare={path}"
+    # Unlike 0, 1, 2, this index shows whether a sort or a merge has put a fresh one in its place.
+    given = rows.set_axis(pd.RangeIndex(1, len(rows) + 1))
+    try:
+        with working_directory_importable():
+            result = function(given.copy())
+    except Exception as error:  # the function is the user's, and may raise anything
+        own = [step for step in traceback.extract_tb(error.__traceback__) if step.name == path.split(".")[-1]]
+        place = f" in line {own[-1].lineno}" if own else ""
+        asked = [name for name in withheld if name in str(error)]
+        hint = f" It is not handed the target {asked[0]!r}; to learn from that, use model.transformer." if asked else ""
+        raise BasefitError(f"{setting} raised {type(error).__name__}{place}: {error}.{hint}") from None
+    if not isinstance(result, pd.DataFrame):
+        raise BasefitError(f"{setting} must return a pandas DataFrame, and returned {type(result).__name__}.")
+    if len(result) != len(rows):
+        raise BasefitError(
+            f"{setting} turned {len(rows):,} rows into {len(result):,}, and must keep them all. To leave rows "
+            "out use dataset.query, and to add another table's columns use dataset.join."
+        )
+    result = result.rename(columns=str)
+    if len(twice := result.columns[result.columns.duplicated()]):
+        raise BasefitError(f"{setting} returned several columns called {listing(map(repr, twice.unique()))}.")
+    if result.index.is_unique and result.index.isin(given.index).all():
+        result = result.loc[given.index]
+    elif not _in_order(given, result.set_axis(given.index)):
+        raise BasefitError(
+            f"{setting} returned the rows in another order and under a new index, so they cannot be matched. "
+            "Keep the index: leave out reset_index and ignore_index."
+        )
+    return result.set_axis(rows.index)
+
+
+def _in_order(given: pd.DataFrame, result: pd.DataFrame) -> bool:
+    """Whether no column came back with its values in another order. `row_by_row_findings` sees the rest."""
+    shared = given.columns.intersection(result.columns)
+    return not any(_same_values(given[n], result[n]) and not given[n].equals(result[n]) for n in shared)
+
+
+def _same_values(one: pd.Series, other: pd.Series) -> bool:
+    return bool(one.dtype == other.dtype and one.value_counts().sort_index().equals(other.value_counts().sort_index()))
+
+
+def row_by_row_findings(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> list[Finding]:
+    """Runs the function again on a shuffled part of the rows, and on a few alone."""
+    order = np.random.default_rng(0).permutation(len(rows))
+    subsets = [order[: min(SUBSET_ROWS, len(rows) // 2 + 1)], *np.split(order[-LONE_ROWS:], len(order[-LONE_ROWS:]))]
+    names: dict[str, None] = {}
+    for subset in subsets:
+        try:
+            part = prepared_columns(path, rows.iloc[subset], ())
+        except BasefitError as refusal:
+            message = f"On {'one row' if len(subset) == 1 else 'a part of the rows'}, {refusal}"
+            if not names:
+                return [Finding("prepare_across_rows", "warning", (), f"{message} So `predict` may fail too.")]
+            break
+        for name in whole:
+            if name not in part or differing(stored_form(whole[name].iloc[subset]), stored_form(part[name])).any():
+                names[name] = None
+    message = (
+        f"dataset.prepare={path} does not treat each row alone: {listing(map(repr, names), 4)} changed with "
+        "the other rows. So val rows inform train rows, and `predict` gets other values. Move that part to "
+        "model.transformer, which is fitted inside the fold."
+    )
+    return [Finding("prepare_across_rows", "warning", tuple(names), message)] if names else []
