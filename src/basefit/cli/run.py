@@ -72,11 +72,11 @@ def execute(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def columns_of(config: "Config") -> list[str]:
+def columns_of(config: "Config", features: bool = False) -> list[str]:
     """Imports late, since few commands need the table to be composed."""
     from basefit.pipeline.session import Session
 
-    return Session().columns(config)
+    return Session().columns(config, features)
 
 
 def _one(planned: "Plan", arguments: argparse.Namespace) -> RunFolder:

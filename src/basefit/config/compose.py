@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import yaml
 from hydra.core.config_loader import ConfigLoader
@@ -29,8 +29,10 @@ from basefit.config.words import escape, map_text, merge_overrides
 from basefit.errors import BasefitError
 from basefit.migrations import current_config
 
-# The names of the columns in a config's table; if the flag is set, those of its features.
-ColumnsOf = Callable[[Config, bool], Sequence[str]]
+
+class ColumnsOf(Protocol):
+    def __call__(self, config: Config, /, features: bool = False) -> Sequence[str]:
+        """The names of the columns in a config's table, or of its features."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Plan:
     sweep: bool
 
 
-def plan(request: Request, columns_of: ColumnsOf = lambda *_: ()) -> Plan:
+def plan(request: Request, columns_of: ColumnsOf = lambda _, features=False: ()) -> Plan:
     """Compose and check every job, so that a typo in the last one stops the first."""
     with working_directory_importable(), config_loader(request.config_dir) as loader:
         composer = _Composer(request, loader, columns_of)
@@ -124,7 +126,7 @@ class _Composer:
                     with_names_escaped(values, columns), section, parts if columns else (), self.now
                 )
 
-            final = resolve(cache(lambda: self.columns_of(_built(resolve(None)), False)))
+            final = resolve(cache(lambda: self.columns_of(_built(resolve(None)))))
             texts = tuple(merge_overrides(texts, pinned(values, final)))
             values, parts = final, final["hydra"]
         base = replace(self.request, overrides=tuple(kept), multirun=False)
@@ -141,7 +143,7 @@ class _Composer:
     def _parse(self, text: str, multirun: bool) -> list[Setting]:
         def columns() -> list[str]:
             config = self.job(self.first(), None).config
-            names = self.columns_of(config, key_of(text) == ABLATED)
+            names = self.columns_of(config, features=key_of(text) == ABLATED)
             return [name for name in names if name not in config.target_columns]
 
         return parse_override(text, multirun, self._options, columns)

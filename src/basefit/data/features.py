@@ -21,7 +21,11 @@ class Features:
 
 
 def choose_features(
-    frame: pd.DataFrame, config: Config, time_type: ColumnType | None, stored: Schema | None, unused: Mapping[str, str]
+    frame: pd.DataFrame,
+    config: Config,
+    time_type: ColumnType | None,
+    stored: Schema | None,
+    unused: Mapping[str, str],
 ) -> Features:
     if stored:
         typed = {name: apply_type(column, frame[name])[0] for name, column in stored.types.items()}

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
-from basefit.config.validate import plain
 from basefit.data.given_test import check_test_labels, with_test_rows
 from basefit.data.names import SEVERAL, matches, with_resolved_names
 from basefit.data.reading.decimal import with_file_decimal
 from basefit.data.reading.plain import settled, verbatim_columns
-from basefit.data.reading.rows import Rows, places
+from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import BUNDLED, Source, read_rows
 from basefit.data.reshape import reshaped, with_melt_group
 from basefit.data.schema import Schema
@@ -23,12 +21,10 @@ from basefit.data.snapshot import Snapshot, content_hash, damaged, hashes_of, re
 from basefit.data.steps.apply import Stepped, has_steps, repeat_steps, take_steps
 from basefit.data.steps.joined import JoinedTable
 from basefit.data.steps.record import Steps
-from basefit.data.target import TargetType, read_target
+from basefit.data.table import SHAPING, Table, shaping_of
 from basefit.data.time_of_day import with_time_of_day
 from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
-
-from basefit.data.table import SHAPING, Table, shaping_of
 
 DEFAULT_TABLE, DEFAULT_TARGET = "breast_cancer", "diagnosis"
 # The test rows of a table.
@@ -56,7 +52,9 @@ def load_table(config: Config, data: pd.DataFrame | None = None, sealed_in: Seal
     source = _source(config, data)
     rows, config = source.rows, _with_own_zone(config, source.rows)
     if not config.target_columns:
-        raise BasefitError(f"Set target.column to the column to predict. Choose from: {listing(rows.frame, 25)}.")
+        raise BasefitError(
+            f"Set target.column to the column to predict. Choose from: {listing(rows.frame, 25)}."
+        )
     notes += rows.notes
     if not has_steps(dataset):
         return _assembled(source, config, Stepped(rows.frame), notes)
@@ -69,7 +67,9 @@ def load_table(config: Config, data: pd.DataFrame | None = None, sealed_in: Seal
         later = repeat_steps(test.frame.rename(columns=names), config, frames, stepped.steps)
         source = replace(source, test=replace(test, frame=later.frame, notes=test.notes + later.notes))
     table = _assembled(source, config, stepped, notes)
-    return replace(table, joined=joined, unstepped=None if data is None else rows.frame.reset_index(drop=True))
+    return replace(
+        table, joined=joined, unstepped=None if data is None else rows.frame.reset_index(drop=True)
+    )
 
 
 def stored_table(path: Path, config: Config, given_test: int, source: str, schema: Schema | None) -> Table:
@@ -95,8 +95,12 @@ def _sealed_rows(source: _Source, config: Config, sealed_in: SealedIn | None) ->
 def _assembled(source: _Source, config: Config, stepped: Stepped, notes: list[str]) -> Table:
     rows, dataset = source.rows, config.dataset
 
-    def shaped(frame: pd.DataFrame, to_do: Dataset, place: str) -> tuple[pd.DataFrame, list[str], list[Finding]]:
-        return reshaped(frame, with_resolved_names(replace(config, dataset=to_do), frame.columns, False), place)
+    def shaped(
+        frame: pd.DataFrame, to_do: Dataset, place: str
+    ) -> tuple[pd.DataFrame, list[str], list[Finding]]:
+        return reshaped(
+            frame, with_resolved_names(replace(config, dataset=to_do), frame.columns, False), place
+        )
 
     frame, shaping, findings = shaped(stepped.frame, source.to_do, rows.place)
     notes, given_test = notes + shaping, 0
@@ -141,7 +145,9 @@ def _source(config: Config, data: pd.DataFrame | None) -> _Source:
 
 def _read(source: Source, name: str, config: Config) -> Rows:
     dataset = config.dataset
-    rows = read_rows(source, dataset, dataset.melt.columns or [n for n in config.target_columns if n not in dataset.derive])
+    rows = read_rows(
+        source, dataset, dataset.melt.columns or [n for n in config.target_columns if n not in dataset.derive]
+    )
     frame, notes = rows.frame, list(rows.notes)
     if frame.empty:
         raise BasefitError(f"{name} has no rows of data.")
@@ -172,7 +178,8 @@ def _repeated(snapshot: Snapshot, name: str, config: Config) -> _Source:
     to_do = replace(dataset, **{key: getattr(Dataset(), key) for key in SHAPING[:last]})
     own = len(snapshot.frame) - snapshot.given_test
     rows, test = (
-        Rows(with_time_of_day(part, to_do), "position") for part in (snapshot.frame[:own], snapshot.frame[own:])
+        Rows(with_time_of_day(part, to_do), "position")
+        for part in (snapshot.frame[:own], snapshot.frame[own:])
     )
     # Given rows stay sealed even where the config no longer names their file.
     keeps_test = snapshot.given_test and asked["test_path"] in (None, done["test_path"])

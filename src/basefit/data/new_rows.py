@@ -15,7 +15,7 @@ from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import Source, row_blocks
 from basefit.data.reshape import reshaped
 from basefit.data.schema import Schema
-from basefit.data.steps.apply import has_steps, repeat_steps, step_inputs
+from basefit.data.steps.apply import has_steps, repeat_steps
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import as_text
@@ -38,7 +38,7 @@ def read_new_rows(
     dataset, notes = config.dataset, [] if notes is None else notes
     known = {*schema.needed, *config.target_columns, *dataset.melt.columns}
     known |= set(filter(None, [dataset.id, dataset.time_of_day]))
-    known = known - set(schema.steps.added) | step_inputs(dataset, schema.steps)
+    known = known - set(schema.steps.added) | schema.steps.inputs
     blocks = _blocks_like_training(source, config, known)
     frames = (_named(rows, config, schema, known, notes) for rows in blocks)
 

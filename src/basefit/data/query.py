@@ -30,7 +30,10 @@ def queried(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
             "dataset.query", asked := re.sub(QUOTED, _as_seconds, query), frame.columns
         )
     used = {name: frame[name] for name in expression.columns.values()}
-    used |= {name: as_asked(name, _comparable(frame[name], column), asked, "dataset.query") for name, column in types.items()}
+    used |= {
+        name: as_asked(name, _comparable(frame[name], column), asked, "dataset.query")
+        for name, column in types.items()
+    }
     keep = expression.evaluate(used, frame.index)
     if not isinstance(keep, pd.Series) or keep.dtype.kind != "b" or not keep.index.equals(frame.index):
         raise BasefitError(f"dataset.query={query} must be true or false for each row, as in age > 30.")

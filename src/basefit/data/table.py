@@ -1,9 +1,6 @@
 """The table that a run sees: read, shaped, and with the config's names resolved against it."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,21 +8,12 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.config.validate import plain
-from basefit.data.given_test import check_test_labels, with_test_rows
-from basefit.data.names import SEVERAL, matches, with_resolved_names
-from basefit.data.reading.decimal import with_file_decimal
-from basefit.data.reading.plain import settled, verbatim_columns
-from basefit.data.reading.rows import Rows, places
-from basefit.data.reading.source import BUNDLED, Source, read_rows
-from basefit.data.reshape import reshaped, with_melt_group
+from basefit.data.reading.rows import places
 from basefit.data.schema import Schema
-from basefit.data.snapshot import Snapshot, content_hash, damaged, hashes_of, read_snapshot
-from basefit.data.steps.apply import Stepped, has_steps, repeat_steps, take_steps
+from basefit.data.snapshot import Snapshot
 from basefit.data.steps.joined import JoinedTable
 from basefit.data.steps.record import Steps
 from basefit.data.target import TargetType, read_target
-from basefit.data.time_of_day import with_time_of_day
-from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
 
 # The keys that change a table's rows or columns, in the order in which they apply.
@@ -53,7 +41,7 @@ class Table:
 
     @property
     def base(self) -> pd.DataFrame:
-        """The table without dataset.join, prepare and derive, which have no say in its test rows and folds."""
+        """The table without dataset.join, prepare and derive, which have no say in how it is split."""
         return self.steps.undone(self.frame, self.config.target_columns)
 
     @property
@@ -90,5 +78,3 @@ class Table:
 
 def shaping_of(dataset: Dataset) -> dict[str, Any]:
     return {key: plain(getattr(dataset, key)) for key in (*SHAPING, "test_path")}
-
-

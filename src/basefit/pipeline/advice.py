@@ -60,7 +60,7 @@ class DryRun:
         values = defaultdict(dict, {kind: dict(kept) for kind, kept in self.session.values.items()})
         session, columns = Session(self.session.data, values=values), self.table.frame.columns
         try:
-            config = plan(request, lambda *_: columns).jobs[0].config
+            config = plan(request, lambda _, features=False: columns).jobs[0].config
             # Advice changes the roles of columns, which is no reason to read the file again.
             spelt = replace(config, dataset=replace(config.dataset, target=self.table.config.dataset.target))
             spelt = with_resolved_names(with_melt_group(spelt, columns), columns)

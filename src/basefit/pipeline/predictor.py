@@ -64,7 +64,9 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
         refitted = f"The models were refitted from the snapshot, because {cause}."
         return _refit(stored.setup, result, joined), [*edited, refitted]
     thresholds = tuple(head.threshold for head in result.heads)
-    return Predictor(result.config, Schema.from_json(description["schema"]), models, thresholds, joined), edited
+    return Predictor(
+        result.config, Schema.from_json(description["schema"]), models, thresholds, joined
+    ), edited
 
 
 def _refit(setup: Setup, result: RunResult, joined: JoinedFiles) -> Predictor:

@@ -92,7 +92,8 @@ def make_setup(
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
     if config.routes_by((*config.dataset.drop, *config.dataset.without)):
         raise BasefitError(
-            f"dataset.drop or without leaves out {config.dataset.segment!r}, but model.per_segment=true would still "
+            f"dataset.drop or dataset.without leaves out {config.dataset.segment!r}, but "
+            "model.per_segment=true would still "
             "pick each row's model by it. Set model.per_segment=false, or keep the column."
         )
     return Setup(config, task, folds, method, metric, config.workers or joblib.cpu_count(), progress)

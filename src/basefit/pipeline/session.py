@@ -13,8 +13,8 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.config.validate import plain
-from basefit.data.reading.source import BUNDLED, read_rows
 from basefit.data.loading import DEFAULT_TABLE
+from basefit.data.reading.source import BUNDLED, read_rows
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file

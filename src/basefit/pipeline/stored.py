@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from basefit.data.loading import stored_table
 from basefit.data.schema import Schema
-from basefit.data.table import Table, stored_table
+from basefit.data.table import Table
 from basefit.data.task import make_task
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, Setup, silent

@@ -1,7 +1,6 @@
 """Running the steps: on a table, where they decide how to read their inputs, or again on other rows."""
 
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -56,7 +55,7 @@ def repeat_steps(
     steps: Steps,
     needed: Collection[str] = (),
 ) -> Stepped:
-    """Other rows, read as the table was. A step that lacks an input is skipped, unless it makes one `needed`."""
+    """Other rows, read as the table was. A step that lacks an input is skipped, unless it is `needed`."""
     stale = [name for name in steps.added if name in frame]
     work, first = _Work(frame.drop(columns=stale), config, joined, None, steps.types, steps.made), None
     for key, step in work.plan().items():
@@ -68,12 +67,6 @@ def repeat_steps(
                 raise first from None
             work.frame = work.frame.drop(columns=list(steps.made[key]), errors="ignore")
     return Stepped(work.frame, steps, tuple(work.notes))
-
-
-def step_inputs(dataset: Dataset, steps: Steps) -> set[str]:
-    """The columns of the file that the steps read."""
-    keys = (name for join in dataset.join.values() for name in join_inputs(join, dataset))
-    return {*keys, *(name for own in steps.types.values() for name in own)} - set(steps.added)
 
 
 @dataclass
@@ -112,15 +105,24 @@ class _Work:
 
     def _join(self, name: str) -> None:
         key, dataset = f"dataset.join.{name}", self.spelt.dataset
-        self._require(key, join_inputs(dataset.join[name], dataset))
-        columns, notes, findings = attach(self.frame, self.joined[name], name, dataset.join[name], dataset, self.targets)
+        join, other = dataset.join[name], self.joined[name]
+        self._require(key, self.types.get(key, ()))
+        stored = self.types.get(key) if self.sealed is None else None
+        columns, notes, findings = attach(self.frame, other, name, join, dataset, self.targets, stored)
+        if self.sealed is not None:
+            own = {
+                found: self.frame[found]
+                for column in join_inputs(join, dataset)
+                for found in matches(column, self.frame)
+            }
+            self.types[key] = {n: operand_type(n, v[~self.sealed], dataset)[0] for n, v in own.items()}
         self.notes += notes
         self.findings += findings
         names = self.made.get(key, columns.columns)
         if len(names) != columns.shape[1]:
             raise BasefitError(
                 f"{key} now gives {listing(columns)}, where the run got {listing(names)}. Restore the "
-                f"columns of {dataset.join[name].path}, or run again."
+                f"columns of {join.path}, or run again."
             )
         # Which names clash depends on the other columns, and new rows may have fewer of those.
         spelt = columns if set(names) == set(columns) else columns.set_axis(names, axis=1)
@@ -148,7 +150,10 @@ class _Work:
             for name in results[0]
             if name in before
             or name not in rows
-            or any(name in own and _changed(side[name], own[name]) for side, own in zip(sides, results, strict=True))
+            or any(
+                name in own and _changed(side[name], own[name])
+                for side, own in zip(sides, results, strict=True)
+            )
         ]
         self.left_out = [name for name in handed if name not in results[0]]
         stacked = {name: _stacked([own.reindex(columns=[name])[name] for own in results]) for name in new}
@@ -157,7 +162,9 @@ class _Work:
     def _derive(self, name: str) -> None:
         key, dataset = f"dataset.derive.{name}", self.spelt.dataset
         self._require(key, self.types.get(key, ()))
-        expression = checked_derivation(name, dataset.derive[name], list(self.types.get(key, self.frame)), self.targets)
+        expression = checked_derivation(
+            name, dataset.derive[name], list(self.types.get(key, self.frame)), self.targets
+        )
         inputs = list(dict.fromkeys(expression.columns.values()))
         ahead = (*dataset.known_ahead, dataset.time, *dataset.series)
         if matches(name, dataset.known_ahead) and (unknown := [c for c in inputs if c not in ahead]):
@@ -189,7 +196,9 @@ class _Work:
         config = self.spelt
         dataset, stratify = config.dataset, config.splitter.stratify
         named = {f"dataset.{key}": getattr(dataset, key) for key in ("id", "group", "time", "weight")}
-        roles = {name: key for key, name in (named | {"splitter.column": config.splitter.column}).items() if name}
+        roles = {
+            name: key for key, name in (named | {"splitter.column": config.splitter.column}).items() if name
+        }
         roles |= dict.fromkeys(dataset.series, "dataset.series")
         roles |= dict.fromkeys(stratify if isinstance(stratify, tuple) else (), "splitter.stratify")
         return roles | dict.fromkeys(self.targets, "target")
@@ -202,7 +211,9 @@ class _Work:
             if name not in self.frame or name in self.added:
                 self.added[name] = None
             elif self.sealed is not None and name in roles:
-                raise BasefitError(f"{step} would change {name!r}, the {roles[name]} column. Give the result a new name.")
+                raise BasefitError(
+                    f"{step} would change {name!r}, the {roles[name]} column. Give the result a new name."
+                )
             elif name not in self.changed:
                 self.changed[name], kept[as_read(name)] = None, self.frame[name]
         self.frame = pd.DataFrame(dict(self.frame.items()) | columns | kept, self.frame.index, copy=False)

@@ -49,11 +49,15 @@ def _where(condition: pd.Series, then: Any, otherwise: Any) -> pd.Series:
     return pd.Series(then, truth.index).where(truth.fillna(False), otherwise).mask(truth.isna())
 
 
-NAMES: dict[str, Any] = {name: getattr(np, name) for name in (*FUNCTIONS, "minimum", "maximum", "log2", "sign")}
+NAMES: dict[str, Any] = {
+    name: getattr(np, name) for name in (*FUNCTIONS, "minimum", "maximum", "log2", "sign")
+}
 NAMES |= {"where": _where, "inf": np.inf, "pi": np.pi, "int": "Int64", "float": float, "str": "str"}
 
 
-def checked_derivation(name: str, text: str, columns: Collection[str], targets: Collection[str]) -> Expression:
+def checked_derivation(
+    name: str, text: str, columns: Collection[str], targets: Collection[str]
+) -> Expression:
     """The expression, unless it could tell a row anything of the target or of other rows."""
     expression = checked_expression(f"dataset.derive.{name}", text, columns, NAMES)
     learned = "What is learned from {} belongs inside the fold: use model.transformer."
@@ -86,10 +90,16 @@ def _across_rows(node: ast.AST, columns: Collection[str]) -> str | None:
             return None
         case ast.Subscript():
             return "[ ]"
-        case ast.Call(func=ast.Attribute(attr=member)) if member in LOOKUPS and reads(*node.args, *node.keywords):
+        case ast.Call(func=ast.Attribute(attr=member)) if member in LOOKUPS and reads(
+            *node.args, *node.keywords
+        ):
             return f".{member} of a column"
         case ast.Compare(ops=signs, comparators=others):
-            among = (other for sign, other in zip(signs, others, strict=True) if isinstance(sign, ast.In | ast.NotIn))
+            among = (
+                other
+                for sign, other in zip(signs, others, strict=True)
+                if isinstance(sign, ast.In | ast.NotIn)
+            )
             return "`in` a column" if reads(*among) else None
         case ast.List() | ast.Tuple() if reads(node):
             return "a list of columns"

@@ -48,5 +48,7 @@ class JoinedFiles:
                 frames[name] = stored.frame
                 notes.append(f"There is no file {path}, so dataset.join.{name} uses the run's copy of it.")
             else:
-                raise BasefitError(f"dataset.join.{name} needs {path} or the run's copy, {copy}. Restore one.")
+                raise BasefitError(
+                    f"dataset.join.{name} needs {path} or the run's copy, {copy}. Restore one."
+                )
         return frames, notes

@@ -24,7 +24,9 @@ def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
     if column.kind in ("numeric", "datetime"):
         return apply_type(column, values)[:2]
     if column.boolean:
-        return apply_type(column, values)[0].astype("str").map({"true": True, "false": False}).astype("boolean"), 0
+        return apply_type(column, values)[0].astype("str").map({"true": True, "false": False}).astype(
+            "boolean"
+        ), 0
     texts = as_text(values).mask(missing_labels(values, Dataset(na_values=column.missing)))
     if codes := column.codes:  # new rows may have lost the zeros of 007
         keys = label_key(texts)

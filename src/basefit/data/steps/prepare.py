@@ -25,8 +25,9 @@ def prepared_columns(path: str, rows: pd.DataFrame, withheld: Collection[str]) -
     except Exception as error:  # the function is the user's, and may raise anything
         own = [step for step in traceback.extract_tb(error.__traceback__) if step.name == path.split(".")[-1]]
         place = f" in line {own[-1].lineno}" if own else ""
-        asked = [name for name in withheld if name in str(error)]
-        hint = f" It is not handed the target {asked[0]!r}; to learn from that, use model.transformer." if asked else ""
+        hint = " It is never handed the target; model.transformer is." * any(
+            n in str(error) for n in withheld
+        )
         raise BasefitError(f"{setting} raised {type(error).__name__}{place}: {error}.{hint}") from None
     if not isinstance(result, pd.DataFrame):
         raise BasefitError(f"{setting} must return a pandas DataFrame, and returned {type(result).__name__}.")
@@ -55,13 +56,18 @@ def _in_order(given: pd.DataFrame, result: pd.DataFrame) -> bool:
 
 
 def _same_values(one: pd.Series, other: pd.Series) -> bool:
-    return bool(one.dtype == other.dtype and one.value_counts().sort_index().equals(other.value_counts().sort_index()))
+    return bool(
+        one.dtype == other.dtype and one.value_counts().sort_index().equals(other.value_counts().sort_index())
+    )
 
 
 def row_by_row_findings(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> list[Finding]:
     """Runs the function again on a shuffled part of the rows, and on a few alone."""
     order = np.random.default_rng(0).permutation(len(rows))
-    subsets = [order[: min(SUBSET_ROWS, len(rows) // 2 + 1)], *np.split(order[-LONE_ROWS:], len(order[-LONE_ROWS:]))]
+    subsets = [
+        order[: min(SUBSET_ROWS, len(rows) // 2 + 1)],
+        *np.split(order[-LONE_ROWS:], len(order[-LONE_ROWS:])),
+    ]
     names: dict[str, None] = {}
     for subset in subsets:
         try:
@@ -69,10 +75,15 @@ def row_by_row_findings(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> l
         except BasefitError as refusal:
             message = f"On {'one row' if len(subset) == 1 else 'a part of the rows'}, {refusal}"
             if not names:
-                return [Finding("prepare_across_rows", "warning", (), f"{message} So `predict` may fail too.")]
+                return [
+                    Finding("prepare_across_rows", "warning", (), f"{message} So `predict` may fail too.")
+                ]
             break
         for name in whole:
-            if name not in part or differing(stored_form(whole[name].iloc[subset]), stored_form(part[name])).any():
+            if (
+                name not in part
+                or differing(stored_form(whole[name].iloc[subset]), stored_form(part[name])).any()
+            ):
                 names[name] = None
     message = (
         f"dataset.prepare={path} does not treat each row alone: {listing(map(repr, names), 4)} changed with "

@@ -30,6 +30,11 @@ class Steps:
         replaced = dict.fromkeys(map(as_read, self.changed), "replaced")
         return dict.fromkeys(self.left_out, "not kept by dataset.prepare") | replaced
 
+    @property
+    def inputs(self) -> set[str]:
+        """The columns of the file that the steps read."""
+        return {name for own in self.types.values() for name in own} - set(self.added)
+
     def undone(self, frame: pd.DataFrame, targets: Collection[str]) -> pd.DataFrame:
         """The table as it is without the steps, but for a target that they make."""
         kept = {as_read(name): name for name in self.changed if as_read(name) in frame}
