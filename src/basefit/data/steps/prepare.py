@@ -33,8 +33,8 @@ def prepared_columns(path: str, rows: pd.DataFrame, withheld: Collection[str]) -
         raise BasefitError(f"{setting} must return a pandas DataFrame, and returned {type(result).__name__}.")
     if len(result) != len(rows):
         raise BasefitError(
-            f"{setting} turned {len(rows):,} rows into {len(result):,}, and must keep them all. To leave rows "
-            "out use dataset.query, and to add another table's columns use dataset.join."
+            f"{setting} turned {len(rows):,} rows into {len(result):,}, and must keep them all. To leave "
+            "rows out use dataset.query, and to add another table's columns use dataset.join."
         )
     result = result.rename(columns=str)
     if len(twice := result.columns[result.columns.duplicated()]):
