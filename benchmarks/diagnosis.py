@@ -107,8 +107,8 @@ def folds_of(table, overrides, setup):
 def scores_of(table, overrides, setup):
     """The train and fresh scores of one fit to the whole table."""
     head, spec = setup.task.heads[0], with_model(setup, *overrides).config.model
-    absolute_error = find_metric(table.metric, head.outcome).absolute_error
-    model = Average.of(fit_members(FitRequest(spec, head.outcome, head.samples, 0, absolute_error)))
+    aim = find_metric(table.metric, head.outcome).aim
+    model = Average.of(fit_members(FitRequest(spec, head.outcome, head.samples, 0, aim)))
     return [setup.metric.score(predictions_on(setup, model, table.frame(fresh))) for fresh in (False, True)]
 
 

@@ -15,6 +15,7 @@ from basefit.evaluation.setup import Setup
 
 OWN = "model"
 NAN = float("nan")
+CHANCE_DEALS = 60
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,11 @@ def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossVali
         relative = (train - dummy_train) / train_span - (val - dummy_val) / span
         gap = float(np.fmin(metric.sign * (train - val) / span, metric.sign * relative))
         ranks = rank_confidence(_val(run), _val(dummy), ratio)
-        return Standing(train, val, gap, ahead(run, dummy), ahead(run, cv), ranks)
+        skill = ahead(run, dummy)
+        if metric.rewards_noise:
+            luck = np.fmax(0.0, metric.sign * (_by_chance(metric, run) - dummy_val))
+            skill = replace(skill, mean=float(skill.mean - luck / span))
+        return Standing(train, val, gap, skill, ahead(run, cv), ranks)
 
     own = standing(OWN)
     models = {name: own if run is cv else standing(name) for name, run in runs.items()}
@@ -115,6 +120,17 @@ def _val(cv: CrossValidation) -> list[Sequence[Predictions]]:
 def _means(metric: Metric, cv: CrossValidation) -> tuple[float, float]:
     train = mean_defined(cv.train_scores(metric)) if cv.folds[0].train else NAN
     return train, mean_defined(cv.val_scores(metric))
+
+
+def _by_chance(metric: Metric, cv: CrossValidation) -> float:
+    """The val score of the same predictions, dealt to the rows at random."""
+    random = np.random.default_rng(0)
+
+    def dealt(p: Predictions) -> Predictions:
+        return replace(p.take(random.permutation(len(p.y))), y=p.y, weight=p.weight)
+
+    folds = _val(cv) * max(1, CHANCE_DEALS // len(cv.folds))
+    return mean_defined([metric.over([dealt(p) for p in heads]) for heads in folds])
 
 
 def _first_positive(*values: float) -> float:

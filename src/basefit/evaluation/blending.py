@@ -7,6 +7,7 @@ import numpy as np
 
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.threshold import ThresholdRule
+from basefit.models.aim import Aim
 from basefit.models.blend import blend_weights, equal_weights, mix
 
 
@@ -46,7 +47,7 @@ def choose(
     evidence: MemberPredictions | None,
     members: int,
     rule: ThresholdRule,
-    absolute_error: bool,
+    aim: Aim,
     weighs: bool,
     least: float = 0.0,
 ) -> Choice:
@@ -55,7 +56,7 @@ def choose(
         return Choice(equal_weights(members), rule.pick(None))
     truth = evidence.truth
     weights = (
-        blend_weights(evidence.members, truth.y, truth.weight, absolute_error, least)
+        blend_weights(evidence.members, truth.y, truth.weight, aim, least)
         if weighs
         else equal_weights(members)
     )

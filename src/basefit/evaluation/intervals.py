@@ -181,7 +181,8 @@ def _unit_codes(heads: Sequence[Predictions]) -> tuple[list[np.ndarray], int]:
 
 
 def _within_range(interval: Interval, metric: Metric) -> Interval:
-    ends = (metric.worst, metric.perfect) if metric.greater_is_better else (metric.perfect, metric.worst)
+    best = metric.ceiling if metric.perfect is None else metric.perfect
+    ends = (metric.worst, best) if metric.greater_is_better else (best, metric.worst)
     low, high = np.clip(
         interval, -np.inf if ends[0] is None else ends[0], np.inf if ends[1] is None else ends[1]
     )

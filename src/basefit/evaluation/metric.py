@@ -9,10 +9,26 @@ import numpy as np
 from basefit.errors import BasefitError
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.user_metric import UserFormula
+from basefit.models.aim import MEAN, Aim
 
 Formula = Callable[[Predictions, np.ndarray], np.ndarray]
 # A binary score from the true positives, false positives, false negatives and true negatives.
 ByCounts = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def is_dotted_path(name: str) -> bool:
+    """Whether a metric's name is that of the user's own function, which `pinball@0.9` is not."""
+    return "." in name and "@" not in name
+
+
+def require_targets(name: str, p: Predictions, above_zero: bool = False) -> None:
+    """Refuses targets below 0, or also at 0."""
+    lowest = p.y.min()
+    if lowest < 0 or (above_zero and lowest == 0):
+        raise BasefitError(
+            f"{name} needs targets {'above 0' if above_zero else 'of 0 or more'}, and "
+            f"{p.outcome.column!r} holds {lowest:g}. Choose another metric, such as rmse or mae."
+        )
 
 
 @dataclass(frozen=True)
@@ -23,15 +39,18 @@ class Metric:
     perfect: float | None = None
     worst: float | None = None
     uses_threshold: bool = False
-    absolute_error: bool = False  # so models should aim at the median, not the mean
+    aim: Aim = MEAN
     squared: bool = False  # its error is the square of one in the target's units
     by_counts: ByCounts | None = None  # lets a search for the threshold score every cut at once
     # What limits the certainty of a perfect share: all rows, or those of a class.
     rests_on: Literal["rows", "rarest class", "positives", "predicted positives"] = "rarest class"
+    builtin: bool = True  # its formula scores all resamples at once; any other is called for each
+    rewards_noise: bool = False  # predictions that vary at random can score above constant ones
+    ceiling: float | None = None  # a limit on the score, where the perfect one depends on the rows
 
     @property
-    def builtin(self) -> bool:
-        return not isinstance(self.formula, UserFormula)
+    def absolute_error(self) -> Aim:
+        return self.aim
 
     @property
     def is_share(self) -> bool:
@@ -63,7 +82,7 @@ class Metric:
         """One score for each row of `counts`, which says how often each prediction was drawn."""
         if not len(p.y):
             return np.full(len(counts), np.nan)
-        if isinstance(self.formula, UserFormula):
+        if not self.builtin:
             return self.formula(p, counts)
         weights = np.asarray(counts, float) if p.weight is None else counts * p.weight
         with np.errstate(all="ignore"):

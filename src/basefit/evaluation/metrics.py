@@ -4,16 +4,21 @@ A formula takes one row of weights a resample, so a bootstrap needs no copies. A
 """
 
 from collections.abc import Callable
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
-from basefit.evaluation.metric import ByCounts, Formula
+from basefit.evaluation.metric import ByCounts, Formula, is_dotted_path, require_targets
 from basefit.evaluation.metric import Metric as Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.user_metric import UserFormula
+from basefit.models.aim import LOG_MEAN, MEDIAN, Aim
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -41,6 +46,17 @@ def mape(p: Predictions, weights: np.ndarray) -> np.ndarray:
     zero = p.y == 0
     shares = np.abs(p.values - p.y) / np.where(zero, 1, np.abs(p.y))
     return np.where(weights[:, zero].any(axis=1), np.nan, _mean(shares, weights))
+
+
+def rmsle(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    """A negative prediction counts as 0."""
+    require_targets("A logarithmic error (rmsle)", p)
+    return np.sqrt(_mean(LOG_MEAN.losses(p.y, p.values), weights))
+
+
+def _pinball(name: str, quantile: float) -> Metric:
+    aim = Aim("quantile", quantile)
+    return Metric(name, lambda p, weights: _mean(aim.losses(p.y, p.values), weights), False, 0.0, aim=aim)
 
 
 def r2(p: Predictions, weights: np.ndarray) -> np.ndarray:
@@ -124,6 +140,43 @@ def average_precision(p: Predictions, weights: np.ndarray) -> np.ndarray:
     return _by_rank(p, weights, area)
 
 
+def ks(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    def distance(*sides: np.ndarray) -> np.ndarray:
+        positives, negatives = (side.cumsum(axis=1) for side in sides)
+        return np.abs(positives / positives[:, -1:] - negatives / negatives[:, -1:]).max(axis=1)
+
+    return _by_rank(p, weights, distance)
+
+
+def _lift(name: str, share: float) -> Metric:
+    def in_top(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+        tied = positives + negatives
+        room = share * tied.sum(axis=1, keepdims=True) - (tied.cumsum(axis=1) - tied)
+        # Rows that tie at the edge each count by the part of them that fits.
+        return _mean(np.clip(room / np.where(tied > 0, tied, 1), 0, 1), positives) / share
+
+    return Metric(name, partial(_by_rank, area=in_top), True, worst=0.0, ceiling=1 / share)
+
+
+def _auc_over_classes(name: str) -> Metric:
+    """scikit-learn's means of AUCs, which here also take weights and a fold that lacks a class."""
+
+    def formula(p: Predictions, weights: np.ndarray) -> np.ndarray:
+        def auc(label: int, own: np.ndarray) -> np.ndarray:
+            return roc_auc(replace(p, outcome=replace(p.outcome, positive=label)), own)
+
+        present, areas, sizes = np.unique(p.y), [], []
+        for labels in combinations(present, 2 if "ovo" in name else 1):
+            inside = weights * np.isin(p.y, labels)
+            areas.append(np.mean([auc(label, inside if labels[1:] else weights) for label in labels], axis=0))
+            sizes.append(inside.sum(axis=1) if name.endswith("weighted") else np.ones(len(weights)))
+        if not areas:
+            return np.full(len(weights), np.nan)
+        return _mean(np.nan_to_num(areas).T, np.where(np.isnan(areas), 0, sizes).T)
+
+    return Metric(name, formula, True, 1.0, 0.0)
+
+
 def log_loss(p: Predictions, weights: np.ndarray) -> np.ndarray:
     least = np.finfo(float).eps
     return _mean(-np.log(np.clip(p.values[np.arange(len(p.y)), p.y], least, 1 - least)), weights)
@@ -142,6 +195,12 @@ def _error(formula: Formula, **traits: Any) -> Metric:
     return Metric(formula.__name__, formula, False, 0.0, **traits)
 
 
+def _negated(name: str, error: Formula, power: int = 1, **traits: Any) -> Metric:
+    """A scikit-learn scorer that is a built-in error with its sign turned."""
+    return Metric(name, lambda p, weights: -(error(p, weights) ** power), True, 0.0, **traits)
+
+
+# Every run stores these.
 FOR_CLASSES = (
     _share(roc_auc),
     _error(log_loss),
@@ -157,10 +216,28 @@ FOR_CLASSES = (
 FOR_NUMBERS = (
     _error(rmse),
     _error(mse, squared=True),
-    _error(mae, absolute_error=True),
-    _error(mape, absolute_error=True),
+    _error(mae, aim=MEDIAN),
+    _error(mape, aim=MEDIAN),
     Metric("r2", r2, True, 1.0, squared=True),
 )
+# These are computed only for a run that names them.
+ASKED_FOR_CLASSES = (
+    _share(ks, rewards_noise=True),
+    _lift("lift", 0.1),
+    *(_auc_over_classes(f"roc_auc_{kind}") for kind in ("ovr", "ovo", "ovr_weighted", "ovo_weighted")),
+    _negated("neg_log_loss", log_loss),
+    _negated("neg_brier_score", brier, squared=True),
+)
+ASKED_FOR_NUMBERS = (
+    _error(rmsle, aim=LOG_MEAN),
+    _pinball("pinball", 0.5),
+    _negated("neg_root_mean_squared_error", rmse),
+    _negated("neg_mean_squared_error", mse, squared=True),
+    _negated("neg_mean_absolute_error", mae, aim=MEDIAN),
+    _negated("neg_root_mean_squared_log_error", rmsle, aim=LOG_MEAN),
+    _negated("neg_mean_squared_log_error", rmsle, 2, aim=LOG_MEAN, squared=True),
+)
+WITH_A_SHARE = {"pinball": _pinball, "lift": _lift}
 DEFAULTS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 
 
@@ -170,15 +247,64 @@ def metrics_for(outcome: Outcome) -> tuple[Metric, ...]:
 
 def find_metric(name: str | None, outcome: Outcome, greater_is_better: bool | None = None) -> Metric:
     name = name or DEFAULTS[outcome.kind]
-    if "." in name:
+    if is_dotted_path(name):
         formula = UserFormula(name, outcome)
-        return Metric(name, formula, greater_is_better, uses_threshold=formula.takes_labels)
-    fitting = {metric.name: metric for metric in metrics_for(outcome)}
-    if name not in fitting:
-        other = "numbers" if outcome.has_classes else "classes"
-        misfit = any(metric.name == name for metric in FOR_CLASSES + FOR_NUMBERS)
-        cause = f"does not suit a {outcome.kind} target (it is for {other})" if misfit else "is unknown"
-        raise BasefitError(f"The metric {name!r} {cause}. {suggest(name, fitting)}")
-    if greater_is_better not in (None, fitting[name].greater_is_better):
+        return Metric(name, formula, greater_is_better, uses_threshold=formula.takes_labels, builtin=False)
+    metric = _named(name, outcome)
+    if greater_is_better not in (None, metric.greater_is_better):
         raise BasefitError(f"evaluation.greater_is_better contradicts {name}. It is for your own metrics.")
-    return fitting[name]
+    return metric
+
+
+def is_known(name: str) -> bool:
+    """Whether the name is that of a built-in metric or a scorer, for any target."""
+    return name.partition("@")[0] in _builtin(True) | _builtin(False) or name in _scorer_names()
+
+
+def _builtin(classes: bool) -> dict[str, Metric]:
+    metrics = FOR_CLASSES + ASKED_FOR_CLASSES if classes else FOR_NUMBERS + ASKED_FOR_NUMBERS
+    return {metric.name: metric for metric in metrics}
+
+
+def _scorer_names() -> list[str]:
+    from sklearn.metrics import get_scorer_names
+
+    return list(get_scorer_names())
+
+
+def _named(name: str, outcome: Outcome) -> Metric:
+    stem, at, setting = name.partition("@")
+    fitting = _builtin(outcome.has_classes)
+    if name in fitting:
+        return fitting[name]
+    if stem in _builtin(not outcome.has_classes):
+        other = "numbers" if outcome.has_classes else "classes"
+        raise BasefitError(
+            f"The metric {name!r} does not suit a {outcome.kind} target (it is for {other}). "
+            f"{suggest(name, [metric.name for metric in metrics_for(outcome)])}"
+        )
+    if at and stem in WITH_A_SHARE:
+        return WITH_A_SHARE[stem](name, _share_in(name, setting))
+    if at and is_known(stem):
+        raise BasefitError(f"The metric {name!r} is unknown: only pinball and lift take an @. Use {stem}.")
+    if name in (scorers := _scorer_names()):
+        from basefit.evaluation.scorer import scorer_metric
+
+        return scorer_metric(name, outcome)
+    own = [known for known in fitting if known not in scorers or fitting[known] in metrics_for(outcome)]
+    close = get_close_matches(name, [*fitting, *scorers], 1, 0.7)
+    hint = f"Did you mean {close[0]!r}?" if close and close[0] not in own else suggest(name, own)
+    raise BasefitError(f"The metric {name!r} is unknown. {hint} A scikit-learn scorer's name works too.")
+
+
+def _share_in(name: str, text: str) -> float:
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = np.nan
+    if not 0 < share < 1:
+        raise BasefitError(
+            f"The metric {name!r} needs a share above 0 and below 1 after the @, "
+            "as in pinball@0.9 or lift@5%."
+        )
+    return share

@@ -7,11 +7,12 @@ import numpy as np
 from basefit.config.schema import Evaluation
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, listing, suggest
-from basefit.evaluation.metrics import Metric, find_metric, metrics_for
+from basefit.evaluation.metric import is_dotted_path
+from basefit.evaluation.metrics import Metric, find_metric, is_known, metrics_for
 from basefit.evaluation.predictions import Predictions
 
 DEFAULT_CUT = 0.5
-# A user's own metric is called once a cut, so it is tried on at most this many.
+# A metric without `by_counts` is called once a cut, so it is tried on at most this many.
 MOST_TRIED = 400
 
 
@@ -50,9 +51,8 @@ def threshold_rule(evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
 
 
 def _cut_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> Metric:
-    builtin = metrics_for(outcome)
-    usable = [metric.name for metric in builtin if metric.uses_threshold]
-    if "." not in name and name not in [metric.name for metric in builtin]:
+    usable = [metric.name for metric in metrics_for(outcome) if metric.uses_threshold]
+    if not is_dotted_path(name) and not is_known(name):
         raise BasefitError(
             f"evaluation.threshold={name!r} is no metric and no number. {suggest(name, usable)}"
         )

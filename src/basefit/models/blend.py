@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from basefit.models.aim import Aim
+
 # The pull towards equal weights, worth this many rows. It decides only on tiny tables.
 PRIOR_ROWS = 2.0
 
@@ -20,21 +22,25 @@ def blend_weights(
     values: Sequence[np.ndarray],
     y: np.ndarray,
     weight: np.ndarray | None,
-    absolute_error: bool,
+    aim: Aim,
     least: float = 0.0,
 ) -> tuple[float, ...]:
-    """Shares that sum to one and minimise log loss, or the squared or absolute error."""
+    """Shares that sum to one and minimise log loss, or the loss of the aim."""
     equal = np.array(equal_weights(len(values)))
     if len(values) == 1 or not len(y) or (weight is not None and not weight.any()):
         return equal_weights(len(values))
     from scipy.optimize import minimize
 
-    classes, power = values[0].ndim == 2, 1 if absolute_error else 2
-    columns = np.column_stack([member[np.arange(len(y)), y] if classes else member - y for member in values])
+    classes = values[0].ndim == 2
+    # Residuals keep their precision on a target far from 0. Logarithms need the values themselves.
+    origin = np.zeros(len(y)) if aim.kind == "log_mean" else y
+    columns = np.column_stack(
+        [member[np.arange(len(y)), y] if classes else member - origin for member in values]
+    )
 
     def loss(shares: np.ndarray) -> float:
         mixed = columns @ shares
-        losses = -np.log(np.maximum(mixed, 1e-9)) if classes else np.abs(mixed) ** power
+        losses = -np.log(np.maximum(mixed, 1e-9)) if classes else aim.losses(y - origin, mixed)
         return float(np.average(losses, weights=weight))
 
     start = loss(equal)

@@ -1,13 +1,14 @@
 """The model that ignores the features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
+from basefit.models.aim import Aim
 from basefit.models.fitted import Fitted
 
 NAIVE_NAMES = ("last known value", "seasonal value")
@@ -33,28 +34,33 @@ class Naive(Fitted):
         yield "naive", NAIVE_NAMES[self.column]
 
 
-def mean_error(samples: Samples, values: np.ndarray, absolute_error: bool) -> float:
-    errors = np.abs(samples.y - values) ** (1 if absolute_error else 2)
+def mean_error(samples: Samples, values: np.ndarray, aim: Aim) -> float:
+    errors = aim.losses(samples.y, values)
     weight = samples.weight if samples.weight is not None and samples.weight.any() else None
     return float(np.average(errors, weights=weight))
 
 
-def best_naive(train: Samples, absolute_error: bool) -> Naive:
+def best_naive(train: Samples, aim: Aim) -> Naive:
     assert train.naive is not None
-    return Naive(int(np.argmin([mean_error(train, values, absolute_error) for values in train.naive.T])))
+    return Naive(int(np.argmin([mean_error(train, values, aim) for values in train.naive.T])))
 
 
-def fit_constant(outcome: Outcome, train: Samples, absolute_error: bool) -> Constant:
+def fit_constant(outcome: Outcome, train: Samples, aim: Aim) -> Constant:
     if outcome.has_classes:
         totals = np.bincount(train.y, train.weight, len(outcome.classes))
         return Constant(totals / totals.sum())
-    if not absolute_error:
-        return Constant(np.asarray(np.average(train.y, weights=train.weight)))
-    if train.weight is None:
-        return Constant(np.asarray(np.median(train.y)))
-    return Constant(np.asarray(np.quantile(train.y, 0.5, weights=train.weight, method="inverted_cdf")))
+    return Constant(np.asarray(aim.best_constant(train.y, train.weight)))
 
 
-def fit_dummy(outcome: Outcome, train: Samples, absolute_error: bool) -> Fitted:
-    forecast = train.naive is not None and not outcome.has_classes
-    return best_naive(train, absolute_error) if forecast else fit_constant(outcome, train, absolute_error)
+def fit_dummy(outcome: Outcome, train: Samples, aim: Aim) -> Fitted:
+    if train.naive is None or outcome.has_classes:
+        return fit_constant(outcome, train, aim)
+    if aim.kind != "quantile":
+        return best_naive(train, aim)
+    # `scales` builds on this module.
+    from basefit.models.scales import Rescaled
+
+    # A naive forecast of a quantile is moved by that quantile of its past errors.
+    shifts = [aim.best_constant(train.y - values, train.weight) for values in train.naive.T]
+    naive = best_naive(replace(train, naive=train.naive + shifts), aim)
+    return Rescaled(naive, shifts[naive.column], 1.0)

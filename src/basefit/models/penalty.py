@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from basefit.models.estimators import Learner, build_estimator, fit_estimator
 from basefit.models.labels import weights_by_code
+from basefit.models.quantile import move_to_quantile, takes_quantile
 from basefit.models.request import FitRequest
 from basefit.splitting.inner import inner_folds
 from basefit.splitting.ordered import Parts
@@ -48,6 +49,8 @@ class Bounded:
 def fit_with_picked_penalty(
     request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray
 ) -> Learner | Bounded:
+    if request.aim.kind == "quantile" and takes_quantile(request.spec, request.outcome):
+        return _fit_quantile(request, X, y, present)
     name = "C" if request.classes else "alpha"
     penalties = (request.spec.params[name],) if name in request.spec.params else PENALTIES[name]
     unfitted, folds = build_estimator(request, present), _folds(request, y)
@@ -65,6 +68,14 @@ def fit_with_picked_penalty(
         return learner
     smearing = float(y.sum() / np.exp(learner.predict(X)).sum()) if logged else None
     return Bounded(learner, float(y.min()), float(y.max()), smearing)
+
+
+def _fit_quantile(request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray) -> Learner | Bounded:
+    """The search judges by squared error, so a quantile is fitted at the penalty that is set."""
+    learner = fit_estimator(build_estimator(request, present), request, X, y)
+    move_to_quantile(learner.estimator, X, y, request.train.weight, request.aim)
+    robust = request.spec.preprocessing == "robust"
+    return Bounded(learner, float(y.min()), float(y.max()), None) if robust else learner
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Samples
+from basefit.models.aim import MEAN, Aim
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class FitRequest:
     outcome: Outcome
     train: Samples
     seed: int
-    absolute_error: bool = False  # whether the run's metric is one
+    aim: Aim = MEAN  # of the run's metric
     gap: int = 0
     val: Samples | None = None  # read under `early_stopping=val` alone
     threads: int = 1
@@ -23,6 +24,10 @@ class FitRequest:
     @property
     def classes(self) -> bool:
         return self.outcome.has_classes
+
+    @property
+    def absolute_error(self) -> Aim:
+        return self.aim
 
     def mapped(self, change: Callable[[Samples], Samples]) -> "FitRequest":
         """With the same change to its train and val rows."""

@@ -9,6 +9,7 @@ import numpy as np
 from basefit.data.samples import Inputs, Samples
 from basefit.models.dummy import NAIVE_NAMES, best_naive, mean_error
 from basefit.models.fitted import Fitted
+from basefit.models.quantile import aimed
 from basefit.models.request import FitRequest
 from basefit.models.spec import BOOSTERS, estimator_path
 from basefit.models.units import origin_is_free, unit_is_free
@@ -59,7 +60,7 @@ def _on_scale(rows: Rows, transform: str, lowest: float) -> Rows:
 
 
 def fit_transformed(request: FitRequest, fit: Fit) -> Fitted:
-    transform = request.outcome.transform
+    request, transform = aimed(request), request.outcome.transform
     if transform is None or request.classes:
         return fit(request)
     lowest = float(request.train.y.min())
@@ -117,7 +118,7 @@ def _from_anchor(rows: Rows, column: int, relative: tuple[str, ...]) -> Rows:
 
 
 def _fit_anchored(request: FitRequest, fit: Fit) -> Fitted:
-    column = best_naive(request.train, request.absolute_error).column
+    column = best_naive(request.train, request.aim).column
     assert request.train.naive is not None
     numbers = request.train.X.select_dtypes("float")
     # Lags and rolling means move with the anchor. As steps from it they stay in range too.
@@ -139,7 +140,7 @@ def fit_forecast(request: FitRequest, fit: Fit) -> Fitted:
     if split is not None:
         trial, held = replace(request, train=recent.take(split[0]), val=None), recent.take(split[1])
         direct, anchored = (
-            mean_error(held, model.predict(held), request.absolute_error)
+            mean_error(held, model.predict(held), request.aim)
             for model in (fit(trial), _fit_anchored(trial, fit))
         )
         if direct < anchored:

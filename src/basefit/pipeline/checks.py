@@ -1,9 +1,16 @@
 """Every refusal that needs no fit."""
 
+import numpy as np
+
 from basefit.config.schema import Config
 from basefit.config.validate import plain
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import check_setup
+from basefit.evaluation.metric import is_dotted_path
+from basefit.evaluation.metrics import find_metric
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.setup import Setup
+from basefit.evaluation.threshold import threshold_rule
 from basefit.pipeline.predict import rehearsal_rows
 from basefit.pipeline.prepare import Prepared, prepare
 from basefit.pipeline.record import require_storable
@@ -18,6 +25,7 @@ def checked(config: Config, session: Session) -> Prepared:
     prepared = prepare(config, session=session)
     check_setup(prepared.setup)
     check_metrics(prepared.setup)
+    _try_metrics(prepared.setup)
     if config.evaluation.level == "final" and not len(prepared.split.test):
         raise BasefitError(f"evaluation=final opens the test set, and there is none. {how_to_seal(config)}")
     if config.tuning.method != "none":
@@ -26,3 +34,15 @@ def checked(config: Config, session: Session) -> Prepared:
         check_tuning(prepared.setup)
     rehearsal_rows(prepared, session)
     return prepared
+
+
+def _try_metrics(setup: Setup) -> None:
+    """Scores the truth against itself, so that a metric can refuse these targets or weights."""
+    asked = setup.config.evaluation
+    for head in setup.task.heads:
+        outcome, rows = head.outcome, head.samples
+        metrics = [find_metric(name, outcome) for name in (asked.metric, *asked.metrics) if name]
+        for metric in (*metrics, threshold_rule(asked, outcome).metric):
+            if metric and not is_dotted_path(metric.name):
+                truth = np.eye(len(outcome.classes))[rows.y] if outcome.has_classes else rows.y
+                metric.score(Predictions(outcome, rows.row, rows.y, truth, rows.weight))

@@ -1,0 +1,31 @@
+"""Telling the user of a model that cannot aim at the metric's quantile."""
+
+from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
+from basefit.errors import listing
+from basefit.evaluation.metric import Metric
+from basefit.findings import Finding
+from basefit.models.quantile import has_own_quantile, takes_quantile
+from basefit.models.spec import is_dummy, members_of
+
+
+def missed_quantile(metric: Metric, model: Model, outcome: Outcome) -> tuple[Finding, ...]:
+    """Names the models whose loss is not the quantile that the metric asks for."""
+    if metric.aim.kind != "quantile":
+        return ()
+    members = members_of(model)
+    others = [
+        name
+        for name, own in members.items()
+        if not (is_dummy(own) or takes_quantile(own, outcome) or has_own_quantile(own, outcome))
+    ]
+    if not others:
+        return ()
+    message = (
+        f"{metric.name} asks for the {metric.aim.quantile:g} quantile, but {listing(others)} "
+        f"{'aim' if others[1:] else 'aims'} at the mean, or at the loss that you set. "
+        "The boosters and model=linear aim at the quantile, if their loss is left to basefit."
+    )
+    # A blend's weights make up for such members.
+    whole = len(others) == len(members)
+    return (Finding("missed_quantile", "warning" if whole else "info", (), message),)
