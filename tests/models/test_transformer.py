@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LinearRegression
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import notes, prepared, process, quick, saved, setup_of, table
@@ -20,6 +21,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 
@@ -36,6 +38,7 @@ def by_value(): return FunctionTransformer(lambda X: X.sort_values("kind")[["a",
 def broken(): return FunctionTransformer(lambda X: X["absent"])
 def nothing(): return None
 def blind(): return FunctionTransformer(lambda X: X[["c"]])
+def words(): return make_column_transformer((TfidfVectorizer(), "note"))
 def same(): return FunctionTransformer()
 def lagged(): return FunctionTransformer(lambda X: X.assign(before=X.a.shift()))
 
@@ -86,6 +89,18 @@ def test_it_predicts_as_a_pipeline_does_with_weights_for_the_steps_that_take_the
         by_hand = make_pipeline(StandardScaler(), PCA(2), LinearRegression())
         by_hand.fit(X.iloc[fold.train], frame.y[fold.train], **weights)
         assert result.val[0].values == pytest.approx(by_hand.predict(X.iloc[fold.val]))
+
+
+def test_a_wide_sparse_matrix_reaches_the_estimator_as_it_is():
+    frame = table("regression")
+    frame["note"] = [f"{kind} w{n} x{n} y{n} z{n} v{n} u{n}" for n, kind in enumerate(frame.kind)]
+    words = ("model.transformer=steps.words", "splitter=holdout")
+    setup, cv = fitted(frame, "model=custom", "model.estimator=sklearn.linear_model.Ridge", *words)
+    (fold,), (result,) = setup.folds, cv.folds
+    by_hand = make_pipeline(TfidfVectorizer(), Ridge()).fit(frame.note[fold.train], frame.y[fold.train])
+    assert result.val[0].values == pytest.approx(by_hand.predict(frame.note[fold.val]))
+    assert result.models[0].importance() == {"note": 1}
+    assert np.isfinite(scores(frame, "model=lightgbm", "model.early_stopping=val", *words)).all()
 
 
 def test_target_encoding_of_noise_scores_at_chance_on_train_rows_too():

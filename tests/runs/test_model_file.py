@@ -20,6 +20,7 @@ from basefit.models.dummy import Naive
 from basefit.models.fit import fit_members
 from basefit.models.request import FitRequest
 from basefit.models.scales import Anchored
+from basefit.models.transformer import WideFeatures
 from basefit.runs import model_file
 from basefit.runs.model_file import CLASSES, Unloadable, load_models, save_models
 
@@ -37,7 +38,8 @@ FIRST_STORED = {
     "transformed": "inner transform lowest",
     "rescaled": "inner origin unit",
     "anchored": "inner column relative",
-    "after_transformer": "inner step sources infinite",
+    "after_transformer": "inner step sources infinite wide",
+    "wide_features": "step keep_sparse",
     "fitted_transformer": "path transformer categories kinds",
     "single": "outcome preprocessor learner present",
     "learner": "estimator classes spread facts",
@@ -102,6 +104,7 @@ def wrapped():
             replace(asked, spec=replace(linear, transformer="sklearn.preprocessing.FunctionTransformer"))
         ),
         Anchored(Naive(0), 0, ()),
+        WideFeatures(None, True),
     )
 
 

@@ -62,7 +62,8 @@ class Single(Fitted):
         return iter(self.learner.facts.items())
 
 
-def fit_single(request: FitRequest) -> Fitted:
+def fit_single(request: FitRequest, encode: Callable[[bool], tuple[Any, Any]] | None = None) -> Fitted:
+    """`encode` gives another preprocessor and its train matrix, told whether that may be sparse."""
     spec, outcome, train = request.spec, request.outcome, request.train
     counted = train.y if train.weight is None else train.y[train.weight > 0]
     booster = booster_of(spec, outcome)
@@ -73,8 +74,7 @@ def fit_single(request: FitRequest) -> Fitted:
         # Parameters such as scale_pos_weight take the last class for the positive one.
         present = present[::-1]
     sparse = not booster and takes_sparse(build_estimator(request, present).estimator)
-    preprocessor = Preprocessor(spec.preprocessing, allow_sparse=sparse)
-    X = preprocessor.fit_transform(train.X, Supervision(train, outcome, request.seed_from(), request.gap))
+    preprocessor, X = encode(sparse) if encode else _preprocessed(request, sparse)
     if not X.shape[1] or (booster and not _varies(X)):
         return fit_constant(outcome, train, request.absolute_error)
     y = _recoded(train, present, outcome)
@@ -86,6 +86,12 @@ def fit_single(request: FitRequest) -> Fitted:
     matrix = Matrix(np.asarray(X), y, train.weight, preprocessor.categorical_, preprocessor.sources_, present)
     val = _val_matrix(request, preprocessor, matrix)
     return Single(outcome, preprocessor, fit_booster(booster, request, matrix, val), present)
+
+
+def _preprocessed(request: FitRequest, sparse: bool) -> tuple[Preprocessor, Any]:
+    preprocessor = Preprocessor(request.spec.preprocessing, allow_sparse=sparse)
+    supervision = Supervision(request.train, request.outcome, request.seed_from(), request.gap)
+    return preprocessor, preprocessor.fit_transform(request.train.X, supervision)
 
 
 def _with_directions(request: FitRequest, sources: list[str]) -> FitRequest:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,17 @@ from basefit.data.samples import FeatureKind, Inputs, kind_of
 from basefit.errors import BasefitError, listing
 from basefit.models.fitted import Fitted
 from basefit.models.request import FitRequest
-from basefit.models.scales import Fit, Wrapper
-from basefit.models.transformer_output import BadOutput, as_frame, kinds_of, reordered, typed
+from basefit.models.scales import Fit, Wrapper, fit_rescaled
+from basefit.models.single import fit_single
+from basefit.models.transformer_output import (
+    BadOutput,
+    as_frame,
+    as_matrix,
+    is_wide,
+    kinds_of,
+    reordered,
+    typed,
+)
 
 WEIGHT = "sample_weight"
 WHAT_TO_NAME = "Name a transformer's class, or a function with no arguments that returns a transformer."
@@ -46,12 +56,34 @@ class FittedTransformer:
 
 
 @dataclass(frozen=True)
+class WideFeatures:
+    """Stands in for the preprocessor, where the transformer gives a wide sparse matrix."""
+
+    step: FittedTransformer
+    keep_sparse: bool
+
+    @property
+    def sources_(self) -> list[str]:
+        return list(self.step.kinds)
+
+    @property
+    def categorical_(self) -> list[int]:
+        return []
+
+    def transform(self, X: pd.DataFrame) -> Any:
+        with _blamed(self.step.path, "transform", X):
+            output = self.step.transformer.transform(_handed(X, self.step.categories))
+            return as_matrix(output, len(X), self.keep_sparse)
+
+
+@dataclass(frozen=True)
 class AfterTransformer(Wrapper):
     """A model of a transformer's output, which answers in the user's columns."""
 
     step: FittedTransformer
     sources: Sources | None
     infinite: tuple[str, ...]  # columns of the output in which train rows had such a value
+    wide: bool  # the inner model takes the user's columns, through `WideFeatures`
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self._in_chunks(self.inner.predict, inputs)
@@ -67,8 +99,10 @@ class AfterTransformer(Wrapper):
         if not len(inputs):  # which scikit-learn's transformers refuse
             return ask(replace(inputs, X=typed(pd.DataFrame(columns=list(self.step.kinds)), self.step.kinds)))
         chunks = 1 + len(inputs) * len(self.step.kinds) // CHUNK_CELLS
-        parts = map(inputs.take, np.array_split(np.arange(len(inputs)), chunks))
-        return np.concatenate([ask(replace(part, X=self.step.transform(part.X))) for part in parts])
+        parts: Iterator[Inputs] = map(inputs.take, np.array_split(np.arange(len(inputs)), chunks))
+        if not self.wide:
+            parts = (replace(part, X=self.step.transform(part.X)) for part in parts)
+        return np.concatenate([ask(part) for part in parts])
 
     def importance(self) -> dict[str, float] | None:
         if self.sources is None:
@@ -126,15 +160,30 @@ def fit_after_transformer(request: FitRequest, path: str, fit: Fit) -> Fitted:
         else:
             transformer.fit(given, target, **weights)
             output = transformer.transform(_handed(train.X, categories))
-        frame = as_frame(output, len(train))
+        # A forecast's anchor shifts the features, and so needs them as columns.
+        wide = is_wide(output) and train.naive is None
+        frame = as_frame(as_matrix(output, len(train), True)[:1], 1) if wide else as_frame(output, len(train))
         step = FittedTransformer(path, transformer, categories, kinds_of(frame, train.X))
         X = typed(frame, step.kinds)
-        probe = train.X.sample(min(len(train), PROBE_ROWS), random_state=0)
+        probe = train.X.sample(min(len(train), PROBE_ROWS, CHUNK_CELLS // X.shape[1]), random_state=0)
         probed = step.transform(probe)
         _check_order(step, probe, probed)
-    val = replace(request.val, X=step.transform(request.val.X)) if request.val else None
-    inner = fit(replace(request, train=replace(train, X=_finite(X)), val=val))
-    return AfterTransformer(inner, step, _sources(step, probe, probed), tuple(_infinite(X)))
+    if wide:
+        inner = _fit_on_matrix(request, step, output)
+    else:
+        val = replace(request.val, X=step.transform(request.val.X)) if request.val else None
+        inner = fit(replace(request, train=replace(train, X=_finite(X)), val=val))
+    return AfterTransformer(inner, step, _sources(step, probe, probed), tuple(_infinite(X)), wide)
+
+
+def _fit_on_matrix(request: FitRequest, step: FittedTransformer, output: Any) -> Fitted:
+    def encode(keep_sparse: bool) -> tuple[WideFeatures, Any]:
+        with _blamed(step.path, "fit"):
+            return WideFeatures(step, keep_sparse), as_matrix(output, len(request.train), keep_sparse)
+
+    # The matrix has no names, so a parameter that names a column must not find the user's.
+    nameless = replace(request, train=replace(request.train, X=request.train.X[[]]))
+    return fit_rescaled(nameless, partial(fit_single, encode=encode))
 
 
 @contextmanager
@@ -195,18 +244,25 @@ def _infinite(X: pd.DataFrame) -> list[str]:
 
 
 def _finite(X: pd.DataFrame) -> pd.DataFrame:
-    return X.assign(**{name: X[name].mask(np.isinf(X[name])) for name in _infinite(X)})
+    X = X.copy(deep=False)
+    for name in _infinite(X):
+        X[name] = X[name].mask(np.isinf(X[name]))
+    return X
 
 
 def _check_order(step: FittedTransformer, probe: pd.DataFrame, probed: pd.DataFrame) -> None:
     """An array has no index to show a sort. But shuffled rows then give the same rows in the wrong places."""
     order = np.random.default_rng(0).permutation(len(probe))
-    expected, found = (
-        pd.util.hash_pandas_object(frame.iloc[:, :MOST_TRACED].round(6), index=False).to_numpy()
-        for frame in (probed.iloc[order], step.transform(probe.iloc[order]))
-    )
+    expected, found = _row_hashes(probed)[order], _row_hashes(step.transform(probe.iloc[order]))
     if (expected != found).any() and np.array_equal(np.sort(expected), np.sort(found)):
         raise reordered()
+
+
+def _row_hashes(frame: pd.DataFrame) -> np.ndarray:
+    """In 32 bits, since the last digits of a sum may depend on a row's place."""
+    frame = frame.iloc[:, :MOST_TRACED]
+    coarse = frame.astype(dict.fromkeys(frame.select_dtypes("float"), "float32"))
+    return pd.util.hash_pandas_object(coarse, index=False).to_numpy()
 
 
 def _sources(step: FittedTransformer, probe: pd.DataFrame, probed: pd.DataFrame) -> Sources | None:

@@ -9,7 +9,9 @@ from scipy import sparse
 from basefit.data.samples import FeatureKind, kind_of
 from basefit.errors import listing
 
-# A sparse matrix is made dense, which takes 8 bytes a cell in each fold that is being fitted.
+# A sparse matrix with more columns goes to the estimator as it is, since scaling would fill it.
+WIDE_COLUMNS = 1_000
+# Making one dense takes 8 bytes a cell, in each fold that is being fitted.
 MOST_CELLS = 100_000_000
 NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
 DATES = ("datetime64", "datetime", "date")
@@ -24,12 +26,7 @@ class BadOutput(Exception):
 def as_frame(output: Any, rows: int) -> pd.DataFrame:
     """With names as text, and one row for each of the `rows` that were given, which counted from 0."""
     if sparse.issparse(output):
-        if output.shape[0] * output.shape[-1] > MOST_CELLS:
-            raise BadOutput(
-                f"returned a sparse matrix of {output.shape[0]:,} by {output.shape[-1]:,}, too large to make "
-                "dense. Keep fewer columns, with max_features or a last step such as TruncatedSVD."
-            )
-        output = output.toarray()
+        output = as_matrix(output, rows, keep_sparse=False)
     if not isinstance(output, pd.DataFrame | pd.Series):
         if np.ndim(output) not in (1, 2):
             raise BadOutput(
@@ -38,10 +35,7 @@ def as_frame(output: Any, rows: int) -> pd.DataFrame:
             )
         output = np.asarray(output)
     frame = pd.DataFrame(output)
-    if len(frame) != rows:
-        raise BadOutput(
-            f"returned {len(frame):,} rows for {rows:,}. Return every row; dataset.query leaves rows out."
-        )
+    _check_count(len(frame), rows)
     if (
         not frame.index.is_monotonic_increasing
         and frame.index.isin(range(rows)).all()
@@ -54,6 +48,30 @@ def as_frame(output: Any, rows: int) -> pd.DataFrame:
     if len(twice := frame.columns[frame.columns.duplicated()].unique()):
         raise BadOutput(f"returned several columns named {listing(map(repr, twice), 4)}. Name them apart.")
     return frame
+
+
+def is_wide(output: Any) -> bool:
+    return bool(sparse.issparse(output) and output.shape[-1] > WIDE_COLUMNS)
+
+
+def as_matrix(output: Any, rows: int, keep_sparse: bool) -> Any:
+    matrix = sparse.csr_matrix(output, dtype=float)
+    _check_count(matrix.shape[0], rows)
+    if keep_sparse:
+        return matrix
+    if rows * matrix.shape[1] > MOST_CELLS:
+        raise BadOutput(
+            f"returned a sparse matrix of {rows:,} by {matrix.shape[1]:,}, too large to make dense for this "
+            "model. Set model=linear, or keep fewer columns, with max_features or TruncatedSVD."
+        )
+    return matrix.toarray()
+
+
+def _check_count(returned: int, rows: int) -> None:
+    if returned != rows:
+        raise BadOutput(
+            f"returned {returned:,} rows for {rows:,}. Return every row; dataset.query leaves rows out."
+        )
 
 
 def reordered() -> BadOutput:

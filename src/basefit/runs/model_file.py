@@ -28,6 +28,7 @@ CLASSES = {
     "anchored": "models.scales.Anchored",
     "after_transformer": "models.transformer.AfterTransformer",
     "fitted_transformer": "models.transformer.FittedTransformer",
+    "wide_features": "models.transformer.WideFeatures",
     "single": "models.single.Single",
     "learner": "models.estimators.Learner",
     "bounded": "models.penalty.Bounded",
