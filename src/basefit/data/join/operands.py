@@ -71,6 +71,9 @@ def _type_of(texts: pd.Series, must_compute: bool, options: Dataset) -> tuple[Co
         present = texts[~spelled_as(texts, column.missing)].dropna()
         if present.str.isdigit().all():
             return infer_type(str(texts.name), texts, options, role="number")
+    if not must_compute and column.kind == "numeric" and apply_type(column, texts)[1]:
+        # Invoice C536379 among 536365 and the like is no misprint, and counts.
+        return ColumnType("categorical", missing=column.missing), []
     return column, notes
 
 

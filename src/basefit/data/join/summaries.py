@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.indexers import BaseIndexer
 
 from basefit.data.join.keys import KeyCodes
 
@@ -88,7 +89,7 @@ def over_histories(values: np.ndarray, functions: Sequence[str], seen: Histories
             case "min" | "max":
                 return _taken(getattr(grouped, f"cum{function}")().to_numpy(), last)
             case "median":
-                return _taken(grouped.expanding().median().to_numpy() if len(values) else values, last)
+                return _taken(_running_medians(values, seen.keys), last)
             case "std":
                 return _deviations(values, seen, last)
         labels, distinct = pd.factorize(values)
@@ -96,6 +97,24 @@ def over_histories(values: np.ndarray, functions: Sequence[str], seen: Histories
         return np.asarray(new[seen.end] - new[seen.start])
 
     return {function: result(function) for function in functions}
+
+
+class SinceKeyBegan(BaseIndexer):  # type: ignore[misc]
+    """Windows that grow from the first row of each key. Grouped windows would loop over the keys."""
+
+    def get_window_bounds(
+        self,
+        num_values: int = 0,
+        min_periods: int | None = None,
+        center: bool | None = None,
+        closed: str | None = None,
+        step: int | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return np.searchsorted(self.index_array, self.index_array), np.arange(1, num_values + 1)
+
+
+def _running_medians(values: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return np.asarray(pd.Series(values).rolling(SinceKeyBegan(keys), min_periods=1).median())
 
 
 def _deviations(values: np.ndarray, seen: Histories, last: np.ndarray) -> np.ndarray:
