@@ -14,7 +14,12 @@ from basefit.runs.folder import RunFolder
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("runs", nargs="*", metavar="RUN|SWEEP|FOLDER", help="`latest` too; by default all under outputs")
+    add(
+        "runs",
+        nargs="*",
+        metavar="RUN|SWEEP|FOLDER",
+        help="a `name` or `latest` too; by default all under outputs",
+    )
     add("--metric", help="rank by another metric, from the stored predictions")
     add(
         "--where",
@@ -60,7 +65,8 @@ def execute(arguments: Namespace) -> int:
     from basefit.runs.overwriting import check_export
     from basefit.views.exports import comparison_json, write_csv, write_markdown
 
-    folders = find_runs(arguments.runs, arguments.outputs)
+    named = [resolve(name, arguments.outputs) for name in arguments.runs]
+    folders = find_runs(named, arguments.outputs)
     if not folders:
         place = ", ".join(arguments.runs) or arguments.outputs
         raise BasefitError(f"There is no run under {place} yet. Start one with: basefit run")
@@ -87,7 +93,7 @@ def execute(arguments: Namespace) -> int:
     else:
         print_comparison(comparison, console(), arguments.top)
     if arguments.fail_if_worse:
-        enforce_baseline(comparison, [resolve(name, arguments.outputs) for name in arguments.runs])
+        enforce_baseline(comparison, named)
     return 0
 
 

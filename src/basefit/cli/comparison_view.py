@@ -11,9 +11,9 @@ from rich.text import Text
 
 from basefit.cli.curve import print_validation_curve
 from basefit.comparison.result import Comparison, Diff, RankedRun, RankedTable
-from basefit.comparison.settings import short_key
+from basefit.comparison.settings import COLUMNS, DERIVE, JOIN, VERSION, WITHOUT, short_key
 from basefit.config.words import command, spell
-from basefit.errors import count, figure, printable
+from basefit.errors import count, figure, listing, printable
 from basefit.views import comparison as view
 
 STYLES = {"best": "green", "worse": "dim", "failed": "red", "unreadable": "red"}
@@ -23,15 +23,14 @@ TOP = 50
 def print_comparison(comparison: Comparison, console: Console, top: int = TOP) -> None:
     for table in comparison.tables:
         _print_table(table, console, top)
-    for listing in view.listings(comparison):
-        _say(console, listing.title, "bold", whole=True)
-        for *first, last in listing.rows[: top or None]:
+    for own in view.overall_listings(comparison):
+        _say(console, own.title, "bold", whole=True)
+        for *first, last in own.rows[: top or None]:
             fits = cell_len("  ".join(["", *first, last])) <= console.width
             _say(console, "  ".join(["", *first, last * fits]).rstrip(), STYLES.get(first[0], ""), whole=True)
             if not fits:
                 _say(console, f"    {last}")
-        if top and len(listing.rows) > top:
-            _say(console, f"  and {len(listing.rows) - top:,} more: --top 0 lists all", "dim")
+        _say_more(own, console, top)
         console.print()
     _say(console, f"Next: {view.next_command(comparison)}", "bold", whole=True)
 
@@ -62,6 +61,22 @@ def _say(console: Console, text: str, style: str = "", whole: bool = False) -> N
     console.print(Text(_flat(text, console), style), soft_wrap=whole)
 
 
+def _say_more(own: view.Listing, console: Console, top: int) -> None:
+    if top and len(own.rows) > top:
+        _say(console, f"  and {len(own.rows) - top:,} more: --top 0 lists all", "dim")
+
+
+def _print_worth(own: view.Listing, console: Console, top: int) -> None:
+    name, worth, ends, reading = own.header
+    columns = Column(name, overflow="fold"), Column(worth, justify="right"), Column(ends, justify="right")
+    grid = Table(*columns, reading, box=None, header_style="dim", padding=(0, 0, 0, 2))
+    for row in own.rows[: top or None]:
+        grid.add_row(*(Text(_flat(text, console)) for text in row))
+    _say(console, own.title, "bold")
+    console.print(grid)
+    _say_more(own, console, top)
+
+
 def _print_table(table: RankedTable, console: Console, top: int) -> None:
     shown = view.leading_runs(table, top)
     rows = view.cells(table, shown)
@@ -79,6 +94,9 @@ def _print_table(table: RankedTable, console: Console, top: int) -> None:
     if table.validation_curve:
         console.print()
         print_validation_curve(table.validation_curve, console)
+    for ablation in table.ablations:
+        console.print()
+        _print_worth(view.worth_listing(ablation, table), console, top)
     console.print()
     for text in view.remarks(table):
         _say(console, text)
@@ -102,7 +120,7 @@ def _print_runs(
     one_sweep = len({Path(run.run).parent for run in runs}) == 1 and all(job.isdigit() for job in jobs)
     job_width, label_width = max(3, *map(len, jobs)), max(map(cell_len, [heading, *labels]))
     spare = console.width - (2 + job_width + 1 + label_width + sum(widths) + len(widths))
-    one_line = one_sweep and spare >= 0
+    one_line = one_sweep and spare >= 0 and "commit" not in rows[0]
     gap = "  " if not one_line or spare >= len(widths) else " "
 
     def line(job: str, label: str, texts: Sequence[str]) -> str:
@@ -113,12 +131,13 @@ def _print_runs(
         )
 
     _say(console, f"  {line('job', heading, header)}", "dim", whole=True)
-    for run, job, label, texts in zip(runs, jobs, labels, cells, strict=True):
+    for run, job, label, texts, row in zip(runs, jobs, labels, cells, rows, strict=True):
         chosen = run.run == table.recommended
         mark = (">" if chosen else " ") + ("!" if run.errors else " ")
         style = ("red" if run.errors else STYLES.get(run.standing, "")) + (" bold" if chosen else "")
         if not one_line:
             place = _flat(f"job {job}" if one_sweep else run.run, console)
+            place += f"  commit {row['commit']}" if row.get("commit") else ""
             console.print(Text.assemble((_flat(mark + run.label, console), style), (f"  {place}", "dim")))
         _say(console, f"{mark if one_line else '  '}{line(job, label, texts)}", style, whole=True)
 
@@ -126,7 +145,10 @@ def _print_runs(
 def _labels(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
     """The heading of the column of names, then the names with no word that all of them share."""
     keys, model = table.differs, runs[0].model
-    if len(keys) == 1 and keys[0] != "model.name" and all(keys[0] in run.differs for run in runs):
+    if keys == [WITHOUT]:
+        return ["without", *(listing(run.differs.get(WITHOUT, ()), 4) or "(nothing)" for run in runs)]
+    in_words = ("model.name", DERIVE, JOIN, COLUMNS, VERSION)
+    if len(keys) == 1 and not keys[0].startswith(in_words) and all(keys[0] in run.differs for run in runs):
         return [short_key(keys[0]), *(spell(run.differs[keys[0]]) for run in runs)]
     if all(run.label.startswith(f"{model} ") for run in runs):
         return [model, *(run.label.removeprefix(f"{model} ") for run in runs)]

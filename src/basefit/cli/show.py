@@ -8,7 +8,11 @@ from basefit.runs.folder import is_sweep
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "run", nargs="?", default="latest", metavar="RUN", help="a run or a sweep (the latest)"
+        "run",
+        nargs="?",
+        default="latest",
+        metavar="RUN",
+        help="a run or a sweep, by folder or name (the latest)",
     )
     parser.add_argument("--full", action="store_true", help="every note, finding, feature and metric")
 

@@ -13,6 +13,7 @@ from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 from basefit.views.next_step import next_step
 from basefit.views.summary import Line, as_of_now, finding_lines, setting, summary_lines
+from basefit.views.wording import commit
 
 SCREEN_LINES, LABEL_WIDTH = 24, 9
 STYLES = {"ERROR": "bold red", "Warning": "bold yellow"}
@@ -45,6 +46,8 @@ def print_sweep(runs: Sequence[RunFolder]) -> None:
 def _print_finished(folder: RunFolder, out: Console, full: bool) -> None:
     result = as_of_now(folder)
     body = summary_lines(result, full)
+    if full and result.git:
+        body.append(Line("Commit", commit(result.git, 40)))
     why, words = next_step(result)
     room = SCREEN_LINES - 2 - -(-len(command(*words)) // out.width)
     kept = body if full else _fitted(body, room, out)

@@ -1,9 +1,11 @@
 """The terminal: plain text on standard output, progress on standard error."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from threading import Lock
+from datetime import timedelta
+from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING
 
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -14,6 +16,9 @@ from basefit.streams import unescaped
 
 if TYPE_CHECKING:
     from basefit.evaluation.setup import Progress
+
+# Seconds between the lines of a log. Each wait is half as long again, so a night's work stays readable.
+FIRST_WAIT, LONGEST_WAIT = 10.0, 120.0
 
 
 class _EscapingConsole(Console):
@@ -31,18 +36,49 @@ def console(stderr: bool = False) -> Console:
 @contextmanager
 def working() -> Iterator["Progress"]:
     """Yield a function that shows progress. What estimators print goes to standard error meanwhile."""
+    errors = console(stderr=True)
+    can_redraw = errors.is_terminal and not errors.is_dumb_terminal
+    with redirect_stdout(sys.stderr), _bars(errors) if can_redraw else _log_lines() as show:
+        yield show
+
+
+@contextmanager
+def _log_lines() -> Iterator["Progress"]:
+    """A thread writes them, so that one long fit does not look like a hang."""
+    stages = {"jobs": "", "in hand": ""}
+    started, ended, log = time.monotonic(), Event(), sys.stderr
+
+    def show(stage: str, done: int, total: int) -> None:
+        stages["jobs" if stage == "jobs" else "in hand"] = f"{stage} {done:,}/{total:,}" * (done < total)
+
+    def write() -> None:
+        wait = FIRST_WAIT
+        while not ended.wait(wait):
+            state = ", ".join(filter(None, stages.values())) or "working"
+            log.write(printable(f"[{timedelta(seconds=round(time.monotonic() - started))}] {state}\n"))
+            log.flush()
+            wait = min(1.5 * wait, LONGEST_WAIT)
+
+    writer = Thread(target=write, daemon=True)
+    writer.start()
+    try:
+        yield show
+    finally:
+        ended.set()
+        writer.join()
+
+
+@contextmanager
+def _bars(errors: Console) -> Iterator["Progress"]:
     from rich import progress as bars
 
-    errors = console(stderr=True)
     columns = (
         bars.TextColumn("{task.description}"),
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeElapsedColumn(),
     )
-    display = bars.Progress(
-        *columns, console=errors, transient=True, disable=not errors.is_terminal, refresh_per_second=4
-    )
+    display = bars.Progress(*columns, console=errors, transient=True, refresh_per_second=4)
     lines: dict[bool, bars.TaskID] = {}
     lock = Lock()
 
@@ -53,5 +89,5 @@ def working() -> Iterator["Progress"]:
                 lines[stage == "jobs"] = display.add_task(stage)
             display.update(lines[stage == "jobs"], description=stage, completed=done, total=total)
 
-    with redirect_stdout(sys.stderr), display:
+    with display:
         yield show

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import asdict
 
+from basefit.comparison.changes import columns_moved_test_rows
 from basefit.comparison.contrasts import contrasts
 from basefit.comparison.entries import Entry, differing_traits
 from basefit.comparison.result import Baseline, Comparison, JudgedRun, UnjudgedRun
@@ -23,6 +24,8 @@ def judge_baseline(baseline: RunFolder, groups: Sequence[Sequence[Entry]]) -> Ba
     if not others:
         reasons = sorted({trait for traits in apart.values() for trait in traits})
         cause = f"the others differ in {listing(reasons)}" if reasons else "there is no other finished run"
+        if any(columns_moved_test_rows(entry, reference) for entry in everything):
+            cause += ", which their other columns moved"
         raise BasefitError(
             f"No run can be compared with the baseline {baseline.path}: {cause}. "
             "Run both on the same data, target, test rows and metric."

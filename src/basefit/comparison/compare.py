@@ -7,7 +7,16 @@ import pandas as pd
 from msgspec.structs import asdict
 
 from basefit.comparison.baseline import judge_baseline
-from basefit.comparison.entries import Entry, averaged, entry_of, rescored, table_traits, with_shared_errors
+from basefit.comparison.changes import columns_moved_test_rows, with_changes
+from basefit.comparison.entries import (
+    Entry,
+    averaged,
+    entry_of,
+    rescored,
+    table_traits,
+    with_row_sets,
+    with_shared_errors,
+)
 from basefit.comparison.result import Comparison, Pick, Unfinished, check_pick
 from basefit.comparison.settings import known_key, parse_condition, settings_of
 from basefit.comparison.table import mean_ranks, ranked_table, sort_runs
@@ -55,7 +64,10 @@ def compare_runs(
     tables = [
         ranked_table(g, groups[0][0], max(FEWEST_RESAMPLED, round(share * len(g))), pick) for g in groups
     ]
-    for table in tables:
+    for number, table in enumerate(tables):
+        table.caveats.test_rows_moved = any(
+            columns_moved_test_rows(groups[number][0], earlier[0]) for earlier in groups[:number]
+        )
         table.caveats.unsuited_metric = metric if table.metric != metric else None
     if groups and (sort or reverse):
         sort_runs(tables, groups, sort or "val", reverse)
@@ -159,6 +171,6 @@ def _under_metric(entries: Sequence[Entry], name: str, unfinished: list[Unfinish
 
 def _tables(entries: Sequence[Entry]) -> list[list[Entry]]:
     groups = defaultdict(list)
-    for entry in entries:
+    for entry in with_row_sets(entries):
         groups[tuple(table_traits(entry).values())].append(entry)
-    return [with_shared_errors(group) for group in groups.values()]
+    return [with_changes(with_shared_errors(group)) for group in groups.values()]

@@ -1,15 +1,17 @@
 """One line of a comparison: a finished run, or the average of several."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from basefit.comparison.settings import Settings, fingerprint, settings_of
+from basefit.comparison.same_rows import base_hash, row_sets
+from basefit.comparison.settings import DERIVE, JOIN, Settings, fingerprint, settings_of
 from basefit.evaluation.intervals import (
     NAN,
     Interval,
@@ -58,6 +60,8 @@ class Entry:
     interval: Interval
     correction: float = 0.0  # what allowing for its tuning adds to val
     errors: tuple[str, ...] = ()
+    data: str = ""  # equal for entries on the same rows
+    columns: Mapping[str, str] = field(default_factory=dict)  # a hash of each, before any step
 
     @property
     def result(self) -> RunResult:
@@ -113,7 +117,16 @@ def entry_of(folder: RunFolder) -> Entry:
         interval=(_number(low), _number(high)),
         correction=0.0 if scores.val_corrected is None else scores.val_corrected - _number(scores.val),
         errors=tuple(dict.fromkeys(faults)),
+        data=base_hash(result),
+        columns=result.table.columns or {},
     )
+
+
+def with_row_sets(entries: Sequence[Entry]) -> list[Entry]:
+    """Gives the same `data` to tables of the same rows. A run of an earlier release borrows its columns."""
+    labels = row_sets([entry.result for entry in entries])
+    columns = {entry.data: entry.columns for entry in entries if entry.columns}
+    return [replace(entry, data=labels[entry.data], columns=columns.get(entry.data, {})) for entry in entries]
 
 
 def rescored(entry: Entry, metric: Metric) -> Entry:
@@ -143,24 +156,29 @@ def table_traits(entry: Entry) -> dict[str, str]:
     result, settings = entry.result, entry.settings
     heads = [[head.name, head.column, head.kind, head.classes, head.positive] for head in result.heads]
     keys = FORECAST_KEYS if result.is_forecast else ()
+    weight = settings.get("dataset.weight")
+    made_by = None if weight in entry.columns else _opaque_steps(entry)
     return {
-        "data": result.table.hash,
+        "data": entry.data,
         "target": json.dumps([result.task, heads, [settings.get(key) for key in keys]]),
-        "weights": str(settings.get("dataset.weight")),
+        "weights": json.dumps([weight, _definition(entry, weight), made_by] if weight else None),
         "test rows": result.table.test_hash,
         "metric": f"{entry.metric_name} {entry.sign}",
+        # A query that names a derived column keeps other rows of the same table.
+        "rows": result.table.target_hash,
     }
 
 
 def differing_traits(entry: Entry, other: Entry) -> list[str]:
     traits = table_traits(other)
-    return [trait for trait, value in table_traits(entry).items() if value != traits[trait]]
+    found = [trait for trait, value in table_traits(entry).items() if value != traits[trait]]
+    return [trait for trait in found if trait != "rows"] if {"data", "target"} & set(found) else found
 
 
 def with_shared_errors(entries: Sequence[Entry]) -> list[Entry]:
     """Marks the runs that use a column in which another run of the table found a leak."""
     faults = {
-        (finding.check, frozenset(finding.columns))
+        (finding.check, finding.columns, _definitions(entry, finding.columns), _opaque_steps(entry))
         for entry in entries
         for finding in entry.result.findings
         if finding.level == "error" and finding.check in COLUMN_FAULTS and finding.columns
@@ -168,9 +186,39 @@ def with_shared_errors(entries: Sequence[Entry]) -> list[Entry]:
     marked = []
     for entry in entries:
         exposed = set(entry.result.features.used) - set(entry.settings.get("dataset.trusted") or ())
-        shared = sorted(check for check, columns in faults if columns <= exposed)
+        audited = entry.result.associations is not None
+        shared = sorted(
+            check
+            for check, columns, definitions, steps in faults
+            if exposed.issuperset(columns) and definitions == _definitions(entry, columns)
+            # Other steps may have mended the column, but only the run's own audit can show that.
+            if not audited or steps == _opaque_steps(entry)
+        )
         marked.append(replace(entry, errors=tuple(dict.fromkeys([*entry.errors, *shared]))))
     return marked
+
+
+def _definitions(entry: Entry, columns: Sequence[str]) -> tuple[str, ...]:
+    return tuple(_definition(entry, name) for name in columns)
+
+
+def _definition(entry: Entry, column: str, within: tuple[str, ...] = ()) -> str:
+    """Tells columns of one name apart: by their values as read, or by their formula and what it names."""
+    formula = entry.settings.get(DERIVE + column)
+    if formula is None or column in within:
+        return entry.columns.get(column, "")
+    derived = (key.removeprefix(DERIVE) for key in entry.settings if key.startswith(DERIVE))
+    named = (
+        own for own in {*entry.columns, *derived} if re.search(rf"(?<!\w){re.escape(own)}(?!\w)", formula)
+    )
+    parts = [_definition(entry, name, (*within, column)) for name in sorted(named)]
+    return f"{''.join(formula.split())}({','.join(parts)})"
+
+
+def _opaque_steps(entry: Entry) -> str:
+    """The joins and the `prepare`, of which a run does not record which columns they made."""
+    steps = {key: own for key, own in entry.settings.items() if key.startswith((JOIN, "dataset.prepare"))}
+    return fingerprint(steps | {"from": [entry.result.table.joined, entry.result.user_code.prepare]})
 
 
 def averaged(entries: Sequence[Entry], keys: Sequence[str]) -> list[Entry]:

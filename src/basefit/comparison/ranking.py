@@ -1,6 +1,6 @@
 """The order of a table's runs, the one to recommend, and what the winner is really worth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from basefit.comparison.contrasts import Contrast, contrasts
 from basefit.comparison.entries import Entry, by_split
 from basefit.comparison.result import Grounds, Pick, Relation, Selection, Standing, defined
+from basefit.comparison.settings import count_steps
 from basefit.errors import BasefitError
 from basefit.evaluation.selection import Resamples, corrected_best
 
@@ -46,14 +47,15 @@ class Ranking:
         return self.against_best[position].standing if position else "best"
 
 
-def simplicity(entry: Entry) -> tuple[int, int, bool]:
-    """An average of models comes after the most complex of them."""
+def simplicity(entry: Entry) -> tuple[int, ...]:
+    """An average of models comes after the most complex of them. A column more in the table is a step."""
     names = [entry.family or "", *(entry.settings.get("model.average_with") or ())]
-    return max(COMPLEXITY.get(name, len(SIMPLEST_FIRST)) for name in names), len(names), entry.tuned
+    complexity = max(COMPLEXITY.get(name, len(SIMPLEST_FIRST)) for name in names)
+    return complexity, len(names), entry.tuned, count_steps(entry.settings) + len(entry.columns)
 
 
 def rank(entries: Sequence[Entry]) -> Ranking:
-    def place(entry: Entry) -> tuple[float, tuple[int, int, bool]]:
+    def place(entry: Entry) -> tuple[float, tuple[int, ...]]:
         return np.inf if np.isnan(entry.score) else -entry.sign * entry.score, simplicity(entry)
 
     ordered = sorted(entries, key=place)
@@ -71,7 +73,9 @@ def sound_ranking(ranking: Ranking) -> Ranking:
     return Ranking([ranking.entries[i] for i in kept], [ranking.against_best[i] for i in kept])
 
 
-def recommend(choice: Ranking, pick: Pick) -> tuple[Entry | None, Grounds | None]:
+def recommend(
+    choice: Ranking, pick: Pick, labels: Mapping[Entry, str] | None = None
+) -> tuple[Entry | None, Grounds | None]:
     """The best run, or the simplest that is as good, and why."""
     entries = choice.entries
     standings = [choice.standing(i) for i in range(len(entries))]
@@ -83,14 +87,18 @@ def recommend(choice: Ranking, pick: Pick) -> tuple[Entry | None, Grounds | None
         return min(found, key=lambda i: simplicity(entries[i]))
 
     position = simplest("best", "as_good") if pick == "simplest" else 0
+
+    def named(entry: Entry) -> str:
+        return labels[entry] if labels and entry.model == entries[position].model else entry.model
+
     rival = entries[simplest("best", "too_close")]
     close = (e for e, own in zip(entries, standings, strict=True) if own in ("best", "as_good", "too_close"))
     return entries[position], Grounds(
         candidates=len(entries),
         others=set(standings[1:]),
-        leader=entries[0].model if position else None,
+        leader=named(entries[0]) if position else None,
         lead=defined(choice.against_best[position].lead.mean),
-        undecided=rival.model if simplicity(rival) < simplicity(entries[position]) else None,
+        undecided=named(rival) if simplicity(rival) < simplicity(entries[position]) else None,
         guess_ties=any(simplicity(entry)[0] == COMPLEXITY["dummy"] for entry in close),
     )
 

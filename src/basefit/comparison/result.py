@@ -5,11 +5,12 @@ from typing import Any, Literal, get_args
 from msgspec import Struct
 
 from basefit.errors import BasefitError
-from basefit.runs.result import Bounds, RowCounts, Score
+from basefit.runs.result import Bounds, GitState, RowCounts, Score
 
 Relation = Literal["best", "better", "tie", "worse", "unknown"]
 Standing = Literal["best", "better", "as_good", "too_close", "worse", "unknown"]
 Pick = Literal["simplest", "best"]
+Effect = Literal["helps", "hurts", "little", "too_close", "unknown"]
 Zone = Literal["underfits", "fits", "overfits", "no signal"]
 
 
@@ -58,6 +59,7 @@ class RankedRun(JudgedRun):
     test: Score
     val_test: Score
     averaged: list[str]
+    git: GitState | None
 
 
 class Selection(Struct, omit_defaults=True):
@@ -89,6 +91,7 @@ class Caveats(Struct):
     mixed_time_order: bool
     tuned_in_other_metric: bool
     unsuited_metric: str | None = None
+    test_rows_moved: bool = False  # by other columns, from those of an earlier table
 
 
 class SweptValue(Struct):
@@ -106,6 +109,28 @@ class ValidationCurve(Struct):
     greater_is_better: bool
     best: float | None
     points: list[SweptValue]
+
+
+class ColumnWorth(Struct):
+    columns: list[str]  # left out together; mostly one
+    run: str  # the run without them
+    worth: Score  # how much worse val is without them
+    interval: Bounds
+    effect: Effect
+    p_value: float
+    paired: bool
+
+
+class Ablation(Struct):
+    """Runs that differ only in the columns that they leave out."""
+
+    label: str
+    reference: str  # the run that the others are measured against
+    val: float
+    without: list[str]  # what that run leaves out
+    errors: tuple[str, ...]  # its faults
+    complete: bool  # it has every column that the others have
+    columns: list[ColumnWorth]  # the most valuable first
 
 
 class RankedTable(Struct):
@@ -126,6 +151,7 @@ class RankedTable(Struct):
     differs: list[str]
     runs: list[RankedRun]
     validation_curve: ValidationCurve | None
+    ablations: list[Ablation]
     apart: list[str]  # what sets it apart from the first table
     # The JSON has `reason` and `notes` in place of these.
     grounds: Grounds | None
@@ -184,3 +210,4 @@ class Diff(Struct):
     scores: dict[str, list[Any]]
     apart: list[str]
     second: Lead | None
+    test_rows_moved: bool  # by other columns

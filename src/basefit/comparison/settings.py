@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from basefit.config.words import parse_words, spell, split_outside_brackets
-from basefit.errors import BasefitError, suggest
+from basefit.errors import BasefitError, listing, suggest
 from basefit.runs.result import RunRecord
 
 Settings = dict[str, Any]
@@ -24,6 +24,17 @@ GROUP_KEYS = {
     "tuning": "tuning.method",
     "target": "target.task",
 }
+WITHOUT, DERIVE, JOIN = "dataset.without", "dataset.derive.", "dataset.join."
+# No config keys: what a comparison finds changed in the table's columns, the user's code or a joined file.
+COLUMNS, VERSION = "columns.", "version."
+# The steps that change what a model is fitted on, but not the rows that score it.
+STEPS: Settings = {
+    WITHOUT: [],
+    "dataset.prepare": None,
+    "model.transformer": None,
+    "splitter.max_train": None,
+}
+FEATURE_KEYS = (*STEPS, DERIVE, JOIN, COLUMNS, VERSION)
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -40,6 +51,8 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Settings:
 def settings_of(record: RunRecord) -> Settings:
     settings = flatten(record.plain_config)
     source = settings.get("dataset.path") or settings.get("dataset.bundled")
+    # Earlier releases stored none of the steps.
+    settings |= {key: unset for key, unset in STEPS.items() if key not in settings}
     return settings | {"dataset": source, "model.name": record.model}
 
 
@@ -60,26 +73,37 @@ def fingerprint(settings: Settings, without: Sequence[str] = ()) -> str:
 def differences(runs: Sequence[Settings]) -> list[Settings]:
     """For each run, the settings that tell it from the others.
 
-    A model's keys count only against runs of the same model, and likewise for tuning: otherwise every
-    default of one model would be listed against another's.
+    A model's keys count only against runs of the same model, and likewise for tuning and for a join:
+    otherwise every default of one model would be listed against another's.
     """
     found: list[Settings] = [{} for _ in runs]
-    for prefix, owner in (("", None), ("model.", "model.name"), ("tuning.", "tuning.method")):
-        families = defaultdict(list)
+    for key in sorted(varying(runs), key=lambda key: _owner(key) or ""):
+        owner, families = _owner(key), defaultdict(list)
         for index, settings in enumerate(runs):
             families[settings.get(owner or "")].append(index)
         for family in families.values():
-            for key in varying([runs[index] for index in family]):
-                if key.startswith(prefix) and (prefix or _is_shared(key)):
-                    for index in family:
-                        if key in runs[index]:
-                            found[index][key] = runs[index][key]
+            if key != "dataset" and any(runs[i].get(key) != runs[family[0]].get(key) for i in family):
+                for index in family:
+                    if key in runs[index]:
+                        found[index][key] = runs[index][key]
     return found
 
 
-def _is_shared(key: str) -> bool:
-    owned = key.startswith(("model.", "tuning.")) and key not in GROUP_KEYS.values()
-    return not owned and key != "dataset"
+def _owner(key: str) -> str | None:
+    """The key whose value runs must share for this one to be compared."""
+    if key.startswith(JOIN):
+        path = f"{JOIN}{key.split('.')[2]}.path"
+        return None if key == path else path
+    section = key.partition(".")[0]
+    is_owned = section in ("model", "tuning") and key not in (*GROUP_KEYS.values(), *STEPS)
+    return GROUP_KEYS[section] if is_owned else None
+
+
+def count_steps(settings: Settings) -> int:
+    """Leaving columns out is a step too, so that a tie never favours it."""
+    joins = {key.split(".")[2] for key in settings if key.startswith(JOIN)}
+    derived = sum(key.startswith(DERIVE) for key in settings)
+    return len(joins) + derived + sum(bool(settings.get(key)) for key in STEPS)
 
 
 def varying(runs: Sequence[Settings]) -> list[str]:
@@ -89,15 +113,34 @@ def varying(runs: Sequence[Settings]) -> list[str]:
 
 def label_of(model: str, differs: Settings) -> str:
     """The model, then what sets the run apart, as briefly as is still clear."""
-    words = [model]
+    words, phrases = [model], []
     for key, value in differs.items():
-        if key == "tuning.method":
+        if value and (phrase := _phrase(key, value)):
+            phrases.append(phrase)
+        elif key == "tuning.method":
             words += ["tuned"] if value != "none" else []
         elif key != "model.name" and value not in (None, []):
             words.append(f"{short_key(key)}={spell(value)}")
         elif key.startswith("model.params."):
             words.append(f"{short_key(key)}=null")
-    return " ".join(words)
+    return " ".join([*words, ", ".join(phrases)] if phrases else words)
+
+
+def _phrase(key: str, value: Any) -> str | None:
+    """A change of features in words."""
+    if key == WITHOUT:
+        return f"without {listing(value, 4)}"
+    if key.startswith(DERIVE):
+        return f"with {key.removeprefix(DERIVE)} = {value}"
+    if key.startswith(JOIN) and not _owner(key):
+        return f"joined to {key.split('.')[2]} ({value})"
+    if key.startswith(COLUMNS):
+        return f"with {listing(value, 4)} {key.removeprefix(COLUMNS)}"
+    if key.startswith(f"{VERSION}join."):
+        return f"after the file of {key.split('.', 2)[2]} changed (version {value})"
+    if key.startswith(VERSION):
+        return f"after {key.removeprefix(VERSION)} was edited (version {value})"
+    return None
 
 
 def short_key(key: str) -> str:

@@ -4,10 +4,11 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from basefit.comparison.changes import columns_moved_test_rows, with_changes
 from basefit.comparison.contrasts import contrasts
-from basefit.comparison.entries import differing_traits, entry_of, rescored
+from basefit.comparison.entries import differing_traits, entry_of, rescored, with_row_sets
 from basefit.comparison.result import Diff
-from basefit.comparison.settings import INCIDENTAL
+from basefit.comparison.settings import INCIDENTAL, flatten
 from basefit.evaluation.metrics import find_metric
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
@@ -15,10 +16,14 @@ from basefit.runs.result import RunResult
 
 def diff_runs(first: RunFolder, second: RunFolder, metric: str | None = None) -> Diff:
     """Config and features where they differ, all scores, and how the second stands to the first."""
-    a, b = entry_of(first), entry_of(second)
+    a, b = with_row_sets([entry_of(first), entry_of(second)])
+    if a.data == b.data:
+        a, b = with_changes([a, b])
     if metric:
         a, b = (rescored(entry, find_metric(metric, entry.result.heads[0].outcome)) for entry in (a, b))
     config, ignored = _differing(a.settings, b.settings), (*INCIDENTAL, "dataset")
+    if a.result.git and b.result.git:
+        config |= _differing(*(flatten({"git": asdict(git)}) for git in (a.result.git, b.result.git)))
     apart, scores = differing_traits(a, b), (_scores(a.result), _scores(b.result))
     return Diff(
         runs=[a.run, b.run],
@@ -28,12 +33,17 @@ def diff_runs(first: RunFolder, second: RunFolder, metric: str | None = None) ->
         scores={name: [own.get(name) for own in scores] for name in scores[0] | scores[1]},
         apart=apart,
         second=None if apart else contrasts(a, [b], picked=False)[0].as_lead(),
+        test_rows_moved=columns_moved_test_rows(a, b),
     )
 
 
 def _differing(first: dict[str, Any], second: dict[str, Any]) -> dict[str, list[Any]]:
     pairs = {key: [first.get(key), second.get(key)] for key in first | second}
-    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+    return {
+        key: pair
+        for key, pair in pairs.items()
+        if pair[0] != pair[1] and pair not in ([None, []], [[], None])
+    }
 
 
 def _features(result: RunResult) -> dict[str, str]:

@@ -5,11 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from basefit.comparison.ablation import ablations
 from basefit.comparison.contrasts import MARGIN
 from basefit.comparison.entries import Entry, differing_traits
 from basefit.comparison.ranking import Ranking, rank, recommend, selection_correction, sound_ranking
 from basefit.comparison.result import Caveats, MeanRank, Pick, RankedRun, RankedTable, defined
-from basefit.comparison.settings import Settings, differences, known_key, label_of, number_in
+from basefit.comparison.settings import (
+    FEATURE_KEYS,
+    Settings,
+    differences,
+    known_key,
+    label_of,
+    number_in,
+    varying,
+)
 from basefit.comparison.validation_curve import validation_curve
 from basefit.errors import BasefitError, encodable
 
@@ -20,13 +29,15 @@ def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int, pi
     """`first` is a run of the comparison's first table."""
     ranking = rank(entries)
     choice = sound_ranking(ranking)
-    chosen, grounds = recommend(choice, pick)
+    differing = differences([entry.settings for entry in ranking.entries])
+    labels = {e: label_of(e.model, own) for e, own in zip(ranking.entries, differing, strict=True)}
+    chosen, grounds = recommend(choice, pick, labels)
     corrected, selection = selection_correction(choice, most_resampled)
     best = ranking.entries[0]
-    differing = differences([entry.settings for entry in ranking.entries])
     results = [member.result for entry in entries for member in entry.members]
     # A curve is drawn from stored scores, which are in each run's own metric.
     drawable = chosen and all(result.metric == best.metric_name for result in results)
+    drawable = drawable and not _varied_features(entries)
     leader = max(choice.entries[0].members, key=lambda member: best.sign * (member.result.scores.val or 0))
     apart = differing_traits(best, first)
     return RankedTable(
@@ -45,6 +56,7 @@ def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int, pi
         differs=list(dict.fromkeys(key for differs in differing for key in differs)),
         runs=[_ranked_run(ranking, position, differs) for position, differs in enumerate(differing)],
         validation_curve=validation_curve(results, leader.result.run) if drawable else None,
+        ablations=ablations(entries),
         apart=["data"] if "data" in apart else apart,
         grounds=grounds,
         caveats=_caveats(ranking),
@@ -86,6 +98,7 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         test=defined(entry.test),
         val_test=defined(entry.sign * (entry.val - entry.test)),
         averaged=[own.run for own in results] if len(results) > 1 else [],
+        git=result.git,
     )
 
 
@@ -126,7 +139,9 @@ def mean_ranks(groups: Sequence[Sequence[Entry]]) -> list[MeanRank]:
     """Each model's mean rank over the tables, among the models that ran soundly on all of them."""
     usable = [[e for e in group if not np.isnan(e.score) and not e.errors] for group in groups]
     entries = [(number, entry) for number, group in enumerate(usable) if len(group) > 1 for entry in group]
-    models = differences([_model_settings(entry) for _, entry in entries])
+    # Where a table's runs differ in their features, a model with other features is another contender.
+    varied = [_varied_features(group) for group in usable]
+    models = differences([_model_settings(entry, varied[number]) for number, entry in entries])
     scores = pd.DataFrame(
         [
             (number, encodable(label_of(entry.model, differs)), entry.sign * entry.score)
@@ -143,5 +158,11 @@ def mean_ranks(groups: Sequence[Sequence[Entry]]) -> list[MeanRank]:
     return [MeanRank(str(model), float(mean), len(grid)) for model, mean in ranks.items()]
 
 
-def _model_settings(entry: Entry) -> Settings:
-    return {key: value for key, value in entry.settings.items() if key.startswith(("model.", "tuning."))}
+def _varied_features(entries: Sequence[Entry]) -> list[str]:
+    return [key for key in varying([entry.settings for entry in entries]) if key.startswith(FEATURE_KEYS)]
+
+
+def _model_settings(entry: Entry, more: Sequence[str]) -> Settings:
+    return {
+        k: value for k, value in entry.settings.items() if k.startswith(("model.", "tuning.")) or k in more
+    }

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from basefit.comparison.result import Pick
+from basefit.comparison.same_rows import base_hash
 from basefit.config.words import command
 from basefit.errors import BasefitError
 from basefit.runs.finding import find_runs, resolve, sweep_runs
@@ -22,15 +23,25 @@ def one_run(name: str, outputs: str, verb: str, pick: Pick = "simplest") -> RunF
 def standing_runs(sweep: Path) -> list[RunFolder]:
     """The jobs of a sweep's last start, and those that earlier starts finished on the same data."""
     current = {run.path: run for run in sweep_runs(sweep)}
-    tables = {_table_hash(run) for run in current.values()} - {None}
+    now = {pair for run in current.values() for pair in _inputs(run).items()}
+    known = {source for source, _ in now}
+
+    def stands(run: RunFolder) -> bool:
+        inputs = _inputs(run)
+        unchanged = all(pair in now for pair in inputs.items() if pair[0] in known)
+        return ("table", inputs.get("table")) in now and unchanged
+
     found = (current.get(run.path, run) for run in find_runs([sweep], sweep.parent))
-    return [run for run in found if run.path in current or _table_hash(run) in tables]
+    return [run for run in found if run.path in current or stands(run)]
 
 
-def _table_hash(run: RunFolder) -> str | None:
+def _inputs(run: RunFolder) -> dict[str, str | None]:
+    """What a finished run's table was made from, each with its hash."""
     with suppress(BasefitError):
-        return run.finished.table.hash
-    return None
+        result, dataset = run.finished, run.config.dataset
+        joined = {repr(dataset.join.get(name)): own for name, own in (result.table.joined or {}).items()}
+        return {"table": base_hash(result), f"prepare {dataset.prepare}": result.user_code.prepare, **joined}
+    return {}
 
 
 def recommended_run(sweep: Path, verb: str = "show", pick: Pick = "simplest") -> RunFolder:

@@ -2,11 +2,15 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from difflib import get_close_matches
 from pathlib import Path
 
-from basefit.errors import BasefitError
+import msgspec
+
+from basefit.errors import BasefitError, printable
 from basefit.files import whole_file
 from basefit.runs.files import read_json
 from basefit.runs.folder import RESULT, STAMPED, SWEEP, RunFolder, is_run, is_sweep, time_stamp
@@ -54,17 +58,54 @@ def newest_first(outputs: Path) -> list[Path]:
 
 
 def resolve(name: str | Path, outputs: str | Path) -> Path:
-    """The folder that a command's argument names: a path, a name under `outputs`, or `latest`."""
+    """The folder that a command's argument names: a path, a folder under `outputs`, a `name`, or `latest`."""
     if str(name) == "latest":
         if not (folders := newest_first(Path(outputs))):
             raise BasefitError(f"There is no run under {outputs} yet. Start one with: basefit run")
         return folders[0]
-    for path in (Path(name), Path(outputs) / name):
-        if path.is_dir():
-            return path
-        if path.name in (RESULT, SWEEP) and path.is_file():
-            return path.parent
-    raise BasefitError(f"{name} is not a run, a sweep or a folder. `basefit compare` lists the runs.")
+    places = (Path(name), Path(outputs) / name)
+    folders = [path for path in places if path.is_dir()]
+    folders += [path.parent for path in places if path.name in (RESULT, SWEEP) and path.is_file()]
+    # A folder that holds no run, such as `features`, does not hide a run of that name.
+    if folders and (len(Path(name).parts) != 1 or _holds_runs(folders[0])):
+        return folders[0]
+    named = list(_named(Path(outputs)))
+    if found := [path for own, path in named if own == str(name)]:
+        if len(found) > 1:
+            note = f"{len(found):,} runs or sweeps are named {name}. This is the newest: {found[0]}"
+            print(printable(note), file=sys.stderr)
+        return found[0]
+    if folders:
+        return folders[0]
+    nearest = get_close_matches(str(name), {own for own, _ in named}, n=1)
+    guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    raise BasefitError(f"{name} is not a run, a sweep or a folder. {guess}`basefit compare` lists the runs.")
+
+
+def _holds_runs(folder: Path) -> bool:
+    return is_sweep(folder) or any(_runs_under(folder)) or bool(_linked(folder))
+
+
+class _NameAlone(msgspec.Struct):
+    """Decoding no more of a result keeps a search of a thousand runs quick."""
+
+    name: str | None = None
+
+
+def _name_of(run: Path) -> str | None:
+    with suppress(OSError, ValueError, msgspec.MsgspecError):
+        return msgspec.json.decode((run / RESULT).read_bytes(), type=_NameAlone).name
+    return None
+
+
+def _named(outputs: Path) -> Iterator[tuple[str, Path]]:
+    """Each name with its folder, newest first. A name that all of a sweep's jobs share is the sweep's."""
+    for path in newest_first(outputs):
+        with suppress(BasefitError, KeyError):
+            runs = [run.path for run in sweep_runs(path)] if is_sweep(path) else [path]
+            names = [(name, run) for run in reversed(runs) if (name := _name_of(run))]
+            is_whole = len({name for name, _ in names}) == 1
+            yield from [(names[0][0], path)] if is_whole else names
 
 
 def find_runs(paths: Iterable[str | Path], outputs: str | Path) -> list[RunFolder]:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from basefit.comparison.contrasts import MARGIN
-from basefit.comparison.result import Comparison, Diff, Grounds, Lead, RankedRun, RankedTable
+from basefit.comparison.result import Ablation, Comparison, Diff, Grounds, Lead, RankedRun, RankedTable
 from basefit.config.words import command
 from basefit.errors import count, duration, figure, listing
 from basefit.runs.result import Bounds, Score
 from basefit.views.next_step import OPEN_TEST, predict_step
 from basefit.views.validation_curve import curve_account, zone_of
-from basefit.views.wording import direction, interval
+from basefit.views.wording import commit, direction, interval
 
 STANDINGS = {
     "worse": "B is worse than A",
@@ -20,6 +20,18 @@ STANDINGS = {
     "too_close": "A and B are too close to call on these rows",
     "unknown": "The noise cannot be measured",
 }
+EFFECTS = {
+    "helps": "helps",
+    "hurts": "hurts",
+    "little": "adds little",
+    "too_close": "too close to call",
+    "unknown": "unknown",
+}
+MOVED_TEST_ROWS = (
+    "The rows are the same, but other columns gave them another test set, as when a new column tells "
+    "exact copies apart. To keep the test rows, read one table, and change its columns with "
+    "dataset.derive, dataset.join, dataset.prepare or dataset.without."
+)
 
 
 class Column(NamedTuple):
@@ -91,6 +103,11 @@ def _test(run: RankedRun, table: RankedTable) -> str:
     )
 
 
+def _commit(run: RankedRun, table: RankedTable) -> str:
+    git = run.git
+    return commit(git) if git and any(other.git not in (None, git) for other in table.runs) else ""
+
+
 COLUMNS = (
     Column("train", lambda run, _: brief(run.train, run.val)),
     Column("val", _val),
@@ -102,6 +119,7 @@ COLUMNS = (
     Column("fault", lambda run, _: "! " * bool(run.errors) + ", ".join(run.errors), in_terminal=False),
     Column("test", _test, in_terminal=False),
     Column("time", lambda run, _: duration(run.seconds)),
+    Column("commit", _commit, is_number=False, in_terminal=False),
 )
 
 
@@ -166,8 +184,41 @@ def notes(table: RankedTable) -> list[str]:
         "so it is still a little optimistic.": not selection.skipped and selection.runs < selection.of,
         f"{caveats.unsuited_metric} does not suit this target, "
         f"so it keeps {table.metric}.": caveats.unsuited_metric,
+        MOVED_TEST_ROWS: caveats.test_rows_moved,
+        "A column's worth is how much worse val is without it. Its reading allows for the number of columns, "
+        "and its interval does not. Correlated columns can stand in for each other, so each may add little "
+        "although together they matter. To see, leave them out together, as in "
+        "'dataset.without=[height,weight]'.": table.ablations,
+        "No run has all the columns, so each is measured against the one that is missed least. "
+        "For its own worth, add [] to the values of dataset.without.": not all(
+            ablation.complete for ablation in table.ablations
+        ),
     }
     return [text for text, applies in found.items() if applies]
+
+
+def worth_listing(ablation: Ablation, table: RankedTable) -> Listing:
+    def number(value: Score) -> str:
+        return brief(value, ablation.val)
+
+    rows: list[tuple[str, ...]] = [
+        (
+            listing(own.columns, 4),
+            "~" * (not own.paired) + number(own.worth),
+            "-" if None in own.interval else " to ".join(map(number, own.interval)),
+            EFFECTS[own.effect],
+        )
+        for own in ablation.columns
+    ]
+    lacking = listing(ablation.without, 4)
+    beyond = "" if ablation.complete else f", beyond {lacking},"
+    reference = f"without {lacking}" if lacking else "with all"
+    reference += f"; ! has a fault, {listing(ablation.errors)}" * bool(ablation.errors)
+    heading = (
+        f"What each column is worth{beyond} to {ablation.label} "
+        f"({table.metric} {figure(ablation.val)} {reference})"
+    )
+    return Listing(heading, ("column", "worth", "95% interval", "reading"), rows)
 
 
 def remarks(table: RankedTable) -> list[str]:
@@ -226,6 +277,12 @@ def _grounds(grounds: Grounds, table: RankedTable, best: str) -> str:
 
 
 def listings(comparison: Comparison) -> list[Listing]:
+    worths = [worth_listing(ablation, table) for table in comparison.tables for ablation in table.ablations]
+    return worths + overall_listings(comparison)
+
+
+def overall_listings(comparison: Comparison) -> list[Listing]:
+    """Those that belong to no one table."""
     found = []
     if ranks := comparison.mean_ranks:
         rows: list[tuple[str, ...]] = [(f"{rank.mean_rank:.2f}", rank.model) for rank in ranks]
@@ -277,7 +334,8 @@ def next_command(comparison: Comparison) -> str:
 
 def standing_of_second(diff: Diff) -> str:
     if not (second := diff.second):
-        return f"Their scores cannot be compared: they differ in {listing(diff.apart)}."
+        why = f" {MOVED_TEST_ROWS}" * diff.test_rows_moved
+        return f"Their scores cannot be compared: they differ in {listing(diff.apart)}.{why}"
     side = "ahead" if (second.difference or 0) < 0 else "behind"
     lead = give_or_take(second.difference, second.difference_interval).removeprefix("-")
     method = "paired" if second.paired else "unpaired, on other folds"

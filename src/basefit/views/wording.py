@@ -1,7 +1,7 @@
 """Single values in words."""
 
 from basefit.errors import figure
-from basefit.runs.result import Bounds, Score
+from basefit.runs.result import Bounds, GitState, Score
 
 
 def interval(ends: Bounds | None) -> str:
@@ -18,6 +18,10 @@ def score(value: Score) -> str:
 
 def percent(share: Score) -> str:
     return "-" if share is None else f"{share:.1%}"
+
+
+def commit(git: GitState, length: int = 7) -> str:
+    return git.commit[:length] + " (dirty)" * git.dirty
 
 
 def shortened(text: str, most: int = 200) -> str:
