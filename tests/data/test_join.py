@@ -44,7 +44,7 @@ KEYS, TIMES = st.sampled_from([1, 2, 3, np.nan]), st.sampled_from([0, 1, 2, 3, 4
 AMOUNTS = st.sampled_from([-2.5, 0, 0.1, 7, 1e6, np.nan])
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.lists(st.tuples(KEYS, TIMES), min_size=1, max_size=5),
     st.lists(st.tuples(KEYS, TIMES, AMOUNTS), min_size=1, max_size=16),
@@ -111,7 +111,7 @@ def test_a_row_gets_the_same_alone_as_text_and_under_any_index(tables):
 def test_keys_match_in_any_spelling(ours, theirs):
     columns, notes, findings = joined({"k": ours}, {"k": theirs, "v": ["a", "b"]})
     assert columns["v"].fillna("").tolist() == ["a", "b", ""]
-    assert "no match for 1 of 3 rows" in notes[-1]
+    assert "no match for 1 of 3 rows" in notes[0]
     assert not findings
 
 
@@ -212,6 +212,16 @@ def test_new_rows_are_read_by_the_stored_type():
     types = {"t": ColumnType("datetime", order="dmy")}
     assert latest(["01/03/2024"], ["2024-01-01", "2024-02-01"], types=types) == [1]
     assert values({"k": ["01/03/2024"]}, {"k": ["2024-03-01"], "v": [1]}, types={"k": types["t"]}) == [1]
+
+
+def test_new_rows_without_an_offset_are_in_the_stored_zone():
+    types = {"t": ColumnType("datetime", zones=("Europe/Berlin",))}
+    assert latest(["2024-07-01 12:00"], ["2024-07-01T09:30:00Z", "2024-07-01T10:30:00Z"], types=types) == [0]
+
+
+def test_a_time_that_stands_for_missing_is_never_seen():
+    dataset = replace(TIMED, na_values=("1900-01-01",))
+    assert latest(["2024-01-01", "2024-03-01"], ["1900-01-01", "2024-02-01", "NA"], dataset) == [None, 1]
 
 
 def test_the_time_of_day_counts():

@@ -60,7 +60,8 @@ def attach(
         codes = key_codes(ours, theirs, name, dataset, options, types or {})
     else:
         codes = KeyCodes(np.zeros(len(frame), np.int64), np.zeros(len(other), np.int64), 1)
-    notes, findings, matched = list(codes.notes), list(codes.findings), codes.ours >= 0
+    findings, matched = list(codes.findings), codes.ours >= 0
+    notes, on_reading = list[str](), list(codes.notes)  # new rows are told only what concerns them
     if types is None and len(frame) and not matched.any():
         raise BasefitError(
             f"dataset.join.{name} matches no row: the table has keys such as {_examples(frame[by])}, and "
@@ -83,17 +84,18 @@ def attach(
         rows, summarise = seen.latest, partial(over_histories, seen=seen)
     else:
         rows, more = _only_rows(other, name, join, plan, codes)
-        notes, summarise = notes + more, partial(over_keys, codes=codes)
+        on_reading, summarise = on_reading + more, partial(over_keys, codes=codes)
         findings += _unused_time(other, name, join, plan, dataset, by)
     added = [(column, picked(other[column], rows)) for column in plan.columns]
     for column, functions in plan.functions.items():
         with refusals_about(name):
             results, more = summed_up(other[column], functions, summarise, options)
         added += [(f"{name}_{column}_{f}", results[f]) for f in dict.fromkeys(functions)]
-        notes += about(name, more)
+        on_reading += about(name, more)
     names, more = _free_names([column for column, _ in added], [*frame.columns, *targets], name)
     columns = {new: values.array for new, (_, values) in zip(names, added, strict=True)}
-    return pd.DataFrame(columns, copy=False).set_axis(frame.index), notes + more, findings
+    notes += on_reading + more if types is None else []
+    return pd.DataFrame(columns, copy=False).set_axis(frame.index), notes, findings
 
 
 def _refuse_targets(name: str, join: Join, plan: JoinPlan, by: list[str], targets: Sequence[str]) -> None:

@@ -33,6 +33,7 @@ def dates_respelled(
         # Alike in form, they must be alike in order: a few new rows could not show that they are not.
         most = _read(ours, replace(own, order=our_orders[0]))
         alike = [order for order in their_orders if _read(ours, replace(own, order=order)) >= most]
+        alike = our_orders[:1] if our_orders[0] in alike else alike
         our_orders, their_orders = alike[:1], alike[:1] or their_orders
     for keys, orders, key in (ours, our_orders, "dataset"), (theirs, their_orders, f"dataset.join.{name}"):
         if len(orders) != 1:

@@ -30,7 +30,9 @@ def summed_up(
     column, notes = ColumnType("numeric", missing=options.na_values), list[str]()
     if values.dtype == "str":
         column, notes = _type_of(values, bool(computed), options)
-    typed = apply_type(column, values)[0]
+    typed, _, infinite = apply_type(column, values)
+    if infinite and values.dtype != "str":
+        notes.append(f"{name!r} has {count(infinite, 'infinite value')}, treated as missing.")
     if column.boolean and column.kind == "categorical" and computed:
         typed = (typed == "true").astype(float).where(typed.notna())
     if "sum" in functions and (blank := int(typed.isna().sum())):

@@ -99,7 +99,7 @@ def over_histories(values: np.ndarray, functions: Sequence[str], seen: Histories
     return {function: result(function) for function in functions}
 
 
-class SinceKeyBegan(BaseIndexer):  # type: ignore[misc]
+class SinceKeyBegan(BaseIndexer):
     """Windows that grow from the first row of each key. Grouped windows would loop over the keys."""
 
     def get_window_bounds(
@@ -110,7 +110,8 @@ class SinceKeyBegan(BaseIndexer):  # type: ignore[misc]
         closed: str | None = None,
         step: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        return np.searchsorted(self.index_array, self.index_array), np.arange(1, num_values + 1)
+        keys = np.asarray(self.index_array)
+        return np.searchsorted(keys, keys), np.arange(1, num_values + 1)
 
 
 def _running_medians(values: np.ndarray, keys: np.ndarray) -> np.ndarray:

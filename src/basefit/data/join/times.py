@@ -14,7 +14,7 @@ from basefit.data.columns import ColumnType, apply_type, infer_type
 from basefit.data.join.plan import about, refusals_about
 from basefit.data.strays import glance
 from basefit.data.values.dates import read_stamps
-from basefit.data.values.labels import as_text, spelled_as
+from basefit.data.values.labels import NO_NUMBER, as_text, spelled_as
 from basefit.data.values.zones import check_zone, in_zone
 from basefit.errors import BasefitError, listing
 
@@ -73,20 +73,16 @@ def comparable_times(
             notes.append(f"{theirs.name!r} has no time of day, so its rows count from the next day.")
     if not (own.utc.any() or other.utc.any()) or not (own.local.any() or other.local.any()):
         return own.values, other.values, about(name, notes)
-    if not dataset.timezone:
+    if not (zone := dataset.timezone or (stored.zones[0] if stored and stored.zones else None)):
         zoned, local = ours if own.utc.any() else theirs, theirs if other.local.any() else ours
         raise BasefitError(
             f"dataset.join.{name}: {zoned.name!r} has times with an offset from UTC and {local.name!r} has "
             "times without, so their order is unknown. Set dataset.timezone to the zone of those "
             "without, such as UTC or Europe/Berlin."
         )
-    check_zone(dataset.timezone)
+    check_zone(zone)
     # In the hour that a clock change repeats, assume the order that shows less.
-    return (
-        _in_utc(own, dataset.timezone, later=False),
-        _in_utc(other, dataset.timezone, later=True),
-        about(name, notes),
-    )
+    return _in_utc(own, zone, later=False), _in_utc(other, zone, later=True), about(name, notes)
 
 
 def date_type(values: pd.Series, dataset: Dataset) -> ColumnType | None:
@@ -102,14 +98,8 @@ def date_column(frame: pd.DataFrame, keys: Collection[str], dataset: Dataset) ->
 
 
 def _written(values: pd.Series, dataset: Dataset, stored: ColumnType | None = None) -> WrittenTimes:
-    if values.dtype == "str" and not dataset.date_format and not dataset.na_values:
-        # ISO 8601, as most long files have it, is read many times faster.
-        for zone in (None, "UTC"):
-            with suppress(pa.ArrowInvalid):
-                cells, kind = pa.array(values), pa.timestamp("us", zone)
-                pc.cast(cells[:100], kind)  # a cast that fails takes long
-                moments = pc.cast(cells, kind).to_numpy(zero_copy_only=False)
-                return WrittenTimes(moments, ~np.isnat(moments) & bool(zone))
+    if values.dtype == "str" and not dataset.date_format and (found := _in_iso(values, dataset)):
+        return found
     codes, found = values.factorize(use_na_sentinel=False)
     distinct = pd.Series(found)
     column, notes = (stored, []) if stored else _time_type(str(values.name), values, dataset)
@@ -119,6 +109,19 @@ def _written(values: pd.Series, dataset: Dataset, stored: ColumnType | None = No
     stamps = read_stamps(as_text(distinct.mask(spelled_as(distinct, column.missing))), column.date_style)
     moments = (stamps["wall"] - stamps["offset"].fillna(pd.Timedelta(0))).to_numpy("M8[us]")
     return WrittenTimes(moments[codes], stamps["offset"].notna().to_numpy()[codes], tuple(notes))
+
+
+def _in_iso(texts: pd.Series, dataset: Dataset) -> WrittenTimes | None:
+    """ISO 8601, as most long files have it, is read many times faster."""
+    short = texts[texts.str.len() < len("2024-01-01")].drop_duplicates()
+    missing = [*short[spelled_as(short, NO_NUMBER)], *dataset.na_values]
+    cells = pa.array(texts.mask(texts.isin(missing)) if missing else texts)
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            pc.cast(cells[:100], pa.timestamp("us", zone))  # a cast that fails takes long
+            moments = pc.cast(cells, pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
+            return WrittenTimes(moments, ~np.isnat(moments) & bool(zone))
+    return None
 
 
 def _time_type(name: str, values: pd.Series, dataset: Dataset) -> tuple[ColumnType, list[str]]:
