@@ -142,16 +142,11 @@ def _perfect_score(metric: Metric, cv: CrossValidation, seen: Sequence[float]) -
     if metric.perfect is not None:
         return metric.perfect
     try:
-        tried = mean_defined([metric.over([_flawless(p) for p in fold.val]) for fold in cv.folds])
+        tried = mean_defined([metric.over([p.flawless() for p in fold.val]) for fold in cv.folds])
     except Exception:  # the user's function need not accept probabilities of exactly 0 and 1
         tried = NAN
     known = [score for score in (tried, *seen) if np.isfinite(score)]
     return max(known, key=lambda score: metric.sign * score, default=NAN)
-
-
-def _flawless(p: Predictions) -> Predictions:
-    values = np.eye(len(p.outcome.classes))[p.y] if p.outcome.has_classes else p.y
-    return replace(p, values=values, threshold=None, decision=None)
 
 
 def _count_rows(cv: CrossValidation) -> tuple[int, int | None]:

@@ -24,6 +24,11 @@ class Predictions:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **{name: value[positions] for name, value in arrays.items()})
 
+    def flawless(self) -> "Predictions":
+        """With the truth itself as the prediction."""
+        values = np.eye(len(self.outcome.classes))[self.y] if self.outcome.has_classes else self.y
+        return replace(self, values=values, threshold=None, decision=None)
+
     @property
     def decided(self) -> np.ndarray:
         return decide(self.outcome, self.values, self.threshold, self.decision)

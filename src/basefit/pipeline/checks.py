@@ -1,7 +1,5 @@
 """Every refusal that needs no fit."""
 
-import numpy as np
-
 from basefit.config.schema import Config
 from basefit.config.validate import plain
 from basefit.errors import BasefitError
@@ -44,5 +42,4 @@ def _try_metrics(setup: Setup) -> None:
         metrics = [find_metric(name, outcome) for name in (asked.metric, *asked.metrics) if name]
         for metric in (*metrics, threshold_rule(asked, outcome).metric):
             if metric and not is_dotted_path(metric.name):
-                truth = np.eye(len(outcome.classes))[rows.y] if outcome.has_classes else rows.y
-                metric.score(Predictions(outcome, rows.row, rows.y, truth, rows.weight))
+                metric.score(Predictions(outcome, rows.row, rows.y, rows.y, rows.weight).flawless())
