@@ -111,6 +111,31 @@ def f1_macro(p: Predictions, weights: np.ndarray) -> np.ndarray:
     return mean_of_defined(2 * right / (true + predicted))
 
 
+def f1_weighted(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    right, true, predicted = _class_totals(p, weights)
+    return _mean(np.nan_to_num(2 * right / (true + predicted)), true)
+
+
+def _f1_weighted_by_counts(tp: np.ndarray, fp: np.ndarray, fn: np.ndarray, tn: np.ndarray) -> np.ndarray:
+    return (
+        2
+        * sum((hits + missed) * hits / (2 * hits + fp + fn) for hits, missed in ((tp, fn), (tn, fp)))
+        / (tp + fp + fn + tn)
+    )
+
+
+def matthews_corrcoef(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    """0 where one class is predicted throughout, as in scikit-learn."""
+    right, true, predicted = (own / weights.sum(axis=1, keepdims=True) for own in _class_totals(p, weights))
+    spreads = (1 - (true**2).sum(axis=1)) * (1 - (predicted**2).sum(axis=1))
+    scores = np.clip((right - true * predicted).sum(axis=1) / np.sqrt(spreads), -1, 1)
+    return np.where((true > 0).sum(axis=1) > 1, np.where((predicted > 0).sum(axis=1) > 1, scores, 0), np.nan)
+
+
+def _matthews_by_counts(tp: np.ndarray, fp: np.ndarray, fn: np.ndarray, tn: np.ndarray) -> np.ndarray:
+    return (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+
+
 def _by_rank(p: Predictions, weights: np.ndarray, area: Callable[..., np.ndarray]) -> np.ndarray:
     """`area` of the positive class, or its mean over each class that occurs against the rest."""
     areas = []
@@ -224,6 +249,9 @@ FOR_NUMBERS = (
 ASKED_FOR_CLASSES = (
     _share(ks, rewards_noise=True),
     _lift("lift", 0.1),
+    # The most used of scikit-learn's scorers have formulas here, which make a bootstrap quick.
+    _share(f1_weighted, _f1_weighted_by_counts, rewards_noise=True),
+    replace(_share(matthews_corrcoef, _matthews_by_counts), worst=-1.0),
     *(_auc_over_classes(f"roc_auc_{kind}") for kind in ("ovr", "ovo", "ovr_weighted", "ovo_weighted")),
     _negated("neg_log_loss", log_loss),
     _negated("neg_brier_score", brier, squared=True),

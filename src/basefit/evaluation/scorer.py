@@ -8,7 +8,7 @@ from sklearn.metrics import get_scorer
 
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError
-from basefit.evaluation.metric import ByCounts, Metric, require_targets
+from basefit.evaluation.metric import Metric, require_targets
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.quiet import quiet
 from basefit.models.aim import MEAN, MEDIAN
@@ -17,17 +17,7 @@ from basefit.models.aim import MEAN, MEDIAN
 OF_NUMBERS = ("error", "deviance", "explained_variance")
 SHARES = ("f1", "precision", "recall", "jaccard", "top_k")
 # They measure against the spread of the truth. Where it has none, scikit-learn gives a stand-in such as 0.
-RELATIVE = ("matthews", "d2_", "explained", "likelihood", "info", "rand_", "homogen", "complete", "v_measure")
-# So that a search for the threshold can score every cut at once.
-BY_COUNTS: dict[str, ByCounts] = {
-    "matthews_corrcoef": lambda tp, fp, fn, tn: (
-        (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
-    ),
-    "jaccard": lambda tp, fp, fn, tn: tp / (tp + fp + fn),
-    "f1_weighted": lambda tp, fp, fn, tn: (
-        2 * ((tp + fn) * tp / (2 * tp + fp + fn) + (tn + fp) * tn / (2 * tn + fp + fn)) / (tp + fp + fn + tn)
-    ),
-}
+RELATIVE = ("d2_", "explained", "likelihood", "info", "rand_", "homogen", "complete", "v_measure")
 
 
 class _GivenNumbers(RegressorMixin, BaseEstimator):
@@ -129,11 +119,10 @@ def scorer_metric(name: str, outcome: Outcome) -> Metric:
         formula,
         True,
         perfect=best if abs(formula.flawless - best) < 1e-9 and "positive_" not in name else None,
-        worst=0.0 if name.startswith(SHARES) else -1.0 if name == "matthews_corrcoef" else None,
+        worst=0.0 if name.startswith(SHARES) else None,
         uses_threshold=formula.takes_labels,
         aim=MEDIAN if "absolute" in name else MEAN,
         squared=_has(name, ("deviance", "explained_variance", "brier")),
-        by_counts=BY_COUNTS.get(name),
         builtin=False,
         rewards_noise=formula.takes_labels,
     )
