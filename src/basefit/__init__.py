@@ -1,6 +1,6 @@
 """Baseline models for tables, with a score that you can trust."""
 
-from basefit.api import Run, compare, load, run
+from basefit.api import ConfigKeys, Run, Sweep, compare, load, run, sweep
 from basefit.errors import BasefitError
 
-__all__ = ["BasefitError", "Run", "compare", "load", "run"]
+__all__ = ["BasefitError", "ConfigKeys", "Run", "Sweep", "compare", "load", "run", "sweep"]

@@ -7,9 +7,10 @@ import numpy as np
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
+from basefit.models.saved import shown_name
 from basefit.models.spec import booster_of, estimator_path, import_estimator, is_dummy, members_of, parameters
 
-STYLES = ("plain", "scaled", "robust", "trees", "native")
+STYLES = ("plain", "scaled", "robust", "trees", "native", "raw")
 
 
 def check_model(spec: Model, outcome: Outcome, *, weighted: bool = False) -> None:
@@ -83,7 +84,7 @@ def _check_kind(path: str, outcome: Outcome, key: str) -> None:
 def _wrong_kind(path: str, outcome: Outcome, key: str) -> BasefitError:
     wanted, other = ("classifier", "regression") if outcome.has_classes else ("regressor", "multiclass")
     return BasefitError(
-        f"{path} is no {wanted}, and {outcome.column!r} is a {outcome.kind} target. "
+        f"{shown_name(path)} is no {wanted}, and {outcome.column!r} is a {outcome.kind} target. "
         f"Set {key}.estimator to a {wanted}, or declare target={other}."
     )
 

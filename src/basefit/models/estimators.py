@@ -1,5 +1,6 @@
 """Building and fitting any scikit-learn estimator."""
 
+import copy
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from basefit.errors import RunFailed
 from basefit.models.labels import labels_for, weights_by_code
 from basefit.models.request import FitRequest
 from basefit.models.row_weights import fit_weighted
+from basefit.models.saved import with_params
 from basefit.models.spec import estimator_path, import_estimator, parameters
 
 # Their `predict` is known to give the likeliest class, so it need not be called.
@@ -109,7 +111,7 @@ def construct(factory: Any, params: dict[str, Any]) -> Any:
     """Names with `__` reach inner estimators, as in scikit-learn."""
     estimator = factory(**{name: value for name, value in params.items() if "__" not in name})
     inner = {name: value for name, value in params.items() if "__" in name}
-    return estimator.set_params(**inner) if inner else estimator
+    return with_params(estimator, inner)
 
 
 def with_classes(factory: Any, params: dict[str, Any], outcome: Outcome, present: np.ndarray) -> Unfitted:
@@ -138,6 +140,11 @@ def build_estimator(request: FitRequest, present: np.ndarray) -> Unfitted:
     for name, value in getattr(built.estimator, "get_params", dict)().items():
         if name.split("__")[-1] == "random_state" and value is None:
             built.estimator.set_params(**{name: request.seed_from()})
+        if name.split("__")[-1] == "cv" and getattr(value, "random_state", 0) is None:
+            # A splitter has no set_params, and the user's own may be shared between fits.
+            seeded = copy.copy(value)
+            seeded.random_state = request.seed_from()
+            built.estimator.set_params(**{name: seeded})
         if name.split("__")[-1] == "decision_function_shape":  # a margin for each class, not for each pair
             built.estimator.set_params(**{name: "ovr"})
     return built

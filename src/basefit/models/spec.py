@@ -11,6 +11,7 @@ from basefit.config.schema import Model
 from basefit.config.user_code import import_object
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
+from basefit.models.saved import is_saved, saved_factory
 
 BOOSTERS = {
     f"{library}.{prefix}{kind}": library
@@ -77,6 +78,8 @@ def loss_name(params: dict[str, Any]) -> str:
 
 def import_estimator(path: str) -> Any:
     """The class at a dotted path, among the installed packages or in the working directory."""
+    if is_saved(path):
+        return saved_factory(path)
     module_name, _, name = path.rpartition(".")
     if not module_name or module_name.startswith("."):
         raise BasefitError(f"model.estimator={path!r} is no dotted path. Write it as package.module.Class.")

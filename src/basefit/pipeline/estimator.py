@@ -1,23 +1,20 @@
 """A run's models as one fitted scikit-learn estimator that takes the raw DataFrame."""
 
 import warnings
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from basefit.data.reading.source import Source
 from basefit.errors import BasefitError, printable
+from basefit.pipeline.frames import TableLike, frame_or_path
 from basefit.pipeline.predict import Prediction
 from basefit.pipeline.predictor import Predictor
 
 
-def predict_frame(prediction: Prediction, rows: Source) -> pd.DataFrame:
-    if not isinstance(rows, str | Path | pd.DataFrame):
-        raise BasefitError(f"The rows to predict must be a DataFrame or a path, not {type(rows).__name__}.")
-    frame = pd.concat(prediction.chunks(rows), ignore_index=True)
+def predict_frame(prediction: Prediction, rows: TableLike) -> pd.DataFrame:
+    frame = pd.concat(prediction.chunks(frame_or_path(rows, "The rows to predict")), ignore_index=True)
     for warning in prediction.warnings:
         warnings.warn(printable(warning), stacklevel=3)
     return frame
@@ -49,7 +46,7 @@ class RunEstimator(BaseEstimator):
             "A run's estimator is fitted already. To fit on other rows, call basefit.run(data=...)."
         )
 
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         return answers(self.predictor, predict_frame(Prediction(self.predictor, with_id=False), X))
 
 
@@ -65,7 +62,7 @@ class RunClassifier(ClassifierMixin, RunEstimator):
         classes = [np.sort(outcome.classes) for outcome in self.predictor.schema.outcomes]
         return classes[0] if len(classes) == 1 else classes
 
-    def predict_proba(self, X: pd.DataFrame) -> np.ndarray | list[np.ndarray]:
+    def predict_proba(self, X: TableLike) -> np.ndarray | list[np.ndarray]:
         frame = predict_frame(Prediction(self.predictor, proba=True, with_id=False), X)
         outcomes = self.predictor.schema.outcomes
         blocks = np.split(np.arange(frame.shape[1]), len(outcomes))

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import joblib
+import pandas as pd
 from filelock import FileLock
 
 from basefit.config.compose import Job
@@ -34,7 +35,7 @@ from basefit.runs.folder import RunFolder, is_run
 from basefit.streams import guarded_streams
 
 POLL_SECONDS = 0.5
-LEASE, LOCKS = "lease", ".locks"
+LEASE, LOCKS, FRAME = "lease", ".locks", "frame.pkl"
 # Tells the command's own process, in which joblib runs a lone worker, from those on any machine.
 PROCESS = secrets.token_hex(8)
 
@@ -73,7 +74,7 @@ class _Work:
 
 @lru_cache(maxsize=1)
 def _session(shared: Path) -> Session:
-    return Session(shared=shared)
+    return Session(pd.read_pickle(shared / FRAME) if (shared / FRAME).exists() else None, shared=shared)
 
 
 def stop_launched(sweep: Path) -> None:
@@ -89,7 +90,11 @@ def stop_launched(sweep: Path) -> None:
 
 
 def run_launched(
-    jobs: list[PlacedJob], sweep: Path, hooks: Hooks, finished: Callable[[RunFolder], None]
+    jobs: list[PlacedJob],
+    sweep: Path,
+    hooks: Hooks,
+    finished: Callable[[RunFolder], None],
+    data: pd.DataFrame | None = None,
 ) -> None:
     """A job whose process dies is recorded as failed, and those that had not begun are launched again."""
     waiting, settings = {placed.place: placed for placed in jobs}, jobs[0].job.hydra
@@ -108,6 +113,8 @@ def run_launched(
                     finished(run)
 
     with _shared_folder(sweep) as shared:
+        if data is not None:
+            data.to_pickle(shared / FRAME)
         while waiting:
             batch = tuple(waiting.values())[:at_once]
             work = _Work(batch, pickled, Path.cwd(), shared / f"{LEASE}-{secrets.token_hex(4)}", workers)

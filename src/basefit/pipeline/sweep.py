@@ -23,13 +23,13 @@ from basefit.runs.result import RunResult
 
 
 @dataclass(frozen=True)
-class Sweep:
+class SweptJobs:
     path: Path
     runs: tuple[RunFolder, ...]
     skipped: int  # jobs that an earlier start had finished
 
 
-def run_sweep(plan: Plan, session: Session, resume: bool, finished: Callable[[RunFolder], None]) -> Sweep:
+def run_sweep(plan: Plan, session: Session, resume: bool, finished: Callable[[RunFolder], None]) -> SweptJobs:
     """Run every job, whichever fail. `finished` hears of each as it ends."""
     _check_one_sweep(plan.jobs)
     first, keys = plan.jobs[0], _job_keys(plan.jobs)
@@ -91,7 +91,7 @@ def _run_in(
     session: Session,
     hooks: Hooks,
     finished: Callable[[RunFolder], None],
-) -> Sweep:
+) -> SweptJobs:
     stop_launched(path)
     stored = read_json(path / SWEEP) if is_sweep(path) else {}
     numbers: dict[str, int] = stored.get("numbers", {})
@@ -133,11 +133,11 @@ def _run_in(
         if run.path not in waiting:
             report(run)
     if plan.jobs[0].hydra.launcher and pending:
-        run_launched(pending, path, hooks, report)
+        run_launched(pending, path, hooks, report, session.data)
     else:
         for job, place, number in pending:
             report(run_hooked(job, session, place, number, hooks))
-    return Sweep(path, runs, len(runs) - len(pending))
+    return SweptJobs(path, runs, len(runs) - len(pending))
 
 
 def _job_keys(jobs: tuple[Job, ...]) -> list[str]:

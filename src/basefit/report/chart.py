@@ -1,15 +1,24 @@
 """One chart as inline SVG. Its legend and axis titles stand beside it as HTML, where any name can wrap."""
 
 import io
+import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from basefit.errors import BasefitError
 from basefit.evaluation.quiet import quiet
+from basefit.files import disk_faults, whole_file
+from basefit.report.page import render
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 INK, BLUE, ORANGE, GREY = "#1c2430", "#0b5cad", "#b35400", "#78818d"
 # Lines differ in their dashes too, for print and for readers without colour vision.
@@ -34,12 +43,13 @@ STYLE = {
 NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 # In points: no digit of a common font is wider, at this size.
 DIGIT_WIDTH = 6
+FILE_FORMATS = ("png", "svg", "pdf", "html")
 
 # Matplotlib's settings are shared by the whole process.
 _settings = Lock()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Chart:
     title: str
     caption: str
@@ -48,19 +58,70 @@ class Chart:
     y: str
     legend: list[tuple[str, str, str | None]]  # name, colour, and dashes or None for dots
     wide: bool
+    draw: Callable[[Any], object] = field(compare=False)
+
+    def figure(self) -> "Figure":
+        """A new Matplotlib figure of the chart, with its titles and legend."""
+        from matplotlib.figure import Figure
+
+        with _styled():
+            figure = Figure((8 if self.wide else 5.5, 4), layout="constrained")
+            axes = figure.add_subplot()
+            self.draw(axes)
+            axes.set(title=self.title, xlabel=self.x, ylabel=self.y)
+            texts = [axes.title, axes.xaxis.label, axes.yaxis.label]
+            if lines := _named_lines(axes):
+                texts += axes.legend(lines, [line.get_label() for line in lines], frameon=False).get_texts()
+            for text in texts:
+                text.set_parse_math(False)  # a name may hold dollar signs
+        return figure
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Writes a .png, .svg, .pdf or .html file."""
+        file = Path(path)
+        if (kind := file.suffix[1:].lower()) not in FILE_FORMATS:
+            raise BasefitError(
+                f"A chart cannot be saved as {file}. End the name in .png, .svg, .pdf or .html."
+            )
+        with disk_faults(), whole_file(file) as draft:
+            if kind == "html":
+                draft.write_text(f'<!doctype html><meta charset="utf-8">{self._repr_html_()}', "utf-8")
+            else:
+                figure = self.figure()
+                with _styled():
+                    figure.savefig(draft, format=kind, dpi=150)
+        return file
+
+    def __repr__(self) -> str:
+        return f"Chart({self.title!r})"
+
+    def _repr_html_(self) -> str:
+        return render("notebook.html", chart=self)
+
+
+def by_name(charts: Iterable[Chart | None], suffix: str = "") -> dict[str, Chart]:
+    """Each under its title, in lower case and with underscores."""
+    return {re.sub(r"\W+", "_", own.title.lower()) + suffix: own for own in charts if own}
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    import matplotlib
+
+    defaults = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
+    # An axis with no span draws well enough, and Matplotlib's warning would only alarm.
+    with _settings, matplotlib.rc_context(defaults | STYLE), quiet():
+        yield
 
 
 def chart(
     title: str, caption: str, draw: Callable[[Any], object], x: str, y: str, wide: bool = False
 ) -> Chart:
     """`draw` is given the axes."""
-    import matplotlib
     from matplotlib.backends.backend_svg import FigureCanvasSVG
     from matplotlib.figure import Figure
 
-    defaults = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
-    # An axis with no span draws well enough, and Matplotlib's warning would only alarm.
-    with _settings, matplotlib.rc_context(defaults | STYLE), quiet():
+    with _styled():
         width, height = (400, 180) if wide else (250, 185)
         figure = Figure((width / 72, height / 72))
         axes = figure.add_axes((0.04, 0.17 if wide else 0.15, 0.94, 0.75))
@@ -78,11 +139,16 @@ def chart(
     body = re.findall(r"<svg[^>]*>(.*)", text.getvalue(), re.DOTALL)[0]
     opening = Markup('<svg role="img" aria-label="{}" viewBox="{} 0 {} {}">')
     svg = opening.format(title, -left, left + width + overhang, height) + Markup(body)
-    keys = [
-        (str(line.get_label()), line.get_color(), DASHES.get(line.get_linestyle())) for line in axes.lines
+    legend = [
+        (str(line.get_label()), line.get_color(), DASHES.get(line.get_linestyle()))
+        for line in _named_lines(axes)
     ]
-    legend = [key for key in keys if not key[0].startswith("_child")]  # Matplotlib's name for an unnamed line
-    return Chart(title, caption, svg, x, y, legend, wide)
+    return Chart(title, caption, svg, x, y, legend, wide, draw)
+
+
+def _named_lines(axes: Any) -> list[Any]:
+    # `_child` is Matplotlib's name for an unnamed line.
+    return [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
 
 
 def _label_width(axis: Any) -> int:

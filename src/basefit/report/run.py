@@ -1,15 +1,17 @@
 """The report of one run."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from basefit.evaluation.predictions import pooled
+from basefit.evaluation.predictions import Predictions, pooled
 from basefit.report import prediction_charts, rows, score_charts
+from basefit.report.chart import Chart, by_name
 from basefit.report.page import render
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
-from basefit.runs.result import RunResult
+from basefit.runs.result import HeadScores, RunResult
 from basefit.views.summary import as_of_now
 
 REPORT, MOST_OUTPUTS = "report.html", 3
@@ -38,21 +40,37 @@ def notebook_html(folder: RunFolder) -> str:
     return render("notebook.html", result=as_of_now(folder))
 
 
+def run_charts(folder: RunFolder) -> dict[str, Chart]:
+    """Where there are several outputs, a chart of one has its name after a colon."""
+    result = as_of_now(folder)
+    of_scores = (score_charts.sets_chart, score_charts.learning_chart, score_charts.history_chart)
+    charts, outputs = by_name(draw(result) for draw in of_scores), list(_predictions(folder, result))
+    for head, p in outputs:
+        charts |= by_name(_charts(folder, head, p), f":{p.outcome.column}" if outputs[1:] else "")
+    return charts
+
+
 def _outputs(folder: RunFolder, result: RunResult) -> list[dict[str, Any]]:
+    return [
+        {
+            "head": head,
+            "charts": _charts(folder, head, p),
+            "confusion": prediction_charts.confusion(p) if p.outcome.has_classes else None,
+            "worst": rows.worst_rows(folder, p),
+        }
+        for head, p in _predictions(folder, result)
+    ]
+
+
+def _predictions(folder: RunFolder, result: RunResult) -> Iterator[tuple[HeadScores, Predictions]]:
     """The val predictions of the first few outputs, or of a forecast's first step."""
-    folds, shown = stored_predictions(folder), []
+    folds = stored_predictions(folder)
     for index, head in enumerate(result.heads[: 1 if result.is_forecast else MOST_OUTPUTS]):
-        p, confusion = pooled([heads[index] for heads in folds]), None
-        if not len(p.y):
-            continue
-        if p.outcome.has_classes:
-            charts, confusion = (
-                prediction_charts.class_charts(p, head.threshold),
-                prediction_charts.confusion(p),
-            )
-        else:
-            charts = prediction_charts.number_charts(p, rows.times_of(folder, p.row))
-        shown.append(
-            {"head": head, "charts": charts, "confusion": confusion, "worst": rows.worst_rows(folder, p)}
-        )
-    return shown
+        if len((p := pooled([heads[index] for heads in folds])).y):
+            yield head, p
+
+
+def _charts(folder: RunFolder, head: HeadScores, p: Predictions) -> list[Chart]:
+    if p.outcome.has_classes:
+        return prediction_charts.class_charts(p, head.threshold)
+    return prediction_charts.number_charts(p, rows.times_of(folder, p.row))

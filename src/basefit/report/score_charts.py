@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from basefit.comparison.result import SweptValue, ValidationCurve
+from basefit.comparison.result import RankedRun, RankedTable, SweptValue, ValidationCurve
 from basefit.report.chart import BLUE, GREY, GUIDE, INK, LINES, Chart, chart
 from basefit.runs.result import CurvePoint, RunResult
 from basefit.views.validation_curve import label
-from basefit.views.wording import direction
+from basefit.views.wording import direction, shortened
 
 MOST_TICKS, MOST_TRIALS = 10, 2000
 
@@ -62,6 +62,20 @@ def history_chart(result: RunResult) -> Chart | None:
 
     caption = "Trial 0 is the defaults. Pruned and failed trials have no dot."
     return chart("Tuning history", caption, draw, "trial", result.metric)
+
+
+def ranking_chart(table: RankedTable, runs: Sequence[RankedRun]) -> Chart:
+    def draw(axes: Any) -> None:
+        for height, run in enumerate(runs):
+            axes.plot(_numbers(run.interval), [height] * 2, color=BLUE, linewidth=2.5)
+            axes.plot(_numbers([run.val]), [height], "o", color=INK, markersize=6)
+        axes.set_yticks(range(len(runs)), [shortened(run.label, 40) for run in runs], parse_math=False)
+        axes.set_ylim(len(runs) - 0.5, -0.5)
+
+    metric = f"{table.metric} ({direction(table.greater_is_better)})"
+    return chart(
+        "Ranking", "A dot is the val score, and a bar its 95% interval.", draw, metric, "", wide=True
+    )
 
 
 def validation_chart(curve: ValidationCurve) -> Chart:

@@ -10,33 +10,55 @@ from urllib.parse import quote
 from basefit.comparison.compare import compare_runs
 from basefit.comparison.result import RankedTable
 from basefit.errors import BasefitError
+from basefit.report.chart import Chart, by_name
 from basefit.report.page import render
 from basefit.report.run import REPORT, write_brief_report
-from basefit.report.score_charts import history_chart, validation_chart
+from basefit.report.score_charts import history_chart, ranking_chart, validation_chart
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
 from basefit.views import comparison as view
 from basefit.views.summary import as_of_now
 
-MOST_TABLES, MOST_RUNS, LONGEST_CURVE = 10, 100, 200
+MOST_TABLES, MOST_RUNS, MOST_DRAWN, LONGEST_CURVE = 10, 100, 12, 200
 
 
 def write_sweep_report(source: Path, folders: Sequence[RunFolder], path: Path) -> None:
     """`folders` are the runs under `source`."""
-    comparison, home = compare_runs(folders), path.parent.resolve()
-    by_name = {str(folder.path): folder for folder in folders}
-    page = render(
+    write_text(path, _page("page.html", source, folders, path.parent.resolve()))
+
+
+def sweep_notebook_html(source: Path, folders: Sequence[RunFolder]) -> str:
+    return _page("notebook.html", source, folders, None)
+
+
+def sweep_charts(folders: Sequence[RunFolder]) -> dict[str, Chart]:
+    """Where runs cannot share a table, a chart has its table's number after a colon."""
+    tables = compare_runs(folders).tables[:MOST_TABLES]
+    charts: dict[str, Chart] = {}
+    by_path = {str(folder.path): folder for folder in folders}
+    for number, table in enumerate(tables, 1):
+        ranking = ranking_chart(table, view.leading_runs(table, MOST_DRAWN))
+        charts |= by_name(
+            [ranking, *_section(table, by_path, None)["charts"]], f":{number}" if tables[1:] else ""
+        )
+    return charts
+
+
+def _page(layout: str, source: Path, folders: Sequence[RunFolder], home: Path | None) -> str:
+    """Links start from `home`. A notebook has none, and so no links."""
+    comparison, by_path = compare_runs(folders), {str(folder.path): folder for folder in folders}
+    return render(
         "sweep.html",
+        layout=layout,
         view=view,
         name=source.resolve().name,
         in_own_folder=home == source.resolve(),
         comparison=comparison,
-        sections=[_section(table, by_name, home) for table in comparison.tables[:MOST_TABLES]],
+        sections=[_section(table, by_path, home) for table in comparison.tables[:MOST_TABLES]],
     )
-    write_text(path, page)
 
 
-def _section(table: RankedTable, folders: dict[str, RunFolder], home: Path) -> dict[str, Any]:
+def _section(table: RankedTable, folders: dict[str, RunFolder], home: Path | None) -> dict[str, Any]:
     runs, curve = view.leading_runs(table, MOST_RUNS), table.validation_curve
     ends = [end for run in runs for end in (run.val, *run.interval) if end is not None] or [0]
     chosen = as_of_now(folders[table.recommended]) if table.recommended else None
@@ -44,7 +66,7 @@ def _section(table: RankedTable, folders: dict[str, RunFolder], home: Path) -> d
     return {
         "table": table,
         "runs": runs,
-        "links": [_link(folders[run.run], home) for run in runs],
+        "links": [home and _link(folders[run.run], home) for run in runs],
         "low": min(ends),
         "span": max(ends) - min(ends) or 1,
         "charts": list(filter(None, [drawn, chosen and history_chart(chosen)])),

@@ -9,11 +9,11 @@ from typing import Any
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from basefit.config.schema import Model
-from basefit.config.user_code import import_object
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 from basefit.evaluation.setup import Setup
 from basefit.models.checks import check_model
+from basefit.models.spec import import_estimator
 
 RANGE_KEYS = ("low", "high", "log", "step")
 Point = dict[str, Any]  # a value for each parameter, as Optuna stores it
@@ -114,7 +114,7 @@ def _current_values(model: Model, outcome: Outcome) -> dict[str, Any]:
     regression = not outcome.has_classes
     values = {}
     if path := model.estimator or (model.regressor if regression else model.classifier):
-        parameters = inspect.signature(import_object(path, "model.estimator")).parameters
+        parameters = inspect.signature(import_estimator(path)).parameters
         values = {name: own.default for name, own in parameters.items() if own.default is not own.empty}
     return values | (model.regressor_params if regression else model.classifier_params) | model.params
 

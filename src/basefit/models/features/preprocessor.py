@@ -32,7 +32,8 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     """Typed columns to a matrix, in one of the styles of `model.preprocessing`.
 
     Numbers come first, then dates, categories and text, each in the table's order; by name under
-    `native`, so that the order of a file's columns cannot matter to a booster.
+    `native`, so that the order of a file's columns cannot matter to a booster. Under `raw` the
+    columns stay as they are, for an estimator that encodes them itself.
     """
 
     def __init__(self, style: str = "plain", allow_sparse: bool = False) -> None:
@@ -45,6 +46,9 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     def fit_transform(self, X: pd.DataFrame, y: Supervision) -> Any:
         """The train matrix. It differs from `transform` where an encoding is cross-fitted."""
+        if self.style == "raw":
+            self.sources_, self.levels_ = list(X.columns), dict[str, Levels]()
+            return self.transform(X)
         dtypes = dict(zip(X.columns, X.dtypes, strict=True))
         names = sorted(dtypes) if self.style == "native" else list(dtypes)
         smooth = self.style in ("scaled", "robust")
@@ -65,6 +69,9 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         return self._join([block.values for block in blocks])
 
     def transform(self, X: pd.DataFrame) -> Any:
+        if self.style == "raw":
+            # As objects, which is what a pipeline that was written for a file's columns selects.
+            return X[self.sources_].astype({n: object for n in self.sources_ if X[n].dtype.kind not in "fM"})
         encoded = [encoder.transform(X[name]).values for name, encoder in self.encoders_.items()]
         return self._join([self.scaler_.transform(self._numbers(X)), *encoded])
 

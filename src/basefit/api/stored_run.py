@@ -1,29 +1,30 @@
-"""The Python API. It shares the command line's code, and imports it late so that `--help` stays quick."""
+"""A stored run, as a Python object."""
 
 from __future__ import annotations
 
 import math
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from basefit.comparison.result import Pick, check_pick
-from basefit.errors import BasefitError, RunFailed, printable
+from basefit.errors import printable
 from basefit.files import disk_faults
-from basefit.runs.finding import find_runs, resolve
-from basefit.runs.folder import RunFolder, is_sweep
-from basefit.runs.result import RunResult
+from basefit.runs.folder import RunFolder
+from basefit.runs.result import Bounds, MetricScores, RunResult, Scores
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
+    from basefit.findings import Finding
     from basefit.pipeline.estimator import RunEstimator
+    from basefit.pipeline.frames import TableLike
     from basefit.pipeline.predictor import Predictor
     from basefit.pipeline.stored import StoredRun
+    from basefit.report.chart import Chart
 
 
 class Run:
@@ -40,6 +41,47 @@ class Run:
     def result(self) -> dict[str, Any]:
         """`result.json` as a dict."""
         return self._folder.result
+
+    @property
+    def status(self) -> str:
+        """`ok`, `failed` or `running`. Only a run that is `ok` has scores."""
+        return self._folder.record.status
+
+    @property
+    def metric(self) -> str:
+        """The name of the metric that `scores` are in."""
+        return self._folder.finished.metric
+
+    @property
+    def scores(self) -> Scores:
+        """`train`, `val` and `dummy`; `test` is None until the test set is opened."""
+        return self._folder.finished.scores
+
+    @property
+    def interval(self) -> Bounds | None:
+        """The 95% interval of the val score."""
+        return self._folder.finished.interval
+
+    @property
+    def metrics(self) -> Mapping[str, MetricScores]:
+        """The scores in every stored metric, by its name."""
+        return self._folder.finished.metrics
+
+    @property
+    def verdict(self) -> str | None:
+        return self._folder.finished.verdict
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What the checks found, the gravest first."""
+        return self._folder.finished.findings
+
+    @property
+    def charts(self) -> Mapping[str, Chart]:
+        """The report's charts by name. Each shows in a notebook, and has `save` and `figure`."""
+        from basefit.report.run import run_charts
+
+        return run_charts(self._folder)
 
     @cached_property
     def oof(self) -> pd.DataFrame:
@@ -58,15 +100,22 @@ class Run:
 
         return estimator_for(self._predictor)
 
-    def predict(self, rows: pd.DataFrame | str | Path) -> np.ndarray:
+    def predict(self, rows: TableLike) -> np.ndarray:
         """One prediction a row. A forecast takes history, and gives the values of `predictions`."""
         from basefit.pipeline.estimator import answers
 
         return answers(self._predictor, self._predict(rows, proba=False, with_id=False))
 
-    def predictions(self, rows: pd.DataFrame | str | Path, proba: bool = False) -> pd.DataFrame:
+    def predictions(self, rows: TableLike, proba: bool = False) -> pd.DataFrame:
         """The table that `basefit predict` writes."""
         return self._predict(rows, proba, with_id=True)
+
+    def slices(self, *columns: str, metric: str | None = None) -> pd.DataFrame:
+        """The out-of-fold score by each column's values; with no column, the slices that trail most."""
+        from basefit.pipeline.slices import slices_frame
+
+        with disk_faults():
+            return slices_frame(self._folder, tuple(map(str, columns)), metric)
 
     def test(self) -> Run:
         """Open the test set, log the look, and return the updated run."""
@@ -76,7 +125,7 @@ class Run:
             self._folder = open_stored(RunFolder(self.path))
         return self
 
-    def _predict(self, rows: pd.DataFrame | str | Path, proba: bool, with_id: bool) -> pd.DataFrame:
+    def _predict(self, rows: TableLike, proba: bool, with_id: bool) -> pd.DataFrame:
         from basefit.pipeline.estimator import predict_frame
         from basefit.pipeline.predict import Prediction
 
@@ -110,59 +159,3 @@ class Run:
         from basefit.report.run import notebook_html
 
         return notebook_html(self._folder) if self._folder.record.status == "ok" else None
-
-
-def run(*overrides: str, data: pd.DataFrame | None = None) -> Run:
-    """One run, from overrides as on the command line. `data` stands in for `dataset.path`."""
-    import pandas as pd
-
-    from basefit.config.compose import Request, plan
-    from basefit.pipeline.gates import require_no_errors
-    from basefit.pipeline.session import Session
-    from basefit.pipeline.start import run_alone
-
-    if not all(isinstance(override, str) for override in overrides):
-        raise BasefitError('Overrides are strings, such as "target.column=price". Pass a table as data=.')
-    if data is not None and not isinstance(data, pd.DataFrame):
-        raise BasefitError(f"data= must be a pandas DataFrame, not {type(data).__name__}.")
-    with disk_faults():
-        session = Session(data)
-        planned = plan(Request(overrides), session.columns)
-        if planned.sweep:
-            raise BasefitError(
-                "This config is a sweep. Start it with `basefit run`, or call run() once for each job."
-            )
-        folder = run_alone(planned.jobs[0], session)
-    if folder.record.status != "ok":
-        raise RunFailed(f"The run {folder.path} failed: {folder.record.error}")
-    require_no_errors([folder])
-    return Run(folder.path)
-
-
-def load(
-    path: str | os.PathLike[str] = "latest", outputs: str | Path = "outputs", *, pick: Pick = "simplest"
-) -> Run:
-    """A stored run. Of a sweep, the simplest run that is as good as the best, or the best itself."""
-    check_pick(pick)
-    folder = RunFolder(resolve(os.fspath(path), outputs))
-    if is_sweep(folder.path):
-        from basefit.pipeline.choose import recommended_run
-
-        folder = recommended_run(folder.path, pick=pick)
-    folder.record  # noqa: B018  (a damaged folder is refused now, not at first use)
-    return Run(folder.path)
-
-
-def compare(
-    runs: Iterable[Run | str | Path] | Run | str | Path = (),
-    *,
-    metric: str | None = None,
-    outputs: str | Path = "outputs",
-    pick: Pick = "simplest",
-) -> pd.DataFrame:
-    """Runs, sweeps or folders ranked by val score, best first; by default everything under `outputs`."""
-    from basefit.comparison.compare import compare_runs, comparison_frame
-
-    names = [runs] if isinstance(runs, Run | str | Path) else runs
-    folders = find_runs([Path(name) for name in names], outputs)
-    return comparison_frame(compare_runs(folders, metric=metric, pick=pick))

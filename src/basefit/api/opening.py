@@ -1,0 +1,45 @@
+"""Opening and ranking what is stored."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from basefit.api.stored_run import Run
+from basefit.comparison.result import Pick, check_pick
+from basefit.runs.finding import find_runs, resolve
+from basefit.runs.folder import RunFolder, is_sweep
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def load(
+    path: str | os.PathLike[str] = "latest", outputs: str | Path = "outputs", *, pick: Pick = "simplest"
+) -> Run:
+    """A stored run. Of a sweep, the simplest run that is as good as the best, or the best itself."""
+    check_pick(pick)
+    folder = RunFolder(resolve(os.fspath(path), outputs))
+    if is_sweep(folder.path):
+        from basefit.pipeline.choose import recommended_run
+
+        folder = recommended_run(folder.path, pick=pick)
+    folder.record  # noqa: B018  (a damaged folder is refused now, not at first use)
+    return Run(folder.path)
+
+
+def compare(
+    runs: Iterable[str | os.PathLike[str]] | str | os.PathLike[str] = (),
+    *,
+    metric: str | None = None,
+    outputs: str | Path = "outputs",
+    pick: Pick = "simplest",
+) -> pd.DataFrame:
+    """Runs, sweeps or folders ranked by val score, best first; by default everything under `outputs`."""
+    from basefit.comparison.compare import compare_runs, comparison_frame
+
+    names = [runs] if isinstance(runs, str | os.PathLike) else runs
+    folders = find_runs([Path(name) for name in names], outputs)
+    return comparison_frame(compare_runs(folders, metric=metric, pick=pick))
