@@ -19,7 +19,7 @@ from basefit.config.words import escape, map_text
 
 ODD = ["a,b", "${seed}", "null", "x: y", " é ", 'it\'s "so"\\', "[a]", "range(3)", "a=b", "v1.2"]
 TEXT = st.text(st.sampled_from("ab1 ,:=.'\"\\[]{}()$é"), max_size=6) | st.sampled_from(
-    ["null", "None", "1e3"]
+    ["null", "true", "1e3"]
 )
 
 

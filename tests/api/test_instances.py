@@ -38,7 +38,7 @@ def assert_predicts_as_by_hand(model, frame=NUMBERS):
     before = repr(model), set(vars(model))
     made = run(model, frame)
     assert (repr(model), set(vars(model))) == before
-    train, X = made.splits.query("part == 'train'").row, frame.drop(columns="y")
+    train, X = made.splits.query("fold_0 == 'train'").row, frame.drop(columns="y")
     expected = clone(model).fit(X.iloc[train], frame.y.iloc[train]).predict(X)
     np.testing.assert_allclose(made.predict(X), expected, atol=1e-5)
 
@@ -49,9 +49,12 @@ def booster(library):
     if library == "catboost":
         regressor = pytest.importorskip(library).CatBoostRegressor
         return regressor(iterations=8, depth=2, verbose=0, random_seed=1, allow_writing_files=False)
-    return LGBMRegressor(n_estimators=8, subsample=0.5, verbose=-1, n_jobs=1)
+    return LGBMRegressor(
+        n_estimators=8, subsample=0.5, subsample_freq=1, random_state=3, verbose=-1, n_jobs=1
+    )
 
 
+@pytest.mark.filterwarnings("ignore:The models were refitted")  # a lambda is not stored with them
 @pytest.mark.parametrize(
     "model",
     [

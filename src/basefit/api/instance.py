@@ -106,17 +106,15 @@ def _changed_params(estimator: Any) -> Iterator[tuple[str, Any]]:
 
 def _is_plain(name: str, value: Any, outermost: bool = True) -> bool:
     """Whether a config can hold it, and JSON gives it back."""
+    if type(value) is str:
+        return value != "None"
     if type(value) is dict:
         of_classes = name.split("__")[-1] in ("class_weight", "class_weights")
         named = all(isinstance(n, str | int) if of_classes else BARE.fullmatch(str(n)) for n in value)
         return named and all(_is_plain("", item, False) for item in value.values())
     if type(value) is list or (type(value) is tuple and outermost):
         return all(_is_plain("", item, False) for item in value)
-    return (
-        value is None
-        or type(value) in (str, int, bool)
-        or (isinstance(value, float) and math.isfinite(value))
-    )
+    return value is None or type(value) in (int, bool) or (isinstance(value, float) and math.isfinite(value))
 
 
 def _rebuilds(estimator: Any, changed: dict[str, Any], params: dict[str, Any]) -> bool:
@@ -146,9 +144,7 @@ def _booster_defaults(path: str, params: dict[str, Any]) -> dict[str, Any]:
 
     library = import_module(f"basefit.models.boosters.{BOOSTERS[path]}")
     given = {library.canonical(name) for name in params}
-    own = dict(BOOSTER_DEFAULTS[BOOSTERS[path]])
-    if BOOSTERS[path] == "lightgbm" and "bagging_fraction" in given:
-        own["subsample_freq"] = 0
+    own = BOOSTER_DEFAULTS[BOOSTERS[path]]
     defaults = {f"model.params.{n}": v for n, v in own.items() if library.canonical(n) not in given}
     stopping = {"model.early_stopping": "inner"} if library.PATIENCE in given else {}
     return {"model.preprocessing": "native", **defaults, **stopping}

@@ -124,6 +124,8 @@ def _typed(key: str, value: Any) -> str:
         return "{" + ",".join(pairs) + "}"
     if isinstance(value, list):
         return "[" + ",".join(_typed(key, item) for item in value) + "]"
+    if value == "None":  # which is read as null, even in quotes
+        raise BasefitError(f"{key} cannot hold the text 'None'. Pass None itself, or an estimator as model=.")
     if not isinstance(value, str) or BARE.fullmatch(value):
         return spell(value)
     # Only the backslashes before a quote, the closing one too, are escapes.

@@ -25,22 +25,33 @@ def shown_name(path: str) -> str:
     return (Path(path).stem.rpartition("-")[0] or path) if is_saved(path) else path
 
 
-def save_estimator(estimator: Any, outputs: Path) -> Path:
+def pickled(value: Any) -> bytes:
     """Classes and functions of a notebook or a script are stored with their code."""
     import cloudpickle
 
+    content: bytes = cloudpickle.dumps(value, protocol=4)
+    _loaded[hashlib.sha256(content).digest()] = value
+    return content
+
+
+def unpickled(content: bytes) -> Any:
+    if (key := hashlib.sha256(content).digest()) not in _loaded:
+        with working_directory_importable():
+            _loaded[key] = pickle.loads(content)
+    return _loaded[key]
+
+
+def save_estimator(estimator: Any, outputs: Path) -> Path:
     name = type(estimator).__name__
     try:
-        content = cloudpickle.dumps(estimator, protocol=4)
+        content = pickled(estimator)
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise BasefitError(
             f"The estimator {name} cannot be stored ({error}). Open files, locks and connections in its fit."
         ) from None
-    hashed = hashlib.sha256(content)
-    path = (outputs / FOLDER / f"{name}-{hashed.hexdigest()[:12]}{SUFFIX}").absolute()
+    path = (outputs / FOLDER / f"{name}-{hashlib.sha256(content).hexdigest()[:12]}{SUFFIX}").absolute()
     with whole_file(path) as draft:
         draft.write_bytes(content)
-    _loaded[hashed.digest()] = estimator
     return path
 
 
@@ -78,13 +89,9 @@ def with_params(estimator: Any, params: dict[str, Any]) -> Any:
 
 def _load(path: str) -> Any:
     try:
-        content = Path(path).read_bytes()
-        if (key := hashlib.sha256(content).digest()) not in _loaded:
-            with working_directory_importable():
-                _loaded[key] = pickle.loads(content)
+        return unpickled(Path(path).read_bytes())
     except Exception as error:
         raise BasefitError(
             f"model.estimator={path} cannot be loaded ({type(error).__name__}: {error}). "
             "Restore the file and the modules that it uses, or pass the estimator to basefit.run again."
         ) from None
-    return _loaded[key]

@@ -1,0 +1,46 @@
+"""The example notebook, in a real kernel, and the manual's page."""
+
+import re
+import shutil
+from functools import partial
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from support import ROOT
+
+import basefit
+
+# The audit and the reference models would only add time.
+QUICK = ("evaluation=quick", "workers=1")
+
+
+def copy_the_tables():
+    Path("docs").mkdir()
+    for file in (ROOT / "docs").glob("*.csv"):
+        shutil.copy(file, "docs")
+
+
+def test_the_notebook_runs_and_is_stored_without_outputs():
+    notebook = nbformat.read(ROOT / "examples/features.ipynb", as_version=4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs or cell.execution_count for cell in cells)
+    for cell in cells:
+        cell.source = cell.source.replace("basefit.run(", f"basefit.run(*{QUICK}, ")
+    copy_the_tables()
+    Path("examples").mkdir()
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": "examples"}}).execute()
+    summary, chart, *_, slices, ranking = (cell.outputs[-1].data.get("text/html") for cell in cells)
+    assert "linear predicts" in summary
+    assert "<svg" in chart
+    assert "north" in slices
+    assert "derived" in ranking
+
+
+def test_the_examples_of_the_python_page_work(monkeypatch):
+    copy_the_tables()
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    script = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    for call in (basefit.run, basefit.sweep):
+        monkeypatch.setattr(basefit, call.__name__, partial(call, *QUICK, "splitter=holdout"))
+    exec(script, {})
