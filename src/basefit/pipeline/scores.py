@@ -152,7 +152,7 @@ def _segments(setup: Setup, val: Folds, dummy: Folds) -> tuple[SegmentScores, ..
         marked[stack.rows[inside]] = True
         return mean_defined([metric.over([p.take(np.flatnonzero(marked[p.row])) for p in f]) for f in dummy])
 
-    scored = ((scorer.scored(own, tests, rates=False), slicing.codes == own.code) for own in found)
+    scored = ((scorer.scored(own, tests, brief=True), slicing.codes == own.code) for own in found)
     return tuple(
         SegmentScores(own.value, own.rows, own.score, of_dummy(inside), own.mean, own.interval, own.worse)
         for own, inside in scored

@@ -13,6 +13,7 @@ from basefit.data.schema import POOLED, Schema
 from basefit.data.slicing import Slicing, slice_column
 from basefit.data.table import Table
 from basefit.errors import BasefitError, listing
+from basefit.evaluation.intervals import NAN
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.slices.scores import class_rates, estimate, mean_target
@@ -32,7 +33,7 @@ TARGET_IN_DISGUISE = 0.7
 
 
 @dataclass(frozen=True)
-class TestedSlice:
+class Candidate:
     slicing: Slicing
     code: int
     tests: list[Shortfall]
@@ -51,16 +52,16 @@ class SliceScorer:
     def _tests(self) -> ShortfallTests:
         return ShortfallTests(self.stack, self.metric)
 
-    def tested(self, slicing: Slicing) -> list[TestedSlice]:
-        return [TestedSlice(slicing, code, own) for code, own in enumerate(self._tests.of(slicing.codes))]
+    def tested(self, slicing: Slicing) -> list[Candidate]:
+        return [Candidate(slicing, code, own) for code, own in enumerate(self._tests.of(slicing.codes))]
 
-    def scored(self, found: TestedSlice, tests: int, rates: bool = True) -> SliceScores:
-        """`tests` is how many were made in all, which `worse` allows for."""
+    def scored(self, found: Candidate, tests: int, brief: bool = False) -> SliceScores:
+        """`tests` is how many were made in all, which `worse` allows for. `brief` skips what it can."""
         inside = found.slicing.codes == found.code
         heads = self.stack.where(inside)
         score, interval = estimate(self.metric, heads)
-        rest = self.metric.over(self.stack.where(~inside))
         standing = [own for own in found.tests if own.stands(tests)]
+        rest = self.metric.over(self.stack.where(~inside)) if standing or not brief else NAN
         leads = self.metric.sign * (score - rest) >= 0
         cause = min(standing, key=lambda own: own.p_value) if standing and not leads else None
         return SliceScores(
@@ -74,7 +75,7 @@ class SliceScorer:
             mean=mean_target(heads[0]) if len({p.outcome.column for p in heads}) == 1 else None,
             reason=cause.kind if cause else None,
             ratio=cause.ratio if cause else None,
-            rates=self._rates(heads) if rates else (),
+            rates=() if brief else self._rates(heads),
         )
 
     def _rates(self, heads: Sequence[Predictions]) -> tuple[ClassRates, ...]:
@@ -102,7 +103,7 @@ class TableSlicer:
 
     def by(self, columns: Sequence[str]) -> SliceTable:
         """Every slice of these columns."""
-        config, found = self.table.config, list[tuple[SliceScorer, TestedSlice]]()
+        config, found = self.table.config, list[tuple[SliceScorer, Candidate]]()
         names = list(dict.fromkeys(resolve(name, self.table.frame.columns, "slice") for name in columns))
         for name in names:
             scorer = self.scorer
@@ -137,7 +138,7 @@ class TableSlicer:
         return self._worst(self._tested(list(shortlist)[:SHORTLIST])[0], tried, leaks, FEWEST_SHOWN)
 
     def _worst(
-        self, found: list[TestedSlice], tried: list[TestedSlice], leaks: list[str], most: int
+        self, found: list[Candidate], tried: list[Candidate], leaks: list[str], most: int
     ) -> SliceTable:
         tests = max(sum(len(own.tests) for own in each) for each in (found, tried))
         shown: list[SliceScores] = []
@@ -168,7 +169,7 @@ class TableSlicer:
             skipped |= {name for name, why in self.schema.excluded.items() if why == "identifier"}
         return [name for name in self.table.frame if name not in skipped]
 
-    def _tested(self, columns: Sequence[str]) -> tuple[list[TestedSlice], list[str]]:
+    def _tested(self, columns: Sequence[str]) -> tuple[list[Candidate], list[str]]:
         """The slices that could be tested, and the columns that were left out as leaks."""
         found, leaks = [], []
         for name in columns:
