@@ -86,7 +86,8 @@ def marked(source: Source, planted: bool, seed: int) -> list[tuple[str, str]]:
             values = model.predict_proba(X[val]) if source.binary else model.predict(X[val])
             own = None if weight is None else weight[val]
             folds.append([Predictions(outcome, np.flatnonzero(val), y[val], values, own, unit=unit[val])])
-    scorer = SliceScorer(stacked(folds), find_metric(None, outcome))
+    metric = find_metric(None, outcome)
+    scorer = SliceScorer(stacked(folds, metric), metric)
     found = TableSlicer(Table(frame, CONFIG, 0, "", ""), None, scorer).search()
     return [(own.column, own.value) for own in found.slices if own.worse]
 

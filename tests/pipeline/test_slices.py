@@ -30,7 +30,8 @@ def slicer(frame, predicted, metric=None, repeats=1, **more):
     outcome = BINARY if frame.y.dtype.kind == "i" else NUMBER
     values = np.column_stack([1 - predicted, predicted]) if outcome.has_classes else predicted
     p = Predictions(outcome, np.arange(len(frame)), frame.y.to_numpy(), values, **more)
-    scorer = SliceScorer(stacked([[p]] * repeats), find_metric(metric, outcome))
+    chosen = find_metric(metric, outcome)
+    scorer = SliceScorer(stacked([[p]] * repeats, chosen), chosen)
     return TableSlicer(Table(frame, CONFIG, 0, "", ""), None, scorer)
 
 
@@ -79,6 +80,8 @@ def test_the_search_finds_a_doubled_error_and_nothing_else():
     assert worse(slicer(frame, np.zeros(800)).search()) == []
     frame.loc[frame.region == "East", "y"] *= 2
     assert worse(slicer(frame, np.zeros(800)).search()) == [("region", "East")]
+    frame.loc[frame.region.eq("West").idxmax(), "y"] = 100
+    assert worse(slicer(frame, np.zeros(800)).search()) == [("region", "East")]
 
 
 def test_a_large_table_is_searched_on_a_sample_and_scored_whole(monkeypatch):
@@ -123,10 +126,16 @@ def test_repeats_add_no_certainty_and_groups_take_some_away():
     assert worse(once) and not worse(grouped)
 
 
-def test_a_row_that_was_predicted_more_often_counts_once():
+def unweighted_mae(y_true, y_pred):
+    return np.abs(y_true - y_pred).mean()
+
+
+@pytest.mark.parametrize("name", ["mae", f"{__name__}.unweighted_mae"])
+def test_a_row_that_was_predicted_more_often_counts_once(name):
     p = Predictions(NUMBER, np.arange(2), np.zeros(2), np.array([2.0, 10.0]))
     again = replace(p, values=-p.values).take(np.array([0]))
-    assert find_metric("mae", NUMBER).over(stacked([[p], [again]]).heads) == 6
+    metric = find_metric(name, NUMBER)
+    assert metric.over(stacked([[p], [again]], metric).heads) == 6
 
 
 def test_scores_and_rates_match_scikit_learn_on_the_out_of_fold_rows(cli):

@@ -81,7 +81,8 @@ def add_audit(result: RunResult, prepared: Prepared, fit: Fit, session: Session)
 
 
 def add_worst_slices(result: RunResult, prepared: Prepared, fit: Fit) -> None:
-    scorer = SliceScorer(stacked([fold.val for fold in fit.cv.folds]), fit.setup.metric)
+    metric = fit.setup.metric
+    scorer = SliceScorer(stacked([fold.val for fold in fit.cv.folds], metric), metric)
     strongest = [own.feature for own in result.associations or ()]
     result.worst_slices = TableSlicer(prepared.table, fit.setup.task.schema, scorer).brief_search(strongest)
 

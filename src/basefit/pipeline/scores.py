@@ -135,7 +135,7 @@ def _segments(setup: Setup, val: Folds, dummy: Folds) -> tuple[SegmentScores, ..
     column, metric = setup.config.dataset.segment, setup.metric
     if column is None or setup.task.heads[0].samples.segment is None:
         return ()
-    stack, dummies = stacked(val), stacked(dummy)
+    stack, dummies = stacked(val, metric), stacked(dummy, metric)
     if column == setup.config.dataset.group:
         stack = stack.with_rows_as_units()
     labels = pd.concat([pd.Series(h.samples.segment, h.samples.row) for h in setup.task.heads])

@@ -62,8 +62,11 @@ class SliceScorer:
         score, interval = estimate(self.metric, heads)
         standing = [own for own in found.tests if own.stands(tests)]
         rest = self.metric.over(self.stack.where(~inside)) if standing or not brief else NAN
-        leads = self.metric.sign * (score - rest) >= 0
-        cause = min(standing, key=lambda own: own.p_value) if standing and not leads else None
+        cause = min(standing, key=lambda own: own.p_value, default=None)
+        if cause and self.metric.sign * (score - rest) >= 0:
+            # One wild row elsewhere can put the rest behind, so a slice with larger errors must lead clearly.
+            ends = estimate(self.metric, self.stack.where(~inside))[1] if cause.kind == "errors" else (rest,)
+            cause = None if all(self.metric.sign * (score - end) >= 0 for end in ends) else cause
         return SliceScores(
             column=found.slicing.column,
             value=found.slicing.names[found.code],
@@ -196,7 +199,8 @@ class TableSlicer:
 
 def slice_run(folder: RunFolder, columns: Sequence[str], metric: str | None = None) -> SliceTable:
     """A stored run's scores by these columns; with none, the slices that trail most."""
-    scorer = SliceScorer(stacked(stored_predictions(folder)), _metric(folder, metric))
+    chosen = _metric(folder, metric)
+    scorer = SliceScorer(stacked(stored_predictions(folder), chosen), chosen)
     table = StoredRun(folder).table
     slicer = TableSlicer(table, table.stored, scorer)
     return slicer.by(columns) if columns else slicer.search()

@@ -10,7 +10,7 @@ from basefit.views.wording import direction, interval, percent, score, shortened
 
 RATES = ("selection_rate", "recall", "false_positive_rate")
 REASONS = {
-    "errors": "errors: its errors are larger than those of the other rows.",
+    "errors": "errors: its typical errors are larger than those of the other rows.",
     "probabilities": "probabilities: it is wrong more often than other rows with the same predictions.",
     "ranking": "ranking: the classes are told apart less well in it than in the column's other slices.",
 }
@@ -74,6 +74,8 @@ def score_rows(found: SliceTable) -> Rows:
 def rate_rows(found: SliceTable) -> Rows:
     """The header, then a row for each slice and class; nothing for a numeric target."""
     pairs = [(own, rates) for own in found.slices for rates in own.rates]
+    if found.searched and len(pairs) > len(found.slices):  # too long a table for slices nobody asked for
+        return []
     outputs = len({rates.output for _, rates in pairs}) > 1
     rows = [
         (

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.metrics import Metric
+from basefit.evaluation.predictions import Predictions, pooled
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Stack:
         return Stack(tuple(replace(p, unit=None) for p in self.heads))
 
 
-def stacked(folds: Sequence[Sequence[Predictions]]) -> Stack:
-    heads = (_joined(own) for own in zip(*folds, strict=True))
+def stacked(folds: Sequence[Sequence[Predictions]], metric: Metric) -> Stack:
+    heads = (_joined(own, metric) for own in zip(*folds, strict=True))
     return Stack(tuple(p for p in heads if len(p.y)))
 
 
@@ -51,11 +52,15 @@ def units_of(p: Predictions) -> np.ndarray:
     return p.row if p.unit is None else p.unit
 
 
-def _joined(folds: Sequence[Predictions]) -> Predictions:
+def _joined(folds: Sequence[Predictions], metric: Metric) -> Predictions:
     if folds[0].outcome.has_classes:  # each fold may have its own threshold
         folds = [replace(p, decision=p.decided, threshold=None) for p in folds]
     names = [name for name, value in vars(folds[0]).items() if isinstance(value, np.ndarray)]
     arrays: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in folds]) for name in names}
     whole = replace(folds[0], **arrays)
     times = np.bincount(whole.row)[whole.row]
-    return replace(whole, weight=weights_of(whole) / times) if len(times) and np.ptp(times) else whole
+    if not len(times) or not np.ptp(times):
+        return whole
+    if whole.weight is None and not metric.builtin:  # it may take no weights
+        return pooled([whole])
+    return replace(whole, weight=weights_of(whole) / times)

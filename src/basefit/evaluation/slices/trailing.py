@@ -140,11 +140,11 @@ def explained_share(values: np.ndarray, codes: np.ndarray) -> float:
 
 
 def _capped_errors(p: Predictions, metric: Metric) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    errors = np.abs(p.values - p.y)
+    errors = metric.aim.losses(p.y, p.values)
+    if metric.aim.kind in ("mean", "log_mean"):  # their losses are squares
+        errors = np.sqrt(errors)
     if metric.name == "mape":
         errors = _over(errors, np.abs(p.y))
-    elif metric.name == "rmsle":
-        errors = np.abs(np.log1p(p.values.clip(0)) - np.log1p(p.y.clip(0)))
     if errors.any():
         errors = np.minimum(errors, np.quantile(errors[errors > 0], 1 - CAPPED_SHARE))
         errors = errors / errors.mean()  # outputs differ in their units
