@@ -69,6 +69,12 @@ def test_an_instance_predicts_as_by_hand(model):
     assert_predicts_as_by_hand(model)
 
 
+@pytest.mark.parametrize("labels", [["kind"], make_column_selector(dtype_exclude="number")])
+def test_a_pipeline_that_encodes_gets_the_columns_as_they_are(labels):
+    columns = make_column_transformer((OneHotEncoder(), labels), remainder=SimpleImputer(strategy="constant"))
+    assert_predicts_as_by_hand(make_pipeline(columns, Ridge()), FRAME.assign(a=FRAME.a.mask(FRAME.b > 1)))
+
+
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost"])
 def test_a_booster_keeps_its_own_defaults(library):
     assert describe(booster(library)).defaults["model.preprocessing"] == "native"
@@ -151,7 +157,7 @@ print(json.dumps([str(run.path), run.predict("table.csv").tolist()]))
 """
 
 
-@pytest.mark.filterwarnings("ignore:The models were refitted")
+@pytest.mark.filterwarnings("error:The models were refitted")
 def test_a_class_of_a_script_predicts_tests_and_refits_in_another_process(monkeypatch, tmp_path):
     saved(NUMBERS)
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
@@ -161,5 +167,7 @@ def test_a_class_of_a_script_predicts_tests_and_refits_in_another_process(monkey
     monkeypatch.chdir("elsewhere")
     np.testing.assert_allclose(basefit.load(path).predict(NUMBERS), expected)
     assert basefit.load(path).test().scores.test > 0
-    (basefit.load(path).path / "models.pkl").unlink()
-    np.testing.assert_allclose(basefit.load(path).predict(NUMBERS), expected)
+    moved = basefit.load((tmp_path / "outputs").rename("moved") / basefit.Run(path).path.name)
+    (moved.path / "models.pkl").unlink()
+    with pytest.warns(UserWarning, match="refitted"):
+        np.testing.assert_allclose(moved.predict(NUMBERS), expected)

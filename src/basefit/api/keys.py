@@ -117,7 +117,7 @@ class ModelKeys(TypedDict, total=False):
     estimator: str | None
     classifier: str | None
     regressor: str | None
-    preprocessing: Literal["plain", "scaled", "robust", "trees", "native"]
+    preprocessing: Literal["plain", "scaled", "robust", "trees", "native", "raw"]
     transformer: Function | None
     params: Mapping[str, Any]
     classifier_params: Mapping[str, Any]

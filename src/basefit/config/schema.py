@@ -165,7 +165,7 @@ class Model:
     classifier: str | None = key(None, "text", "The estimator for classes, unless `estimator` is set")
     regressor: str | None = key(None, "text", "The estimator for numbers, unless `estimator` is set")
     preprocessing: str = choice(
-        "plain", ("plain", "scaled", "robust", "trees", "native"), "How features reach the estimator"
+        "plain", ("plain", "scaled", "robust", "trees", "native", "raw"), "How features reach the estimator"
     )
     transformer: str | None = key(None, "text", "`module.factory` of a transformer, fitted inside each fold")
     params: dict[str, Any] = key({}, "mapping", "Handed to the estimator: `model.params.max_depth=4`")

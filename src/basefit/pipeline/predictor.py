@@ -14,6 +14,7 @@ from basefit.evaluation.crossval import cross_validate, final_models
 from basefit.evaluation.setup import Setup
 from basefit.migrations import FORMATS
 from basefit.models.fitted import Fitted
+from basefit.models.saved import FOLDER, is_saved
 from basefit.pipeline.record import versions
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.files import read_json, write_json
@@ -62,15 +63,17 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
         models = load_models(folder.file(MODELS), description["sha256"], result.versions, versions())
     except Unloadable as cause:
         refitted = f"The models were refitted from the snapshot, because {cause}."
-        return _refit(stored.setup, result, joined), [*edited, refitted]
+        return _refit(stored.setup, result, joined, folder.outputs), [*edited, refitted]
     thresholds = tuple(head.threshold for head in result.heads)
     return Predictor(
         result.config, Schema.from_json(description["schema"]), models, thresholds, joined
     ), edited
 
 
-def _refit(setup: Setup, result: RunResult, joined: JoinedFiles) -> Predictor:
+def _refit(setup: Setup, result: RunResult, joined: JoinedFiles, outputs: Path) -> Predictor:
     model = build(result.fitted_model or {}, Model)
+    if is_saved(model.estimator or "") and (own := outputs / FOLDER / Path(model.estimator).name).exists():
+        model = replace(model, estimator=str(own))  # the outputs folder may have moved
     setup = replace(setup, config=replace(setup.config, model=model))
     cv = cross_validate(setup, train=False, keep_models=True, stage="refit")
     return Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds, joined)

@@ -6,6 +6,7 @@ import pickletools
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
+from types import FunctionType
 from typing import Any, BinaryIO
 
 from basefit.config.user_code import working_directory_importable
@@ -13,6 +14,7 @@ from basefit.errors import listing
 from basefit.evaluation.quiet import quiet
 from basefit.files import whole_file
 from basefit.migrations import PICKLED_CLASSES, current_state
+from basefit.models.saved import pickled, unpickled
 
 # A sweep of deep forests would otherwise fill a disk.
 LARGEST_MB = 500
@@ -54,6 +56,8 @@ CLASSES = {
     "reduced_text": "models.features.text.ReducedText",
 }
 TAGS = {f"basefit.{path}": tag for tag, path in CLASSES.items()}
+# The tag of a notebook's class or function, which no other process could import.
+CODE = "code"
 # The libraries whose name in `versions` is not the one that they are imported by.
 PACKAGES = {"scikit-learn": "sklearn", "xgboost-cpu": "xgboost"}
 
@@ -64,6 +68,8 @@ class Unloadable(Exception):
 
 def restore(tag: str, state: dict[str, Any]) -> Any:
     """Every stored model names this function, so it can neither move nor be renamed."""
+    if tag == CODE:
+        return unpickled(state["content"])
     stored = object.__new__(resolve_name(f"basefit.{CLASSES[tag]}"))
     vars(stored).update(current_state(tag, state))
     return stored
@@ -71,6 +77,8 @@ def restore(tag: str, state: dict[str, Any]) -> Any:
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type | FunctionType) and value.__module__ == "__main__":
+            return restore, (CODE, {"content": pickled(value)})
         tag = TAGS.get(f"{type(value).__module__}.{type(value).__qualname__}")
         return (restore, (tag, vars(value))) if tag else NotImplemented
 
