@@ -157,3 +157,67 @@ def test_a_sweep_and_its_jobs_are_found_by_name(cli):
         cli("run", "-m", *FAST, f"dataset.path={saved(table())}", "target.column=y", names, "seed=0,1")
     assert len(tables(cli, "both")[0]["runs"]) == 2
     assert basefit.load("one").path.name == "1"
+
+
+def ratio_table(seed=0, rows=400):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.uniform(1, 5, (rows, 4)).round(4), columns=["debt", "income", "p", "q"])
+    return frame.assign(y=frame.debt / frame.income + random.normal(0, 0.3, rows))
+
+
+def test_deriving_the_true_ratio_is_better_and_deriving_noise_is_not(cli):
+    quick(ratio_table(), "name=plain")
+    quick(ratio_table(), "dataset.derive.r=debt / income")
+    quick(ratio_table(), "name=noise", "dataset.derive.r=p / q")
+    compared = cli("compare", "--baseline", "plain", "--json").json
+    (found,) = compared["tables"]
+    relations = {run["run"]: run["relation"] for run in compared["baseline"]["runs"]}
+    assert {run["label"]: relations.get(run["run"]) for run in found["runs"]} == {
+        "linear with r = debt / income": "better",
+        "noise: linear with r = p / q": "tie",
+        "plain: linear": None,
+    }
+    assert found["recommended"] == found["runs"][0]["run"]
+    assert "plain" in tables(cli, "noise", "plain")[0]["recommended"]
+
+
+def test_a_changed_joined_file_and_an_edited_function_are_named(cli, monkeypatch):
+    frame = table("regression")
+    for sizes in ([1, 2, 3], [3, 1, 9]):
+        saved(pd.DataFrame({"kind": ["red", "green", "blue"], "size": sizes}), "kinds.csv")
+        quick(frame, "dataset.join.kinds={path:kinds.csv,by:[kind]}")
+    Path("own_steps.py").write_text("POWER = 2\ndef add(rows):\n    return rows.assign(z=rows.a ** POWER)\n")
+    quick(frame, "dataset.prepare=own_steps.add")
+    # As in a notebook: the function changes, and no file does.
+    monkeypatch.setattr("own_steps.POWER", 3)
+    quick(frame, "dataset.prepare=own_steps.add")
+    (found,) = tables(cli)
+    assert labels(found) == {
+        "linear joined to kinds (kinds.csv)",
+        "linear joined to kinds (kinds.csv), after the file of kinds changed (version 2)",
+        "linear prepare=own_steps.add",
+        "linear prepare=own_steps.add after prepare was edited (version 2)",
+    }
+
+
+def test_a_leak_marks_only_the_runs_whose_column_has_the_same_formula(cli):
+    leak = {"check": "target_leak", "level": "error", "columns": ["r"], "message": "", "fix": []}
+    edit(quick(ratio_table(), "dataset.derive.r=p / q"), lambda result: result.update(findings=[leak]))
+    quick(ratio_table(), "dataset.derive.r=p/q", "name=same")
+    quick(ratio_table(), "dataset.derive.r=p * q", "name=other")
+    errors = {run["name"]: run["errors"] for run in tables(cli)[0]["runs"]}
+    assert (errors["same"], errors["other"]) == (["target_leak"], [])
+
+
+def test_a_resumed_sweep_still_offers_the_features_of_its_earlier_start(cli):
+    words = (
+        "run",
+        "-m",
+        *FAST,
+        f"dataset.path={saved(ratio_table())}",
+        "target.column=y",
+        "hydra.sweep.dir=s",
+    )
+    cli(*words, "dataset.derive.r=debt / income")
+    cli(*words, "dataset.derive.r=p / q", "--resume")
+    assert basefit.load("s").result["config"]["dataset"]["derive"] == {"r": "debt / income"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basefit.comparison.contrasts import Contrast, contrasts
+from basefit.comparison.contrasts import MARGIN, Contrast, contrasts
 from basefit.comparison.entries import Entry
 from basefit.comparison.result import Ablation, ColumnWorth, Effect, Standing
 from basefit.comparison.settings import WITHOUT, differences, fingerprint, label_of
@@ -51,7 +51,7 @@ def _ablation(family: Family, left_out: frozenset[str], label: str) -> Ablation:
     complete = all(left_out < own for own in others)
     found = contrasts(reference, list(others.values()), picked=not complete)
     columns = [
-        _worth(entry, left_out if complete else frozenset(), contrast)
+        _worth(entry, left_out if complete else frozenset(), contrast, MARGIN * reference.error)
         for entry, contrast in zip(others.values(), found, strict=True)
     ]
     columns.sort(key=lambda column: np.inf if column.worth is None else -column.worth)
@@ -60,14 +60,18 @@ def _ablation(family: Family, left_out: frozenset[str], label: str) -> Ablation:
     )
 
 
-def _worth(entry: Entry, never_used: frozenset[str], contrast: Contrast) -> ColumnWorth:
+def _worth(entry: Entry, never_used: frozenset[str], contrast: Contrast, margin: float) -> ColumnWorth:
     lead = contrast.as_lead()
+    effect = EFFECTS[lead.standing]
+    # People drop a column that adds little, so the whole interval must say so.
+    if effect == "little" and (lead.difference_interval[1] or 0) > margin:
+        effect = "too_close"
     return ColumnWorth(
         columns=[name for name in entry.settings[WITHOUT] if name not in never_used],
         run=entry.run,
         worth=lead.difference,
         interval=lead.difference_interval,
-        effect=EFFECTS[lead.standing],
+        effect=effect,
         p_value=lead.p_value,
         paired=lead.paired,
     )
