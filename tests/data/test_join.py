@@ -200,6 +200,16 @@ def test_a_day_is_seen_only_once_it_is_over():
     assert latest(ours, ["2024-03-13 23:59", "2024-03-14 00:00", "2024-03-14 18:00"]) == [0, 1, 2, None]
 
 
+@pytest.mark.parametrize("date_format", [None, "%d.%m.%Y", "%d.%m.%Y %H:%M"])
+@pytest.mark.parametrize("last", [None, "15.03.2024", "15.03.2024 1:00 PM"])
+def test_clocks_count_after_days_in_any_format(date_format, last):
+    ours = {"k": 1, "t": ["2024-03-14 09:05", "2024-03-14 09:06", "2024-03-14 18:01"]}
+    theirs = {"k": 1, "t": ["14.03.2024 9:05", "14.03.2024 18:00", last], "v": [0, 1, 2]}
+    if last and date_format == "%d.%m.%Y %H:%M":
+        theirs["t"][-1] = "15.03.2024 13:00"
+    assert values(ours, theirs, replace(LATEST, date_format=date_format)) == [None, 0, 1]
+
+
 def test_zones_are_compared_as_instants():
     theirs = ["2024-07-01T09:30:00Z", "2024-07-01T10:30:00Z"]
     assert latest(["2024-07-01 12:00:00+02:00"], theirs) == [0]

@@ -1,5 +1,6 @@
 """The times of two tables, on one scale."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,12 +15,15 @@ from basefit.data.columns import ColumnType, apply_type, infer_type
 from basefit.data.join.plan import about, refusals_about
 from basefit.data.strays import glance
 from basefit.data.values.dates import read_stamps
+from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import NO_NUMBER, as_text, spelled_as
 from basefit.data.values.zones import check_zone, in_zone
 from basefit.errors import BasefitError, listing
 
 DAY = np.timedelta64(1, "D")
 INSTANT = np.timedelta64(1, "us")
+CLOCK = "(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?"
+DAY_AND_CLOCK = f"[^ ]+[0-9] {CLOCK}"
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,32 @@ def date_column(frame: pd.DataFrame, keys: Collection[str], dataset: Dataset) ->
 def _written(values: pd.Series, dataset: Dataset, stored: ColumnType | None = None) -> WrittenTimes:
     if values.dtype == "str" and not dataset.date_format and (found := _in_iso(values, dataset)):
         return found
+    return _by_day_and_clock(values, dataset, stored) or _as_whole(values, dataset, stored)
+
+
+def _by_day_and_clock(texts: pd.Series, dataset: Dataset, stored: ColumnType | None) -> WrittenTimes | None:
+    """Millions of different times have few different days and clocks, and each is read once."""
+    if texts.dtype != "str" or stored or dataset.na_values:
+        return None
+    if not glance(texts).dropna().str.fullmatch(DAY_AND_CLOCK).all():
+        return None
+    parts = pc.split_pattern(pa.array(texts), " ", max_splits=1)
+    if not pc.all(pc.equal(pc.list_value_length(parts), 2)).as_py():
+        return None
+    days, clocks = (pd.Series(pc.list_element(parts, at), dtype="str", name=texts.name) for at in (0, 1))
+    codes, found = clocks.factorize()
+    distinct = pd.Series(found)
+    day_format = re.sub(" %H:%M(:%S)?$", "", dataset.date_format or "")
+    if not distinct.str.fullmatch(CLOCK).all() or " " in day_format:
+        return None
+    dated = _as_whole(days, replace(dataset, date_format=day_format or None), None)
+    if not dated.are_dates:
+        return None
+    since_midnight = pd.to_timedelta(read_durations(distinct), unit="s").to_numpy("m8[us]")
+    return replace(dated, values=dated.values + since_midnight[codes])
+
+
+def _as_whole(values: pd.Series, dataset: Dataset, stored: ColumnType | None) -> WrittenTimes:
     codes, found = values.factorize(use_na_sentinel=False)
     distinct = pd.Series(found)
     column, notes = (stored, []) if stored else _time_type(str(values.name), values, dataset)
