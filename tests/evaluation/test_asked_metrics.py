@@ -199,3 +199,14 @@ def test_the_ks_that_noise_earns_is_no_signal(noise):
     run = quick(table(noise=noise, rows=600), "evaluation.metric=ks")
     assert run.result["scores"]["val"] > 0.1
     assert (run.result["verdict"] == "good") == (noise == 1)
+
+
+def test_a_run_says_that_its_model_misses_the_quantile():
+    run = quick(table("regression"), "model=knn", "evaluation.metric=pinball@0.9")
+    assert "missed_quantile" in [finding.check for finding in run.findings]
+
+
+def test_rmsle_has_the_logarithm_tried():
+    frame = table("regression", rows=120)
+    run = quick(frame.assign(y=frame.y + 20), "evaluation.metric=rmsle", "evaluation=standard")
+    assert ["target.transform=log1p"] in [own["overrides"] for own in run.result["diagnosis"]["tried"]]

@@ -100,8 +100,9 @@ def _with_log_target(setup: Setup) -> Iterator[Change]:
     if heads[0].outcome.has_classes or heads[0].outcome.transform:
         return
     lowest = min(head.samples.y.min() for head in heads)
-    if lowest >= 0 and all(pd.Series(head.samples.y).skew() > SKEWED for head in heads):
-        transform = "log" if lowest > 0 else "log1p"
+    on_logs = setup.metric.aim.kind == "log_mean"
+    if lowest >= 0 and (on_logs or all(pd.Series(head.samples.y).skew() > SKEWED for head in heads)):
+        transform = "log" if lowest > 0 and not on_logs else "log1p"
         logged = tuple(replace(head, outcome=replace(head.outcome, transform=transform)) for head in heads)
         changed = replace(setup, task=replace(setup.task, heads=logged))
         yield "log_target", (f"target.transform={transform}",), changed

@@ -18,6 +18,7 @@ from basefit.evaluation import model_notes
 from basefit.evaluation.blending import Choice, MemberPredictions, choose, joined
 from basefit.evaluation.intervals import resampling_units
 from basefit.evaluation.metrics import Metric
+from basefit.evaluation.missed_quantile import missed_quantile
 from basefit.evaluation.parallel import run_all
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
@@ -113,7 +114,7 @@ def cross_validate(
         fits.update(zip(jobs, done, strict=True))
 
     def pick(evidence: MemberPredictions | None, least: float = 0.0) -> Choice:
-        return choose(evidence, len(names), rule, setup.metric.absolute_error, weighs, least)
+        return choose(evidence, len(names), rule, setup.metric.aim, weighs, least)
 
     fit_all({(i, h): names for h in range(len(heads)) for i in range(first)})
     by_head = [[fits[i, h] for i in range(first)] for h in range(len(heads))]
@@ -142,7 +143,8 @@ def cross_validate(
         details,
         model_notes.notes_of(model, facts),
         model_notes.findings_of(asked, model, heads[0].outcome, facts)
-        + model_notes.unscored_outputs(setup.metric, [result.val for result in results]),
+        + model_notes.unscored_outputs(setup.metric, [result.val for result in results])
+        + missed_quantile(setup.metric, model, heads[0].outcome),
         model,
         weights,
     )
@@ -213,8 +215,8 @@ def _needs_inner_split(setup: Setup) -> list[bool]:
 
 def _request(setup: Setup, model: Model, head: Head, train: Samples, threads: int) -> FitRequest:
     threads = max(threads, 1) if len(train) >= THREADED_ROWS else 1
-    gap, absolute_error = setup.task.gap or setup.config.splitter.gap, setup.metric.absolute_error
-    return FitRequest(model, head.outcome, train, setup.config.seed, absolute_error, gap, threads=threads)
+    gap, aim = setup.task.gap or setup.config.splitter.gap, setup.metric.aim
+    return FitRequest(model, head.outcome, train, setup.config.seed, aim, gap, threads=threads)
 
 
 def _fit_head(

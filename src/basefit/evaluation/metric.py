@@ -49,10 +49,6 @@ class Metric:
     ceiling: float | None = None  # a limit on the score, where the perfect one depends on the rows
 
     @property
-    def absolute_error(self) -> Aim:
-        return self.aim
-
-    @property
     def is_share(self) -> bool:
         return (self.worst, self.perfect) == (0, 1)
 

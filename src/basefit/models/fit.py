@@ -73,7 +73,7 @@ def inner_predictions(request: FitRequest) -> tuple[Samples, list[np.ndarray]] |
 def _fit_seeds(request: FitRequest) -> Fitted:
     raise_if_stopped()
     if is_dummy(request.spec):
-        return fit_dummy(request.outcome, request.train, request.absolute_error)
+        return fit_dummy(request.outcome, request.train, request.aim)
     # Only here is scikit-learn needed, which takes over a second to import.
     from basefit.models.single import fit_single
 

@@ -25,10 +25,6 @@ class FitRequest:
     def classes(self) -> bool:
         return self.outcome.has_classes
 
-    @property
-    def absolute_error(self) -> Aim:
-        return self.aim
-
     def mapped(self, change: Callable[[Samples], Samples]) -> "FitRequest":
         """With the same change to its train and val rows."""
         return replace(self, train=change(self.train), val=None if self.val is None else change(self.val))

@@ -169,10 +169,7 @@ def _finished_result(place: Path) -> RunResult | None:
 
 def _same_inputs(job: Job, result: RunResult, session: Session) -> bool:
     code = result.user_code
-    if (
-        code
-        and (code.metric or code.estimator)
-        and code != user_code(prepare(job.config, session=session).setup)
-    ):
+    has_code = code.metric or code.estimator or code.transformer or code.prepare
+    if has_code and code != user_code(prepare(job.config, session=session).setup):
         return False
     return read_table(job.config, session).hash == result.table.hash
