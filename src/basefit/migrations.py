@@ -11,8 +11,10 @@ RENAMED_KEYS: dict[str, str] = {}
 # Keys that format 1 had not. At their defaults they are no part of the name of a study or of a sweep's job.
 ADDED_KEYS = {
     "Dataset": ("time_of_day", "timezone", "without", "join", "prepare", "derive"),
+    "Config": ("tracking",),
     "Splitter": ("max_train",),
-    "Model": ("average_with", "least_weight", "transformer"),
+    "Model": ("average_with", "least_weight", "transformer", "calibrate"),
+    "Evaluation": ("costs",),
 }
 # The classes that a `models.pkl` of format 1 names, and the tags that runs/model_file.py knows them by.
 PICKLED_CLASSES = {

@@ -126,6 +126,7 @@ class ModelKeys(TypedDict, total=False):
     seeds: int
     per_segment: bool
     pick_penalty: bool
+    calibrate: bool
     tree_rows: int | None
     average_with: Names
     members: Mapping[str, Any]
@@ -140,6 +141,7 @@ class EvaluationKeys(TypedDict, total=False):
     greater_is_better: bool | None
     goal: float | None
     threshold: str | float | None
+    costs: Mapping[str, Any]
     predictor: Literal["folds", "refit"]
     strict: bool
     margin: float
@@ -158,6 +160,12 @@ class TuningKeys(TypedDict, total=False):
     nested: bool
 
 
+class TrackingKeys(TypedDict, total=False):
+    method: Literal["none", "mlflow"]
+    uri: str | None
+    experiment: str
+
+
 class ConfigKeys(TypedDict, total=False):
     seed: int
     workers: int | None
@@ -169,4 +177,5 @@ class ConfigKeys(TypedDict, total=False):
     model: ModelKeys | str
     evaluation: EvaluationKeys | str
     tuning: TuningKeys | str
+    tracking: TrackingKeys
     experiment: str

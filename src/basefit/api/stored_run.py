@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from basefit.errors import printable
 from basefit.files import disk_faults
 from basefit.runs.folder import RunFolder
-from basefit.runs.result import Bounds, MetricScores, RunResult, Scores
+from basefit.runs.part import Bounds
+from basefit.runs.result import MetricScores, RunResult, Scores
 
 if TYPE_CHECKING:
     import numpy as np
@@ -104,11 +105,13 @@ class Run:
         """One prediction a row. A forecast takes history, and gives the values of `predictions`."""
         from basefit.pipeline.estimator import answers
 
-        return answers(self._predictor, self._predict(rows, proba=False, with_id=False))
+        return answers(self._predictor, self._predict(rows, with_id=False))
 
-    def predictions(self, rows: TableLike, proba: bool = False) -> pd.DataFrame:
+    def predictions(
+        self, rows: TableLike, proba: bool = False, interval: float | None = None, reasons: int = 0
+    ) -> pd.DataFrame:
         """The table that `basefit predict` writes."""
-        return self._predict(rows, proba, with_id=True)
+        return self._predict(rows, proba=proba, interval=interval, reasons=reasons)
 
     def slices(self, *columns: str, metric: str | None = None) -> pd.DataFrame:
         """The out-of-fold score by each column's values; with no column, the slices that trail most."""
@@ -125,12 +128,12 @@ class Run:
             self._folder = open_stored(RunFolder(self.path))
         return self
 
-    def _predict(self, rows: TableLike, proba: bool, with_id: bool) -> pd.DataFrame:
+    def _predict(self, rows: TableLike, **wishes: Any) -> pd.DataFrame:
         from basefit.pipeline.estimator import predict_frame
         from basefit.pipeline.predict import Prediction
 
         with disk_faults():
-            prediction = Prediction(self._predictor, lambda: self._stored.table, proba, with_id)
+            prediction = Prediction(self._predictor, lambda: self._stored.table, **wishes)
             return predict_frame(prediction, rows)
 
     @cached_property
@@ -142,9 +145,10 @@ class Run:
     @cached_property
     def _predictor(self) -> Predictor:
         from basefit.pipeline.predictor import load_predictor
+        from basefit.views.age import age_notes
 
         predictor, notes = load_predictor(self._stored)
-        for note in notes:
+        for note in (*notes, *age_notes(self._folder.finished)):
             warnings.warn(printable(note), stacklevel=2)
         return predictor
 

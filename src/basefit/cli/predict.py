@@ -18,6 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="OUT", help="a .csv, .tsv, .parquet or .xlsx file"
     )
     add("--proba", action="store_true", help="add a proba_CLASS column for each class")
+    add("--interval", type=float, metavar="LEVEL", help="add lower and upper, such as for 0.9 of the values")
+    add("--reasons", type=int, default=0, metavar="N", help="add the N columns that moved each row most")
     add("--raw", action="store_true", help="do not guard text that a spreadsheet would run as a formula")
     add_pick(parser)
 
@@ -29,17 +31,20 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.pipeline.predictor import load_predictor
     from basefit.pipeline.stored import StoredRun
     from basefit.runs.overwriting import check_export
+    from basefit.views.age import age_notes
 
     folder = one_run(arguments.run, arguments.outputs, "predict", arguments.pick)
     check_export(arguments.output, arguments.outputs, [folder], [os.path.expanduser(arguments.file)])
     with working() as progress:
         stored = StoredRun(folder, progress)
         predictor, notes = load_predictor(stored)
-        prediction = Prediction(predictor, lambda: stored.table, arguments.proba)
+        prediction = Prediction(
+            predictor, lambda: stored.table, arguments.proba, True, arguments.interval, arguments.reasons
+        )
         rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
     findings = folder.finished.findings
     errors = [f"The run's audit found an error. {f.message}" for f in findings if f.level == "error"]
-    warnings = [*errors, *notes, *prediction.warnings]
+    warnings = [*errors, *notes, *age_notes(folder.finished), *prediction.warnings]
     for warning in warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)
     if arguments.json:

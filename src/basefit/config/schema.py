@@ -177,6 +177,7 @@ class Model:
     seeds: int = key(1, "int", "Average this many fits with different seeds", low=1, high=1000)
     per_segment: bool = key(False, "bool", "One model for each large segment, and one for the rest")
     pick_penalty: bool = key(False, "bool", "Linear models: pick C or alpha on an inner split")
+    calibrate: bool = key(False, "bool", "Classes: calibrate the probabilities inside each fold")
     tree_rows: int | None = key(None, "int", "Forests: the most rows that one tree is grown on", low=2)
     average_with: tuple[str, ...] = key((), "names", "Other models to average this one with, in equal shares")
     members: dict[str, Any] = key({}, "mapping", "For `blend`: the models to weigh, each with these keys")
@@ -195,7 +196,10 @@ class Evaluation:
     metrics: tuple[str, ...] = key((), "names", "More metrics to show; all built-in ones are stored anyway")
     greater_is_better: bool | None = key(None, "bool", "For your own metric; by default found by trying it")
     goal: float | None = key(None, "float", "The score that the project needs")
-    threshold: str | None = key(None, "text", "Binary targets: the metric to pick the cut by, or the cut")
+    threshold: str | None = key(
+        None, "text", "Binary targets: the cut, a metric, `precision>=0.6`, `recall>=0.9` or `top=5%`"
+    )
+    costs: dict[str, Any] = key({}, "mapping", "Binary targets: what each outcome costs, as `{fp:1,fn:5}`")
     predictor: str = choice(
         "folds", ("folds", "refit"), "Average the fold models, or fit once on all but test"
     )
@@ -224,6 +228,13 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class Tracking:
+    method: str = choice("none", ("none", "mlflow"), "Set by the `tracking` option")
+    uri: str | None = key(None, "text", "The MLflow server; by default `MLFLOW_TRACKING_URI`")
+    experiment: str = key("basefit", "text", "The MLflow experiment that runs appear in")
+
+
+@dataclass(frozen=True)
 class Config:
     seed: int = key(0, "int", "Seeds the folds and the models", low=0, below=2**31)
     workers: int | None = key(
@@ -237,6 +248,7 @@ class Config:
     model: Model = field(default_factory=Model)
     evaluation: Evaluation = field(default_factory=Evaluation)
     tuning: Tuning = field(default_factory=Tuning)
+    tracking: Tracking = field(default_factory=Tracking)
 
     @property
     def target_columns(self) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,12 @@ from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, inputs_for
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count
+from basefit.evaluation.bands import Bands
 from basefit.evaluation.predictions import decide
 from basefit.models.fitted import own_decision
 from basefit.pipeline.predictor import Predictor
 from basefit.pipeline.prepare import Prepared
+from basefit.pipeline.reasons import reason_columns, scale_note
 from basefit.pipeline.session import Session
 from basefit.runs.oof import labelled
 
@@ -35,6 +38,8 @@ class Prediction:
     history: Callable[[], Table] | None = None  # for a forecast whose new rows carry no past values
     proba: bool = False
     with_id: bool = True
+    interval: float | None = None  # the share of values that `lower` and `upper` should hold
+    reasons: int = 0
     rows: int = 0
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
     blanks: Counter[str] = field(default_factory=Counter)
@@ -44,6 +49,7 @@ class Prediction:
         config, schema = self.predictor.config, self.predictor.schema
         if self.proba and not schema.outcomes[0].has_classes:
             raise BasefitError(f"{schema.outcomes[0].column!r} is a number, so it has no probabilities.")
+        self._check_wishes()
         joined, changed = self.predictor.joined.found
         self.notes += changed
         # A forecast's rows may be the days to come alone, with the run's own table as their past.
@@ -77,6 +83,25 @@ class Prediction:
             if self.rows >= ROWS_TO_JUDGE and n > 0.8 * self.rows
         ]
         return [*dict.fromkeys(self.notes), *emptied, *counted]
+
+    def _check_wishes(self) -> None:
+        if self.interval is not None:
+            if not 0 < self.interval < 1:
+                raise BasefitError(f"The interval {self.interval:g} must lie between 0 and 1, such as 0.9.")
+            if (outcome := self.predictor.schema.outcomes[0]).has_classes:
+                raise BasefitError(
+                    f"{outcome.column!r} has classes, so it has no interval. Ask for its probabilities."
+                )
+        if self.reasons < 0:
+            raise BasefitError(f"Ask for 1 reason or more, not {self.reasons}.")
+        if self.reasons:
+            self.notes.append(scale_note(self.predictor))
+
+    @cached_property
+    def _bands(self) -> tuple[Bands, ...]:
+        if self.predictor.bands is None:
+            raise BasefitError("This model has no out-of-fold errors to make an interval from.")
+        return self.predictor.bands()
 
     def _answers(self, chunk: pd.DataFrame) -> pd.DataFrame:
         inputs, problems = inputs_for(self.predictor.schema, chunk)
@@ -114,7 +139,14 @@ class Prediction:
         if self.proba:
             prefix = "proba_" if len(schema.outcomes) == 1 else f"proba_{outcome.column}_"
             columns |= {prefix + name: values[:, position] for position, name in enumerate(outcome.names)}
-        return columns
+        more: dict[str, np.ndarray] = {}
+        if self.interval is not None:
+            more["lower"], more["upper"] = self._bands[index].around(inputs, values, self.interval)
+        if self.reasons:
+            more |= reason_columns(self.predictor, index, inputs, self.reasons)
+        # A forecast's steps are rows, and several outputs are columns.
+        named = len({own.column for own in schema.outcomes}) > 1 or outcome.column in more
+        return columns | {f"{name}_{outcome.column}" if named else name: own for name, own in more.items()}
 
 
 def write_predictions(prediction: Prediction, source: str | Path, target: Path, raw: bool = False) -> int:

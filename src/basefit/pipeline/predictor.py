@@ -1,7 +1,9 @@
 """A run's fitted models: stored with it, and refitted from the snapshot when they cannot be loaded."""
 
 import pickle
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from basefit.config.schema import Config, Model
@@ -10,11 +12,13 @@ from basefit.config.validate import build
 from basefit.data.schema import Schema
 from basefit.data.steps.joined import JoinedFiles
 from basefit.errors import BasefitError
+from basefit.evaluation.bands import Bands
 from basefit.evaluation.crossval import cross_validate, final_models
 from basefit.evaluation.setup import Setup
 from basefit.migrations import FORMATS
 from basefit.models.fitted import Fitted
 from basefit.models.saved import FOLDER, is_saved
+from basefit.pipeline.bands import stored_bands
 from basefit.pipeline.record import versions
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.files import read_json, write_json
@@ -32,6 +36,7 @@ class Predictor:
     models: tuple[Fitted, ...]  # one a head
     thresholds: tuple[float | None, ...]
     joined: JoinedFiles
+    bands: Callable[[], tuple[Bands, ...]] | None = None  # made when an interval is first asked for
 
 
 def joined_files(result: PreparedRun, outputs: Path) -> JoinedFiles:
@@ -58,16 +63,15 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
     if result.external:
         raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
     description, edited = read_json(folder.file(DESCRIPTION)), _notes_on_edits(result)
-    joined = joined_files(result, folder.outputs)
+    joined, bands = joined_files(result, folder.outputs), partial(stored_bands, stored)
     try:
         models = load_models(folder.file(MODELS), description["sha256"], result.versions, versions())
     except Unloadable as cause:
         refitted = f"The models were refitted from the snapshot, because {cause}."
-        return _refit(stored.setup, result, joined, folder.outputs), [*edited, refitted]
+        return replace(_refit(stored.setup, result, joined, folder.outputs), bands=bands), [*edited, refitted]
     thresholds = tuple(head.threshold for head in result.heads)
-    return Predictor(
-        result.config, Schema.from_json(description["schema"]), models, thresholds, joined
-    ), edited
+    schema = Schema.from_json(description["schema"])
+    return Predictor(result.config, schema, models, thresholds, joined, bands), edited
 
 
 def _refit(setup: Setup, result: RunResult, joined: JoinedFiles, outputs: Path) -> Predictor:

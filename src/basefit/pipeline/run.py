@@ -9,7 +9,10 @@ from basefit.errors import BasefitError, RunFailed
 from basefit.files import DISK_ERRORS
 from basefit.pipeline import judge, store
 from basefit.pipeline.advice import DryRun
+from basefit.pipeline.bands import add_coverage
+from basefit.pipeline.calibration import add_calibration
 from basefit.pipeline.checks import checked
+from basefit.pipeline.decision import add_decision
 from basefit.pipeline.fit import fit_model, fit_reference_models
 from basefit.pipeline.log import RunLog
 from basefit.pipeline.looks import SealedRows
@@ -40,11 +43,15 @@ def _flow(
         judge.add_model_facts(result, prepared, fit)
         judge.add_undropped(result, prepared, job)
         judge.add_verdict(result, prepared, fit, references, dry_run)
+        add_decision(result, fit.setup, fit.cv)
+        add_calibration(result, prepared, fit, dry_run)
     if level != "quick":
         with log.stage("audit"):
             judge.add_audit(result, prepared, fit, session)
         with log.stage("slices"):
             judge.add_worst_slices(result, prepared, fit)
+        with log.stage("coverage"):
+            add_coverage(result, fit.setup, fit.cv)
     if level == "thorough":
         with log.stage("thorough"):
             judge.add_slow_studies(result, fit, references)

@@ -5,7 +5,7 @@ import json
 import pickle
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,7 +38,7 @@ def identity(config: Any) -> Any:
     kept = {}
     for key in fields(config):
         own = getattr(config, key.name)
-        if key.name not in added or own != ({} if key.default is MISSING else key.default):
+        if key.name not in added or own != getattr(type(config)(), key.name):
             kept[key.name] = identity(own)
     return kept
 

@@ -27,6 +27,8 @@ CLASSES = {
     "per_segment": "models.fitted.PerSegment",
     "transformed": "models.scales.Transformed",
     "rescaled": "models.scales.Rescaled",
+    "calibrated": "models.calibration.Calibrated",
+    "bands": "evaluation.bands.Bands",
     "anchored": "models.scales.Anchored",
     "after_transformer": "models.transformer.AfterTransformer",
     "fitted_transformer": "models.transformer.FittedTransformer",

@@ -13,13 +13,10 @@ from basefit.config.schema import Config
 from basefit.config.validate import build
 from basefit.data.outcome import Label, Outcome, OutcomeKind, TaskKind
 from basefit.findings import Finding
-
-Score = float | None
-Bounds = tuple[Score, Score]
-
-
-class Part(Struct, omit_defaults=True):
-    pass
+from basefit.runs.coverage import Coverage
+from basefit.runs.decision import Decision
+from basefit.runs.finalized import Finalized
+from basefit.runs.part import Bounds, Part, Score
 
 
 class RowCounts(Part):
@@ -392,6 +389,9 @@ class RunResult(PreparedRun, kw_only=True):
     associations: tuple[Association, ...] | None = None  # None: not audited
     audit_skipped: dict[str, str] | None = None
     worst_slices: SliceTable | None = None
+    decision: Decision | None = None
+    coverage: tuple[Coverage, ...] | None = None
+    final: Finalized | None = None
     learning_curve: LearningCurve | None = None
     bias_variance: BiasVariance | None = None
     permutation_importance: PermutationImportance | None = None

@@ -13,7 +13,7 @@ from basefit.findings import Finding
 from basefit.runs.folder import RunFolder
 from basefit.runs.ledger import count_looks
 from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score, SliceTable
-from basefit.views import slices
+from basefit.views import decision, slices
 from basefit.views.advice import advice
 from basefit.views.notes import run_notes
 from basefit.views.wording import direction, interval, percent, score, shortened
@@ -155,6 +155,7 @@ def conclusions(result: RunResult, full: bool = False) -> list[Line]:
         lines.append(Line("Folds", f"undefined in {folds - result.folds_defined}: {covered}"))
     if naive := naive_scores(result):
         lines.append(Line("Naive", _named_scores(naive)))
+    lines += [Line("Decision", text) for text in decision.sentences(result)]
     if tuning := result.tuning:
         gain = f"gain {figure(tuning.gain)} over the defaults: {shlex.join(tuning.overrides)}"
         lines.append(Line("Tuned", gain if tuning.overrides else "no trial beat the defaults"))
@@ -193,9 +194,9 @@ def _scores(result: RunResult, full: bool) -> list[Line]:
         f"train {', '.join(own['train'])}": result.scores.train is not None,
         f"dummy {own['dummy'].value}": True,
         f"fold sd {figure(result.spread.val)}": result.spread.val is not None,
-        f"threshold {figure(result.threshold)}": result.threshold is not None,
+        decision.cut(result, full): True,
     }
-    shown.append(", ".join(text for text, known in details.items() if known))
+    shown.append(", ".join(text for text, known in details.items() if text and known))
     if asked := [name for name in result.metrics if full or name in result.config.evaluation.metrics]:
         shown.append(", ".join(_metric(name, result.metrics[name], len(result.folds)) for name in asked))
     return [Line("Score", text) for text in dict.fromkeys(shown)]
