@@ -38,7 +38,8 @@ def identity(config: Any) -> Any:
     kept = {}
     for key in fields(config):
         own = getattr(config, key.name)
-        if key.name not in added or own != getattr(type(config)(), key.name):
+        default = key.default_factory() if callable(key.default_factory) else key.default
+        if key.name not in added or own != default:
             kept[key.name] = identity(own)
     return kept
 
