@@ -9,7 +9,7 @@ from basefit.comparison.contrasts import contrasts
 from basefit.comparison.entries import differing_traits, entry_of, rescored, with_row_sets
 from basefit.comparison.result import Diff
 from basefit.comparison.settings import INCIDENTAL, flatten
-from basefit.evaluation.metrics import find_metric
+from basefit.evaluation.metrics import Metric, find_metric
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 
@@ -20,7 +20,7 @@ def diff_runs(first: RunFolder, second: RunFolder, metric: str | None = None) ->
     if a.data == b.data:
         a, b = with_changes([a, b])
     if metric:
-        a, b = (rescored(entry, find_metric(metric, entry.result.heads[0].outcome)) for entry in (a, b))
+        a, b = (rescored(entry, _named_metric(metric, entry.result)) for entry in (a, b))
     config, ignored = _differing(a.settings, b.settings), (*INCIDENTAL, "dataset")
     if a.result.git and b.result.git:
         config |= _differing(*(flatten({"git": asdict(git)}) for git in (a.result.git, b.result.git)))
@@ -35,6 +35,10 @@ def diff_runs(first: RunFolder, second: RunFolder, metric: str | None = None) ->
         second=None if apart else contrasts(a, [b], picked=False)[0].as_lead(),
         test_rows_moved=columns_moved_test_rows(a, b),
     )
+
+
+def _named_metric(name: str, result: RunResult) -> Metric:
+    return find_metric(name, result.heads[0].outcome, costs=result.config.evaluation.costs)
 
 
 def _differing(first: dict[str, Any], second: dict[str, Any]) -> dict[str, list[Any]]:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from basefit.errors import BasefitError
+from basefit.evaluation.costs import Costs
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.user_metric import UserFormula
 from basefit.models.aim import MEAN, Aim
@@ -47,6 +48,7 @@ class Metric:
     builtin: bool = True  # its formula scores all resamples at once; any other is called for each
     rewards_noise: bool = False  # predictions that vary at random can score above constant ones
     ceiling: float | None = None  # a limit on the score, where the perfect one depends on the rows
+    costs: Costs | None = None  # of the metric `cost`, whose scores compare only under the same ones
 
     @property
     def is_share(self) -> bool:

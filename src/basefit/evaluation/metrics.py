@@ -3,7 +3,7 @@
 A formula takes one row of weights a resample, so a bootstrap needs no copies. An undefined score is NaN.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
@@ -14,6 +14,7 @@ import numpy as np
 
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
+from basefit.evaluation.costs import COST, read_costs
 from basefit.evaluation.metric import ByCounts, Formula, is_dotted_path, require_targets
 from basefit.evaluation.metric import Metric as Metric
 from basefit.evaluation.predictions import Predictions
@@ -212,6 +213,25 @@ def brier(p: Predictions, weights: np.ndarray) -> np.ndarray:
     return _mean(errors.sum(axis=1) / (2 if p.outcome.is_binary else 1), weights)
 
 
+def _cost(given: Mapping[str, Any], outcome: Outcome) -> Metric:
+    if not outcome.is_binary:
+        raise BasefitError(
+            f"evaluation.costs and the metric {COST} need a binary target, and {outcome.column!r} is "
+            f"{outcome.kind}. Leave them out."
+        )
+    costs = read_costs(given)
+    return Metric(
+        COST,
+        lambda p, weights: _mean(costs.of_rows(p), weights),
+        False,
+        perfect=costs.tp if costs.tp == costs.tn else None,
+        worst=max(costs.fp, costs.fn),
+        ceiling=min(costs.tp, costs.tn),
+        uses_threshold=True,
+        costs=costs,
+    )
+
+
 def _share(formula: Formula, by_counts: ByCounts | None = None, **traits: Any) -> Metric:
     return Metric(formula.__name__, formula, True, 1.0, 0.0, bool(by_counts), by_counts=by_counts, **traits)
 
@@ -273,12 +293,18 @@ def metrics_for(outcome: Outcome) -> tuple[Metric, ...]:
     return FOR_CLASSES if outcome.has_classes else FOR_NUMBERS
 
 
-def find_metric(name: str | None, outcome: Outcome, greater_is_better: bool | None = None) -> Metric:
+def find_metric(
+    name: str | None,
+    outcome: Outcome,
+    greater_is_better: bool | None = None,
+    costs: Mapping[str, Any] | None = None,
+) -> Metric:
+    """`costs` is the run's `evaluation.costs`, which only the metric `cost` needs."""
     name = name or DEFAULTS[outcome.kind]
     if is_dotted_path(name):
         formula = UserFormula(name, outcome)
         return Metric(name, formula, greater_is_better, uses_threshold=formula.takes_labels, builtin=False)
-    metric = _named(name, outcome)
+    metric = _cost(costs or {}, outcome) if name == COST else _named(name, outcome)
     if greater_is_better not in (None, metric.greater_is_better):
         raise BasefitError(f"evaluation.greater_is_better contradicts {name}. It is for your own metrics.")
     return metric
@@ -286,7 +312,7 @@ def find_metric(name: str | None, outcome: Outcome, greater_is_better: bool | No
 
 def is_known(name: str) -> bool:
     """Whether the name is that of a built-in metric or a scorer, for any target."""
-    return name.partition("@")[0] in _builtin(True) | _builtin(False) or name in _scorer_names()
+    return name.partition("@")[0] in {COST, *_builtin(True), *_builtin(False)} or name in _scorer_names()
 
 
 def _builtin(classes: bool) -> dict[str, Metric]:
@@ -320,6 +346,7 @@ def _named(name: str, outcome: Outcome) -> Metric:
 
         return scorer_metric(name, outcome)
     own = [known for known in fitting if known not in scorers or fitting[known] in metrics_for(outcome)]
+    own += [COST] * outcome.is_binary
     close = get_close_matches(name, [*fitting, *scorers], 1, 0.7)
     hint = f"Did you mean {close[0]!r}?" if close and close[0] not in own else suggest(name, own)
     raise BasefitError(f"The metric {name!r} is unknown. {hint} A scikit-learn scorer's name works too.")

@@ -35,7 +35,9 @@ class Predictions:
 
 
 def pooled(folds: Sequence[Predictions]) -> Predictions:
-    """Each row's first prediction, from all folds."""
+    """Each row's first prediction, from all folds, at its own fold's threshold."""
+    if folds[0].threshold is not None:
+        folds = [replace(p, threshold=np.full(len(p.y), p.threshold)) for p in folds]
     if any(p.decision is not None for p in folds):
         folds = [replace(p, decision=p.decided) for p in folds]
     names = [name for name, value in vars(folds[0]).items() if isinstance(value, np.ndarray)]

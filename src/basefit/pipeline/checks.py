@@ -39,7 +39,9 @@ def _try_metrics(setup: Setup) -> None:
     asked = setup.config.evaluation
     for head in setup.task.heads:
         outcome, rows = head.outcome, head.samples
-        metrics = [find_metric(name, outcome) for name in (asked.metric, *asked.metrics) if name]
+        metrics = [
+            find_metric(name, outcome, costs=asked.costs) for name in (asked.metric, *asked.metrics) if name
+        ]
         for metric in (*metrics, threshold_rule(asked, outcome).metric):
             if metric and not is_dotted_path(metric.name):
                 metric.score(Predictions(outcome, rows.row, rows.y, rows.y, rows.weight).flawless())

@@ -15,12 +15,11 @@ from basefit.diagnosis.references import fit_references
 from basefit.errors import BasefitError, RunFailed, figure, listing
 from basefit.evaluation.crossval import CrossValidation, FoldResult
 from basefit.evaluation.intervals import paired_difference
-from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.pipeline.external_file import read_predictions
 from basefit.pipeline.record import job_record, ranked
-from basefit.pipeline.scores import require_a_score, scored_run
+from basefit.pipeline.scores import all_metrics, require_a_score, scored_run
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.folder import RunFolder, new_folder
 from basefit.runs.ledger import count_looks
@@ -65,10 +64,8 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
         ScoredFile(str(file), base.id),
     )
     if given.labels_only:
-        outcome = base.heads[0].outcome
-        result.metrics = {
-            m: own for m, own in result.metrics.items() if find_metric(m, outcome).uses_threshold
-        }
+        metrics = all_metrics(config, setup.metric, base.heads[0].outcome)
+        result.metrics = {m.name: result.metrics[m.name] for m in metrics if m.uses_threshold}
     result.findings = ranked([*_below_dummy(setup, cv, dummy, result.scores), *_leaks(base)])
     result.notes = (f"Predictions from {file}. With no train score there is no verdict.", *given.notes)
     result.test_looks = count_looks(outputs, base.table.target_hash)

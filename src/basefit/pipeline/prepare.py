@@ -49,7 +49,9 @@ def prepare(config: Config, data: pd.DataFrame | None = None, session: Session |
     setup = make_setup(table.config, task, split.folds, split.method, session.progress)
     setup = replace(setup, workers=session.workers or setup.workers)
     _check_scorable(setup)
-    scoring = (setup.metric.name, config.evaluation.threshold, config.evaluation.greater_is_better)
+    asked = config.evaluation
+    # A run without costs keeps the key that its stored study is named by.
+    scoring = (setup.metric.name, asked.threshold, asked.greater_is_better, *filter(None, [asked.costs]))
     return Prepared(table, seal, split, setup, digest(split_key, scoring))
 
 
@@ -86,7 +88,7 @@ def make_setup(
     config: Config, task: Task, folds: tuple[Fold, ...], method: str, progress: Progress = silent
 ) -> Setup:
     asked = config.evaluation
-    metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better)
+    metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better, asked.costs)
     _check_goal(asked.goal, metric)
     if config.model.per_segment and not config.dataset.segment:
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")

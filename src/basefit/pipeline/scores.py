@@ -12,6 +12,7 @@ from basefit.config.schema import Config
 from basefit.data.outcome import Outcome
 from basefit.data.slicing import slice_labels
 from basefit.errors import BasefitError, RunFailed
+from basefit.evaluation.costs import COST
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, score_interval, spread
 from basefit.evaluation.metrics import Metric, find_metric, metrics_for
@@ -37,7 +38,8 @@ Folds = Sequence[Sequence[Predictions]]
 
 
 def all_metrics(config: Config, main: Metric, outcome: Outcome) -> list[Metric]:
-    asked = [find_metric(name, outcome) for name in config.evaluation.metrics]
+    names, costs = config.evaluation.metrics, config.evaluation.costs
+    asked = [find_metric(name, outcome, costs=costs) for name in (*names, *[COST] * bool(costs))]
     return list(({m.name: m for m in (main, *asked, *metrics_for(outcome))} | {main.name: main}).values())
 
 

@@ -220,7 +220,9 @@ def _metric(folder: RunFolder, name: str | None) -> Metric:
     result = folder.finished
     is_own = name in (None, result.metric)
     direction = result.config.evaluation.greater_is_better if is_own else None
-    metric = find_metric(name or result.metric, result.heads[0].outcome, direction)
+    metric = find_metric(
+        name or result.metric, result.heads[0].outcome, direction, result.config.evaluation.costs
+    )
     if is_own:
         metric.check_unchanged(result.user_code.metric, result.run)
     if result.labels_only and not metric.uses_threshold:

@@ -125,7 +125,8 @@ class Search:
         """Fold by fold, fitted in batches. Pruning looks at each in turn, so `workers` cannot change it."""
         setup = self.setup
         # A picked threshold and a blend's weights are learned from the other folds.
-        linked = setup.config.evaluation.threshold is not None or model.members
+        asked = setup.config.evaluation
+        linked = asked.threshold is not None or asked.costs or model.members
         size = len(setup.folds) if linked else setup.workers
         for start in range(0, len(setup.folds), size):
             batch = replace(setup, folds=setup.folds[start : start + size], progress=silent)
