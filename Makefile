@@ -6,7 +6,7 @@ INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --
 # Without cached bytecode, each of the tests' processes would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test test-slurm
+.PHONY: quickstart test test-export test-slurm
 
 quickstart: $(VENV)/.installed
 	"$(BIN)/basefit" run -m dataset=breast_cancer model=dummy,linear,tree,lightgbm
@@ -20,6 +20,9 @@ test: $(VENV)/.installed-dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 	"$(BIN)/pytest" --numprocesses auto --quiet
+
+test-export: $(VENV)/.installed-dev
+	"$(BIN)/python" tests/export/fresh_environment.py
 
 test-slurm: $(VENV)/.installed-dev
 	PATH="$(BIN):$$PATH" bash tests/slurm/run.sh

@@ -5,7 +5,14 @@ from copy import deepcopy
 from typing import Any
 
 # The format that each kind of file is written in. It rises when an earlier release could not read the file.
-FORMATS = {"result.json": 1, "sweep.json": 1, "ledger": 1, "models.json": 2, "comparison": 1}
+FORMATS = {
+    "result.json": 1,
+    "sweep.json": 1,
+    "ledger": 1,
+    "models.json": 2,
+    "comparison": 1,
+    "export.json": 1,
+}
 # Config keys that have a new name, such as {"splitter.test.size": "test.size"}. The old one keeps working.
 RENAMED_KEYS: dict[str, str] = {}
 # Keys that format 1 had not. At their defaults they are no part of the name of a study or of a sweep's job.
