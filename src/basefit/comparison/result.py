@@ -92,6 +92,7 @@ class Caveats(Struct):
     tuned_in_other_metric: bool
     unsuited_metric: str | None = None
     test_rows_moved: bool = False  # by other columns, from those of an earlier table
+    default_cut: int = 0  # runs whose score depends on a threshold, and was taken at 0.5
 
 
 class SweptValue(Struct):

@@ -60,7 +60,7 @@ def attempts(
         )
         picks_cut = threshold_rule(config.evaluation, setup.task.heads[0].outcome).metric
         # The partner would get the run's transformer, which the reference was fitted without.
-        refits = picks_cut or model.transformer
+        refits = picks_cut or model.transformer or model.calibrate
         mean = _fitted(_with_model(setup, model), setup, cv) if refits else _averaged(cv, references[partner])
         yield Attempt("average", words, mean)
     changes = [*_with_threshold(setup)]
@@ -90,6 +90,9 @@ def _with_threshold(setup: Setup) -> Iterator[Change]:
     metric, config = setup.metric, setup.config
     # Precision or recall alone is best at a cut that calls almost no row, or every row.
     suits = metric.uses_threshold and metric.name not in ("precision", "recall")
+    # The user's own constraint or costs are never traded for a score.
+    rule = threshold_rule(config.evaluation, setup.task.heads[0].outcome)
+    suits = suits and not rule.constraint and not (rule.metric and rule.metric.costs)
     if suits and setup.task.heads[0].outcome.is_binary and config.evaluation.threshold != metric.name:
         changed = replace(config, evaluation=replace(config.evaluation, threshold=metric.name))
         yield "threshold", (override("evaluation.threshold", metric.name),), replace(setup, config=changed)

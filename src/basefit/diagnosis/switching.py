@@ -22,6 +22,7 @@ VALUES = (
     "tree_rows",
     "seeds",
     "per_segment",
+    "calibrate",
     "average_with",
 )
 

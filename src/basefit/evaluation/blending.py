@@ -1,4 +1,4 @@
-"""A fold's blend weights and threshold, picked without the targets of its val rows."""
+"""A fold's blend weights, calibrator and threshold, picked without the targets of its val rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,14 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.threshold import ThresholdRule
 from basefit.models.aim import Aim
 from basefit.models.blend import blend_weights, equal_weights, mix
+from basefit.models.calibration import Calibrator, fit_calibrator
+
+
+@dataclass(frozen=True)
+class Choice:
+    weights: tuple[float, ...]
+    threshold: float | None = None
+    calibrator: Calibrator | None = None
 
 
 @dataclass(frozen=True)
@@ -18,19 +26,16 @@ class MemberPredictions:
     truth: Predictions  # its values are the first member's
     members: tuple[np.ndarray, ...]
 
-    def mixed(self, weights: Sequence[float], threshold: float | None = None) -> Predictions:
-        values = self.members[0] if len(self.members) == 1 else mix(self.members, weights)
-        return replace(self.truth, values=values, threshold=threshold)
+    def mixed(self, choice: Choice) -> Predictions:
+        values = self.members[0] if len(self.members) == 1 else mix(self.members, choice.weights)
+        mixed = replace(self.truth, values=values, threshold=choice.threshold)
+        if choice.calibrator is None:
+            return mixed
+        return replace(mixed, values=choice.calibrator.apply(values), decision=None)
 
     def without(self, rows: np.ndarray) -> "MemberPredictions":
         kept = np.flatnonzero(~np.isin(self.truth.row, rows))
         return MemberPredictions(self.truth.take(kept), tuple(values[kept] for values in self.members))
-
-
-@dataclass(frozen=True)
-class Choice:
-    weights: tuple[float, ...]
-    threshold: float | None
 
 
 def joined(parts: Sequence[MemberPredictions]) -> MemberPredictions:
@@ -50,8 +55,9 @@ def choose(
     aim: Aim,
     weighs: bool,
     least: float = 0.0,
+    calibrates: bool = False,
 ) -> Choice:
-    """The weights, and then the cut for the blend that they give. A weight under `least` becomes 0."""
+    """The weights, a calibrator for the blend they give, and then the cut. A weight under `least` is 0."""
     if evidence is None or not len(evidence.truth.y):
         return Choice(equal_weights(members), rule.pick(None))
     truth = evidence.truth
@@ -60,4 +66,10 @@ def choose(
         if weighs
         else equal_weights(members)
     )
-    return Choice(weights, rule.pick(evidence.mixed(weights)))
+    choice = Choice(weights)
+    if calibrates and truth.outcome.has_classes:
+        blend = evidence.mixed(choice).values
+        choice = replace(
+            choice, calibrator=fit_calibrator(blend, truth.y, truth.weight, truth.outcome.classes)
+        )
+    return replace(choice, threshold=rule.pick(evidence.mixed(choice)))

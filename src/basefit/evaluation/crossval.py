@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import compress, product
 from typing import Any
@@ -24,6 +24,7 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.evaluation.threshold import ThresholdRule, threshold_rule
 from basefit.findings import Finding
+from basefit.models.calibration import Calibrator, calibrated
 from basefit.models.checks import check_model
 from basefit.models.fit import check_transformers, fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
@@ -54,6 +55,7 @@ class CrossValidation:
     findings: tuple[Finding, ...] = ()
     model: Model | None = None
     weights: tuple[tuple[float, ...], ...] = ()  # a head each: the members', likewise
+    calibrators: tuple[Calibrator | None, ...] = ()  # a head each, likewise; empty unless asked for
 
     def val_scores(self, metric: Metric) -> np.ndarray:
         return np.array([metric.over(fold.val) for fold in self.folds], float)
@@ -98,7 +100,8 @@ def cross_validate(
     rule = threshold_rule(setup.config.evaluation, heads[0].outcome)
     blended = len(names) > 1
     weighs = blended and not model.average_with
-    chooses = weighs or rule.metric is not None
+    calibrates = model.calibrate and any(head.outcome.has_classes for head in heads)
+    chooses = weighs or calibrates or rule.metric is not None
     inner = _needs_inner_split(setup) if chooses else [False] * len(folds)
     threads = setup.workers // (len(folds) * len(heads) or 1)
     fit = partial(_fit_head, setup, model, blended=blended, threads=threads, train=train, keep=keep_models)
@@ -114,7 +117,7 @@ def cross_validate(
         fits.update(zip(jobs, done, strict=True))
 
     def pick(evidence: MemberPredictions | None, least: float = 0.0) -> Choice:
-        return choose(evidence, len(names), rule, setup.metric.aim, weighs, least)
+        return choose(evidence, len(names), rule, setup.metric.aim, weighs, least, calibrates)
 
     fit_all({(i, h): names for h in range(len(heads)) for i in range(first)})
     by_head = [[fits[i, h] for i in range(first)] for h in range(len(heads))]
@@ -131,15 +134,23 @@ def cross_validate(
         _fold_result([(fits[i, h], choices[i, h]) for h in range(len(heads))], blended)
         for i in range(len(folds))
     ]
-    weights = tuple(pick(evidence).weights for evidence in out_of_fold)
+    final = [pick(evidence) for evidence in out_of_fold]
+    weights = tuple(choice.weights for choice in final)
+    calibrators = tuple(choice.calibrator for choice in final) if calibrates else ()
     facts = model_notes.gather(pair for each in fits.values() for pair in each.facts)
     details = model_notes.details_of(facts)
+    if calibrates:
+        details["calibration"] = [own and asdict(own) for own in calibrators]
+        facts["uncalibrated"] = sorted(
+            {i for (i, h), own in choices.items() if heads[h].outcome.has_classes and not own.calibrator}
+        )
     if model.members:
         shares = dict(zip(names, np.mean(weights, axis=0).tolist(), strict=True))
         details["blend_weights"] = dict.fromkeys(members_of(asked), 0.0) | shares
     return CrossValidation(
         tuple(results),
-        _final_thresholds(results, rule),
+        # A cut belongs to the scale of the calibrator that new rows get.
+        tuple(choice.threshold for choice in final) if calibrates else _final_thresholds(results, rule),
         details,
         model_notes.notes_of(model, facts),
         model_notes.findings_of(asked, model, heads[0].outcome, facts)
@@ -147,7 +158,32 @@ def cross_validate(
         + missed_quantile(setup.metric, model, heads[0].outcome),
         model,
         weights,
+        calibrators,
     )
+
+
+def calibrated_folds(setup: Setup, cv: CrossValidation) -> CrossValidation:
+    """The val predictions that `model.calibrate=true` would give, with no fit that `cv` has made already."""
+    model, folds = replace(setup.config.model, calibrate=True), setup.folds
+    if len(members_of(cv.model or model)) > 1:  # its members' own predictions are not kept
+        return cross_validate(setup, model, train=False, stage="calibration")
+    model, inner = cv.model or model, _needs_inner_split(setup)
+    rule = threshold_rule(setup.config.evaluation, setup.task.heads[0].outcome)
+
+    def known(head: Head, i: int, val: Predictions) -> _HeadFit:
+        held = (
+            _held_out(_request(setup, model, head, head.samples.at(folds[i].train), 1)) if inner[i] else None
+        )
+        return _HeadFit(MemberPredictions(val, (val.values,)), None, held, (), [], 0.0)
+
+    by_head = []
+    for h, head in enumerate(setup.task.heads):
+        calls = [partial(known, head, i, fold.val[h]) for i, fold in enumerate(cv.folds)]
+        fits = run_all(calls, setup.workers, lambda done: setup.progress("calibration", done, len(folds)))
+        evidence = (_evidence(fits, folds, i, inner[i]) for i in range(len(folds)))
+        choices = (choose(own, 1, rule, setup.metric.aim, False, calibrates=True) for own in evidence)
+        by_head.append(list(zip(fits, choices, strict=True)))
+    return CrossValidation(tuple(_fold_result(pairs, False) for pairs in zip(*by_head, strict=True)))
 
 
 def _without_light_members(
@@ -175,8 +211,15 @@ def refits(setup: Setup) -> bool:
 
 
 def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
-    """The model of each head for new rows: the mean of the fold models, or one refit."""
+    """The model of each head for new rows: the mean of the fold models, or one refit.
+
+    A refit reads only `model`, `weights` and `calibrators` of `cv`, so `setup` may hold more rows.
+    """
     model, heads = cv.model or setup.config.model, setup.task.heads
+    calibrators = [
+        own and own.for_classes(head.outcome.classes)
+        for own, head in zip(cv.calibrators or [None] * len(heads), heads, strict=True)
+    ]
     if refits(setup):
         threads = setup.workers // len(heads)
         rows = np.unique(np.concatenate([head.samples.row for head in heads]))
@@ -188,14 +231,16 @@ def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
         ]
         refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(fits)))
         return tuple(
-            _weighed(own, weights, len(own) > 1) for own, weights in zip(refitted, cv.weights, strict=True)
+            _chosen(own, Choice(weights, calibrator=calibrator), len(own) > 1)
+            for own, weights, calibrator in zip(refitted, cv.weights, calibrators, strict=True)
         )
     if not cv.folds[0].models:
         cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
     by_head = zip(*(fold.models for fold in cv.folds), strict=True)
+    # A calibrator was fitted to the predictions of single fold models, so each is calibrated before the mean.
     return tuple(
-        Average.of([_reweighed(each, weights) for each in models])
-        for models, weights in zip(by_head, cv.weights, strict=True)
+        Average.of([calibrated(_reweighed(calibrated(each, None), weights), calibrator) for each in models])
+        for models, weights, calibrator in zip(by_head, cv.weights, calibrators, strict=True)
     )
 
 
@@ -238,7 +283,7 @@ def _fit_head(
     if stops_on_val(model):
         request = replace(request, val=val)
     members = fit_members(request)
-    held = inner_predictions(request) if inner else None
+    held = _held_out(request) if inner else None
 
     def predicted(samples: Samples) -> MemberPredictions:
         values = [member.predict(samples.inputs) for member in members]
@@ -251,11 +296,16 @@ def _fit_head(
     return _HeadFit(
         predicted(val),
         predicted(request.train) if train else None,
-        None if held is None else _member_predictions(head.outcome, *held),
+        held,
         members if keep else (),
         facts,
         time.perf_counter() - start,
     )
+
+
+def _held_out(request: FitRequest) -> MemberPredictions | None:
+    held = inner_predictions(request)
+    return None if held is None else _member_predictions(request.outcome, *held)
 
 
 def _member_predictions(
@@ -279,16 +329,16 @@ def _evidence(
     return joined(others).without(own.val)
 
 
-def _weighed(members: tuple[Fitted, ...], weights: tuple[float, ...], blended: bool) -> Fitted:
+def _chosen(members: tuple[Fitted, ...], choice: Choice, blended: bool) -> Fitted:
     """A blend that is left with one member still goes by its probabilities."""
-    return Average(members, weights) if blended else members[0]
+    return calibrated(Average(members, choice.weights) if blended else members[0], choice.calibrator)
 
 
 def _fold_result(pairs: Sequence[tuple[_HeadFit, Choice]], blended: bool) -> FoldResult:
     return FoldResult(
-        tuple(fit.train.mixed(choice.weights, choice.threshold) for fit, choice in pairs if fit.train),
-        tuple(fit.val.mixed(choice.weights, choice.threshold) for fit, choice in pairs),
-        tuple(_weighed(fit.members, choice.weights, blended) for fit, choice in pairs if fit.members),
+        tuple(fit.train.mixed(choice) for fit, choice in pairs if fit.train),
+        tuple(fit.val.mixed(choice) for fit, choice in pairs),
+        tuple(_chosen(fit.members, choice, blended) for fit, choice in pairs if fit.members),
         sum(fit.seconds for fit, _ in pairs),
     )
 

@@ -62,7 +62,11 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
     if "few_neighbours" in facts:
         rows = count(min(facts["few_neighbours"]), "train row")
         notes.append(f"n_neighbors exceeds a fold's {rows}, so all of them vote.")
-    if "no_probabilities" in facts:
+    if folds := facts.get("uncalibrated"):
+        notes.append(
+            f"Too few train rows to calibrate on: {count(len(folds), 'fold')} went without model.calibrate."
+        )
+    if "no_probabilities" in facts and not model.calibrate:
         source = (
             "its margins, uncalibrated" if "margins" in facts["no_probabilities"] else "its labels, 0 or 1"
         )
@@ -73,6 +77,8 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
 def findings_of(asked: Model, model: Model, outcome: Outcome, facts: Facts) -> tuple[Finding, ...]:
     """`model` is what was fitted: `asked`, less any members that sat out."""
     ignored = ignored_settings(model, outcome) + settings_of_absent(asked, model)
+    if model.calibrate and not outcome.has_classes:
+        ignored.append(("calibrate", "true", f"{outcome.column!r} is a number, which has no probabilities"))
     if not any(facts.get("seeds_matter", [True])):
         ignored.append(("seeds", model.seeds, "every seed gives the same model"))
     findings = [

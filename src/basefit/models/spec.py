@@ -120,7 +120,7 @@ def stops_on_val(spec: Model) -> bool:
 
 
 def _member(blend: Model, name: str, keys: Any) -> Model:
-    of_the_whole = ("members", "average_with", "least_weight", "space")
+    of_the_whole = ("members", "average_with", "least_weight", "calibrate", "space")
     known = [entry.name for entry in fields(Model) if entry.name not in of_the_whole]
     known += ROW_LIMITS
     if not isinstance(keys, dict):

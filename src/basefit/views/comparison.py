@@ -8,6 +8,7 @@ from basefit.comparison.contrasts import MARGIN
 from basefit.comparison.result import Ablation, Comparison, Diff, Grounds, Lead, RankedRun, RankedTable
 from basefit.config.words import command
 from basefit.errors import count, duration, figure, listing
+from basefit.evaluation.costs import COST
 from basefit.runs.result import Bounds, Score
 from basefit.views.next_step import OPEN_TEST, predict_step
 from basefit.views.validation_curve import curve_account, zone_of
@@ -169,6 +170,8 @@ def legend(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
 
 def notes(table: RankedTable) -> list[str]:
     caveats, selection = table.caveats, table.selection
+    lacks_costs = caveats.unsuited_metric == COST
+    unsuited = "needs evaluation.costs, which these runs lack" if lacks_costs else "does not suit this target"
     found = {
         f"{count(caveats.unscored, 'run')} with no defined val score come last.": caveats.unscored,
         f"For {count(caveats.unmeasured, 'run')} the noise cannot be measured: "
@@ -182,8 +185,9 @@ def notes(table: RankedTable) -> list[str]:
         f"The best score is not corrected for the pick: {selection.skipped}": selection.skipped,
         f"The correction for the pick uses the best {selection.runs:,} of {selection.of:,} contenders, "
         "so it is still a little optimistic.": not selection.skipped and selection.runs < selection.of,
-        f"{caveats.unsuited_metric} does not suit this target, "
-        f"so it keeps {table.metric}.": caveats.unsuited_metric,
+        f"{caveats.unsuited_metric} {unsuited}, so it keeps {table.metric}.": caveats.unsuited_metric,
+        f"{table.metric} is taken at the default threshold of 0.5 in {count(caveats.default_cut, 'run')}. "
+        "evaluation.threshold picks another.": caveats.default_cut,
         MOVED_TEST_ROWS: caveats.test_rows_moved,
         "A column's worth is how much worse val is without it. Its reading allows for the number of columns, "
         "and its interval does not. Correlated columns can stand in for each other, so each may add little "
