@@ -22,7 +22,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.pipeline.open_test import open_stored
 
     folder = one_run(arguments.run, arguments.outputs, "test", arguments.pick)
-    if folder.finished.test_opened:
+    if folder.finished.test_opened and not folder.finished.final:
         print(
             printable(f"{folder.path} was opened before. This is its stored score, and no new look."),
             file=sys.stderr,

@@ -114,7 +114,9 @@ def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[Unfinished]]:
     entries, unfinished = [], []
     for folder in folders:
         try:
-            if isinstance(record := folder.record, RunResult):
+            if isinstance(record := folder.record, RunResult) and record.final:
+                unfinished.append(Unfinished(record.run, "final", record.final.why_unscored))
+            elif isinstance(record, RunResult):
                 _check_own_metric(entry := entry_of(folder))
                 entries.append(entry)
             else:

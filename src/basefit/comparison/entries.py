@@ -12,6 +12,7 @@ import numpy as np
 
 from basefit.comparison.same_rows import base_hash, row_sets
 from basefit.comparison.settings import DERIVE, JOIN, Settings, fingerprint, settings_of
+from basefit.errors import BasefitError
 from basefit.evaluation.intervals import (
     NAN,
     Interval,
@@ -100,6 +101,8 @@ class Entry:
 
 def entry_of(folder: RunFolder) -> Entry:
     result = folder.finished
+    if result.final:
+        raise BasefitError(f"{folder.path} cannot be compared. {result.final.why_unscored}")
     scores, (low, high) = result.scores, result.interval or (None, None)
     faults = (f.check for f in result.findings if f.level == "error" or f.check in INFLATING)
     return Entry(

@@ -15,6 +15,7 @@ from basefit.runs import ledger
 from basefit.runs.fingerprint import hashed_cells, same_rows, sample_of
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
+from basefit.views.finalized import FITTED_ON_TEST
 
 PART = "part"
 
@@ -32,6 +33,19 @@ class SealedRows:
         target_hash = result.table.target_hash
         ledger.save_fingerprint(ledger.entry_path(outputs, target_hash, result.id), self.fingerprint)
         ledger.log_look(outputs, target_hash, result.id, result.run)
+
+    def log_final(self, outputs: Path, result: RunResult) -> None:
+        assert result.final
+        entry = ledger.final_path(outputs, result.table.target_hash, result.id)
+        if len(self.test):
+            ledger.save_fingerprint(entry, self.fingerprint)
+        ledger.log_final(entry, result.run, result.final.parent)
+
+    def final_notes(self, outputs: Path, own: str) -> tuple[str, ...]:
+        """Says so if a final run was fitted on these rows, under this hash or another."""
+        others = (self._seen_in(ledger.read_fingerprint(entry)) for entry in ledger.final_entries(outputs))
+        fitted = len(self.test) and (ledger.final_entries(outputs, own) or any(others))
+        return (FITTED_ON_TEST,) if fitted else ()
 
     def target_hashes(self, outputs: Path, own: str) -> set[str]:
         """The hashes under which these rows were looked at, with the table's own."""

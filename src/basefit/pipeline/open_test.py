@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from basefit.config.words import command
 from basefit.data.samples import Head
 from basefit.data.task import heads_at
 from basefit.diagnosis.gap_noise import ByFold, measure_gap
@@ -35,6 +36,12 @@ from basefit.views.holdout_gap import describe_gap, reuse_findings
 
 def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     """Open a finished run's test set. Asking again gives the stored score, and is no new look."""
+    if final := folder.finished.final:
+        raise BasefitError(
+            f"{folder.path} is final: it has learned from its test rows, so they cannot score it. "
+            f"Test its parent (`{command('test', final.parent)}`), "
+            "or score it on newly labelled rows with `basefit evaluate`."
+        )
     if folder.finished.test_opened:
         return folder
     if not folder.finished.rows.test:
@@ -135,6 +142,6 @@ def _rivals(result: RunResult, outputs: Path, target_hashes: set[str]) -> int:
     rivals = {result.id}
     for other in find_runs([], outputs):
         with suppress(BasefitError):
-            if other.finished.table.target_hash in target_hashes:
+            if other.finished.table.target_hash in target_hashes and not other.finished.final:
                 rivals.add(other.finished.id)
     return len(rivals) - 1

@@ -10,6 +10,7 @@ from basefit.config.schema import Config
 from basefit.config.validate import build, plain
 from basefit.data.export import write_table
 from basefit.data.snapshot import Snapshot, content_hash, repeatable_snapshot, save_snapshot
+from basefit.data.table import Table
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import final_models
 from basefit.evaluation.importance import importance_table
@@ -25,6 +26,8 @@ from basefit.runs.result import Importance, PreparedRun, RunResult
 from basefit.splitting.split import splits_frame
 
 MOST_IMPORTANCES = 200  # in result.json; importance.csv has all
+# From the first of these on, a run's notes are about its own files and no longer about its table or folds.
+NOTES_ON_FILES = ("The models are not stored", "predictions.csv holds", "No predictions.csv")
 
 
 def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder: RunFolder) -> None:
@@ -60,11 +63,12 @@ def save_fit(result: RunResult, fit: Fit, folder: RunFolder) -> Predictor:
 
 
 def save_predictions(predictor: Predictor, prepared: Prepared, folder: RunFolder) -> tuple[str, ...]:
+    return write_own_predictions(predictor, prepared.table, folder)
+
+
+def write_own_predictions(predictor: Predictor, table: Table, folder: RunFolder) -> tuple[str, ...]:
     """Notes on `dataset.predict_path`. Rows that cannot be predicted do not cost the run its score."""
-    prediction, source = (
-        Prediction(predictor, lambda: prepared.table),
-        prepared.table.config.dataset.predict_path,
-    )
+    prediction, source = Prediction(predictor, lambda: table), table.config.dataset.predict_path
     try:
         rows = write_predictions(prediction, str(source), folder.file("predictions.csv"))
     except BasefitError as refusal:

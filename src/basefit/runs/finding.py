@@ -108,6 +108,12 @@ def _named(outputs: Path) -> Iterator[tuple[str, Path]]:
             yield from [(names[0][0], path)] if is_whole else names
 
 
+def short_outputs(run: RunFolder) -> Path:
+    """The run's `outputs`, as short as the user would write it."""
+    outputs = run.outputs.resolve()
+    return outputs.relative_to(Path.cwd()) if outputs.is_relative_to(Path.cwd()) else outputs
+
+
 def find_runs(paths: Iterable[str | Path], outputs: str | Path) -> list[RunFolder]:
     """Every run in, under or linked from the named folders, once; by default all under `outputs`."""
     roots = [resolve(name, outputs) for name in paths] or [Path(outputs)]

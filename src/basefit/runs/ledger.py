@@ -1,6 +1,7 @@
 """The ledger: one small file for each look at a test set, kept by the hash of the target's values.
 
 Beside each lies a fingerprint of its rows, by which they are known again in a table with another hash.
+A fit on all rows is no look, so its file lies one folder down, where no release counts it as one.
 """
 
 import hashlib
@@ -15,6 +16,8 @@ from basefit.runs.files import FORMAT, read_json, write_json
 if TYPE_CHECKING:
     import pandas as pd
 
+FINAL = "final"
+
 
 def entry_path(outputs: Path, target_hash: str, run_id: str) -> Path:
     name = hashlib.sha256(run_id.encode(errors="surrogatepass")).hexdigest()[:16]
@@ -26,6 +29,19 @@ def log_look(outputs: Path, target_hash: str, run_id: str, run: str) -> int:
     if not (entry := entry_path(outputs, target_hash, run_id)).exists():
         write_json(entry, {"format": FORMAT, "run": run, "opened": datetime.now(UTC).isoformat()})
     return count_looks(outputs, target_hash)
+
+
+def final_path(outputs: Path, target_hash: str, run_id: str) -> Path:
+    return entry_path(outputs, f"{target_hash}/{FINAL}", run_id)
+
+
+def log_final(entry: Path, run: str, parent: str) -> None:
+    finalized = datetime.now(UTC).isoformat()
+    write_json(entry, {"format": FORMAT, "run": run, "parent": parent, "finalized": finalized})
+
+
+def final_entries(outputs: Path, target_hash: str = "*") -> list[Path]:
+    return entries(outputs, [f"{target_hash}/{FINAL}"])
 
 
 def count_looks(outputs: Path, *target_hashes: str) -> int:

@@ -12,16 +12,24 @@ RANK = ("See how it ranks", ["compare"])
 
 
 def next_step(result: RunResult) -> tuple[str, list[str]]:
-    """Why, and the command's words: mend findings first, then the fit, then open the test set."""
+    """Why, and the command's words: mend findings first, then the fit, then test, finalize and predict."""
     if result.external:
         return RANK
-    if fixes := [fix for finding in result.findings if finding.level != "info" for fix in finding.fix]:
+    # Whoever finalizes a run has weighed its warnings.
+    levels = ("error",) if result.final else ("error", "warning")
+    if fixes := [fix for finding in result.findings if finding.level in levels for fix in finding.fix]:
         return "Run again with the fixes", repeat_step(result, fixes)
+    if result.final:
+        return "Predict new rows, or hand the model over with `basefit export`", predict_step(result.run)[1]
     if result.test_opened:
-        return predict_step(result.run)
+        return finalize_step(result.run)
     if result.diagnosis and result.diagnosis.try_next and (result.suggestions or result.verdict != "good"):
         return "Try the advice", repeat_step(result, result.diagnosis.try_next)
     return (OPEN_TEST, ["test", result.run]) if result.rows.test else RANK
+
+
+def finalize_step(run: str) -> tuple[str, list[str]]:
+    return "Fit it on every labelled row", ["finalize", run]
 
 
 def predict_step(run: str) -> tuple[str, list[str]]:

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from basefit.errors import count, figure, listing
 from basefit.findings import Finding
 from basefit.runs.folder import RunFolder
-from basefit.runs.ledger import count_looks
+from basefit.runs.ledger import count_looks, final_entries
 from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score, SliceTable
-from basefit.views import decision, slices
+from basefit.views import decision, finalized, slices
 from basefit.views.advice import advice
 from basefit.views.notes import run_notes
 from basefit.views.wording import direction, interval, percent, score, shortened
@@ -34,22 +34,31 @@ class Figure(NamedTuple):
 
 
 def as_of_now(folder: RunFolder) -> RunResult:
-    """A sealed run with the looks that other runs have taken since it was made."""
+    """A sealed run with the looks and final fits that there have been since it was made."""
     result = folder.finished
-    looks = 0 if result.test_opened else count_looks(folder.outputs, result.table.target_hash)
-    return replace(result, test_looks=looks) if looks > result.test_looks else result
+    if result.test_opened or result.final or not result.rows.test:
+        return result
+    outputs, target_hash = folder.outputs, result.table.target_hash
+    looks = max(result.test_looks, count_looks(outputs, target_hash))
+    fitted_on = (finalized.FITTED_ON_TEST,) * bool(final_entries(outputs, target_hash))
+    return replace(result, test_looks=looks, notes=(*result.notes, *fitted_on))
 
 
 def summary_lines(result: RunResult, full: bool) -> list[Line]:
     return [
+        *final_lines(result),
         *setting(result, full),
         *_strata(result, full),
         *finding_lines(result.findings),
         *_scores(result, full),
         *_breakdowns(result, full),
-        *([Line("Test", " ".join(figures(result)["test"]))] if result.test_opened else []),
+        *([Line("Test", _whose(result) + " ".join(figures(result)["test"]))] if result.test_opened else []),
         *conclusions(result, full),
     ]
+
+
+def final_lines(result: RunResult) -> list[Line]:
+    return [Line("Final", text) for text in finalized.sentences(result)]
 
 
 def setting(result: RunResult, full: bool = False) -> list[Line]:
@@ -62,7 +71,7 @@ def setting(result: RunResult, full: bool = False) -> list[Line]:
         )
     if left_out := [f"{name} ({why})" for name, why in result.features.excluded.items()]:
         used += f". Left out: {listing(left_out, EVERYTHING if full else 4)}"
-    sealed = "" if result.test_opened else f" (sealed{_earlier_looks(result)})"
+    sealed = "" if result.test_opened else f" ({_unopened(result)}{_earlier_looks(result)})"
     test = f"{rows.test:,} test{sealed}" if rows.test else "no test"
     return [
         Line(
@@ -117,7 +126,8 @@ def figures(result: RunResult) -> dict[str, Figure]:
     if scores.val_corrected is not None:
         val = Figure(figure(scores.val_corrected), f"corrected for tuning; raw val {' '.join(val)}")
     test = Figure(
-        "sealed" if result.rows.test else "none", count(result.rows.test, "row") + _earlier_looks(result)
+        _unopened(result) if result.rows.test else "none",
+        count(result.rows.test, "row") + _earlier_looks(result),
     )
     if result.test_opened:
         gap = f"val-test gap {figure(gaps.val_test)}, look {result.test_looks}"
@@ -165,7 +175,8 @@ def conclusions(result: RunResult, full: bool = False) -> list[Line]:
         lines.append(Line("Verdict", f"{result.verdict}{caution}. {diagnosis.explanation}"))
         if len(diagnosis.headroom) > 1:
             lines.append(Line("Headroom", _named_scores(diagnosis.headroom)))
-        lines += [Line("Try", text) for text in advice(result, diagnosis, full) if not unsound]
+        if not unsound and not result.final:
+            lines += [Line("Try", text) for text in advice(result, diagnosis, full)]
     studies = (result.learning_curve, result.bias_variance, result.permutation_importance)
     return lines + [Line("Thorough", study.summary) for study in studies if study]
 
@@ -186,7 +197,7 @@ def _strata(result: RunResult, full: bool) -> list[Line]:
 
 def _scores(result: RunResult, full: bool) -> list[Line]:
     own, better = figures(result), "" if result.greater_is_better else f" ({direction(False)})"
-    shown = [f"{result.model}, {result.metric}{better}: val {' '.join(own['val'])}"]
+    shown = [f"{result.model}, {result.metric}{better}: {_whose(result)}val {' '.join(own['val'])}"]
     shown += [
         f"{if_fixed(f)} {shlex.join(f.fix)}" for f in result.findings if if_fixed(f) and f.level != "info"
     ]
@@ -222,6 +233,14 @@ def _breakdowns(result: RunResult, full: bool) -> list[Line]:
     return lines + [
         Line("Skipped", f"{name}: {why}") for name, why in (result.audit_skipped or {}).items() if full
     ]
+
+
+def _whose(result: RunResult) -> str:
+    return "the parent's " if result.final else ""
+
+
+def _unopened(result: RunResult) -> str:
+    return "not scored" if result.final else "sealed"
 
 
 def _earlier_looks(result: RunResult) -> str:

@@ -1,0 +1,27 @@
+"""What is said of a final run, whose scores are its parent's."""
+
+from basefit.errors import count
+from basefit.runs.finalized import Finalized
+from basefit.runs.result import RunResult
+
+FITTED_ON_TEST = (
+    "A final run was fitted on these test rows. That is no look at a score: they can test this run, "
+    "but never that one."
+)
+
+
+def sentences(result: RunResult) -> list[str]:
+    """None for a run that is not final."""
+    if not (final := result.final):
+        return []
+    sealed = f", with the {count(final.test_rows, 'test row')}" * bool(final.test_rows)
+    until = f", up to {final.end}" * bool(final.end)
+    return [
+        f"Fitted on {count(final.rows, 'row')}{sealed}{until}. It has no score of its own: every score and "
+        f"finding here is that of its parent, {final.parent}.",
+        *final.notes,
+    ]
+
+
+def whose_predictions(final: Finalized) -> str:
+    return f"These are the out-of-fold predictions of the parent, {final.parent}. A final run has none."
