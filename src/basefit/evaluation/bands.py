@@ -1,15 +1,147 @@
 """Conformal intervals around predictions, from out-of-fold errors."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from basefit.data.samples import Inputs
+from basefit.data.outcome import Outcome
+from basefit.data.samples import Inputs, Samples
+from basefit.errors import BasefitError, count
+from basefit.evaluation.error_size import Factors, cross_fit, design_effect, log_sizes
+from basefit.evaluation.intervals import resampling_units
+from basefit.models.scales import LARGEST_LOG, TRANSFORMS
+
+# A level between two of these is served by the higher.
+LEVELS = np.concatenate([np.arange(1, 1000) / 1000, np.arange(9991, 10_000) / 10_000])
+PARTS = 5
+ROUNDING = 1e-9
+
+
+def error_unit(inputs: Inputs, transform: str | None) -> np.ndarray:
+    """What each row's error is measured in, on the transform's scale, before anything is learned of it."""
+    return np.ones(len(inputs))
 
 
 @dataclass(frozen=True)
 class Bands:
     """One head's intervals. It holds no train row, so that it can be exported."""
 
+    subject: str  # what is predicted, for a refusal
+    transform: str | None
+    floor: float  # that the target was never below
+    factors: Factors  # by which a row's errors are larger than a typical row's
+    levels: np.ndarray  # all that the errors can vouch for
+    below: np.ndarray  # by level: how far a typical row's interval reaches from its prediction
+    above: np.ndarray
+    rows: int
+    independent_rows: float  # what they are worth, given their groups, times and weights
+
     def around(self, inputs: Inputs, values: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-        raise NotImplementedError
+        """The lower and upper ends, in the target's units. The prediction lies between them."""
+        if not self.reaches(level):
+            raise BasefitError(self._refusal(level))
+        at = np.searchsorted(self.levels, level - ROUNDING)
+        size = error_unit(inputs, self.transform) * np.exp(log_sizes(self.factors, inputs, values))
+        middle = _on_scale(values, self.transform)
+        lower, upper = middle - size * self.below[at], middle + size * self.above[at]
+        if self.transform:
+            lower, upper = (TRANSFORMS[self.transform][1](np.minimum(e, LARGEST_LOG)) for e in (lower, upper))
+        # A prediction below the floor may be a trend that has broken through it.
+        lower = np.where(values < self.floor, lower, np.maximum(lower, self.floor))
+        return np.minimum(lower, values), np.maximum(upper, values)
+
+    def reaches(self, level: float) -> bool:
+        return bool(len(self.levels)) and level - ROUNDING <= self.levels[-1]
+
+    def no_narrower_than(self, other: "Bands") -> "Bands":
+        """At each level that `other` lacks, no narrower than its widest."""
+        if not len(other.levels):
+            return self
+        at = np.minimum(np.arange(len(self.levels)), len(other.levels) - 1)
+        below, above = np.maximum(self.below, other.below[at]), np.maximum(self.above, other.above[at])
+        return replace(self, below=below, above=above)
+
+    def _refusal(self, level: float) -> str:
+        if level - ROUNDING > LEVELS[-1]:
+            return f"The interval {level} is too close to 1. The highest level is {LEVELS[-1]:g}."
+        served = LEVELS[np.searchsorted(LEVELS, level - ROUNDING)]
+        needed, worth = math.ceil((1 + served) / (1 - served) - 1e-6), int(self.independent_rows + ROUNDING)
+        have = f"this run has {self.rows:,}"
+        if worth < self.rows:
+            have += f", which their groups, times or weights make worth {worth:,}"
+        way_out = f"Ask for {self.levels[-1]:g} or less, or run" if len(self.levels) else "Run"
+        return (
+            f"An interval of {level:g} for {self.subject} needs the errors of "
+            f"{count(needed, 'independent val row')}, and {have}. {way_out} again with more val rows."
+        )
+
+
+def fit_bands(subject: str, outcome: Outcome, samples: Samples, values: np.ndarray, seed: int = 0) -> Bands:
+    """From one held-out prediction of each row, all of a weight above 0."""
+    transform, none = outcome.transform, np.zeros(0)
+    if len(samples) < 2:
+        return Bands(subject, transform, -np.inf, {}, none, none, none, len(samples), len(samples))
+    errors = (_on_scale(samples.y, transform) - _on_scale(values, transform)) / error_unit(samples, transform)
+    weight, clusterings = row_weights(samples), _clusterings(samples)
+    factors, crossed = cross_fit(samples, values, errors, weight, _parts(samples, seed), clusterings)
+    scores = errors / np.exp(crossed)
+    # Rows may err alike in direction, or only in size.
+    worth = min(independent_rows(pd.Series(own).rank().to_numpy(), samples) for own in (scores, abs(scores)))
+    levels = LEVELS[(worth - 1) / (worth + 1) >= LEVELS - ROUNDING]
+    below, above = _reaches(scores, weight, worth, levels)
+    floor = 0.0 if samples.y.min() >= 0 else -np.inf
+    return Bands(subject, transform, floor, factors, levels, below, above, len(samples), worth)
+
+
+def row_weights(samples: Samples) -> np.ndarray:
+    return np.ones(len(samples)) if samples.weight is None else samples.weight / samples.weight.mean()
+
+
+def independent_rows(values: np.ndarray, samples: Samples) -> float:
+    """How many independent rows of equal weight would tell as much about the mean of these values."""
+    weight = row_weights(samples)
+    return float(weight.sum() ** 2 / (weight @ weight)) / design_effect(values, weight, _clusterings(samples))
+
+
+def _clusterings(samples: Samples) -> list[np.ndarray]:
+    """Codes of each kind that ties rows together: groups, stretches of time, and copies."""
+    alone = (replace(samples, group=None, copy=None), replace(samples, time=None))
+    return [pd.factorize(codes)[0] for codes in map(resampling_units, alone) if codes is not None]
+
+
+def _parts(samples: Samples, seed: int) -> np.ndarray:
+    """Whole groups or copies at random, or unbroken stretches of time."""
+    units = resampling_units(samples)
+    names, codes = np.unique(samples.row if units is None else units, return_inverse=True)
+    if samples.time is None or samples.group is not None:
+        codes = np.random.default_rng(seed).permutation(len(names))[codes]
+    return codes * PARTS // len(names)
+
+
+def _on_scale(values: np.ndarray, transform: str | None) -> np.ndarray:
+    if transform is None:
+        return np.asarray(values, float)
+    # A naive forecast from new rows can be a value that has no logarithm.
+    least = np.nextafter(0.0 if transform == "log" else -1.0, 1.0)
+    return np.asarray(TRANSFORMS[transform][0](np.maximum(values, least, dtype=float)))
+
+
+def _reaches(
+    scores: np.ndarray, weight: np.ndarray, worth: float, levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both tails leave out the same share, unless the interval would then miss its own prediction."""
+    new_row = 1 / (worth + 1)
+    under, over = (np.average(side, weights=weight) for side in (scores < 0, scores > 0))
+    left_below = np.clip((1 - levels) / 2, under - levels, 1 - over)
+    left_below = np.clip(left_below, new_row, 1 - levels - new_row)
+
+    def reach(signed: np.ndarray, held: np.ndarray) -> np.ndarray:
+        order = np.argsort(signed, kind="stable")
+        # The new row counts too, as if it erred most of all: that is what makes the quantile conformal.
+        shares = np.cumsum(weight[order]) / weight.sum() * (1 - new_row)
+        at = np.minimum(np.searchsorted(shares, held - ROUNDING), len(order) - 1)
+        return np.asarray(np.maximum(signed[order][at], 0))
+
+    return reach(-scores, 1 - left_below), reach(scores, left_below + levels)
