@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from support import CASES, notes, quick, saved, table
 
@@ -142,13 +143,36 @@ def test_tuned_parameters_and_the_threshold_are_the_validated_ones():
     frame = numbers("binary")
     own = ("model=custom", "model.estimator=sklearn.linear_model.LogisticRegression", "model.params.C=1e-5")
     space = "+model.space={C:{low:0.01,high:0.1}}"
-    run = quick(frame, *own, "tuning=optuna", "tuning.trials=3", space, "evaluation.metric=log_loss")
+    run = quick(
+        frame,
+        *own,
+        "tuning=optuna",
+        "tuning.trials=3",
+        space,
+        "evaluation.metric=log_loss",
+        "evaluation.threshold=f1",
+    )
     strength, cut = run.result["tuning"]["params"]["C"], run.result["threshold"]
-    assert strength >= 0.01 and cut != 0.5
+    assert strength >= 0.01 and abs(cut - 0.5) > 0.01
     by_hand = LogisticRegression(C=strength).fit(frame[NUMBERS], frame.y).predict_proba(frame[NUMBERS])[:, 1]
     answers = final_of(run).predictions(frame, proba=True)
     np.testing.assert_allclose(answers.proba_1, by_hand, atol=1e-4)
     assert answers.y.tolist() == (answers.proba_1 >= cut).tolist()
+
+
+def test_the_calibration_is_the_validated_one():
+    frame = numbers("binary")
+    shrunk = (
+        "model=custom",
+        "model.estimator=sklearn.linear_model.LogisticRegression",
+        "model.params.C=0.01",
+    )
+    run = quick(frame, *shrunk, "model.calibrate=true")
+    (own,) = run.result["model_details"]["calibration"]
+    raw = LogisticRegression(C=0.01).fit(frame[NUMBERS], frame.y).predict_proba(frame[NUMBERS])
+    by_hand = softmax(own["slope"] * np.log(raw + own["floor"]) + own["offsets"], axis=1)[:, 1]
+    assert np.abs(by_hand - raw[:, 1]).max() > 0.1
+    np.testing.assert_allclose(final_of(run).predictions(frame, proba=True).proba_1, by_hand, atol=1e-3)
 
 
 BLEND = (
@@ -180,9 +204,10 @@ def with_late_class(task):
 LATE = ("dataset.time=t", "splitter=time_series", "dataset.features=[a,b,kind]")
 
 
-def test_a_class_and_a_category_of_the_sealed_rows_alone_are_learned(cli):
+@pytest.mark.parametrize("calibrate", ["false", "true"])
+def test_a_class_and_a_category_of_the_sealed_rows_alone_are_learned(cli, calibrate):
     frame = with_late_class("multiclass")
-    run = quick(frame, *LATE)
+    run = quick(frame, *LATE, f"model.calibrate={calibrate}")
     final = final_of(run)
     answers = final.predictions(frame, proba=True)
     assert (answers.y[270:] == "late").all() and (answers.y[:270] != "late").all()

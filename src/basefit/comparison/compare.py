@@ -151,16 +151,16 @@ def _with_baseline(entries: list[Entry], baseline: RunFolder) -> RunFolder:
 
 
 def _under_metric(entries: Sequence[Entry], name: str, unfinished: list[Unfinished]) -> list[Entry]:
-    metrics: dict[Outcome, Metric | BasefitError] = {}
+    metrics: dict[tuple[Outcome, str], Metric | BasefitError] = {}
     changed = []
     for entry in entries:
-        outcome = entry.result.heads[0].outcome
-        if outcome not in metrics:
+        outcome, costs = entry.result.heads[0].outcome, entry.result.config.evaluation.costs
+        if (key := (outcome, repr(costs))) not in metrics:
             try:
-                metrics[outcome] = find_metric(name, outcome)
+                metrics[key] = find_metric(name, outcome, costs=costs)
             except BasefitError as error:
-                metrics[outcome] = error
-        metric = metrics[outcome]
+                metrics[key] = error
+        metric = metrics[key]
         try:
             changed.append(rescored(entry, metric) if isinstance(metric, Metric) else entry)
         except BasefitError as error:

@@ -13,6 +13,7 @@ import numpy as np
 from basefit.comparison.same_rows import base_hash, row_sets
 from basefit.comparison.settings import DERIVE, JOIN, Settings, fingerprint, settings_of
 from basefit.errors import BasefitError
+from basefit.evaluation.costs import COST
 from basefit.evaluation.intervals import (
     NAN,
     Interval,
@@ -96,7 +97,8 @@ class Entry:
     def metric(self) -> Metric:
         """Looked up late, since a user's own function has to be imported."""
         own = "." in self.metric_name and self.metric_name == self.result.metric
-        return find_metric(self.metric_name, self.result.heads[0].outcome, self.sign > 0 if own else None)
+        outcome, costs = self.result.heads[0].outcome, self.result.config.evaluation.costs
+        return find_metric(self.metric_name, outcome, self.sign > 0 if own else None, costs)
 
 
 def entry_of(folder: RunFolder) -> Entry:
@@ -167,6 +169,7 @@ def table_traits(entry: Entry) -> dict[str, str]:
         "weights": json.dumps([weight, _definition(entry, weight), made_by] if weight else None),
         "test rows": result.table.test_hash,
         "metric": f"{entry.metric_name} {entry.sign}",
+        "costs": repr(entry.metric.costs) if entry.metric_name == COST else "",
         # A query that names a derived column keeps other rows of the same table.
         "rows": result.table.target_hash,
     }
@@ -175,6 +178,7 @@ def table_traits(entry: Entry) -> dict[str, str]:
 def differing_traits(entry: Entry, other: Entry) -> list[str]:
     traits = table_traits(other)
     found = [trait for trait, value in table_traits(entry).items() if value != traits[trait]]
+    found = [trait for trait in found if trait != "costs" or "metric" not in found]
     return [trait for trait in found if trait != "rows"] if {"data", "target"} & set(found) else found
 
 

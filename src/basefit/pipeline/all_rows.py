@@ -1,6 +1,7 @@
 """A run's validated model, fitted on every labelled row: the only fit that reads sealed rows."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from basefit.errors import count, listing
 from basefit.evaluation.crossval import CrossValidation, cross_validate, final_models
 from basefit.evaluation.setup import Setup
 from basefit.models.blend import equal_weights
+from basefit.models.calibration import Calibrator
 from basefit.models.fitted import Fitted
 from basefit.models.spec import for_rows, members_of
 from basefit.pipeline.stored import StoredRun
@@ -30,12 +32,12 @@ class WholeFit:
 
 def fit_on_all_rows(stored: StoredRun) -> WholeFit:
     """Nothing is chosen anew: types, parameters, blend weights and calibration are the validated ones."""
-    setup, (table, task, notes) = stored.validated_setup, _whole_task(stored)
-    widened = task.schema.outcomes != setup.task.schema.outcomes
-    cv = _validated_choices(replace(setup, task=stored.dev_task(table)) if widened else setup, stored)
+    setup, (task, notes) = stored.validated_setup, _whole_task(stored)
+    cv = _validated_choices(setup, stored.folder.finished.model_details or {})
     config = _final_config(setup.config)
     models = final_models(replace(setup, config=config, task=task), cv)
-    labelled, rows = _rows_of(task), kept_rows(_rows_of(task), task, config)
+    labelled = _rows_of(task)
+    rows = kept_rows(labelled, task, config)
     if len(rows) < len(labelled):
         notes.append(f"As in validation, splitter.max_train keeps the latest of {len(labelled):,} rows.")
     elif (most := setup.config.splitter.max_train) and most < len(rows):
@@ -45,7 +47,7 @@ def fit_on_all_rows(stored: StoredRun) -> WholeFit:
 
 def fitted_rows(stored: StoredRun) -> np.ndarray:
     """The table rows that `fit_on_all_rows` learns from."""
-    task = _whole_task(stored)[1]
+    task = _whole_task(stored)[0]
     return kept_rows(_rows_of(task), task, _final_config(stored.table.config))
 
 
@@ -59,14 +61,14 @@ def _final_config(config: Config) -> Config:
     return replace(config, splitter=splitter, evaluation=replace(config.evaluation, predictor="refit"))
 
 
-def _whole_task(stored: StoredRun) -> tuple[Table, Task, list[str]]:
+def _whole_task(stored: StoredRun) -> tuple[Task, list[str]]:
     """A gap guards a score, so its rows are in. A row without a time has no place in the order."""
     table, schema, roles = stored.table, stored.setup.task.schema, stored.seal.roles
     rows, notes = _dated(table, roles), list[str]()
     targets = tuple(_with_sealed_classes(table, target, rows, notes) for target in schema.targets)
     values = [own.values(table.frame[own.outcome.column].iloc[rows], table.config.dataset) for own in targets]
     table = replace(table, stored=replace(schema, targets=targets))
-    return table, make_task(table, rows[~np.isnan(values).all(axis=0)], roles), notes
+    return make_task(table, rows[~np.isnan(values).all(axis=0)], roles), notes
 
 
 def _dated(table: Table, roles: Roles) -> np.ndarray:
@@ -75,12 +77,11 @@ def _dated(table: Table, roles: Roles) -> np.ndarray:
 
 def _with_sealed_classes(table: Table, target: TargetType, rows: np.ndarray, notes: list[str]) -> TargetType:
     outcome, column = target.outcome, table.frame[target.outcome.column].iloc[rows]
-    if (
-        not outcome.has_classes
-        or (unknown := column[target.values(column, table.config.dataset) == -1]).empty
-    ):
+    unknown = column[target.values(column, table.config.dataset) == -1] if outcome.has_classes else column[:0]
+    if unknown.empty:
         return target
-    these = f"{count(len(unknown), 'row')} with a new class of {outcome.column!r} ({listing(unknown.unique(), 4)})"
+    labels = listing(unknown.unique(), 4)
+    these = f"{count(len(unknown), 'row')} with a new class of {outcome.column!r} ({labels})"
     if outcome.is_binary:
         notes.append(f"Left out, as the model was validated on two classes: {these}.")
         return target
@@ -88,14 +89,16 @@ def _with_sealed_classes(table: Table, target: TargetType, rows: np.ndarray, not
     return target.with_classes_of(unknown)
 
 
-def _validated_choices(setup: Setup, stored: StoredRun) -> CrossValidation:
-    """The folds are fitted again only for what the result does not hold: calibration, or weights by head."""
+def _validated_choices(setup: Setup, details: dict[str, Any]) -> CrossValidation:
+    """A blend of several heads is fitted on its folds again, since the result holds only its mean weights."""
     heads = setup.task.heads
     model = for_rows(setup.config.model, max(len(head.samples) for head in heads))
     names = list(members_of(model))
-    shares = (stored.folder.finished.model_details or {}).get("blend_weights", {})
-    weighed = len(names) > 1 and bool(model.members)
-    if model.calibrate or (weighed and (len(heads) > 1 or not set(names) <= set(shares))):
-        return cross_validate(setup, train=False)
-    weights = tuple(shares[name] for name in names) if weighed else equal_weights(len(names))
-    return CrossValidation((), model=model, weights=(weights,) * len(heads))
+    if len(names) == 1 or not model.members:
+        weights = (equal_weights(len(names)),) * len(heads)
+    elif len(heads) == 1:
+        weights = (tuple(details["blend_weights"][name] for name in names),)
+    else:
+        weights = cross_validate(setup, train=False).weights
+    calibrators = tuple(own and Calibrator(**own) for own in details.get("calibration", ()))
+    return CrossValidation((), model=model, weights=weights, calibrators=calibrators)

@@ -11,7 +11,7 @@ from basefit.config.validate import build
 from basefit.data.loading import stored_table
 from basefit.data.schema import Schema
 from basefit.data.table import Table
-from basefit.data.task import Task, make_task
+from basefit.data.task import make_task
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.models.saved import FOLDER, is_saved
@@ -52,8 +52,11 @@ class StoredRun:
     @cached_property
     def setup(self) -> Setup:
         """Without the test rows, even for a final run, whose folds are its parent's."""
-        task, method = self.dev_task(self.table), self.folder.finished.split.method
-        return make_setup(self.table.config, task, self.parts[0], method, self.progress)
+        (folds, test), seal = self.parts, self.seal
+        # The stored split has the last word on which rows are sealed.
+        used = np.unique(np.concatenate([part for fold in folds for part in (fold.train, fold.val)]))
+        task = make_task(self.table, seal.rows if np.array_equal(seal.test, test) else used, seal.roles)
+        return make_setup(self.table.config, task, folds, self.folder.finished.split.method, self.progress)
 
     @cached_property
     def validated_setup(self) -> Setup:
@@ -63,12 +66,6 @@ class StoredRun:
         if is_saved(model.estimator or "") and saved.exists():
             model = replace(model, estimator=str(saved))  # the outputs folder may have moved
         return replace(self.setup, config=replace(self.setup.config, model=model))
-
-    def dev_task(self, table: Table) -> Task:
-        """The task on the rows outside the test set. The stored split has the last word on which they are."""
-        (folds, test), seal = self.parts, self.seal
-        used = np.unique(np.concatenate([part for fold in folds for part in (fold.train, fold.val)]))
-        return make_task(table, seal.rows if np.array_equal(seal.test, test) else used, seal.roles)
 
 
 def _as_validated(schema: Schema, final: Finalized | None) -> Schema:
