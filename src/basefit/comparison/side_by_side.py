@@ -10,6 +10,8 @@ from basefit.comparison.entries import differing_traits, entry_of, rescored, wit
 from basefit.comparison.result import Diff
 from basefit.comparison.settings import INCIDENTAL, flatten
 from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.threshold import DEFAULT_CUT
+from basefit.runs.decision import OWN_RULE
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 
@@ -58,6 +60,10 @@ def _scores(result: RunResult) -> dict[str, Any]:
     scores = {f"{part} {result.metric}": value for part, value in asdict(result.scores).items()}
     scores |= {f"val {name}": own.val for name, own in result.metrics.items()}
     scores |= {f"{name.replace('_', '-')} gap": value for name, value in asdict(result.gaps).items()}
+    if result.task == "binary":
+        own = result.labels_only or (result.decision and result.decision.rule == OWN_RULE)
+        unset = "the model's own" if own else DEFAULT_CUT
+        scores["threshold"] = unset if result.threshold is None else result.threshold
     scores["verdict"] = result.verdict
     scores["findings"] = ", ".join(dict.fromkeys(f.check for f in result.findings if f.level != "info"))
     return {name: value for name, value in scores.items() if value not in (None, "")}

@@ -21,6 +21,7 @@ from basefit.comparison.settings import (
 )
 from basefit.comparison.validation_curve import validation_curve
 from basefit.errors import BasefitError, encodable
+from basefit.runs.decision import DEFAULT_RULE
 
 SORT_FIELDS = {"val": "rank", "train": "train", "gap": "gap", "time": "seconds", "created": "created"}
 
@@ -102,11 +103,23 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
     )
 
 
+def _at_default_cut(entry: Entry) -> bool:
+    result = entry.result
+    if not result.heads[0].outcome.is_binary or result.heads[0].threshold is not None or result.labels_only:
+        return False
+    if result.decision and result.decision.rule != DEFAULT_RULE:
+        return False
+    if entry.metric_name == result.metric and "." in result.metric:  # the user's function may be out of reach
+        return bool(result.decision and result.metric in result.decision.metrics)
+    return entry.metric.uses_threshold
+
+
 def _caveats(ranking: Ranking) -> Caveats:
     entries = ranking.entries
     scored = [i for i, entry in enumerate(entries) if not np.isnan(entry.score)]
     return Caveats(
         unscored=len(entries) - len(scored),
+        default_cut=sum(map(_at_default_cut, entries)),
         unmeasured=sum(not ranking.against_best[i].measurable for i in scored[1:]),
         missing_folds=sum(bool(np.isnan(entries[i].folds).any()) for i in scored),
         mixed_time_order=len({entry.result.split.time_ordered for entry in entries}) > 1,

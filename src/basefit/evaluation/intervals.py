@@ -90,6 +90,9 @@ def bootstrap_interval(metric: Metric, heads: Sequence[Predictions]) -> Interval
     low, high = t_interval(score, error, units - 1)
     if metric.is_share and score in (0, 1):
         return _at_an_end(metric, score, heads[0])
+    if metric.costs:
+        # A dear mistake is rare, so its count leans upward, and even a count of 0 is unsure.
+        high += metric.costs.stake / max(len(p.y) for p in heads)
     if metric.is_share and error > 0:
         # Near an end a share's errors lean inward, which a symmetric interval misses.
         inward = wilson_interval(score, score * (1 - score) / error**2)
@@ -133,7 +136,18 @@ def score_interval(metric: Metric, folds: Sequence[Sequence[Predictions]], val_o
         return bootstrap_interval(metric, folds[int(np.nanargmax(scores))])
     if metric.is_share and (score := mean_defined(scores)) in (0, 1):
         return _at_an_end(metric, score, pooled([heads[0] for heads in folds]))
-    return fold_interval(scores, val_over_train, metric)
+    interval = fold_interval(scores, val_over_train, metric)
+    if metric.costs and len(_defined(scores)):
+        # Stratified folds agree on the share of positives, which a cost rests on and new rows will not keep.
+        rows = [pooled(own) for own in zip(*folds, strict=True)]
+        low, high = np.add(bootstrap_interval(metric, rows), mean_defined(scores) - metric.over(rows))
+        return _within_range(widest(interval, (low, high)), metric)
+    return interval
+
+
+def widest(first: Interval, second: Interval) -> Interval:
+    """The interval that holds both, or the one that is known."""
+    return float(np.fmin(first[0], second[0])), float(np.fmax(first[1], second[1]))
 
 
 @dataclass(frozen=True)

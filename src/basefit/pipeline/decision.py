@@ -1,9 +1,165 @@
-"""What a run's threshold costs and achieves."""
+"""What a run's threshold costs and achieves. Each fold is scored at a cut that its val rows did not pick."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+
+from basefit.evaluation.blending import MemberPredictions, joined
+from basefit.evaluation.constraint import Constraint
+from basefit.evaluation.costs import COST, Costs
 from basefit.evaluation.crossval import CrossValidation
+from basefit.evaluation.cuts import all_cuts
+from basefit.evaluation.intervals import (
+    Interval,
+    corrected_error,
+    mean_defined,
+    score_interval,
+    t_interval,
+    widest,
+)
+from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.predictions import Predictions, pooled
 from basefit.evaluation.setup import Setup
+from basefit.evaluation.slices.scores import estimate
+from basefit.evaluation.threshold import threshold_rule
+from basefit.pipeline.scores import all_metrics
+from basefit.runs.decision import (
+    DEFAULT_RULE,
+    OWN_RULE,
+    BlanketPolicy,
+    ConstraintCheck,
+    ConstraintStatus,
+    Decision,
+    ValEstimate,
+)
 from basefit.runs.result import RunResult
+
+EVERYONE, NO_ONE = -np.inf, np.inf
 
 
 def add_decision(result: RunResult, setup: Setup, cv: CrossValidation) -> None:
-    pass
+    outcome, asked = setup.task.heads[0].outcome, setup.config.evaluation
+    if not outcome.is_binary:
+        return
+    val = _Decided([fold.val for fold in cv.folds], setup.val_over_train)
+    metrics = {own.name: own for own in all_metrics(setup.config, setup.metric, outcome)}
+    decision = result.decision = Decision(
+        _rule_name(result, val), tuple(name for name, own in metrics.items() if own.uses_threshold)
+    )
+    constraint = threshold_rule(asked, outcome).constraint
+    if not (asked.costs or constraint):
+        return
+    decision.share, decision.precision, decision.recall = map(val.rate, ("top", "precision", "recall"))
+    decision.base_rate = val.at(EVERYONE).mean(metrics["precision"])
+    gain = (decision.precision.interval[0] or 0) > decision.base_rate
+    if asked.costs:
+        decision.cost = val.scored(metrics[COST])
+        decision.everyone, decision.no_one = (val.against(cut, metrics[COST]) for cut in (EVERYONE, NO_ONE))
+        # A search keeps the luckiest of its trials, and that luck is no saving.
+        luck = (result.scores.val_corrected or 0) - (result.scores.val or 0)
+        least = max(luck, 0) if result.metric == COST and result.scores.val_corrected is not None else 0
+        gain = all((own.saving_interval[0] or 0) > least for own in (decision.everyone, decision.no_one))
+    decision.gain = bool(gain and result.verdict != "no_signal")
+    if constraint and not result.external:
+        several = len(result.heads) > 1
+        checks = [
+            val.of_head(index).check(constraint, head.name if several else None)
+            for index, head in enumerate(result.heads)
+        ]
+        decision.constraint = max(checks, key=lambda own: get_args(ConstraintStatus).index(own.status))
+    if result.metric in ("precision", "recall") and result.interval:
+        # One number has one interval.
+        getattr(decision, result.metric).interval = result.interval
+
+
+def _rule_name(result: RunResult, val: "_Decided") -> str:
+    if result.heads[0].threshold is not None:
+        return result.config.evaluation.threshold or COST
+    own = any((p.decided != p.values.argmax(axis=1)).any() for heads in val.folds for p in heads)
+    return OWN_RULE if own or result.labels_only else DEFAULT_RULE
+
+
+@dataclass(frozen=True)
+class _Decided:
+    """Val predictions, by fold and then by head."""
+
+    folds: Sequence[Sequence[Predictions]]
+    val_over_train: float
+
+    @cached_property
+    def rows(self) -> list[Predictions]:
+        return [pooled(own) for own in zip(*self.folds, strict=True)]
+
+    def at(self, cut: float) -> "_Decided":
+        return replace(self, folds=[[replace(p, threshold=cut) for p in heads] for heads in self.folds])
+
+    def of_head(self, index: int) -> "_Decided":
+        return replace(self, folds=[heads[index : index + 1] for heads in self.folds])
+
+    def scores(self, metric: Metric) -> np.ndarray:
+        return np.array([metric.over(heads) for heads in self.folds])
+
+    def mean(self, metric: Metric) -> float:
+        return mean_defined(self.scores(metric))
+
+    def scored(self, metric: Metric) -> ValEstimate:
+        return ValEstimate(self.mean(metric), score_interval(metric, self.folds, self.val_over_train))
+
+    def rate(self, name: str) -> ValEstimate:
+        """Precision, recall, or for `top` the share of rows that are acted on."""
+        own = self
+        if name == "top":  # the accuracy, if every row were positive
+            folds = [[_all_positive(p) for p in heads] for heads in self.folds]
+            own, name = replace(self, folds=folds), "accuracy"
+        metric = find_metric(name, self.rows[0].outcome)
+        scores = own.scores(metric)
+        # A few folds can agree by chance, or because they were stratified, and the rows show it.
+        by_folds = t_interval(*corrected_error(scores, self.val_over_train))
+        low, high = np.clip(widest(by_folds, estimate(metric, own.rows)[1]), 0, 1).tolist()
+        return ValEstimate(mean_defined(scores), (low, high))
+
+    def against(self, cut: float, metric: Metric) -> BlanketPolicy:
+        assert metric.costs is not None
+        blanket = self.at(cut)
+        savings, cost = blanket.scores(metric) - self.scores(metric), blanket.scored(metric)
+        low, high = np.mean([_saving(p, cut, metric.costs) for p in self.rows if len(p.y)], axis=0)
+        interval = widest(t_interval(*corrected_error(savings, self.val_over_train)), (low, high))
+        return BlanketPolicy(cost.val, cost.interval, mean_defined(savings), interval)
+
+    def check(self, constraint: Constraint, output: str | None) -> ConstraintCheck:
+        """Of one head."""
+        cuts = all_cuts(joined([MemberPredictions(p, (p.values,)) for (p,) in self.folds]).truth)
+        found = self.rate(constraint.on)
+        val, *ends = np.array([found.val, *found.interval], float)
+        if not cuts.has_both_classes:
+            return ConstraintCheck(constraint.on, constraint.limit, "impossible", None, found.val, output)
+        if not constraint.can_be_met(cuts):
+            status: ConstraintStatus = "impossible"
+        elif constraint.holds(val):
+            status = "met"
+        else:
+            status = "within_noise" if constraint.holds(np.array(ends)).any() else "missed"
+        picked = float(constraint.values(cuts)[constraint.best(cuts)])
+        return ConstraintCheck(constraint.on, constraint.limit, status, picked, found.val, output)
+
+
+def _all_positive(p: Predictions) -> Predictions:
+    return replace(p, y=np.full(len(p.y), p.outcome.positive))
+
+
+def _saving(p: Predictions, cut: float, costs: Costs) -> Interval:
+    """Over a blanket policy: all of it comes from the rows that the model treats otherwise.
+
+    The interval is that of their share of positives, which allows for dear mistakes that did not happen here.
+    """
+    differs = p.decided != replace(p, threshold=cut).decided
+    if not (share := float(np.average(differs, weights=p.weight))):
+        return 0.0, 0.0
+    others = replace(p.take(np.flatnonzero(differs)), threshold=EVERYONE)
+    rates = np.array(estimate(find_metric("precision", p.outcome), [others])[1])
+    # So few rows that they have no interval could hold anything.
+    ends = np.sign(cut) * share * costs.stake * (np.where(np.isnan(rates), [0, 1], rates) - costs.break_even)
+    return float(ends.min()), float(ends.max())

@@ -17,6 +17,7 @@ from basefit.evaluation.crossval import CrossValidation, FoldResult
 from basefit.evaluation.intervals import paired_difference
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
+from basefit.pipeline.decision import add_decision
 from basefit.pipeline.external_file import read_predictions
 from basefit.pipeline.record import job_record, ranked
 from basefit.pipeline.scores import all_metrics, require_a_score, scored_run
@@ -66,8 +67,14 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
     if given.labels_only:
         metrics = all_metrics(config, setup.metric, base.heads[0].outcome)
         result.metrics = {m.name: result.metrics[m.name] for m in metrics if m.uses_threshold}
+    add_decision(result, setup, cv)
     result.findings = ranked([*_below_dummy(setup, cv, dummy, result.scores), *_leaks(base)])
     result.notes = (f"Predictions from {file}. With no train score there is no verdict.", *given.notes)
+    if config.evaluation.threshold or config.evaluation.costs:
+        result.notes += (
+            "No threshold is picked for another tool. To be scored at one, give each row's class at that "
+            "threshold in the column prediction.",
+        )
     result.test_looks = count_looks(outputs, base.table.target_hash)
     run.save_frame("splits.parquet", folder.splits())
     run.save_frame("oof.parquet", oof_frame(result, given.folds))

@@ -23,6 +23,7 @@ from basefit.pipeline.stored import StoredRun
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.result import ClassRates, SliceScores, SliceTable
+from basefit.views.decision import cut_note
 from basefit.views.slices import slice_records
 
 MOST_SHOWN, FEWEST_SHOWN, MOST_CLASSES = 10, 5, 20
@@ -203,7 +204,12 @@ def slice_run(folder: RunFolder, columns: Sequence[str], metric: str | None = No
     scorer = SliceScorer(stacked(stored_predictions(folder), chosen), chosen)
     table = StoredRun(folder).table
     slicer = TableSlicer(table, table.stored, scorer)
-    return slicer.by(columns) if columns else slicer.search()
+    found = slicer.by(columns) if columns else slicer.search()
+    if cut := cut_note(
+        folder.finished, [chosen.name, "the rates"] if chosen.uses_threshold else ["Each rate"]
+    ):
+        found.notes += (cut,)
+    return found
 
 
 def slices_frame(folder: RunFolder, columns: Sequence[str], metric: str | None = None) -> pd.DataFrame:

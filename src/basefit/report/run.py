@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from basefit.evaluation.costs import Costs, read_costs
 from basefit.evaluation.predictions import Predictions, pooled
+from basefit.evaluation.threshold import DEFAULT_CUT
 from basefit.report import prediction_charts, rows, score_charts
 from basefit.report.chart import Chart, by_name
+from basefit.report.decision import cost_chart, gains_rows
 from basefit.report.page import render
+from basefit.runs.decision import DEFAULT_RULE
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.result import HeadScores, RunResult
+from basefit.views import decision
 from basefit.views.summary import as_of_now
 
 REPORT, MOST_OUTPUTS = "report.html", 3
@@ -22,6 +27,7 @@ def write_run_report(folder: RunFolder, path: Path) -> None:
     page = render(
         "run.html",
         result=result,
+        decision=decision,
         sets=score_charts.sets_chart(result),
         learning=score_charts.learning_chart(result),
         history=score_charts.history_chart(result),
@@ -56,6 +62,7 @@ def _outputs(folder: RunFolder, result: RunResult) -> list[dict[str, Any]]:
             "head": head,
             "charts": _charts(folder, head, p),
             "confusion": prediction_charts.confusion(p) if p.outcome.has_classes else None,
+            "gains": gains_rows(p, _costs(result)) if _is_ranked(result, p) else [],
             "worst": rows.worst_rows(folder, p),
         }
         for head, p in _predictions(folder, result)
@@ -70,7 +77,20 @@ def _predictions(folder: RunFolder, result: RunResult) -> Iterator[tuple[HeadSco
             yield head, p
 
 
+def _costs(result: RunResult) -> Costs | None:
+    given = result.config.evaluation.costs
+    return read_costs(given) if given else None
+
+
+def _is_ranked(result: RunResult, p: Predictions) -> bool:
+    return p.outcome.is_binary and not result.labels_only
+
+
 def _charts(folder: RunFolder, head: HeadScores, p: Predictions) -> list[Chart]:
     if p.outcome.has_classes:
-        return prediction_charts.class_charts(p, head.threshold)
+        charts, result = prediction_charts.class_charts(p, head.threshold), folder.finished
+        if (costs := _costs(result)) and _is_ranked(result, p):
+            at_default = result.decision and result.decision.rule == DEFAULT_RULE
+            charts += filter(None, [cost_chart(p, costs, DEFAULT_CUT if at_default else head.threshold)])
+        return charts
     return prediction_charts.number_charts(p, rows.times_of(folder, p.row))

@@ -1,7 +1,48 @@
 """What `result.json` says of a binary target's threshold."""
 
-from basefit.runs.part import Part
+from typing import Literal
+
+from basefit.runs.part import Bounds, Part, Score
+
+# The rules of a run in which no threshold was set or picked: 0.5, or the classes that the model names itself.
+DEFAULT_RULE, OWN_RULE = "default", "own"
+ConstraintStatus = Literal["met", "within_noise", "missed", "impossible"]
+
+
+class ValEstimate(Part):
+    val: Score
+    interval: Bounds
+
+
+class BlanketPolicy(Part):
+    """Acting on everyone, or on no one."""
+
+    cost: Score
+    interval: Bounds
+    saving: Score  # by the model, for a row
+    saving_interval: Bounds
+
+
+class ConstraintCheck(Part):
+    on: str  # precision, recall or top
+    limit: float
+    status: ConstraintStatus
+    picked: Score  # what the stored threshold reaches on the rows that picked it
+    val: Score
+    output: str | None = None  # of several, the one that fares worst
 
 
 class Decision(Part):
-    rule: str
+    """The figures are there if the run has costs or a constraint."""
+
+    rule: str  # as `evaluation.threshold` is written, or one of the two above
+    metrics: tuple[str, ...] = ()  # the stored metrics that depend on the threshold
+    share: ValEstimate | None = None  # of the rows, that are acted on
+    precision: ValEstimate | None = None
+    recall: ValEstimate | None = None
+    base_rate: Score = None
+    cost: ValEstimate | None = None
+    everyone: BlanketPolicy | None = None
+    no_one: BlanketPolicy | None = None
+    gain: bool | None = None  # beyond noise: over both of those, or without costs over a random pick
+    constraint: ConstraintCheck | None = None
