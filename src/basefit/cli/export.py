@@ -1,11 +1,51 @@
 """`basefit export`."""
 
 import argparse
+import sys
+from pathlib import Path
+
+from basefit.cli.compare import add_pick
+from basefit.errors import printable
+from basefit.runs.files import json_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    add = parser.add_argument
+    add("run", metavar="RUN", help="a run, `latest`, or a sweep for its recommended run")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FOLDER",
+        help="a new folder, or an earlier export",
+    )
+    add("--allow-rows", action="store_true", help="export a model that keeps its train rows, as knn does")
+    add_pick(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    raise NotImplementedError
+    from basefit.cli.terminal import working
+    from basefit.config.words import command
+    from basefit.pipeline.choose import one_run
+    from basefit.pipeline.export import write_export
+    from basefit.runs.exported import CARD
+    from basefit.views.next_step import predict_step
+
+    folder = one_run(arguments.run, arguments.outputs, "export", arguments.pick)
+    with working() as progress:
+        written = write_export(folder, arguments.output, arguments.allow_rows, progress)
+    for warning in written.warnings:
+        print(printable(f"warning: {warning}"), file=sys.stderr)
+    if arguments.json:
+        print(json_line({"run": folder.path, **vars(written)}))
+        return 0
+    why, words = predict_step(str(written.folder))
+    lines = [
+        f"Exported {folder.path} to {written.folder}",
+        f"Read {written.folder / CARD} before you hand it over.",
+        f"{why}: {command(*words)}",
+        f"Once new rows have labels: {command('evaluate', str(folder.path), 'LABELLED_ROWS.csv')}",
+    ]
+    print(printable("\n".join(lines)))
+    return 0

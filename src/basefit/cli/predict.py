@@ -12,7 +12,7 @@ from basefit.runs.files import json_line
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("run", metavar="RUN", help="a run, `latest`, or a sweep for its recommended run")
+    add("run", metavar="RUN", help="a run, `latest`, a sweep for its recommended run, or an exported folder")
     add("file", metavar="FILE", help="the new rows; for a forecast, recent history")
     add(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="a .csv, .tsv, .parquet or .xlsx file"
@@ -25,6 +25,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    from basefit.runs.exported import is_export
+
+    exported = is_export(Path(arguments.run))
+    path, rows, warnings = _from_export(arguments) if exported else _from_run(arguments)
+    for warning in warnings:
+        print(printable(f"warning: {warning}"), file=sys.stderr)
+    if arguments.json:
+        print(json_line({"run": path, "output": arguments.output, "rows": rows, "warnings": warnings}))
+    else:
+        print(printable(f"Wrote {count(rows, 'prediction')} of {path} to {arguments.output}"))
+    return 0
+
+
+def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str]]:
     from basefit.cli.terminal import working
     from basefit.pipeline.choose import one_run
     from basefit.pipeline.predict import Prediction, write_predictions
@@ -44,11 +58,22 @@ def execute(arguments: argparse.Namespace) -> int:
         rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
     findings = folder.finished.findings
     errors = [f"The run's audit found an error. {f.message}" for f in findings if f.level == "error"]
-    warnings = [*errors, *notes, *age_notes(folder.finished), *prediction.warnings]
-    for warning in warnings:
-        print(printable(f"warning: {warning}"), file=sys.stderr)
-    if arguments.json:
-        print(json_line({"run": folder.path, "output": arguments.output, "rows": rows, "warnings": warnings}))
-    else:
-        print(printable(f"Wrote {count(rows, 'prediction')} of {folder.path} to {arguments.output}"))
-    return 0
+    return folder.path, rows, [*errors, *notes, *age_notes(folder.finished), *prediction.warnings]
+
+
+def _from_export(arguments: argparse.Namespace) -> tuple[Path, int, list[str]]:
+    from basefit.cli.terminal import working
+    from basefit.pipeline.export_loading import load_export
+    from basefit.pipeline.predict import write_predictions
+    from basefit.runs.overwriting import check_export
+
+    path, file = Path(arguments.run), os.path.expanduser(arguments.file)
+    with working():
+        model = load_export(path)
+        check_export(
+            arguments.output, arguments.outputs, inputs=[file, *model.files], predicted=model.predicted
+        )
+        prediction = model.prediction(arguments.proba, True, arguments.interval, arguments.reasons)
+        with model.code.in_place():
+            rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
+    return path, rows, [*model.warnings, *prediction.warnings]

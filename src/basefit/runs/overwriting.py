@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from basefit.errors import BasefitError, listing
+from basefit.runs.exported import checksum, files_in, read_manifest
 from basefit.runs.files import read_json
 from basefit.runs.finding import find_runs
-from basefit.runs.folder import RESULT, SWEEP, RunFolder
+from basefit.runs.folder import RESULT, SWEEP, RunFolder, is_run
 from basefit.runs.result import RunRecord, RunResult
 
 RUN_FILES = (
@@ -30,10 +31,12 @@ def check_export(
     runs: Iterable[RunFolder] = (),
     inputs: Iterable[str | Path] = (),
     report_of: Path | None = None,
+    predicted: Iterable[str] = (),
 ) -> None:
     """Refuses a `target` whose writing would lose something, however its path is spelt.
 
     `runs` and `inputs` are what the command reads. `report_of` is the folder whose report this is.
+    `predicted` are the columns that an exported model writes, which no run here may know.
     """
     real, runs = _real(target), list(runs)
     own_report = report_of and _real(report_of) / "report.html"
@@ -53,8 +56,38 @@ def check_export(
     for path in {*map(_real, inputs), *(path for result in results for path in _inputs(result))}:
         if os.path.exists(path) and (real.samefile(path) or real.is_relative_to(path)):
             raise _refusal(target, "is an input, and would be overwritten")
-    if contents := _foreign_contents(real, {name for result in results for name in _predicted(result)}):
+    if contents := _foreign_contents(
+        real, {*predicted, *(name for own in results for name in _predicted(own))}
+    ):
         raise _refusal(target, f"holds {contents}, and is no earlier export")
+
+
+def check_export_folder(target: Path, outputs: Path) -> None:
+    """Refuses a `target` for an exported model, unless it is new, empty, or an export as it was written."""
+
+    def refusal(cause: str) -> BasefitError:
+        return BasefitError(f"{target} {cause}. It is left alone: choose another folder to export to.")
+
+    real = _real(target)
+    if _is_kept(real, {_real(outputs)}) or any(map(is_run, real.parents)):
+        raise refusal("is where basefit keeps a run, a table or the ledger")
+    if not real.exists():
+        return
+    if not real.is_dir():
+        raise refusal("is a file")
+    if _real(Path.cwd()).is_relative_to(real):
+        raise refusal("holds the working directory")
+    if not any(real.iterdir()):
+        return
+    try:
+        written = read_manifest(real).files
+    except BasefitError:
+        raise refusal("is not empty, and is no earlier export that this basefit can read") from None
+    found = files_in(real).items()
+    if own := [name for name, path in found if not path.is_file() or checksum(path) != written.get(name)]:
+        raise refusal(
+            f"is an earlier export, but what was added or edited since would be lost: {listing(own, 5)}"
+        )
 
 
 def _refusal(target: Path, cause: str) -> BasefitError:

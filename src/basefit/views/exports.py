@@ -40,17 +40,17 @@ def write_markdown(comparison: Comparison, path: Path) -> None:
         cells = view.cells(table, table.runs)
         rows = [(run.label, *own.values(), run.run) for run, own in zip(table.runs, cells, strict=True)]
         sentences = [*view.apart(table), " ".join(view.legend(table, table.runs)), *view.remarks(table)]
-        blocks += [f"## {_escaped(view.title(table))}", _grid(("run", *cells[0], "folder"), rows)]
-        blocks += map(_escaped, filter(None, [*sentences, view.recommendation(table)]))
+        blocks += [f"## {escaped(view.title(table))}", grid(("run", *cells[0], "folder"), rows)]
+        blocks += map(escaped, filter(None, [*sentences, view.recommendation(table)]))
     for listing in view.listings(comparison):
-        blocks += [f"## {_escaped(listing.title)}", _grid(listing.header, listing.rows)]
+        blocks += [f"## {escaped(listing.title)}", grid(listing.header, listing.rows)]
     write_text(path, "\n\n".join(blocks) + "\n")
 
 
-def _grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(_escaped, line)) + " |" for line in lines)
+    return "\n".join("| " + " | ".join(map(escaped, line)) + " |" for line in lines)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))

@@ -32,6 +32,7 @@ class JoinedFiles:
 
     dataset: Dataset
     copies: Mapping[str, Path]  # each is named by its hash
+    exported: bool = False  # the copy is then the rule, and a file the exception
 
     @cached_property
     def found(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
@@ -46,7 +47,8 @@ class JoinedFiles:
                 notes += [changed] * (today.hash != copy.stem)
             elif stored := read_snapshot(copy):
                 frames[name] = stored.frame
-                notes.append(f"There is no file {path}, so dataset.join.{name} uses the run's copy of it.")
+                gone = f"There is no file {path}, so dataset.join.{name} uses the run's copy of it."
+                notes += [gone] * (not self.exported)
             else:
                 raise BasefitError(
                     f"dataset.join.{name} needs {path} or the run's copy, {copy}. Restore one."

@@ -1,0 +1,45 @@
+"""MLflow's way into an exported folder. Every export's MLmodel names this module, so it must never move."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from basefit.errors import printable
+from basefit.files import disk_faults
+from basefit.pipeline.estimator import predict_frame
+from basefit.pipeline.export_loading import ExportedModel, load_export
+
+
+class PyfuncModel:
+    def __init__(self, model: ExportedModel) -> None:
+        self.model = model
+
+    def predict(self, rows: Any, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """The table that `basefit predict` writes. The rows' own index stands in for their id."""
+        config, wishes = self.model.predictor.config, params or {}
+        if isinstance(rows, Mapping):  # a served request's `inputs`: one row, or columns
+            rows = pd.DataFrame(rows if any(map(pd.api.types.is_list_like, rows.values())) else [rows])
+        elif isinstance(rows, list):
+            rows = pd.DataFrame(rows)
+        dataset = config.dataset
+        reshaped = bool(
+            dataset.melt.columns or dataset.aggregate.functions or config.target.task == "forecast"
+        )
+        # MLflow has no parameter that may be None, so 0 asks for no interval.
+        asked = bool(wishes.get("proba")), reshaped, wishes.get("interval") or None, wishes.get("reasons", 0)
+        with disk_faults(), self.model.code.in_place():
+            frame = predict_frame(self.model.prediction(*asked), rows)
+        row_for_row = isinstance(rows, pd.DataFrame) and not reshaped and len(rows) == len(frame)
+        return frame.set_axis(rows.index) if row_for_row else frame
+
+
+def _load_pyfunc(path: str) -> PyfuncModel:
+    """MLflow calls it by this name."""
+    with disk_faults():
+        model = load_export(Path(path))
+    for warning in model.warnings:
+        warnings.warn(printable(warning), stacklevel=2)
+    return PyfuncModel(model)

@@ -1,0 +1,156 @@
+"""An exported folder, loaded to predict with. It needs no run, no outputs and no working directory."""
+
+import importlib
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import RLock
+from types import ModuleType
+from typing import Any, NoReturn
+
+from basefit.config.schema import Config
+from basefit.config.user_code import import_object
+from basefit.config.validate import build
+from basefit.data.schema import Schema
+from basefit.data.steps.joined import JoinedFiles
+from basefit.errors import BasefitError
+from basefit.migrations import current_config
+from basefit.pipeline.predict import Prediction
+from basefit.pipeline.predictor import Predictor
+from basefit.pipeline.record import versions
+from basefit.runs.exported import (
+    BANDS,
+    LOOKUP,
+    MANIFEST,
+    MODELS,
+    OWN_CODE,
+    REQUIREMENTS,
+    Manifest,
+    checksum,
+    read_manifest,
+)
+from basefit.runs.folder import snapshot_path
+from basefit.runs.model_file import Unloadable, load_models
+
+_IMPORTS = RLock()
+
+
+class ExportedCode:
+    """An export's own modules. Another export, or the program around it, may use the same names."""
+
+    def __init__(self, folder: Path, files: Iterable[str]) -> None:
+        self.folder = str(folder)
+        self.packages = {name.partition("/")[0].removesuffix(".py") for name in files}
+        self.modules: dict[str, ModuleType] = {}
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        if not self.packages:
+            yield
+            return
+        with _IMPORTS:
+            others, no_bytecode = self._swapped_for(self.modules), sys.dont_write_bytecode
+            sys.path.insert(0, self.folder)
+            sys.dont_write_bytecode = True
+            importlib.invalidate_caches()
+            try:
+                yield
+            finally:
+                sys.dont_write_bytecode = no_bytecode
+                sys.path.remove(self.folder)
+                self.modules = self._swapped_for(others)
+
+    def _swapped_for(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in self.packages]
+        before = {name: sys.modules.pop(name) for name in names}
+        sys.modules.update(modules)
+        return before
+
+
+@dataclass(frozen=True)
+class ExportedModel:
+    predictor: Predictor
+    code: ExportedCode  # must be in place while it predicts
+    files: list[Path]
+    warnings: list[str]
+
+    @property
+    def predicted(self) -> list[str]:
+        """The user's own names among the columns that `predict` writes."""
+        schema = self.predictor.schema
+        keys = [schema.forecast.time, *schema.forecast.series] if schema.forecast else []
+        return [
+            *filter(None, [self.predictor.config.dataset.id]),
+            *keys,
+            *(o.column for o in schema.outcomes),
+        ]
+
+    def prediction(self, proba: bool, with_id: bool, interval: float | None, reasons: int) -> Prediction:
+        return Prediction(self.predictor, _no_history, proba, with_id, interval, reasons)
+
+
+def load_export(folder: Path) -> ExportedModel:
+    """All is read now, so that a service goes on with this model when the folder is replaced."""
+    manifest, home = read_manifest(folder), folder.absolute()
+    _check_python(folder, manifest)
+    try:
+        config, schema = _config(manifest, home), Schema.from_json(manifest.schema)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise BasefitError(f"{folder / MANIFEST} is damaged ({error!r}). Export the run again.") from None
+    sources = [name for name in manifest.files if name.startswith(f"{OWN_CODE}/")]
+    if lost := [name for name in sources if not (folder / name).is_file()]:
+        raise BasefitError(f"{folder} is incomplete: it has no {lost[0]}. Export the run again.")
+    code = ExportedCode(home / OWN_CODE, (name.partition("/")[2] for name in sources))
+    with code.in_place():
+        models = _loaded(folder, MODELS, manifest)
+        bands = _loaded(folder, BANDS, manifest) if BANDS in manifest.files else None
+        if config.dataset.prepare:
+            import_object(config.dataset.prepare, "dataset.prepare:")
+    copies = {name: snapshot_path(home, hashed) for name, hashed in manifest.joined.items()}
+    joined = JoinedFiles(config.dataset, copies, exported=True)
+    joined.found  # noqa: B018
+    edited = [
+        f"{name} has changed since the export, so it may not predict as it was validated."
+        for name in sources
+        if checksum(folder / name) != manifest.files[name]
+    ]
+    predictor = Predictor(config, schema, models, manifest.thresholds, joined, bands and (lambda: bands))
+    files = [home / name for name in (MANIFEST, *manifest.files)]
+    return ExportedModel(predictor, code, files, [*manifest.warnings, *edited])
+
+
+def _config(manifest: Manifest, home: Path) -> Config:
+    config: Config = build(current_config(manifest.config))
+    joins = {
+        name: replace(own, path=str(home / LOOKUP / str(own.path)))
+        for name, own in config.dataset.join.items()
+    }
+    return replace(config, dataset=replace(config.dataset, join=joins))
+
+
+def _check_python(folder: Path, manifest: Manifest) -> None:
+    then, now = (own.get("python", "").rpartition(".")[0] for own in (manifest.versions, versions()))
+    if manifest.bytecode and then != now:
+        raise BasefitError(
+            f"{folder} holds a notebook's code as Python {then} compiled it, and this is Python {now}. "
+            f"Use Python {then}, or move that code to a module and run again."
+        )
+
+
+def _loaded(folder: Path, name: str, manifest: Manifest) -> Any:
+    try:
+        return load_models(folder / name, manifest.files.get(name), manifest.versions, versions())
+    except Unloadable as cause:
+        raise BasefitError(
+            f"The models in {folder} cannot be used, because {cause}. An export has no rows to refit from. "
+            f"Install the versions in {folder / REQUIREMENTS}, or export the run again."
+        ) from None
+
+
+def _no_history() -> NoReturn:
+    raise BasefitError(
+        "An export holds no history to forecast from. Give each series' recent rows, with their target, "
+        "before any rows of the times to come."
+    )

@@ -1,0 +1,61 @@
+"""An exported folder's files, and `export.json` as a type. docs/handover.md explains them."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from basefit.errors import BasefitError
+from basefit.migrations import FORMATS
+from basefit.runs.files import read_json
+from basefit.runs.part import Part
+
+MANIFEST, MODELS, BANDS = "export.json", "models.pkl", "bands.pkl"
+CARD, INPUTS, REQUIREMENTS = "model_card.md", "input_schema.json", "requirements.txt"
+# The user's own modules, and the place where they may put a newer file for a join.
+OWN_CODE, LOOKUP = "code", "lookup"
+EXPORT_FORMAT = FORMATS[MANIFEST]
+
+
+class Manifest(Part):
+    format: int
+    versions: dict[str, str]
+    config: dict[str, Any]  # only the keys that predicting reads
+    schema: dict[str, Any]
+    thresholds: tuple[float | None, ...]
+    joined: dict[str, str]  # the hash of each table in dataset.join
+    bytecode: bool  # a notebook's code is in the pickle, so only this Python can run it
+    warnings: tuple[str, ...]  # for whoever predicts
+    files: dict[str, str]  # every other file, with its checksum
+
+
+def is_export(path: Path) -> bool:
+    """A damaged one too, so that it is refused as what it is."""
+    return (path / MANIFEST).is_file() or ((path / CARD).is_file() and (path / MODELS).is_file())
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        return msgspec.convert(read_json(folder / MANIFEST), Manifest)
+    except msgspec.ValidationError as error:
+        raise BasefitError(f"{folder / MANIFEST} is damaged ({error}). Export the run again.") from None
+    except BasefitError as refusal:
+        raise BasefitError(refusal.args[0].replace("Run it again", "Export the run again")) from None
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """By relative name; without the manifest, and what Python or a file manager leaves behind."""
+    found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+    return {
+        name: path
+        for name, path in found.items()
+        if (path.is_symlink() or not path.is_dir())
+        and name != MANIFEST
+        and not {"__pycache__", ".DS_Store"} & set(name.split("/"))
+    }
