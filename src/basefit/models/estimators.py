@@ -40,17 +40,22 @@ class Learner:
     facts: dict[str, Any]
     labels: np.ndarray | None  # what the estimator calls each class, if not its code
     decides: bool  # whether its own `predict` picks the class
+    centre: np.ndarray | None = None  # the mean of each feature, where there is a `spread`
 
     def predict(self, X: Any) -> np.ndarray:
         if not self.classes:
             return np.asarray(self.estimator.predict(X), float)
         if hasattr(self.estimator, "predict_proba"):
-            return np.asarray(self.estimator.predict_proba(X), float)[:, np.argsort(self._columns())]
+            return self.by_code(np.asarray(self.estimator.predict_proba(X), float))
         if not hasattr(self.estimator, "decision_function"):
             return np.eye(self.classes)[self._codes(self.estimator.predict(X))]
         margins = np.asarray(self.estimator.decision_function(X), float)
         margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
-        return special.softmax(margins, axis=1)[:, np.argsort(self._columns())]
+        return self.by_code(special.softmax(margins, axis=1))
+
+    def by_code(self, values: np.ndarray) -> np.ndarray:
+        """With the last axis, which has the estimator's order of the classes, in that of their codes."""
+        return values[..., np.argsort(self._columns())] if self.classes else values
 
     def votes(self, X: Any) -> np.ndarray:
         """The probabilities, moved so that the estimator's own answer leads in each row."""
@@ -166,9 +171,12 @@ def fit_estimator(unfitted: Unfitted, request: FitRequest, X: Any, y: np.ndarray
         request.classes and hasattr(estimator, "predict") and type(estimator).__name__ not in LIKELIEST_CLASS
     )
     classes = int(y.max()) + 1 if request.classes else 0
-    return Learner(
-        estimator, classes, _spread(X) if linear else None, _facts(estimator, request), labels, decides
-    )
+    spread, centre = (_spread(X), _centre(X)) if linear else (None, None)
+    return Learner(estimator, classes, spread, _facts(estimator, request), labels, decides, centre)
+
+
+def _centre(X: Any) -> np.ndarray:
+    return np.ravel(X.mean(axis=0)) if sparse.issparse(X) else np.asarray(X).mean(axis=0, dtype=float)
 
 
 def _spread(X: Any) -> np.ndarray:

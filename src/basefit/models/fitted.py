@@ -106,7 +106,7 @@ class PerSegment(Fitted):
     pooled: Fitted
     rows: tuple[int, ...]  # train rows served: by each own model, then by the pooled one
 
-    def _routes(self, inputs: Inputs) -> Iterator[tuple[Fitted, np.ndarray]]:
+    def routes(self, inputs: Inputs) -> Iterator[tuple[Fitted, np.ndarray]]:
         rest = np.ones(len(inputs), bool)
         for segment, model in self.own.items():
             inside = np.zeros(len(inputs), bool) if inputs.segment is None else inputs.segment == segment
@@ -127,7 +127,7 @@ class PerSegment(Fitted):
         return self._routed(inputs, lambda model, rows: model.votes(rows))
 
     def _routed(self, inputs: Inputs, ask: Callable[[Fitted, Inputs], np.ndarray]) -> np.ndarray:
-        routes = list(self._routes(inputs))
+        routes = list(self.routes(inputs))
         values = np.concatenate([ask(model, inputs.take(rows)) for model, rows in routes])
         return values[np.argsort(np.concatenate([rows for _, rows in routes]))]
 
@@ -136,7 +136,7 @@ class PerSegment(Fitted):
 
     def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
         unseen: dict[str, np.ndarray] = {}
-        for model, rows in self._routes(inputs):
+        for model, rows in self.routes(inputs):
             for name, new in model.unseen_rows(inputs.take(rows)).items():
                 unseen.setdefault(name, np.zeros(len(inputs), bool))[rows] = new
         return unseen

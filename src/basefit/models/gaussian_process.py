@@ -20,6 +20,8 @@ CHUNK_ROWS = 128
 STEP_SIZE, SHRINKAGE = 0.7, 0.3
 # Keeps a kernel positive definite where rows are copies.
 JITTER = 1e-6
+# Points at which the slopes are taken, on the line from the mean row to a row that is explained.
+LINE_POINTS = 12
 
 
 def matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -142,6 +144,33 @@ class _GaussianProcess(BaseEstimator):
         parts = _chunks(np.asarray(X, float)[:, self.columns_] - self.centre_)
         return self.mean_ + self.unit_ * np.vstack([self._basis(part) @ self.dual_ for part in parts])
 
+    def at_centre(self) -> np.ndarray:
+        """The posterior mean of the mean row."""
+        return self.mean_ + self.unit_ * (self._basis(np.zeros((1, len(self.columns_)))) @ self.dual_)[0]
+
+    def contributions(self, X: Any) -> np.ndarray:
+        """By row, each of `columns_` and output: the slopes, integrated along the line from the mean row."""
+        parts = _chunks(np.asarray(X, float)[:, self.columns_] - self.centre_)
+        return self.unit_ * np.concatenate([self._integrated_slopes(part) for part in parts])
+
+    def _integrated_slopes(self, X: np.ndarray) -> np.ndarray:
+        scaled, count = X * self.scales_, len(self.landmarks_)
+        points, weights = np.polynomial.legendre.leggauss(LINE_POINTS)
+        towards, away = np.zeros((2, len(X), count))
+        for point, weight in zip((points + 1) / 2, weights / 2, strict=True):
+            decay = weight * matern(point * scaled, self.landmarks_)[1]
+            towards += decay
+            away += point * decay
+        slopes = [
+            (towards * dual) @ self.landmarks_ - scaled * (away @ dual)[:, None]
+            for dual in self.dual_[:count].T
+        ]
+        values = scaled[:, :, None] * np.stack(slopes, axis=2) + X[:, :, None] * self.dual_[count:]
+        # The little that the points miss is shared by size, so that the sum is exact.
+        missed = (self._basis(X) - self._basis(0 * X[:1])) @ self.dual_ - values.sum(axis=1)
+        sizes = np.abs(values)
+        return values + sizes * (missed / np.maximum(sizes.sum(axis=1), 1e-300))[:, None]
+
 
 def _chunks(X: np.ndarray) -> list[np.ndarray]:
     return np.split(X, range(CHUNK_ROWS, len(X), CHUNK_ROWS))
@@ -185,7 +214,10 @@ class GPClassifier(ClassifierMixin, _GaussianProcess):
         return special.log_softmax(np.log(self.mean_ + JITTER) + terms @ link, axis=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return np.exp(self._log_chances(self._terms(self._posterior_mean(X)), self.link_))
+        return self.chances(self._posterior_mean(X))
+
+    def chances(self, means: np.ndarray) -> np.ndarray:
+        return np.exp(self._log_chances(self._terms(means), self.link_))
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]

@@ -37,7 +37,9 @@ class Bounded:
         return self.inner.facts
 
     def predict(self, X: Any) -> np.ndarray:
-        values = self.inner.predict(X)
+        return self.bounded(self.inner.predict(X))
+
+    def bounded(self, values: np.ndarray) -> np.ndarray:
         if self.smearing is not None:
             values = np.exp(np.minimum(values, np.log(self.high))) * self.smearing
         return np.clip(values, self.low, self.high)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
@@ -18,9 +19,12 @@ from basefit.models.monotone import directions
 from basefit.models.penalty import fit_with_picked_penalty
 from basefit.models.request import FitRequest
 from basefit.models.spec import booster_of, parameters
+from basefit.models.typical import typical_row
 
 # Rows are predicted in chunks, so that the matrix of a large table is never whole in memory twice.
 CHUNK_ROWS = 100_000
+# Their reasons need no typical row, so the many fits of a run are spared the sorting.
+SELF_EXPLAINED = ("LogisticRegression", "Ridge", "DecisionTree", "RandomForest", "ExtraTrees", "GP")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Single(Fitted):
     preprocessor: Preprocessor
     learner: Any  # has .predict(matrix), .shares(sources) and .facts
     present: np.ndarray  # the outcome's class behind each of the learner's
+    typical: pd.DataFrame | None = None  # for reasons, where the estimator may be of any kind
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self._in_chunks(self.learner.predict, inputs)
@@ -82,7 +87,9 @@ def fit_single(request: FitRequest, encode: Callable[[bool], tuple[Any, Any]] | 
         return Single(outcome, preprocessor, fit_with_picked_penalty(request, X, y, present), present)
     if not booster:
         unfitted = build_estimator(_with_directions(request, preprocessor.sources_), present)
-        return Single(outcome, preprocessor, fit_estimator(unfitted, request, X, y), present)
+        known = not spec.estimator and type(unfitted.estimator).__name__.startswith(SELF_EXPLAINED)
+        typical = None if encode or (known and spec.preprocessing != "raw") else typical_row(train.X)
+        return Single(outcome, preprocessor, fit_estimator(unfitted, request, X, y), present, typical)
     matrix = Matrix(np.asarray(X), y, train.weight, preprocessor.categorical_, preprocessor.sources_, present)
     val = _val_matrix(request, preprocessor, matrix)
     return Single(outcome, preprocessor, fit_booster(booster, request, matrix, val), present)

@@ -30,6 +30,7 @@ from basefit.models.transformer_output import (
     reordered,
     typed,
 )
+from basefit.models.typical import typical_row
 
 WEIGHT = "sample_weight"
 WHAT_TO_NAME = "Name a transformer's class, or a function with no arguments that returns a transformer."
@@ -84,6 +85,7 @@ class AfterTransformer(Wrapper):
     sources: Sources | None
     infinite: tuple[str, ...]  # columns of the output in which train rows had such a value
     wide: bool  # the inner model takes the user's columns, through `WideFeatures`
+    typical: pd.DataFrame | None = None  # of the user's columns, for reasons
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self._in_chunks(self.inner.predict, inputs)
@@ -98,11 +100,12 @@ class AfterTransformer(Wrapper):
     def _in_chunks(self, ask: Callable[[Inputs], np.ndarray], inputs: Inputs) -> np.ndarray:
         if not len(inputs):  # which scikit-learn's transformers refuse
             return ask(replace(inputs, X=typed(pd.DataFrame(columns=list(self.step.kinds)), self.step.kinds)))
+        return np.concatenate([ask(part) for part in self.inner_inputs(inputs)])
+
+    def inner_inputs(self, inputs: Inputs) -> Iterator[Inputs]:
         chunks = 1 + len(inputs) * len(self.step.kinds) // CHUNK_CELLS
         parts: Iterator[Inputs] = map(inputs.take, np.array_split(np.arange(len(inputs)), chunks))
-        if not self.wide:
-            parts = (replace(part, X=self.step.transform(part.X)) for part in parts)
-        return np.concatenate([ask(part) for part in parts])
+        return parts if self.wide else (replace(part, X=self.step.transform(part.X)) for part in parts)
 
     def importance(self) -> dict[str, float] | None:
         if self.sources is None:
@@ -173,7 +176,8 @@ def fit_after_transformer(request: FitRequest, path: str, fit: Fit) -> Fitted:
     else:
         val = replace(request.val, X=step.transform(request.val.X)) if request.val else None
         inner = fit(replace(request, train=replace(train, X=_finite(X)), val=val))
-    return AfterTransformer(inner, step, _sources(step, probe, probed), tuple(_infinite(X)), wide)
+    sources = _sources(step, probe, probed)
+    return AfterTransformer(inner, step, sources, tuple(_infinite(X)), wide, typical_row(train.X))
 
 
 def _fit_on_matrix(request: FitRequest, step: FittedTransformer, output: Any) -> Fitted:

@@ -76,6 +76,10 @@ class CatBoostTrees:
         predict = self.booster.predict_proba if self.classes else self.booster.predict
         return predict(_rows(X, self.categorical), thread_count=self.threads)
 
+    def contributions(self, X: np.ndarray) -> np.ndarray:
+        rows = _rows(X, self.categorical)
+        return self.booster.get_feature_importance(rows, type="ShapValues", thread_count=self.threads)
+
     def gains(self) -> np.ndarray:
         return self.booster.get_feature_importance(type="PredictionValuesChange", thread_count=1)
 

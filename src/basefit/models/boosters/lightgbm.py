@@ -7,11 +7,13 @@ from typing import Any
 import lightgbm
 import numpy as np
 
+from basefit.errors import BasefitError
 from basefit.models.boosters.training import ONE_VS_REST, Matrix, Stopping, Trainer
 from basefit.models.interrupt import raise_if_stopped
 
 ROUNDS, SEED, PATIENCE = "num_iterations", "seed", "early_stopping_round"
 CLASS_OBJECTIVES = ("binary", "multiclass", "softmax", "cross_entropy", "xentropy", *ONE_VS_REST[:-1])
+FORESTS = ("rf", "random_forest")
 
 
 @cache
@@ -44,6 +46,15 @@ class LightGBMTrees:
     def predict(self, X: np.ndarray) -> np.ndarray:
         values = self.booster.predict(X, num_threads=self.threads)
         return np.column_stack([1 - values, values]) if self.binary and values.ndim == 1 else values
+
+    def contributions(self, X: np.ndarray) -> np.ndarray:
+        if self.booster.params.get("linear_tree"):
+            raise BasefitError(
+                "LightGBM gives no reasons for linear trees. Run again without model.params.linear_tree."
+            )
+        values = self.booster.predict(X, pred_contrib=True, num_threads=self.threads)
+        # As a random forest it predicts the mean of its trees, yet gives the sum of their contributions.
+        return values / self.rounds if self.booster.params.get("boosting") in FORESTS else values
 
     def gains(self) -> np.ndarray:
         return self.booster.feature_importance("gain")

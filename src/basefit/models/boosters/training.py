@@ -60,7 +60,8 @@ Trainer = Callable[[int, Stopping | None], Any]
 
 @dataclass(frozen=True)
 class Boosted:
-    model: Any  # has .predict(X), .gains() and .rounds
+    # Its .contributions(X) are by row and class: each column's, and then the base.
+    model: Any  # has .predict(X), .gains() and .rounds too
     facts: dict[str, Any]
     one_vs_rest: bool  # each class has a probability of its own, and they need not sum to one
 

@@ -79,6 +79,9 @@ class XGBoostTrees:
             return values / values.sum(axis=1, keepdims=True)  # 32-bit shares do not quite sum to one
         return np.column_stack([1 - values, values]) if self.binary else values
 
+    def contributions(self, X: np.ndarray) -> np.ndarray:
+        return self.booster.predict(_rows(X, self.categorical, self.threads), pred_contribs=True)
+
     def gains(self) -> np.ndarray:
         gains = self.booster.get_score(importance_type="total_gain")
         return np.array([gains.get(f"f{index}", 0.0) for index in range(self.booster.num_features())])

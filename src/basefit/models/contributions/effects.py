@@ -1,0 +1,94 @@
+"""Effects that add up to a prediction, and how they are carried to other columns and other scales."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+# `prediction` is the target's units or a probability, and `score` is what a softmax takes.
+Scale = Literal["prediction", "log_odds", "score", "log", "log1p"]
+Curve = Callable[[np.ndarray], np.ndarray]
+# Rows are explained in batches of about this many numbers, however many columns and classes there are.
+BATCH_CELLS = 2_000_000
+# Where several classes move together, the way from the base to the prediction is walked in this many steps.
+STEPS = 8
+# A slope is taken over at least this share of the values' size, or it would be rounding noise.
+SHORTEST = 1e-7
+
+
+@dataclass(frozen=True)
+class Effects:
+    """There is one output for a number or the positive class, and else one for each class."""
+
+    base: np.ndarray  # rows × outputs
+    values: np.ndarray  # rows × columns × outputs
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.base + self.values.sum(axis=1)
+
+    def linearly(self, change: Curve) -> "Effects":
+        """With the outputs, which are the last axis, picked, reordered or subtracted."""
+        return Effects(change(self.base), change(self.values))
+
+    def through(self, curve: Curve) -> "Effects":
+        """The effects on `curve(total)`: each times the curve's mean slope from the base to the total."""
+        rows, outputs = self.base.shape
+        move = self.values.sum(axis=1)
+        least = SHORTEST * (np.abs(self.base) + np.abs(self.values).sum(axis=1)) + np.finfo(float).tiny
+        move = np.where(np.abs(move) < least, np.copysign(least, move), move)
+        place, steps = self.base.copy(), STEPS if outputs > 1 else 1
+        base = before = curve(self.base)
+        gained = np.zeros((rows, outputs, base.shape[1]))
+        for step in range(1, steps + 1):
+            for output in range(outputs)[:: 1 if step % 2 else -1]:
+                place = place.copy()  # a curve may return what it was given
+                place[:, output] = self.base[:, output] + move[:, output] * (step / steps)
+                after = curve(place)
+                gained[:, output] += after - before
+                before = after
+        return Effects(base, self.values @ (gained / move[:, :, None]))
+
+
+@dataclass(frozen=True)
+class Credit:
+    """Which of the user's columns get the effect of each column that a model sees."""
+
+    names: tuple[str, ...]
+    shares: Mapping[str, Mapping[str, float]]
+
+    def matrix(self, seen: Sequence[str]) -> Any:
+        """Sparse, with a row for each of `seen` and a column for each name."""
+        place = {name: at for at, name in enumerate(self.names)}
+        cells = [
+            (row, place[name], share)
+            for row, own in enumerate(seen)
+            for name, share in self.shares[own].items()
+        ]
+        rows, columns, shares = zip(*cells, strict=True)
+        return sparse.csr_matrix((shares, (rows, columns)), (len(seen), len(self.names)))
+
+    def behind(self, sources: Mapping[str, Mapping[str, float]]) -> "Credit":
+        """For columns that are made from those seen so far."""
+        shares: dict[str, dict[str, float]] = {made: {} for made in sources}
+        for made, own in sources.items():
+            for source, part in own.items():
+                for name, share in self.shares[source].items():
+                    shares[made][name] = shares[made].get(name, 0) + part * share
+        return Credit(self.names, shares)
+
+
+def summed(values: np.ndarray, credit: Any) -> np.ndarray:
+    """Effects by the rows of `Credit.matrix`, as effects by its columns."""
+    return np.stack([values[:, :, output] @ credit for output in range(values.shape[2])], axis=2)
+
+
+def batches(rows: int, cells_a_row: int) -> Iterator[np.ndarray]:
+    size = max(1, BATCH_CELLS // max(cells_a_row, 1))
+    return (np.arange(start, min(start + size, rows)) for start in range(0, rows, size))
+
+
+def stacked(parts: Sequence[Effects]) -> Effects:
+    return Effects(np.concatenate([p.base for p in parts]), np.concatenate([p.values for p in parts]))
