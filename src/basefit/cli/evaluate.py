@@ -1,11 +1,49 @@
 """`basefit evaluate`."""
 
 import argparse
+import sys
+
+from basefit.cli.compare import add_pick
+from basefit.errors import BasefitError, GateFailed, figure, printable
+from basefit.runs.files import json_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    add = parser.add_argument
+    add("run", metavar="RUN", help="a run, `latest`, or a sweep for its recommended run")
+    add("file", metavar="FILE", help="the new rows; without labels, only the drift is given")
+    add("--fail-if-worse", action="store_true", help="exit 3 if the score is worse than val beyond noise")
+    add_pick(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    raise NotImplementedError
+    from rich.table import Table
+
+    from basefit.cli.terminal import console, working
+    from basefit.pipeline.choose import one_run
+    from basefit.pipeline.evaluate import evaluate_stored
+    from basefit.views.evaluation import evaluation_lines, why_unjudged
+
+    folder = one_run(arguments.run, arguments.outputs, "evaluate", arguments.pick)
+    with working() as progress:
+        found = evaluate_stored(folder, arguments.file, progress)
+    for warning in found.warnings:
+        print(printable(f"warning: {warning}"), file=sys.stderr)
+    if arguments.json:
+        print(json_line(found))
+    else:
+        grid = Table.grid(padding=(0, 2))
+        grid.add_column(no_wrap=True)
+        grid.add_column(overflow="fold")
+        for heading, line in evaluation_lines(found, folder.finished):
+            grid.add_row(heading, line.replace("\n", "\\n"))
+        console().print(grid)
+    if arguments.fail_if_worse and found.relation is None:
+        cause = why_unjudged(found, folder.finished)
+        raise BasefitError(f"--fail-if-worse has no verdict, since {cause}. Give more newly labelled rows.")
+    if arguments.fail_if_worse and found.relation == "worse":
+        raise GateFailed(
+            f"{folder.path} is worse than its val score beyond noise: "
+            f"{found.metric} {figure(found.score)} against {figure(found.val)}."
+        )
+    return 0

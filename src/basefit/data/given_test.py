@@ -46,8 +46,8 @@ def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> N
         target, later = read_target(own, config)[0], later[~missing_labels(later, config.dataset)]
         read = target.values(later, config.dataset)
         unknown = as_text(later[np.isnan(read) if target.number else read == -1])
-        bare = {_bare(label) for label in target.outcome.names}
-        if len(unknown) > max(1, MOST_UNKNOWN * len(later)) or bare & set(map(_bare, unknown.unique())):
+        bare = {bare_label(label) for label in target.outcome.names}
+        if len(unknown) > max(1, MOST_UNKNOWN * len(later)) or bare & set(map(bare_label, unknown.unique())):
             known = target.outcome.names or as_text(own).dropna().unique()[:3]
             raise BasefitError(
                 f"In dataset.test_path, {name!r} holds {listing(map(repr, unknown.unique()), 4)}, where the "
@@ -55,6 +55,6 @@ def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> N
             )
 
 
-def _bare(label: str) -> str:
+def bare_label(label: str) -> str:
     """Without the marks and zeros that another export may add. A sign, as in A+ or -1, is part of a label."""
     return re.sub(r"""^['"0 ]+|['". ]+$|(?<=\w)[ _-](?=\w)""", "", fold(label))

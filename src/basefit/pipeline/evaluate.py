@@ -1,0 +1,225 @@
+"""A run on rows that came later: its score beside val, the rows it has seen, and the columns that moved."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.audit.drift import Period, importance_of, moved_columns
+from basefit.audit.seen import FRESH, LEARNED, SEALED, origins
+from basefit.data.columns import label_key, missing_labels
+from basefit.data.later_rows import LaterRows, read_later_rows
+from basefit.data.roles import Roles
+from basefit.data.samples import Head
+from basefit.data.schema import Schema, typed_features
+from basefit.data.table import Table
+from basefit.data.task import heads_at
+from basefit.diagnosis.gap_noise import MeasuredGap, measure_gap
+from basefit.errors import BasefitError, count
+from basefit.evaluation.intervals import bootstrap_interval, resampling_units
+from basefit.evaluation.setup import Progress, Setup, silent
+from basefit.pipeline.frames import TableLike, frame_or_path
+from basefit.pipeline.looks import SealedRows
+from basefit.pipeline.open_test import as_validated
+from basefit.pipeline.predictor import Predictor, load_predictor
+from basefit.pipeline.stored import StoredRun
+from basefit.runs.evaluation import ColumnDrift, Evaluation
+from basefit.runs.files import jsonable
+from basefit.runs.folder import RunFolder
+from basefit.runs.oof import stored_predictions
+from basefit.splitting.copies import find_copies
+
+# Sealed rows would water down what fresh ones say, so they are scored only beside fewer than these.
+FEWEST_FRESH = 20
+# The noise is measured on at most so many of the new rows.
+MOST_DEALT = 30_000
+
+
+def evaluate(folder: RunFolder, rows: TableLike) -> dict[str, Any]:
+    """What `basefit evaluate --json` prints."""
+    return dict(jsonable(evaluate_stored(folder, rows)))
+
+
+def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = silent) -> Evaluation:
+    stored, result = StoredRun(folder, progress), folder.finished
+    predictor, notes = load_predictor(stored)
+    stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
+    joined, changed = predictor.joined.found
+    source = frame_or_path(rows, "The rows to evaluate on")
+    later = _with_copies(read_later_rows(source, stored.table, predictor.schema, joined))
+    origin = _origins(stored, later)
+
+    counted = origin == FRESH
+    sealed = (origin == SEALED) & later.labelled & (result.final is None)
+    if (counted & later.labelled).sum() < min(FEWEST_FRESH, sealed.sum()):
+        counted |= sealed
+    scored = later.rows[counted & later.labelled]
+    drift, target_drift = _drift(stored, predictor, later, later.rows[counted], scored)
+    errors = [f"The run's audit found an error. {f.message}" for f in result.findings if f.level == "error"]
+    warnings = (*errors, *notes, *changed, *later.notes, *_known_groups(stored, later.table, scored))
+    found = Evaluation(
+        run=str(folder.path),
+        metric=result.metric,
+        greater_is_better=result.greater_is_better,
+        val=result.scores.val,
+        val_interval=result.interval,
+        rows=len(origin),
+        scored_rows=0,
+        unlabelled_rows=int((~later.labelled).sum()),
+        seen_rows=int((origin != FRESH).sum()),
+        sealed_rows=int((origin == SEALED).sum()),
+        drift_rows=int(counted.sum()),
+        drift=drift,
+        target_drift=target_drift,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+    if (counted & sealed).any() or sealed.sum() > _sealed_by_copying(stored, len(origin)):
+        # The look is logged before there is a score, so a crash cannot give a free one.
+        test_set = SealedRows(stored.table, stored.parts[1])
+        test_set.log_look(folder.outputs, result)
+        found.test_looks = test_set.count_looks(folder.outputs, result.table.target_hash)
+    if len(scored):
+        _add_score(found, stored, predictor, heads_at(later.table, predictor.schema, scored, later.roles)[0])
+    return found
+
+
+def _with_copies(later: LaterRows) -> LaterRows:
+    """A row that the file repeats is no more evidence than one."""
+    if later.replaces is not None:
+        return later
+    codes = find_copies(later.table, later.rows).codes
+    return replace(later, roles=replace(later.roles, copy=later.rows if codes is None else codes))
+
+
+def _origins(stored: StoredRun, later: LaterRows) -> np.ndarray:
+    table, config = stored.table, stored.table.config
+    blank = [missing_labels(table.frame[name], config.dataset) for name in config.target_columns]
+    part = np.where(np.all(blank, axis=0), FRESH, LEARNED)
+    part[stored.parts[1]] = SEALED
+    if later.replaces is not None:
+        return np.where(later.replaces < 0, FRESH, part[later.replaces])
+    return origins(table, part, stored.seal.roles.copy, later.table)
+
+
+def _sealed_by_copying(stored: StoredRun, rows: int) -> float:
+    """A source that repeats its rows repeats some sealed ones too. This is twice the number to expect."""
+    if (copy := stored.seal.roles.copy) is None:
+        return 0
+    sealed = len(stored.parts[1])
+    expected = pd.Series(copy).duplicated(keep=False).mean() * rows * sealed / len(copy)
+    return float(min(2 * expected, sealed / 2, rows / 2))
+
+
+def _known_groups(stored: StoredRun, later: Table, scored: np.ndarray) -> list[str]:
+    dataset = stored.table.config.dataset
+    if not dataset.group or dataset.melt.columns:
+        return []
+    learned = label_key(stored.table.frame[dataset.group].iloc[stored.setup.task.heads[0].samples.row])
+    known = int(label_key(later.frame[dataset.group].iloc[scored]).isin(learned.dropna()).sum())
+    note = (
+        f"The run learned from the {dataset.group!r} of {count(known, 'scored row')}. Val was scored on "
+        "new groups, so this score may look better than it would on those."
+    )
+    return [note] if known else []
+
+
+def _add_score(found: Evaluation, stored: StoredRun, predictor: Predictor, heads: Sequence[Head]) -> None:
+    result, metric = stored.folder.finished, stored.setup.metric
+    if empty := [head for head in heads if not len(head.samples)]:
+        lacks = f"a past for step {empty[0].name}" if result.is_forecast else f"a label in {empty[0].name!r}"
+        raise BasefitError(f"None of the rows that are new to the run has {lacks}. Add rows that do.")
+    val = stored_predictions(stored.folder)
+    # Given one fold, this is the whole model, as `predict` uses it.
+    whole = as_validated(stored.setup, heads, predictor.models, val[:1])[0]
+    predictions = [replace(p, threshold=cut) for p, cut in zip(whole, predictor.thresholds, strict=True)]
+    found.scored_rows = len(np.unique(np.concatenate([p.row for p in predictions])))
+    if np.isnan(score := metric.over(predictions)):
+        return
+    found.score, found.interval = score, bootstrap_interval(metric, predictions)
+    setup, heads = _for_later_rows(stored.setup, result.final is not None), _sampled(stored.setup, heads)
+    measured = measure_gap(setup, val, as_validated(setup, heads, predictor.models, val), heads)
+    if found.val is None or np.isnan(measured.gap + measured.noise):
+        return
+    if (corrected := result.scores.val_corrected) is not None and measured.gap > 0:
+        # The best of many trials was lucky on val, and to lose that luck is no decline.
+        measured = replace(measured, gap=max(0.0, measured.gap - metric.sign * (found.val - corrected)))
+    found.gap, found.noise = measured.gap, measured.noise
+    if _differs(measured, metric.sign * (found.val - score), heads[0].outcome.has_classes):
+        found.relation = "worse" if measured.gap > 0 else "better"
+    else:
+        found.relation = "same"
+
+
+def _differs(measured: MeasuredGap, plain_gap: float, has_classes: bool) -> bool:
+    # The errors of classes also move with the classes' shares, which need not touch the metric.
+    beyond = measured.in_score if has_classes else measured.beyond_noise
+    return bool(beyond and measured.gap * plain_gap > 0)
+
+
+def _for_later_rows(setup: Setup, final: bool) -> Setup:
+    """Unlike a test set, they were not drawn class by class, and may hold copies where the table has none."""
+    config = setup.config
+    config = replace(config, splitter=replace(config.splitter, stratify=False))
+    if final:
+        config = replace(config, evaluation=replace(config.evaluation, predictor="refit"))
+    heads = tuple(
+        replace(head, samples=replace(head.samples, copy=head.samples.row))
+        if head.samples.copy is None
+        else head
+        for head in setup.task.heads
+    )
+    return replace(setup, config=config, task=replace(setup.task, heads=heads))
+
+
+def _sampled(setup: Setup, heads: Sequence[Head]) -> list[Head]:
+    """Whole units of the rows, with times that follow the run's own."""
+    first, earlier = heads[0].samples, setup.task.heads[0].samples.time
+    units = first.row if (own := resampling_units(first)) is None else own
+    distinct = np.random.default_rng(0).permutation(np.unique(units))
+    kept = first.row[np.isin(units, distinct[: max(FEWEST_FRESH, len(distinct) * MOST_DEALT // len(units))])]
+    samples = [head.samples.at(kept) if len(kept) < len(first) else head.samples for head in heads]
+    if earlier is not None and not setup.task.is_forecast:
+        samples = [replace(own, time=own.time + earlier.max() + 1) for own in samples]
+    return [replace(head, samples=own) for head, own in zip(heads, samples, strict=True)]
+
+
+def _drift(
+    stored: StoredRun,
+    predictor: Predictor,
+    later: LaterRows,
+    counted: np.ndarray,
+    scored: np.ndarray,
+) -> tuple[tuple[ColumnDrift, ...], tuple[ColumnDrift, ...]]:
+    """Of the features, those that matter most first; and of the targets. No sealed row is a reference."""
+    setup, schema, roles = stored.setup, later.table.stored, stored.seal.roles
+    assert schema
+    learned = np.unique(np.concatenate([head.samples.row for head in setup.task.heads]))
+    features = moved_columns(
+        _period(stored.table, schema, roles, learned), _period(later.table, schema, later.roles, counted)
+    )
+    inputs, sources = setup.task.heads[0].samples.inputs, predictor.schema.sources
+    for moved in features:
+        built = [name for name in inputs.X if sources.get(name, name) == moved.column]
+        is_segment = moved.column == setup.config.dataset.segment
+        moved.importance = importance_of(predictor.models[0], inputs, built, is_segment)
+    targets = moved_columns(
+        _period(stored.table, schema, roles, learned, of_targets=True),
+        _period(later.table, schema, later.roles, scored, of_targets=True),
+    )
+    return tuple(sorted(features, key=lambda own: (-(own.importance or 0), -own.size))), tuple(targets)
+
+
+def _period(table: Table, schema: Schema, roles: Roles, rows: np.ndarray, of_targets: bool = False) -> Period:
+    frame, dataset, own = table.frame.iloc[rows], table.config.dataset, roles.at(rows)
+    unit = own.group if own.group is not None else own.copy if own.copy is not None else rows
+    if not of_targets:
+        types = {name: column for name, column in schema.types.items() if name != dataset.time}
+        return Period(typed_features(replace(schema, types=types), frame)[0], unit, own.time)
+    columns = {}
+    for target in schema.targets:
+        outcome, values = target.outcome, target.values(frame[target.outcome.column], dataset)
+        names = pd.Series(values).map(dict(enumerate(outcome.names)) | {-1: "another class"})
+        columns[outcome.column] = values if target.number else names.astype("category")
+    return Period(pd.DataFrame(columns), unit, own.time)

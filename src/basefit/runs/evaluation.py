@@ -1,0 +1,46 @@
+"""What `basefit evaluate` finds. It is printed or returned, and never stored."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from basefit.runs.part import Bounds, Score
+
+
+class MovedShare(Struct):
+    """The share of a column's values that are blank, new, equal to `value` or above it."""
+
+    kind: Literal["blank", "new", "equal", "above", "longer"]
+    value: str | float | None
+    before: float
+    now: float
+
+
+class ColumnDrift(Struct):
+    column: str
+    size: float  # Cohen's h of the share that moved most
+    changes: tuple[MovedShare, ...]
+    importance: Score = None  # how far shuffling it moves the predictions; shuffling all columns gives 1
+
+
+class Evaluation(Struct, kw_only=True):
+    run: str
+    metric: str
+    greater_is_better: bool
+    score: Score = None
+    interval: Bounds | None = None
+    val: Score
+    val_interval: Bounds | None
+    relation: Literal["same", "worse", "better"] | None = None  # None: it cannot be judged
+    gap: Score = None  # of the models that val scored; positive when the new rows are worse
+    noise: Score = None  # how far chance goes in that direction
+    rows: int
+    scored_rows: int
+    unlabelled_rows: int
+    seen_rows: int
+    sealed_rows: int  # among the seen ones
+    test_looks: int | None = None  # of the test set, if this was one
+    drift_rows: int
+    drift: tuple[ColumnDrift, ...]
+    target_drift: tuple[ColumnDrift, ...]
+    warnings: tuple[str, ...]

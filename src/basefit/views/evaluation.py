@@ -1,0 +1,112 @@
+"""A run's showing on later rows, in words."""
+
+from collections.abc import Sequence
+
+from basefit.audit.drift import FEWEST_COMPARED
+from basefit.errors import count, figure
+from basefit.runs.evaluation import ColumnDrift, Evaluation, MovedShare
+from basefit.runs.result import RunResult
+from basefit.views.decision import cut
+from basefit.views.wording import direction, interval, shortened
+
+MOST_COLUMNS = 10
+# A column is named as a likely cause from this importance up.
+MATTERS = 0.1
+
+
+def evaluation_lines(found: Evaluation, result: RunResult) -> list[tuple[str, str]]:
+    """Each with its heading, which is blank where a line goes on from the one before."""
+    lines = [("Run", f"{found.run} ({result.model})"), ("Rows", _rows(found, result))]
+    if found.test_looks:
+        had = f"The test set has had {count(found.test_looks, 'look')}."
+        lines.append(("", f"Labelled sealed rows are a look, which the ledger records. {had}"))
+    if found.score is not None:
+        whose = "the parent's val" if result.final else "val"
+        score = f"{found.metric} {figure(found.score)} ({interval(found.interval)})"
+        val = f"beside {whose} {figure(found.val)} ({interval(found.val_interval)})"
+        parts = (f"{score}, {val}", direction(found.greater_is_better), cut(result, False))
+        lines.append(("Score", "; ".join(filter(None, parts)) + "."))
+    lines.append(("Verdict", verdict(found, result)))
+    lines += _headed("Target", [_column(own) for own in found.target_drift])
+    lines += _headed("Drift", _drift(found))
+    return lines + _headed("Next", _next_step(found, result))
+
+
+def verdict(found: Evaluation, result: RunResult) -> str:
+    if found.relation is None:
+        return f"none, since {why_unjudged(found, result)}."
+    assert None not in (found.gap, found.noise, found.val, found.score)
+    gap, noise = float(found.gap or 0), float(found.noise or 0)
+    plain = result.sign * ((found.val or 0) - (found.score or 0))
+    text = f"{found.relation}. The score is {_by(plain)} than val"
+    if (abs(plain) > noise, plain > 0) != (abs(gap) > noise, gap > 0):
+        # The plain difference would seem to say otherwise.
+        tuned = ", without the luck of tuning" * (result.scores.val_corrected is not None)
+        text += f". Row for row{tuned}, the models that val scored do {_by(gap)}"
+    text += f", {'beyond' if abs(gap) > noise else 'within'} the noise of both ({figure(noise)})."
+    if found.relation != "same" and abs(gap) <= noise:
+        text += f" But the typical row has clearly {'more' if gap > 0 else 'less'} error."
+    return text
+
+
+def why_unjudged(found: Evaluation, result: RunResult) -> str:
+    if found.unlabelled_rows == found.rows:
+        return f"no row has a label in {', '.join(map(repr, result.config.target_columns))}"
+    if not found.scored_rows:
+        return "the run has already seen every labelled row"
+    if found.score is None:
+        return f"{found.metric} is undefined on the {count(found.scored_rows, 'row')} scored"
+    return "the noise cannot be measured on so few rows"
+
+
+def _by(gap: float) -> str:
+    return f"{figure(abs(gap))} {'worse' if gap > 0 else 'better'}" if gap else "no worse"
+
+
+def _headed(heading: str, lines: Sequence[str]) -> list[tuple[str, str]]:
+    return [("" if place else heading, line) for place, line in enumerate(lines)]
+
+
+def _rows(found: Evaluation, result: RunResult) -> str:
+    parts = [f"{found.scored_rows:,} of {found.rows:,} scored"]
+    parts += [f"{found.unlabelled_rows:,} with no label"] * bool(found.unlabelled_rows)
+    sealed = f" ({found.sealed_rows:,} of them sealed)" * bool(found.sealed_rows and not result.final)
+    parts.append(f"{found.seen_rows:,} seen before{sealed}" if found.seen_rows else "none seen before")
+    return "; ".join(parts) + "."
+
+
+def _drift(found: Evaluation) -> list[str]:
+    if found.drift_rows < FEWEST_COMPARED:
+        return [f"It takes {FEWEST_COMPARED} rows that the run has not seen to tell."]
+    lines = [_column(own) for own in found.drift[:MOST_COLUMNS]]
+    if more := len(found.drift[MOST_COLUMNS:]):
+        lines.append(f"And {more:,} more that matter less, which --json lists.")
+    return lines or ["No feature has clearly moved."]
+
+
+def _column(drift: ColumnDrift) -> str:
+    matters = "" if drift.importance is None else f" (importance {drift.importance:.2f})"
+    return f"{shortened(drift.column, 40)}{matters}: {'; '.join(map(_change, drift.changes))}"
+
+
+def _change(share: MovedShare) -> str:
+    value = f"{share.value:,.6g}" if isinstance(share.value, float) else repr(shortened(str(share.value), 30))
+    what = {
+        "blank": "blank",
+        "new": f"of a new category, such as {value}",
+        "equal": value,
+        "above": f"above {value}",
+        "longer": f"longer than {value} characters",
+    }[share.kind]
+    digits = 0 if abs(share.now - share.before) >= 0.05 else 1
+    before = "expected" if share.kind == "new" else "before"
+    return f"{share.now:.{digits}%} are {what} ({share.before:.{digits}%} {before})"
+
+
+def _next_step(found: Evaluation, result: RunResult) -> list[str]:
+    suspect = next((own.column for own in found.drift if (own.importance or 0) >= MATTERS), None)
+    check = f"Check that {suspect!r} is still recorded as it was."
+    if found.relation != "worse":
+        return [f"{check} The model leans on it."] if suspect else []
+    cause = check if suspect else "No feature that matters has moved, so check how the labels are recorded."
+    return [f"{cause} If the change is real, run again on a table with these rows."]

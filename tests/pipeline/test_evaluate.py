@@ -1,0 +1,241 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+from support import CASES, quick, saved, table
+
+from basefit.errors import BasefitError
+from basefit.pipeline.evaluate import evaluate
+from basefit.pipeline.finalize import finalize
+from basefit.runs import ledger
+from basefit.runs.folder import RunFolder
+
+
+def evaluated(run, rows):
+    return evaluate(RunFolder(Path(run)), rows)
+
+
+def looks():
+    return len(ledger.entries(Path("outputs")))
+
+
+def sealed_of(run, frame):
+    return frame.drop(index=run.oof["row"].unique())
+
+
+def shuffled_labels(frame):
+    return frame.assign(y=frame.y.sample(frac=1, random_state=0).to_numpy())
+
+
+def moved(found):
+    return [own["column"] for own in found["drift"]]
+
+
+def test_the_command_gives_the_score_and_fails_a_job_only_when_it_is_worse(cli):
+    run, fresh = quick(table()), table(seed=1)
+    ran = cli("evaluate", "latest", saved(fresh), "--json", "--fail-if-worse")
+    score = metrics.roc_auc_score(fresh.y, run.estimator.predict_proba(fresh)[:, 1])
+    assert (ran.status, ran.json["metric"], ran.json["score"]) == (0, "roc_auc", pytest.approx(score))
+    assert ran.json["interval"][0] < score < ran.json["interval"][1]
+    assert [ran.json[key] for key in ("relation", "seen_rows", "drift")] == ["same", 0, []]
+    assert ran.json == evaluated(ran.json["run"], fresh)
+
+    broken = saved(shuffled_labels(fresh))
+    assert cli("evaluate", "latest", broken).status == 0
+    failed = cli("evaluate", "latest", broken, "--fail-if-worse")
+    assert failed.status == 3 and "Verdict worse." in failed.text and "beyond noise" in failed.err
+
+    unjudged = cli(
+        "evaluate", "latest", saved(fresh.drop(columns="y").assign(b=fresh.b + 1)), "--fail-if-worse"
+    )
+    assert unjudged.status == 2 and "no row has a label in 'y'" in unjudged.err
+    assert "Drift b (importance" in unjudged.text and "Score" not in unjudged.text
+    assert looks() == 0
+
+
+def test_weights_the_threshold_and_messy_labels():
+    frame, fresh = (table(seed=seed).assign(w=lambda own: 1 + (own.c > 0) * 4) for seed in (0, 1))
+    run = quick(frame, "dataset.weight=w", "evaluation.metric=f1", "evaluation.threshold=0.3")
+    score = metrics.f1_score(fresh.y[20:], run.predict(fresh[20:]), sample_weight=fresh.w[20:])
+    for spelling in ({0: " no", 1: "YES"}, {0: False, 1: True}, {0: "0.0", 1: "1.0"}):
+        messy = fresh.assign(y=fresh.y.map(spelling).astype(object), w=fresh.w.astype(float))
+        messy.loc[:9, ["y", "w"]], messy.loc[10:18, "y"], messy.loc[19, "y"] = np.nan, "unknown", "maybe"
+        found = evaluated(run, messy.rename(columns=str.upper))
+        assert (found["score"], found["unlabelled_rows"]) == (pytest.approx(score), 20)
+        assert found["warnings"] == ["'y' holds 'maybe' in 1 row: left unscored."]
+    with pytest.raises(BasefitError, match="'churned'"):
+        evaluated(run, fresh.assign(y=fresh.y.map({0: "stayed", 1: "churned"})))
+    with pytest.raises(BasefitError, match="weighted by 'w'"):
+        evaluated(run, fresh.drop(columns="w"))
+    with pytest.raises(BasefitError, match="lack 'a'"):
+        evaluated(run, fresh.drop(columns="a"))
+    with pytest.raises(BasefitError, match="'a' was numeric"):
+        evaluated(run, fresh.assign(a="see notes"))
+
+
+def test_steps_and_the_query_apply_and_the_score_is_in_the_targets_units():
+    frame, fresh = (table("regression", seed=s).assign(y=lambda own: np.exp(own.y / 4)) for s in (0, 1))
+    saved(pd.DataFrame({"kind": ["red", "green", "blue"], "size": [3, 1, 2]}), "kinds.csv")
+    steps = ("dataset.join.k={path: kinds.csv, by: [kind]}", "dataset.derive.d=a - b", "dataset.query=d > -1")
+    run = quick(frame, *steps, "target.transform=log", "evaluation.metric=mae")
+    kept, found = fresh.query("a - b > -1"), evaluated(run, fresh)
+    assert found["score"] == pytest.approx(metrics.mean_absolute_error(kept.y, run.predict(kept)))
+    assert found["rows"] == len(kept) and f"leaves out {300 - len(kept)} of the 300" in found["warnings"][0]
+    assert "query is not applied" in evaluated(run, fresh.query("a - b < -1"))["warnings"][0]
+
+
+def test_a_new_class_counts_as_an_error_and_one_class_alone_gives_no_verdict():
+    run, fresh = quick(table("multiclass"), "evaluation.metric=accuracy"), table("multiclass", seed=1)
+    fresh.loc[:29, "y"] = "other"
+    found = evaluated(run, fresh)
+    assert found["score"] == pytest.approx((run.predict(fresh) == fresh.y).mean())
+    assert found["target_drift"][0]["changes"][0]["kind"] == "new"
+    found = evaluated(quick(table()), table(seed=1).query("y == 1"))
+    assert (found["score"], found["relation"]) == (None, None)
+
+
+def test_several_outputs():
+    frame, fresh = (table("regression", seed=seed).eval("z = y + c") for seed in (0, 1))
+    run = quick(frame, "target.column=[y,z]", "evaluation.metric=mae")
+    score = metrics.mean_absolute_error(fresh[["y", "z"]], run.predict(fresh))
+    assert evaluated(run, fresh)["score"] == pytest.approx(score)
+    with pytest.raises(BasefitError, match="no label in 'z'"):
+        evaluated(run, fresh.drop(columns="z"))
+
+
+def test_less_noise_is_better_and_more_is_worse():
+    run = quick(table("regression"))
+    relations = [evaluated(run, table("regression", seed=1, noise=n))["relation"] for n in (0.5, 1, 1.4)]
+    assert relations == ["better", "same", "worse"]
+
+
+def test_seen_rows_are_found_in_any_format_and_do_not_flatter():
+    frame, worse = table("regression"), table("regression", 100, seed=1, noise=3)
+    run = quick(frame.assign(id=range(300)), "model=tree", "dataset.id=id")
+    learned = frame.drop(index=sealed_of(run, frame).index)
+    mixed = pd.concat([learned, worse, learned[:5]]).sample(frac=1, random_state=0).iloc[:, ::-1]
+    mixed = mixed.assign(id=range(len(mixed)), kind=mixed.kind.str.upper())
+    mixed.astype({"a": "float32"}).to_parquet("new.parquet")
+    mixed.to_csv("new.csv", sep=";", decimal=",", index=False)
+    alone = evaluated(run, worse)
+    for name in ("new.parquet", "new.csv"):
+        found = evaluated(run, name)
+        assert (found["seen_rows"], found["scored_rows"], found["relation"]) == (260, 100, "worse")
+        assert found["score"] == pytest.approx(alone["score"])
+    found = evaluated(run, learned)
+    assert (found["seen_rows"], found["score"], found["relation"], looks()) == (255, None, None, 0)
+
+
+def test_sealed_rows_are_a_look_only_with_their_labels():
+    run = quick(frame := table())
+    sealed = sealed_of(run, frame)
+    found = evaluated(run, sealed.drop(columns="y"))
+    assert (found["seen_rows"], found["drift_rows"], looks()) == (45, 0, 0)
+    found = evaluated(run, sealed[::-1])
+    assert (found["sealed_rows"], found["test_looks"], looks()) == (45, 1, 1)
+    assert quick(frame, "seed=1").test().result["test_looks"] == 2
+    assert found["score"] == pytest.approx(run.test().scores.test)
+
+
+def test_a_file_that_only_grew_is_judged_on_its_new_rows():
+    run, fresh = quick(frame := table()), table(rows=60, seed=1)
+    found = evaluated(run, pd.concat([frame, fresh]))
+    assert (found["seen_rows"], found["scored_rows"], looks()) == (300, 60, 1)
+    assert found["score"] == pytest.approx(evaluated(run, fresh)["score"])
+    relabelled = evaluated(run, frame.assign(y=1 - frame.y))
+    assert (relabelled["seen_rows"], relabelled["relation"]) == (0, "worse")
+
+
+def coarse(seed, levels, rows=300):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.integers(levels, size=(rows, 3)), columns=["a", "b", "c"])
+    return frame.assign(y=(frame.a + random.normal(size=rows) > levels / 2).astype(int))
+
+
+@pytest.mark.parametrize("levels", [2, 6, 20])
+@pytest.mark.parametrize("numbered", [False, True])
+def test_rows_that_are_equal_by_chance_are_not_seen(levels, numbered):
+    def drawn(seed):
+        return coarse(seed, levels).assign(**{"id": range(300)} if numbered else {})
+
+    run = quick(drawn(0), *["dataset.id=id"] * numbered)
+    assert [evaluated(run, drawn(seed))["seen_rows"] for seed in (1, 2)] == [0, 0]
+    assert looks() == 0
+    assert evaluated(run, sealed_of(run, drawn(0)))["sealed_rows"] == 45
+    assert looks() == 1
+
+
+def test_a_final_run_has_learned_from_its_sealed_rows():
+    run, fresh = quick(frame := table()), table(seed=1)
+    final = finalize(RunFolder(run.path)).path
+    found = evaluated(final, sealed_of(run, frame))
+    assert (found["seen_rows"], found["score"], found["test_looks"], looks()) == (45, None, None, 0)
+    found = evaluated(final, pd.concat([frame, fresh]))
+    assert (found["val"], found["scored_rows"], found["relation"]) == (run.scores.val, 300, "same")
+    assert found["score"] != evaluated(run, fresh)["score"]
+
+
+@pytest.mark.parametrize("model", ["linear", "knn"])
+def test_the_columns_that_matter_come_first(model):
+    run, fresh = quick(table("regression"), f"model={model}"), table("regression", seed=1)
+    found = evaluated(run, fresh.assign(a=fresh.a + 0.7, c=fresh.c + 3).drop(columns="y"))
+    assert moved(found) == ["a", "c"] and found["drift"][0]["size"] < found["drift"][1]["size"]
+    assert (found["score"], found["relation"], found["unlabelled_rows"]) == (None, None, 300)
+
+
+def test_the_sealed_rows_are_no_reference_for_drift():
+    frame = table(rows=400).assign(t=range(400))
+    frame.loc[340:, "c"] += 50
+    run, fresh = (
+        quick(frame, "dataset.time=t", "splitter=time_series"),
+        table(seed=1).assign(t=range(400, 700)),
+    )
+    assert moved(evaluated(run, fresh)) == []
+    (drift,) = evaluated(run, fresh.assign(c=fresh.c + 50))["drift"]
+    assert drift["column"] == "c" and drift["changes"][0]["before"] < 0.05
+
+
+def test_rows_of_one_group_or_copies_are_not_independent():
+    def grouped(seed):
+        return table("regression", 60, seed).reset_index(names="g").loc[np.arange(60).repeat(8)]
+
+    run, fresh = quick(grouped(0), "dataset.group=g"), grouped(1)
+    found, once = evaluated(run, fresh), evaluated(run, fresh.drop_duplicates())
+    assert found["interval"] == pytest.approx(once["interval"]) and not found["drift"]
+    assert "learned from the 'g' of 408 scored rows" in found["warnings"][0]
+    run = quick(table("regression"))
+    found, once = (evaluated(run, rows.drop(columns="g")) for rows in (fresh, fresh.drop_duplicates()))
+    assert found["interval"] == pytest.approx(once["interval"])
+
+
+@pytest.mark.filterwarnings("ignore:This model learned")
+def test_a_forecast_is_scored_from_each_origin_as_predict_makes_it():
+    random, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=160)
+    whole = pd.DataFrame({"day": days.repeat(2), "shop": ["x", "z"] * 160})
+    whole["y"] = 50 + 10 * (whole.day.dt.day_of_week > 4) + 5 * (whole.shop == "z") + random.normal(size=320)
+    forecast = ("target=forecast", "target.steps=2", "dataset.time=day", "dataset.series=[shop]")
+    run = quick(whole[:300], *forecast, "splitter=time_series", "evaluation.metric=mae")
+    later = whole[300:308]
+    made = pd.concat(run.predictions(whole[whole.day <= origin]) for origin in days[148:153])
+    both = later.merge(made, on=["day", "shop"])
+    found = evaluated(run, saved(later[::-1]))
+    assert len(both) == 16 and found["score"] == pytest.approx((both.y_x - both.y_y).abs().mean())
+    assert (found["seen_rows"], found["warnings"], looks()) == (0, [], 0)
+    assert evaluated(run, whole[300:].assign(y=lambda own: own.y * 2))["relation"] == "worse"
+    assert "lack a recent past" in evaluated(run, whole[310:])["warnings"][0]
+    assert evaluated(run, whole[300:].drop(columns="y"))["relation"] is None
+    found = evaluated(run, pd.concat([whole, later]))
+    assert (found["seen_rows"], found["rows"], looks()) == (300, 320, 1)
+    with pytest.raises(BasefitError, match="one row for each series and step"):
+        evaluated(run, pd.concat([later, later.assign(y=0)]))
+
+
+def test_a_run_of_the_first_format():
+    shutil.copytree(CASES / "format-1-models", "old")
+    (run,) = Path("old/outputs").glob("*-messy_linear-*")
+    rows = pd.read_parquet(Path("old/outputs/tables") / f"{RunFolder(run).finished.table.hash}.parquet")
+    found = evaluated(run, rows)
+    assert found["seen_rows"] == len(rows) - found["unlabelled_rows"] and found["score"] is not None
