@@ -45,6 +45,14 @@ def test_frames_with_other_columns_pair_and_say_which(cli):
     assert cli("compare", "--diff", first.path, last.path, "--json").json["diff"]["second"]["paired"]
 
 
+def test_a_long_name_and_its_path_stay_indented(cli):
+    frame = table("regression", 60)
+    runs = [quick(frame), quick(frame, f"dataset.derive.{'long_' * 12}name=a * b + a / (abs(c) + 1)")]
+    lines = cli("compare", *(run.path for run in runs)).out.splitlines()
+    places = [next(at for at, line in enumerate(lines) if run.path.name in line) for run in runs]
+    assert all(line[0] in " >" for line in lines[min(places) : max(places) + 2])
+
+
 def test_unrelated_tables_with_the_same_labels_do_not_pair(cli):
     common = {"y": np.repeat([0, 1], 150), "id": range(300), "one": 1}
     runs = [quick(table(seed=seed).assign(**common)) for seed in (0, 1)]

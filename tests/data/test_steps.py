@@ -11,6 +11,9 @@ from support import checks, notes, prepared, quick, saved, table
 import basefit
 from basefit import BasefitError
 from basefit.config.compose import Request, plan
+from basefit.data.steps.derive import checked_derivation, derived
+from basefit.data.steps.operands import differing, stored_form
+from basefit.data.steps.prepare import prepared_columns, row_by_row_findings
 from basefit.pipeline.session import Session
 
 FUNCTIONS = """
@@ -25,6 +28,16 @@ def dummies(rows): return pd.get_dummies(rows)
 def fewer(rows): return rows[rows.a > 0]
 def peeking(rows): return rows.assign(answer=rows["y"])
 def nothing(rows): rows["a"] = 1
+def only_new(rows): return rows.sort_values("a", ignore_index=True).assign(p=lambda d: d.a * d.b)[["p"]]
+def backwards(rows): return pd.DataFrame({"p": 2 * rows.a.to_numpy()[::-1]})
+def by_kind(rows): return pd.concat([2 * own[["a"]] for _, own in rows.groupby("kind")], ignore_index=True)
+def merged(rows): return rows.merge(pd.read_csv("kinds.csv"), how="left")[["size"]]
+def merged_shifted(rows): return merged(rows).assign(a=rows.a.to_numpy(), p=lambda d: d.a.shift())
+def mean_filled(rows): return rows.assign(a=rows.a.fillna(rows.a.mean()))
+def median_filled(rows): return rows.assign(b=rows.b.fillna(rows.b.median()))
+def carried(rows): return rows.assign(kind=rows.kind.ffill())
+def zero_filled(rows): return rows.assign(a=rows.a.fillna(0), red=rows.kind.map({"red": True, "blue": False}))
+def seen(rows): return rows.assign(seen=rows.kind + "!")
 """
 JOIN = "dataset.join.kinds={path:kinds.csv,by:[kind]}"
 STEPS = {
@@ -197,7 +210,10 @@ def test_predict_names_what_is_lacking_and_what_has_changed():
     assert "the run's copy" in said and "own.ordered has changed" in said
 
 
-@pytest.mark.parametrize(("name", "warned"), [("ratio", 0), ("ordered", 0), ("centred", 1), ("dummies", 1)])
+@pytest.mark.parametrize(
+    ("name", "warned"),
+    [("ratio", 0), ("ordered", 0), ("merged", 0), ("centred", 1), ("dummies", 1), ("merged_shifted", 1)],
+)
 def test_a_function_that_looks_across_rows_is_warned_of(name, warned):
     found = prepared(table(rows=60), "target.column=y", f"dataset.prepare=own.{name}").table
     assert [finding.check for finding in found.findings] == ["prepare_across_rows"] * warned
@@ -209,7 +225,10 @@ def test_a_function_that_looks_across_rows_is_warned_of(name, warned):
     ("overrides", "cause"),
     [
         (["dataset.prepare=own.fewer"], "must keep them all"),
-        (["dataset.prepare=own.renumbered"], "another order"),
+        *(
+            ([f"dataset.prepare=own.{f}"], "another order")
+            for f in ("renumbered", "only_new", "backwards", "by_kind")
+        ),
         (["dataset.prepare=own.peeking"], "never handed the target"),
         (["dataset.prepare=own.nothing"], "returned NoneType"),
         (["dataset.prepare=own.ratio", "dataset.time=c"], "would change 'c', the dataset.time column"),
@@ -242,3 +261,106 @@ def test_an_ablation_leaves_out_each_feature_in_turn_beside_a_run_with_all():
     words = ("target.column=y", "dataset.drop=[c]", "dataset.derive.ab=a * b", "dataset.without=glob(*)")
     jobs = plan(Request(words, multirun=True), Session(frame).columns).jobs
     assert [job.config.dataset.without for job in jobs] == [(), ("a",), ("b",), ("kind",), ("ab",)]
+
+
+VERSIONS = "dataset.join.v={path:v.csv,by:[VER=ver]}"
+
+
+def versions(keys, rows=90):
+    """The target is exactly the joined value, which is a key's place among `keys`, squared."""
+    Path("v.csv").write_text("ver,s\n" + "".join(f"{key},{at**2}\n" for at, key in enumerate(keys)))
+    at = np.arange(rows) % len(keys)
+    return table("regression", rows)[["a"]].assign(ver=np.array(keys)[at], y=at**2 + np.arange(rows) / 1e6)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [("1.1", "1.10", "2.5"), ("1.1", "1.100", "1.010"), ("+47", "47", "1e3"), ("1.100", "1.110", "2.500")],
+)
+def test_a_key_that_looks_like_a_number_is_matched_as_written(keys):
+    frame = versions(keys)
+    path, given = f"dataset.path={saved(frame)}", f"dataset.test_path={saved(frame[1::3], 'later.csv')}"
+    found, plain = (prepared(None, "target.column=y", path, given, *more).table for more in ([VERSIONS], []))
+    assert found.frame.s.tolist() == found.frame.y.round().tolist()
+    assert found.base.equals(plain.frame)
+    run = quick(None, path, VERSIONS, "model=linear", "target.task=regression", "dataset.drop=[ver]")
+    np.testing.assert_allclose(np.ravel(run.predict("later.csv")), 1, atol=0.2)
+
+
+def test_the_copy_of_a_frame_keeps_the_spelling_of_its_keys():
+    frame = versions(("1.1", "1.10", "2.5"))
+    quick(frame)
+    run = quick(frame, VERSIONS)
+    copy = f"dataset.path=outputs/tables/{run.result['table']['snapshot']}.parquet"
+    again = columns_of(None, copy, VERSIONS)
+    assert list(again) == ["a", "ver", "y", "s"] and again.s.tolist() == frame.y.round().tolist()
+
+
+def test_a_key_that_an_earlier_join_adds_is_matched_as_written():
+    versions(("1.1", "1.10", "2.5"))
+    Path("kinds.csv").write_text("kind,ver\nred,1.1\ngreen,1.10\nblue,2.5\n")
+    found = columns_of(table(rows=40), JOIN, VERSIONS)
+    assert found.s.tolist() == found.kind.map({"red": 0, "green": 1, "blue": 4}).tolist()
+
+
+def test_other_rows_keep_codes_that_the_table_did_not_show():
+    frame = table(rows=60).assign(zip=["01234", "56789"] * 30, ver=["1.10", "beta"] * 30)
+    later = saved(table(rows=20, seed=1).assign(zip="00999", ver="2.50"))
+    found = columns_of(frame, f"dataset.test_path={later}", "dataset.derive.new=zip.str[:2] + ver")
+    assert set(found.new[60:]) == {"002.50"}
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("email.str.split('@').str[1]", "X.com"),
+        ("email.str.split('@').str[1].str.lower()", "x.com"),
+        ("email.str.split('@').str.get(1).str.len()", 5),
+        ("email.str.split('@').str[1].str.contains('X')", 1),
+        ("email.str.split('@').str[1].fillna('none') + '/'", "X.com/"),
+        ("email.str.split('@').str[1] + email", "X.coma@X.com"),
+        ("email.str.split('@').str[1:].str.join('-').str.upper()", "X.COM"),
+        ("email.str.findall('[a-z]').str.len() * 2", 8),
+        ("email.str.extract('@(.*)', expand=False).str[0] == 'X'", 1),
+        ("email.replace(['a@X.com', 'unknown'], [1, 2]) * 2", 2),
+        ("where(email == 'unknown', 0, email).str.len()", 7),
+        ("day.dt.year.astype(str) + '-' + day.dt.month.astype('str')", "2024-3"),
+        ("day.astype(str)", "2024-03-01"),
+        ("day.dt.year ** 3", 2024**3),
+        ("day.dt.day_name().str[:3]", "Fri"),
+    ],
+)
+def test_a_row_gets_the_same_value_alone_as_among_others(text, first):
+    days = pd.to_datetime(["2024-03-01 00:00", "2024-04-02 10:30", None])
+    rows = pd.DataFrame({"email": ["a@X.com", "unknown", None], "day": days})
+    expression = checked_derivation("new", text, list(rows), ())
+    whole, *alone = (
+        stored_form(derived(expression, dict(part.items()), part))
+        for part in (rows, rows[:1], rows[1:2], rows[2:])
+    )
+    assert whole[0] == first
+    assert not any(differing(whole[own.index], own).any() for own in alone)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [("mean_filled", [("a",)]), ("median_filled", [("b",)]), ("carried", [("kind",)]), ("zero_filled", [])],
+)
+def test_filling_from_other_rows_is_found_by_a_single_blank(name, columns, seed):
+    rows, random = table(rows=400).drop(columns="y"), np.random.default_rng(seed)
+    rows = rows.assign(b=np.sign(rows.b.abs()), kind=rows.kind.where(rows.index % 50 == 0, "red"))
+    for column in rows:
+        rows.loc[random.integers(1, 400), column] = None
+    found = row_by_row_findings(f"own.{name}", rows, prepared_columns(f"own.{name}", rows, ()))
+    assert [finding.columns for finding in found] == columns
+
+
+def test_steps_get_each_label_in_its_usual_spelling():
+    frame = table(rows=60).assign(kind=["Oslo", "Oslo", "Oslo", "OSLO", "Rome", "Rome"] * 10)
+    later = saved(table(rows=20, seed=1).assign(kind=["ROME", "New York"] * 10))
+    steps = ("dataset.prepare=own.seen", "dataset.derive.both=kind == 'oslo' and kind.str.contains('Osl')")
+    found = columns_of(frame, *steps, f"dataset.test_path={later}")
+    assert found.seen.value_counts().to_dict() == {"Oslo!": 40, "Rome!": 30, "New York!": 10}
+    assert found.both.tolist() == (found.seen == "Oslo!").tolist()
+    assert "OSLO!" in set(columns_of(frame, steps[0], "dataset.text=[kind]").seen)

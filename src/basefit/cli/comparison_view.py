@@ -138,7 +138,13 @@ def _print_runs(
         if not one_line:
             place = _flat(f"job {job}" if one_sweep else run.run, console)
             place += f"  commit {row['commit']}" if row.get("commit") else ""
-            console.print(Text.assemble((_flat(mark + run.label, console), style), (f"  {place}", "dim")))
+            name = _flat(run.label, console)
+            if cell_len(f"{mark}{name}  {place}") <= console.width:
+                console.print(Text.assemble((mark + name, style), (f"  {place}", "dim")))
+            else:
+                for at, part in enumerate(Text(name).wrap(console, console.width - len(mark))):
+                    _say(console, ("  " if at else mark) + part.plain.rstrip(), style, whole=True)
+                _say(console, f"    {place}", "dim", whole=True)
         _say(console, f"{mark if one_line else '  '}{line(job, label, texts)}", style, whole=True)
 
 

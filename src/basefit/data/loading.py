@@ -1,8 +1,8 @@
 """From a config to its table: read, stepped, shaped, and with a given test set at its end."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from basefit.config.schema import Config, Dataset
 from basefit.data.given_test import check_test_labels, with_test_rows
 from basefit.data.names import SEVERAL, matches, with_resolved_names
 from basefit.data.reading.decimal import with_file_decimal
-from basefit.data.reading.plain import settled, verbatim_columns
+from basefit.data.reading.plain import join_keys, settled, verbatim_columns
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import BUNDLED, Source, read_rows
 from basefit.data.reshape import reshaped, with_melt_group
@@ -20,7 +20,7 @@ from basefit.data.schema import Schema
 from basefit.data.snapshot import Snapshot, content_hash, damaged, hashes_of, read_snapshot
 from basefit.data.steps.apply import Stepped, has_steps, repeat_steps, take_steps
 from basefit.data.steps.joined import JoinedTable
-from basefit.data.steps.record import Steps
+from basefit.data.steps.record import Steps, as_read
 from basefit.data.table import SHAPING, Table, shaping_of
 from basefit.data.time_of_day import with_time_of_day
 from basefit.errors import BasefitError, listing
@@ -29,6 +29,9 @@ from basefit.findings import Finding
 DEFAULT_TABLE, DEFAULT_TARGET = "breast_cancer", "diagnosis"
 # The test rows of a table.
 SealedIn = Callable[[Table], np.ndarray]
+# Columns that the table holds as numbers, with the text of their cells: the keys 1.1 and 1.10 differ.
+Written = Mapping[str, pd.Series]
+WRITTEN = " (as written)"  # ends the name of such a column in a snapshot
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class _Source:
     to_do: Dataset  # without the shaping that a snapshot has behind it
     test_to_do: Dataset
     in_doubt: bool = False  # a snapshot of format 1 may end in the rows of dataset.test_path
+    written: Written = field(default_factory=dict)
+    test_written: Written = field(default_factory=dict)
 
 
 def load_table(config: Config, data: pd.DataFrame | None = None, sealed_in: SealedIn | None = None) -> Table:
@@ -60,16 +65,37 @@ def load_table(config: Config, data: pd.DataFrame | None = None, sealed_in: Seal
         return _assembled(source, config, Stepped(rows.frame), notes)
     joined = {name: JoinedTable.read(name, config.dataset) for name in dataset.join}
     frames = {name: other.frame for name, other in joined.items()}
-    stepped = take_steps(rows.frame, config, frames, _sealed_rows(source, config, sealed_in))
+    written = {n: source.written[n] for key in join_keys(dataset) for n in matches(key, source.written)}
+    sealed = _sealed_rows(source, config, sealed_in)
+    stepped = take_steps(_with(rows.frame, written), config, frames, sealed)
+    stepped = _with_numbers(stepped, rows.frame[list(written)])
     notes += [*(note for other in joined.values() for note in other.notes), *stepped.notes]
     if test := source.test:
         names = {found[0]: name for name in rows.frame if len(found := matches(name, test.frame)) == 1}
-        later = repeat_steps(test.frame.rename(columns=names), config, frames, stepped.steps)
+        # The steps get text, as in `predict`: a label such as 1.10 may be among numbers alone here.
+        given = _with(test.frame, source.test_written).rename(columns=names)
+        later = repeat_steps(given, config, frames, stepped.steps)
+        later = _with_numbers(later, test.frame[list(source.test_written)].rename(columns=names))
         source = replace(source, test=replace(test, frame=later.frame, notes=test.notes + later.notes))
     table = _assembled(source, config, stepped, notes)
-    return replace(
-        table, joined=joined, unstepped=None if data is None else rows.frame.reset_index(drop=True)
-    )
+    if data is not None:
+        start = _with(rows.frame, {name + WRITTEN: texts for name, texts in written.items()})
+        table = replace(table, unstepped=start.reset_index(drop=True))
+    return replace(table, joined=joined)
+
+
+def _with(frame: pd.DataFrame, columns: Mapping[str, pd.Series]) -> pd.DataFrame:
+    return pd.DataFrame({**dict(frame.items()), **columns}, frame.index, copy=False) if columns else frame
+
+
+def _with_numbers(stepped: Stepped, numbers: pd.DataFrame) -> Stepped:
+    """Puts numbers back where the steps were given text, so that the table is split as it is without them."""
+    own = {
+        as_read(name) if as_read(name) in stepped.frame else name: numbers[name]
+        for name in numbers
+        if name in stepped.frame and name not in stepped.steps.added
+    }
+    return replace(stepped, frame=_with(stepped.frame, own))
 
 
 def stored_table(path: Path, config: Config, given_test: int, source: str, schema: Schema | None) -> Table:
@@ -137,13 +163,15 @@ def _source(config: Config, data: pd.DataFrame | None) -> _Source:
     if data is None and (snapshot := read_snapshot(name)):
         source = _repeated(snapshot, name, config)
     else:
-        source = _Source(name, _read(name if data is None else data, name, config), None, dataset, dataset)
+        rows, written = _read(name if data is None else data, name, config)
+        source = _Source(name, rows, None, dataset, dataset, written=written)
     if source.test is None and dataset.test_path:
-        return replace(source, test=_read(dataset.test_path, dataset.test_path, config), test_to_do=dataset)
+        test, written = _read(dataset.test_path, dataset.test_path, config)
+        return replace(source, test=test, test_to_do=dataset, test_written=written)
     return source
 
 
-def _read(source: Source, name: str, config: Config) -> Rows:
+def _read(source: Source, name: str, config: Config) -> tuple[Rows, Written]:
     dataset = config.dataset
     rows = read_rows(
         source, dataset, dataset.melt.columns or [n for n in config.target_columns if n not in dataset.derive]
@@ -155,8 +183,11 @@ def _read(source: Source, name: str, config: Config) -> Rows:
     if not dataset.decimal:
         frame, more = with_file_decimal(frame, verbatim_columns(config) | rows.native)
         notes += more
-    frame, more = settled(frame, config, dataset.decimal)
-    return replace(rows, frame=with_time_of_day(frame, config.dataset), notes=(*notes, *more))
+    read, more = settled(frame, replace(config, dataset=replace(config.dataset, join={})), dataset.decimal)
+    read = with_time_of_day(read, config.dataset)
+    floats = (n for n, values in read.items() if values.dtype.kind == "f" and frame[n].dtype == "str")
+    written = {name: frame[name] for name in floats} if has_steps(dataset) else {}
+    return replace(rows, frame=read, notes=(*notes, *more)), written
 
 
 def _repeated(snapshot: Snapshot, name: str, config: Config) -> _Source:
@@ -177,14 +208,14 @@ def _repeated(snapshot: Snapshot, name: str, config: Config) -> _Source:
     dataset = with_resolved_names(config, snapshot.frame.columns, strict=False).dataset
     to_do = replace(dataset, **{key: getattr(Dataset(), key) for key in SHAPING[:last]})
     own = len(snapshot.frame) - snapshot.given_test
-    rows, test = (
-        Rows(with_time_of_day(part, to_do), "position")
-        for part in (snapshot.frame[:own], snapshot.frame[own:])
-    )
+    frame = snapshot.frame
+    written = {name: frame[name + WRITTEN][:own] for name in frame if name + WRITTEN in frame}
+    frame = frame.drop(columns=[name + WRITTEN for name in written])
+    rows, test = (Rows(with_time_of_day(part, to_do), "position") for part in (frame[:own], frame[own:]))
     # Given rows stay sealed even where the config no longer names their file.
     keeps_test = snapshot.given_test and asked["test_path"] in (None, done["test_path"])
     in_doubt = not snapshot.shaping and not keeps_test
-    return _Source(name, rows, test if keeps_test else None, to_do, to_do, in_doubt)
+    return _Source(name, rows, test if keeps_test else None, to_do, to_do, in_doubt, written)
 
 
 def _with_own_zone(config: Config, rows: Rows) -> Config:

@@ -30,9 +30,9 @@ def read_joined(name: str, join: Join, dataset: Dataset) -> pd.DataFrame:
     needed = plan.needed
     if plan.functions and dataset.time and not plan.time:
         needed |= {date_column(frame, plan.keys, options) or ""}  # for the warning that it is not used
-    named = (
-        found for own in verbatim_columns(Config(dataset=dataset)) for found in matches(own, plan.columns)
-    )
+    roles = verbatim_columns(Config(dataset=dataset))
+    roles |= {own.removeprefix(f"{name}_") for own in roles}  # as a column is called if its name is taken
+    named = (found for own in roles for found in matches(own, plan.columns))
     verbatim = {*plan.keys, *filter(None, [plan.time]), *named}
     with refusals_about(name):
         if not join.decimal:

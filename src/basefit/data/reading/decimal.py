@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from basefit.data.names import matches
 from basefit.data.reading.plain import as_numbers
 from basefit.data.values import numbers
 from basefit.errors import BasefitError
@@ -17,6 +18,7 @@ def with_file_decimal(
 
     Unless `well_formed`, any digits with marks between them count as numbers, even 13.01.2021.
     """
+    verbatim = verbatim | {found for name in verbatim - set(frame) for found in matches(name, frame.columns)}
     texts = [name for name, dtype in frame.dtypes.items() if dtype == "str" and name not in verbatim]
     marks = _marks_by_column(frame[texts].iloc[:: max(1, len(frame) // ROWS_SAMPLED)], well_formed)
     shown, unsure = [mark for mark in ".," if marks[mark].any()], marks.index[~marks.any(axis=1)]

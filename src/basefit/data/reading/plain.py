@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basefit.config.schema import Config
+from basefit.config.schema import Config, Dataset
 from basefit.data.values import numbers
 from basefit.data.values.labels import NO_NUMBER, as_text, fold, per_distinct, spelled_as
 from basefit.errors import listing
@@ -19,8 +19,13 @@ MONTH_DOT_YEAR = re.compile(r"0[1-9]\.[0-9]{4}")
 LOSES_DIGITS = r"^[+-]?(?:0[0-9]+|[0-9]{16,})$"
 
 
+def join_keys(dataset: Dataset) -> set[str]:
+    """By their names in the main table."""
+    return {entry.partition("=")[0].strip() for join in dataset.join.values() for entry in join.by}
+
+
 def verbatim_columns(config: Config) -> set[str]:
-    """The columns whose spelling matters, because they hold names or times."""
+    """The columns whose spelling matters, because they hold names, keys or times."""
     dataset = config.dataset
     named = (
         dataset.id,
@@ -31,6 +36,7 @@ def verbatim_columns(config: Config) -> set[str]:
         *dataset.series,
         *dataset.categorical,
         *dataset.text,
+        *join_keys(dataset),
     )
     return {name for name in named if name and name not in config.target_columns}
 

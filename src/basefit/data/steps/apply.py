@@ -134,7 +134,10 @@ class _Work:
         rows = pd.DataFrame(self._operands(PREPARE, handed), self.frame.index)
         sides = [rows] if self.sealed is None else [rows[s] for s in (~self.sealed, self.sealed) if s.any()]
         try:
-            results = [prepared_columns(path, side, withheld) for side in sides]
+            results = [
+                prepared_columns(path, side, withheld, first=self.sealed is not None and side is sides[0])
+                for side in sides
+            ]
         except BasefitError as refusal:
             if absent := [name for name in wanted if name not in self.frame]:
                 raise LackingInput(f"{refusal} The rows lack {listing(map(repr, absent))}.") from None

@@ -12,6 +12,7 @@ import pandas as pd
 
 from basefit.data.expression import FUNCTIONS, Expression, checked_expression
 from basefit.data.query import as_asked
+from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError
 
@@ -25,6 +26,8 @@ OF_ONE_ROW = frozenset(
 ACROSS_TEXTS = ("cat", "index")
 # These look a value up in all of a column that they are given.
 LOOKUPS = ("isin", "replace")
+# Like `.str[ ]`, these take text out of lists.
+OUT_OF_LISTS = ("get", "join")
 OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv},
     **{ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow},
@@ -109,7 +112,10 @@ def _across_rows(node: ast.AST, columns: Collection[str]) -> str | None:
 def derived(expression: Expression, operands: Mapping[str, pd.Series], raw: pd.DataFrame) -> pd.Series:
     key, _, text = expression.setting.partition("=")
     values = {alias: as_asked(name, operands[name], text, key) for alias, name in expression.columns.items()}
-    written = {alias: raw[name] for alias, name in expression.columns.items()}
+    written = {
+        alias: raw[name] if operands[name].dtype.kind == "M" else operands[name]
+        for alias, name in expression.columns.items()
+    }
     try:
         with np.errstate(all="ignore"):
             result = _Interpreter(values, written).value(ast.parse(expression.source, mode="eval").body)
@@ -131,9 +137,24 @@ class _Interpreter:
     """pandas' own `eval` cannot take a member of a result, as in `(end - start).dt.days`."""
 
     columns: Mapping[str, pd.Series]
-    written: Mapping[str, pd.Series]
+    written: Mapping[str, pd.Series]  # what `.str` works on
 
     def value(self, node: ast.AST | None) -> Any:
+        """pandas picks a result's type by its values. Here the other rows have no say in it."""
+        result = self._computed(node)
+        if not isinstance(result, pd.Series):
+            return result
+        match node:
+            case ast.Subscript() if result.isna().all():
+                return result.astype("str")
+            case ast.Call(func=ast.Attribute(attr=member)) if member in OUT_OF_LISTS and result.isna().all():
+                return result.astype("str")
+        if result.dtype == object and (result.isna().all() or pd.api.types.infer_dtype(result) == "string"):
+            return result.astype("str")
+        # A blank among whole numbers makes floats of them, which neither overflow nor divide alike.
+        return result.astype(float) if result.dtype in (np.int32, np.int64) else result
+
+    def _computed(self, node: ast.AST | None) -> Any:
         match node:
             case None:
                 return None
@@ -148,8 +169,17 @@ class _Interpreter:
             case ast.Subscript():
                 return self.value(node.value)[self.value(node.slice)]
             case ast.Attribute(value=ast.Name(id=name), attr="str") if name in self.columns:
-                own = self.columns[name]
-                return as_text(self.written[name] if own.dtype.kind == "M" else own).str
+                return as_text(self.written[name]).str
+            case ast.Attribute(attr="str"):
+                own = self.value(node.value)
+                return (
+                    own if any(isinstance(cell, list | tuple) for cell in own.dropna()[:1]) else _text(own)
+                ).str
+            case ast.Call(func=ast.Attribute(attr="astype") as member, args=[kind]) if self.value(kind) in (
+                "str",
+                "string",
+            ):
+                return _text(self.value(member.value))
             case ast.Attribute():
                 return getattr(self.value(node.value), node.attr)
             case ast.Call():
@@ -168,6 +198,11 @@ class _Interpreter:
         raise TypeError(type(node).__name__)
 
 
+def _text(values: pd.Series) -> pd.Series:
+    """Each value by itself: pandas writes 7.0 beside a blank, and 00:00:00 beside another hour."""
+    return as_text(from_typed(values))
+
+
 def _is_text(value: Any) -> bool:
     return isinstance(value, str | list) or getattr(value, "dtype", None) == "str"
 
@@ -176,6 +211,11 @@ def _arithmetic(sign: ast.operator, left: Any, right: Any) -> Any:
     sides = [left, right]
     if any(isinstance(side, pd.Series) and side.dtype.kind == "M" for side in sides):
         sides = [pd.Timestamp(side) if isinstance(side, str) else side for side in sides]
+    if not (isinstance(sign, ast.Add) and all(map(_is_text, sides))):  # blanks alone are no text
+        sides = [
+            s.astype(float) if isinstance(s, pd.Series) and _is_text(s) and s.isna().all() else s
+            for s in sides
+        ]
     if not isinstance(sign, ast.Add) and any(map(_is_text, sides)):
         raise TypeError("text is no number")  # pandas would repeat it
     # Added as they are, two comparisons would give "either" and not a count.

@@ -7,7 +7,9 @@ import pandas as pd
 from basefit.config.schema import Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, missing_labels
 from basefit.data.reading.plain import from_typed
-from basefit.data.values.labels import as_text, label_key, per_distinct, respelled
+from basefit.data.values.labels import as_text, error_cells, label_key, per_distinct, respelled
+
+MOST_SPELLINGS = 1000  # they are stored with the run
 
 
 def operand_type(name: str, values: pd.Series, dataset: Dataset) -> tuple[ColumnType, list[str]]:
@@ -16,7 +18,17 @@ def operand_type(name: str, values: pd.Series, dataset: Dataset) -> tuple[Column
     column, notes = infer_type(name, values, as_written, role="time" if name == dataset.time else "feature")
     if column.kind == "categorical" and column.boolean:  # yes and no stay words, to compare with
         column = replace(column, boolean=bool(label_key(values).isin(["true", "false"]).any()))
+    if column.kind == "categorical" and not column.boolean:
+        column = replace(column, spellings=_usual_spellings(values))
     return column, notes
+
+
+def _usual_spellings(values: pd.Series) -> tuple[str, ...]:
+    """Of the labels that are spelled in several ways, and of the commonest others that repeat."""
+    sizes = as_text(values).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    keys = label_key(pd.Series(sizes.index, dtype="str"))
+    common = (sizes.to_numpy() > 1) & (keys.index < MOST_SPELLINGS)
+    return tuple(sizes.index[keys.notna() & ~keys.duplicated() & (common | keys.duplicated(keep=False))])
 
 
 def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
@@ -27,18 +39,24 @@ def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
         return apply_type(column, values)[0].astype("str").map({"true": True, "false": False}).astype(
             "boolean"
         ), 0
-    texts = as_text(values).mask(missing_labels(values, Dataset(na_values=column.missing)))
+    missing = Dataset(na_values=(*column.missing, *error_cells(values)))
+    texts = as_text(values).mask(missing_labels(values, missing))
     if codes := column.codes:  # new rows may have lost the zeros of 007
         keys = label_key(texts)
         matched = per_distinct(keys, lambda distinct: respelled(distinct, codes))
-        texts = texts.mask(matched != keys, matched)
+        texts = texts.mask((matched != keys) & matched.isin(codes), matched)
+    if column.spellings:
+        usual = dict(zip(label_key(pd.Series(column.spellings, dtype="str")), column.spellings, strict=True))
+        texts = label_key(texts).map(usual).astype("str").fillna(texts)
     return texts, 0
 
 
 def stored_form(values: pd.Series) -> pd.Series:
     """True and false become 1 and 0."""
     values = values.infer_objects()
-    return from_typed(values.astype("Float64") if values.dtype.kind == "b" else values)
+    if pd.api.types.infer_dtype(values) == "boolean":  # with a blank among them, they are objects
+        values = values.astype("boolean").astype("Float64")
+    return from_typed(values)
 
 
 def differing(one: pd.Series, other: pd.Series) -> pd.Series:

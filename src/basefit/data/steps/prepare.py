@@ -11,11 +11,16 @@ from basefit.data.steps.operands import differing, stored_form
 from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
 
-SUBSET_ROWS, LONE_ROWS = 2000, 3
+SUBSET_ROWS, LONE_ROWS, LONE_GAPS = 2000, 3, 10
 
 
-def prepared_columns(path: str, rows: pd.DataFrame, withheld: Collection[str]) -> pd.DataFrame:
-    """What the function makes of these rows, under their own index and in their own order."""
+def prepared_columns(
+    path: str, rows: pd.DataFrame, withheld: Collection[str], first: bool = False
+) -> pd.DataFrame:
+    """What the function makes of these rows, under their own index and in their own order.
+
+    The `first` call also tries whether a function that makes a new index keeps the order.
+    """
     function, setting = import_object(path, "dataset.prepare:"), f"dataset.prepare={path}"
     # Unlike 0, 1, 2, this index shows whether a sort or a merge has put a fresh one in its place.
     given = rows.set_axis(pd.RangeIndex(1, len(rows) + 1))
@@ -41,16 +46,18 @@ def prepared_columns(path: str, rows: pd.DataFrame, withheld: Collection[str]) -
         raise BasefitError(f"{setting} returned several columns called {listing(map(repr, twice.unique()))}.")
     if result.index.is_unique and result.index.isin(given.index).all():
         result = result.loc[given.index]
-    elif not _in_order(given, result.set_axis(given.index)):
+    elif not _in_order(given, result := result.set_axis(given.index)) or (
+        first and not _follows_a_shuffle(path, given, result)
+    ):
         raise BasefitError(
             f"{setting} returned the rows in another order and under a new index, so they cannot be matched. "
-            "Keep the index: leave out reset_index and ignore_index."
+            "Keep the index: leave out reset_index and ignore_index, and give a merge how='left'."
         )
     return result.set_axis(rows.index)
 
 
 def _in_order(given: pd.DataFrame, result: pd.DataFrame) -> bool:
-    """Whether no column came back with its values in another order. `row_by_row_findings` sees the rest."""
+    """Whether no column came back with its values in another order."""
     shared = given.columns.intersection(result.columns)
     return not any(_same_values(given[n], result[n]) and not given[n].equals(result[n]) for n in shared)
 
@@ -61,30 +68,48 @@ def _same_values(one: pd.Series, other: pd.Series) -> bool:
     )
 
 
+def _follows_a_shuffle(path: str, given: pd.DataFrame, result: pd.DataFrame) -> bool:
+    """Whether each row's results move with it. Under a new index, nothing else shows whose they are."""
+    order = np.random.default_rng(0).permutation(len(given))
+    shuffled = given.iloc[order]
+    again = prepared_columns(path, shuffled, ())
+    kept = (n for n in given if n in again and given[n].nunique() > 1)
+    return any(shuffled[n].equals(again[n]) for n in kept) or not _differences(result.iloc[order], again)
+
+
+def _differences(expected: pd.DataFrame, found: pd.DataFrame) -> list[str]:
+    return [
+        name
+        for name in expected
+        if name not in found or differing(stored_form(expected[name]), stored_form(found[name])).any()
+    ]
+
+
+def _trials(rows: pd.DataFrame) -> list[np.ndarray]:
+    """Positions of the rows to try together. Filling shows only in a row with a blank, which may be rare."""
+    order = np.random.default_rng(0).permutation(len(rows))
+    blank = rows.isna().to_numpy()[order]
+    gaps = order[np.unique(blank.argmax(axis=0)[blank.any(axis=0)])]  # a row for each column with a blank
+    alone = dict.fromkeys([*order[-LONE_ROWS:], *gaps[:LONE_GAPS]])
+    half = order[: min(SUBSET_ROWS, len(rows) // 2 + 1)]
+    return [half, *(np.array([row]) for row in alone), *[gaps] * (len(gaps) > LONE_GAPS)]
+
+
 def row_by_row_findings(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> list[Finding]:
     """Runs the function again on a shuffled part of the rows, and on a few alone."""
-    order = np.random.default_rng(0).permutation(len(rows))
-    subsets = [
-        order[: min(SUBSET_ROWS, len(rows) // 2 + 1)],
-        *np.split(order[-LONE_ROWS:], len(order[-LONE_ROWS:])),
-    ]
     names: dict[str, None] = {}
-    for subset in subsets:
+    failures = []
+    for subset in _trials(rows):
         try:
-            part = prepared_columns(path, rows.iloc[subset], ())
+            names |= dict.fromkeys(
+                _differences(whole.iloc[subset], prepared_columns(path, rows.iloc[subset], ()))
+            )
         except BasefitError as refusal:
-            message = f"On {'one row' if len(subset) == 1 else 'a part of the rows'}, {refusal}"
-            if not names:
-                return [
-                    Finding("prepare_across_rows", "warning", (), f"{message} So `predict` may fail too.")
-                ]
-            break
-        for name in whole:
-            if (
-                name not in part
-                or differing(stored_form(whole[name].iloc[subset]), stored_form(part[name])).any()
-            ):
-                names[name] = None
+            blank = rows.columns[rows.iloc[subset[0]].isna()]
+            row = f"one row with no {listing(map(repr, blank), 3)}" if len(blank) else "one row"
+            failures.append(f"On {row if len(subset) == 1 else 'a part of the rows'}, {refusal}")
+    if failures and not names:
+        return [Finding("prepare_across_rows", "warning", (), f"{failures[0]} So `predict` may fail too.")]
     message = (
         f"dataset.prepare={path} does not treat each row alone: {listing(map(repr, names), 4)} changed with "
         "the other rows. So val rows inform train rows, and `predict` gets other values. Move that part to "
