@@ -50,9 +50,7 @@ def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> I
     """Of a Parquet or Feather file, or a folder of them, whose subfolders such as year=2024 are columns."""
     try:
         stored, start = ds.dataset(path, format=kind, partitioning="hive" if path.is_dir() else None), 0
-        batches = (
-            [] if whole or not stored.count_rows() else stored.to_batches(batch_size=2**16, batch_readahead=1)
-        )
+        batches = [] if whole or not stored.count_rows() else _batches(stored, kind)
         for batch in batches or [stored.to_table()]:
             table = pa.table(batch).replace_schema_metadata(stored.schema.metadata)
             yield frame_rows(
@@ -61,6 +59,13 @@ def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> I
             start += len(table)
     except pa.ArrowException as error:
         raise BasefitError(f"{path} cannot be read as {kind.title()}: {error}") from None
+
+
+def _batches(stored: ds.Dataset, kind: str) -> Iterator[pa.RecordBatch]:
+    """A scan runs ahead of a slow reader until it holds all its rows, so each row group gets its own."""
+    for file in stored.get_fragments():
+        for part in file.split_by_row_group() if kind == "parquet" else [file]:
+            yield from part.to_batches(schema=stored.schema, batch_size=2**16)
 
 
 def json_rows(path: Path, encoding: str, wanted: Collection[str]) -> Rows:
