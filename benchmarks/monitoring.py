@@ -1,6 +1,6 @@
 """How often `evaluate` says `worse` and lists drift: on fresh rows of the same source, and on changed ones.
 
-    python benchmarks/monitoring.py [--generated 84] [--seeds 1] [--skip-corpus] [TABLE ...]
+    python benchmarks/monitoring.py [--generated 48] [--seeds 1] [--skip-corpus] [TABLE ...]
 
 A run is made on half of each table of the corpus, and the other half, split in two, gives its fresh samples.
 A table with groups is split by them. Generated tables have independent rows, groups, or a stationary time.
@@ -100,6 +100,7 @@ def judged(frame, fresh, overrides):
                     "fresh: better": found["relation"] == "better",
                     "fresh: drift": bool(found["drift"]),
                     "fresh: seen": found["seen_rows"] > 0,
+                    "fresh: over 5% seen": found["seen_rows"] > 0.05 * len(rows),
                     "fresh: a look": bool(found["test_looks"]),
                     "rows": len(rows),
                 }
@@ -125,7 +126,7 @@ def judged(frame, fresh, overrides):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*")
-    parser.add_argument("--generated", type=int, default=84)
+    parser.add_argument("--generated", type=int, default=48)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--skip-corpus", action="store_true")
     arguments = parser.parse_args()

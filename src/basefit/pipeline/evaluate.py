@@ -25,7 +25,7 @@ from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import as_validated
 from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.stored import StoredRun
-from basefit.runs.evaluation import ColumnDrift, Evaluation
+from basefit.runs.evaluation import ColumnDrift, Checkup
 from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
@@ -33,6 +33,8 @@ from basefit.splitting.copies import find_copies
 
 # Sealed rows would water down what fresh ones say, so they are scored only beside fewer than these.
 FEWEST_FRESH = 20
+# So many sealed rows among fresh ones may be a source's own repeats, and are no look.
+STRAY_ROWS = 2
 # The noise is measured on at most so many of the new rows.
 MOST_DEALT = 30_000
 
@@ -42,7 +44,7 @@ def evaluate(folder: RunFolder, rows: TableLike) -> dict[str, Any]:
     return dict(jsonable(evaluate_stored(folder, rows)))
 
 
-def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = silent) -> Evaluation:
+def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = silent) -> Checkup:
     stored, result = StoredRun(folder, progress), folder.finished
     predictor, notes = load_predictor(stored)
     stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
@@ -59,7 +61,7 @@ def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = sil
     drift, target_drift = _drift(stored, predictor, later, later.rows[counted], scored)
     errors = [f"The run's audit found an error. {f.message}" for f in result.findings if f.level == "error"]
     warnings = (*errors, *notes, *changed, *later.notes, *_known_groups(stored, later.table, scored))
-    found = Evaluation(
+    found = Checkup(
         run=str(folder.path),
         metric=result.metric,
         greater_is_better=result.greater_is_better,
@@ -104,12 +106,11 @@ def _origins(stored: StoredRun, later: LaterRows) -> np.ndarray:
 
 
 def _sealed_by_copying(stored: StoredRun, rows: int) -> float:
-    """A source that repeats its rows repeats some sealed ones too. This is twice the number to expect."""
-    if (copy := stored.seal.roles.copy) is None:
-        return 0
-    sealed = len(stored.parts[1])
-    expected = pd.Series(copy).duplicated(keep=False).mean() * rows * sealed / len(copy)
-    return float(min(2 * expected, sealed / 2, rows / 2))
+    """A source that repeats its rows repeats some sealed ones too. This is the most to expect."""
+    copy, sealed = stored.seal.roles.copy, len(stored.parts[1])
+    repeated = 0 if copy is None else pd.Series(copy).duplicated(keep=False).mean()
+    expected = repeated * rows * sealed / len(stored.table.frame)
+    return float(min(2 * expected + STRAY_ROWS, sealed / 2, rows / 2))
 
 
 def _known_groups(stored: StoredRun, later: Table, scored: np.ndarray) -> list[str]:
@@ -125,7 +126,7 @@ def _known_groups(stored: StoredRun, later: Table, scored: np.ndarray) -> list[s
     return [note] if known else []
 
 
-def _add_score(found: Evaluation, stored: StoredRun, predictor: Predictor, heads: Sequence[Head]) -> None:
+def _add_score(found: Checkup, stored: StoredRun, predictor: Predictor, heads: Sequence[Head]) -> None:
     result, metric = stored.folder.finished, stored.setup.metric
     if empty := [head for head in heads if not len(head.samples)]:
         lacks = f"a past for step {empty[0].name}" if result.is_forecast else f"a label in {empty[0].name!r}"

@@ -23,7 +23,7 @@ class ColumnDrift(Struct):
     importance: Score = None  # how far shuffling it moves the predictions; shuffling all columns gives 1
 
 
-class Evaluation(Struct, kw_only=True):
+class Checkup(Struct, kw_only=True):
     run: str
     metric: str
     greater_is_better: bool

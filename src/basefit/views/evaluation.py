@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from basefit.audit.drift import FEWEST_COMPARED
 from basefit.errors import count, figure
-from basefit.runs.evaluation import ColumnDrift, Evaluation, MovedShare
+from basefit.runs.evaluation import ColumnDrift, Checkup, MovedShare
 from basefit.runs.result import RunResult
 from basefit.views.decision import cut
 from basefit.views.wording import direction, interval, shortened
@@ -14,7 +14,7 @@ MOST_COLUMNS = 10
 MATTERS = 0.1
 
 
-def evaluation_lines(found: Evaluation, result: RunResult) -> list[tuple[str, str]]:
+def evaluation_lines(found: Checkup, result: RunResult) -> list[tuple[str, str]]:
     """Each with its heading, which is blank where a line goes on from the one before."""
     lines = [("Run", f"{found.run} ({result.model})"), ("Rows", _rows(found, result))]
     if found.test_looks:
@@ -32,7 +32,7 @@ def evaluation_lines(found: Evaluation, result: RunResult) -> list[tuple[str, st
     return lines + _headed("Next", _next_step(found, result))
 
 
-def verdict(found: Evaluation, result: RunResult) -> str:
+def verdict(found: Checkup, result: RunResult) -> str:
     if found.relation is None:
         return f"none, since {why_unjudged(found, result)}."
     assert None not in (found.gap, found.noise, found.val, found.score)
@@ -49,7 +49,7 @@ def verdict(found: Evaluation, result: RunResult) -> str:
     return text
 
 
-def why_unjudged(found: Evaluation, result: RunResult) -> str:
+def why_unjudged(found: Checkup, result: RunResult) -> str:
     if found.unlabelled_rows == found.rows:
         return f"no row has a label in {', '.join(map(repr, result.config.target_columns))}"
     if not found.scored_rows:
@@ -67,7 +67,7 @@ def _headed(heading: str, lines: Sequence[str]) -> list[tuple[str, str]]:
     return [("" if place else heading, line) for place, line in enumerate(lines)]
 
 
-def _rows(found: Evaluation, result: RunResult) -> str:
+def _rows(found: Checkup, result: RunResult) -> str:
     parts = [f"{found.scored_rows:,} of {found.rows:,} scored"]
     parts += [f"{found.unlabelled_rows:,} with no label"] * bool(found.unlabelled_rows)
     sealed = f" ({found.sealed_rows:,} of them sealed)" * bool(found.sealed_rows and not result.final)
@@ -75,7 +75,7 @@ def _rows(found: Evaluation, result: RunResult) -> str:
     return "; ".join(parts) + "."
 
 
-def _drift(found: Evaluation) -> list[str]:
+def _drift(found: Checkup) -> list[str]:
     if found.drift_rows < FEWEST_COMPARED:
         return [f"It takes {FEWEST_COMPARED} rows that the run has not seen to tell."]
     lines = [_column(own) for own in found.drift[:MOST_COLUMNS]]
@@ -103,7 +103,7 @@ def _change(share: MovedShare) -> str:
     return f"{share.now:.{digits}%} are {what} ({share.before:.{digits}%} {before})"
 
 
-def _next_step(found: Evaluation, result: RunResult) -> list[str]:
+def _next_step(found: Checkup, result: RunResult) -> list[str]:
     suspect = next((own.column for own in found.drift if (own.importance or 0) >= MATTERS), None)
     check = f"Check that {suspect!r} is still recorded as it was."
     if found.relation != "worse":
