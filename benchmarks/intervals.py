@@ -47,14 +47,14 @@ def on_corpus(model, seeds):
         if table.task != "regression":
             continue
         frame = table.frame()
-        parts = {"random": (*table.train_and_held_out(), ("splitter=kfold",))}
+        parts = {"random": (*table.train_and_held_out(), ())}
         if table.time:
             held = frame[table.time].rank(pct=True) > 0.7
-            parts["time"] = frame[~held], frame[held], (f"dataset.time={table.time}", "splitter=time_series")
+            parts["time"] = frame[~held], frame[held], (f"dataset.time={table.time}",)
         if table.group:
             codes = pd.factorize(frame[table.group])[0]
             held = (np.random.RandomState(7).random_sample(codes.max() + 1) < 0.3)[codes]
-            parts["group"] = frame[~held], frame[held], (f"dataset.group={table.group}", "splitter=kfold")
+            parts["group"] = frame[~held], frame[held], (f"dataset.group={table.group}",)
         for kind, (train, held_out, roles) in parts.items():
             try:
                 found, errors = predicted(train, held_out, model, *table.overrides, *roles)

@@ -1,13 +1,14 @@
 """Conformal intervals around predictions, from out-of-fold errors."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from basefit.data.outcome import Outcome
-from basefit.data.samples import Inputs, Samples
+from basefit.data.samples import Head, Inputs, Samples
 from basefit.errors import BasefitError, count
 from basefit.evaluation.error_size import Factors, cross_fit, design_effect, log_sizes
 from basefit.evaluation.intervals import resampling_units
@@ -28,15 +29,16 @@ def error_unit(inputs: Inputs, transform: str | None) -> np.ndarray:
 class Bands:
     """One head's intervals. It holds no train row, so that it can be exported."""
 
-    subject: str  # what is predicted, for a refusal
     transform: str | None
     floor: float  # that the target was never below
     factors: Factors  # by which a row's errors are larger than a typical row's
     levels: np.ndarray  # all that the errors can vouch for
     below: np.ndarray  # by level: how far a typical row's interval reaches from its prediction
     above: np.ndarray
+    # For a refusal: the head that limits the levels, its errors, and their worth in independent rows.
+    subject: str
     rows: int
-    independent_rows: float  # what they are worth, given their groups, times and weights
+    worth: float
 
     def around(self, inputs: Inputs, values: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends, in the target's units. The prediction lies between them."""
@@ -55,19 +57,11 @@ class Bands:
     def reaches(self, level: float) -> bool:
         return bool(len(self.levels)) and level - ROUNDING <= self.levels[-1]
 
-    def no_narrower_than(self, other: "Bands") -> "Bands":
-        """At each level that `other` lacks, no narrower than its widest."""
-        if not len(other.levels):
-            return self
-        at = np.minimum(np.arange(len(self.levels)), len(other.levels) - 1)
-        below, above = np.maximum(self.below, other.below[at]), np.maximum(self.above, other.above[at])
-        return replace(self, below=below, above=above)
-
     def _refusal(self, level: float) -> str:
         if level - ROUNDING > LEVELS[-1]:
             return f"The interval {level} is too close to 1. The highest level is {LEVELS[-1]:g}."
         served = LEVELS[np.searchsorted(LEVELS, level - ROUNDING)]
-        needed, worth = math.ceil((1 + served) / (1 - served) - 1e-6), int(self.independent_rows + ROUNDING)
+        needed, worth = math.ceil((1 + served) / (1 - served) - 1e-6), int(self.worth + ROUNDING)
         have = f"this run has {self.rows:,}"
         if worth < self.rows:
             have += f", which their groups, times or weights make worth {worth:,}"
@@ -78,21 +72,36 @@ class Bands:
         )
 
 
-def fit_bands(subject: str, outcome: Outcome, samples: Samples, values: np.ndarray, seed: int = 0) -> Bands:
-    """From one held-out prediction of each row, all of a weight above 0."""
-    transform, none = outcome.transform, np.zeros(0)
+def fit_bands(subject: str, head: Head, samples: Samples, values: np.ndarray, seed: int = 0) -> Bands:
+    """From one held-out prediction of each of these rows of the head, which all have a weight above 0."""
+    transform, none = head.outcome.transform, np.zeros(0)
     if len(samples) < 2:
-        return Bands(subject, transform, -np.inf, {}, none, none, none, len(samples), len(samples))
+        return Bands(transform, -np.inf, {}, none, none, none, subject, len(samples), len(samples))
     errors = (_on_scale(samples.y, transform) - _on_scale(values, transform)) / error_unit(samples, transform)
     weight, clusterings = row_weights(samples), _clusterings(samples)
     factors, crossed = cross_fit(samples, values, errors, weight, _parts(samples, seed), clusterings)
     scores = errors / np.exp(crossed)
     # Rows may err alike in direction, or only in size.
-    worth = min(independent_rows(pd.Series(own).rank().to_numpy(), samples) for own in (scores, abs(scores)))
+    ranks = (pd.Series(own).rank().to_numpy() for own in (scores, np.abs(scores)))
+    worth = 2 / sum(1 / independent_rows(own, samples) for own in ranks)
     levels = LEVELS[(worth - 1) / (worth + 1) >= LEVELS - ROUNDING]
     below, above = _reaches(scores, weight, worth, levels)
-    floor = 0.0 if samples.y.min() >= 0 else -np.inf
-    return Bands(subject, transform, floor, factors, levels, below, above, len(samples), worth)
+    floor = 0.0 if head.samples.y.min() >= 0 else -np.inf
+    return Bands(transform, floor, factors, levels, below, above, subject, len(samples), worth)
+
+
+def in_concert(heads: Sequence[Bands], steps: bool) -> tuple[Bands, ...]:
+    """A run's heads all serve the same levels, so that the level that a refusal offers will work."""
+    weakest = min(heads, key=lambda own: own.worth)
+    below = np.array([own.below[: len(weakest.levels)] for own in heads])
+    above = np.array([own.above[: len(weakest.levels)] for own in heads])
+    if steps:
+        # A later step knows no more than an earlier one, so where it erred less, that was luck.
+        below, above = np.maximum.accumulate(below), np.maximum.accumulate(above)
+    return tuple(
+        replace(weakest, transform=own.transform, floor=own.floor, factors=own.factors, below=low, above=high)
+        for own, low, high in zip(heads, below, above, strict=True)
+    )
 
 
 def row_weights(samples: Samples) -> np.ndarray:
@@ -102,7 +111,13 @@ def row_weights(samples: Samples) -> np.ndarray:
 def independent_rows(values: np.ndarray, samples: Samples) -> float:
     """How many independent rows of equal weight would tell as much about the mean of these values."""
     weight = row_weights(samples)
-    return float(weight.sum() ** 2 / (weight @ weight)) / design_effect(values, weight, _clusterings(samples))
+    effect = design_effect(values, weight, _clusterings(samples))
+    if samples.group is not None:
+        # A few groups may be alike by chance (Korn and Graubard). At worst, each is worth one row.
+        totals = np.bincount(pd.factorize(samples.group)[0], weight)
+        doubt = (special.stdtrit(max(len(totals) - 1, 1), 0.975) / special.ndtri(0.975)) ** 2
+        effect = max(effect, min(1 + (effect - 1) * doubt, totals @ totals / (weight @ weight)))
+    return float(weight.sum() ** 2 / (weight @ weight) / effect)
 
 
 def _clusterings(samples: Samples) -> list[np.ndarray]:

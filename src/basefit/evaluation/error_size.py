@@ -16,7 +16,7 @@ Knots = np.ndarray | tuple[str, ...]  # numbers to interpolate between, or label
 Factors = dict[Clue, tuple[Knots, np.ndarray]]
 
 PREDICTION, LOG_PREDICTION, SEGMENT = ("", "prediction"), ("", "log prediction"), ("", "segment")
-DATE_PARTS = ("days", "hour", "weekday", "month")
+DATE_PARTS = ("days", "hour", "day_of_week", "month")
 PARTS_OF_KIND = {"numeric": ("number",), "categorical": ("label",), "datetime": DATE_PARTS, "text": ()}
 MOST_CLUES, MOST_CHOSEN = 200, 6
 ROWS_A_KNOT, MOST_KNOTS, ROWS_A_LABEL, MOST_LABELS = 100, 7, 15, 40

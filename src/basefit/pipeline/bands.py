@@ -1,14 +1,13 @@
 """A run's intervals around predictions, and their coverage."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from basefit.data.samples import Head, Samples
-from basefit.evaluation.bands import Bands, fit_bands, independent_rows, row_weights
+from basefit.evaluation.bands import Bands, fit_bands, in_concert, independent_rows, row_weights
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.predictions import Predictions, pooled
 from basefit.evaluation.setup import Setup
@@ -30,11 +29,8 @@ def stored_bands(stored: StoredRun) -> tuple[Bands, ...]:
     for index, head in enumerate(setup.task.heads):
         samples, values = _held_out(head, [fold[index] for fold in folds], MOST_ROWS, setup.config.seed)
         subject = f"step {head.name}" if setup.task.is_forecast else repr(head.outcome.column)
-        bands.append(fit_bands(subject, head.outcome, samples, values, setup.config.seed))
-    if not setup.task.is_forecast:
-        return tuple(bands)
-    # A later step knows no more than an earlier one, so where it erred less, that was luck.
-    return tuple(accumulate(bands, lambda earlier, later: later.no_narrower_than(earlier)))
+        bands.append(fit_bands(subject, head, samples, values, setup.config.seed))
+    return in_concert(bands, steps=setup.task.is_forecast)
 
 
 def add_coverage(result: RunResult, setup: Setup, cv: CrossValidation) -> None:
@@ -52,7 +48,8 @@ def _held_out(head: Head, folds: Sequence[Predictions], most: int, seed: int) ->
     """Val rows that have weight, each with one prediction: a repeat of a row is no new evidence."""
     first = pooled(folds)
     places = pd.Index(head.samples.row).get_indexer(pd.Index(first.row))
-    kept = np.flatnonzero((places >= 0) & (first.weight is None or first.weight > 0))
+    weight = head.samples.weight
+    kept = np.flatnonzero((places >= 0) & (weight is None or weight[places] > 0))
     if len(kept) > most:
         kept = np.sort(np.random.default_rng(seed).choice(kept, most, replace=False))
     return head.samples.take(places[kept]), first.values[kept].astype(float)
@@ -65,7 +62,7 @@ def _coverage(setup: Setup, head: Head, folds: Sequence[Predictions]) -> Iterato
     ends = np.full((len(CHECKED_LEVELS), 2, len(samples)), np.nan)
     for fold in inner_folds(samples, CHECK_FOLDS, seed, classes=False, gap=gap):
         setting, trying = samples.positions(fold.train), samples.positions(fold.val)
-        bands = fit_bands(head.name, head.outcome, samples.take(setting), values[setting], seed)
+        bands = fit_bands(head.name, head, samples.take(setting), values[setting], seed)
         inputs = samples.take(trying)
         for own, level in zip(ends, CHECKED_LEVELS, strict=True):
             if bands.reaches(level):

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from basefit.config.schema import Config, Model
+from basefit.config.schema import Config
 from basefit.config.user_code import source_hash
-from basefit.config.validate import build
 from basefit.data.schema import Schema
 from basefit.data.steps.joined import JoinedFiles
 from basefit.errors import BasefitError
@@ -17,7 +16,7 @@ from basefit.evaluation.crossval import cross_validate, final_models
 from basefit.evaluation.setup import Setup
 from basefit.migrations import FORMATS
 from basefit.models.fitted import Fitted
-from basefit.models.saved import FOLDER, is_saved
+from basefit.pipeline.all_rows import fit_on_all_rows
 from basefit.pipeline.bands import stored_bands
 from basefit.pipeline.record import versions
 from basefit.pipeline.stored import StoredRun
@@ -64,21 +63,20 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
         raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
     description, edited = read_json(folder.file(DESCRIPTION)), _notes_on_edits(result)
     joined, bands = joined_files(result, folder.outputs), partial(stored_bands, stored)
+    thresholds = tuple(head.threshold for head in result.heads)
     try:
         models = load_models(folder.file(MODELS), description["sha256"], result.versions, versions())
     except Unloadable as cause:
-        refitted = f"The models were refitted from the snapshot, because {cause}."
-        return replace(_refit(stored.setup, result, joined, folder.outputs), bands=bands), [*edited, refitted]
-    thresholds = tuple(head.threshold for head in result.heads)
+        notes = [*edited, f"The models were refitted from the snapshot, because {cause}."]
+        if result.final:
+            whole = fit_on_all_rows(stored)
+            return Predictor(result.config, whole.schema, whole.models, thresholds, joined, bands), notes
+        return replace(_refit(stored.validated_setup, joined), bands=bands), notes
     schema = Schema.from_json(description["schema"])
     return Predictor(result.config, schema, models, thresholds, joined, bands), edited
 
 
-def _refit(setup: Setup, result: RunResult, joined: JoinedFiles, outputs: Path) -> Predictor:
-    model = build(result.fitted_model or {}, Model)
-    if is_saved(model.estimator or "") and (own := outputs / FOLDER / Path(model.estimator).name).exists():
-        model = replace(model, estimator=str(own))  # the outputs folder may have moved
-    setup = replace(setup, config=replace(setup.config, model=model))
+def _refit(setup: Setup, joined: JoinedFiles) -> Predictor:
     cv = cross_validate(setup, train=False, keep_models=True, stage="refit")
     return Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds, joined)
 
