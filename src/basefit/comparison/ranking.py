@@ -11,7 +11,9 @@ from basefit.comparison.entries import Entry, by_split
 from basefit.comparison.result import Grounds, Pick, Relation, Selection, Standing, defined
 from basefit.comparison.settings import count_steps
 from basefit.errors import BasefitError
+from basefit.evaluation.reliability import MISCALIBRATED, Miscalibration, miscalibration
 from basefit.evaluation.selection import Resamples, corrected_best
+from basefit.findings import Finding
 
 SIMPLEST_FIRST = (
     ("dummy",),
@@ -54,9 +56,18 @@ def simplicity(entry: Entry) -> tuple[int, ...]:
     return complexity, len(names), entry.tuned, count_steps(entry.settings) + len(entry.columns)
 
 
+def _preference(entry: Entry) -> tuple[int, ...]:
+    """Of runs that are as simple, one whose probabilities are far off comes last. An AUC cannot tell."""
+    return *simplicity(entry), bool(_calibration_findings(entry))
+
+
+def _calibration_findings(entry: Entry) -> list[Finding]:
+    return [found for found in entry.result.findings if found.check == MISCALIBRATED]
+
+
 def rank(entries: Sequence[Entry]) -> Ranking:
     def place(entry: Entry) -> tuple[float, tuple[int, ...]]:
-        return np.inf if np.isnan(entry.score) else -entry.sign * entry.score, simplicity(entry)
+        return np.inf if np.isnan(entry.score) else -entry.sign * entry.score, _preference(entry)
 
     ordered = sorted(entries, key=place)
     return Ranking(ordered, contrasts(ordered[0], ordered, picked=True))
@@ -84,7 +95,7 @@ def recommend(
 
     def simplest(*wanted: Standing) -> int:
         found = (i for i, standing in enumerate(standings) if standing in wanted)
-        return min(found, key=lambda i: simplicity(entries[i]))
+        return min(found, key=lambda i: _preference(entries[i]))
 
     position = simplest("best", "as_good") if pick == "simplest" else 0
 
@@ -100,7 +111,25 @@ def recommend(
         lead=defined(choice.against_best[position].lead.mean),
         undecided=named(rival) if simplicity(rival) < simplicity(entries[position]) else None,
         guess_ties=any(simplicity(entry)[0] == COMPLEXITY["dummy"] for entry in close),
+        miscalibrated=_miscalibration(entries[position]),
+        can_calibrate=_can_calibrate(entries[position]),
     )
+
+
+def _miscalibration(entry: Entry) -> Miscalibration | None:
+    """From its predictions, so that another tool's run and one of an earlier release are judged too."""
+    result = entry.result
+    if result.labels_only or entry.family == "dummy" or not any(head.classes for head in result.heads):
+        return None
+    try:
+        return miscalibration(entry.members[0].predictions)
+    except BasefitError:  # the stored scores rank without them
+        return None
+
+
+def _can_calibrate(entry: Entry) -> bool:
+    in_vain = any(not found.fix for found in _calibration_findings(entry))
+    return not (in_vain or entry.result.external or entry.result.config.model.calibrate)
 
 
 def selection_correction(choice: Ranking, most_runs: int) -> tuple[float | None, Selection]:

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from basefit.errors import BasefitError
+from basefit.evaluation.reliability import Miscalibration
 from basefit.runs.result import Bounds, GitState, RowCounts, Score
 
 Relation = Literal["best", "better", "tie", "worse", "unknown"]
@@ -82,6 +83,8 @@ class Grounds(Struct):
     lead: Score
     undecided: str | None  # the simplest model that is simpler than the recommended, and too close to call
     guess_ties: bool  # so does a dummy
+    miscalibrated: Miscalibration | None = None  # if its probabilities are far off
+    can_calibrate: bool = False  # model.calibrate is there to try
 
 
 class Caveats(Struct):
@@ -199,6 +202,7 @@ class Comparison(Struct):
     unfinished: list[Unfinished]
     mean_ranks: list[MeanRank]
     baseline: Baseline | None
+    final: list[Unfinished] = field(default_factory=list)  # fitted on every row, and so not ranked
 
 
 class Diff(Struct):

@@ -63,7 +63,7 @@ def attempts(
         refits = picks_cut or model.transformer or model.calibrate
         mean = _fitted(_with_model(setup, model), setup, cv) if refits else _averaged(cv, references[partner])
         yield Attempt("average", words, mean)
-    changes = [*_with_threshold(setup)]
+    changes = [*with_threshold(setup)]
     if can_refit(setup):
         changes += [*_with_log_target(setup), *_with_turned_knobs(setup, evidence)]
     if config.evaluation.level == "thorough":
@@ -86,7 +86,7 @@ def can_refit(setup: Setup) -> bool:
 Change = tuple[str, tuple[str, ...], Setup]
 
 
-def _with_threshold(setup: Setup) -> Iterator[Change]:
+def with_threshold(setup: Setup) -> Iterator[Change]:
     metric, config = setup.metric, setup.config
     # Precision or recall alone is best at a cut that calls almost no row, or every row.
     suits = metric.uses_threshold and metric.name not in ("precision", "recall")

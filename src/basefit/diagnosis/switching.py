@@ -38,10 +38,14 @@ def switch_model(config: Config, name: str, overrides: Sequence[str] | None) -> 
                 path = f"model.{mapping}.{key}"
                 plain = key in wanted and not isinstance(wanted[key], dict)
                 undone.append(override(path, wanted[key]) if plain else f"~{path}")
-    undone += ["tuning=none", "tuning.method=none"][: 1 + (overrides is None)] * (
+    return (f"model={name}", *undone, *without_search(config, overrides))
+
+
+def without_search(config: Config, overrides: Sequence[str] | None) -> list[str]:
+    words = ["tuning=none", "tuning.method=none"][: 1 + (overrides is None)] * (
         config.tuning.method != "none"
     )
-    return (f"model={name}", *undone, *(["~tuning.space"] if config.tuning.space else []))
+    return [*words, *(["~tuning.space"] if config.tuning.space else [])]
 
 
 def _touched(model: Model, overrides: Sequence[str] | None) -> set[str]:

@@ -25,7 +25,7 @@ from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import as_validated
 from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.stored import StoredRun
-from basefit.runs.evaluation import ColumnDrift, Checkup
+from basefit.runs.evaluation import Checkup, ColumnDrift
 from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions

@@ -12,6 +12,7 @@ NAMES = {
     "average": "an average",
     "log_target": "a log target",
     "threshold": "a threshold",
+    "calibrate": "calibration",
 }
 
 

@@ -10,7 +10,8 @@ from basefit.config.words import command
 from basefit.errors import count, duration, figure, listing
 from basefit.evaluation.costs import COST
 from basefit.runs.result import Bounds, Score
-from basefit.views.next_step import OPEN_TEST, predict_step
+from basefit.views.calibration import far_off
+from basefit.views.next_step import OPEN_TEST, finalize_step
 from basefit.views.validation_curve import curve_account, zone_of
 from basefit.views.wording import commit, direction, interval
 
@@ -254,7 +255,10 @@ def reason(table: RankedTable) -> str:
     if chosen.errors:
         return f"{text} But no run is sound: mend its {listing(chosen.errors)} finding before you trust it."
     if passed_over:
-        return f"{text} Higher scores come with a fault ({listing(passed_over)}) and are passed over."
+        text += f" Higher scores come with a fault ({listing(passed_over)}) and are passed over."
+    if grounds.miscalibrated:
+        text += f" It is miscalibrated: {far_off(grounds.miscalibrated)}."
+        text += " If you need its probabilities, run it with model.calibrate=true." * grounds.can_calibrate
     return text
 
 
@@ -307,6 +311,9 @@ def overall_listings(comparison: Comparison) -> list[Listing]:
         rows += [("not judged", run.run, f"other {listing(run.differs_in)}") for run in baseline.apart]
         heading = f"Against the baseline {baseline.run} (val {figure(baseline.val)})"
         found.append(Listing(heading, ("standing", "run", "difference"), rows))
+    if final := comparison.final:
+        rows = [(r.status, r.run, r.error) for r in final]
+        found.append(Listing(f"Not ranked: {count(len(rows), 'run')}", ("status", "run", "cause"), rows))
     if unfinished := comparison.unfinished:
         rows = [
             (r.status, r.run, f"{r.error[:600]} ({shlex.join(r.overrides)[:600]})".removesuffix(" ()"))
@@ -323,7 +330,7 @@ def next_for(table: RankedTable) -> tuple[str, str]:
     if run.errors or run.external:
         return "Look at the run", command("show", run.run)
     why, words = (
-        (OPEN_TEST, ["test", run.run]) if run.test is None and table.rows.test else predict_step(run.run)
+        (OPEN_TEST, ["test", run.run]) if run.test is None and table.rows.test else finalize_step(run.run)
     )
     return why, command(*words)
 

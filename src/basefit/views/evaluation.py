@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from basefit.audit.drift import FEWEST_COMPARED
 from basefit.errors import count, figure
-from basefit.runs.evaluation import ColumnDrift, Checkup, MovedShare
+from basefit.runs.evaluation import Checkup, ColumnDrift, MovedShare
 from basefit.runs.result import RunResult
 from basefit.views.decision import cut
 from basefit.views.wording import direction, interval, shortened

@@ -1,0 +1,61 @@
+"""What calibrating would do for a run whose probabilities are far off."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from basefit.diagnosis.attempts import with_threshold
+from basefit.diagnosis.suggestions import SMALLEST_GAIN
+from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
+from basefit.evaluation.intervals import mean_defined, paired_difference
+from basefit.evaluation.metrics import find_metric
+from basefit.evaluation.setup import Setup
+from basefit.runs.result import Suggestion
+
+CALIBRATE = "model.calibrate=true"
+# The share of the run's own error beyond which a loss is a price that the user may not want to pay.
+COSTLY = 0.05
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    overrides: tuple[str, ...]
+    val: float  # in the run's metric
+    changes: dict[str, tuple[float, float]]  # val before and after: log loss, and its metric if it moves
+    helps: bool  # the probabilities get better
+    costly: bool  # the run's metric gets worse
+    suggestion: Suggestion | None  # where the run's metric gets better beyond noise
+
+
+def recalibration(setup: Setup, cv: CrossValidation, untuned: Sequence[str] = ()) -> Recalibration:
+    """`untuned` are the overrides that give a search's model without the search."""
+    metric, words, changed = setup.metric, (*untuned, CALIBRATE), setup
+    # Class weights are often there to move the cut, which then has to be picked.
+    if setup.config.evaluation.threshold is None:
+        for _, own, with_cut in with_threshold(setup):
+            words, changed = (*words, *own), with_cut
+    # A nested search scored each fold under parameters of its own.
+    nested = setup.config.tuning.method != "none" and setup.config.tuning.nested
+    after = calibrated_folds(
+        changed, cross_validate(setup, train=False, stage="calibration") if nested else cv
+    )
+
+    log_loss = find_metric("log_loss", setup.task.heads[0].outcome)
+    changes = {
+        own.name: (mean_defined(cv.val_scores(own)), mean_defined(after.val_scores(own)))
+        for own in (log_loss, metric)
+    }
+    (loss, new_loss), (score, val) = changes[log_loss.name], changes[metric.name]
+    error = abs(score - (metric.perfect or 0))
+    gain = metric.sign * (val - score) / error if error > 0 else metric.sign * (val - score)
+    suggestion = None
+    if gain >= SMALLEST_GAIN and error > 0 and metric.perfect is not None:
+        vals = [fold.val for fold in after.folds], [fold.val for fold in cv.folds]
+        sure = setup.config.evaluation.lead_confidence
+        low, high = paired_difference(metric, *vals, setup.val_over_train).interval(2 * sure - 1)
+        if low > 0:
+            suggestion = Suggestion("calibrate", words, val, gain, (low / error, min(high / error, 1)))
+    if abs(gain) < SMALLEST_GAIN and metric.name != log_loss.name:
+        del changes[metric.name]
+    return Recalibration(
+        words, val, changes, new_loss < (1 - SMALLEST_GAIN) * loss, gain < -COSTLY, suggestion
+    )
