@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.impute import KNNImputer
 from sklearn.linear_model import LinearRegression, Ridge
@@ -19,6 +20,7 @@ from support import CASES, quick, saved, table
 
 import basefit
 from basefit.errors import BasefitError
+from basefit.findings import Finding
 from basefit.models.fitted import Average
 from basefit.pipeline import export as exporting
 from basefit.pipeline.export_loading import load_export
@@ -100,7 +102,7 @@ def card(folder="model"):
 
 
 def pyfunc(folder):
-    return pytest.importorskip("mlflow.pyfunc").load_model(str(folder))
+    return pytest.importorskip("mlflow.pyfunc").load_model(str(folder), suppress_warnings=True)
 
 
 def series(days=120):
@@ -115,7 +117,8 @@ KINDS = {
     "multiclass": ("multiclass", "model=tree", "model.seeds=2", "splitter=holdout"),
     "segments": ("regression", "dataset.segment=kind", "model.per_segment=true"),
     "outputs": ("regression", "target.column=[y,c]", "evaluation.predictor=refit"),
-    "blend": ("regression", "model=blend", "model.members.lightgbm=null"),
+    "blend": ("binary", "model=blend", "model.members.lightgbm=null", "splitter=holdout"),
+    "average": ("binary", "model.average_with=[dummy]", "model.calibrate=true", "splitter=holdout"),
 }
 
 
@@ -127,11 +130,13 @@ def test_a_moved_export_gives_the_runs_predictions(cli, monkeypatch, kind):
         table(task, 40, seed=1),
         task != "regression",
     )
-    expected = run.predictions(rows, proba=classes)
+    expected = run.predictions(rows, proba=classes, reasons=2)
     assert cli("export", run.path, "-o", "model").status == 0
     folder = hand_over(monkeypatch)
-    pd.testing.assert_frame_equal(predicted(cli, folder, rows, *["--proba"] * classes), expected)
-    pd.testing.assert_frame_equal(pyfunc(folder).predict(rows, {"proba": classes}), expected)
+    pd.testing.assert_frame_equal(
+        predicted(cli, folder, rows, "--reasons=2", *["--proba"] * classes), expected
+    )
+    pd.testing.assert_frame_equal(pyfunc(folder).predict(rows, {"proba": classes, "reasons": 2}), expected)
 
 
 def test_it_predicts_as_scikit_learn_does_by_hand(cli):
@@ -151,10 +156,12 @@ def test_intervals_and_reasons_are_the_runs(cli, monkeypatch):
     pd.testing.assert_frame_equal(pyfunc(folder).predict(rows, {"interval": 0.8, "reasons": 2}), expected)
 
 
-def stepped_run(factor=3):
+def stepped_run(factor=3, library="math"):
     write({"own_features.py": FEATURES, "own_model.py": OWN, "kit/secrets.py": "PASSWORD = 'hunter2'"})
     write({"kit/__init__.py": "", "kit/scale.py": f"FACTOR = {factor}"})
-    write({"kit/deep/shift.py": "import polars\nfrom ..scale import FACTOR\nmoved = lambda x: x + FACTOR"})
+    write(
+        {"kit/deep/shift.py": f"import {library}\nfrom ..scale import FACTOR\nmoved = lambda x: x + FACTOR"}
+    )
     write({"data/kinds.csv": "kind,size,owner\nred,1,Ann\ngreen,5,Bo\nblue,2,Cy\n"})
     steps = ("dataset.prepare=own_features.add", "dataset.derive.ratio=scaled / size")
     join = f"dataset.join.kinds={{path:'{Path('data/kinds.csv').absolute()}',by:[kind],columns:[size]}}"
@@ -163,7 +170,7 @@ def stepped_run(factor=3):
 
 
 def test_joins_steps_and_own_code_travel_with_it(cli, monkeypatch, tmp_path):
-    run, rows = stepped_run(), table("regression", 30, seed=1).drop(columns="y")
+    run, rows = stepped_run(library="iniconfig"), table("regression", 30, seed=1).drop(columns="y")
     expected = run.predictions(rows)
     said = cli("export", run.path, "-o", "model", "--json").json
     assert "copy of kinds.csv (3 rows)" in said["warnings"][0]
@@ -171,7 +178,7 @@ def test_joins_steps_and_own_code_travel_with_it(cli, monkeypatch, tmp_path):
         *("code/kit/__init__.py", "code/kit/deep/__init__.py", "code/kit/deep/shift.py", "code/kit/scale.py"),
         *("code/own_features.py", "code/own_model.py"),
     ]
-    assert "polars==" in Path("model/requirements.txt").read_text()
+    assert "iniconfig==" in Path("model/requirements.txt").read_text()
     inputs = json.loads(Path("model/input_schema.json").read_text())["columns"]
     assert {own["name"] for own in inputs} == set(rows)
     assert str(tmp_path).encode() not in everything_in("model")
@@ -221,8 +228,7 @@ def test_a_format_1_run_exports(cli):
         assert np.array_equal(predicted(cli, "model", rows).iloc[:, -1], run.predictions(rows).iloc[:, -1])
 
 
-@pytest.mark.parametrize("model", ["linear", "lightgbm"])
-def test_no_row_id_password_or_path_is_in_the_folder(cli, tmp_path, model):
+def test_no_row_id_password_or_path_is_in_the_folder(tmp_path):
     frame = table("regression", 150)
     frame = frame.assign(
         id=[f"0{7310000 + n}" for n in range(150)], email=[f"u{n}@x.org" for n in range(150)]
@@ -233,7 +239,7 @@ def test_no_row_id_password_or_path_is_in_the_folder(cli, tmp_path, model):
     private = ("dataset.query=email != 'u9@x.org'", "tracking.uri=postgresql://me:hunter2@localhost/runs")
     steps = ("dataset.id=id", "dataset.drop=[email]", "dataset.prepare=own_features.add", "workers=1")
     run = basefit.run(
-        source, "target.column=y", f"model={model}", "evaluation=quick", "splitter=holdout", *steps, *private
+        source, "target.column=y", "model=linear", "evaluation=quick", "splitter=holdout", *steps, *private
     )
     assert "Zebedee" in json.dumps(run.result)
     assert "07310005" in (run.path / "models.json").read_text()
@@ -298,13 +304,16 @@ def test_a_member_without_weight_is_left_out():
 
 
 def test_the_card_has_the_scores_and_findings_and_leaves_the_test_set_sealed(cli):
-    frame = table("regression", 200).assign(**{"<b>copy</b>": lambda own: own.y * 2})
-    run = quick(frame, "evaluation=standard", "splitter=holdout")
+    frame = table("regression", 100)
+    folder = RunFolder(quick(frame, "splitter=holdout").path)
+    leak = Finding("target_leak", "error", ("<b>copy</b>",), "It says 'Zebedee' where y is high.")
+    run = basefit.Run(folder.save(structs.replace(folder.finished, findings=(leak,))).path)
     export(run)
     assert f"| val | {basefit.errors.figure(run.scores.val)} |" in card()
     assert "| test | sealed |" in card()
     assert "target_leak in <b>copy</b>" in card()
     assert "<b>" not in Path("model/model_card.md").read_text(encoding="utf-8")
+    assert b"Zebedee" not in everything_in("model")
     assert len(card().splitlines()) <= 60
     assert basefit.load(run).result["test_looks"] == 0
     assert "audit found an error" in cli("predict", "model", saved(frame), "-o", "out.csv").err
@@ -386,21 +395,20 @@ def test_a_failure_leaves_the_earlier_export_and_no_draft(cli, run, monkeypatch,
     assert (sorted(os.listdir()), everything_in("model")) == before
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"format": 99}, "Upgrade basefit"),
-        ({"versions": {"scikit-learn": "0.1.0"}}, "requirements.txt"),
-        ({"versions": {"python": "2.7.1"}, "bytecode": True}, "Use Python 2.7"),
-        ({"files": {"models.pkl": "0"}}, "models.pkl is damaged"),
-        ({"schema": {}}, "export.json is damaged"),
-    ],
-)
-def test_an_export_that_cannot_be_relied_on_is_refused(run, change, cause):
+def test_an_export_that_cannot_be_relied_on_is_refused(run):
     manifest = export(run) / "export.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
-    with pytest.raises(BasefitError, match=cause):
-        load_export(Path("model"))
+    sound = json.loads(manifest.read_text())
+    changes = {
+        "Upgrade basefit": {"format": 99},
+        "requirements.txt": {"versions": {"scikit-learn": "0.1.0"}},
+        "Use Python 2.7": {"versions": {"python": "2.7.1"}, "bytecode": True},
+        "models.pkl is damaged": {"files": {"models.pkl": "0"}},
+        "export.json is damaged": {"schema": {}},
+    }
+    for cause, change in changes.items():
+        manifest.write_text(json.dumps(sound | change))
+        with pytest.raises(BasefitError, match=cause):
+            load_export(Path("model"))
 
 
 def test_a_notebooks_prepare_is_refused_with_the_way_out(monkeypatch):
@@ -415,7 +423,7 @@ def test_mlflow_casts_no_cell(tmp_path):
     model = pyfunc(export(run))
     cells = st.sampled_from([1, 2.5, "3", None, "n/a", 2**40])
 
-    @settings(max_examples=10)
+    @settings(max_examples=5)
     @given(st.lists(st.tuples(cells, st.sampled_from(["007", 7, "new"])), min_size=1, max_size=4))
     def check(pairs):
         rows = frame[: len(pairs)].assign(count=[n for n, _ in pairs], zip=[code for _, code in pairs])

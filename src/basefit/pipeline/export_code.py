@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -16,6 +17,7 @@ from packaging.version import Version
 
 from basefit.config.user_code import working_directory_importable
 from basefit.errors import BasefitError
+from basefit.runs.model_file import PACKAGES
 
 
 @dataclass(frozen=True)
@@ -27,24 +29,26 @@ class NeededCode:
 def needed_code(modules: Iterable[str]) -> NeededCode:
     """These modules, and all that the user's own ones import, even inside a function."""
     waiting, seen, sources, libraries = list(modules), set[str](), dict[str, bytes](), set[str]()
+    # The map of all packages takes a second to build, and most models need only what basefit does.
+    known = {PACKAGES.get(name, name) for name in _pinned(["basefit"])}
+    providers = cache(metadata.packages_distributions)
     with working_directory_importable():
         while waiting:
             name = waiting.pop()
             package = name.partition(".")[0]
-            if name in seen or package in ("", "__main__", "basefit", *sys.stdlib_module_names):
+            if name in seen or package in ("", "__main__", "basefit", *known, *sys.stdlib_module_names):
                 continue
             seen.add(name)
             if not (top := _spec(package)):
                 continue
-            if _is_installed(top):
-                libraries.add(package)
+            if _is_installed(top) and package in providers():
+                libraries.update(providers()[package])
             elif spec := _spec(name):
                 path = name.replace(".", "/") + ("/__init__.py" if _is_package(spec) else ".py")
                 sources[path] = _source(spec)
                 waiting += [name.rpartition(".")[0], *_imports(sources[path], spec)]
-    providers = metadata.packages_distributions()
-    named = (distribution for package in libraries for distribution in providers.get(package, ()))
-    return NeededCode(dict(sorted(sources.items())), _pinned(["basefit", *named]))
+    pins = sorted(_pinned(["basefit", *libraries]).items())
+    return NeededCode(dict(sorted(sources.items())), [f"{name}=={version}" for name, version in pins])
 
 
 def _spec(name: str) -> ModuleSpec | None:
@@ -105,18 +109,24 @@ def _imports(source: bytes, spec: ModuleSpec) -> Iterator[str]:
                 yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
-def _pinned(names: Iterable[str]) -> list[str]:
+def _pinned(names: Iterable[str]) -> dict[str, str]:
     """These distributions and all that they require, at the versions that are installed."""
-    waiting, seen, pins = [(name, "") for name in names], set[tuple[str, str]](), {}
+    waiting, seen, pins = [(name, "") for name in names], set[tuple[str, str]](), dict[str, str]()
     while waiting:
         name, extra = waiting.pop()
         if (name := canonicalize_name(name), extra) in seen:
             continue
         seen.add((name, extra))
         with suppress(metadata.PackageNotFoundError):
-            distribution = metadata.distribution(name)
-            pins[name] = f"{name}=={Version(distribution.version).public}"
-            for needed in map(Requirement, distribution.requires or ()):
-                if not needed.marker or needed.marker.evaluate({"extra": extra}):
-                    waiting += [(needed.name, own) for own in ("", *needed.extras)]
-    return [pins[name] for name in sorted(pins)]
+            pins[name], required = _distribution(name, extra)
+            waiting += [(needed.name, own) for needed in required for own in ("", *needed.extras)]
+    return pins
+
+
+@cache
+def _distribution(name: str, extra: str) -> tuple[str, list[Requirement]]:
+    """Its version, and what it requires on this system."""
+    facts = metadata.metadata(name)
+    listed = map(Requirement, facts.get_all("Requires-Dist") or ())
+    required = [own for own in listed if not own.marker or own.marker.evaluate({"extra": extra})]
+    return Version(facts["Version"]).public, required

@@ -10,6 +10,7 @@ from basefit.config.validate import plain
 from basefit.data.column_type import ColumnType
 from basefit.data.schema import Schema
 from basefit.data.steps.apply import PREPARE
+from basefit.models.spec import members_of
 
 # They chose the train rows, and may name a place or a person.
 UNUSED_KEYS = ("path", "bundled", "test_path", "predict_path", "query")
@@ -23,6 +24,8 @@ def portable_config(config: Config) -> dict[str, Any]:
         name = Path(join["path"]).name
         join["path"] = name if paths.setdefault(name, join["path"]) == join["path"] else f"{number}-{name}"
     model = {key: getattr(config.model, key) for key in ("name", "per_segment", "calibrate")}
+    if len(members := members_of(config.model)) > 1:  # a blend's reasons are on another scale
+        model["members"] = {name: {"name": name} for name in members}
     return {"dataset": dataset, "target": plain(config.target), "model": model}
 
 
