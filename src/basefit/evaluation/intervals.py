@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from basefit.data.samples import Samples
+from basefit.evaluation.costs import Costs
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions, pooled
 
@@ -86,18 +87,34 @@ def bootstrap_interval(metric: Metric, heads: Sequence[Predictions]) -> Interval
     if np.isnan(score) or units < 2:
         return NAN, NAN
     units = _telling_units(metric, heads, units)
+    if metric.costs:
+        return _within_range(_cost_interval(metric.costs, heads, score, units), metric)
     error = spread(bootstrap_scores(metric, heads)[0]) * np.sqrt(units / (units - 1))
     low, high = t_interval(score, error, units - 1)
     if metric.is_share and score in (0, 1):
         return _at_an_end(metric, score, heads[0])
-    if metric.costs:
-        # A dear mistake is rare, so its count leans upward, and even a count of 0 is unsure.
-        high += metric.costs.stake / max(len(p.y) for p in heads)
     if metric.is_share and error > 0:
         # Near an end a share's errors lean inward, which a symmetric interval misses.
         inward = wilson_interval(score, score * (1 - score) / error**2)
         low, high = min(low, inward[0]), max(high, inward[1])
     return _within_range((low, high), metric)
+
+
+def _cost_interval(costs: Costs, heads: Sequence[Predictions], score: float, units: float) -> Interval:
+    """A mean over rows needs no resampling."""
+    codes, size = _unit_codes(heads)
+    totals, rows = np.zeros(size), np.inf
+    for p, own in zip(heads, codes, strict=True):
+        weight = np.ones(len(p.y)) if p.weight is None else p.weight
+        if weight.any():
+            shares, paid = weight / weight.sum(), costs.of_rows(p)
+            totals += np.bincount(own, shares * (paid - shares @ paid), size) / len(heads)
+            rows = min(rows, 1 / (shares @ shares))
+    t = float(special.stdtrit(units - 1, 0.975))
+    half = t * np.sqrt(totals @ totals * units / (units - 1))
+    # A higher cost means more of the dearest mistake, and so more spread than was seen, as in Wilson's interval.
+    lean = special.ndtri(0.975) ** 2 * (max(costs.fp, costs.fn) - score) / rows / 2
+    return score - half, score + lean + np.hypot(lean, half)
 
 
 def _telling_units(metric: Metric, heads: Sequence[Predictions], units: float) -> float:

@@ -27,11 +27,14 @@ class ThresholdRule:
     fixed: float | None = None
     metric: Metric | None = None
     constraint: Constraint | None = None
+    averages: bool = False  # new rows get the mean of several models
 
     def pick(self, predictions: Predictions | None) -> float | None:
         if self.metric is None:
             return self.fixed
         costs = self.metric.costs
+        if costs and self.averages and predictions is not None:
+            predictions = _mean_of_repeats(predictions)
         if (
             predictions is None
             or not len(predictions.y)
@@ -47,7 +50,7 @@ def threshold_rule(evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
     """Reads `evaluation.threshold`, and refuses one that cannot work. Costs pick the cut if it is unset."""
     text = evaluation.threshold
     if text is None:
-        return ThresholdRule(metric=_cut_metric(COST, evaluation, outcome) if evaluation.costs else None)
+        return _by_metric(COST, evaluation, outcome) if evaluation.costs else ThresholdRule()
     if not outcome.is_binary:
         raise BasefitError(
             f"evaluation.threshold={text} needs a binary target, and {outcome.column!r} is {outcome.kind}. "
@@ -58,7 +61,7 @@ def threshold_rule(evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
     try:
         fixed = float(text)
     except ValueError:
-        return ThresholdRule(metric=_cut_metric(text, evaluation, outcome))
+        return _by_metric(text, evaluation, outcome)
     if not 0 <= fixed <= 1:
         raise BasefitError(
             f"evaluation.threshold={text} is no probability. Give a number from 0 to 1, or a metric."
@@ -66,7 +69,7 @@ def threshold_rule(evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
     return ThresholdRule(fixed=fixed)
 
 
-def _cut_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> Metric:
+def _by_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
     usable = [metric.name for metric in metrics_for(outcome) if metric.uses_threshold]
     if not is_dotted_path(name) and not is_known(name):
         raise BasefitError(
@@ -80,7 +83,14 @@ def _cut_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> Metric:
             f"evaluation.threshold={name} cannot pick a cut: {name} is the same at every cut. "
             f"Give a number, or one of {listing(usable)}."
         )
-    return metric
+    return ThresholdRule(metric=metric, averages=evaluation.predictor == "folds")
+
+
+def _mean_of_repeats(p: Predictions) -> Predictions:
+    """A mean of models is less extreme than any of them, and so is best cut elsewhere."""
+    _, first, places, sizes = np.unique(p.row, return_index=True, return_inverse=True, return_counts=True)
+    values = np.column_stack([np.bincount(places, column) / sizes for column in p.values.T])
+    return replace(p.take(first), values=values)
 
 
 def best_threshold(predictions: Predictions, metric: Metric) -> float:

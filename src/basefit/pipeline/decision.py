@@ -41,45 +41,47 @@ EVERYONE, NO_ONE = -np.inf, np.inf
 
 
 def add_decision(result: RunResult, setup: Setup, cv: CrossValidation) -> None:
-    outcome, asked = setup.task.heads[0].outcome, setup.config.evaluation
-    if not outcome.is_binary:
+    if not setup.task.heads[0].outcome.is_binary:
         return
+    decision = result.decision = measured(setup, cv)
+    if result.labels_only:
+        decision.rule = OWN_RULE
+    if decision.gain:
+        savings = [own.saving_interval[0] or 0 for own in (decision.everyone, decision.no_one) if own]
+        # A search keeps the luckiest of its trials, and that luck is no saving.
+        val, corrected = result.scores.val or 0, result.scores.val_corrected
+        lucky = result.metric == COST and corrected is not None and min(savings) <= corrected - val
+        decision.gain = not lucky and result.verdict != "no_signal"
+    # One number has one interval.
+    if result.interval and (
+        own := {"precision": decision.precision, "recall": decision.recall}.get(result.metric)
+    ):
+        own.interval = result.interval
+
+
+def measured(setup: Setup, cv: CrossValidation) -> Decision:
+    heads, asked = setup.task.heads, setup.config.evaluation
     val = _Decided([fold.val for fold in cv.folds], setup.val_over_train)
-    metrics = {own.name: own for own in all_metrics(setup.config, setup.metric, outcome)}
-    decision = result.decision = Decision(
-        _rule_name(result, val), tuple(name for name, own in metrics.items() if own.uses_threshold)
-    )
-    constraint = threshold_rule(asked, outcome).constraint
+    metrics = {own.name: own for own in all_metrics(setup.config, setup.metric, heads[0].outcome)}
+    # Another tool's predictions have no threshold, whatever the config asks.
+    has_cut = cv.thresholds[0] is not None
+    rule = (asked.threshold or COST) if has_cut else OWN_RULE if val.overrules_default else DEFAULT_RULE
+    decision = Decision(rule, tuple(name for name, own in metrics.items() if own.uses_threshold))
+    constraint = threshold_rule(asked, heads[0].outcome).constraint
     if not (asked.costs or constraint):
-        return
+        return decision
     decision.share, decision.precision, decision.recall = map(val.rate, ("top", "precision", "recall"))
     decision.base_rate = val.at(EVERYONE).mean(metrics["precision"])
-    gain = (decision.precision.interval[0] or 0) > decision.base_rate
+    decision.gain = (decision.precision.interval[0] or 0) > decision.base_rate
     if asked.costs:
         decision.cost = val.scored(metrics[COST])
         decision.everyone, decision.no_one = (val.against(cut, metrics[COST]) for cut in (EVERYONE, NO_ONE))
-        # A search keeps the luckiest of its trials, and that luck is no saving.
-        luck = (result.scores.val_corrected or 0) - (result.scores.val or 0)
-        least = max(luck, 0) if result.metric == COST and result.scores.val_corrected is not None else 0
-        gain = all((own.saving_interval[0] or 0) > least for own in (decision.everyone, decision.no_one))
-    decision.gain = bool(gain and result.verdict != "no_signal")
-    if constraint and not result.external:
-        several = len(result.heads) > 1
-        checks = [
-            val.of_head(index).check(constraint, head.name if several else None)
-            for index, head in enumerate(result.heads)
-        ]
+        decision.gain = all((own.saving_interval[0] or 0) > 0 for own in (decision.everyone, decision.no_one))
+    if constraint and has_cut:
+        names = [head.name if heads[1:] else None for head in heads]
+        checks = [val.of_head(index).check(constraint, name) for index, name in enumerate(names)]
         decision.constraint = max(checks, key=lambda own: get_args(ConstraintStatus).index(own.status))
-    if result.metric in ("precision", "recall") and result.interval:
-        # One number has one interval.
-        getattr(decision, result.metric).interval = result.interval
-
-
-def _rule_name(result: RunResult, val: "_Decided") -> str:
-    if result.heads[0].threshold is not None:
-        return result.config.evaluation.threshold or COST
-    own = any((p.decided != p.values.argmax(axis=1)).any() for heads in val.folds for p in heads)
-    return OWN_RULE if own or result.labels_only else DEFAULT_RULE
+    return decision
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,10 @@ class _Decided:
     @cached_property
     def rows(self) -> list[Predictions]:
         return [pooled(own) for own in zip(*self.folds, strict=True)]
+
+    @property
+    def overrules_default(self) -> bool:
+        return any((p.decided != p.values.argmax(axis=1)).any() for heads in self.folds for p in heads)
 
     def at(self, cut: float) -> "_Decided":
         return replace(self, folds=[[replace(p, threshold=cut) for p in heads] for heads in self.folds])

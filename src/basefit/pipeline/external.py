@@ -22,6 +22,7 @@ from basefit.pipeline.external_file import read_predictions
 from basefit.pipeline.record import job_record, ranked
 from basefit.pipeline.scores import all_metrics, require_a_score, scored_run
 from basefit.pipeline.stored import StoredRun
+from basefit.runs.finding import short_outputs
 from basefit.runs.folder import RunFolder, new_folder
 from basefit.runs.ledger import count_looks
 from basefit.runs.oof import oof_frame
@@ -46,7 +47,7 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
     except RunFailed as error:
         raise BasefitError(f"{file} cannot be scored. {error}") from None
 
-    outputs = _outputs(folder)
+    outputs = short_outputs(folder)
     config = replace(folder.config, name=name, model=Model(name=name), tuning=Tuning(), outputs=str(outputs))
     run = RunFolder(new_folder(outputs, name))
     record = PreparedRun(
@@ -79,12 +80,6 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
     run.save_frame("splits.parquet", folder.splits())
     run.save_frame("oof.parquet", oof_frame(result, given.folds))
     return run.save(result)
-
-
-def _outputs(folder: RunFolder) -> Path:
-    """As short as the user would write it."""
-    outputs = folder.outputs.resolve()
-    return outputs.relative_to(Path.cwd()) if outputs.is_relative_to(Path.cwd()) else outputs
 
 
 def _below_dummy(setup: Setup, cv: CrossValidation, dummy: CrossValidation, scores: Scores) -> list[Finding]:

@@ -24,6 +24,7 @@ from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.result import ClassRates, SliceScores, SliceTable
 from basefit.views.decision import cut_note
+from basefit.views.finalized import whose_predictions
 from basefit.views.slices import slice_records
 
 MOST_SHOWN, FEWEST_SHOWN, MOST_CLASSES = 10, 5, 20
@@ -209,6 +210,8 @@ def slice_run(folder: RunFolder, columns: Sequence[str], metric: str | None = No
         folder.finished, [chosen.name, "the rates"] if chosen.uses_threshold else ["Each rate"]
     ):
         found.notes += (cut,)
+    if final := folder.finished.final:
+        found.notes += (whose_predictions(final),)
     return found
 
 

@@ -124,9 +124,9 @@ class Search:
     def _predictions(self, model: Model) -> Iterator[tuple[Predictions, ...]]:
         """Fold by fold, fitted in batches. Pruning looks at each in turn, so `workers` cannot change it."""
         setup = self.setup
-        # A picked threshold and a blend's weights are learned from the other folds.
+        # A picked threshold, a blend's weights and a calibration are learned from the other folds.
         asked = setup.config.evaluation
-        linked = asked.threshold is not None or asked.costs or model.members
+        linked = asked.threshold is not None or asked.costs or model.members or model.calibrate
         size = len(setup.folds) if linked else setup.workers
         for start in range(0, len(setup.folds), size):
             batch = replace(setup, folds=setup.folds[start : start + size], progress=silent)
