@@ -11,9 +11,11 @@ from support import CASES, quick, saved, setup_of, table
 import basefit
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
-from basefit.pipeline.bands import add_coverage
+from basefit.pipeline.bands import add_coverage, stored_bands
+from basefit.pipeline.stored import StoredRun
 from basefit.report.page import render
 from basefit.runs.folder import RunFolder
+from basefit.views.coverage import shortfall
 
 FORECAST = ("target=forecast", "dataset.time=day", "splitter=time_series")
 
@@ -24,10 +26,15 @@ def growing(rows, seed=0):
 
 
 def with_coverage(frame, *overrides):
-    result = RunFolder(quick(frame, *overrides).path).finished
+    folder = RunFolder(quick(frame, *overrides).path)
+    result = folder.finished
     setup = setup_of(frame, "model=linear", "target.column=y", *overrides)
     add_coverage(result, setup, cross_validate(setup, train=False))
-    return result
+    return folder.save(result)
+
+
+def warnings_of(folder, level):
+    return shortfall([own.shortfalls for own in stored_bands(StoredRun(folder))], level)
 
 
 def test_each_third_of_growing_noise_is_covered(cli):
@@ -97,6 +104,7 @@ def test_a_standard_run_reports_coverage_and_width():
     assert own["interval"][0] < 0.9 < own["interval"][1]
     errors = run.oof.y - run.oof.prediction
     assert own["width"] == pytest.approx(errors.quantile(0.95) - errors.quantile(0.05), rel=0.05)
+    assert not warnings_of(RunFolder(run.path), 0.9)
     page = (run.path / "report.html").read_text(encoding="utf-8")
     assert f"<td>90%</td><td>680</td><td>{own['covered']:.1%}</td>" in page
 
@@ -104,14 +112,16 @@ def test_a_standard_run_reports_coverage_and_width():
 def test_coverage_is_tried_on_later_rows_and_shows_when_their_errors_have_grown():
     frame = table("regression", 1200, noise=0).assign(day=range(1200))
     frame["y"] += np.exp(frame.day / 150) * np.random.default_rng(5).normal(size=1200)
-    result = with_coverage(frame, "dataset.time=day", "splitter=time_series")
+    folder = with_coverage(frame, "dataset.time=day", "splitter=time_series")
+    result = folder.finished
     assert all(own.falls_short for own in result.coverage)
     assert "Later errors were unlike earlier ones" in render("coverage.html", result=result)
+    assert f"90% intervals held as few as {result.coverage[1].covered:.0%}" in warnings_of(folder, 0.88)[0]
 
 
 def test_the_report_names_the_steps_that_were_tried():
     frame = pd.DataFrame({"day": range(400), "y": np.random.default_rng(0).normal(size=400).cumsum()})
-    result = with_coverage(frame, *FORECAST, "target.steps=7", "model=dummy")
+    result = with_coverage(frame, *FORECAST, "target.steps=7", "model=dummy").finished
     assert [own.head for own in result.coverage if own.level == 0.8] == ["1", "3", "5", "7"]
     page = render("coverage.html", result=result)
     assert "7 ahead" in page
@@ -119,6 +129,8 @@ def test_the_report_names_the_steps_that_were_tried():
 
 
 def test_a_small_table_and_classes_have_no_coverage():
-    small = with_coverage(table("regression", 12), "splitter=kfold")
+    small = with_coverage(table("regression", 12), "splitter=kfold").finished
     assert "too few independent val rows" in render("coverage.html", result=small)
-    assert not render("coverage.html", result=with_coverage(table(rows=60), "splitter=kfold")).strip()
+    assert not render(
+        "coverage.html", result=with_coverage(table(rows=60), "splitter=kfold").finished
+    ).strip()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,8 @@ class Bands:
     subject: str
     rows: int
     worth: float
+    # For each level that the run tried: the share covered, if that was too few beyond noise.
+    shortfalls: dict[float, float | None] = field(default_factory=dict)
 
     def around(self, inputs: Inputs, values: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends, in the target's units. The prediction lies between them."""
@@ -98,10 +100,8 @@ def in_concert(heads: Sequence[Bands], steps: bool) -> tuple[Bands, ...]:
     if steps:
         # A later step knows no more than an earlier one, so where it erred less, that was luck.
         below, above = np.maximum.accumulate(below), np.maximum.accumulate(above)
-    return tuple(
-        replace(weakest, transform=own.transform, floor=own.floor, factors=own.factors, below=low, above=high)
-        for own, low, high in zip(heads, below, above, strict=True)
-    )
+    limits = {name: getattr(weakest, name) for name in ("levels", "subject", "rows", "worth")}
+    return tuple(replace(own, below=below[i], above=above[i], **limits) for i, own in enumerate(heads))
 
 
 def row_weights(samples: Samples) -> np.ndarray:

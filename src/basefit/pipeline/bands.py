@@ -1,6 +1,7 @@
 """A run's intervals around predictions, and their coverage."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,13 +24,17 @@ CHECKED_LEVELS, CHECKED_ROWS, CHECKED_HEADS, CHECK_FOLDS = (0.8, 0.9, 0.95), 4_0
 
 def stored_bands(stored: StoredRun) -> tuple[Bands, ...]:
     """One a head, or none for classes."""
-    if stored.folder.finished.heads[0].outcome.has_classes:
+    result = stored.folder.finished
+    if result.heads[0].outcome.has_classes:
         return ()
     setup, folds, bands = stored.setup, stored_predictions(stored.folder), []
     for index, head in enumerate(setup.task.heads):
         samples, values = _held_out(head, [fold[index] for fold in folds], MOST_ROWS, setup.config.seed)
         subject = f"step {head.name}" if setup.task.is_forecast else repr(head.outcome.column)
-        bands.append(fit_bands(subject, head, samples, values, setup.config.seed))
+        tried = [own for own in result.coverage or () if own.head == head.name]
+        shortfalls = {own.level: own.covered if own.falls_short else None for own in tried}
+        fitted = fit_bands(subject, head, samples, values, setup.config.seed)
+        bands.append(replace(fitted, shortfalls=shortfalls))
     return in_concert(bands, steps=setup.task.is_forecast)
 
 
