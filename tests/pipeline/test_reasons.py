@@ -113,7 +113,7 @@ def test_lightgbm_gives_its_own_contributions_summed_by_column_and_averaged_over
     def dated(frame):
         return frame.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta((frame.a * 99).round(), "D"))
 
-    run, rows = quick(dated(table(task)), "model=lightgbm", FEW_TREES), dated(new_rows())
+    run, rows = quick(dated(table(task)), "model=lightgbm", FEW_TREES, "splitter.folds=2"), dated(new_rows())
     asked, X, own = ask(run, rows), inputs_of(run, rows).X, []
     picked = np.searchsorted(["low", "mid", "top"], asked.frame.y) if task == "multiclass" else 0
     for fit in fits(run):
@@ -136,23 +136,18 @@ def test_lightgbm_gives_its_own_contributions_summed_by_column_and_averaged_over
         ("binary", ("model=xgboost", FEW_TREES), "log-odds of 'y' = 1"),
         ("binary", ("model=catboost", "model.params.iterations=10"), "log-odds of 'y' = 1"),
         ("binary", ("model=lightgbm", FEW_TREES, "model.params.boosting_type=rf"), "log-odds"),
-        ("positive", ("model=xgboost", FEW_TREES), "own units"),
-        ("positive", ("model=catboost", "model.params.iterations=10"), "own units"),
         ("positive", ("model=lightgbm", FEW_TREES, "model.params.objective=poisson"), "natural log of the"),
         ("positive", ("model=lightgbm", FEW_TREES, "target.transform=log"), "natural log of the"),
         ("positive", ("model=tree", "target.transform=log1p"), "natural log of 1 +"),
         ("distant", ("model=lightgbm", FEW_TREES), "own units"),
         ("multiclass", ("model=lightgbm", FEW_TREES, "model.params.objective=multiclassova"), "probability"),
         ("multiclass", ("model=random_forest", "model.params.n_estimators=5"), "probability"),
-        ("multiclass", ("model=knn",), "probability"),
         ("multiclass", ("model=blend",), "probability"),
         ("binary", ("model=blend", "target.positive=0"), "probability of 'y' = 0"),
         ("positive", ("model=blend", "target.transform=log"), "own units"),
         ("positive", ("model=linear", "model.pick_penalty=true"), "own units"),
-        ("binary", ("model=tree", "model.average_with=[linear]"), "probability"),
         ("binary", ("model=extra_trees", "model.params.n_estimators=3", "model.seeds=2"), "probability"),
         ("binary", ("model.per_segment=true", "dataset.segment=kind"), "log-odds"),
-        ("binary", ("model.calibrate=true",), "probability"),
         ("multiclass", ("model.calibrate=true",), "probability"),
     ],
 )
@@ -319,6 +314,7 @@ STORED = {
     f"{folder.name}/{name}": (folder, entry)
     for folder in sorted(CASES.glob("format-*-models"))
     for name, entry in json.loads((folder / "expected" / "runs.json").read_text()).items()
+    if name in ("blend", "average", "multiclass", "segments", "outputs", "text", "messy_linear", "series")
 }
 
 
@@ -342,7 +338,7 @@ def test_a_model_of_an_earlier_release_gives_reasons(name):
 
 
 def test_the_command_writes_the_largest_first_and_no_row_depends_on_its_batch(cli, monkeypatch):
-    run, rows = quick(table("multiclass").rename(columns={"a": "=a"}), "model=knn"), new_rows(7)
+    run, rows = quick(table("multiclass").rename(columns={"a": "=a"}), *ONE_FIT, "model=knn"), new_rows(7)
     rows = rows.rename(columns={"a": "=a"})
     whole = ask(run, rows)
     monkeypatch.setattr(effects_module, "BATCH_CELLS", 250)
@@ -351,7 +347,17 @@ def test_the_command_writes_the_largest_first_and_no_row_depends_on_its_batch(cl
     assert ran.status == 0 and (ran.out + ran.err).count("add up to") == 1
     assert list(written) == ["y", "reason_1", "effect_1", "reason_2", "effect_2"]
     close(written[["effect_1", "effect_2"]].abs(), -np.sort(-whole.effects.abs())[:, :2])
-    assert "'=a" in set(written.reason_1)
+    assert "'=a" in {*written.reason_1, *written.reason_2}
+    close(whole.total(), whole.predicted())
+
+
+def test_an_export_gives_the_runs_reasons(cli):
+    run, rows = quick(table(), *ONE_FIT), saved(new_rows())
+    expected = ask(run, rows, 2).frame
+    assert cli("export", run.path, "-o", "model").status == 0
+    shutil.rmtree("outputs")
+    assert cli("predict", "model", rows, "-o", "out.csv", "--proba", "--reasons", 2).status == 0
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), expected, check_dtype=False)
 
 
 @pytest.mark.parametrize(

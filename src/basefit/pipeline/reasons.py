@@ -20,7 +20,7 @@ def reason_columns(predictor: Predictor, head: int, inputs: Inputs, wanted: int)
     """`reason_1`, `effect_1` and so on, the largest in size first; then the base, if rows differ in it."""
     from basefit.views.reasons import BASE_COLUMN
 
-    explainer, names = _explainer(predictor, head), np.array(_credit(predictor).names, object)
+    explainer, names = explainer_for(predictor, head), np.array(_credit(predictor).names, object)
     outcome, model = predictor.schema.outcomes[head], predictor.models[head]
     output, outputs = np.zeros(len(inputs), int), 1
     if outcome.is_multiclass:
@@ -46,7 +46,7 @@ def scale_note(predictor: Predictor) -> str:
     from basefit.views.reasons import scale_sentences
 
     schema = predictor.schema
-    explainers = [_explainer(predictor, head) for head in range(len(predictor.models))]
+    explainers = [explainer_for(predictor, head) for head in range(len(predictor.models))]
     if not any(explainer.methods for explainer in explainers):
         raise BasefitError(
             f"This {predictor.config.model.name} model looks at no column, so it has no reasons to give. "
@@ -63,7 +63,7 @@ def _credit(predictor: Predictor) -> Credit:
     return Credit(tuple(dict.fromkeys(sources.values())), {seen: {own: 1.0} for seen, own in sources.items()})
 
 
-def _explainer(predictor: Predictor, head: int) -> "Explainer":
+def explainer_for(predictor: Predictor, head: int) -> "Explainer":
     # It imports scikit-learn, which takes over a second.
     from basefit.models.contributions.explainer import Question, explainer_of
 

@@ -7,7 +7,7 @@ from basefit.models.contributions.explainer import Explainer
 
 BASE_COLUMN = "base_value"
 CAVEATS = {
-    "typical_row": "They are Shapley values, estimated against a typical train row.",
+    "typical_row": "They rest on Shapley values, estimated against a typical train row.",
     "shared": "Columns that the transformer mixes share an effect in fixed parts.",
 }
 
