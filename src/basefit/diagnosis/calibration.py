@@ -8,6 +8,7 @@ from basefit.diagnosis.suggestions import SMALLEST_GAIN
 from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
 from basefit.evaluation.intervals import mean_defined, paired_difference
 from basefit.evaluation.metrics import find_metric
+from basefit.evaluation.reliability import Miscalibration, miscalibration
 from basefit.evaluation.setup import Setup
 from basefit.runs.result import Suggestion
 
@@ -21,12 +22,14 @@ class Recalibration:
     overrides: tuple[str, ...]
     val: float  # in the run's metric
     changes: dict[str, tuple[float, float]]  # val before and after: log loss, and its metric if it moves
-    helps: bool  # the probabilities get better
+    helps: bool  # log loss falls, and most of what was misplaced is mended
     costly: bool  # the run's metric gets worse
     suggestion: Suggestion | None  # where the run's metric gets better beyond noise
 
 
-def recalibration(setup: Setup, cv: CrossValidation, untuned: Sequence[str] = ()) -> Recalibration:
+def recalibration(
+    setup: Setup, cv: CrossValidation, found: Miscalibration, untuned: Sequence[str]
+) -> Recalibration:
     """`untuned` are the overrides that give a search's model without the search."""
     metric, words, changed = setup.metric, (*untuned, CALIBRATE), setup
     # Class weights are often there to move the cut, which then has to be picked.
@@ -56,6 +59,6 @@ def recalibration(setup: Setup, cv: CrossValidation, untuned: Sequence[str] = ()
             suggestion = Suggestion("calibrate", words, val, gain, (low / error, min(high / error, 1)))
     if abs(gain) < SMALLEST_GAIN and metric.name != log_loss.name:
         del changes[metric.name]
-    return Recalibration(
-        words, val, changes, new_loss < (1 - SMALLEST_GAIN) * loss, gain < -COSTLY, suggestion
-    )
+    left = miscalibration([fold.val for fold in after.folds])
+    helps = new_loss < loss and (left is None or left.misplaced < found.misplaced / 2)
+    return Recalibration(words, val, changes, helps, gain < -COSTLY, suggestion)

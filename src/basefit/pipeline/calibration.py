@@ -5,7 +5,7 @@ import warnings
 
 from basefit.diagnosis.calibration import CALIBRATE, Recalibration, recalibration
 from basefit.diagnosis.switching import without_search
-from basefit.evaluation.reliability import MISCALIBRATED, miscalibration
+from basefit.evaluation.reliability import MISCALIBRATED, Miscalibration, miscalibration
 from basefit.findings import Finding, Level
 from basefit.models.spec import is_dummy
 from basefit.pipeline.advice import DryRun
@@ -21,7 +21,7 @@ def add_calibration(result: RunResult, prepared: Prepared, fit: Fit, dry_run: Dr
     if is_dummy(model) or not (found := miscalibration([fold.val for fold in fit.cv.folds])):
         return
     message = f"The probabilities are far off: {far_off(found)}."
-    tried = None if model.calibrate else _measured(prepared, fit, dry_run)
+    tried = None if model.calibrate else _measured(found, prepared, fit, dry_run)
     if not (tried and tried.helps):
         outcome = "does not mend that" if tried or model.calibrate else "failed here: see run.log"
         drifts = " The rates may change over time." * fit.setup.time_ordered
@@ -35,13 +35,13 @@ def add_calibration(result: RunResult, prepared: Prepared, fit: Fit, dry_run: Dr
         _suggest(result, tried.suggestion)
 
 
-def _measured(prepared: Prepared, fit: Fit, dry_run: DryRun) -> Recalibration | None:
+def _measured(found: Miscalibration, prepared: Prepared, fit: Fit, dry_run: DryRun) -> Recalibration | None:
     job, untuned = dry_run.job, []
     if fit.tuned:  # a search would run again, and so give another score
         overrides = None if job.flags else job.overrides
         untuned = [*fit.tuned.facts.overrides, *without_search(prepared.setup.config, overrides)]
     try:
-        return recalibration(fit.setup, fit.cv, untuned)
+        return recalibration(fit.setup, fit.cv, found, untuned)
     except Exception as error:  # an estimator may refuse an inner split, and the run is sound without it
         warnings.warn(f"{CALIBRATE} was tried, and failed: {type(error).__name__}: {error}", stacklevel=1)
         return None

@@ -13,7 +13,8 @@ def far_off(found: Miscalibration) -> str:
     if found.output is not None:
         label += f" in {shortened(found.output, 40)!r}"
     rows = "the val rows" if found.rows == found.of_rows else count(found.rows, "val row")
-    return f"{rows} get a mean {_chance(found.said)} for {label}, which {_chance(found.observed)} of them are"
+    said, observed = _chance(found.said), _chance(found.observed)
+    return f"{rows} get {said} for {label} on average, but its rate among them is {observed}"
 
 
 def what_it_gives(fix: str, changes: Mapping[str, tuple[float, float]]) -> str:
