@@ -355,6 +355,7 @@ def run():
 
 def test_only_an_untouched_export_or_an_empty_folder_is_replaced(cli, run):
     Path("empty").mkdir()
+    write({"result.json": "of another program"})
     for name in ("empty", "empty", "edited", "added"):
         assert cli("export", run.path, "-o", name).status == 0
     write({"file": "mine", "notes/a.txt": "mine", "foreign/export.json": '{"format": 1}'})

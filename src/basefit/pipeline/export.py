@@ -33,7 +33,7 @@ from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.runs.model_file import save_models
 from basefit.runs.overwriting import check_export_folder
 from basefit.runs.result import RunResult
-from basefit.views.model_card import Contents, cautions, data_held, model_card
+from basefit.views.model_card import SHOWN_LEVEL, Contents, cautions, data_held, model_card
 from basefit.views.summary import as_of_now
 
 # What `params` may hold in MLflow's `predict`, with each one's type and default.
@@ -80,7 +80,7 @@ def write_export(
         lookups={config["dataset"]["join"][name]["path"]: len(frame) for name, frame in tables.items()},
         labels=labelled_columns(schema),
         code=list(code.sources),
-        intervals=bands is not None,
+        intervals=bands is not None and all(own.reaches(SHOWN_LEVEL) for own in bands),
         history=schema.forecast.windows[-1] if schema.forecast else 0,
         edits=_notes_on_edits(result),
     )

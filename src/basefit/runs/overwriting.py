@@ -12,7 +12,7 @@ from basefit.errors import BasefitError, listing
 from basefit.runs.exported import checksum, files_in, read_manifest
 from basefit.runs.files import read_json
 from basefit.runs.finding import find_runs
-from basefit.runs.folder import RESULT, SWEEP, RunFolder, is_run
+from basefit.runs.folder import RESULT, SWEEP, RunFolder
 from basefit.runs.result import RunRecord, RunResult
 
 RUN_FILES = (
@@ -69,7 +69,7 @@ def check_export_folder(target: Path, outputs: Path) -> None:
         return BasefitError(f"{target} {cause}. It is left alone: choose another folder to export to.")
 
     real = _real(target)
-    if _is_kept(real, {_real(outputs)}) or any(map(is_run, real.parents)):
+    if _is_kept(real, {_real(outputs)}) or any((above / "splits.parquet").exists() for above in real.parents):
         raise refusal("is where basefit keeps a run, a table or the ledger")
     if not real.exists():
         return

@@ -13,6 +13,7 @@ from basefit.views.summary import LEVEL_LABELS, figures, head_name, targets, tas
 from basefit.views.wording import commit, direction, percent
 
 MOST_NAMES, MOST_FINDINGS = 8, 8
+SHOWN_LEVEL = 0.9
 # What a finding means to someone who has only the model. Any other goes by its name alone.
 MEANINGS = {
     "target_leak": "a column gives the target away, so the scores are too good",
@@ -46,7 +47,7 @@ class Contents:
     lookups: dict[str, int]  # the rows of each joined file
     labels: list[str]  # the columns whose distinct labels are kept
     code: list[str]
-    intervals: bool
+    intervals: bool  # whether it can give one of SHOWN_LEVEL
     history: int  # the steps that a forecast looks back
     edits: list[str]  # notes on code that has changed since the run
 
@@ -79,7 +80,7 @@ def cautions(result: RunResult, contents: Contents) -> list[str]:
 
 def model_card(result: RunResult, contents: Contents) -> str:
     made = f"Run {result.id}, made on {result.created[:10]} by basefit {result.versions.get('basefit', '')}"
-    opening = f"A {result.model} model of {targets(result)} ({task(result)}). {made}"
+    opening = f"It predicts {targets(result)} ({task(result)}) with the model {result.model}. {made}"
     opening += f" at commit {commit(result.git)}." if result.git else "."
     unsound = ["Do not trust its scores: the audit found an error."] * any(
         found.level == "error" for found in result.findings
@@ -174,7 +175,7 @@ def _findings(result: RunResult) -> list[str]:
         f"For information: {listing(lesser)}." * bool(lesser),
         "No check found a reason to distrust the scores." * (audited and not grave),
         "The run was not audited for leaks." * (not audited),
-        "The run's report has the full messages, which may quote rows." * bool(result.findings),
+        "The run itself has the full messages, which may quote rows." * bool(result.findings),
     ]
 
 
@@ -217,7 +218,7 @@ def _limits(result: RunResult, contents: Contents) -> list[str]:
 
 
 def _use(result: RunResult, contents: Contents) -> str:
-    flags = " --proba" * bool(result.heads[0].classes) + " --interval 0.9" * contents.intervals
+    flags = " --proba" * bool(result.heads[0].classes) + f" --interval {SHOWN_LEVEL}" * contents.intervals
     return (
         f"Install `{REQUIREMENTS}`, then run `basefit predict FOLDER rows.csv -o predictions.csv{flags}`, or "
         'call `mlflow.pyfunc.load_model("FOLDER")`. Loading runs code, so load only a folder that you trust.'
