@@ -128,6 +128,30 @@ class Run:
             self._folder = open_stored(RunFolder(self.path))
         return self
 
+    def finalize(self) -> Run:
+        """A new run, fitted on every labelled row. It carries this run's scores."""
+        from basefit.pipeline.finalize import finalize
+
+        with disk_faults():
+            return Run(finalize(RunFolder(self.path)).path)
+
+    def evaluate(self, rows: TableLike) -> dict[str, Any]:
+        """The score on newly labelled rows beside val, and the columns that moved, as `--json` gives them."""
+        from basefit.pipeline.evaluate import evaluate
+
+        with disk_faults():
+            found = evaluate(self._folder, rows)
+        for warning in found["warnings"]:
+            warnings.warn(printable(warning), stacklevel=2)
+        return found
+
+    def export(self, folder: str | os.PathLike[str], allow_rows: bool = False) -> Path:
+        """Write the model as a folder of its own. One that keeps its train rows needs `allow_rows`."""
+        from basefit.pipeline.export import export
+
+        with disk_faults():
+            return export(self._folder, Path(folder), allow_rows)
+
     def _predict(self, rows: TableLike, **wishes: Any) -> pd.DataFrame:
         from basefit.pipeline.estimator import predict_frame
         from basefit.pipeline.predict import Prediction
@@ -157,6 +181,8 @@ class Run:
         if not isinstance(record, RunResult):
             return f"Run({str(self.path)!r}, status={record.status!r})"
         score = math.nan if record.scores.val is None else record.scores.val
+        if record.final:
+            return f"Run({str(self.path)!r}, final, parent's {record.metric}={score:.4g})"
         return f"Run({str(self.path)!r}, {record.metric}={score:.4g}, verdict={record.verdict!r})"
 
     def _repr_html_(self) -> str | None:

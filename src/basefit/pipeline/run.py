@@ -63,6 +63,7 @@ def _flow(
             result.notes += store.save_predictions(predictor, prepared, folder)
     sealed = session.remember("sealed", prepared.key, lambda: SealedRows(prepared.table, prepared.split.test))
     result.test_looks = sealed.count_looks(outputs, result.table.target_hash)
+    result.notes += sealed.final_notes(outputs, result.table.target_hash)
     if level == "final":
         with log.stage("test"):
             open_test(result, folder, outputs, sealed, fit.setup, predictor)
