@@ -165,3 +165,21 @@ def test_each_of_several_outputs_keeps_the_constraint_at_its_own_cut():
 def test_costs_need_a_binary_target(task):
     with pytest.raises(BasefitError, match="need a binary target"):
         quick(table(task), COSTS)
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [
+        ("dataset.time=t", "splitter=time_series", "model.calibrate=true"),
+        ("dataset.group=g", "dataset.weight=w", "target.positive=0"),
+    ],
+)
+def test_cost_holds_under_time_groups_and_weights(roles):
+    frame = table(rows=600).assign(t=range(600), g=np.arange(600) // 6, w=np.arange(600) % 3)
+    run = quick(frame, COSTS, BY_COST, *roles)
+    rows, decision = run.oof, run.result["decision"]
+    paid = np.where(rows.prediction == rows.y, 0, np.where(rows.y == int(run.result["positive"]), 5, 1))
+    weight = rows.get("weight", pd.Series(1, rows.index))
+    folds = (weight * paid).groupby(rows.fold).sum() / weight.groupby(rows.fold).sum()
+    assert decision["cost"]["val"] == pytest.approx(folds.mean())
+    assert run.interval[0] < run.scores.val < run.interval[1]

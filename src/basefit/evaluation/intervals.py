@@ -112,7 +112,7 @@ def _cost_interval(costs: Costs, heads: Sequence[Predictions], score: float, uni
             rows = min(rows, 1 / (shares @ shares))
     t = float(special.stdtrit(units - 1, 0.975))
     half = t * np.sqrt(totals @ totals * units / (units - 1))
-    # A higher cost means more of the dearest mistake, and so more spread than was seen, as in Wilson's interval.
+    # A higher cost means more of the dearest mistake, and so more spread, as in Wilson's interval.
     lean = special.ndtri(0.975) ** 2 * (max(costs.fp, costs.fn) - score) / rows / 2
     return score - half, score + lean + np.hypot(lean, half)
 
