@@ -13,6 +13,7 @@ from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Inputs, Samples
 from basefit.errors import BasefitError
 from basefit.evaluation.bands import fit_bands, in_concert, independent_rows
+from basefit.evaluation.error_size import cross_fit
 from basefit.runs.model_file import load_models, save_models
 
 
@@ -139,13 +140,29 @@ def test_errors_that_linger_in_time_are_worth_fewer_rows():
     assert bands_of(normal(1000), time=np.arange(1000)).worth > 700
 
 
-def test_the_size_of_a_groups_errors_is_not_learned_from_that_group():
-    """A column that only names the groups would make their own errors look alike, and a new group's not."""
-    codes = np.repeat(np.arange(30), 100)
-    X = {"name": pd.Categorical(codes.astype(str))}
-    errors = np.exp(normal(30, seed=1))[codes] * normal(3000)
-    lower, upper = ends(bands_of(errors, X, group=codes), X={"name": pd.Categorical(["new"])})
-    assert np.mean((lower <= errors) & (errors <= upper)) > 0.88
+def test_an_error_has_no_say_in_the_size_that_it_is_measured_by():
+    x, part = normal(500, seed=1), np.arange(500) % 5
+    errors, inputs = np.exp(x) * normal(500), Inputs(X=pd.DataFrame({"x": x}))
+    before, after = (
+        cross_fit(inputs, np.zeros(500), own, np.ones(500), part, [])[1]
+        for own in (errors, np.where(part == 0, errors / np.exp(2 * x), errors))
+    )
+    assert before[part == 0] == pytest.approx(after[part == 0], abs=1e-3)
+    assert before[part == 1] != pytest.approx(after[part == 1], abs=0.1)
+
+
+def test_sizes_are_cross_fitted_on_whole_groups_and_unbroken_times(monkeypatch):
+    parts, codes = [], np.random.default_rng(0).permutation(300) % 50
+
+    def recorded(inputs, values, errors, weight, part, clusterings):
+        parts.append(pd.Series(part).groupby(codes))
+        return {}, np.full(len(errors), np.log(2))
+
+    monkeypatch.setattr("basefit.evaluation.bands.cross_fit", recorded)
+    assert ends(bands_of(normal(300), group=codes)) == pytest.approx([-1.645 / 2, 1.645 / 2], rel=0.2)
+    bands_of(normal(300), time=codes)
+    assert all(own.nunique().max() == 1 and own.first().nunique() == 5 for own in parts)
+    assert [own.first().is_monotonic_increasing for own in parts] == [False, True]
 
 
 def test_a_later_step_is_never_narrower_and_the_weakest_head_sets_the_levels():
