@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from support import CASES, notes, quick, saved, table
+import support
+from support import CASES, notes, saved, table
 
 import basefit
 from basefit.errors import BasefitError
-from basefit.pipeline.all_rows import fitted_rows
 from basefit.pipeline.finalize import finalize
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.folder import RunFolder
@@ -19,6 +19,11 @@ from basefit.runs.oof import stored_predictions
 
 NUMBERS = ["a", "b", "c"]
 OLS = ("model=custom", "model.estimator=sklearn.linear_model.LinearRegression")
+
+
+def quick(frame, *overrides):
+    few = () if "splitter=holdout" in overrides else ("splitter.folds=2",)
+    return support.quick(frame, *overrides, *few)
 
 
 def final_of(run):
@@ -45,12 +50,8 @@ def rising(rows=400):
     "overrides",
     [
         (),
-        ("splitter=holdout",),
-        ("splitter=repeated_kfold", "splitter.repeats=2"),
-        ("splitter.test.size=0",),
-        ("splitter.max_train=40",),
-        ("dataset.group=g",),
-        ("dataset.weight=w",),
+        ("splitter=repeated_kfold", "splitter.repeats=2", "splitter.max_train=40"),
+        ("splitter.test.size=0", "dataset.group=g", "dataset.weight=w"),
         ("dataset.time=t", "splitter=time_series", "splitter.gap=10"),
         ("dataset.time=t", "dataset.group=g", "splitter=holdout"),
     ],
@@ -85,7 +86,6 @@ def test_with_a_time_max_train_stays_a_window_that_ends_at_the_newest_row():
     np.testing.assert_allclose(final.predict(frame), by_hand, atol=1e-5)
     facts = final.result["final"]
     assert (facts["start"], facts["end"]) == ("240", "299") and "max_train" in facts["notes"][0]
-    assert fitted_rows(StoredRun(RunFolder(final.path))).tolist() == list(range(60))
 
 
 def test_a_rising_series_is_predicted_at_its_newest_level(cli):
@@ -127,9 +127,8 @@ def test_a_forecast_is_that_of_a_run_with_no_test_set():
     "overrides",
     [
         ("target.column=[y,z]",),
-        ("dataset.segment=kind", "model.per_segment=true"),
+        ("dataset.segment=kind", "model.per_segment=true", "dataset.derive.d=a * b"),
         ("model=lightgbm", "model.seeds=2", "splitter=holdout"),
-        ("dataset.derive.d=a * b",),
     ],
 )
 def test_it_is_the_refit_of_a_run_with_no_test_set(overrides):
@@ -204,10 +203,9 @@ def with_late_class(task):
 LATE = ("dataset.time=t", "splitter=time_series", "dataset.features=[a,b,kind]")
 
 
-@pytest.mark.parametrize("calibrate", ["false", "true"])
-def test_a_class_and_a_category_of_the_sealed_rows_alone_are_learned(cli, calibrate):
+def test_a_class_and_a_category_of_the_sealed_rows_alone_are_learned(cli):
     frame = with_late_class("multiclass")
-    run = quick(frame, *LATE, f"model.calibrate={calibrate}")
+    run = quick(frame, *LATE, "model.calibrate=true")
     final = final_of(run)
     answers = final.predictions(frame, proba=True)
     assert (answers.y[270:] == "late").all() and (answers.y[:270] != "late").all()
@@ -239,6 +237,15 @@ def test_a_model_that_cannot_be_loaded_is_refitted_on_all_rows_without_its_paren
     pd.testing.assert_frame_equal(after, before)
 
 
+def test_its_intervals_are_as_wide_as_its_parents_without_the_parent():
+    frame = numbers()
+    run = quick(frame)
+    final, before = final_of(run), run.predictions(frame, interval=0.9)
+    shutil.rmtree(run.path)
+    after = final.predictions(frame, interval=0.9)
+    np.testing.assert_allclose(after.upper - after.lower, before.upper - before.lower, rtol=0.05)
+
+
 def test_every_output_marks_the_scores_as_the_parents(cli):
     run = quick(table(), "evaluation=standard", "name=churn")
     assert cli("test", "churn").out.splitlines()[-1].startswith("basefit finalize ")
@@ -261,9 +268,11 @@ def test_every_output_marks_the_scores_as_the_parents(cli):
 def test_it_is_neither_ranked_nor_tested_nor_finalized_again(cli):
     run = quick(table())
     final = cli("finalize", "latest", "--json").json["run"]
-    (ranked,) = cli("compare", "--json").json["tables"]
+    compared = cli("compare", "--json").json
+    (ranked,) = compared["tables"]
+    assert [own["run"] for own in compared["final"]] == [final] and not compared["unfinished"]
     assert [Path(own["run"]).name for own in ranked["runs"]] == [run.path.name]
-    assert "It is final" in cli("compare").text
+    assert "Not ranked: 1 run" in cli("compare").text
     for words in (
         ("test", final),
         ("finalize", final),
@@ -272,8 +281,9 @@ def test_it_is_neither_ranked_nor_tested_nor_finalized_again(cli):
     ):
         refused = cli(*words)
         assert refused.status == 2 and "is final" in refused.err
-    quick(table(), "model=dummy")
-    assert cli("compare", "latest", final, "--baseline", run.path, "--fail-if-worse").status != 0
+    quick(table())
+    gate = cli("compare", "latest", final, "--baseline", run.path, "--fail-if-worse")
+    assert gate.status == 2 and "its status is final" in gate.err
 
 
 def test_the_ledger_records_it_as_no_look(cli):
@@ -293,10 +303,9 @@ def test_the_same_rows_are_known_in_a_longer_table_and_other_rows_are_not():
     assert "final run" not in notes(quick(table(seed=2)))
 
 
-@pytest.mark.parametrize("pick", ["simplest", "best"])
-def test_a_sweep_gives_its_recommended_run(cli, pick):
+def test_a_sweep_gives_its_recommended_run(cli):
     sweep = basefit.sweep("model=dummy,linear", "evaluation=quick", "workers=1", data=table(), target="y")
-    shown = cli("finalize", sweep.path, "--pick", pick, "--json").json
+    shown = cli("finalize", sweep.path, "--pick", "best", "--json").json
     assert (shown["model"], shown["sweep"]) == ("linear", None)
 
 

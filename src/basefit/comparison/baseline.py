@@ -48,7 +48,9 @@ def enforce_baseline(comparison: Comparison, named: Sequence[Path]) -> None:
         )
     required = {path.resolve() for path in named}
     others = [(run.run, f"it differs in {listing(run.differs_in)}") for run in baseline.apart]
-    others += [(run.run, f"its status is {run.status}") for run in comparison.unfinished]
+    others += [
+        (run.run, f"its status is {run.status}") for run in (*comparison.unfinished, *comparison.final)
+    ]
     unjudged = [(r.run, "the noise cannot be measured") for r in baseline.runs if r.relation == "unknown"]
     unjudged += [(run, cause) for run, cause in others if Path(run).resolve() in required]
     if unjudged:

@@ -30,6 +30,7 @@ from basefit.runs.result import RunResult
 
 # Runs whose predictions are resampled to correct for the pick: in all, and at least for each table.
 MOST_RESAMPLED, FEWEST_RESAMPLED = 200, 50
+FINAL = "final"
 FRAME_COLUMNS = (
     *("run", "model", "label", "relation", "recommended", "train", "val", "val_corrected"),
     *("interval_low", "interval_high", "gap", "difference", "difference_low", "difference_high"),
@@ -72,7 +73,9 @@ def compare_runs(
     if groups and (sort or reverse):
         sort_runs(tables, groups, sort or "val", reverse)
     judged = judge_baseline(reference, groups) if reference else None
-    return Comparison(FORMATS["comparison"], tables, unfinished, mean_ranks(groups), judged)
+    final = [run for run in unfinished if run.status == FINAL]
+    unfinished = [run for run in unfinished if run.status != FINAL]
+    return Comparison(FORMATS["comparison"], tables, unfinished, mean_ranks(groups), judged, final)
 
 
 def comparison_frame(comparison: Comparison) -> pd.DataFrame:
@@ -90,6 +93,7 @@ def comparison_frame(comparison: Comparison) -> pd.DataFrame:
     scores = ("train", "val", "val_corrected", "gap", "test", "val_test", "interval_low", "interval_high")
     frame = frame.astype(dict.fromkeys(scores, float))
     frame.attrs["unfinished"] = jsonable(comparison.unfinished)
+    frame.attrs["final"] = jsonable(comparison.final)
     return frame
 
 
@@ -115,7 +119,7 @@ def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[Unfinished]]:
     for folder in folders:
         try:
             if isinstance(record := folder.record, RunResult) and record.final:
-                unfinished.append(Unfinished(record.run, "final", record.final.why_unscored))
+                unfinished.append(Unfinished(record.run, FINAL, record.final.why_unscored))
             elif isinstance(record, RunResult):
                 _check_own_metric(entry := entry_of(folder))
                 entries.append(entry)

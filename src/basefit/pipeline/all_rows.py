@@ -36,23 +36,13 @@ def fit_on_all_rows(stored: StoredRun) -> WholeFit:
     cv = _validated_choices(setup, stored.folder.finished.model_details or {})
     config = _final_config(setup.config)
     models = final_models(replace(setup, config=config, task=task), cv)
-    labelled = _rows_of(task)
+    labelled = np.unique(np.concatenate([head.samples.row for head in task.heads]))
     rows = kept_rows(labelled, task, config)
     if len(rows) < len(labelled):
         notes.append(f"As in validation, splitter.max_train keeps the latest of {len(labelled):,} rows.")
     elif (most := setup.config.splitter.max_train) and most < len(rows):
         notes.append(f"splitter.max_train={most} limited the folds, and does not limit this fit.")
     return WholeFit(task.schema, models, rows, tuple(notes))
-
-
-def fitted_rows(stored: StoredRun) -> np.ndarray:
-    """The table rows that `fit_on_all_rows` learns from."""
-    task = _whole_task(stored)[0]
-    return kept_rows(_rows_of(task), task, _final_config(stored.table.config))
-
-
-def _rows_of(task: Task) -> np.ndarray:
-    return np.unique(np.concatenate([head.samples.row for head in task.heads]))
 
 
 def _final_config(config: Config) -> Config:

@@ -18,4 +18,4 @@ class Finalized(Part):
 
     @property
     def why_unscored(self) -> str:
-        return f"It is final, so its only scores are those of its parent, {self.parent}."
+        return f"It is final, and carries the scores of {self.parent}."

@@ -20,7 +20,7 @@ def next_step(result: RunResult) -> tuple[str, list[str]]:
     if fixes := [fix for finding in result.findings if finding.level in levels for fix in finding.fix]:
         return "Run again with the fixes", repeat_step(result, fixes)
     if result.final:
-        return "Predict new rows, or hand the model over with `basefit export`", predict_step(result.run)[1]
+        return "Predict, or use `basefit export`", predict_step(result.run)[1]
     if result.test_opened:
         return finalize_step(result.run)
     if result.diagnosis and result.diagnosis.try_next and (result.suggestions or result.verdict != "good"):

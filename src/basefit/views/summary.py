@@ -21,6 +21,8 @@ from basefit.views.wording import direction, interval, percent, score, shortened
 LEVEL_LABELS = {"error": "ERROR", "warning": "Warning", "info": "Info"}
 STRATA_HEADER = ("overall", "train", "val", "test", "random")
 EVERYTHING = 10**9
+# The conclusions that still matter once a model is chosen. `--full` has a final run's others.
+IN_USE = ("Folds", "Naive", "Decision", "Tuned")
 
 
 class Line(NamedTuple):
@@ -53,7 +55,7 @@ def summary_lines(result: RunResult, full: bool) -> list[Line]:
         *_scores(result, full),
         *_breakdowns(result, full),
         *([Line("Test", _whose(result) + " ".join(figures(result)["test"]))] if result.test_opened else []),
-        *conclusions(result, full),
+        *(line for line in conclusions(result, full) if full or not result.final or line.label in IN_USE),
     ]
 
 
