@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import support
 from scipy.special import softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression
-import support
 from support import CASES, notes, saved, table
 
 import basefit
