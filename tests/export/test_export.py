@@ -114,11 +114,11 @@ def series(days=120):
 
 KINDS = {
     "threshold": ("binary", "evaluation.threshold=0.3", "model=lightgbm", "model.params.n_estimators=10"),
-    "multiclass": ("multiclass", "model=tree", "model.seeds=2", "splitter=holdout"),
+    "multiclass": ("multiclass", "model=tree", "model.calibrate=true", "splitter=holdout"),
     "segments": ("regression", "dataset.segment=kind", "model.per_segment=true"),
     "outputs": ("regression", "target.column=[y,c]", "evaluation.predictor=refit"),
     "blend": ("binary", "model=blend", "model.members.lightgbm=null", "splitter=holdout"),
-    "average": ("binary", "model.average_with=[dummy]", "model.calibrate=true", "splitter=holdout"),
+    "average": ("binary", "model.params.C=0.01", "model.average_with=[linear]", "splitter=holdout"),
 }
 
 
