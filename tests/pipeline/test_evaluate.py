@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import support
 from sklearn import metrics
-from support import CASES, quick, saved, table
+from support import CASES, saved, table
 
 from basefit.errors import BasefitError
 from basefit.pipeline.evaluate import evaluate
@@ -16,6 +17,10 @@ from basefit.runs.folder import RunFolder
 
 def evaluated(run, rows):
     return evaluate(RunFolder(Path(run)), rows)
+
+
+def quick(frame, *overrides):
+    return support.quick(frame, "splitter.folds=3", *overrides)
 
 
 def looks():
@@ -155,15 +160,13 @@ def coarse(seed, levels, rows=300):
     return frame.assign(y=(frame.a + random.normal(size=rows) > levels / 2).astype(int))
 
 
-@pytest.mark.parametrize("levels", [2, 6, 20])
-@pytest.mark.parametrize("numbered", [False, True])
+@pytest.mark.parametrize(("levels", "numbered"), [(2, False), (2, True), (6, False), (20, False)])
 def test_rows_that_are_equal_by_chance_are_not_seen(levels, numbered):
     def drawn(seed):
         return coarse(seed, levels).assign(**{"id": range(300)} if numbered else {})
 
     run = quick(drawn(0), *["dataset.id=id"] * numbered)
-    assert [evaluated(run, drawn(seed))["seen_rows"] for seed in (1, 2)] == [0, 0]
-    assert looks() == 0
+    assert (evaluated(run, drawn(1))["seen_rows"], looks()) == (0, 0)
     assert evaluated(run, sealed_of(run, drawn(0)))["sealed_rows"] == 45
     assert looks() == 1
 

@@ -138,7 +138,8 @@ def _add_score(found: Checkup, stored: StoredRun, predictor: Predictor, heads: S
     found.scored_rows = len(np.unique(np.concatenate([p.row for p in predictions])))
     if np.isnan(score := metric.over(predictions)):
         return
-    found.score, found.interval = score, bootstrap_interval(metric, predictions)
+    ends = bootstrap_interval(metric, predictions)
+    found.score, found.interval = score, None if np.isnan(ends).any() else ends
     setup, heads = _for_later_rows(stored.setup, result.final is not None), _sampled(stored.setup, heads)
     measured = measure_gap(setup, val, as_validated(setup, heads, predictor.models, val), heads)
     if found.val is None or np.isnan(measured.gap + measured.noise):
