@@ -153,6 +153,12 @@ def test_new_rows_and_test_rows_get_calibrated_probabilities(words):
     assert run.result["importance"]
 
 
+def test_a_search_scores_its_trials_as_the_run_is_scored():
+    words = ("tuning=optuna", "tuning.trials=2", "evaluation.metric=log_loss", "model.calibrate=true")
+    result = quick(rare(300)[0], *WEIGHTED, *words).result
+    assert result["tuning"]["best"] == pytest.approx(result["scores"]["val"], rel=1e-9)
+
+
 def test_a_number_cannot_be_calibrated_and_the_run_says_so():
     run = quick(table("regression"), "model.calibrate=true")
     assert "ignored_setting" in checks(run, "warning")
