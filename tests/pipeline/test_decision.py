@@ -137,6 +137,7 @@ def test_a_score_at_one_half_says_so(cli):
     plain, by_f1 = quick(table()), quick(table(), "evaluation.metric=f1")
     assert "threshold" not in cli("show", plain.path).text
     assert "threshold 0.5" in cli("show", by_f1.path).text
+    assert "threshold 0.5" in by_f1._repr_html_()
     assert "default threshold of 0.5" in cli("slice", plain.path, "kind", "--metric", "f1").text
     assert "default threshold of 0.5" in cli("compare", plain.path, "--metric", "recall").text
     assert "threshold of 0.5" not in cli("compare", plain.path).text
