@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.preprocessing import TargetEncoder
 
 from basefit.config.user_code import import_object
 from basefit.data.samples import FeatureKind, Inputs, kind_of
@@ -223,12 +225,19 @@ def _handed(X: pd.DataFrame, categories: dict[str, pd.Index]) -> pd.DataFrame:
 
 def _settle(transformer: Any, request: FitRequest) -> None:
     """Sets what the user left to chance, or to a guess that takes whole numbers for classes."""
-    for name, value in (transformer.get_params() if hasattr(transformer, "get_params") else {}).items():
+    params = transformer.get_params() if hasattr(transformer, "get_params") else {}
+    for name, value in params.items():
         own = name.rpartition("__")[2]
         if own == "random_state" and (value is None or isinstance(value, int)):
             transformer.set_params(**{name: request.seed_from(value)})
         elif own == "target_type" and value == "auto" and not request.classes:
             transformer.set_params(**{name: "continuous"})
+    for part in (transformer, *params.values()):
+        # It shuffles its folds, and takes their seed only through a splitter.
+        unseeded = isinstance(part, TargetEncoder) and getattr(part, "shuffle", True) is not False
+        if unseeded and isinstance(part.cv, int) and not isinstance(getattr(part, "random_state", None), int):
+            splitter = KFold if part.target_type == "continuous" else StratifiedKFold
+            part.set_params(cv=splitter(part.cv, shuffle=True, random_state=request.seed_from()))
 
 
 def _weight_names(transformer: Any) -> list[str]:
