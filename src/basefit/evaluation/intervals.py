@@ -114,7 +114,7 @@ def _cost_interval(costs: Costs, heads: Sequence[Predictions], score: float, uni
     half = t * np.sqrt(totals @ totals * units / (units - 1))
     # A higher cost means more of the dearest mistake, and so more spread, as in Wilson's interval.
     lean = special.ndtri(0.975) ** 2 * (max(costs.fp, costs.fn) - score) / rows / 2
-    return score - half, score + lean + np.hypot(lean, half)
+    return float(score - half), float(score + lean + np.hypot(lean, half))
 
 
 def _telling_units(metric: Metric, heads: Sequence[Predictions], units: float) -> float:
