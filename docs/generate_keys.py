@@ -27,6 +27,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 BY_KIND = {
     "text": "str",
     "names": "Names",
+    "floor": 'float | Literal["auto"] | None',
     "header": 'int | bool | Literal["auto"] | None',
     "stratify": "Names | bool",
     "mapping": "Mapping[str, Any]",

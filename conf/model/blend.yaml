@@ -2,7 +2,7 @@
 name: blend
 early_stopping: inner
 least_weight: 0.15  # a member that earns less in the first repeat is not fitted in the later ones
-members:  # model.members.NAME=null takes one out; min_rows and max_rows say which tables it joins
+members:  # model.members.NAME=null takes one out; min_rows, max_rows and forecasts say where it joins
   lightgbm:  # small leaves, for the sharp edges that the smooth members miss
     classifier: lightgbm.LGBMClassifier
     regressor: lightgbm.LGBMRegressor
@@ -25,11 +25,13 @@ members:  # model.members.NAME=null takes one out; min_rows and max_rows say whi
     regressor: basefit.models.gaussian_process.GPRegressor
     preprocessing: robust
     max_rows: 100000
+    forecasts: false
   extra_trees:
     classifier: sklearn.ensemble.ExtraTreesClassifier
     regressor: sklearn.ensemble.ExtraTreesRegressor
     preprocessing: trees
     min_rows: 1000
+    forecasts: false
     tree_rows: 24000
     params: {n_estimators: 24, min_samples_leaf: 1, max_features: 0.5}
   slow_lightgbm:  # as model=lightgbm, whose small steps pay on large tables
@@ -37,4 +39,9 @@ members:  # model.members.NAME=null takes one out; min_rows and max_rows say whi
     regressor: lightgbm.LGBMRegressor
     preprocessing: native
     min_rows: 10000
+    forecasts: false
     params: {n_estimators: 1000, learning_rate: 0.07, subsample: 0.75, colsample_bytree: 0.6}
+  ets:
+    forecasts: true
+  theta:
+    forecasts: true

@@ -19,6 +19,7 @@ RENAMED_KEYS: dict[str, str] = {}
 ADDED_KEYS = {
     "Dataset": ("time_of_day", "timezone", "without", "join", "prepare", "derive"),
     "Config": ("tracking",),
+    "Target": ("floor",),
     "Splitter": ("max_train",),
     "Model": ("average_with", "least_weight", "transformer", "calibrate"),
     "Evaluation": ("costs",),
@@ -56,9 +57,11 @@ PICKLED_CLASSES = {
 }
 # By tag, the attributes that earlier models lack, with the values under which they predict as they did.
 ADDED_ATTRIBUTES: dict[str, dict[str, Any]] = {
+    "after_transformer": {"typical": None},
     "average": {"alike": False},
     "boosted": {"one_vs_rest": False},
-    "learner": {"labels": None, "decides": False},
+    "learner": {"labels": None, "decides": False, "centre": None},
+    "single": {"typical": None},
 }
 
 

@@ -90,6 +90,7 @@ class TargetKeys(TypedDict, total=False):
     steps: int
     delay: int
     season: int | None
+    floor: float | Literal["auto"] | None
 
 
 class TestSetKeys(TypedDict, total=False):

@@ -1,7 +1,7 @@
 """Every config key, with its default, its kind and its meaning. docs/config.md is generated from this."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 # Kinds whose values are the user's own words, and so are never retyped.
 LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify", "expressions", "joins", "summaries"}
@@ -123,6 +123,11 @@ class Target:
     delay: int = key(0, "int", "Forecasts: steps until a value becomes known", low=0, high=MOST_STEPS_BACK)
     season: int | None = key(
         None, "int", "Forecasts: steps in a season; by default from the calendar", low=1, high=MOST_STEPS_BACK
+    )
+    floor: float | Literal["auto"] | None = key(
+        "auto",
+        "floor",
+        "Forecasts: the lowest value to predict; auto is 0 for a series that was never negative",
     )
 
 

@@ -24,6 +24,7 @@ EXPECTED = {
     "names": "a name or a list such as [a,b]",
     "stratify": "auto, false or a list of columns",
     "header": "a row number from 0, or false",
+    "floor": "a number, auto, or null for no floor",
     "mapping": "a mapping such as {name:value}",
     "functions": "a mapping such as {sales:sum}",
     "expressions": "a mapping of names to expressions, as in 'dataset.derive.bmi=kg / m ** 2'",
@@ -143,6 +144,10 @@ def _converted(kind: str, value: Any) -> Any:
             return float(value)
         case "text", str() | int() | float():
             return str(value)
+        case "floor", None | "auto":
+            return value
+        case "floor", _:
+            return _converted("float", value)
         case "header", None | False:
             return False
         case "header", True | "auto":

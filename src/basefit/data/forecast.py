@@ -1,12 +1,14 @@
 """The next steps of each series, from its recent history."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from basefit.data.calendar import usual_days
-from basefit.data.lags import SERIES_APART, ForecastPlan, lagged_features, series_codes
+from basefit.data.lags import ForecastPlan, inputs_by_step, series_codes
+from basefit.data.past import SERIES_APART
 from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, Schema, require_columns, timeline, typed_features
 from basefit.data.table import Table
@@ -41,7 +43,7 @@ def next_steps(
     segment = schema.segments.of(rows)[newest] if schema.segments else None
     monthly = plan.calendar.unit == "month"
     days = usual_days(times[known.index], known["series"].to_numpy()).to_numpy() if monthly else None
-    steps, lacking = [], set()
+    futures, heads, lacking = [], [], set()
     for step, distance in enumerate(plan.distances, start=1):
         due = plan.calendar.later(times.iloc[newest].reset_index(drop=True), distance, days)
         given = pd.Index(key).get_indexer(key[newest] + distance)
@@ -51,17 +53,22 @@ def next_steps(
             lacking |= {name} if (given < 0).any() else set()
         if plan.time in future:
             future[plan.time] = due.dt.tz_localize(None) if due.dtype.kind == "M" else due
-        X, naive = lagged_features(
-            plan,
-            pd.concat([typed, future]),
-            np.r_[y, np.full(len(newest), np.nan)],
-            np.r_[key, key[newest] + distance],
-            len(rows) + np.arange(len(newest)),
-            distance,
-        )
+        futures.append(future)
         whole = due.dtype.kind == "f" and not (due % 1).any()
-        keys = names.assign(**{plan.time: due.astype("int64") if whole else due, "step": step})
-        steps.append((keys, Inputs(X=X, segment=segment, naive=naive)))
+        heads.append(names.assign(**{plan.time: due.astype("int64") if whole else due, "step": step}))
+    coming = np.add.outer(plan.distances, key[newest])
+    inputs = inputs_by_step(
+        plan,
+        pd.concat([typed, *futures]),
+        np.r_[y, np.full(coming.size, np.nan)],
+        np.r_[key, coming.ravel()],
+        True,
+    )
+    wanted = len(rows) + np.arange(coming.size).reshape(coming.shape)
+    steps = [
+        (keys, replace(inputs(own, distance), segment=segment))
+        for keys, own, distance in zip(heads, wanted, plan.distances, strict=True)
+    ]
     if lacking:
         notes.append(
             f"{listing(map(repr, sorted(lacking)))}: known ahead, but not given for the times predicted; "

@@ -1,18 +1,22 @@
 """A forecast's features: for each row, only what was known when its prediction would have been made."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from basefit.data.calendar import Calendar
+from basefit.data.history import History
+from basefit.data.origins import Origins
+from basefit.data.past import SERIES_APART, Past
+from basefit.data.samples import Inputs
 from basefit.data.values.labels import label_key
 
 RECENT_LAGS = 7
 SEASONAL_LAGS = 4
-# Keys of different series lie too far apart for any lag to join them.
-SERIES_APART = 2**42
+STEPS_SINCE = "[steps since last known]"
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,9 @@ class ForecastPlan:
     calendar: Calendar
     season: int
     distances: tuple[int, ...]  # per step: from the newest known value to the one predicted
+    # The defaults of these two are how runs that were stored without them forecast.
+    scaled: bool = False  # whether models see each series on a scale of its own
+    floor: float | Literal["auto"] | None = None
 
     def lags(self, distance: int) -> tuple[range, range]:
         """The recent lags, and those a whole number of seasons back."""
@@ -38,48 +45,16 @@ class ForecastPlan:
 
     def sources(self, columns: list[str]) -> dict[str, str]:
         """The column that each built feature comes from."""
-        empty = Past(np.zeros(1, np.int64), np.full(1, np.nan))
+        nothing = np.zeros(1, np.int64)
+        empty = inputs_by_step(self, pd.DataFrame(index=[0]), np.full(1, np.nan), nothing)
         found = {
-            name: self.target for d in self.distances for name in _of_target(self, empty, empty.key, d)[0]
+            name: self.target
+            for distance in self.distances
+            for own in [empty(nothing, distance)]
+            for name in (*own.X, *(own.origins.built_names if own.origins else ()))
         }
         past = [name for name in columns if name not in self.known_ahead]
         return found | {_lagged(name, distance): name for name in past for distance in self.distances}
-
-
-@dataclass(frozen=True)
-class Past:
-    """Values by series and time."""
-
-    key: np.ndarray  # ascending
-    values: np.ndarray
-
-    @classmethod
-    def of(cls, key: np.ndarray, values: np.ndarray) -> "Past":
-        known = np.flatnonzero(~np.isnan(values))
-        order = known[np.argsort(key[known], kind="stable")]
-        # A first entry of no series gives every search something to find.
-        return cls(np.r_[-4 * SERIES_APART, key[order]], np.r_[np.nan, values[order]])
-
-    def newest(self, key: np.ndarray) -> np.ndarray:
-        """The position of the series' last entry at or before each key; 0 where there is none."""
-        found = np.maximum(np.searchsorted(self.key, key, side="right") - 1, 0)
-        return np.where(key - self.key[found] < SERIES_APART // 2, found, 0)
-
-    def exactly(self, key: np.ndarray) -> np.ndarray:
-        found = self.newest(key)
-        return np.where(self.key[found] == key, self.values[found], np.nan)
-
-    def mean(self, key: np.ndarray, window: int) -> np.ndarray:
-        sum_to, count_to = (
-            totals[self.newest(key)] - totals[self.newest(key - window)] for totals in self._totals
-        )
-        return np.asarray(sum_to / np.where(count_to > 0, count_to, np.nan))
-
-    @cached_property
-    def _totals(self) -> tuple[np.ndarray, np.ndarray]:
-        # Summed per series, so that not even rounding carries another series' later values.
-        own = pd.Series(self.values).groupby((self.key + SERIES_APART // 2) // SERIES_APART)
-        return own.cumsum().fillna(0).to_numpy(), own.cumcount().to_numpy() + ~np.isnan(self.values)
 
 
 def series_codes(frame: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
@@ -94,21 +69,29 @@ def keys_of(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(steps), -2, series) * SERIES_APART + np.nan_to_num(steps).astype(np.int64)
 
 
-def lagged_features(
-    plan: ForecastPlan, typed: pd.DataFrame, y: np.ndarray, key: np.ndarray, wanted: np.ndarray, distance: int
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The features and naive forecasts of the `wanted` rows. The latter are NaN where no past is known."""
-    typed, own = typed.reset_index(drop=True), key[wanted]
-    columns, naive = _of_target(plan, Past.of(key, y), own, distance)
-    rows = Past.of(key, np.arange(len(key), dtype=float))
-    then = np.nan_to_num(rows.values[rows.newest(own - distance)], nan=-1).astype(np.int64)
-    given = {
-        name if name in plan.known_ahead else _lagged(name, distance): values.array.take(
-            wanted if name in plan.known_ahead else then, allow_fill=True
-        )
-        for name, values in typed.items()
-    }
-    return pd.DataFrame(given | columns), naive
+def inputs_by_step(
+    plan: ForecastPlan, typed: pd.DataFrame, y: np.ndarray, key: np.ndarray, latest: bool = False
+) -> Callable[[np.ndarray, int], Inputs]:
+    """Gives the inputs of the wanted rows at a distance. Their naive forecasts are NaN with no past."""
+    typed, rows = typed.reset_index(drop=True), Past.of(key, np.arange(len(key), dtype=float))
+    history = History(plan.target, Past.of(key, y), plan.season, plan.scaled, plan.floor, latest)
+
+    def inputs(wanted: np.ndarray, distance: int) -> Inputs:
+        own = key[wanted]
+        columns, naive = _of_target(plan, history.past, own, distance)
+        then = np.nan_to_num(rows.values[rows.newest(own - distance)], nan=-1).astype(np.int64)
+        given = {
+            name if name in plan.known_ahead else _lagged(name, distance): values.array.take(
+                wanted if name in plan.known_ahead else then, allow_fill=True
+            )
+            for name, values in typed.items()
+        }
+        lags = tuple(name for name in columns if not name.endswith(STEPS_SINCE))
+        covariates = bool(set(typed) - {plan.time, *plan.series})
+        origins = Origins.of(history, own, distance, lags, covariates)
+        return Inputs(X=pd.DataFrame(given | columns), naive=naive, origins=origins)
+
+    return inputs
 
 
 def _lagged(name: str, lag: int) -> str:
@@ -126,7 +109,7 @@ def _of_target(
     seasons = pd.DataFrame({lag: lags[lag] for lag in seasonal})
     columns = {_lagged(name, lag): values for lag, values in lags.items()}
     columns[f"{name}[last known]"] = last
-    columns[f"{name}[steps since last known]"] = np.where(newest > 0, key - past.key[newest], np.nan)
+    columns[name + STEPS_SINCE] = np.where(newest > 0, key - past.key[newest], np.nan)
     columns |= {f"{name}[mean of {size} to t-{distance}]": past.mean(cutoff, size) for size in plan.windows}
     if plan.season > 1:
         columns[f"{name}[mean of past seasons]"] = seasons.mean(axis=1).to_numpy()

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from basefit.data.origins import Origins
 from basefit.data.outcome import Outcome
 
 FeatureKind = Literal["numeric", "categorical", "datetime", "text"]
@@ -25,9 +26,15 @@ class Inputs:
     X: pd.DataFrame  # float64, category (of text), datetime64 or str columns; the index means nothing
     segment: np.ndarray | None = None  # each row's segment, as text
     naive: np.ndarray | None = None  # forecasts: the last known value, then the seasonal one; no NaN
+    origins: Origins | None = None  # forecasts
 
     def __len__(self) -> int:
         return len(self.X)
+
+    @property
+    def scale(self) -> np.ndarray | None:
+        """Forecasts: what MASE divides each row's error by."""
+        return None if self.origins is None else self.origins.naive_error
 
     def take(self, positions: np.ndarray) -> Self:
         def picked(values: Any) -> Any:
@@ -49,7 +56,7 @@ class Samples(Inputs):
 
     @property
     def inputs(self) -> Inputs:
-        return Inputs(X=self.X, segment=self.segment, naive=self.naive)
+        return Inputs(X=self.X, segment=self.segment, naive=self.naive, origins=self.origins)
 
     def positions(self, rows: np.ndarray) -> np.ndarray:
         """Where these table rows stand here. A row with no label for this head is passed over."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from basefit.data.calendar import Calendar
 from basefit.data.column_type import ColumnType, apply_type, read_times
-from basefit.data.lags import ForecastPlan, keys_of, lagged_features, series_codes
+from basefit.data.lags import ForecastPlan, inputs_by_step, keys_of, series_codes
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
 from basefit.data.sizes import Sizes, rescaled
@@ -185,8 +185,8 @@ def head_inputs(schema: Schema, frame: pd.DataFrame, typed: pd.DataFrame, wanted
     if not (plan := schema.forecast):
         return [Inputs(X=typed, segment=segment)] * len(schema.outcomes)
     _, y, key = timeline(schema, frame)
-    built = (lagged_features(plan, typed, y, key, wanted, distance) for distance in plan.distances)
-    return [Inputs(X=X, segment=segment, naive=naive) for X, naive in built]
+    inputs = inputs_by_step(plan, typed, y, key)
+    return [replace(inputs(wanted, distance), segment=segment) for distance in plan.distances]
 
 
 def timeline(schema: Schema, frame: pd.DataFrame) -> tuple[pd.Series, np.ndarray, np.ndarray]:

@@ -183,16 +183,19 @@ def _targets(table: Table, rows: np.ndarray) -> tuple[tuple[TargetType, ...], li
 def _plan(config: Config, roles: Roles) -> ForecastPlan | None:
     dataset, target = config.dataset, config.target
     if not roles.calendar:
-        if (target.horizon, target.steps, target.delay) != (1, 1, 0):
-            raise BasefitError("target.horizon, steps and delay are for forecasts. Add target=forecast.")
+        if (target.horizon, target.steps, target.delay, target.floor) != (1, 1, 0, "auto"):
+            raise BasefitError(
+                "target.horizon, steps, delay and floor are for forecasts. Add target=forecast."
+            )
         return None
     name, time, first = config.target_columns[0], str(dataset.time), target.horizon + target.delay
     if name in dataset.known_ahead:
         raise BasefitError(f"{name!r} is what is forecast, so it cannot be in dataset.known_ahead.")
     known = tuple(dict.fromkeys((time, *dataset.series, *dataset.known_ahead)))
     season = target.season or roles.calendar.season
+    distances = tuple(range(first, first + target.steps))
     return ForecastPlan(
-        name, time, dataset.series, known, roles.calendar, season, tuple(range(first, first + target.steps))
+        name, time, dataset.series, known, roles.calendar, season, distances, True, target.floor
     )
 
 

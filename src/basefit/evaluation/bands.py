@@ -12,7 +12,7 @@ from basefit.data.samples import Head, Inputs, Samples
 from basefit.errors import BasefitError, count
 from basefit.evaluation.error_size import Factors, cross_fit, design_effect, log_sizes
 from basefit.evaluation.intervals import resampling_units
-from basefit.models.scales import LARGEST_LOG, TRANSFORMS
+from basefit.models.scales import LARGEST_LOG, TRANSFORMS, on_scale
 
 # A level between two of these is served by the higher.
 LEVELS = np.concatenate([np.arange(1, 1000) / 1000, np.arange(9991, 10_000) / 10_000])
@@ -22,7 +22,14 @@ ROUNDING = 1e-9
 
 def error_unit(inputs: Inputs, transform: str | None) -> np.ndarray:
     """What each row's error is measured in, on the transform's scale, before anything is learned of it."""
-    return np.ones(len(inputs))
+    origins = inputs.origins
+    if origins is None:
+        return np.ones(len(inputs))
+    if transform:
+        origins = on_scale(inputs, transform, 1.0).origins
+        assert origins
+    # A series that has not changed yet says no more of its errors than its size does.
+    return np.where(origins.unit > 0, origins.unit, np.where(origins.size > 0, origins.size, 1))
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,8 @@ class Bands:
         if self.transform:
             lower, upper = (TRANSFORMS[self.transform][1](np.minimum(e, LARGEST_LOG)) for e in (lower, upper))
         # A prediction below the floor may be a trend that has broken through it.
-        lower = np.where(values < self.floor, lower, np.maximum(lower, self.floor))
+        floor = inputs.origins.floor if inputs.origins and inputs.origins.history.scaled else self.floor
+        lower = np.where(values < floor, lower, np.maximum(lower, floor))
         return np.minimum(lower, values), np.maximum(upper, values)
 
     def reaches(self, level: float) -> bool:

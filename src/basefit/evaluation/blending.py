@@ -42,10 +42,13 @@ def joined(parts: Sequence[MemberPredictions]) -> MemberPredictions:
     first = parts[0].truth
     members = tuple(np.concatenate(values) for values in zip(*(part.members for part in parts), strict=True))
     row, y = (np.concatenate([getattr(part.truth, name) for part in parts]) for name in ("row", "y"))
-    weights = [part.truth.weight for part in parts if part.truth.weight is not None]
-    return MemberPredictions(
-        Predictions(first.outcome, row, y, members[0], np.concatenate(weights) if weights else None), members
+    weight, scale = (
+        None
+        if getattr(first, name) is None
+        else np.concatenate([getattr(part.truth, name) for part in parts])
+        for name in ("weight", "scale")
     )
+    return MemberPredictions(Predictions(first.outcome, row, y, members[0], weight, scale=scale), members)
 
 
 def choose(
@@ -62,7 +65,7 @@ def choose(
         return Choice(equal_weights(members), rule.pick(None))
     truth = evidence.truth
     weights = (
-        blend_weights(evidence.members, truth.y, truth.weight, aim, least)
+        blend_weights(evidence.members, truth.y, truth.weight, aim, least, truth.scale)
         if weighs
         else equal_weights(members)
     )

@@ -13,7 +13,7 @@ import numpy as np
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Samples
-from basefit.errors import RunFailed
+from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation import model_notes
 from basefit.evaluation.blending import Choice, MemberPredictions, choose, joined
 from basefit.evaluation.intervals import resampling_units
@@ -28,8 +28,9 @@ from basefit.models.calibration import Calibrator, calibrated
 from basefit.models.checks import check_model
 from basefit.models.fit import check_transformers, fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
+from basefit.models.forecasting.guard import fallen_back
 from basefit.models.request import FitRequest
-from basefit.models.spec import for_rows, members_of, stops_on_val, with_members
+from basefit.models.spec import for_kind, for_task, is_classical, members_of, stops_on_val, with_members
 from basefit.splitting.fold import Fold
 from basefit.splitting.max_train import kept_rows
 
@@ -78,10 +79,17 @@ class _HeadFit:
 
 def check_setup(setup: Setup, model: Model | None = None) -> None:
     """Refuses a model or threshold that cannot work on this task. Fits nothing to the table."""
+    model = model or setup.config.model
+    for member in members_of(for_kind(model, setup.task.is_forecast)).values():
+        if is_classical(member) and not setup.task.is_forecast:
+            raise BasefitError(
+                f"The model {member.name} forecasts a series from its own past. "
+                "Add target=forecast and dataset.time, or choose another model."
+            )
     for head in {head.outcome.kind: head for head in setup.task.heads}.values():
-        check_model(model or setup.config.model, head.outcome, weighted=head.samples.weight is not None)
+        check_model(model, head.outcome, weighted=head.samples.weight is not None)
         threshold_rule(setup.config.evaluation, head.outcome)
-    check_transformers(model or setup.config.model)
+    check_transformers(model)
 
 
 def cross_validate(
@@ -95,7 +103,7 @@ def cross_validate(
     """Fits every head on every fold. The numbers do not depend on `setup.workers`."""
     asked, heads, folds = model or setup.config.model, setup.task.heads, setup.folds
     check_setup(setup, asked)
-    model = for_rows(asked, max(len(head.samples) for head in heads))
+    model = for_task(asked, setup.task)
     names = list(members_of(model))
     rule = threshold_rule(setup.config.evaluation, heads[0].outcome)
     blended = len(names) > 1
@@ -146,14 +154,16 @@ def cross_validate(
         )
     if model.members:
         shares = dict(zip(names, np.mean(weights, axis=0).tolist(), strict=True))
-        details["blend_weights"] = dict.fromkeys(members_of(asked), 0.0) | shares
+        details["blend_weights"] = (
+            dict.fromkeys(members_of(for_kind(asked, setup.task.is_forecast)), 0.0) | shares
+        )
     return CrossValidation(
         tuple(results),
         # A cut belongs to the scale of the calibrator that new rows get.
         tuple(choice.threshold for choice in final) if calibrates else _final_thresholds(results, rule),
         details,
         model_notes.notes_of(model, facts),
-        model_notes.findings_of(asked, model, heads[0].outcome, facts)
+        model_notes.findings_of(asked, model, setup.task, facts)
         + model_notes.unscored_outputs(setup.metric, [result.val for result in results])
         + missed_quantile(setup.metric, model, heads[0].outcome),
         model,
@@ -254,8 +264,16 @@ def _reweighed(model: Fitted, weights: tuple[float, ...]) -> Fitted:
 def _needs_inner_split(setup: Setup) -> list[bool]:
     """Other folds can speak for a fold only if they part the same rows, and hold no later times."""
     sizes = Counter(fold.repeat for fold in setup.folds)
+    if _follows_earlier_folds(setup):
+        return [True] + [False] * (len(setup.folds) - 1)
     always = setup.method in ("holdout", "shuffle") or setup.time_ordered
     return [always or sizes[fold.repeat] == 1 for fold in setup.folds]
+
+
+def _follows_earlier_folds(setup: Setup) -> bool:
+    """A forecast's fold can learn from the val rows of those before it, which spares a fit of every step."""
+    plan = setup.task.schema.forecast
+    return bool(plan and plan.scaled) and setup.method == "time_series"
 
 
 def _request(setup: Setup, model: Model, head: Head, train: Samples, threads: int) -> FitRequest:
@@ -291,6 +309,9 @@ def _fit_head(
         return _member_predictions(head.outcome, samples, values, decision)
 
     facts = [pair for member in members for pair in member.facts()]
+    if val.origins:
+        short = np.any([fallen_back(member, val) for member in members], axis=0)
+        facts.append(("fallen_back", val.origins.history.past.series[val.origins.position[short]]))
     if model.seeds > 1:
         facts += [("seeds_matter", seeds_matter(member, val.inputs)) for member in members]
     return _HeadFit(
@@ -314,7 +335,9 @@ def _member_predictions(
     if not all(np.isfinite(member).all() for member in values):
         raise RunFailed(f"The model predicted missing or infinite values for {outcome.column!r}.")
     unit = resampling_units(samples) if len(samples) else None
-    truth = Predictions(outcome, samples.row, samples.y, values[0], samples.weight, None, unit, decision)
+    truth = Predictions(
+        outcome, samples.row, samples.y, values[0], samples.weight, None, unit, decision, samples.scale
+    )
     return MemberPredictions(truth, tuple(values))
 
 
@@ -326,7 +349,10 @@ def _evidence(
         return fits[index].inner
     own = folds[index]
     others = [fit.val for i, fit in enumerate(fits) if i != index and folds[i].repeat == own.repeat]
-    return joined(others).without(own.val)
+    evidence = joined(others)
+    # A forecast knows only the val rows that it trains on, which are the earlier ones.
+    unknown = own.val if evidence.truth.scale is None else np.setdiff1d(evidence.truth.row, own.train)
+    return evidence.without(unknown)
 
 
 def _chosen(members: tuple[Fitted, ...], choice: Choice, blended: bool) -> Fitted:

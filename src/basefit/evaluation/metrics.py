@@ -49,6 +49,20 @@ def mape(p: Predictions, weights: np.ndarray) -> np.ndarray:
     return np.where(weights[:, zero].any(axis=1), np.nan, _mean(shares, weights))
 
 
+def wape(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    return mae(p, weights) / _mean(np.abs(p.y), weights)
+
+
+def mase(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    """Rows whose series has not changed yet have no scale, and are left out."""
+    if p.scale is None:
+        raise BasefitError(
+            "mase divides each error by the naive error of its series' past, and these rows have none. "
+            "Use it in a new run with target=forecast, or choose mae or wape."
+        )
+    return _mean(np.nan_to_num(np.abs(p.values - p.y) / p.scale), weights * (p.scale > 0))
+
+
 def rmsle(p: Predictions, weights: np.ndarray) -> np.ndarray:
     """A negative prediction counts as 0."""
     require_targets("A logarithmic error (rmsle)", p)
@@ -276,7 +290,9 @@ ASKED_FOR_CLASSES = (
     _negated("neg_log_loss", log_loss),
     _negated("neg_brier_score", brier, squared=True),
 )
+FOR_FORECASTS = (_error(mase, aim=MEDIAN), _error(wape, aim=MEDIAN))
 ASKED_FOR_NUMBERS = (
+    *FOR_FORECASTS,
     _error(rmsle, aim=LOG_MEAN),
     _pinball("pinball", 0.5),
     _negated("neg_root_mean_squared_error", rmse),

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from basefit.config.schema import Model
-from basefit.data.outcome import Outcome
+from basefit.data.task import Task
 from basefit.errors import count, listing
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.findings import Finding
+from basefit.models.forecasting.guard import FALLBACK
 from basefit.models.ignored import ignored_settings, settings_of_absent
-from basefit.models.spec import is_dummy, stops_on_val
+from basefit.models.spec import has_no_estimator, model_noun, stops_on_val
 
 Facts = dict[str, list[Any]]
 
@@ -27,9 +28,9 @@ def gather(pairs: Iterable[tuple[str, Any]]) -> Facts:
 
 def details_of(facts: Facts) -> dict[str, Any]:
     details: dict[str, Any] = {"boosting_rounds": facts["rounds"]} if "rounds" in facts else {}
-    for fact, name in (("segment_model", "segment_models"), ("naive", "naive"), ("anchor", "anchor")):
+    for fact in ("segment_model", "naive", "anchor", "series_scale"):
         if fact in facts:
-            details[name] = sorted(set(facts[fact]))
+            details[fact + "s" * (fact == "segment_model")] = sorted(set(facts[fact]))
     return details
 
 
@@ -42,14 +43,21 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
             if own
             else "No segment has enough train rows for a model of its own, so one pooled model serves all."
         )
-    if model.transformer and is_dummy(model):
-        notes.append("The dummy looks at no feature, so it does without model.transformer.")
+    if model.transformer and has_no_estimator(model):
+        notes.append(
+            f"{model_noun(model).capitalize()} looks at no feature, so it does without model.transformer."
+        )
     if "infinite_output" in facts:
         names = listing(map(repr, dict.fromkeys(facts["infinite_output"])), 5)
         notes.append(f"model.transformer returned infinite values in {names}, treated as missing.")
     if "anchor" in facts:
         notes.append(
             f"The model predicts the change from the {' or the '.join(sorted(set(facts['anchor'])))}."
+        )
+    if len(short := np.concatenate([[], *facts.get("fallen_back", ())])):
+        notes.append(
+            f"{count(len(short), 'val forecast')} of {len(np.unique(short)):,} series had too little "
+            f"to go on, and fell back to {FALLBACK}."
         )
     if "too_small_to_stop" in facts:
         rounds = count(max(facts["too_small_to_stop"]), "round")
@@ -74,9 +82,10 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def findings_of(asked: Model, model: Model, outcome: Outcome, facts: Facts) -> tuple[Finding, ...]:
+def findings_of(asked: Model, model: Model, task: Task, facts: Facts) -> tuple[Finding, ...]:
     """`model` is what was fitted: `asked`, less any members that sat out."""
-    ignored = ignored_settings(model, outcome) + settings_of_absent(asked, model)
+    outcome = task.heads[0].outcome
+    ignored = ignored_settings(model, outcome) + settings_of_absent(asked, model, task.is_forecast)
     if model.calibrate and not outcome.has_classes:
         ignored.append(("calibrate", "true", f"{outcome.column!r} is a number, which has no probabilities"))
     if not any(facts.get("seeds_matter", [True])):

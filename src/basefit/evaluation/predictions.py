@@ -19,6 +19,7 @@ class Predictions:
     threshold: float | np.ndarray | None = None  # binary: positive from this probability up
     unit: np.ndarray | None = None  # rows that share a code are resampled together
     decision: np.ndarray | None = None  # the model's own pick of a class, which goes with these `values`
+    scale: np.ndarray | None = None  # forecasts: the naive error of the series' past; NaN if it has none
 
     def take(self, positions: np.ndarray) -> "Predictions":
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

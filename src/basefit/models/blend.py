@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basefit.models.aim import Aim
+from basefit.models.aim import MEDIAN, Aim
 
 # The pull towards equal weights, worth this many rows. It decides only on tiny tables.
 PRIOR_ROWS = 2.0
+# Which member forecasts best changes with time, so a forecast's pull does not fade with the rows.
+FORECAST_PULL = 0.1
 
 
 def mix(values: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
@@ -24,8 +26,20 @@ def blend_weights(
     weight: np.ndarray | None,
     aim: Aim,
     least: float = 0.0,
+    scale: np.ndarray | None = None,
 ) -> tuple[float, ...]:
-    """Shares that sum to one and minimise log loss, or the loss of the aim."""
+    """Shares that sum to one and minimise log loss, or the loss of the aim.
+
+    With a `scale`, as a forecast has, each row's error is measured in its own.
+    """
+    pull = PRIOR_ROWS / max(len(y), 1)
+    if scale is not None and aim.kind != "log_mean":
+        own = np.flatnonzero(scale > 0)
+        values, weight = (
+            [(member - y)[own] / scale[own] for member in values],
+            weight if weight is None else weight[own],
+        )
+        y, aim, pull = np.zeros(len(own)), MEDIAN if aim.kind == "mean" else aim, pull + FORECAST_PULL
     equal = np.array(equal_weights(len(values)))
     if len(values) == 1 or not len(y) or (weight is not None and not weight.any()):
         return equal_weights(len(values))
@@ -47,7 +61,7 @@ def blend_weights(
     if not 0 < start < np.inf:
         return equal_weights(len(values))
     best = minimize(
-        lambda shares: loss(shares) / start + PRIOR_ROWS / len(y) * np.sum((shares - equal) ** 2),
+        lambda shares: loss(shares) / start + pull * np.sum((shares - equal) ** 2),
         equal,
         method="SLSQP",
         bounds=[(0, 1)] * len(equal),

@@ -8,7 +8,15 @@ from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 from basefit.models.saved import shown_name
-from basefit.models.spec import booster_of, estimator_path, import_estimator, is_dummy, members_of, parameters
+from basefit.models.spec import (
+    booster_of,
+    estimator_path,
+    has_no_estimator,
+    import_estimator,
+    members_of,
+    model_noun,
+    parameters,
+)
 
 STYLES = ("plain", "scaled", "robust", "trees", "native", "raw")
 
@@ -47,10 +55,10 @@ def _check_one(spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
             f"lightgbm, xgboost and catboost. Set {key}.early_stopping=false."
         )
     _check_keys(spec, outcome, key)
-    if is_dummy(spec):
+    if has_no_estimator(spec):
         if spec.params:
             raise BasefitError(
-                f"The dummy has no parameters. Leave out {key}.params.{next(iter(spec.params))}."
+                f"{model_noun(spec).capitalize()} has no parameters. Leave out {key}.params.{next(iter(spec.params))}."
             )
     elif path is None:
         raise BasefitError(

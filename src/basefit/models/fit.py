@@ -12,10 +12,13 @@ from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
 from basefit.models.dummy import fit_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment
+from basefit.models.forecasting.classical import Classical
+from basefit.models.forecasting.guard import fit_guarded
+from basefit.models.forecasting.series_scale import fit_forecast
 from basefit.models.interrupt import raise_if_stopped
 from basefit.models.request import FitRequest
-from basefit.models.scales import fit_forecast, fit_rescaled, fit_transformed
-from basefit.models.spec import is_dummy, members_of
+from basefit.models.scales import fit_rescaled, fit_transformed
+from basefit.models.spec import is_classical, is_dummy, members_of
 from basefit.splitting.inner import inner_split
 
 # Train rows that a segment needs for a model of its own.
@@ -26,7 +29,9 @@ INNER_SHARE = 0.25
 
 def fit_members(request: FitRequest) -> tuple[Fitted, ...]:
     """A blend's members, not yet weighed; or the one model."""
-    if not len(request.train) or (request.train.weight is not None and not request.train.weight.any()):
+    train = request.train
+    guarded = train.origins is not None and train.origins.history.scaled
+    if not guarded and (not len(train) or (train.weight is not None and not train.weight.any())):
         raise BasefitError(
             f"A fold has no train row with a value of {request.outcome.column!r} and a weight above 0. "
             "Use fewer folds, or another splitter."
@@ -73,18 +78,24 @@ def inner_predictions(request: FitRequest) -> tuple[Samples, list[np.ndarray]] |
 def _fit_seeds(request: FitRequest) -> Fitted:
     raise_if_stopped()
     if is_dummy(request.spec):
-        return fit_dummy(request.outcome, request.train, request.aim)
+        return fit_guarded(request, lambda own: fit_dummy(own.outcome, own.train, own.aim))
+    if is_classical(request.spec):
+        return fit_guarded(request, partial(fit_transformed, fit=lambda own: Classical(own.spec.name)))
+    return Average.of(
+        [fit_guarded(replace(request, replica=index), _fit_estimator) for index in range(request.spec.seeds)]
+    )
+
+
+def _fit_estimator(request: FitRequest) -> Fitted:
     # Only here is scikit-learn needed, which takes over a second to import.
     from basefit.models.single import fit_single
 
-    fit = partial(fit_forecast, fit=partial(fit_rescaled, fit=fit_single))
+    fit = partial(fit_forecast, fit=partial(fit_rescaled, fit=fit_single), given=request.train.X)
     if request.spec.transformer:
         from basefit.models.transformer import fit_after_transformer
 
         fit = partial(fit_after_transformer, path=request.spec.transformer, fit=fit)
-    return Average.of(
-        [fit_transformed(replace(request, replica=index), fit) for index in range(request.spec.seeds)]
-    )
+    return fit_transformed(request, fit)
 
 
 def _fit_per_segment(request: FitRequest) -> Fitted:

@@ -13,13 +13,16 @@ from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.models.ignored_params import why_ignored
 from basefit.models.spec import (
+    FORECASTS,
+    LIMITS,
     ROW_LIMITS,
     booster_of,
     booster_parameters,
     estimator_path,
+    has_no_estimator,
     import_estimator,
-    is_dummy,
     members_of,
+    model_noun,
     parameters,
     task_defaults,
 )
@@ -42,14 +45,17 @@ def ignored_settings(spec: Model, outcome: Outcome) -> list[Ignored]:
     return [entry for entry in found if not _in_its_file(spec, *entry[:2])]
 
 
-def settings_of_absent(spec: Model, fitted: Model) -> list[Ignored]:
-    """What the user set for the members that sit out on a table of this size."""
+def settings_of_absent(spec: Model, fitted: Model, forecast: bool) -> list[Ignored]:
+    """What the user set for the members that sit out on this task."""
     found = []
     for name in [name for name in members_of(spec) if name not in members_of(fitted)]:
         keys = spec.members[name]
-        limits = " and ".join(f"model.members.{name}.{key}=null" for key in ROW_LIMITS if keys.get(key))
-        reason = f"{name} sits out on a table of this size, unless you set {limits}"
-        settings = _leaves(f"members.{name}", {k: v for k, v in keys.items() if k not in ROW_LIMITS})
+        other_kind = keys.get(FORECASTS) is (not forecast)
+        barring = [FORECASTS] if other_kind else [key for key in ROW_LIMITS if keys.get(key)]
+        limits = " and ".join(f"model.members.{name}.{key}=null" for key in barring)
+        where = "this kind of task" if other_kind else "a table of this size"
+        reason = f"{name} sits out on {where}, unless you set {limits}"
+        settings = _leaves(f"members.{name}", {k: v for k, v in keys.items() if k not in LIMITS})
         found += [(key, value, reason) for key, value in settings if not _in_its_file(spec, key, value)]
     return found
 
@@ -65,8 +71,10 @@ def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
 def _of_model(spec: Model, outcome: Outcome) -> Iterator[Ignored]:
     if not spec.members:
         yield from _set_keys(spec, ("least_weight",), "only a blend has weights")
-    if spec.members or is_dummy(spec):
-        reason = "a blend's members have their own" if spec.members else "the dummy has no estimator"
+    if spec.members or has_no_estimator(spec):
+        reason = (
+            "a blend's members have their own" if spec.members else f"{model_noun(spec)} has no estimator"
+        )
         yield from _set_keys(spec, (*OF_ONE_ESTIMATOR, *BY_TASK), reason)
         return
     own, other = ("classifier", "regressor") if outcome.has_classes else ("regressor", "classifier")

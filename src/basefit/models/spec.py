@@ -10,6 +10,7 @@ from basefit.config.compose import model_option
 from basefit.config.schema import Model
 from basefit.config.user_code import import_object
 from basefit.data.outcome import Outcome
+from basefit.data.task import Task
 from basefit.errors import BasefitError, suggest
 from basefit.models.saved import is_saved, saved_factory
 
@@ -20,6 +21,10 @@ BOOSTERS = {
 }
 # Keys of a blend's member alone: the sizes of table that it joins.
 ROW_LIMITS = ("min_rows", "max_rows")
+# Likewise. true: it joins forecasts alone. false: it joins all but forecasts.
+FORECASTS = "forecasts"
+LIMITS = (*ROW_LIMITS, FORECASTS)
+CLASSICAL = ("ets", "theta")
 
 
 def estimator_path(spec: Model, outcome: Outcome) -> str | None:
@@ -27,7 +32,21 @@ def estimator_path(spec: Model, outcome: Outcome) -> str | None:
 
 
 def is_dummy(spec: Model) -> bool:
-    return spec.name == "dummy" and not (spec.estimator or spec.classifier or spec.regressor or spec.members)
+    return spec.name == "dummy" and has_no_estimator(spec)
+
+
+def is_classical(spec: Model) -> bool:
+    return spec.name in CLASSICAL and has_no_estimator(spec)
+
+
+def model_noun(spec: Model) -> str:
+    return "the dummy" if is_dummy(spec) else f"the {spec.name} model"
+
+
+def has_no_estimator(spec: Model) -> bool:
+    """Whether it is one of the models that look at no feature."""
+    named = spec.estimator or spec.classifier or spec.regressor or spec.members
+    return spec.name in ("dummy", *CLASSICAL) and not named
 
 
 def booster_of(spec: Model, outcome: Outcome) -> Any:
@@ -105,6 +124,18 @@ def with_members(blend: Model, names: Collection[str]) -> Model:
     return replace(blend, members={name: keys for name, keys in blend.members.items() if name in names})
 
 
+def for_kind(spec: Model, forecast: bool) -> Model:
+    """Without the members that this kind of task is not for, unless that leaves none."""
+    members_of(spec)  # refuses keys that make no sense
+    given = {name: keys for name, keys in spec.members.items() if keys is not None}
+    suited = [name for name, keys in given.items() if keys.get(FORECASTS) in (None, forecast)]
+    return with_members(spec, suited) if suited else spec
+
+
+def for_task(spec: Model, task: Task) -> Model:
+    return for_rows(for_kind(spec, task.is_forecast), max(len(head.samples) for head in task.heads))
+
+
 def for_rows(spec: Model, rows: int) -> Model:
     """Without the members that a table of this size is not for, unless that leaves none."""
     suited = [
@@ -122,7 +153,7 @@ def stops_on_val(spec: Model) -> bool:
 def _member(blend: Model, name: str, keys: Any) -> Model:
     of_the_whole = ("members", "average_with", "least_weight", "calibrate", "space")
     known = [entry.name for entry in fields(Model) if entry.name not in of_the_whole]
-    known += ROW_LIMITS
+    known += LIMITS
     if not isinstance(keys, dict):
         raise BasefitError(
             f"model.members.{name}={keys!r} is no model. Give a mapping of {', '.join(known)}."
@@ -135,7 +166,11 @@ def _member(blend: Model, name: str, keys: Any) -> Model:
                 f"model.members.{name}.{key}={keys[key]!r} is no number of rows. "
                 "Give a whole number from 1 up, or null for no limit."
             )
-    keys = {key: value for key, value in keys.items() if key not in ROW_LIMITS}
+    if not isinstance(keys.get(FORECASTS), bool | None):
+        raise BasefitError(
+            f"model.members.{name}.{FORECASTS}={keys[FORECASTS]!r} must be true, false or null."
+        )
+    keys = {key: value for key, value in keys.items() if key not in LIMITS}
     member = Model(**{"name": name, "seeds": blend.seeds, "per_segment": blend.per_segment, **keys})
     boosts = any(path in BOOSTERS for path in (member.estimator, member.classifier, member.regressor))
     if boosts and "early_stopping" not in keys:

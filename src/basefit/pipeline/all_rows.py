@@ -17,7 +17,7 @@ from basefit.evaluation.setup import Setup
 from basefit.models.blend import equal_weights
 from basefit.models.calibration import Calibrator
 from basefit.models.fitted import Fitted
-from basefit.models.spec import for_rows, members_of
+from basefit.models.spec import for_task, members_of
 from basefit.pipeline.stored import StoredRun
 from basefit.splitting.max_train import kept_rows
 
@@ -82,7 +82,7 @@ def _with_sealed_classes(table: Table, target: TargetType, rows: np.ndarray, not
 def _validated_choices(setup: Setup, details: dict[str, Any]) -> CrossValidation:
     """A blend of several heads is fitted on its folds again, since the result holds only its mean weights."""
     heads = setup.task.heads
-    model = for_rows(setup.config.model, max(len(head.samples) for head in heads))
+    model = for_task(setup.config.model, setup.task)
     names = list(members_of(model))
     if len(names) == 1 or not model.members:
         weights = (equal_weights(len(names)),) * len(heads)

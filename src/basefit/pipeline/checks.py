@@ -44,4 +44,6 @@ def _try_metrics(setup: Setup) -> None:
         ]
         for metric in (*metrics, threshold_rule(asked, outcome).metric):
             if metric and not is_dotted_path(metric.name):
-                metric.score(Predictions(outcome, rows.row, rows.y, rows.y, rows.weight).flawless())
+                metric.score(
+                    Predictions(outcome, rows.row, rows.y, rows.y, rows.weight, scale=rows.scale).flawless()
+                )

@@ -24,7 +24,7 @@ from basefit.evaluation.setup import Progress, silent
 from basefit.pipeline.export_code import needed_code
 from basefit.pipeline.export_inputs import input_schema, labelled_columns, portable_config, without_ids
 from basefit.pipeline.export_parts import KeptRows, drop_unweighted, kept_rows, module_of, parts_of
-from basefit.pipeline.predictor import Predictor, _notes_on_edits, load_predictor
+from basefit.pipeline.predictor import Predictor, load_predictor, notes_on_edits
 from basefit.pipeline.record import versions
 from basefit.pipeline.stored import StoredRun
 from basefit.runs import exported
@@ -82,7 +82,7 @@ def write_export(
         code=list(code.sources),
         intervals=bands is not None and all(own.reaches(SHOWN_LEVEL) for own in bands),
         history=schema.forecast.windows[-1] if schema.forecast else 0,
-        edits=_notes_on_edits(result),
+        edits=notes_on_edits(result),
     )
     hashes = {name: content_hash(frame) for name, frame in tables.items()}
     with _whole_folder(target) as draft:

@@ -16,7 +16,7 @@ from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file
 from basefit.pipeline.all_rows import WholeFit, fit_on_all_rows
 from basefit.pipeline.looks import SealedRows
-from basefit.pipeline.predictor import Predictor, _notes_on_edits, joined_files, save_predictor
+from basefit.pipeline.predictor import Predictor, joined_files, notes_on_edits, save_predictor
 from basefit.pipeline.record import job_record, versions
 from basefit.pipeline.store import NOTES_ON_FILES, write_own_predictions
 from basefit.pipeline.stored import StoredRun
@@ -83,7 +83,7 @@ def _facts(stored: StoredRun, fit: WholeFit) -> Finalized:
         rows=len(fit.rows),
         test_rows=int(np.isin(fit.rows, stored.parts[1]).sum()),
         added_classes=fit.schema.outcomes[0].names[known:],
-        notes=(*fit.notes, *_notes_on_edits(parent), *_notes_on_versions(parent)),
+        notes=(*fit.notes, *notes_on_edits(parent), *_notes_on_versions(parent)),
     )
     if times is not None:
         ends = fit.rows[[times[fit.rows].argmin(), times[fit.rows].argmax()]]

@@ -124,7 +124,7 @@ def _predictions(head: Head, model: Fitted, threshold: float | None) -> Predicti
         values = np.pad(values, ((0, 0), (0, len(head.outcome.classes) - values.shape[1])))
     unit, decision = resampling_units(samples), own_decision(model, samples.inputs)
     return Predictions(
-        head.outcome, samples.row, samples.y, values, samples.weight, threshold, unit, decision
+        head.outcome, samples.row, samples.y, values, samples.weight, threshold, unit, decision, samples.scale
     )
 
 

@@ -16,10 +16,11 @@ from basefit.data.reading.source import Source
 from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, inputs_for
 from basefit.data.table import Table
-from basefit.errors import BasefitError, count
+from basefit.errors import BasefitError, count, listing
 from basefit.evaluation.bands import Bands
 from basefit.evaluation.predictions import decide
 from basefit.models.fitted import own_decision
+from basefit.models.forecasting.guard import FALLBACK, fallen_back
 from basefit.pipeline.predictor import Predictor
 from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.reasons import reason_columns, scale_note
@@ -123,6 +124,16 @@ class Prediction:
         schema = self.predictor.schema
         steps, notes = next_steps(schema, rows, self.history)
         self.notes += notes
+        simple = [
+            keys[list(self.predictor.config.dataset.series)][fallen_back(model, inputs)]
+            for model, (keys, inputs) in zip(self.predictor.models, steps, strict=True)
+        ]
+        if fallen := max(map(len, simple)):
+            named = listing((" ".join(map(str, own)) for own in max(simple, key=len).to_numpy()), 4)
+            self.notes.append(
+                f"{fallen:,} series had too little to go on, and fell back to {FALLBACK}"
+                + (f": {named}." if self.predictor.config.dataset.series else ".")
+            )
         parts = [keys.assign(**self._head(index, inputs)) for index, (keys, inputs) in enumerate(steps)]
         order = [*self.predictor.config.dataset.series, "step"]
         return pd.concat(parts).sort_values(order, kind="stable", ignore_index=True)

@@ -61,7 +61,7 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
     folder, result = stored.folder, stored.folder.finished
     if result.external:
         raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
-    description, edited = read_json(folder.file(DESCRIPTION)), _notes_on_edits(result)
+    description, edited = read_json(folder.file(DESCRIPTION)), notes_on_edits(result)
     joined, bands = joined_files(result, folder.outputs), partial(stored_bands, stored)
     thresholds = tuple(head.threshold for head in result.heads)
     try:
@@ -81,7 +81,7 @@ def _refit(setup: Setup, joined: JoinedFiles) -> Predictor:
     return Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds, joined)
 
 
-def _notes_on_edits(result: RunResult) -> list[str]:
+def notes_on_edits(result: RunResult) -> list[str]:
     config, code = result.config, result.user_code
     hashes = {
         config.model.estimator: code.estimator,

@@ -121,7 +121,9 @@ def _check_scorable(setup: Setup) -> None:
         val = samples.positions(fold.val)
         y, weight = samples.y[val], None if samples.weight is None else samples.weight[val]
         truth = np.eye(len(outcome.classes))[y] if outcome.has_classes else y
-        if len(y) and np.isfinite(metric.score(Predictions(outcome, samples.row[val], y, truth, weight))):
+        scale = None if samples.scale is None else samples.scale[val]
+        flawless = Predictions(outcome, samples.row[val], y, truth, weight, scale=scale)
+        if len(y) and np.isfinite(metric.score(flawless)):
             return
     other = "log_loss" if outcome.has_classes else "rmse"
     way_out = "" if metric.name == other else f", or set evaluation.metric={other}"

@@ -15,7 +15,7 @@ from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.costs import COST
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, score_interval, spread
-from basefit.evaluation.metrics import Metric, find_metric, metrics_for
+from basefit.evaluation.metrics import FOR_FORECASTS, Metric, find_metric, metrics_for
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.evaluation.slices.stack import stacked
@@ -40,7 +40,8 @@ Folds = Sequence[Sequence[Predictions]]
 def all_metrics(config: Config, main: Metric, outcome: Outcome) -> list[Metric]:
     names, costs = config.evaluation.metrics, config.evaluation.costs
     asked = [find_metric(name, outcome, costs=costs) for name in (*names, *[COST] * bool(costs))]
-    return list(({m.name: m for m in (main, *asked, *metrics_for(outcome))} | {main.name: main}).values())
+    usual = (*metrics_for(outcome), *(FOR_FORECASTS if config.target.task == "forecast" else ()))
+    return list(({m.name: m for m in (main, *asked, *usual)} | {main.name: main}).values())
 
 
 def require_a_score(metric: Metric, scores: np.ndarray) -> None:

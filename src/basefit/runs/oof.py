@@ -13,7 +13,7 @@ from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 
 HEAD_COLUMN = {"multioutput": "output", "forecast": "step"}
-OPTIONAL = ("weight", "unit", "threshold")
+OPTIONAL = ("weight", "unit", "threshold", "scale")
 
 
 def labelled(outcome: Outcome, answers: np.ndarray) -> np.ndarray:

@@ -29,7 +29,13 @@ def ordered_folds(time: np.ndarray, folds: int, group: np.ndarray | None, gap: i
     # A crowded time may draw two cuts; each needs one of its own.
     offset = np.arange(folds)
     cuts = np.minimum(np.maximum.accumulate(cuts - offset), len(times) - folds) + offset
-    return [_cut(time, start, end, group, gap) for start, end in pairwise([*times[cuts], np.inf])]
+    return parts_from(time, times[cuts], group, gap)
+
+
+def parts_from(
+    time: np.ndarray, starts: np.ndarray, group: np.ndarray | None, gap: int
+) -> list[Parts | None]:
+    return [_cut(time, start, end, group, gap) for start, end in pairwise([*starts, np.inf])]
 
 
 def _boundaries(time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

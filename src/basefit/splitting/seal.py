@@ -5,9 +5,11 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.columns import label_key, missing_labels
+from basefit.data.lags import series_codes
 from basefit.data.roles import NO_TIME, Roles, gap_of, read_roles
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count
@@ -49,6 +51,9 @@ def carve(table: Table) -> Seal:
     together = config.splitter.copies == "together"
     roles = _with_copies(roles, copies, usable, len(table.frame)) if together else roles
     rows, test = usable, usable[:0]
+    if method == "latest" and _too_short_to_seal(table, roles, usable):
+        method = "none"
+        notes.append("There is no test set: without its rows, no series would be long enough to validate on.")
     if method != "none":
         rows, test = (_latest if method == "latest" else _random)(table, roles.at(usable), usable)
     if lost := len(usable) - len(rows) - len(test):
@@ -165,6 +170,20 @@ def _random(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
     levels = [level.codes for level in strata_of(table, rows, outcomes)]
     held = divide([size, len(rows) - size], levels, units, [config.splitter.test.seed, TEST_STREAM]) == 0
     return rows[~held], rows[held]
+
+
+def _too_short_to_seal(table: Table, roles: Roles, rows: np.ndarray) -> bool:
+    """Whether a forecast's last step would have no row with a past outside the test set."""
+    config, own = table.config, roles.at(rows)
+    if config.target.task != "forecast" or own.time is None or own.group is not None:
+        return False
+    parts = last_part(own.time, size_of_test(len(rows), config.splitter.test.size), None, gap_of(config))
+    if parts is None:
+        return True
+    series = series_codes(table.frame.iloc[rows[parts[0]]], config.dataset.series)
+    times = pd.Series(own.time[parts[0]]).groupby(series)
+    target = config.target
+    return bool((times.max() - times.min()).max() < target.horizon + target.delay + target.steps - 1)
 
 
 def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from basefit.data.task import Task
 from basefit.errors import BasefitError, count
 from basefit.splitting.fold import Fold
 from basefit.splitting.given import given_folds
-from basefit.splitting.ordered import last_part, ordered_folds
+from basefit.splitting.ordered import Parts, last_part, ordered_folds, parts_from
 from basefit.splitting.seal import Seal, cost_reason, size_of_test
 from basefit.splitting.shuffled import count_units, k_folds, random_splits, units_of
 from basefit.splitting.strata import strata_of
@@ -118,7 +118,21 @@ def _time_series(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     first = request.task.heads[-1].samples.time.min() if request.task.is_forecast else 0  # type: ignore[union-attr]
     parts = ordered_folds(roles.time, folds, roles.group, request.task.gap)
     parts = [part if part and roles.time[part[0]].max() >= first else None for part in parts]
-    return _in_order(request, parts, request.seal.rows), count(folds, "time-ordered fold")
+    if request.task.is_forecast and not (parts and all(parts)) and roles.group is None:
+        parts = _within_short_history(request, roles.time, first)
+    return _in_order(request, parts, request.seal.rows), count(len(parts), "time-ordered fold")
+
+
+def _within_short_history(request: FoldRequest, time: np.ndarray, first: int) -> list[Parts | None]:
+    """As many folds as there are times for, the first with something to learn from if that can be."""
+    gap, forecast = request.task.gap, request.task.heads[-1].samples.time
+    assert forecast is not None
+    later = forecast[forecast > first + gap]
+    if not len(later):
+        later = forecast[forecast == forecast.max()]
+    folds = request.asked.folds
+    starts = np.unique(np.quantile(later, np.arange(1, folds + 1) / (folds + 1), method="lower"))
+    return parts_from(time, starts, None, gap)
 
 
 def _in_order(request: FoldRequest, parts: Sequence[Any], rows: np.ndarray) -> tuple[Fold, ...]:

@@ -1,0 +1,2 @@
+# Forecasts alone: exponential smoothing of each series, with a trend and a season where they fit.
+name: ets

@@ -1,0 +1,2 @@
+# Forecasts alone: each series' smoothed level, half of its long trend, and its mean season.
+name: theta

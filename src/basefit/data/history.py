@@ -1,0 +1,98 @@
+"""A forecast's target over time, and what could be told of each series at each of its values.
+
+Every array has an entry for each known value, and rests on that value and earlier ones of its series alone.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import RLock
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.past import Past
+
+Kept = TypeVar("Kept")
+# Changes below this share of a series' size are rounding.
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    target: str
+    past: Past
+    season: int
+    scaled: bool
+    floor: float | Literal["auto"] | None
+    latest: bool  # forecasts start from each series' last value, and from no other
+    on_scale: Callable[[np.ndarray], np.ndarray] = np.asarray  # from the table's values to those of `past`
+    _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    _lock: Any = field(default_factory=RLock, init=False, repr=False)
+
+    def remember(self, name: Hashable, work: Callable[[], Kept]) -> Kept:
+        """Work on the history alone is the same for every fold and step, so it is done once."""
+        with self._lock:
+            if name not in self._kept:
+                self._kept[name] = work()
+            kept: Kept = self._kept[name]
+            return kept
+
+    def mapped(self, name: Hashable, on_scale: Callable[[np.ndarray], np.ndarray]) -> "History":
+        return self.remember(
+            name,
+            lambda: replace(self, past=Past(self.past.key, on_scale(self.past.values)), on_scale=on_scale),
+        )
+
+    @cached_property
+    def count(self) -> np.ndarray:
+        return self.past.so_far(1.0 - np.isnan(self.past.values)).astype(np.int64)
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """The position of the series' first value."""
+        return np.arange(len(self.count)) - np.maximum(self.count - 1, 0)
+
+    @cached_property
+    def never_negative(self) -> np.ndarray:
+        return self.past.so_far(1.0 * (self.past.values < 0)) == 0
+
+    @cached_property
+    def size(self) -> np.ndarray:
+        return self.past.mean_so_far(np.abs(self.past.values))
+
+    @cached_property
+    def naive_error(self) -> np.ndarray:
+        """What MASE divides by: the mean change over a season, or before there is one, over a step."""
+        seasonal, stepwise = (self.past.mean_so_far(np.abs(own)) for own in self._changes)
+        return self._unless_rounding(np.where(np.isnan(seasonal), stepwise, seasonal))
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        """The root mean square of those changes, in which even a rare spike is of moderate size."""
+        seasonal, stepwise = self._changes
+        changes = np.where(np.isnan(seasonal), stepwise, seasonal)
+        return self._unless_rounding(np.sqrt(self.past.mean_so_far(changes**2)))
+
+    @cached_property
+    def _changes(self) -> tuple[np.ndarray, np.ndarray]:
+        key, values = self.past.key, self.past.values
+        return values - self.past.exactly(key - self.season), values - self.past.values[
+            self.past.newest(key - 1)
+        ]
+
+    def _unless_rounding(self, changes: np.ndarray) -> np.ndarray:
+        return np.where(changes > ROUNDING * self.size, changes, np.nan)
+
+    def unbroken(self, last: int) -> np.ndarray:
+        """A series up to this position, with a value at each step.
+
+        A gap repeats the season before it, or else the last known value.
+        """
+        own = slice(self.first[last], last + 1)
+        steps = self.past.key[own] - self.past.key[own][0]
+        if steps[-1] == len(steps) - 1:
+            return self.past.values[own]
+        values = pd.Series(self.past.values[own], steps).reindex(range(steps[-1] + 1))
+        return np.asarray(values.groupby(values.index % self.season).ffill().ffill())

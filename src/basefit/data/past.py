@@ -1,0 +1,57 @@
+"""Values by series and time, and ways to look back among them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+# Keys of different series lie too far apart for any lag to join them.
+SERIES_APART = 2**42
+
+
+@dataclass(frozen=True)
+class Past:
+    """Values by series and time."""
+
+    key: np.ndarray  # ascending
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, key: np.ndarray, values: np.ndarray) -> "Past":
+        known = np.flatnonzero(~np.isnan(values))
+        order = known[np.argsort(key[known], kind="stable")]
+        # A first entry of no series gives every search something to find.
+        return cls(np.r_[-4 * SERIES_APART, key[order]], np.r_[np.nan, values[order]])
+
+    def newest(self, key: np.ndarray) -> np.ndarray:
+        """The position of the series' last entry at or before each key; 0 where there is none."""
+        found = np.maximum(np.searchsorted(self.key, key, side="right") - 1, 0)
+        return np.where(key - self.key[found] < SERIES_APART // 2, found, 0)
+
+    def exactly(self, key: np.ndarray) -> np.ndarray:
+        found = self.newest(key)
+        return np.where(self.key[found] == key, self.values[found], np.nan)
+
+    def mean(self, key: np.ndarray, window: int) -> np.ndarray:
+        sum_to, count_to = (
+            totals[self.newest(key)] - totals[self.newest(key - window)] for totals in self._totals
+        )
+        return np.asarray(sum_to / np.where(count_to > 0, count_to, np.nan))
+
+    @cached_property
+    def series(self) -> np.ndarray:
+        return (self.key + SERIES_APART // 2) // SERIES_APART
+
+    def so_far(self, values: np.ndarray) -> np.ndarray:
+        """At each entry, the sum of these values over its series up to there. A NaN adds nothing."""
+        # Summed per series, so that not even rounding carries another series' later values.
+        return np.asarray(pd.Series(values).fillna(0).groupby(self.series).cumsum())
+
+    def mean_so_far(self, values: np.ndarray) -> np.ndarray:
+        counted = self.so_far(1.0 - np.isnan(values))
+        return self.so_far(values) / np.where(counted > 0, counted, np.nan)
+
+    @cached_property
+    def _totals(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.so_far(self.values), self.so_far(1.0 - np.isnan(self.values))

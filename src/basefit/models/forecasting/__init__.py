@@ -1,0 +1,1 @@
+"""What models do differently when they forecast."""
