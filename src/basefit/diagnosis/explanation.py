@@ -2,11 +2,11 @@
 
 from basefit.config.schema import Evaluation
 from basefit.diagnosis.evidence import OWN, Evidence
-from basefit.diagnosis.rule import Decision, Reason
+from basefit.diagnosis.rule import Reason, Ruling
 from basefit.errors import count, figure
 
 
-def explain(evidence: Evidence, decision: Decision, limits: Evaluation) -> str:
+def explain(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
     own = evidence.own
     gap = evidence.sign * (own.train - own.val)
     scores = f"Train {figure(own.train)}, val {figure(own.val)}: a gap of {figure(gap)}."
@@ -25,7 +25,7 @@ def _quoted(evidence: Evidence, name: str | None) -> str:
     return f"{'this model' if name == OWN else name} ({figure(evidence.models[name].val)})"
 
 
-def _inconclusive(evidence: Evidence, decision: Decision) -> str | None:
+def _inconclusive(evidence: Evidence, decision: Ruling) -> str | None:
     dummy, rival = f"the dummy ({figure(evidence.dummy)})", _quoted(evidence, decision.rival)
     return {
         Reason.FEW_ROWS: f"With {val_size(evidence)} neither that nor the lead over {dummy} can be trusted.",
@@ -38,7 +38,7 @@ def _inconclusive(evidence: Evidence, decision: Decision) -> str | None:
     }.get(decision.reason)
 
 
-def _with_references(evidence: Evidence, decision: Decision, limits: Evaluation) -> str:
+def _with_references(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
     rival, large = _quoted(evidence, decision.rival), evidence.own.gap >= limits.large_gap
     match decision.reason:
         case Reason.OVERFIT if decision.rival is None:
@@ -75,7 +75,7 @@ def _with_references(evidence: Evidence, decision: Decision, limits: Evaluation)
     return f"{subject} clearly better{harmless}{named}.{_goal(evidence, limits)}"
 
 
-def _provisional(evidence: Evidence, decision: Decision, limits: Evaluation) -> str:
+def _provisional(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
     dummy = f"the dummy ({figure(evidence.dummy)})"
     match decision.reason:
         case Reason.NO_SIGNAL:

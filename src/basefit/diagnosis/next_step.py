@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from basefit.diagnosis.attempts import can_refit
 from basefit.diagnosis.evidence import Evidence
-from basefit.diagnosis.rule import NOISY, Decision, Reason
+from basefit.diagnosis.rule import NOISY, Reason, Ruling
 from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.evaluation.setup import Setup
 from basefit.models.spec import is_dummy
@@ -14,7 +14,7 @@ STANDARD, THOROUGH = ("evaluation=standard",), ("evaluation=thorough",)
 
 
 def try_next(
-    setup: Setup, evidence: Evidence, decision: Decision, overrides: Sequence[str] | None, accepts: Accepts
+    setup: Setup, evidence: Evidence, decision: Ruling, overrides: Sequence[str] | None, accepts: Accepts
 ) -> tuple[str, ...]:
     """The most promising change that would be accepted."""
     options = filter(None, _options(setup, evidence, decision, overrides, accepts))
@@ -22,7 +22,7 @@ def try_next(
 
 
 def _options(
-    setup: Setup, evidence: Evidence, decision: Decision, overrides: Sequence[str] | None, accepts: Accepts
+    setup: Setup, evidence: Evidence, decision: Ruling, overrides: Sequence[str] | None, accepts: Accepts
 ) -> Iterator[tuple[str, ...]]:
     config = setup.config
     if decision.reason in NOISY:

@@ -37,7 +37,7 @@ NOISY = (Reason.FEW_ROWS, Reason.UNSURE_SIGNAL, Reason.UNSURE_LEAD)
 
 
 @dataclass(frozen=True)
-class Decision:
+class Ruling:
     reason: Reason
     advice: tuple[str, ...]
     rival: str | None = None  # the reference that the verdict rests on
@@ -53,13 +53,13 @@ class Decision:
         return "underfit" if self.reason is Reason.SHORT_OF_GOAL else str(self.reason.value)
 
 
-def decide(evidence: Evidence, limits: Evaluation, is_dummy: bool = False, advised: bool = False) -> Decision:
+def decide(evidence: Evidence, limits: Evaluation, is_dummy: bool = False, advised: bool = False) -> Ruling:
     """`advised`: a change is known to help, so a lead within the noise need not hold up the verdict."""
     few = too_few(evidence.val_rows, evidence.rare_rows, limits)
     if math.isnan(evidence.dummy) and not few:
-        return Decision(Reason.NO_SCALE, ())
+        return Ruling(Reason.NO_SCALE, ())
     if few or math.isnan(evidence.own.skill.mean):
-        return Decision(Reason.FEW_ROWS, ("more_rows",))
+        return Ruling(Reason.FEW_ROWS, ("more_rows",))
     decision = (
         _by_references(evidence, limits, advised)
         if evidence.references
@@ -67,7 +67,7 @@ def decide(evidence: Evidence, limits: Evaluation, is_dummy: bool = False, advis
     )
     finds_no_fault = decision.reason in (Reason.GOOD, Reason.NO_SIGNAL, Reason.SHORT_OF_GOAL)
     if finds_no_fault and evidence.val_rows < NO_FAULT_ROWS_FACTOR * limits.min_val_rows:
-        return Decision(Reason.FEW_ROWS, ("more_rows",))
+        return Ruling(Reason.FEW_ROWS, ("more_rows",))
     return decision
 
 
@@ -75,7 +75,7 @@ def too_few(rows: int, rare_rows: int | None, limits: Evaluation) -> bool:
     return rows < limits.min_val_rows or (rare_rows is not None and 2 * rare_rows < limits.min_val_rows)
 
 
-def _by_references(evidence: Evidence, limits: Evaluation, advised: bool) -> Decision:
+def _by_references(evidence: Evidence, limits: Evaluation, advised: bool) -> Ruling:
     if not any(_beats_dummy(standing, limits) for standing in evidence.models.values()):
         return _without_signal(evidence, limits)
     references = evidence.references
@@ -88,7 +88,7 @@ def _by_references(evidence: Evidence, limits: Evaluation, advised: bool) -> Dec
         large = lead.mean >= 2 * limits.margin * evidence.error > 0
         unsettled = large and not advised and confidence(lead) < limits.lead_confidence
         if unsettled or upper_bound(lead, limits.lead_confidence) > HIDDEN_SKILL:
-            return Decision(Reason.UNSURE_LEAD, ("more_rows",), name)
+            return Ruling(Reason.UNSURE_LEAD, ("more_rows",), name)
     return _level(evidence, limits, rivals[0])
 
 
@@ -101,16 +101,16 @@ def does_better(lead: Difference, evidence: Evidence, limits: Evaluation) -> boo
     return least > 0 and (least >= margin or lead.mean >= twice)
 
 
-def _by_gap(evidence: Evidence, limits: Evaluation, is_dummy: bool) -> Decision:
+def _by_gap(evidence: Evidence, limits: Evaluation, is_dummy: bool) -> Ruling:
     """The provisional rule, with the dummy as the only reference."""
     own = evidence.own
     if is_dummy:
-        return Decision(Reason.UNDERFIT, ("richer_model",))
+        return Ruling(Reason.UNDERFIT, ("richer_model",))
     if own.gap >= limits.large_gap and loses_to_dummy(own, limits):
-        return Decision(Reason.OVERFIT, ("simpler_model", "more_rows"))
+        return Ruling(Reason.OVERFIT, ("simpler_model", "more_rows"))
     # A forest's gap is always large. Only another model can show whether it costs anything.
     if own.gap >= limits.large_gap and _beats_dummy(own, limits):
-        return Decision(Reason.NO_REFERENCE, ())
+        return Ruling(Reason.NO_REFERENCE, ())
     return _level(evidence, limits, None) if _beats_dummy(own, limits) else _without_signal(evidence, limits)
 
 
@@ -125,37 +125,37 @@ def loses_to_dummy(standing: Standing, limits: Evaluation) -> bool:
     return 1 - confidence(standing.skill) >= limits.lead_confidence
 
 
-def _without_signal(evidence: Evidence, limits: Evaluation) -> Decision:
+def _without_signal(evidence: Evidence, limits: Evaluation) -> Ruling:
     best = evidence.models[evidence.best].skill
     # The doubt that a near miss leaves: 97.5% where 99% is asked for.
     nearly = 1 - 2.5 * (1 - limits.signal_confidence)
     if best.mean >= HIDDEN_SKILL or (best.mean >= SLIGHT_SKILL and confidence(best) >= nearly):
-        return Decision(Reason.UNSURE_SIGNAL, ("more_rows",), evidence.best)
+        return Ruling(Reason.UNSURE_SIGNAL, ("more_rows",), evidence.best)
     if any(standing.ranks >= limits.signal_confidence for standing in evidence.models.values()):
-        return Decision(Reason.BLUNT_METRIC, ("better_features", "more_rows"), evidence.best)
-    return Decision(Reason.NO_SIGNAL, ("better_features",), evidence.best)
+        return Ruling(Reason.BLUNT_METRIC, ("better_features", "more_rows"), evidence.best)
+    return Ruling(Reason.NO_SIGNAL, ("better_features",), evidence.best)
 
 
-def _behind(evidence: Evidence, rival: str, limits: Evaluation) -> Decision:
+def _behind(evidence: Evidence, rival: str, limits: Evaluation) -> Ruling:
     own = evidence.own
     above_train = evidence.ahead(evidence.models[rival].val, own.train)
     if own.gap >= limits.large_gap and above_train >= evidence.material(limits.margin):
-        return Decision(Reason.BOTH, ("richer_model", "more_rows"), rival)
+        return Ruling(Reason.BOTH, ("richer_model", "more_rows"), rival)
     # A gap that accounts for the whole lead is large, whatever its size: the model fits its train rows well.
     if own.gap >= min(limits.large_gap, evidence.models[rival].lead.mean):
-        return Decision(Reason.OVERFIT, ("simpler_model", "more_rows"), rival)
-    return Decision(Reason.UNDERFIT, ("richer_model",), rival)
+        return Ruling(Reason.OVERFIT, ("simpler_model", "more_rows"), rival)
+    return Ruling(Reason.UNDERFIT, ("richer_model",), rival)
 
 
-def _level(evidence: Evidence, limits: Evaluation, rival: str | None) -> Decision:
+def _level(evidence: Evidence, limits: Evaluation, rival: str | None) -> Ruling:
     """No model does better, so what is left to gain lies in the data."""
     more_rows = ("more_rows",) if evidence.own.gap >= limits.large_gap else ()
     if limits.goal is not None and all(_misses_goal(evidence, s, limits) for s in evidence.models.values()):
         first = ("better_features",) if rival else ("richer_model", "better_features")
-        return Decision(Reason.SHORT_OF_GOAL, first + more_rows, rival)
+        return Ruling(Reason.SHORT_OF_GOAL, first + more_rows, rival)
     if more_rows and _still_learning(evidence, limits):
-        return Decision(Reason.GOOD, ("more_rows", "better_features"), rival)
-    return Decision(Reason.GOOD, ("better_features", *more_rows), rival)
+        return Ruling(Reason.GOOD, ("more_rows", "better_features"), rival)
+    return Ruling(Reason.GOOD, ("better_features", *more_rows), rival)
 
 
 def _misses_goal(evidence: Evidence, standing: Standing, limits: Evaluation) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from basefit.config.schema import Evaluation
 from basefit.diagnosis.attempts import Attempt, can_refit
 from basefit.diagnosis.evidence import Evidence, confidence
-from basefit.diagnosis.rule import Decision
+from basefit.diagnosis.rule import Ruling
 from basefit.diagnosis.subsets import chosen_folds, refit, roles, share_of
 from basefit.diagnosis.switching import Accepts
 from basefit.evaluation.crossval import CrossValidation
@@ -27,7 +27,7 @@ def suggestions(
     cv: CrossValidation,
     dummy: CrossValidation,
     evidence: Evidence,
-    decision: Decision,
+    decision: Ruling,
     tried: Sequence[Attempt],
 ) -> list[tuple[Attempt, Suggestion]]:
     """Those that remove some of the run's error beyond noise, best first."""

@@ -13,8 +13,8 @@ from basefit.diagnosis.rule import (
     NO_FAULT_ROWS_FACTOR,
     NOISY,
     SLIGHT_SKILL,
-    Decision,
     Reason,
+    Ruling,
     decide,
     loses_to_dummy,
 )
@@ -93,8 +93,8 @@ def diagnose(
 
 
 def _with_better_bet(
-    decision: Decision, setup: Setup, cv: CrossValidation, evidence: Evidence
-) -> tuple[Decision, float | None]:
+    decision: Ruling, setup: Setup, cv: CrossValidation, evidence: Evidence
+) -> tuple[Ruling, float | None]:
     if (gain := gain_of_rows(setup, cv, evidence)) is None:
         return decision, None
     bets, margin = ("more_rows", "better_features"), evidence.material(setup.config.evaluation.margin)
@@ -110,8 +110,8 @@ def _withheld(found: Suggestion, setup: Setup) -> Finding:
 
 
 def _agreeing(
-    decision: Decision, helpful: list[tuple[Attempt, Suggestion]], evidence: Evidence, limits: Evaluation
-) -> Decision:
+    decision: Ruling, helpful: list[tuple[Attempt, Suggestion]], evidence: Evidence, limits: Evaluation
+) -> Ruling:
     """Another setting of the model that does materially better shows a fault as a reference would."""
     goal = limits.goal
     if (
@@ -125,7 +125,7 @@ def _agreeing(
         material = found.interval[0] * evidence.error >= evidence.material(limits.margin)
         own_model = not attempt.overrides[0].startswith("model=")
         if material and own_model and decision.reason in (Reason.GOOD, Reason.UNSURE_LEAD):
-            decision = Decision(FAULT_MENDED_BY[found.kind], (found.kind,))
+            decision = Ruling(FAULT_MENDED_BY[found.kind], (found.kind,))
     if decision.is_fault and decision.reason is not Reason.BOTH:
         # Whichever kind of model the reference is, it mends the fault that was found.
         for attempt, found in of_models:
@@ -136,7 +136,7 @@ def _agreeing(
 
 
 def _about_the_measure(
-    setup: Setup, evidence: Evidence, decision: Decision, accepts: Accepts
+    setup: Setup, evidence: Evidence, decision: Ruling, accepts: Accepts
 ) -> Iterator[Finding]:
     limits = setup.config.evaluation
     if decision.reason in NOISY or evidence.val_rows < NO_FAULT_ROWS_FACTOR * limits.min_val_rows:
@@ -163,7 +163,7 @@ def _about_the_measure(
 
 
 def _about_the_model(
-    setup: Setup, evidence: Evidence, decision: Decision, overrides: Sequence[str] | None
+    setup: Setup, evidence: Evidence, decision: Ruling, overrides: Sequence[str] | None
 ) -> Iterator[Finding]:
     config, own, limits = setup.config, evidence.own, setup.config.evaluation
     if is_dummy(config.model):
