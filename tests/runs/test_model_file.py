@@ -15,11 +15,18 @@ from support import ROOT, quick, setup_of, table
 
 import basefit
 from basefit.config.compose import model_option
+from basefit.data.samples import Head
+from basefit.evaluation.bands import fit_bands
 from basefit.migrations import PICKLED_CLASSES, current_state
+from basefit.models.calibration import Calibrated
 from basefit.models.dummy import Naive
 from basefit.models.fit import fit_members
+from basefit.models.forecasting.anchored import Anchored
+from basefit.models.forecasting.classical import Classical
+from basefit.models.forecasting.guard import Guarded
+from basefit.models.forecasting.series_scale import OnSeriesScale
 from basefit.models.request import FitRequest
-from basefit.models.scales import Anchored
+from basefit.models.spec import for_kind
 from basefit.models.transformer import WideFeatures
 from basefit.runs import model_file
 from basefit.runs.model_file import CLASSES, Unloadable, load_models, save_models
@@ -38,6 +45,11 @@ FIRST_STORED = {
     "transformed": "inner transform lowest",
     "rescaled": "inner origin unit",
     "anchored": "inner column relative",
+    "series_scale": "inner weights lags",
+    "guarded": "inner fewest",
+    "classical": "method",
+    "calibrated": "inner slope offsets floor",
+    "bands": "transform floor factors levels below above subject rows worth shortfalls",
     "after_transformer": "inner step sources infinite wide",
     "wide_features": "step keep_sparse",
     "fitted_transformer": "path transformer categories kinds",
@@ -67,7 +79,8 @@ FIRST_STORED = {
     "reduced_text": "name tfidf directions coefficients",
 }
 ABSENT = [name for name in ("xgboost", "catboost") if not find_spec(name)]
-SHIPPED = sorted({path.stem for path in (ROOT / "conf" / "model").glob("*.yaml")} - {"custom", *ABSENT})
+LEFT_OUT = {"custom", "ets", "theta", *ABSENT}  # ETS and Theta fit nothing to a table
+SHIPPED = sorted({path.stem for path in (ROOT / "conf" / "model").glob("*.yaml")} - LEFT_OUT)
 
 
 def few_trees(model):
@@ -88,7 +101,7 @@ def request(task):
 
 @cache
 def fitted(name, task):
-    return fit_members(replace(request(task), spec=few_trees(model_option(name))))
+    return fit_members(replace(request(task), spec=few_trees(for_kind(model_option(name), False))))
 
 
 def wrapped():
@@ -104,6 +117,9 @@ def wrapped():
             replace(asked, spec=replace(linear, transformer="sklearn.preprocessing.FunctionTransformer"))
         ),
         Anchored(Naive(0), 0, ()),
+        Guarded(OnSeriesScale(Classical("ets"), None, ()), 4),
+        Calibrated(Naive(0), 1.0, (0.0, 0.0), 0.0),
+        fit_bands("y", Head("y", asked.outcome, asked.train), asked.train, np.zeros(len(asked.train))),
         WideFeatures(None, True),
     )
 

@@ -39,7 +39,7 @@ class Period:
 
 
 @dataclass(frozen=True)
-class _Question:
+class _YesOrNo:
     kind: Literal["blank", "new", "equal", "above", "longer"]
     values: Sequence[str | float | None]
     asked: np.ndarray  # which rows of both periods it is about
@@ -89,11 +89,11 @@ def _units(before: Period, now: Period) -> list[np.ndarray]:
     return units
 
 
-def _questions(before: Period, now: Period, name: str) -> Iterator[_Question]:
+def _questions(before: Period, now: Period, name: str) -> Iterator[_YesOrNo]:
     kind, sides = kind_of(before.X[name]), [before.X[name], now.X[name]]
     values = pd.concat([side.astype("str") for side in sides] if kind == "categorical" else sides)
     present = values.notna().to_numpy()
-    yield _Question("blank", [None], np.ones(len(values), bool), ~present[:, None])
+    yield _YesOrNo("blank", [None], np.ones(len(values), bool), ~present[:, None])
     if kind == "datetime" or not present.any() or _follows_time(before, name):
         return
     values = values[present]
@@ -101,7 +101,7 @@ def _questions(before: Period, now: Period, name: str) -> Iterator[_Question]:
         numbers = (values.str.len() if kind == "text" else values).to_numpy(float)
         cuts = np.unique(np.quantile(numbers, CUTS, method="lower"))
         above = numbers[:, None] > cuts
-        yield _Question("longer" if kind == "text" else "above", cuts.tolist(), present, above)
+        yield _YesOrNo("longer" if kind == "text" else "above", cuts.tolist(), present, above)
         return
     (codes, labels), earlier = values.factorize(), int(sides[0].count())
     # New categories always come. They are expected as often as one stood in a single row or group before.
@@ -109,9 +109,9 @@ def _questions(before: Period, now: Period, name: str) -> Iterator[_Question]:
     holders = pd.Series(unit).groupby(codes[:earlier]).nunique().reindex(range(len(labels)), fill_value=0)
     is_new = holders.to_numpy()[codes] == (np.arange(len(codes)) < earlier)
     example = values.iloc[earlier:][is_new[earlier:]].mode()
-    yield _Question("new", [example.iloc[0] if len(example) else None], present, is_new[:, None])
+    yield _YesOrNo("new", [example.iloc[0] if len(example) else None], present, is_new[:, None])
     common = np.argsort(-np.bincount(codes), kind="stable")[:MOST_CATEGORIES]
-    yield _Question("equal", labels[common].tolist(), present, codes[:, None] == common)
+    yield _YesOrNo("equal", labels[common].tolist(), present, codes[:, None] == common)
 
 
 def _follows_time(before: Period, name: str) -> bool:
@@ -128,7 +128,7 @@ def _size(before: np.ndarray | float, now: np.ndarray | float) -> np.ndarray:
 
 
 def _moved_share(
-    question: _Question, is_new: np.ndarray, units: Sequence[np.ndarray], level: float
+    question: _YesOrNo, is_new: np.ndarray, units: Sequence[np.ndarray], level: float
 ) -> MovedShare | None:
     """Of the shares that have moved, the one that did so for the most rows."""
     is_new, answers = is_new[question.asked], question.answers

@@ -58,7 +58,8 @@ def _check_one(spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
     if has_no_estimator(spec):
         if spec.params:
             raise BasefitError(
-                f"{model_noun(spec).capitalize()} has no parameters. Leave out {key}.params.{next(iter(spec.params))}."
+                f"{model_noun(spec).capitalize()} has no parameters. "
+                f"Leave out {key}.params.{next(iter(spec.params))}."
             )
     elif path is None:
         raise BasefitError(

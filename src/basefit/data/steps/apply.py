@@ -41,7 +41,7 @@ def take_steps(
     frame: pd.DataFrame, config: Config, joined: Mapping[str, pd.DataFrame], sealed: np.ndarray
 ) -> Stepped:
     """The table with its new columns. No row that is marked `sealed` has a say in another's values."""
-    work = _Work(frame, config, joined, sealed)
+    work = _Stepping(frame, config, joined, sealed)
     for step in work.plan().values():
         step()
     steps = Steps(work.types, work.made, tuple(work.added), tuple(work.changed), tuple(work.left_out))
@@ -57,7 +57,7 @@ def repeat_steps(
 ) -> Stepped:
     """Other rows, read as the table was. A step that lacks an input is skipped, unless it is `needed`."""
     stale = [name for name in steps.added if name in frame]
-    work, first = _Work(frame.drop(columns=stale), config, joined, None, steps.types, steps.made), None
+    work, first = _Stepping(frame.drop(columns=stale), config, joined, None, steps.types, steps.made), None
     for key, step in work.plan().items():
         try:
             step()
@@ -70,7 +70,7 @@ def repeat_steps(
 
 
 @dataclass
-class _Work:
+class _Stepping:
     frame: pd.DataFrame
     config: Config
     joined: Mapping[str, pd.DataFrame]

@@ -68,7 +68,7 @@ class ShortfallTests:
         """For each slice, the tests that it has the rows for. `codes` go with the stack's rows."""
         sizes, own = np.bincount(codes), codes[self.place]
         found: list[list[Shortfall]] = [[] for _ in sizes]
-        rankings = [_Ranking(ranked, codes, len(sizes)) for ranked in self.ranked]
+        rankings = [_SliceRanks(ranked, codes, len(sizes)) for ranked in self.ranked]
         rankings = [ranking for ranking in rankings if ranking.explained <= MOST_EXPLAINED]
         for code in np.flatnonzero(np.minimum(sizes, len(codes) - sizes) >= FEWEST_ROWS).tolist():
             with np.errstate(all="ignore"):
@@ -89,7 +89,7 @@ class ShortfallTests:
         loss = (self.weight * self.loss)[inside].sum() / self.weight[inside].sum()
         return Shortfall(self.kind, _ratio(loss, loss - gap), p_value)
 
-    def _by_ranking(self, rankings: Sequence["_Ranking"], code: int) -> Shortfall | None:
+    def _by_ranking(self, rankings: Sequence["_SliceRanks"], code: int) -> Shortfall | None:
         """The share of pairs in the wrong order, against that inside the other slices (after DeLong)."""
         rankings = [own for own in rankings if own.usable[code] and own.usable.sum() > 1]
         if not rankings:
@@ -108,7 +108,7 @@ class ShortfallTests:
         return Shortfall("ranking", _ratio(inside, outside), _p_value(inside - outside, influence, leverage))
 
 
-class _Ranking:
+class _SliceRanks:
     """How well one class is ranked inside each slice."""
 
     def __init__(self, ranked: _Ranked, codes: np.ndarray, size: int) -> None:
