@@ -1,12 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
+MLFLOW_VENV ?= .venv-mlflow
 BIN := $(abspath $(VENV))/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 # Without cached bytecode, each of the tests' processes would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test test-export test-slurm
+.PHONY: quickstart test test-export test-mlflow test-slurm
 
 quickstart: $(VENV)/.installed
 	"$(BIN)/basefit" run -m dataset=breast_cancer model=dummy,linear,tree,lightgbm
@@ -24,6 +25,9 @@ test: $(VENV)/.installed-dev
 test-export: $(VENV)/.installed-dev
 	"$(BIN)/python" tests/export/fresh_environment.py
 
+test-mlflow: $(VENV)/.installed-dev $(MLFLOW_VENV)/.installed
+	MLFLOW_SERVER="$(abspath $(MLFLOW_VENV))/bin/mlflow" "$(BIN)/pytest" --quiet tests/tracking
+
 test-slurm: $(VENV)/.installed-dev
 	PATH="$(BIN):$$PATH" bash tests/slurm/run.sh
 
@@ -38,4 +42,11 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+# The full mlflow caps pyarrow, so the server has an environment of its own, at the client's version.
+$(MLFLOW_VENV)/.installed: constraints.txt | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m venv "$(MLFLOW_VENV)"
+	"$(MLFLOW_VENV)/bin/python" -m pip install --quiet --disable-pip-version-check \
+		"$$(sed -n 's/^mlflow-skinny==/mlflow==/p' constraints.txt)"
 	@touch $@

@@ -7,6 +7,7 @@ defaults:
   - model: lightgbm
   - evaluation: standard
   - tuning: none
+  - tracking: none
   - experiment: null
 
 seed: 0          # folds and models; the test rows follow splitter.test.seed

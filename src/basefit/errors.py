@@ -25,6 +25,10 @@ class GateFailed(BasefitError):
     """A gate that the user asked for, such as `evaluation.strict`, did not pass."""
 
 
+class TrackingWarning(UserWarning):
+    """MLflow lacks a run, or a part of one. The run itself is stored."""
+
+
 def listing(values: Iterable[object], most: int = 12) -> str:
     shown = [str(value).replace("\n", "\\n") for value in values]
     shown = [text if len(text) <= 60 else text[:57] + "..." for text in shown]

@@ -14,9 +14,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
+    from basefit.cli.terminal import working
     from basefit.pipeline.choose import one_run
     from basefit.pipeline.external import score_file
+    from basefit.pipeline.tracking.tracker import track_stored
 
     folder = one_run(arguments.run, arguments.outputs, "score")
-    print_run(score_file(folder, arguments.file, arguments.name), arguments.json)
+    with working():
+        scored = track_stored(score_file(folder, arguments.file, arguments.name), folder)
+    print_run(scored, arguments.json)
     return 0

@@ -2,16 +2,17 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
 from threading import Event, Lock, Thread
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.segment import Segment
 
-from basefit.errors import printable
+from basefit.errors import TrackingWarning, printable
 from basefit.streams import unescaped
 
 if TYPE_CHECKING:
@@ -38,8 +39,28 @@ def working() -> Iterator["Progress"]:
     """Yield a function that shows progress. What estimators print goes to standard error meanwhile."""
     errors = console(stderr=True)
     can_redraw = errors.is_terminal and not errors.is_dumb_terminal
-    with redirect_stdout(sys.stderr), _bars(errors) if can_redraw else _log_lines() as show:
+    with (
+        _plain_warnings(),
+        redirect_stdout(sys.stderr),
+        _bars(errors) if can_redraw else _log_lines() as show,
+    ):
         yield show
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Those of tracking read like any other of the command's, and no filter makes an error of them."""
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **named: Any) -> None:
+        if category is TrackingWarning:
+            print(f"warning: {message}", file=sys.stderr)
+        else:
+            usual(message, category, *where, **named)
+
+    with warnings.catch_warnings(action="always", category=TrackingWarning):
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager

@@ -15,7 +15,10 @@ from basefit.runs.result import RunRecord
 
 Settings = dict[str, Any]
 # Keys that change no score.
-INCIDENTAL = ("outputs", "workers", "name", "tuning.storage", "evaluation.strict", "evaluation.metrics")
+INCIDENTAL = (
+    *("outputs", "workers", "name", "tuning.storage", "evaluation.strict", "evaluation.metrics"),
+    *("tracking.method", "tracking.uri", "tracking.experiment"),
+)
 # A group's name stands for the key that its option sets.
 GROUP_KEYS = {
     "model": "model.name",

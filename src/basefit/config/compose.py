@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, lru_cache
@@ -12,6 +13,7 @@ from typing import Any, Protocol
 
 import yaml
 from hydra.core.config_loader import ConfigLoader
+from hydra.errors import ConfigCompositionException
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
@@ -22,6 +24,7 @@ from basefit.config.interpolation import pinned, resolved, with_names_escaped
 from basefit.config.model_target import MODEL_KEYS, with_arguments_as_params, without_target
 from basefit.config.options import option_files
 from basefit.config.overrides import ABLATED, Setting, check_size, key_of, parse_override
+from basefit.config.passwords import without_passwords
 from basefit.config.schema import Config, Model
 from basefit.config.user_code import working_directory_importable
 from basefit.config.validate import build, plain, unknown_key
@@ -50,6 +53,8 @@ class Job:
     base: Request = Request(())  # what else it takes to compose the job again
     hydra: HydraSettings = field(default_factory=HydraSettings)
     dropped_in_files: tuple[str, ...] = ()  # `dataset.drop` before the overrides, which replace the list
+    # `tracking.uri` with its password. The config and the overrides lack it, since they are stored and shown.
+    tracking_uri: str | None = field(default=None, repr=False)
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -66,13 +71,23 @@ class Plan:
 
 def plan(request: Request, columns_of: ColumnsOf = lambda _, features=False: ()) -> Plan:
     """Compose and check every job, so that a typo in the last one stops the first."""
-    with working_directory_importable(), config_loader(request.config_dir) as loader:
+    with _passwords_hidden(), working_directory_importable(), config_loader(request.config_dir) as loader:
         composer = _Composer(request, loader, columns_of)
         sweep = request.multirun or composer.compose(composer.first())["hydra"]["mode"] == "MULTIRUN"
         jobs = composer.combinations(sweep)
         return Plan(
             tuple(composer.job(job, number if sweep else None) for number, job in enumerate(jobs)), sweep
         )
+
+
+@contextmanager
+def _passwords_hidden() -> Iterator[None]:
+    """A refusal quotes the override at fault."""
+    try:
+        yield
+    except BasefitError as error:
+        error.args = tuple(without_passwords(error.args))
+        raise
 
 
 class _Composer:
@@ -109,7 +124,11 @@ class _Composer:
         for setting in settings:
             if setting.path:
                 _assign(values, setting)
-        texts = tuple(setting.text for setting in settings if not setting.is_hydras)
+        texts = tuple(
+            without_passwords(s.text) if s.path == ("tracking", "uri") else s.text
+            for s in settings
+            if not s.is_hydras
+        )
         section = hydra_settings.job_section(values.pop("hydra"), texts, number)
         parts = hydra_settings.wanted_parts(section, number is not None)
         kept = [s.text for s in settings if key_of(s.text).startswith(("hydra.searchpath", "hydra.job."))]
@@ -131,7 +150,11 @@ class _Composer:
             values, parts = final, final["hydra"]
         base = replace(self.request, overrides=tuple(kept), multirun=False)
         launch = hydra_settings.settings_from(parts, section)
-        return Job(_built(values), texts, base, launch, _dropped(composed))
+        config = _built(values)
+        hidden = replace(config.tracking, uri=without_passwords(config.tracking.uri))
+        return Job(
+            replace(config, tracking=hidden), texts, base, launch, _dropped(composed), config.tracking.uri
+        )
 
     def _product(self, texts: Sequence[str], sweep: bool) -> Iterator[tuple[Setting, ...]]:
         axes, keys = [self._axis(text, sweep) for text in texts], [key_of(text) for text in texts]
@@ -161,6 +184,14 @@ class _Composer:
             raise BasefitError(
                 f"hydra.job.env_copy names {error}, which is not in the environment."
             ) from None
+        except ConfigCompositionException as error:
+            if not str(error).startswith("Could not override 'tracking'"):
+                raise
+            # A root config of the user's own, or a stored one, need not list the group.
+            chosen = [text for text in choices if text.startswith("tracking=")]
+            if not chosen:
+                raise
+            return self._read((*(text for text in choices if text not in chosen), f"+{chosen[-1]}"))
         values: Any = OmegaConf.to_container(composed, enum_to_str=True)
         return with_arguments_as_params(current_config(values))
 
@@ -232,7 +263,7 @@ def describe(
     request: Request, cfg: str | None, package: str | None, info: str | None, columns_of: ColumnsOf
 ) -> str:
     """Answer Hydra's `--cfg` and `--info`. Hydra prints the second itself."""
-    with working_directory_importable(), config_loader(request.config_dir) as loader:
+    with _passwords_hidden(), working_directory_importable(), config_loader(request.config_dir) as loader:
         composer = _Composer(request, loader, columns_of)
         settings = composer.first()
         if info:

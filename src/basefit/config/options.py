@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-GROUPS = ("dataset", "target", "splitter", "model", "evaluation", "tuning", "experiment")
+GROUPS = ("dataset", "target", "splitter", "model", "evaluation", "tuning", "tracking", "experiment")
 
 
 def shipped_root() -> Path:

@@ -20,6 +20,7 @@ from basefit.pipeline.predictor import Predictor, joined_files, notes_on_edits, 
 from basefit.pipeline.record import job_record, versions
 from basefit.pipeline.store import NOTES_ON_FILES, write_own_predictions
 from basefit.pipeline.stored import StoredRun
+from basefit.pipeline.tracking.tracker import track_stored
 from basefit.runs.finalized import Finalized
 from basefit.runs.finding import short_outputs
 from basefit.runs.folder import RunFolder, new_folder, readable
@@ -54,10 +55,11 @@ def finalize(folder: RunFolder, progress: Progress = silent) -> RunFolder:
             notes=tuple(takewhile(lambda note: not note.startswith(NOTES_ON_FILES), parent.notes)),
             final=_facts(stored, fit),
         )
-        return _store(result, fit, stored, run, outputs)
+        run = _store(result, fit, stored, run, outputs)
     except BaseException:
         shutil.rmtree(run.path, ignore_errors=True)
         raise
+    return track_stored(run, folder)
 
 
 def _check(folder: RunFolder) -> None:

@@ -97,6 +97,8 @@ def run_launched(
     data: pd.DataFrame | None = None,
 ) -> None:
     """A job whose process dies is recorded as failed, and those that had not begun are launched again."""
+    # A launcher may write its jobs to disk, and they need no password: the command does the tracking.
+    jobs = [placed._replace(job=replace(placed.job, tracking_uri=None)) for placed in jobs]
     waiting, settings = {placed.place: placed for placed in jobs}, jobs[0].job.hydra
     launcher = settings.launcher or {}
     at_once, workers = _share_of_cores(launcher, min(len(jobs), settings.batch_size or len(jobs)))

@@ -25,6 +25,7 @@ from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.record import ranked
 from basefit.pipeline.scores import all_metrics
 from basefit.pipeline.stored import StoredRun
+from basefit.pipeline.tracking.tracker import track_stored
 from basefit.runs.finding import find_runs
 from basefit.runs.folder import RunFolder
 from basefit.runs.ledger import count_looks
@@ -43,7 +44,7 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
             "or score it on newly labelled rows with `basefit evaluate`."
         )
     if folder.finished.test_opened:
-        return folder
+        return track_stored(folder)
     if not folder.finished.rows.test:
         raise BasefitError(f"{folder.path} has no test set. {how_to_seal(folder.config)}")
     stored, result = StoredRun(folder, progress), deepcopy(folder.finished)
@@ -57,7 +58,7 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     from basefit.report.refresh import refresh_reports
 
     refresh_reports(folder)
-    return folder
+    return track_stored(folder)
 
 
 def open_test(

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import platform
-import re
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,6 +17,7 @@ import pandas as pd
 from msgspec.structs import asdict
 
 from basefit.config.compose import Job
+from basefit.config.passwords import without_passwords
 from basefit.config.user_code import source_hash
 from basefit.config.validate import plain
 from basefit.config.words import command
@@ -54,7 +54,6 @@ LIBRARIES = (
     "xgboost-cpu",
     "catboost",
 )
-PASSWORD = re.compile(r"(://[^:/@\s]*:)\S*@")
 
 
 @cache
@@ -64,15 +63,6 @@ def versions() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
     return found
-
-
-def without_passwords(value: Any) -> Any:
-    """A study's database URL may hold one, and run folders get passed around."""
-    if isinstance(value, dict):
-        return {name: without_passwords(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [without_passwords(item) for item in value]
-    return PASSWORD.sub(r"\1***@", value) if isinstance(value, str) else value
 
 
 def require_storable(setting: Any, key: str = "") -> None:

@@ -12,6 +12,7 @@ from basefit.config.hooks import Hooks
 from basefit.errors import BasefitError, RunFailed
 from basefit.pipeline.run import run_job
 from basefit.pipeline.session import Session
+from basefit.pipeline.tracking.tracker import tracker_for
 from basefit.runs.finding import LINKS, link_folder
 from basefit.runs.folder import RESULT, SWEEP, RunFolder, is_run, is_sweep, new_folder
 from basefit.runs.overwriting import RUN_FILES
@@ -22,11 +23,12 @@ WRITTEN = [name for name in (*RUN_FILES, "predictions.csv") if name != LOCK]
 
 def run_alone(job: Job, session: Session) -> RunFolder:
     """A run that is no part of a sweep."""
-    if not job.hydra.folder and not job.hydra.section:
+    tracker = tracker_for(job)
+    if not job.hydra.folder and not job.hydra.section and not tracker:
         return run_job(job, session)
     config, chosen = job.config, job.hydra.folder
     place = Path(chosen) if chosen else new_folder(Path(config.outputs), config.name or config.model.name)
-    with held(place, Path(config.outputs), "hydra.run.dir" if chosen else None):
+    with held(place, Path(config.outputs), "hydra.run.dir" if chosen else None), tracker or nullcontext():
         _clear(place)
         hooks = Hooks(place, sweep=False)
         try:
@@ -35,6 +37,8 @@ def run_alone(job: Job, session: Session) -> RunFolder:
         finally:
             if not chosen and not is_run(place):
                 shutil.rmtree(place, ignore_errors=True)
+            elif tracker and is_run(place):
+                tracker.run(RunFolder(place))
 
 
 def run_hooked(job: Job, session: Session, place: Path, number: int | None, hooks: Hooks) -> RunFolder:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from basefit.config.compose import to_yaml
+from basefit.config.passwords import without_passwords
 from basefit.config.schema import Config
 from basefit.config.validate import build, plain
 from basefit.data.export import write_table
@@ -18,7 +19,6 @@ from basefit.pipeline.fit import Fit
 from basefit.pipeline.predict import Prediction, write_predictions
 from basefit.pipeline.predictor import Predictor, joined_files, save_predictor
 from basefit.pipeline.prepare import Prepared
-from basefit.pipeline.record import without_passwords
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.runs.oof import oof_frame

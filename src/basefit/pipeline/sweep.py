@@ -10,15 +10,18 @@ from pathlib import Path
 
 from basefit.config.compose import Job, Plan
 from basefit.config.hooks import Hooks
+from basefit.config.passwords import without_passwords
+from basefit.config.schema import Tracking
 from basefit.errors import BasefitError
 from basefit.pipeline.launched import PlacedJob, run_launched, stop_launched
 from basefit.pipeline.prepare import prepare, read_table
-from basefit.pipeline.record import user_code, without_passwords
+from basefit.pipeline.record import user_code
 from basefit.pipeline.session import Session, digest, identity
 from basefit.pipeline.start import held, require_no_run_files, run_hooked
+from basefit.pipeline.tracking.tracker import tracked_sweep, tracker_for
 from basefit.runs.files import FORMAT, read_json, write_json
 from basefit.runs.finding import find_runs, newest_first
-from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, time_stamp
+from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, shared_refusal, time_stamp
 from basefit.runs.result import RunResult
 
 
@@ -33,6 +36,7 @@ def run_sweep(plan: Plan, session: Session, resume: bool, finished: Callable[[Ru
     """Run every job, whichever fail. `finished` hears of each as it ends."""
     _check_one_sweep(plan.jobs)
     first, keys = plan.jobs[0], _job_keys(plan.jobs)
+    tracker = tracker_for(first)
     outputs, chosen = Path(first.config.outputs), first.hydra.folder
     earlier = _earlier_sweep(outputs, keys) if resume and (not chosen or first.hydra.dated) else None
     path = earlier or (Path(chosen) if chosen else new_folder(outputs, first.config.name or "sweep"))
@@ -47,24 +51,24 @@ def run_sweep(plan: Plan, session: Session, resume: bool, finished: Callable[[Ru
             )
         hooks = Hooks(path, sweep=True)
         try:
-            with hooks.around_command(plan.jobs):
-                sweep = _run_in(path, plan, keys, session, hooks, finished)
+            with hooks.around_command(plan.jobs), tracked_sweep(tracker, path, finished) as heard:
+                sweep = _run_in(path, plan, keys, session, hooks, heard)
         except BasefitError:
             if fresh and not is_sweep(path):
                 shutil.rmtree(path)
             raise
-        refusals = {run.record.error if run.record.refused else None for run in sweep.runs}
-        if len(refusals) == 1 and None not in refusals:
+        if refusal := shared_refusal(sweep.runs):
             # One mistake that stops every job is the command's, so it is refused like a lone run's.
             if fresh:
                 shutil.rmtree(path, ignore_errors=True)
-            raise BasefitError(refusals.pop())
+            raise BasefitError(refusal)
     return sweep
 
 
 def _check_one_sweep(jobs: tuple[Job, ...]) -> None:
     shared: dict[str, Callable[[Job], object]] = {
         "outputs": lambda job: job.config.outputs,
+        "tracking": lambda job: (job.config.tracking, job.tracking_uri),
         "hydra.sweep.dir": lambda job: job.hydra.folder,
         "hydra.launcher": lambda job: job.hydra.launcher,
         "hydra.sweeper.max_batch_size": lambda job: job.hydra.batch_size,
@@ -145,7 +149,8 @@ def _job_keys(jobs: tuple[Job, ...]) -> list[str]:
     seen: Counter[str] = Counter()
     keys = []
     for job in jobs:
-        name = digest(without_passwords(identity(replace(job.config, workers=None, outputs=""))))
+        essential = replace(job.config, workers=None, outputs="", tracking=Tracking())
+        name = digest(without_passwords(identity(essential)))
         keys.append(f"{name}-{seen[name]}")
         seen[name] += 1
     return keys

@@ -31,6 +31,11 @@ def sweep_notebook_html(source: Path, folders: Sequence[RunFolder]) -> str:
     return _page("notebook.html", source, folders, None)
 
 
+def shared_sweep_report(source: Path, folders: Sequence[RunFolder]) -> str:
+    """For a place that lacks the runs' own reports, and so without links."""
+    return _page("page.html", source, folders, None)
+
+
 def sweep_charts(folders: Sequence[RunFolder]) -> dict[str, Chart]:
     """Where runs cannot share a table, a chart has its table's number after a colon."""
     tables = compare_runs(folders).tables[:MOST_TABLES]

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -118,6 +118,12 @@ def readable(path: Path) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         raise BasefitError(f"{path} is missing or damaged ({error}). Run it again.") from None
+
+
+def shared_refusal(runs: Iterable[RunFolder]) -> str | None:
+    """The one mistake that stopped all these runs, if there is one."""
+    refusals = {run.record.error if run.record.refused else None for run in runs}
+    return refusals.pop() if len(refusals) == 1 else None
 
 
 def snapshot_path(outputs: Path, table_hash: str) -> Path:

@@ -18,7 +18,7 @@ from basefit.runs.result import RunRecord, RunResult
 RUN_FILES = (
     *(RESULT, SWEEP, "config.yaml", "splits.parquet", "oof.parquet", "test.parquet", "models.pkl"),
     *("models.json", "report.html", "importance.csv", "study.log", "run.log", ".lock"),
-    "lines.parquet",
+    *("lines.parquet", "tracking.json"),
 )
 KEPT_PLACE = re.compile(r"/tables/[0-9a-f-]{16,25}\.parquet$|/ledger/[0-9a-f]{16}/|/\.[^/]+\.log\.lock$")
 COMPARISON_START = ["run", "model", "label", "relation"]

@@ -1,0 +1,2 @@
+# Runs stay in their folders.
+method: none
