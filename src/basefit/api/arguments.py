@@ -10,6 +10,7 @@ from basefit.api.spelling import leaves, override_of
 from basefit.config.compose import Plan, Request, plan
 from basefit.config.options import GROUPS, option_files
 from basefit.config.overrides import check_size, key_of, parse_override
+from basefit.config.passwords import without_passwords
 from basefit.errors import BasefitError
 from basefit.models.saved import save_estimator
 from basefit.pipeline.frames import TableLike, frame_or_path
@@ -110,7 +111,8 @@ def _once(given: Sequence[Given]) -> tuple[str, ...]:
         for earlier_source, earlier in kept if source != IN_A_STRING else ():
             if earlier != text and _overlap(key_of(earlier), key_of(text)) and _differ(earlier, text):
                 raise BasefitError(
-                    f"{key_of(text)} is given twice: {earlier} by {earlier_source}, and {text} by {source}. "
+                    f"{key_of(text)} is given twice: {without_passwords(earlier)} by {earlier_source}, "
+                    f"and {without_passwords(text)} by {source}. "
                     "Keep one."
                 )
         if source == IN_A_STRING or all(text != earlier for _, earlier in kept):

@@ -46,6 +46,7 @@ class Tracker:
         self._courier: subprocess.Popen[bytes] | None = None
         self._parent: str | None = None
         self._sent = False
+        self._safe = ""  # says where the work is kept
 
     def __enter__(self) -> "Tracker":
         with self._forgiving():
@@ -73,13 +74,13 @@ class Tracker:
                 with suppress(OSError), courier:
                     pass
         if self.fault:
-            advice = "The sweep is stored, and --resume sends what is missing." if self._parent else ""
-            _warn(f"MLflow at {self.destination.shown} is not up to date", self.fault, advice)
+            _warn(f"MLflow at {self.destination.shown}", self.fault, self._safe)
 
     def run(self, folder: RunFolder, sweep: Path | None = None) -> None:
         """A run that has ended. The first job of a sweep makes their parent."""
         from basefit.pipeline.tracking.entries import run_entry
 
+        self._safe = f"The run is stored in {folder.path}."
         if sweep and not self._parent:
             self.sweep(sweep, [folder], "RUNNING")
         with self._forgiving():
@@ -88,6 +89,7 @@ class Tracker:
     def sweep(self, path: Path, jobs: Sequence[RunFolder], status: str | None) -> None:
         from basefit.pipeline.tracking.entries import sweep_entry
 
+        self._safe = f"The sweep is stored in {path}, and --resume sends what is missing."
         with self._forgiving():
             key = self.destination.mark(path)
             self._send(sweep_entry(path, key, jobs, status))
@@ -171,11 +173,11 @@ def track_stored(folder: RunFolder, origin: RunFolder | None = None) -> RunFolde
     except TrackingWarning:  # the program has made warnings errors
         raise
     except Exception as error:
-        _warn("MLflow is not up to date", str(error), "")
+        _warn("MLflow", str(error), f"The run is stored in {folder.path}.")
     return folder
 
 
-def _warn(what: str, cause: str, advice: str) -> None:
+def _warn(server: str, cause: str, safe: str) -> None:
     cause = " ".join(without_passwords(cause).split())[:LONGEST_CAUSE].rstrip(".")
-    text = f"{what}: {cause}. {advice or 'The run is stored in its folder.'}"
+    text = f"{server} is not up to date: {cause}. {safe}".strip()
     warnings.warn(printable(text), TrackingWarning, stacklevel=3)
