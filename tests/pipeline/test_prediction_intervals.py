@@ -11,11 +11,9 @@ from support import CASES, quick, saved, setup_of, table
 import basefit
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
-from basefit.pipeline.bands import add_coverage, stored_bands
-from basefit.pipeline.stored import StoredRun
+from basefit.pipeline.bands import add_coverage
 from basefit.report.page import render
 from basefit.runs.folder import RunFolder
-from basefit.views.coverage import shortfall
 
 FORECAST = ("target=forecast", "dataset.time=day", "splitter=time_series")
 
@@ -33,8 +31,8 @@ def with_coverage(frame, *overrides):
     return folder.save(result)
 
 
-def warnings_of(folder, level):
-    return shortfall([own.shortfalls for own in stored_bands(StoredRun(folder))], level)
+def warnings_of(cli, path, rows, level):
+    return cli("predict", path, saved(rows), "-o", "out.csv", "--interval", level, "--json").json["warnings"]
 
 
 def test_each_third_of_growing_noise_is_covered(cli):
@@ -97,26 +95,31 @@ def test_a_run_of_an_earlier_release_has_intervals(name):
     assert ((found.lower <= middle) & (middle <= found.upper) & (found.lower < found.upper)).all()
 
 
-def test_a_standard_run_reports_coverage_and_width():
+def test_a_standard_run_reports_coverage_and_width(cli):
     run = quick(table("regression", 800, noise=2), "evaluation=standard")
     own = run.result["coverage"][1]
     assert (own["level"], own["rows"]) == (0.9, 680)
     assert own["interval"][0] < 0.9 < own["interval"][1]
     errors = run.oof.y - run.oof.prediction
     assert own["width"] == pytest.approx(errors.quantile(0.95) - errors.quantile(0.05), rel=0.05)
-    assert not warnings_of(RunFolder(run.path), 0.9)
+    assert not warnings_of(cli, run.path, table("regression", 5), 0.9)
     page = (run.path / "report.html").read_text(encoding="utf-8")
     assert f"<td>90%</td><td>680</td><td>{own['covered']:.1%}</td>" in page
 
 
-def test_coverage_is_tried_on_later_rows_and_shows_when_their_errors_have_grown():
+def test_coverage_is_tried_on_later_rows_and_shows_when_their_errors_have_grown(cli):
     frame = table("regression", 1200, noise=0).assign(day=range(1200))
     frame["y"] += np.exp(frame.day / 150) * np.random.default_rng(5).normal(size=1200)
     folder = with_coverage(frame, "dataset.time=day", "splitter=time_series")
     result = folder.finished
     assert all(own.falls_short for own in result.coverage)
     assert "Later errors were unlike earlier ones" in render("coverage.html", result=result)
-    assert f"90% intervals held as few as {result.coverage[1].covered:.0%}" in warnings_of(folder, 0.88)[0]
+    short = f"90% intervals held as few as {result.coverage[1].covered:.0%}"
+    assert cli("export", folder.path, "-o", "model").status == 0
+    for path in (folder.path, "model"):
+        assert sum(short in warning for warning in warnings_of(cli, path, frame[-5:], 0.88)) == 1
+    with pytest.warns(UserWarning, match=short):
+        basefit.load(folder.path).predictions(frame[-5:], interval=0.88)
 
 
 def test_the_report_names_the_steps_that_were_tried():

@@ -82,7 +82,8 @@ def ask(run, rows, reasons=ALL):
         warnings.simplefilter("always")
         proba = run.result["task"] in ("binary", "multiclass")
         frame = run.predictions(rows, proba=proba, reasons=reasons)
-    (note,) = [str(one.message) for one in said if "add up to" in str(one.message)]
+    assert not any("add up to" in str(one.message) for one in said)
+    (note,) = frame.attrs["notes"]
     return Asked(frame, note)
 
 
@@ -345,6 +346,7 @@ def test_the_command_writes_the_largest_first_and_no_row_depends_on_its_batch(cl
     ran = cli("predict", run.path, saved(rows), "-o", "out.csv", "--reasons", 2)
     written = pd.read_csv("out.csv")
     assert ran.status == 0 and (ran.out + ran.err).count("add up to") == 1
+    assert ran.err == f"note: {whole.note}\n"
     assert list(written) == ["y", "reason_1", "effect_1", "reason_2", "effect_2"]
     close(written[["effect_1", "effect_2"]].abs(), -np.sort(-whole.effects.abs())[:, :2])
     assert "'=a" in {*written.reason_1, *written.reason_2}
@@ -353,11 +355,12 @@ def test_the_command_writes_the_largest_first_and_no_row_depends_on_its_batch(cl
 
 def test_an_export_gives_the_runs_reasons(cli):
     run, rows = quick(table(), *ONE_FIT), saved(new_rows())
-    expected = ask(run, rows, 2).frame
+    asked = ask(run, rows, 2)
     assert cli("export", run.path, "-o", "model").status == 0
     shutil.rmtree("outputs")
-    assert cli("predict", "model", rows, "-o", "out.csv", "--proba", "--reasons", 2).status == 0
-    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), expected, check_dtype=False)
+    said = cli("predict", "model", rows, "-o", "out.csv", "--proba", "--reasons", 2, "--json").json
+    assert (said["notes"], said["warnings"]) == ([asked.note], [])
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), asked.frame, check_dtype=False)
 
 
 @pytest.mark.parametrize(

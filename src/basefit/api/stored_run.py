@@ -110,7 +110,7 @@ class Run:
     def predictions(
         self, rows: TableLike, proba: bool = False, interval: float | None = None, reasons: int = 0
     ) -> pd.DataFrame:
-        """The table that `basefit predict` writes."""
+        """The table that `basefit predict` writes. With `reasons`, `attrs["notes"]` gives their scale."""
         return self._predict(rows, proba=proba, interval=interval, reasons=reasons)
 
     def slices(self, *columns: str, metric: str | None = None) -> pd.DataFrame:

@@ -28,17 +28,20 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.runs.exported import is_export
 
     exported = is_export(Path(arguments.run))
-    path, rows, warnings = _from_export(arguments) if exported else _from_run(arguments)
+    path, rows, warnings, notes = _from_export(arguments) if exported else _from_run(arguments)
     for warning in warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)
+    for note in notes:
+        print(printable(f"note: {note}"), file=sys.stderr)
     if arguments.json:
-        print(json_line({"run": path, "output": arguments.output, "rows": rows, "warnings": warnings}))
+        written = {"run": path, "output": arguments.output, "rows": rows}
+        print(json_line(written | {"warnings": warnings, "notes": notes}))
     else:
         print(printable(f"Wrote {count(rows, 'prediction')} of {path} to {arguments.output}"))
     return 0
 
 
-def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str]]:
+def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list[str]]:
     from basefit.cli.terminal import working
     from basefit.pipeline.choose import one_run
     from basefit.pipeline.predict import Prediction, write_predictions
@@ -58,10 +61,11 @@ def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str]]:
         rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
     findings = folder.finished.findings
     errors = [f"The run's audit found an error. {f.message}" for f in findings if f.level == "error"]
-    return folder.path, rows, [*errors, *notes, *age_notes(folder.finished), *prediction.warnings]
+    warnings = [*errors, *notes, *age_notes(folder.finished), *prediction.warnings]
+    return folder.path, rows, warnings, prediction.notes
 
 
-def _from_export(arguments: argparse.Namespace) -> tuple[Path, int, list[str]]:
+def _from_export(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list[str]]:
     from basefit.cli.terminal import working
     from basefit.pipeline.export_loading import load_export
     from basefit.pipeline.predict import write_predictions
@@ -76,4 +80,4 @@ def _from_export(arguments: argparse.Namespace) -> tuple[Path, int, list[str]]:
         prediction = model.prediction(arguments.proba, True, arguments.interval, arguments.reasons)
         with model.code.in_place():
             rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
-    return path, rows, [*model.warnings, *prediction.warnings]
+    return path, rows, [*model.warnings, *prediction.warnings], prediction.notes

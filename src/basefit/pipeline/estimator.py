@@ -17,6 +17,8 @@ def predict_frame(prediction: Prediction, rows: TableLike) -> pd.DataFrame:
     frame = pd.concat(prediction.chunks(frame_or_path(rows, "The rows to predict")), ignore_index=True)
     for warning in prediction.warnings:
         warnings.warn(printable(warning), stacklevel=3)
+    if prediction.notes:
+        frame.attrs["notes"] = prediction.notes
     return frame
 
 

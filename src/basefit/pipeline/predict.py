@@ -26,6 +26,7 @@ from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.reasons import reason_columns, scale_note
 from basefit.pipeline.session import Session
 from basefit.runs.oof import labelled
+from basefit.views.coverage import shortfall
 
 # With fewer rows than this, a few odd cells are no sign that a whole column has changed.
 ROWS_TO_JUDGE = 10
@@ -44,7 +45,8 @@ class Prediction:
     rows: int = 0
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
     blanks: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # how to read the columns; nothing is amiss
 
     def chunks(self, source: Source) -> Iterator[pd.DataFrame]:
         config, schema = self.predictor.config, self.predictor.schema
@@ -52,10 +54,10 @@ class Prediction:
             raise BasefitError(f"{schema.outcomes[0].column!r} is a number, so it has no probabilities.")
         self._check_wishes()
         joined, changed = self.predictor.joined.found
-        self.notes += changed
+        self.cautions += changed
         # A forecast's rows may be the days to come alone, with the run's own table as their past.
         needed = () if schema.forecast else schema.needed
-        chunks = read_new_rows(source, config, schema, notes=self.notes, joined=joined, needed=needed)
+        chunks = read_new_rows(source, config, schema, notes=self.cautions, joined=joined, needed=needed)
         if config.target.task == "forecast":
             yield self._forecast(pd.concat(chunks, ignore_index=True))
             return
@@ -83,7 +85,7 @@ class Prediction:
             for name, n in self.blanks.items()
             if self.rows >= ROWS_TO_JUDGE and n > 0.8 * self.rows
         ]
-        return [*dict.fromkeys(self.notes), *emptied, *counted]
+        return [*dict.fromkeys(self.cautions), *emptied, *counted]
 
     def _check_wishes(self) -> None:
         if self.interval is not None:
@@ -93,10 +95,11 @@ class Prediction:
                 raise BasefitError(
                     f"{outcome.column!r} has classes, so it has no interval. Ask for its probabilities."
                 )
+            self.cautions += shortfall([own.shortfalls for own in self._bands], self.interval)
         if self.reasons < 0:
             raise BasefitError(f"Ask for 1 reason or more, not {self.reasons}.")
         if self.reasons:
-            self.notes.append(scale_note(self.predictor))
+            self.notes = [scale_note(self.predictor)]
 
     @cached_property
     def _bands(self) -> tuple[Bands, ...]:
@@ -115,7 +118,7 @@ class Prediction:
             if name in chunk:
                 columns[name] = chunk[name]
             else:
-                self.notes.append(f"The id column {name!r} is absent; the rows keep the input's order.")
+                self.cautions.append(f"The id column {name!r} is absent; the rows keep the input's order.")
         for index, own in enumerate(inputs):
             columns |= self._head(index, own)
         return pd.DataFrame(columns)
@@ -123,14 +126,14 @@ class Prediction:
     def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:
         schema = self.predictor.schema
         steps, notes = next_steps(schema, rows, self.history)
-        self.notes += notes
+        self.cautions += notes
         simple = [
             keys[list(self.predictor.config.dataset.series)][fallen_back(model, inputs)]
             for model, (keys, inputs) in zip(self.predictor.models, steps, strict=True)
         ]
         if fallen := max(map(len, simple)):
             named = listing((" ".join(map(str, own)) for own in max(simple, key=len).to_numpy()), 4)
-            self.notes.append(
+            self.cautions.append(
                 f"{fallen:,} series had too little to go on, and fell back to {FALLBACK}"
                 + (f": {named}." if self.predictor.config.dataset.series else ".")
             )
