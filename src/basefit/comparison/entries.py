@@ -31,6 +31,8 @@ from basefit.runs.result import RunResult
 COLUMN_FAULTS = ("target_leak", "future_feature", "unavailable_feature")
 # Warnings that give a run an unfair lead over the others.
 INFLATING = ("optimistic_stopping",)
+SEASON = "season (the scale of mase)"
+OF_THE_METRIC = ("costs", SEASON)
 FORECAST_KEYS = ("target.horizon", "target.steps", "target.delay", "dataset.series", "dataset.time")
 
 
@@ -162,6 +164,7 @@ def table_traits(entry: Entry) -> dict[str, str]:
     heads = [[head.name, head.column, head.kind, head.classes, head.positive] for head in result.heads]
     keys = FORECAST_KEYS if result.is_forecast else ()
     weight = settings.get("dataset.weight")
+    by_season = entry.metric_name == "mase"
     made_by = None if weight in entry.columns else _opaque_steps(entry)
     return {
         "data": entry.data,
@@ -170,6 +173,7 @@ def table_traits(entry: Entry) -> dict[str, str]:
         "test rows": result.table.test_hash,
         "metric": f"{entry.metric_name} {entry.sign}",
         "costs": repr(entry.metric.costs) if entry.metric_name == COST else "",
+        SEASON: str(result.forecast.season if by_season and result.forecast else ""),
         # A query that names a derived column keeps other rows of the same table.
         "rows": result.table.target_hash,
     }
@@ -178,7 +182,7 @@ def table_traits(entry: Entry) -> dict[str, str]:
 def differing_traits(entry: Entry, other: Entry) -> list[str]:
     traits = table_traits(other)
     found = [trait for trait, value in table_traits(entry).items() if value != traits[trait]]
-    found = [trait for trait in found if trait != "costs" or "metric" not in found]
+    found = [trait for trait in found if trait not in OF_THE_METRIC or "metric" not in found]
     return [trait for trait in found if trait != "rows"] if {"data", "target"} & set(found) else found
 
 

@@ -17,6 +17,7 @@ from basefit.findings import Finding
 
 SIMPLEST_FIRST = (
     ("dummy",),
+    ("ets", "theta"),
     ("linear",),
     ("tree",),
     ("knn",),

@@ -11,7 +11,7 @@ from basefit.config.schema import Model
 from basefit.config.words import override
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.knobs import Situation, turn
-from basefit.diagnosis.references import same_model
+from basefit.diagnosis.references import same_model, simple_references
 from basefit.diagnosis.switching import switch_model
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.intervals import mean_defined
@@ -46,7 +46,8 @@ def attempts(
     config = setup.config
     others = [name for name in evidence.references if not same_model(setup, name)]
     for name in others:
-        kind = "simpler_model" if name == "linear" and not is_dummy(config.model) else "richer_model"
+        simpler = name in simple_references(setup) and not is_dummy(config.model)
+        kind = "simpler_model" if simpler else "richer_model"
         yield Attempt(kind, switch_model(config, name, overrides), references[name], name)
     # A search would run again under any other change, and so give another score.
     if config.tuning.method != "none" or is_dummy(config.model):

@@ -12,6 +12,7 @@ from basefit.evaluation.intervals import Difference, mean_defined, paired_differ
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
+from basefit.models.spec import is_classical, members_of
 
 OWN = "model"
 NAN = float("nan")
@@ -28,6 +29,7 @@ class Standing:
     skill: Difference  # over the dummy
     lead: Difference  # over the run's model
     ranks: float  # the confidence that its predictions order the val rows better than chance
+    classical: bool = False  # it follows each series' own past, so its train score is a forecast too
 
 
 @dataclass(frozen=True)
@@ -100,17 +102,23 @@ def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossVali
         # Val rows that are simply harder widen the dummy's gap too. That part is not the model's doing.
         relative = (train - dummy_train) / train_span - (val - dummy_val) / span
         gap = float(np.fmin(metric.sign * (train - val) / span, metric.sign * relative))
+        classical = learns_no_rows(run)
         ranks = rank_confidence(_val(run), _val(dummy), ratio)
         skill = ahead(run, dummy)
         if metric.rewards_noise:
             luck = np.fmax(0.0, metric.sign * (_by_chance(metric, run) - dummy_val))
             skill = replace(skill, mean=float(skill.mean - luck / span))
-        return Standing(train, val, gap, skill, ahead(run, cv), ranks)
+        return Standing(train, val, 0.0 if classical else gap, skill, ahead(run, cv), ranks, classical)
 
     own = standing(OWN)
     models = {name: own if run is cv else standing(name) for name, run in runs.items()}
     defined = {name: found for name, found in models.items() if name == OWN or np.isfinite(found.val)}
     return Evidence(defined, dummy_val, perfect, metric.sign, span, *_count_rows(cv), metric.squared)
+
+
+def learns_no_rows(cv: CrossValidation) -> bool:
+    """Whether it is ETS, Theta or a mix of the two, which forecast the same whatever the train rows."""
+    return cv.model is not None and all(map(is_classical, members_of(cv.model).values()))
 
 
 def _val(cv: CrossValidation) -> list[Sequence[Predictions]]:

@@ -10,8 +10,11 @@ def explain(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
     own = evidence.own
     gap = evidence.sign * (own.train - own.val)
     scores = f"Train {figure(own.train)}, val {figure(own.val)}: a gap of {figure(gap)}."
+    if own.classical:
+        scores = f"Val {figure(own.val)}; train ({figure(own.train)}) is a forecast too."
     describe = _with_references if evidence.references else _provisional
-    return f"{scores} {_inconclusive(evidence, decision) or describe(evidence, decision, limits)}"
+    meaning = _inconclusive(evidence, decision) or _of_classical(evidence, decision)
+    return f"{scores} {meaning or describe(evidence, decision, limits)}"
 
 
 def val_size(evidence: Evidence) -> str:
@@ -36,6 +39,29 @@ def _inconclusive(evidence: Evidence, decision: Ruling) -> str | None:
         Reason.BLUNT_METRIC: f"On this metric even {rival} does not clearly beat {dummy}. Yet the "
         "predictions order the rows better than chance, so there is some signal.",
     }.get(decision.reason)
+
+
+def _of_classical(evidence: Evidence, decision: Ruling) -> str | None:
+    """Where ETS or Theta is the model or its rival, which have no gap and read no feature."""
+    own, rival = evidence.own, _quoted(evidence, decision.rival)
+    by_classical = decision.rival is not None and evidence.models[decision.rival].classical
+    if decision.is_fault and by_classical and not own.classical:
+        fault = {Reason.OVERFIT: "learns noise", Reason.UNDERFIT: "misses part of the pattern"}
+        return (
+            f"On val, {rival} does better from each series' own past alone: this model "
+            f"{fault.get(decision.reason, 'learns noise and misses the pattern')}."
+        )
+    if not own.classical:
+        return None
+    dummy = f"the dummy ({figure(evidence.dummy)})"
+    if decision.is_fault and decision.rival:
+        why = "it suits these series better" if by_classical else "it learns what this model cannot follow"
+        return f"On val, {rival} does better: {why}."
+    if decision.reason is Reason.GOOD and not evidence.references:
+        return f"It beats {dummy}. Only reference models can show if more is to be had."
+    if decision.reason is Reason.SHORT_OF_GOAL and not evidence.references:
+        return f"It beats {dummy}, but stops short of the goal."
+    return None
 
 
 def _with_references(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:

@@ -47,11 +47,13 @@ def _losses(
     inputs = [head.samples.at(p.row).inputs for head, p in zip(setup.task.heads, kept, strict=True)]
     intact, losses = metric.over(kept), np.empty((len(built), shuffles))
     for index, (column, names) in enumerate(built.items()):
-        with_segment = column == setup.config.dataset.segment
+        # What a model is given beside X goes with the column that it comes from.
+        beside = ["segment"] * (column == setup.config.dataset.segment)
+        beside += ["naive", "origins"] * (column in setup.config.target_columns)
         heads = [
             _predicted(p, model, stacked, shuffles)
             for p, model, rows in zip(kept, fold.models, inputs, strict=True)
-            if len(stacked := _shuffled(rows, names, with_segment, shuffles, random))
+            if len(stacked := _shuffled(rows, names, beside, shuffles, random))
         ]
         losses[index] = [metric.sign * (intact - metric.over([h[i] for h in heads])) for i in range(shuffles)]
     return losses
@@ -66,7 +68,7 @@ def _predicted(p: Predictions, model: Fitted, stacked: Inputs, shuffles: int) ->
 
 
 def _shuffled(
-    inputs: Inputs, names: list[str], with_segment: bool, shuffles: int, random: np.random.Generator
+    inputs: Inputs, names: list[str], beside: list[str], shuffles: int, random: np.random.Generator
 ) -> Inputs:
     """Several shuffles, one below another, so that the model is called once."""
     stacked = inputs.take(np.tile(np.arange(len(inputs)), shuffles))
@@ -74,5 +76,5 @@ def _shuffled(
     X = stacked.X.reset_index(drop=True)
     for name in X.columns.intersection(names):
         X[name] = inputs.X[name].take(order).reset_index(drop=True)
-    moved = with_segment and inputs.segment is not None
-    return replace(stacked, X=X, segment=np.asarray(inputs.segment)[order] if moved else stacked.segment)
+    moved = inputs.take(order) if beside else inputs
+    return replace(stacked, X=X, **{name: getattr(moved, name) for name in beside})

@@ -7,18 +7,25 @@ from basefit.config.compose import model_option
 from basefit.config.schema import Model
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.setup import Setup
+from basefit.models.spec import CLASSICAL
 
-REFERENCES = ("dummy", "linear", "lightgbm")
+
+def simple_references(setup: Setup) -> tuple[str, ...]:
+    return CLASSICAL if setup.task.is_forecast else ("linear",)
 
 
-def fit_references(setup: Setup, names: Sequence[str] = REFERENCES) -> dict[str, CrossValidation]:
+def reference_names(setup: Setup) -> tuple[str, ...]:
+    return "dummy", *simple_references(setup), "lightgbm"
+
+
+def fit_references(setup: Setup, names: Sequence[str] | None = None) -> dict[str, CrossValidation]:
     """Each reference that can be fitted. One that cannot warns and is left out; the dummy must work."""
     fitted = {}
-    for name in names:
+    for name in reference_names(setup) if names is None else names:
         try:
-            # No rule reads the booster's train score, which is the slow one to get.
+            # No rule reads the train scores of the others, which are the slow ones to get.
             fitted[name] = cross_validate(
-                setup, reference_model(name), train=name != "lightgbm", stage=f"{name} reference"
+                setup, reference_model(name), train=name in ("dummy", "linear"), stage=f"{name} reference"
             )
         except Exception as error:
             if name == "dummy":

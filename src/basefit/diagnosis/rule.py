@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from basefit.config.schema import Evaluation
-from basefit.diagnosis.evidence import OWN, Evidence, Standing, confidence, upper_bound
+from basefit.diagnosis.evidence import Evidence, Standing, confidence, upper_bound
 from basefit.evaluation.intervals import Difference
 
 # Finding no fault takes this many times the rows that finding one does.
@@ -164,6 +164,9 @@ def _misses_goal(evidence: Evidence, standing: Standing, limits: Evaluation) -> 
 
 
 def _still_learning(evidence: Evidence, limits: Evaluation) -> bool:
-    """A linear model that keeps up with no gap of its own shows that rows are not what is short."""
-    linear = evidence.models.get("linear", evidence.models[OWN])
-    return linear.gap >= limits.large_gap or linear.lead.mean <= -evidence.material(limits.margin)
+    """A simple model that keeps up with no gap of its own shows that rows are not what is short."""
+    simple = [own for name, own in evidence.references.items() if name == "linear" or own.classical]
+    return all(
+        own.gap >= limits.large_gap or own.lead.mean <= -evidence.material(limits.margin)
+        for own in simple or [evidence.own]
+    )

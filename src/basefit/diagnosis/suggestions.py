@@ -73,7 +73,7 @@ def unproven_lead(
 
 def gain_of_rows(setup: Setup, cv: CrossValidation, evidence: Evidence) -> float | None:
     """The share of the error that the second half of the train rows removes. None if it is not measured."""
-    if not can_refit(setup) or setup.config.tuning.method != "none":
+    if not can_refit(setup) or setup.config.tuning.method != "none" or evidence.own.classical:
         return None
     chosen, table = chosen_folds(setup), roles(setup)
     halves = [

@@ -8,7 +8,7 @@ from basefit.diagnosis.attempts import Attempt, attempts
 from basefit.diagnosis.evidence import Evidence, confidence, gather
 from basefit.diagnosis.explanation import explain, val_size
 from basefit.diagnosis.next_step import sharper_metric, try_next
-from basefit.diagnosis.references import REFERENCES
+from basefit.diagnosis.references import reference_names
 from basefit.diagnosis.rule import (
     NO_FAULT_ROWS_FACTOR,
     NOISY,
@@ -154,7 +154,7 @@ def _about_the_measure(
     if decision.reason is Reason.BLUNT_METRIC and (fix := sharper_metric(setup)):
         message = f"The models find some signal, but {setup.metric.name} does not show it."
         yield Finding("blunt_metric", "info", (), message, fix)
-    missing = [name for name in REFERENCES[1:] if name not in evidence.references]
+    missing = [name for name in reference_names(setup)[1:] if name not in evidence.references]
     if missing and limits.level != "quick":
         message = (
             f"The verdict lacks {' and '.join(missing)} as a reference: it gave no score here. See run.log."

@@ -27,11 +27,17 @@ def stored_bands(stored: StoredRun) -> tuple[Bands, ...]:
     result = stored.folder.finished
     if result.heads[0].outcome.has_classes:
         return ()
-    setup, folds, bands = stored.setup, stored_predictions(stored.folder), []
+    return bands_of(stored.setup, stored_predictions(stored.folder), result.coverage or ())
+
+
+def bands_of(
+    setup: Setup, folds: Sequence[Sequence[Predictions]], coverage: Sequence[Coverage] = ()
+) -> tuple[Bands, ...]:
+    bands = []
     for index, head in enumerate(setup.task.heads):
         samples, values = _held_out(head, [fold[index] for fold in folds], MOST_ROWS, setup.config.seed)
         subject = f"step {head.name}" if setup.task.is_forecast else repr(head.outcome.column)
-        tried = [own for own in result.coverage or () if own.head == head.name]
+        tried = [own for own in coverage if own.head == head.name]
         shortfalls = {own.level: own.covered if own.falls_short else None for own in tried}
         fitted = fit_bands(subject, head, samples, values, setup.config.seed)
         bands.append(replace(fitted, shortfalls=shortfalls))

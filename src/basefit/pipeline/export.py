@@ -82,6 +82,7 @@ def write_export(
         code=list(code.sources),
         intervals=bands is not None and all(own.reaches(SHOWN_LEVEL) for own in bands),
         history=schema.forecast.windows[-1] if schema.forecast else 0,
+        whole_history=bool(schema.forecast and schema.forecast.scaled),
         edits=notes_on_edits(result),
     )
     hashes = {name: content_hash(frame) for name, frame in tables.items()}

@@ -19,6 +19,7 @@ from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.pipeline.decision import add_decision
 from basefit.pipeline.external_file import read_predictions
+from basefit.pipeline.forecast_scores import add_forecast_scores
 from basefit.pipeline.record import job_record, ranked
 from basefit.pipeline.scores import all_metrics, require_a_score, scored_run
 from basefit.pipeline.stored import StoredRun
@@ -31,7 +32,8 @@ from basefit.runs.result import FeatureTypes, PreparedRun, RunResult, ScoredFile
 
 def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFolder:
     """A new run beside `folder`, on its table and folds. A file that is refused leaves no folder."""
-    base, setup, name = folder.finished, StoredRun(folder).setup, name or Path(file).stem
+    stored = StoredRun(folder)
+    base, setup, name = folder.finished, stored.setup, name or Path(file).stem
     setup.metric.check_unchanged(base.user_code.metric, base.run)
     dummy = fit_references(setup, ("dummy",))["dummy"]
     names = [head.name for head in base.heads]
@@ -76,6 +78,8 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
             "No threshold is picked for another tool. To be scored at one, give each row's class at that "
             "threshold in the column prediction.",
         )
+    if result.is_forecast:
+        add_forecast_scores(result, stored.table, setup, cv, run)
     result.test_looks = count_looks(outputs, base.table.target_hash)
     run.save_frame("splits.parquet", folder.splits())
     run.save_frame("oof.parquet", oof_frame(result, given.folds))

@@ -3,6 +3,7 @@
 import shutil
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -15,20 +16,23 @@ from basefit.errors import BasefitError, RunFailed, listing
 from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file
 from basefit.pipeline.all_rows import WholeFit, fit_on_all_rows
+from basefit.pipeline.bands import stored_bands
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.predictor import Predictor, joined_files, notes_on_edits, save_predictor
 from basefit.pipeline.record import job_record, versions
 from basefit.pipeline.store import NOTES_ON_FILES, write_own_predictions
 from basefit.pipeline.stored import StoredRun
+from basefit.pipeline.traces import save_traces
 from basefit.pipeline.tracking.tracker import track_stored
 from basefit.runs.finalized import Finalized
 from basefit.runs.finding import short_outputs
 from basefit.runs.folder import RunFolder, new_folder, readable
+from basefit.runs.forecast import SERIES_FILE
 from basefit.runs.result import RunResult
 
 # The parent's files that its scores, intervals and slices are read from; and those that it may lack.
 NEEDED = ("config.yaml", "splits.parquet", "oof.parquet")
-OPTIONAL = ("lines.parquet", "importance.csv", "test.parquet")
+OPTIONAL = ("lines.parquet", "importance.csv", "test.parquet", SERIES_FILE)
 OWN_FIELDS = ("run", "id", "outputs", "created", "sweep", "job", "versions", "git")
 
 
@@ -109,6 +113,8 @@ def _store(result: RunResult, fit: WholeFit, stored: StoredRun, run: RunFolder, 
     # Logged before the model is stored, so that a crash cannot leave one that the ledger lacks.
     SealedRows(stored.table, stored.parts[1]).log_final(outputs, result)
     result.notes += tuple(save_predictor(predictor, run))
+    if result.is_forecast:
+        save_traces(result, replace(predictor, bands=partial(stored_bands, stored)), stored.table, run)
     if result.config.dataset.predict_path:
         result.notes += write_own_predictions(predictor, stored.table, run)
     if result.config.evaluation.level != "quick":

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from basefit.diagnosis.references import REFERENCES, fit_references, same_model
+from basefit.diagnosis.references import fit_references, reference_names, same_model
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.setup import Setup
 from basefit.pipeline.prepare import Prepared
@@ -48,7 +48,7 @@ def fit_model(prepared: Prepared, folder: RunFolder) -> Fit:
 def fit_reference_models(fit: Fit, prepared: Prepared, session: Session) -> References:
     """A sweep's jobs share them, and a run's own model serves as its own reference."""
     setup, cv = fit.setup, fit.cv
-    names = REFERENCES[:1] if setup.config.evaluation.level == "quick" else REFERENCES
+    names = ("dummy",) if setup.config.evaluation.level == "quick" else reference_names(setup)
     own = {name: cv for name in names if same_model(setup, name)}
 
     def fitted(name: str) -> References:

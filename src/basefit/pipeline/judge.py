@@ -7,7 +7,7 @@ from basefit.config.validate import plain
 from basefit.config.words import override
 from basefit.data.names import matches
 from basefit.diagnosis.bias_variance import bias_variance
-from basefit.diagnosis.evidence import gather
+from basefit.diagnosis.evidence import gather, learns_no_rows
 from basefit.diagnosis.learning_curve import learning_curve
 from basefit.diagnosis.permutation import permutation_importance
 from basefit.diagnosis.verdict import diagnose
@@ -89,10 +89,14 @@ def add_worst_slices(result: RunResult, prepared: Prepared, fit: Fit) -> None:
 
 def add_slow_studies(result: RunResult, fit: Fit, references: References) -> None:
     setup, cv = fit.setup, fit.cv
+    result.permutation_importance = shuffled = permutation_importance(setup, cv)
+    shuffled.summary = describe_shuffling(shuffled)
+    if learns_no_rows(cv):
+        result.notes += ("It learns nothing from train rows, so it has no learning curve and no variance.",)
+        return
     result.learning_curve = curve = learning_curve(
         setup, cv, gather(setup, cv, {"dummy": references["dummy"]})
     )
     result.bias_variance = parts = bias_variance(setup, cv, references)
-    result.permutation_importance = shuffled = permutation_importance(setup, cv)
     curve.summary = describe_learning(curve, setup.time_ordered)
-    parts.summary, shuffled.summary = describe_variance(parts), describe_shuffling(shuffled)
+    parts.summary = describe_variance(parts)

@@ -2,6 +2,8 @@
 
 import traceback
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from basefit.config.compose import Job
@@ -9,11 +11,12 @@ from basefit.errors import BasefitError, RunFailed
 from basefit.files import DISK_ERRORS
 from basefit.pipeline import judge, store
 from basefit.pipeline.advice import DryRun
-from basefit.pipeline.bands import add_coverage
+from basefit.pipeline.bands import add_coverage, bands_of
 from basefit.pipeline.calibration import add_calibration
 from basefit.pipeline.checks import checked
 from basefit.pipeline.decision import add_decision
 from basefit.pipeline.fit import fit_model, fit_reference_models
+from basefit.pipeline.forecast_scores import add_forecast_scores
 from basefit.pipeline.log import RunLog
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import open_test
@@ -21,6 +24,7 @@ from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.record import job_record, prepared_record, ranked, without_passwords
 from basefit.pipeline.scores import scored_run
 from basefit.pipeline.session import Session
+from basefit.pipeline.traces import save_traces
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder, new_folder
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
@@ -58,6 +62,11 @@ def _flow(
     result.findings = ranked(dry_run.vetted(result.findings))
     with log.stage("store"):
         predictor = store.save_fit(result, fit, folder)
+    if result.is_forecast:
+        with log.stage("series"):
+            add_forecast_scores(result, prepared.table, fit.setup, fit.cv, folder)
+            bands = partial(bands_of, fit.setup, [fold.val for fold in fit.cv.folds])
+            save_traces(result, replace(predictor, bands=bands), prepared.table, folder)
     if job.config.dataset.predict_path:
         with log.stage("predict"):
             result.notes += store.save_predictions(predictor, prepared, folder)

@@ -19,6 +19,7 @@ from basefit.pipeline.fit import Fit
 from basefit.pipeline.predict import Prediction, write_predictions
 from basefit.pipeline.predictor import Predictor, joined_files, save_predictor
 from basefit.pipeline.prepare import Prepared
+from basefit.pipeline.traces import NOT_DRAWN
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.runs.oof import oof_frame
@@ -27,7 +28,7 @@ from basefit.splitting.split import splits_frame
 
 MOST_IMPORTANCES = 200  # in result.json; importance.csv has all
 # From the first of these on, a run's notes are about its own files and no longer about its table or folds.
-NOTES_ON_FILES = ("The models are not stored", "predictions.csv holds", "No predictions.csv")
+NOTES_ON_FILES = ("The models are not stored", "predictions.csv holds", "No predictions.csv", NOT_DRAWN)
 
 
 def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder: RunFolder) -> None:

@@ -11,12 +11,13 @@ from basefit.report import prediction_charts, rows, score_charts
 from basefit.report.chart import Chart, by_name
 from basefit.report.decision import cost_chart, gains_rows
 from basefit.report.page import render
+from basefit.report.series_charts import series_charts
 from basefit.runs.decision import DEFAULT_RULE
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.result import HeadScores, RunResult
-from basefit.views import decision
+from basefit.views import decision, forecast
 from basefit.views.summary import as_of_now
 
 REPORT, MOST_OUTPUTS = "report.html", 3
@@ -28,6 +29,8 @@ def write_run_report(folder: RunFolder, path: Path) -> None:
         "run.html",
         result=result,
         decision=decision,
+        forecast=forecast,
+        pictures=list(series_charts(folder, result).values()),
         sets=score_charts.sets_chart(result),
         learning=score_charts.learning_chart(result),
         history=score_charts.history_chart(result),
@@ -53,7 +56,7 @@ def run_charts(folder: RunFolder) -> dict[str, Chart]:
     charts, outputs = by_name(draw(result) for draw in of_scores), list(_predictions(folder, result))
     for head, p in outputs:
         charts |= by_name(_charts(folder, head, p), f":{p.outcome.column}" if outputs[1:] else "")
-    return charts
+    return charts | series_charts(folder, result)
 
 
 def _outputs(folder: RunFolder, result: RunResult) -> list[dict[str, Any]]:

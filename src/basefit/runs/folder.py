@@ -17,6 +17,7 @@ from basefit.errors import BasefitError
 from basefit.files import whole_file
 from basefit.migrations import current_config
 from basefit.runs.files import jsonable, read_json, write_json
+from basefit.runs.forecast import TRACES_FILE
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
 
 if TYPE_CHECKING:
@@ -90,6 +91,10 @@ class RunFolder:
         return (
             self._parquet("lines.parquet")["line"].to_numpy() if self.file("lines.parquet").exists() else None
         )
+
+    def traces(self) -> "pd.DataFrame | None":
+        """The points of a forecast's pictures; None for a run that was stored without them."""
+        return self._parquet(TRACES_FILE) if self.file(TRACES_FILE).exists() else None
 
     def save(self, record: RunRecord) -> "RunFolder":
         write_json(self.file(RESULT), record)

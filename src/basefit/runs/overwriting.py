@@ -13,12 +13,13 @@ from basefit.runs.exported import checksum, files_in, read_manifest
 from basefit.runs.files import read_json
 from basefit.runs.finding import find_runs
 from basefit.runs.folder import RESULT, SWEEP, RunFolder
+from basefit.runs.forecast import SERIES_FILE, TRACES_FILE
 from basefit.runs.result import RunRecord, RunResult
 
 RUN_FILES = (
     *(RESULT, SWEEP, "config.yaml", "splits.parquet", "oof.parquet", "test.parquet", "models.pkl"),
     *("models.json", "report.html", "importance.csv", "study.log", "run.log", ".lock"),
-    *("lines.parquet", "tracking.json"),
+    *("lines.parquet", "tracking.json", SERIES_FILE, TRACES_FILE),
 )
 KEPT_PLACE = re.compile(r"/tables/[0-9a-f-]{16,25}\.parquet$|/ledger/[0-9a-f]{16}/|/\.[^/]+\.log\.lock$")
 COMPARISON_START = ["run", "model", "label", "relation"]

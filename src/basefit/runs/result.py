@@ -16,6 +16,7 @@ from basefit.findings import Finding
 from basefit.runs.coverage import Coverage
 from basefit.runs.decision import Decision
 from basefit.runs.finalized import Finalized
+from basefit.runs.forecast import ForecastScores
 from basefit.runs.part import Bounds, Part, Score
 
 
@@ -391,6 +392,7 @@ class RunResult(PreparedRun, kw_only=True):
     worst_slices: SliceTable | None = None
     decision: Decision | None = None
     coverage: tuple[Coverage, ...] | None = None
+    forecast: ForecastScores | None = None
     final: Finalized | None = None
     learning_curve: LearningCurve | None = None
     bias_variance: BiasVariance | None = None

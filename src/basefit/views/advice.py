@@ -3,6 +3,7 @@
 import shlex
 
 from basefit.errors import figure, listing
+from basefit.models.spec import is_classical
 from basefit.runs.result import DiagnosisFacts, RunResult, Suggestion
 
 MOST_SHOWN = 2
@@ -42,6 +43,8 @@ def _measured(found: Suggestion, metric: str) -> str:
 
 def _better_bet(result: RunResult, diagnosis: DiagnosisFacts) -> str:
     bet = "More rows" if result.advice[:1] == ("more_rows",) else "New features"
+    if is_classical(result.config.model):
+        return "It reads no feature, so new ones would need another model."
     if diagnosis.gain_of_rows is None:
         return f"{bet} seem the better bet (untried)."
     removed = max(diagnosis.gain_of_rows, 0)

@@ -48,7 +48,8 @@ class Contents:
     labels: list[str]  # the columns whose distinct labels are kept
     code: list[str]
     intervals: bool  # whether it can give one of SHOWN_LEVEL
-    history: int  # the steps that a forecast looks back
+    history: int  # the steps that a forecast's lags look back
+    whole_history: bool  # whether it also draws on all that came before them
     edits: list[str]  # notes on code that has changed since the run
 
 
@@ -211,6 +212,8 @@ def _limits(result: RunResult, contents: Contents) -> list[str]:
         * bool(config.dataset.query),
         f"It holds no history. Give it at least the last {count(contents.history, 'step')} of each series."
         * bool(contents.history),
+        "Give it all the history that you have: each series' scale, trend and season are taken from all of "
+        "it, so a shorter history gives another forecast." * contents.whole_history,
         *(f"For keys that the copy lacks, put a newer file at {LOOKUP}/{name}." for name in contents.lookups),
         f"It runs the code in {OWN_CODE}/: {listing(contents.code, 4)}. Files that it opens were not copied."
         * bool(contents.code),

@@ -13,7 +13,7 @@ from basefit.findings import Finding
 from basefit.runs.folder import RunFolder
 from basefit.runs.ledger import count_looks, final_entries
 from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score, SliceTable
-from basefit.views import decision, finalized, slices
+from basefit.views import decision, finalized, forecast, slices
 from basefit.views.advice import advice
 from basefit.views.notes import run_notes
 from basefit.views.wording import direction, interval, percent, score, shortened
@@ -22,7 +22,7 @@ LEVEL_LABELS = {"error": "ERROR", "warning": "Warning", "info": "Info"}
 STRATA_HEADER = ("overall", "train", "val", "test", "random")
 EVERYTHING = 10**9
 # The conclusions that still matter once a model is chosen. `--full` has a final run's others.
-IN_USE = ("Folds", "Naive", "Decision", "Tuned")
+IN_USE = ("Folds", "Naive", "Series", "Decision", "Tuned")
 
 
 class Line(NamedTuple):
@@ -99,6 +99,10 @@ def head_name(result: RunResult, head: HeadScores) -> str:
     return f"{result.config.target.horizon + int(head.name) - 1} ahead" if result.is_forecast else head.name
 
 
+def step_names(result: RunResult) -> list[str]:
+    return [head_name(result, head) for head in result.heads]
+
+
 def finding_lines(findings: Iterable[Finding]) -> list[Line]:
     return [Line(LEVEL_LABELS[found.level], f"{found.check}: {found.message}") for found in findings]
 
@@ -167,6 +171,9 @@ def conclusions(result: RunResult, full: bool = False) -> list[Line]:
         lines.append(Line("Folds", f"undefined in {folds - result.folds_defined}: {covered}"))
     if naive := naive_scores(result):
         lines.append(Line("Naive", _named_scores(naive)))
+    lines += [Line("Naive", text) for text in forecast.against_naive(result)]
+    if result.forecast:
+        lines += [Line("Series", text) for text in forecast.by_series(result.forecast, full)]
     lines += [Line("Decision", text) for text in decision.sentences(result)]
     if tuning := result.tuning:
         gain = f"gain {figure(tuning.gain)} over the defaults: {shlex.join(tuning.overrides)}"
@@ -216,7 +223,7 @@ def _scores(result: RunResult, full: bool) -> list[Line]:
 
 
 def _breakdowns(result: RunResult, full: bool) -> list[Line]:
-    heads = result.heads if len(result.heads) > 1 else ()
+    heads = result.heads if len(result.heads) > 1 and not result.forecast else ()
     strongest = (result.importance or ())[: 20 if full else 4]
     parts = {
         "Steps" if result.is_forecast else "Outputs": [
@@ -230,6 +237,7 @@ def _breakdowns(result: RunResult, full: bool) -> list[Line]:
         "Top": [f"{shortened(own.feature, 50)} {own.importance or 0:.0%}" for own in strongest],
     }
     lines = [Line(label, listing(each, EVERYTHING if full else 8)) for label, each in parts.items() if each]
+    lines[:0] = (Line("Steps", text) for text in forecast.by_step(result, step_names(result), full))
     if worst := slices.notable(result.worst_slices):
         lines.append(Line("Worst", worst))
     return lines + [

@@ -1,0 +1,42 @@
+"""A forecast's scores by step and by series, as `result.json` holds them."""
+
+from basefit.runs.part import Part, Score
+
+SERIES_FILE, TRACES_FILE = "series_scores.csv", "traces.parquet"
+
+
+def series_name(labels: tuple[str, ...]) -> str:
+    return " / ".join(labels)
+
+
+class ScaledErrors(Part):
+    mase: Score
+    wape: Score
+
+
+class BesideNaive(ScaledErrors):
+    naive: dict[str, ScaledErrors]  # of each naive forecast on the same rows, by name
+
+
+class StepScores(BesideNaive):
+    step: int
+
+
+class SeriesScores(BesideNaive):
+    series: tuple[str, ...]  # its value in each column of dataset.series
+    size: Score  # the mean absolute val value
+    forecasts: int
+    without_scale: int
+    fallen_back: int | None
+
+
+class ForecastScores(BesideNaive):
+    season: int  # over which mase takes its scale
+    forecasts: int  # one for each val row and step
+    without_scale: int  # those that mase leaves out
+    fallen_back: int | None  # None for another tool's predictions
+    series: int  # with a val row
+    beats_naive: int  # the series on which it errs less than both naive forecasts
+    steps: tuple[StepScores, ...]
+    largest: tuple[SeriesScores, ...]
+    worst: tuple[SeriesScores, ...]
