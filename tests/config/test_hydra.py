@@ -45,7 +45,7 @@ def write(path, text):
 
 
 def sweep(*overrides, columns=()):
-    return [job.config for job in plan(Request(overrides, True), lambda _: columns).jobs]
+    return [job.config for job in plan(Request(overrides, True), lambda _, features=False: columns).jobs]
 
 
 def calls():

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from support import ROOT, quick, table
 
+from basefit.errors import BasefitError
+
 NEEDS = {
     "splitter=predefined": ["splitter.column=part"],
     "splitter=time_series": ["dataset.time=day"],
@@ -12,6 +14,7 @@ NEEDS = {
     "target=regression": ["target.column=a"],
     "tuning=optuna": ["tuning.trials=3"],
 }
+FORECASTS_ALONE = ("model=ets", "model=theta")
 
 
 def options(*groups):
@@ -37,7 +40,7 @@ def test_a_dataset_runs(option):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "multioutput"])
-@pytest.mark.parametrize("option", options("model"))
+@pytest.mark.parametrize("option", [own for own in options("model") if own not in FORECASTS_ALONE])
 def test_a_model_learns_each_task_from_awkward_columns(option, task):
     frame = table("regression" if task == "multioutput" else task, 240, noise=0.3)
     names = ["weight, kg", "size[cm]", "a:b", "a_b", "größe", "${x}"]
@@ -58,6 +61,14 @@ def test_a_model_learns_each_task_from_awkward_columns(option, task):
     lead = sign * (result["scores"]["val"] - result["scores"]["dummy"])
     assert lead == 0 if option == "model=dummy" else lead > 0 or (option, task) in CERTAIN
     assert len(run.predict(frame)) == 240
+
+
+@pytest.mark.parametrize("option", FORECASTS_ALONE)
+def test_a_model_of_a_series_past_forecasts_and_does_nothing_else(option):
+    frame = table("regression", 120).assign(day=range(120))
+    assert_sound(quick(frame, option, "target=forecast", *NEEDS["target=forecast"]))
+    with pytest.raises(BasefitError, match="Add target=forecast"):
+        quick(frame, option)
 
 
 # Their probabilities of exactly 0 make log loss huge.

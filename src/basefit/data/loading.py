@@ -11,7 +11,8 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset
 from basefit.data.given_test import check_test_labels, with_test_rows
 from basefit.data.names import SEVERAL, matches, with_resolved_names
-from basefit.data.reading.decimal import with_file_decimal
+from basefit.data.reading.decimal import DecimalMarks, marks_by_column, text_columns, with_file_decimal
+from basefit.data.reading.later_decimal import with_table_decimal
 from basefit.data.reading.plain import join_keys, settled, verbatim_columns
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import BUNDLED, Source, read_rows
@@ -23,6 +24,7 @@ from basefit.data.steps.joined import JoinedTable
 from basefit.data.steps.record import Steps, as_read
 from basefit.data.table import SHAPING, Table, shaping_of
 from basefit.data.time_of_day import with_time_of_day
+from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
 
@@ -46,6 +48,7 @@ class _Source:
     in_doubt: bool = False  # a snapshot of format 1 may end in the rows of dataset.test_path
     written: Written = field(default_factory=dict)
     test_written: Written = field(default_factory=dict)
+    decimal_marks: DecimalMarks = field(default_factory=dict)
 
 
 def load_table(config: Config, data: pd.DataFrame | None = None, sealed_in: SealedIn | None = None) -> Table:
@@ -154,6 +157,7 @@ def _assembled(source: _Source, config: Config, stepped: Stepped, notes: list[st
         base_hash=None if base is frame else base_hash,
         column_hashes=column_hashes,
         steps=stepped.steps,
+        decimal_marks=source.decimal_marks,
     )
 
 
@@ -163,15 +167,19 @@ def _source(config: Config, data: pd.DataFrame | None) -> _Source:
     if data is None and (snapshot := read_snapshot(name)):
         source = _repeated(snapshot, name, config)
     else:
-        rows, written = _read(name if data is None else data, name, config)
-        source = _Source(name, rows, None, dataset, dataset, written=written)
+        rows, written, marks = _read(name if data is None else data, name, config)
+        source = _Source(name, rows, None, dataset, dataset, written=written, decimal_marks=marks)
     if source.test is None and dataset.test_path:
-        test, written = _read(dataset.test_path, dataset.test_path, config)
+        test, written, _ = _read(dataset.test_path, dataset.test_path, config, source.decimal_marks)
+        test = _with_commas_like(test, source)
         return replace(source, test=test, test_to_do=dataset, test_written=written)
     return source
 
 
-def _read(source: Source, name: str, config: Config) -> tuple[Rows, Written]:
+def _read(
+    source: Source, name: str, config: Config, table_marks: DecimalMarks | None = None
+) -> tuple[Rows, Written, DecimalMarks]:
+    """A test set is given the `table_marks` of the table that it belongs to."""
     dataset = config.dataset
     rows = read_rows(
         source, dataset, dataset.melt.columns or [n for n in config.target_columns if n not in dataset.derive]
@@ -180,14 +188,31 @@ def _read(source: Source, name: str, config: Config) -> tuple[Rows, Written]:
     if frame.empty:
         raise BasefitError(f"{name} has no rows of data.")
     config = with_resolved_names(config, frame.columns, strict=False)
-    if not dataset.decimal:
-        frame, more = with_file_decimal(frame, verbatim_columns(config) | rows.native)
+    skipped, marks = verbatim_columns(config) | rows.native, DecimalMarks()
+    if not dataset.decimal and table_marks is not None:
+        spelt = {found: mark for own, mark in table_marks.items() for found in matches(own, frame.columns)}
+        frame, more = with_table_decimal(frame, skipped, spelt, dataset.na_values)
+        notes += more
+    if not dataset.decimal and not table_marks:
+        frame, more, marks = with_file_decimal(frame, skipped)
         notes += more
     read, more = settled(frame, replace(config, dataset=replace(config.dataset, join={})), dataset.decimal)
     read = with_time_of_day(read, config.dataset)
     floats = (n for n, values in read.items() if values.dtype.kind == "f" and frame[n].dtype == "str")
     written = {name: frame[name] for name in floats} if has_steps(dataset) else {}
-    return replace(rows, frame=read, notes=(*notes, *more)), written
+    return replace(rows, frame=read, notes=(*notes, *more)), written, marks
+
+
+def _with_commas_like(test: Rows, source: _Source) -> Rows:
+    """Where the table holds 3,5 as text, the number 3.125 would be read as 3125 once it has joined them."""
+    if not source.decimal_marks:
+        return test
+    own = source.rows.frame
+    proofs = marks_by_column(own[text_columns(own, set())])
+    names = (found for name in proofs.index[proofs[","]] for found in matches(name, test.frame.columns))
+    floats = {name: test.frame[name] for name in names if test.frame[name].dtype.kind == "f"}
+    texts = {name: as_text(values).str.replace(".", ",") for name, values in floats.items()}
+    return replace(test, frame=_with(test.frame, texts))
 
 
 def _repeated(snapshot: Snapshot, name: str, config: Config) -> _Source:
@@ -215,7 +240,8 @@ def _repeated(snapshot: Snapshot, name: str, config: Config) -> _Source:
     # Given rows stay sealed even where the config no longer names their file.
     keeps_test = snapshot.given_test and asked["test_path"] in (None, done["test_path"])
     in_doubt = not snapshot.shaping and not keeps_test
-    return _Source(name, rows, test if keeps_test else None, to_do, to_do, in_doubt, written)
+    given = test if keeps_test else None
+    return _Source(name, rows, given, to_do, to_do, in_doubt, written, {}, snapshot.decimal_marks)
 
 
 def _with_own_zone(config: Config, rows: Rows) -> Config:

@@ -1,14 +1,17 @@
 """Rows to predict, read a block at a time."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import chain
+from pathlib import Path
 
 import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.names import matches
-from basefit.data.reading.decimal import with_file_decimal
+from basefit.data.reading.decimal import marks_by_column, text_columns, with_file_decimal
+from basefit.data.reading.later_decimal import with_table_decimal
 from basefit.data.reading.margins import without_empty_rows
 from basefit.data.reading.plain import verbatim_columns
 from basefit.data.reading.rows import Rows
@@ -40,7 +43,8 @@ def read_new_rows(
     known |= set(filter(None, [dataset.id, dataset.time_of_day]))
     known = known - set(schema.steps.added) | schema.steps.inputs
     blocks = _blocks_like_training(source, config, known)
-    frames = (_named(rows, config, schema, known, notes) for rows in blocks)
+    elsewhere = cache(lambda: _first_marks(source, config, known))
+    frames = (_named(rows, config, schema, known, notes, elsewhere) for rows in blocks)
 
     def stepped(frame: pd.DataFrame) -> pd.DataFrame:
         done = repeat_steps(frame, config, joined or {}, schema.steps, needed)
@@ -59,19 +63,46 @@ def read_new_rows(
             yield frame.iloc[start : start + chunk_rows].reset_index(drop=True)
 
 
-def _named(rows: Rows, config: Config, schema: Schema, known: set[str], notes: list[str]) -> pd.DataFrame:
-    dataset, more = config.dataset, list[str]()
+def _renamed(rows: Rows, config: Config, known: set[str]) -> tuple[pd.DataFrame, set[str]]:
+    """The rows under the table's names, and the columns that the source holds as numbers or times."""
+    dataset = config.dataset
     spelled = {found[0]: name for name in known if len(found := matches(name, rows.frame.columns)) == 1}
     renamed = {old: new for old, new in spelled.items() if old not in known}
     if rows.cells and (dataset.id in spelled.values() or config.target.task == "forecast"):
         # An id or a time says which row a prediction is for, so none has to keep another's place.
         rows = without_empty_rows(rows)
-    frame, native = rows.frame.rename(columns=renamed), {renamed.get(name, name) for name in rows.native}
+    return rows.frame.rename(columns=renamed), {renamed.get(name, name) for name in rows.native}
+
+
+def _first_marks(source: Source, config: Config, known: set[str]) -> pd.DataFrame | None:
+    """What the first block that proves a decimal mark says of each column. It speaks for a long file."""
+    if isinstance(source, pd.DataFrame) or not Path(source).expanduser().is_file():
+        return None
+    for rows in _blocks_like_training(source, config, known):
+        frame, native = _renamed(rows, config, known)
+        proofs = marks_by_column(frame[text_columns(frame, verbatim_columns(config) | native)])
+        if proofs.any(axis=None):
+            return proofs
+    return None
+
+
+def _named(
+    rows: Rows,
+    config: Config,
+    schema: Schema,
+    known: set[str],
+    notes: list[str],
+    elsewhere: Callable[[], pd.DataFrame | None],
+) -> pd.DataFrame:
+    dataset, more = config.dataset, list[str]()
+    frame, native = _renamed(rows, config, known)
     if schema.reading == 1:
         frame = _durations_as_seconds(frame, native)
-    if not dataset.decimal:
-        skipped = verbatim_columns(config) | native
-        frame, more = with_file_decimal(frame, skipped, new=True, well_formed=schema.reading > 1)
+    skipped = verbatim_columns(config) | native
+    if not dataset.decimal and schema.reading > 2:
+        frame, more = with_table_decimal(frame, skipped, schema.decimal_marks, dataset.na_values, elsewhere)
+    elif not dataset.decimal:
+        frame, more, _ = with_file_decimal(frame, skipped, new=True, well_formed=schema.reading > 1)
     if dataset.id in frame:
         frame[dataset.id] = as_text(frame[dataset.id])
     notes += [*rows.notes, *more]

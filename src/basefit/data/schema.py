@@ -21,7 +21,7 @@ from basefit.data.values.labels import NO_NUMBER, as_text, error_cells, spelled_
 from basefit.errors import BasefitError, count, listing
 
 # Raised when a file's cells come out of `reading` differently. A stored run keeps the rules that it had.
-READING = 2
+READING = 3
 POOLED, NO_SEGMENT = "(other)", "(missing)"
 TREATMENT = {
     "unreadable": "cannot be read as in training; treated as missing",
@@ -60,6 +60,7 @@ class Schema:
     filled: tuple[str, ...] = ()  # the features that are seldom blank
     reading: int = READING
     steps: Steps = field(default_factory=Steps)
+    decimal_marks: dict[str, str] = field(default_factory=dict)  # by column of the file, if it has commas
 
     @property
     def used(self) -> dict[str, str]:
@@ -105,6 +106,7 @@ class Schema:
             "filled": self.filled,
             "reading": self.reading,
             "steps": asdict(self.steps),
+            "decimal_marks": self.decimal_marks,
         }
 
     @classmethod
@@ -130,6 +132,7 @@ class Schema:
             tuple(stored.get("filled", ())),
             stored.get("reading", 1),
             Steps.from_json(stored.get("steps", {})),
+            stored.get("decimal_marks", {}),
         )
 
 

@@ -5,7 +5,7 @@ import json
 import re
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from basefit.data.reading.plain import as_numbers
 from basefit.errors import BasefitError
 from basefit.files import whole_file
 
-GIVEN_TEST, SHAPING = b"basefit.given_test", b"basefit.shaping"
+GIVEN_TEST, SHAPING, DECIMAL = b"basefit.given_test", b"basefit.shaping", b"basefit.decimal_marks"
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Snapshot:
     frame: pd.DataFrame
     given_test: int  # how many of the last rows came from dataset.test_path
     shaping: dict[str, Any] | None  # the dataset keys that are applied already; format 1 does not say
+    decimal_marks: dict[str, str] = field(default_factory=dict)  # that its columns were written with
 
 
 def content_hash(frame: pd.DataFrame) -> str:
@@ -75,7 +76,8 @@ def read_snapshot(path: str | Path) -> Snapshot | None:
     with suppress(OSError, ValueError, pa.ArrowException), pq.ParquetFile(path) as file:
         frame, named = file.read().to_pandas(), re.fullmatch("([0-9a-f]{16})(-[0-9a-f]{8})?", Path(path).stem)
         if not named or content_hash(frame) == named[1]:
-            return Snapshot(frame, int(marks[GIVEN_TEST]), json.loads(marks.get(SHAPING, "null")))
+            shaping, decimal = json.loads(marks.get(SHAPING, "null")), json.loads(marks.get(DECIMAL, "{}"))
+            return Snapshot(frame, int(marks[GIVEN_TEST]), shaping, decimal)
     raise damaged(path)
 
 
@@ -87,7 +89,8 @@ def damaged(path: str | Path) -> BasefitError:
 
 
 def _marks_of(snapshot: Snapshot) -> dict[bytes, bytes]:
-    return {GIVEN_TEST: str(snapshot.given_test).encode(), SHAPING: json.dumps(snapshot.shaping).encode()}
+    marks = {GIVEN_TEST: str(snapshot.given_test).encode(), SHAPING: json.dumps(snapshot.shaping).encode()}
+    return marks | ({DECIMAL: json.dumps(snapshot.decimal_marks).encode()} if snapshot.decimal_marks else {})
 
 
 def _marks(path: Path) -> dict[bytes, bytes] | None:

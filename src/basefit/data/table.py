@@ -8,6 +8,7 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.config.validate import plain
+from basefit.data.reading.decimal import DecimalMarks
 from basefit.data.reading.rows import places
 from basefit.data.schema import Schema
 from basefit.data.snapshot import Snapshot
@@ -38,6 +39,7 @@ class Table:
     steps: Steps = field(default_factory=Steps)
     joined: dict[str, JoinedTable] = field(default_factory=dict, repr=False)
     unstepped: pd.DataFrame | None = field(default=None, repr=False)  # a DataFrame as read, if steps follow
+    decimal_marks: DecimalMarks = field(default_factory=dict)
 
     @property
     def base(self) -> pd.DataFrame:
@@ -46,14 +48,15 @@ class Table:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.frame, self.given_test, shaping_of(self.config.dataset))
+        return Snapshot(self.frame, self.given_test, shaping_of(self.config.dataset), self.decimal_marks)
 
     @property
     def starting_point(self) -> Snapshot:
         """What stands in for a DataFrame, when its run is repeated from the command line."""
         if self.unstepped is None:
             return self.snapshot
-        return Snapshot(self.unstepped, 0, shaping_of(Dataset(time_of_day=self.config.dataset.time_of_day)))
+        shaping = shaping_of(Dataset(time_of_day=self.config.dataset.time_of_day))
+        return Snapshot(self.unstepped, 0, shaping, self.decimal_marks)
 
     def where(self, rows: np.ndarray) -> str:
         """The end of a note on these rows, which says where the user finds them."""

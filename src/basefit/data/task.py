@@ -77,6 +77,7 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
         usual_sizes(typed),
         tuple(typed.columns[typed.count() > 0.8 * len(typed)]),
         steps=table.steps,
+        decimal_marks=table.decimal_marks,
     )
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
     heads = _heads(table, schema, inputs, rows, roles)

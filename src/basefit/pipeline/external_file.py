@@ -32,7 +32,7 @@ class Given:
 def read_predictions(file: Path, task: str, names: Sequence[str], like: Folds, splits: pd.DataFrame) -> Given:
     """The file's predictions for exactly the rows of `like`, which has the truth of each fold and head."""
     rows = read_rows(file, Dataset(), ("row",))
-    frame, notes = with_file_decimal(rows.frame, set(rows.native))
+    frame, notes, _ = with_file_decimal(rows.frame, set(rows.native))
     try:
         frame = _placed(frame, splits)
         by_head, labels_only = [], False

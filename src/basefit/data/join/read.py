@@ -39,9 +39,9 @@ def read_joined(name: str, join: Join, dataset: Dataset) -> pd.DataFrame:
             # A column that is left out may show the mark, but its own doubts stop nothing.
             unused = set(frame) - needed
             try:
-                frame, more = with_file_decimal(frame, verbatim | rows.native)
+                frame, more, _ = with_file_decimal(frame, verbatim | rows.native)
             except BasefitError:
-                frame, more = with_file_decimal(frame, verbatim | rows.native | unused)
+                frame, more, _ = with_file_decimal(frame, verbatim | rows.native | unused)
             notes += [note for note in more if not any(note.startswith(f"In {n!r}") for n in unused)]
         frame = frame[[column for column in frame if column in needed]].reset_index(drop=True)
         frame, more = settled(frame, Config(dataset=Dataset(categorical=tuple(verbatim))), join.decimal)

@@ -9,50 +9,84 @@ from basefit.data.values import numbers
 from basefit.errors import BasefitError
 
 ROWS_SAMPLED = 200
+MARKED, MOSTLY = "[0-9][.,][0-9]", 0.8
+# The mark that each column of a file was read by. It is empty unless the file shows a decimal comma.
+DecimalMarks = dict[str, str]
 
 
 def with_file_decimal(
     frame: pd.DataFrame, verbatim: set[str], new: bool = False, well_formed: bool = True
-) -> tuple[pd.DataFrame, list[str]]:
-    """Rewrite such columns by the mark that the others show. `new` rows have stored types to fall back on.
+) -> tuple[pd.DataFrame, list[str], DecimalMarks]:
+    """Rewrite such columns by the mark that the others show.
 
+    `new` rows are those of a run that stored no marks, and have only its types to fall back on.
     Unless `well_formed`, any digits with marks between them count as numbers, even 13.01.2021.
     """
-    verbatim = verbatim | {found for name in verbatim - set(frame) for found in matches(name, frame.columns)}
-    texts = [name for name, dtype in frame.dtypes.items() if dtype == "str" and name not in verbatim]
-    marks = _marks_by_column(frame[texts].iloc[:: max(1, len(frame) // ROWS_SAMPLED)], well_formed)
-    shown, unsure = [mark for mark in ".," if marks[mark].any()], marks.index[~marks.any(axis=1)]
+    texts = text_columns(frame, verbatim)
+    proofs = marks_by_column(frame[texts], well_formed)
+    shown, unsure = [mark for mark in ".," if proofs[mark].any()], list(proofs.index[~proofs.any(axis=1)])
     if not shown and not new:
         for name in unsure:
             _refuse_dotted_thousands(name, frame[name])
+    marks: DecimalMarks = {}
+    if "," in shown and not new:
+        usual, others = shown[0], [name for name in texts if name not in proofs.index]
+        marked = [name for name in others if frame[name].str.contains(MARKED).any()]
+        # The sample may have missed the few values of a column that reach a thousand.
+        unsure += [name for name in marked if are_numbers(frame[name])]
+        marks = {name: usual for name in others if name not in marked}
+        marks |= {name: (marks_in(frame[name]) or [usual])[0] for name in unsure}
+        marks |= {name: mark for mark in ",." for name in proofs.index[proofs[mark]]}
     if len(shown) != 1:
-        return frame, []
+        return frame, [], marks
     decimal, notes, rewritten = shown[0], [], dict[str, pd.Series]()
     for name in unsure:
         written = frame[name]
         if decimal == "." and not written.str.contains(",").any():
             # As numbers, they are safe from a stored type that would take the point for thousands.
             rewritten |= {name: as_numbers(written)} if new else {}
-        elif not any(numbers.marks_shown(numbers.parts_of(written.drop_duplicates())["digits"]).values()):
+        elif not marks_in(written):
             plain = written.str.replace(
                 rf"([0-9])[{numbers.OTHER_MARK[decimal]}]([0-9])", r"\1\2", regex=True
             )
             rewritten[name] = plain = plain.str.replace(r"([0-9]),([0-9])", r"\1.\2", regex=True)
             row = (written.notna() & (plain != written)).idxmax()
-            notes.append(
-                f"In {name!r}, {written[row]} is read as {plain[row]}, since other columns have the decimal "
-                f"mark '{decimal}'. dataset.decimal overrules."
-            )
-    return frame.assign(**rewritten) if rewritten else frame, notes
+            notes.append(reading_note(name, written[row], plain[row], decimal))
+    return frame.assign(**rewritten) if rewritten else frame, notes, marks
 
 
-def _marks_by_column(sample: pd.DataFrame, well_formed: bool) -> pd.DataFrame:
+def reading_note(name: str, written: str, plain: str, decimal: str) -> str:
+    return (
+        f"In {name!r}, {written} is read as {plain}, since other columns have the decimal "
+        f"mark '{decimal}'. dataset.decimal overrules."
+    )
+
+
+def text_columns(frame: pd.DataFrame, verbatim: set[str]) -> list[str]:
+    verbatim = verbatim | {found for name in verbatim - set(frame) for found in matches(name, frame.columns)}
+    return [name for name, dtype in frame.dtypes.items() if dtype == "str" and name not in verbatim]
+
+
+def marks_in(written: pd.Series) -> list[str]:
+    """The marks that any of these values proves, the commoner first."""
+    shown = numbers.marks_shown(numbers.parts_of(written.drop_duplicates())["digits"])
+    return sorted(filter(shown.get, shown), key=lambda mark: -shown[mark])
+
+
+def are_numbers(written: pd.Series) -> bool:
+    filled = written.dropna()
+    digits = numbers.parts_of(filled.iloc[:: max(1, len(filled) // ROWS_SAMPLED)])["digits"]
+    return bool((numbers.fits(digits, ".") | numbers.fits(digits, ",")).mean() > MOSTLY)
+
+
+def marks_by_column(texts: pd.DataFrame, well_formed: bool = True) -> pd.DataFrame:
     """For each column of numbers with a point or a comma, whether it proves each to be the decimal mark.
 
     All cells are read at once, since a call for each of a thousand columns costs far more than its cells.
     """
+    sample = texts.iloc[:: max(1, len(texts) // ROWS_SAMPLED)]
     cells = pd.Series(sample.to_numpy(object).ravel(), np.tile(sample.columns, len(sample)), "str").dropna()
-    cells = cells[cells.str.contains("[0-9][.,][0-9]").groupby(level=0).transform("any")]
+    cells = cells[cells.str.contains(MARKED).groupby(level=0).transform("any")]
     column, cells = cells.index, cells.reset_index(drop=True)
     digits = numbers.parts_of(cells)["digits"]
     point, comma = numbers.fits(digits, "."), numbers.fits(digits, ",")
@@ -62,7 +96,7 @@ def _marks_by_column(sample: pd.DataFrame, well_formed: bool) -> pd.DataFrame:
         ",": comma & ~point,
     }
     shares = pd.DataFrame(facts).groupby(column, sort=False).mean()
-    return shares.loc[shares["number"] > 0.8, [".", ","]] > 0
+    return shares.loc[shares["number"] > MOSTLY, [".", ","]] > 0
 
 
 def _refuse_dotted_thousands(name: str, texts: pd.Series) -> None:

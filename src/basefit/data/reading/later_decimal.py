@@ -1,0 +1,76 @@
+"""Values like `1,234` or `1.234` in new rows or a test set, which may be too few to show their mark."""
+
+from collections.abc import Callable, Collection
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from basefit.data.reading.decimal import (
+    DecimalMarks,
+    are_numbers,
+    marks_by_column,
+    marks_in,
+    reading_note,
+    text_columns,
+)
+from basefit.data.values.labels import spelled_as
+from basefit.data.values.numbers import OTHER_MARK
+
+
+def with_table_decimal(
+    frame: pd.DataFrame,
+    verbatim: set[str],
+    stored: DecimalMarks,
+    missing: Collection[str] = (),
+    elsewhere: Callable[[], pd.DataFrame | None] = lambda: None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Such values, written so that they can be read in only one way, whatever rows are beside them.
+
+    A column keeps the mark that it had in the table, unless the file proves to come from another locale.
+    Where these rows prove no mark, `elsewhere` gives `marks_by_column` of a part of their file that does.
+    """
+    texts = text_columns(frame, verbatim)
+    proofs = own = marks_by_column(frame[texts])
+    if own["."].any() and not own[","].any() and not stored:
+        texts = list(own.index[~own["."]])  # the usual file, whose other columns need no search
+    doubtful = [name for name in texts if _in_doubt(frame[name])]
+    if doubtful and not own.any(axis=None) and (found := elsewhere()) is not None:
+        proofs = found
+    shown = [mark for mark in ".," if proofs[mark].any()]
+    of_file = shown[0] if len(shown) == 1 else None
+    turned = of_file and any(stored.get(n) == OTHER_MARK[of_file] for n in proofs.index[proofs[of_file]])
+    usual = {} if turned else stored
+    notes, rewritten = [], {}
+    for name in doubtful:
+        written, before = frame[name], stored.get(name, ".")
+        if name not in stored and name not in own.index and not are_numbers(written):
+            continue
+        proven = [mark for mark in ".," if name in own.index and own[mark][name]] or marks_in(written)
+        if not (mark := proven[0] if len(proven) == 1 else usual.get(name, of_file)):
+            continue
+        # A type with the mark "." reads 1.234 as it stands.
+        plain = _one_way(written, mark, padded="," in (mark, before))
+        plain = plain.mask(spelled_as(written, tuple(missing)), written) if missing else plain
+        rewritten[name], changed = plain, written[written.notna() & (plain != written)]
+        if not proven and name not in usual:
+            read = _one_way(changed, mark)
+            notes += [
+                reading_note(name, changed[at], read[at], mark) for at in read.index[read != changed][:1]
+            ]
+    return frame.assign(**rewritten) if rewritten else frame, notes
+
+
+def _two_ways(marks: str) -> str:
+    return rf"^([^0-9]*[1-9][0-9]{{0,2}})[{marks}]([0-9]{{3}})($|[^0-9.,' ]| [^0-9])"
+
+
+def _in_doubt(written: pd.Series) -> bool:
+    return bool(pc.any(pc.match_substring_regex(pa.array(written), _two_ways(".,"))).as_py())
+
+
+def _one_way(written: pd.Series, decimal: str, padded: bool = False) -> pd.Series:
+    """Without the mark of thousands. A fourth decimal shows that the other mark is not one."""
+    cells = pc.replace_substring_regex(pa.array(written), _two_ways(OTHER_MARK[decimal]), r"\1\2\3")
+    cells = pc.replace_substring_regex(cells, _two_ways(decimal), rf"\1.\2{'0' * padded}\3")
+    return pd.Series(cells, written.index, "str")
