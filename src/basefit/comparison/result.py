@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 from msgspec import Struct, field
 
 from basefit.errors import BasefitError
-from basefit.evaluation.reliability import Miscalibration
+from basefit.evaluation.miscalibration import Miscalibration
 from basefit.runs.result import Bounds, GitState, RowCounts, Score
 
 Relation = Literal["best", "better", "tie", "worse", "unknown"]

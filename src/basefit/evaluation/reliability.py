@@ -1,11 +1,11 @@
 """Whether out-of-fold probabilities are far from how often their class occurs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
+from basefit.evaluation.miscalibration import Miscalibration as Miscalibration
 from basefit.evaluation.predictions import Predictions, pooled
 
 MISCALIBRATED = "miscalibrated"
@@ -14,19 +14,6 @@ EDGES = np.array([0.003, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 0.997])
 # The probability that is misplaced beyond chance, as a share of the class's rows, from which it matters.
 FAR = 0.25
 DOUBT = 0.05
-
-
-@dataclass(frozen=True)
-class Miscalibration:
-    """The class that is furthest off, and its rows on the side that is: given too much, or too little."""
-
-    output: str | None  # the target's column, where there are several
-    label: str
-    misplaced: float  # on the scale of `FAR`
-    rows: int
-    of_rows: int
-    said: float  # their mean probability
-    observed: float  # the share of them that are of the class
 
 
 def miscalibration(folds: Sequence[Sequence[Predictions]]) -> Miscalibration | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from basefit.errors import count, figure
-from basefit.evaluation.reliability import Miscalibration
+from basefit.evaluation.miscalibration import Miscalibration
 from basefit.views.wording import shortened
 
 

@@ -55,9 +55,8 @@ def with_table_decimal(
         rewritten[name], changed = plain, written[written.notna() & (plain != written)]
         if not proven and name not in usual:
             read = _one_way(changed, mark)
-            notes += [
-                reading_note(name, changed[at], read[at], mark) for at in read.index[read != changed][:1]
-            ]
+            examples = read.index[read != changed][:1]
+            notes += [reading_note(name, changed[row], read[row], mark) for row in examples]
     return frame.assign(**rewritten) if rewritten else frame, notes
 
 
