@@ -1,6 +1,7 @@
 """Shipping a YAML file enrols it here."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import ROOT, quick, table
 
@@ -69,6 +70,19 @@ def test_a_model_of_a_series_past_forecasts_and_does_nothing_else(option):
     assert_sound(quick(frame, option, "target=forecast", *NEEDS["target=forecast"]))
     with pytest.raises(BasefitError, match="Add target=forecast"):
         quick(frame, option)
+
+
+@pytest.mark.filterwarnings("ignore:This model learned from no row")
+@pytest.mark.parametrize("option", [own for own in options("model") if own != "model=custom"])
+def test_a_model_forecasts_a_trend(option):
+    frame = pd.DataFrame({"day": range(80), "y": np.arange(80) + np.random.default_rng(0).normal(0, 0.2, 80)})
+    more = ["model.params.iterations=40"] * (option == "model=catboost")
+    run = quick(frame, option, "target=forecast", "dataset.time=day", "splitter=holdout", *more)
+    assert_sound(run)
+    scores = run.result["scores"]
+    assert scores["val"] == scores["dummy"] if option == "model=dummy" else scores["val"] < scores["dummy"]
+    assert run.predict(frame) == pytest.approx([80], abs=1.5)
+    assert not any("no forecast" in note for note in run.result["notes"])
 
 
 # Their probabilities of exactly 0 make log loss huge.

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from support import setup_of
 
-from basefit.diagnosis.references import REFERENCES, fit_references, same_model
+from basefit.diagnosis.references import fit_references, reference_names, same_model
 from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
 
@@ -27,7 +27,7 @@ def diagnosed():
         overrides = overrides if frame is None else ("target.column=y", "splitter=kfold", *overrides)
         setup = setup_of(frame, *overrides)
         cv = cross_validate(setup)
-        names = ["dummy"] if setup.config.evaluation.level == "quick" else REFERENCES
+        names = ["dummy"] if setup.config.evaluation.level == "quick" else reference_names(setup)
         own = {name: cv for name in names if same_model(setup, name)}
         references = fit_references(setup, [name for name in names if name not in own]) | own
         return diagnose(setup, cv, references, overrides)

@@ -90,6 +90,7 @@ def test_forecasts_that_fell_back_or_have_no_scale_are_counted(cli):
     assert len(shown.out.splitlines()) <= 24
 
 
+@pytest.mark.filterwarnings("ignore:This model learned from no row")
 def test_no_sealed_value_is_drawn_or_shapes_a_picture():
     frame = panel()
     run = quick(frame, *PANEL)
@@ -144,18 +145,18 @@ def test_a_short_series_is_drawn_without_an_interval():
     assert "forecast" in [name for name, *_ in run.charts["forecast"].legend]
 
 
-def test_a_run_of_an_earlier_release_has_its_past_drawn():
+def test_a_run_of_an_earlier_release_has_its_past_drawn(cli):
     shutil.copytree(CASES / "format-1-models", "old")
     results = {path.parent: json.loads(path.read_text()) for path in Path("old").rglob("result.json")}
     folder = next(path for path, result in results.items() if result.get("task") == "forecast")
     drawn = [chart for name, chart in basefit.load(folder).charts.items() if name.startswith("forecast")]
+    assert "these rows have none" in cli("slice", folder, "--metric", "mase").err
     assert drawn and all("stored no forecast" in chart.caption for chart in drawn)
 
 
 def test_a_classical_reference_that_wins_is_suggested_and_gives_its_score():
-    frame = panel(100, (1, 10, 1000))
-    words = (*FORECAST[:3], "target.season=4", "dataset.series=id", "evaluation.metric=mase")
-    words += ("model=tree", "model.params.max_depth=20", "model.params.min_samples_leaf=1", "model.seeds=2")
+    frame = pd.DataFrame({"t": range(300), "y": 50 + np.random.default_rng(0).normal(size=300)})
+    words = (*FORECAST[:3], "model=tree", "model.params.max_depth=20", "model.params.min_samples_leaf=1")
     result = quick(frame, *words, "evaluation=standard").result
     assert list(result["diagnosis"]["headroom"]) == ["dummy", "ets", "theta", "lightgbm"]
     assert "from each series' own past alone" in result["diagnosis"]["explanation"]
@@ -163,10 +164,18 @@ def test_a_classical_reference_that_wins_is_suggested_and_gives_its_score():
     again = quick(frame, *words, *found["overrides"]).result
     assert again["scores"]["val"] == pytest.approx(found["val"])
     assert "is a forecast too" in again["diagnosis"]["explanation"]
+    assert "ignored_setting" not in [own["check"] for own in again["findings"]]
+
+
+def test_a_slice_of_large_values_is_no_worse_by_a_scaled_metric(cli):
+    run = quick(panel(120), *PANEL, "model=dummy")
+    for metric, worse in {"mae": "s2", "mase": HOSTILE, "wape": HOSTILE}.items():
+        slices = cli("slice", run.path, "id", "--metric", metric, "--json").json["slices"]
+        assert [own["value"] for own in slices if own["worse"]] == [worse]
 
 
 def test_mase_is_compared_only_on_the_same_scale(cli):
     for season in (4, 4, 2):
-        quick(panel(), *PANEL, "model=theta", f"target.season={season}")
+        quick(panel(), *PANEL, "model=dummy", f"target.season={season}")
     assert "Set apart" not in cli("compare").text
     assert "other season (the scale of mase)" in cli("compare", "--metric", "mase").text

@@ -45,10 +45,7 @@ def attempts(
     """Given the command's `overrides`, a change of model undoes only what the user set."""
     config = setup.config
     others = [name for name in evidence.references if not same_model(setup, name)]
-    for name in others:
-        simpler = name in simple_references(setup) and not is_dummy(config.model)
-        kind = "simpler_model" if simpler else "richer_model"
-        yield Attempt(kind, switch_model(config, name, overrides), references[name], name)
+    yield from (switch_to(name, setup, references, overrides) for name in others)
     # A search would run again under any other change, and so give another score.
     if config.tuning.method != "none" or is_dummy(config.model):
         return
@@ -75,6 +72,14 @@ def attempts(
     for done, (kind, own_words, changed) in enumerate(changes):
         setup.progress("trying changes", done, len(changes))
         yield Attempt(kind, own_words, _fitted(changed, setup, cv))
+
+
+def switch_to(
+    name: str, setup: Setup, references: Mapping[str, CrossValidation], overrides: Sequence[str] | None
+) -> Attempt:
+    simpler = name in simple_references(setup) and not is_dummy(setup.config.model)
+    kind = "simpler_model" if simpler else "richer_model"
+    return Attempt(kind, switch_model(setup.config, name, overrides), references[name], name)
 
 
 def can_refit(setup: Setup) -> bool:

@@ -42,6 +42,7 @@ class Evidence:
     val_rows: int  # distinct rows, over all folds
     rare_rows: int | None  # binary targets: those of the rarer class
     squared: bool = False
+    forecast: bool = False  # the dummy is then a naive forecast
 
     @property
     def error(self) -> float:
@@ -113,7 +114,8 @@ def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossVali
     own = standing(OWN)
     models = {name: own if run is cv else standing(name) for name, run in runs.items()}
     defined = {name: found for name, found in models.items() if name == OWN or np.isfinite(found.val)}
-    return Evidence(defined, dummy_val, perfect, metric.sign, span, *_count_rows(cv), metric.squared)
+    traits = metric.squared, setup.task.is_forecast
+    return Evidence(defined, dummy_val, perfect, metric.sign, span, *_count_rows(cv), *traits)
 
 
 def learns_no_rows(cv: CrossValidation) -> bool:

@@ -73,6 +73,7 @@ def _with_references(evidence: Evidence, decision: Ruling, limits: Evaluation) -
             return "A richer setting does better on val: this model misses part of the pattern."
         case Reason.NO_SIGNAL:
             meaning = "The gap is memorised noise." if large else "These features do not predict the target."
+            meaning = "A naive forecast may be as good." if evidence.forecast else meaning
             return (
                 f"Nothing beats the dummy ({figure(evidence.dummy)}) beyond noise, not even {rival}. "
                 f"{meaning}"

@@ -31,6 +31,8 @@ def _options(
         yield sharper_metric(setup)
     if not evidence.references and config.evaluation.level == "quick" and not is_dummy(config.model):
         yield STANDARD
+    if _mixes_series(setup) and decision.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL):
+        yield sharper_metric(setup)
     if decision.is_fault or decision.reason is Reason.UNSURE_LEAD:
         yield switch_model(config, decision.rival or "lightgbm", overrides)
     # Only where the table was too large for a standard run to try other settings.
@@ -38,9 +40,15 @@ def _options(
         yield THOROUGH
 
 
+def _mixes_series(setup: Setup) -> bool:
+    """Whether the largest of several series may decide a score of the mean or the median alone."""
+    several = setup.task.series is not None and setup.task.series.any()
+    return bool(several) and setup.metric.aim.kind != "quantile"
+
+
 def sharper_metric(setup: Setup) -> tuple[str, ...]:
     """A metric that shows what the rank test saw."""
-    name = "roc_auc" if setup.task.heads[0].outcome.has_classes else "mae"
+    name = "roc_auc" if setup.task.heads[0].outcome.has_classes else "mase" if _mixes_series(setup) else "mae"
     if setup.metric.name == name:
         return ()
     stale = [

@@ -87,7 +87,9 @@ def _by_references(evidence: Evidence, limits: Evaluation, advised: bool) -> Rul
         lead = references[name].lead
         large = lead.mean >= 2 * limits.margin * evidence.error > 0
         unsettled = large and not advised and confidence(lead) < limits.lead_confidence
-        if unsettled or upper_bound(lead, limits.lead_confidence) > HIDDEN_SKILL:
+        # A forecast's early folds have little history. A reference that fails there is noisy, and no rival.
+        hidden = upper_bound(lead, limits.lead_confidence) > HIDDEN_SKILL
+        if unsettled or (hidden and not (evidence.forecast and lead.mean < 0)):
             return Ruling(Reason.UNSURE_LEAD, ("more_rows",), name)
     return _level(evidence, limits, rivals[0])
 

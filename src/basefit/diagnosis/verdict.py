@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from basefit.config.schema import Evaluation
-from basefit.diagnosis.attempts import Attempt, attempts
+from basefit.diagnosis.attempts import Attempt, attempts, switch_to
 from basefit.diagnosis.evidence import Evidence, confidence, gather
 from basefit.diagnosis.explanation import explain, val_size
 from basefit.diagnosis.next_step import sharper_metric, try_next
@@ -59,6 +59,11 @@ def diagnose(
     decision = decide(evidence, limits, is_dummy=is_dummy(setup.config.model))
     worth_trying = evidence.references and decision.reason not in NOTHING_TO_IMPROVE
     tried = list(attempts(setup, cv, references, evidence, overrides)) if worth_trying else []
+    if evidence.forecast and decision.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL):
+        # A naive forecast is hard to beat beyond noise, and a reference may still surely beat this model.
+        ahead = (n for n, own in evidence.references.items() if own.lead.mean > 0)
+        skilled = (name for name in ahead if evidence.models[name].skill.mean >= SLIGHT_SKILL)
+        tried = [switch_to(name, setup, references, overrides) for name in skilled]
     proven = suggestions(setup, cv, references["dummy"], evidence, decision, tried)
     helpful = [(attempt, found) for attempt, found in proven if accepts(found.overrides)]
     scored = tuple(

@@ -13,7 +13,7 @@ from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 from basefit.evaluation.setup import Setup
 from basefit.models.checks import check_model
-from basefit.models.spec import import_estimator
+from basefit.models.spec import has_no_estimator, import_estimator
 
 RANGE_KEYS = ("low", "high", "log", "step")
 Point = dict[str, Any]  # a value for each parameter, as Optuna stores it
@@ -100,6 +100,8 @@ def search_space(setup: Setup) -> Space:
                 raise BasefitError(f"tuning.space.{name} cannot be searched. {refusal}") from None
             continue
         dimensions[name], written[name] = dimension, entry
+    if not dimensions and has_no_estimator(model):
+        raise BasefitError(f"model={model.name} has no parameter to tune. Set tuning=none.")
     if not dimensions:
         raise BasefitError(
             f"model={model.name} has no parameter to tune. Name one, as in "

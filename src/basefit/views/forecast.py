@@ -16,7 +16,7 @@ def against_naive(result: RunResult) -> list[str]:
     if not (found := result.forecast):
         return []
     scores = {metric: _scores(found, metric) for metric in METRICS if metric != result.metric}
-    parts = (f"{name} {own} against {' and '.join(naive)}" for name, (own, *naive) in scores.items())
+    parts = (f"{name} {own} vs {' and '.join(naive)}" for name, (own, *naive) in scores.items())
     return ["; ".join(parts)]
 
 
@@ -71,13 +71,13 @@ def _series_rows(result: RunResult, found: ForecastScores, listed: Sequence[Seri
     counts = {"fell back": "fallen_back", "no scale": "without_scale"}
     counts = {title: name for title, name in counts.items() if getattr(found, name)}
     return [
-        [series_name(result.config.dataset.series), "size", *_header(found), "forecasts", *counts],
+        [series_name(result.config.dataset.series), "size", *_header(found), *counts],
         *(
             [
                 _name(own, 60),
                 score(own.size),
                 *_cells(own),
-                *(f"{getattr(own, name):,}" for name in ("forecasts", *counts.values())),
+                *(f"{getattr(own, name):,}" for name in counts.values()),
             ]
             for own in listed
         ),
@@ -93,11 +93,11 @@ def place(largest: int, worst: int) -> str:
 
 def origin(result: RunResult) -> str:
     if result.final:
-        return "The forecast goes on from the end of all history. The backtests are the parent's."
+        return "A forecast goes on from the end of all history. The backtests are the parent's."
     if not result.rows.test:
-        return "The forecast goes on from the end of the history."
+        return "A forecast goes on from the end of the history."
     return (
-        "The forecast starts where the unsealed history ends: no test row is drawn or used. "
+        "A forecast starts where the unsealed history ends: no test row is drawn or used. "
         "A finalized run forecasts from the latest value."
     )
 
@@ -108,7 +108,7 @@ def lacking(result: RunResult, steps: int, of: int) -> str:
     what = "No forecast is drawn" if steps == of else f"{steps} of {count(of, 'step')} are not drawn"
     return (
         f"{what}: the model needs {listing(map(repr, names), 4)} for the times to come. "
-        "Give them to basefit predict."
+        "basefit predict takes rows for those times."
     )
 
 

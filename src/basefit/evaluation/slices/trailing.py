@@ -51,6 +51,8 @@ class ShortfallTests:
         self.kind: Kind = "probabilities" if heads[0].outcome.has_classes else "errors"
         self.place = np.concatenate(stack.places)
         self.weight = np.concatenate([weights_of(p) for p in heads])
+        if metric.name == "mase" and heads[0].scale is not None:
+            self.weight = self.weight * np.concatenate([p.scale > 0 for p in heads if p.scale is not None])
         self.unit = np.unique(np.concatenate([units_of(p) for p in heads]), return_inverse=True)[1]
         losses = [_surprise(p) if p.outcome.has_classes else _capped_errors(p, metric) for p in heads]
         self.loss, excess, strata = (np.concatenate(part) for part in zip(*losses, strict=True))
@@ -145,6 +147,11 @@ def _capped_errors(p: Predictions, metric: Metric) -> tuple[np.ndarray, np.ndarr
         errors = np.sqrt(errors)
     if metric.name == "mape":
         errors = _over(errors, np.abs(p.y))
+    # These two measure an error against its series, so a slice of large values is no worse for that.
+    if metric.name == "mase" and p.scale is not None:
+        errors = _over(errors, np.nan_to_num(p.scale))
+    if metric.name == "wape":
+        errors = _over(errors, np.abs(p.y) + np.abs(p.values))
     if errors.any():
         errors = np.minimum(errors, np.quantile(errors[errors > 0], 1 - CAPPED_SHARE))
         errors = errors / errors.mean()  # outputs differ in their units
