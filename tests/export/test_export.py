@@ -210,9 +210,9 @@ def test_a_forecast_takes_its_history_and_holds_none(cli):
     run = quick(frame, "target=forecast", "dataset.time=day", "dataset.series=[shop]", "splitter=holdout")
     export(run)
     recent = frame.groupby("shop").tail(28)
-    assert "last 28 steps" in card()
+    assert "last 28 steps" in card() and "all the history that you have" in card()
     assert "not final" in card()
-    assert np.allclose(predicted(cli, "model", recent).y, run.predict(frame))
+    assert np.allclose(predicted(cli, "model", frame).y, run.predict(frame))
     ran = cli("predict", "model", saved(recent.drop(columns="y")), "-o", "next.csv")
     assert ran.status == 2
     assert "holds no history" in ran.err

@@ -42,7 +42,8 @@ def by_series(found: ForecastScores, full: bool) -> list[str]:
             worst = found.worst[0]
             lines[0] += f"; worst is {_name(worst, 20)}, mase {score(worst.mase)}"
     if full and found.series > 1:
-        for label, listed in (("large", found.largest), ("worst", found.worst)):
+        others = [own for own in found.worst if own not in found.largest]
+        for label, listed in (("large", found.largest), ("poor", others)):
             lines += [f"{label}: {_name(own, 40)}, {_in_words(own)}" for own in listed]
         lines.append(f"{SERIES_FILE} has them all")
     flaws = {"fell back": found.fallen_back, "have no scale for mase": found.without_scale}
