@@ -44,7 +44,8 @@ def test_a_shown_command_parses_and_its_config_composes(shown, monkeypatch):
     name, words = _command(shlex.split(shown))
     given = _parser(name).parse_intermixed_args(words)
     if name == "run":
-        assert plan(Request(tuple(given.overrides), given.multirun, given.config_dir, given.config_name)).jobs
+        request = Request(tuple(given.overrides), given.multirun, given.config_dir, given.config_name)
+        assert plan(request, lambda _, features=False: ["a", "b"]).jobs
 
 
 def test_the_config_reference_is_current():

@@ -178,5 +178,5 @@ class ConfigKeys(TypedDict, total=False):
     model: ModelKeys | str
     evaluation: EvaluationKeys | str
     tuning: TuningKeys | str
-    tracking: TrackingKeys
+    tracking: TrackingKeys | str
     experiment: str

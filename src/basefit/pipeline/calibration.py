@@ -31,7 +31,10 @@ def add_calibration(result: RunResult, prepared: Prepared, fit: Fit, dry_run: Dr
     message += f" {what_it_gives(shlex.join(tried.overrides), tried.changes)}"
     level: Level = "info" if tried.costly else "warning"
     result.findings += (Finding(MISCALIBRATED, level, (), message, tried.overrides, tried.val),)
-    if tried.suggestion and dry_run.accepts(tried.overrides):
+    # Without signal, calibrating is a step towards the dummy: it removes error, and is still no advice.
+    dummy = result.scores.dummy
+    beats_dummy = dummy is not None and fit.setup.metric.sign * (tried.val - dummy) > 0
+    if tried.suggestion and beats_dummy and dry_run.accepts(tried.overrides):
         _suggest(result, tried.suggestion)
 
 

@@ -65,6 +65,8 @@ def input_schema(config: Config, schema: Schema) -> dict[str, Any]:
         if name not in schema.steps.added:
             entry = columns.setdefault(name, {"name": name, **_spelling(column), "read_by": []})
             entry["read_by"].append(reader)
+            if entry["type"] == "numeric" and schema.decimal_marks.get(name) == ",":
+                entry["decimal"] = ","
 
     for step, types in schema.steps.types.items():
         for name, column in types.items():
