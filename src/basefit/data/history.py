@@ -17,6 +17,7 @@ from basefit.data.past import Past
 Kept = TypeVar("Kept")
 # Changes below this share of a series' size are rounding.
 ROUNDING = 1e-12
+SIZE_SEASONS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,11 @@ class History:
 
     @cached_property
     def size(self) -> np.ndarray:
-        return self.past.mean_so_far(np.abs(self.past.values))
+        """The mean size of the latest values other than 0, so that it outlasts a shop's closure."""
+        sizes = np.abs(self.past.values)
+        other = Past.of(self.past.key, np.where(sizes > 0, sizes, np.nan))
+        newest = other.key[other.newest(self.past.key)]
+        return np.nan_to_num(other.mean(newest, SIZE_SEASONS * max(self.season, 4)))
 
     @cached_property
     def naive_error(self) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from basefit.data.samples import Inputs, Samples
 from basefit.models.fitted import Fitted
 from basefit.models.forecasting.anchored import fit_anchored
-from basefit.models.forecasting.trial import best_way
+from basefit.models.forecasting.trial import best_way, weighed_ways
 from basefit.models.request import FitRequest
 from basefit.models.scales import Fit, Rows, Wrapper
 from basefit.models.units import origin_is_free
@@ -26,7 +26,7 @@ WILD_CHANGE = 0.97
 
 @dataclass(frozen=True)
 class OnSeriesScale(Wrapper):
-    """Predicts the change from a blend of simple forecasts, or else a multiple of the series' mean size."""
+    """Predicts the change from a blend of simple forecasts, or else a multiple of the series' recent size."""
 
     weights: np.ndarray | None  # of the simple forecasts; None for multiples
     lags: tuple[str, ...]
@@ -47,13 +47,13 @@ def fit_forecast(request: FitRequest, fit: Fit, given: pd.DataFrame) -> Fitted:
     if origins is None or request.spec.estimator or not origin_is_free(request):
         return fit(request)
     if not origins.history.scaled:
-        return best_way(request, [partial(fit_anchored, fit=fit), fit])(request)
+        return best_way(request, [partial(fit_anchored, fit=fit), fit])
     kept = (name for name in origins.lags if name in train.X)
     lags = tuple(name for name in kept if given[name].array.equals(train.X[name].array))
     # A covariate, such as a closed shop, may set the value itself, whatever came before.
     changes = (True, False) if origins.covariates else (True,)
     ways = [partial(_fit_scaled, fit=fit, lags=lags, changes=own) for own in changes]
-    return best_way(request, ways)(request)
+    return weighed_ways(request, ways)
 
 
 def _fit_scaled(request: FitRequest, fit: Fit, lags: tuple[str, ...], changes: bool) -> Fitted:
