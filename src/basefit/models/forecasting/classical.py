@@ -52,8 +52,8 @@ class Classical(Fitted):
 
 
 def _fitted_steps(known: np.ndarray, season: int) -> np.ndarray:
-    """How many of these steps the latest fit has seen. One falls where two seasons are first complete."""
-    start = max(2 * season, FEWEST_FITTED)
+    """How many of these steps the latest fit has seen. One falls just after two whole seasons."""
+    start = 2 * season + 2
     powers = np.floor(np.log(known / start) / np.log(GROWTH) + 1e-9)
     return np.maximum(
         np.ceil(start * GROWTH**powers - 1e-9).astype(np.int64), np.minimum(known, FEWEST_FITTED)

@@ -78,8 +78,8 @@ def _first_states(y: np.ndarray, kind: str, trend: str, season: int) -> dict[str
 def _run_over(y: np.ndarray, model: ETSModel, form: dict[str, Any], found: np.ndarray) -> Components:
     multiplies = form.get("seasonal") == "mul"
     first = {"initial_level": model.initial_level, "initial_trend": model.initial_trend}
-    if model.has_seasonal:  # the model holds them newest first
-        first["initial_seasonal"] = model.initial_seasonal[::-1]
+    if model.has_seasonal:
+        first["initial_seasonal"] = model.initial_seasonal
     # The kind of error changes the likelihood alone. A later value of 0 must not stop a season of shares.
     whole = ETSModel(
         np.maximum(y, 1e-3 * y[: model.nobs].min()) if multiplies else y,
