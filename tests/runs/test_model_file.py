@@ -45,7 +45,7 @@ FIRST_STORED = {
     "transformed": "inner transform lowest",
     "rescaled": "inner origin unit",
     "anchored": "inner column relative",
-    "series_scale": "inner weights lags",
+    "series_scale": "inner weights lags built",
     "guarded": "inner fewest",
     "classical": "method",
     "calibrated": "inner slope offsets floor",

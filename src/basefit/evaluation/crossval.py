@@ -157,6 +157,8 @@ def cross_validate(
         details["blend_weights"] = (
             dict.fromkeys(members_of(for_kind(asked, setup.task.is_forecast)), 0.0) | shares
         )
+        if heads[1:]:
+            details["blend_weights_by_head"] = [dict(zip(names, own, strict=True)) for own in weights]
     return CrossValidation(
         tuple(results),
         # A cut belongs to the scale of the calibrator that new rows get.

@@ -80,14 +80,14 @@ def _with_sealed_classes(table: Table, target: TargetType, rows: np.ndarray, not
 
 
 def _validated_choices(setup: Setup, details: dict[str, Any]) -> CrossValidation:
-    """A blend of several heads is fitted on its folds again, since the result holds only its mean weights."""
+    """A blend of several heads that was stored with its mean weights alone is fitted on its folds again."""
     heads = setup.task.heads
     model = for_task(setup.config.model, setup.task)
     names = list(members_of(model))
     if len(names) == 1 or not model.members:
         weights = (equal_weights(len(names)),) * len(heads)
-    elif len(heads) == 1:
-        weights = (tuple(details["blend_weights"][name] for name in names),)
+    elif len(stored := details.get("blend_weights_by_head", [details["blend_weights"]])) == len(heads):
+        weights = tuple(tuple(own[name] for name in names) for own in stored)
     else:
         weights = cross_validate(setup, train=False).weights
     calibrators = tuple(own and Calibrator(**own) for own in details.get("calibration", ()))

@@ -30,10 +30,13 @@ class OnSeriesScale(Wrapper):
 
     weights: np.ndarray | None  # of the simple forecasts; None for multiples
     lags: tuple[str, ...]
+    built: bool  # whether the model also sees the simple forecasts, and the series' size
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         start, unit = _start_and_unit(inputs, self.weights)
-        return start + unit * self.inner.predict(_on_series_scale(inputs, self.weights, self.lags))
+        return start + unit * self.inner.predict(
+            _on_series_scale(inputs, self.weights, self.lags, self.built)
+        )
 
     def facts(self) -> Iterator[tuple[str, Any]]:
         yield "series_scale", "size" if self.weights is None else "change"
@@ -58,12 +61,14 @@ def fit_forecast(request: FitRequest, fit: Fit, given: pd.DataFrame) -> Fitted:
 
 def _fit_scaled(request: FitRequest, fit: Fit, lags: tuple[str, ...], changes: bool) -> Fitted:
     weights = _blend_of_simple_forecasts(request.train) if changes else None
-    scaled = request.mapped(lambda rows: _on_series_scale(rows, weights, lags))
+    # A linear model has them in its start already, and would only be unsettled by their likeness.
+    built = request.spec.preprocessing not in ("scaled", "robust")
+    scaled = request.mapped(lambda rows: _on_series_scale(rows, weights, lags, built))
     assert request.train.origins
     if changes and request.aim.kind != "quantile" and not request.train.origins.covariates:
         most = np.quantile(np.abs(scaled.train.y), WILD_CHANGE)
         scaled = scaled.mapped(lambda rows: replace(rows, y=np.clip(rows.y, -most, most)))
-    return OnSeriesScale(fit(scaled), weights, lags)
+    return OnSeriesScale(fit(scaled), weights, lags, built)
 
 
 def _simple_forecasts(rows: Inputs) -> np.ndarray:
@@ -81,13 +86,14 @@ def _start_and_unit(rows: Inputs, weights: np.ndarray | None) -> tuple[np.ndarra
     return start, np.nan_to_num(rows.origins.unit, nan=1)
 
 
-def _on_series_scale(rows: Rows, weights: np.ndarray | None, lags: tuple[str, ...]) -> Rows:
+def _on_series_scale(rows: Rows, weights: np.ndarray | None, lags: tuple[str, ...], built: bool) -> Rows:
     origins, (start, unit) = rows.origins, _start_and_unit(rows, weights)
     assert origins
     past = np.hstack([origins.history.on_scale(rows.X[list(lags)].to_numpy(float)), origins.projections])
     size = np.arcsinh(start / unit if weights is not None else np.nan_to_num(origins.unit) / unit)
-    built = np.column_stack([(past - start[:, None]) / unit[:, None], size])
-    own = pd.DataFrame(built, rows.X.index, [*lags, *origins.built_names])
+    values = np.column_stack([(past - start[:, None]) / unit[:, None], size])
+    own = pd.DataFrame(values, rows.X.index, [*lags, *origins.built_names])
+    own = own if built else own[list(lags)]
     scaled = replace(rows, X=pd.concat([rows.X.drop(columns=list(own), errors="ignore"), own], axis=1))
     return replace(scaled, y=(scaled.y - start) / unit) if isinstance(scaled, Samples) else scaled
 
