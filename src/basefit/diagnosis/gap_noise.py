@@ -126,6 +126,8 @@ def _pool(
 def _joined(parts: Sequence[Predictions]) -> Predictions:
     """All predictions of all parts, each with its own decision, and the classes of the first."""
     alike, start = [], 0
+    if any(p.scale is None for p in parts):  # a forecast of an earlier release stored none with its val rows
+        parts = [replace(p, scale=None) for p in parts]
     for p in parts:
         if p.outcome.has_classes:
             values = np.pad(p.values, ((0, 0), (0, parts[0].values.shape[1] - p.values.shape[1])))
