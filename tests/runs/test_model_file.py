@@ -117,7 +117,7 @@ def wrapped():
             replace(asked, spec=replace(linear, transformer="sklearn.preprocessing.FunctionTransformer"))
         ),
         Anchored(Naive(0), 0, ()),
-        Guarded(OnSeriesScale(Classical("ets"), None, ()), 4),
+        Guarded(OnSeriesScale(Classical("ets"), None, (), True), 4),
         Calibrated(Naive(0), 1.0, (0.0, 0.0), 0.0),
         fit_bands("y", Head("y", asked.outcome, asked.train), asked.train, np.zeros(len(asked.train))),
         WideFeatures(None, True),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.calendar import usual_days
-from basefit.data.lags import ForecastPlan, inputs_by_step, series_codes
+from basefit.data.lags import RECENT_LAGS, ForecastPlan, inputs_by_step, series_codes
 from basefit.data.past import SERIES_APART
 from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, Schema, require_columns, timeline, typed_features
@@ -111,10 +111,8 @@ def _check_history(plan: ForecastPlan, times: pd.Series, y: np.ndarray, key: np.
 
 def _short_history(plan: ForecastPlan, known: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
     spans = known.groupby("series")["key"].agg(np.ptp) % SERIES_APART + 1
-    short, none = (
-        int((spans < plan.windows[-1]).sum()),
-        series_codes(rows, plan.series).max() + 1 - len(spans),
-    )
+    wanted = plan.windows[-1] if plan.season > 1 else RECENT_LAGS
+    short, none = int((spans < wanted).sum()), series_codes(rows, plan.series).max() + 1 - len(spans)
     return [
-        f"{short:,} series with under {plan.windows[-1]} steps of history; the older lags count as missing."
+        f"{short:,} series with under {wanted} steps of history; the older lags count as missing."
     ] * bool(short) + [f"{none:,} series with no value of {plan.target!r}; not forecast."] * bool(none)

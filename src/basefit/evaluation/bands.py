@@ -18,6 +18,7 @@ from basefit.models.scales import LARGEST_LOG, TRANSFORMS, on_scale
 LEVELS = np.concatenate([np.arange(1, 1000) / 1000, np.arange(9991, 10_000) / 10_000])
 PARTS = 5
 ROUNDING = 1e-9
+ENOUGH_LATE_ROWS, ROWS_FOR_90 = 200, 19
 
 
 def error_unit(inputs: Inputs, transform: str | None) -> np.ndarray:
@@ -84,6 +85,10 @@ class Bands:
 
 def fit_bands(subject: str, head: Head, samples: Samples, values: np.ndarray, seed: int = 0) -> Bands:
     """From one held-out prediction of each of these rows of the head, which all have a weight above 0."""
+    if samples.origins and samples.time is not None and len(samples) >= 2 * ENOUGH_LATE_ROWS:
+        # A forecast's early folds had little history to go on, and erred more than new forecasts will.
+        late = np.flatnonzero(samples.time >= np.median(samples.time))
+        samples, values = samples.take(late), values[late]
     transform, none = head.outcome.transform, np.zeros(0)
     if len(samples) < 2:
         return Bands(transform, -np.inf, {}, none, none, none, subject, len(samples), len(samples))
@@ -94,6 +99,10 @@ def fit_bands(subject: str, head: Head, samples: Samples, values: np.ndarray, se
     # Rows may err alike in direction, or only in size.
     ranks = (pd.Series(own).rank().to_numpy() for own in (scores, np.abs(scores)))
     worth = 2 / sum(1 / independent_rows(own, samples) for own in ranks)
+    if samples.origins:
+        # A short history would otherwise get no interval of 0.9. It gets the range of its errors.
+        series = len(np.unique(samples.origins.history.past.series[samples.origins.position]))
+        worth = max(worth, min(len(samples), max(series, ROWS_FOR_90)))
     levels = LEVELS[(worth - 1) / (worth + 1) >= LEVELS - ROUNDING]
     below, above = _reaches(scores, weight, worth, levels)
     floor = 0.0 if head.samples.y.min() >= 0 else -np.inf
