@@ -18,7 +18,8 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from basefit.data.schema import inputs_for
-from basefit.evaluation.crossval import cross_validate, final_models
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.final_models import final_models
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.reliability import miscalibration
 

@@ -18,7 +18,8 @@ from generators import config_for
 from scipy.special import expit
 
 from basefit.data.schema import inputs_for
-from basefit.evaluation.crossval import cross_validate, final_models
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.final_models import final_models
 from basefit.evaluation.predictions import pooled
 from basefit.pipeline.decision import measured
 from basefit.pipeline.prepare import prepare

@@ -20,7 +20,8 @@ from generators import REPORTED, Source
 from basefit.config.compose import Request, plan
 from basefit.data.task import heads_at
 from basefit.diagnosis.gap_noise import measure_gap
-from basefit.evaluation.crossval import cross_validate, final_models
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.final_models import final_models
 from basefit.pipeline.open_test import as_validated
 from basefit.pipeline.prepare import prepare
 from basefit.splitting.seal import carve

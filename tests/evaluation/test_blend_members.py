@@ -9,7 +9,8 @@ from support import setup_of, table
 
 from basefit.config.schema import Model
 from basefit.errors import BasefitError
-from basefit.evaluation.crossval import cross_validate, final_models
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.final_models import final_models
 
 LINEAR = {"regressor": "sklearn.linear_model.Ridge"}
 STUMP = {"regressor": "sklearn.tree.DecisionTreeRegressor", "params": {"max_depth": 1}}

@@ -12,7 +12,8 @@ from support import checks, notes, quick, setup_of, table
 from basefit.config.schema import Model
 from basefit.errors import BasefitError
 from basefit.evaluation import crossval
-from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate, final_models
+from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
+from basefit.evaluation.final_models import final_models
 from basefit.models.calibration import Calibrator, fit_calibrator
 
 LINEAR = {"classifier": "sklearn.linear_model.LogisticRegression", "params": {"class_weight": "balanced"}}

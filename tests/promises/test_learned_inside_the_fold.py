@@ -12,7 +12,8 @@ from basefit.config.compose import model_option
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Samples
-from basefit.evaluation.crossval import cross_validate, final_models
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.final_models import final_models
 from basefit.models.features.block import Supervision
 from basefit.models.features.preprocessor import Preprocessor
 from basefit.splitting.inner import inner_folds, inner_split

@@ -32,7 +32,6 @@ from basefit.models.forecasting.guard import fallen_back
 from basefit.models.request import FitRequest
 from basefit.models.spec import for_kind, for_task, is_classical, members_of, stops_on_val, with_members
 from basefit.splitting.fold import Fold
-from basefit.splitting.max_train import kept_rows
 
 # Below this many rows, a second thread inside one model costs more than it gives.
 THREADED_ROWS = 100_000
@@ -184,7 +183,9 @@ def calibrated_folds(setup: Setup, cv: CrossValidation) -> CrossValidation:
 
     def known(head: Head, i: int, val: Predictions) -> _HeadFit:
         held = (
-            _held_out(_request(setup, model, head, head.samples.at(folds[i].train), 1)) if inner[i] else None
+            _held_out(fit_request(setup, model, head, head.samples.at(folds[i].train), 1))
+            if inner[i]
+            else None
         )
         return _HeadFit(MemberPredictions(val, (val.values,)), None, held, (), [], 0.0)
 
@@ -217,52 +218,6 @@ def _without_light_members(
     return earning, choices
 
 
-def refits(setup: Setup) -> bool:
-    """Whether new rows get one model of all dev rows. Early time-ordered folds know too little."""
-    return setup.config.evaluation.predictor == "refit" or setup.time_ordered
-
-
-def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
-    """The model of each head for new rows: the mean of the fold models, or one refit.
-
-    A refit reads only `model`, `weights` and `calibrators` of `cv`, so `setup` may hold more rows.
-    """
-    model, heads = cv.model or setup.config.model, setup.task.heads
-    calibrators = [
-        own and own.for_classes(head.outcome.classes)
-        for own, head in zip(cv.calibrators or [None] * len(heads), heads, strict=True)
-    ]
-    if refits(setup):
-        threads = setup.workers // len(heads)
-        rows = np.unique(np.concatenate([head.samples.row for head in heads]))
-        kept = kept_rows(rows, setup.task, setup.config)
-        trains = [head.samples if len(kept) == len(rows) else head.samples.at(kept) for head in heads]
-        fits = [
-            partial(fit_members, _request(setup, model, head, train, threads))
-            for head, train in zip(heads, trains, strict=True)
-        ]
-        refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(fits)))
-        return tuple(
-            _chosen(own, Choice(weights, calibrator=calibrator), len(own) > 1)
-            for own, weights, calibrator in zip(refitted, cv.weights, calibrators, strict=True)
-        )
-    if not cv.folds[0].models:
-        cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
-    by_head = zip(*(fold.models for fold in cv.folds), strict=True)
-    # A calibrator was fitted to the predictions of single fold models, so each is calibrated before the mean.
-    return tuple(
-        Average.of([calibrated(_reweighed(calibrated(each, None), weights), calibrator) for each in models])
-        for models, weights, calibrator in zip(by_head, cv.weights, calibrators, strict=True)
-    )
-
-
-def _reweighed(model: Fitted, weights: tuple[float, ...]) -> Fitted:
-    """A fold that fitted only some of a blend's members keeps its own weights."""
-    if isinstance(model, Average) and len(model.members) == len(weights) > 1:
-        return replace(model, weights=weights)
-    return model
-
-
 def _needs_inner_split(setup: Setup) -> list[bool]:
     """Other folds can speak for a fold only if they part the same rows, and hold no later times."""
     sizes = Counter(fold.repeat for fold in setup.folds)
@@ -278,7 +233,7 @@ def _follows_earlier_folds(setup: Setup) -> bool:
     return bool(plan and plan.scaled) and setup.method == "time_series"
 
 
-def _request(setup: Setup, model: Model, head: Head, train: Samples, threads: int) -> FitRequest:
+def fit_request(setup: Setup, model: Model, head: Head, train: Samples, threads: int) -> FitRequest:
     threads = max(threads, 1) if len(train) >= THREADED_ROWS else 1
     gap, aim = setup.task.gap or setup.config.splitter.gap, setup.metric.aim
     return FitRequest(model, head.outcome, train, setup.config.seed, aim, gap, threads=threads)
@@ -299,7 +254,7 @@ def _fit_head(
 ) -> _HeadFit:
     start = time.perf_counter()
     val = head.samples.at(fold.val)
-    request = _request(setup, with_members(model, names), head, head.samples.at(fold.train), threads)
+    request = fit_request(setup, with_members(model, names), head, head.samples.at(fold.train), threads)
     if stops_on_val(model):
         request = replace(request, val=val)
     members = fit_members(request)
@@ -357,7 +312,7 @@ def _evidence(
     return evidence.without(unknown)
 
 
-def _chosen(members: tuple[Fitted, ...], choice: Choice, blended: bool) -> Fitted:
+def chosen_model(members: tuple[Fitted, ...], choice: Choice, blended: bool) -> Fitted:
     """A blend that is left with one member still goes by its probabilities."""
     return calibrated(Average(members, choice.weights) if blended else members[0], choice.calibrator)
 
@@ -366,7 +321,7 @@ def _fold_result(pairs: Sequence[tuple[_HeadFit, Choice]], blended: bool) -> Fol
     return FoldResult(
         tuple(fit.train.mixed(choice) for fit, choice in pairs if fit.train),
         tuple(fit.val.mixed(choice) for fit, choice in pairs),
-        tuple(_chosen(fit.members, choice, blended) for fit, choice in pairs if fit.members),
+        tuple(chosen_model(fit.members, choice, blended) for fit, choice in pairs if fit.members),
         sum(fit.seconds for fit, _ in pairs),
     )
 

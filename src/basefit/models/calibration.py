@@ -1,14 +1,12 @@
 """Probabilities mapped so that they mean what they say."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from basefit.data.outcome import Label
 from basefit.data.samples import Inputs
-from basefit.models.fitted import Fitted
+from basefit.models.fitted import Fitted, Wrapper
 
 # Added before the logarithm. The larger ones suit a model that says 0 or 1 without cause, as a tree does.
 FLOORS = (1e-6, 1e-3, 1e-2, 1e-1)
@@ -39,25 +37,15 @@ class Calibrator:
 
 
 @dataclass(frozen=True)
-class Calibrated(Fitted):
+class Calibrated(Wrapper):
     """A model with a calibrator's numbers. It goes by its probabilities, however `inner` decides."""
 
-    inner: Fitted
     slope: float
     offsets: tuple[float, ...]
     floor: float
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return Calibrator(self.slope, self.offsets, self.floor).apply(self.inner.predict(inputs))
-
-    def importance(self) -> dict[str, float] | None:
-        return self.inner.importance()
-
-    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
-        return self.inner.unseen_rows(inputs)
-
-    def facts(self) -> Iterator[tuple[str, Any]]:
-        return self.inner.facts()
 
 
 def calibrated(model: Fitted, by: Calibrator | None) -> Fitted:

@@ -41,6 +41,22 @@ class Fitted:
         return iter(())
 
 
+@dataclass(frozen=True)
+class Wrapper(Fitted):
+    """A model that changes what another is asked, or what it answers."""
+
+    inner: Fitted
+
+    def importance(self) -> dict[str, float] | None:
+        return self.inner.importance()
+
+    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
+        return self.inner.unseen_rows(inputs)
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        return self.inner.facts()
+
+
 def own_decision(model: Fitted, inputs: Inputs) -> np.ndarray | None:
     """Each row's class, if the model has its own way to pick one."""
     return model.votes(inputs).argmax(axis=1) if model.decides else None

@@ -1,13 +1,13 @@
 """Models fitted on another scale of the target: its logarithm, or standard units."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from basefit.data.samples import Inputs, Samples
-from basefit.models.fitted import Fitted
+from basefit.models.fitted import Fitted, Wrapper
 from basefit.models.quantile import aimed
 from basefit.models.request import FitRequest
 from basefit.models.spec import BOOSTERS, estimator_path
@@ -22,20 +22,6 @@ LARGEST_LOG = 300.0
 # target's spread, and on its distance from 0 in spreads, neither matters.
 SMALLEST_SPREAD, LARGEST_SPREAD, FARTHEST = 1e-2, 1e9, 1e3
 TREES = (".DecisionTreeRegressor", ".RandomForestRegressor", ".ExtraTreesRegressor")
-
-
-@dataclass(frozen=True)
-class Wrapper(Fitted):
-    inner: Fitted
-
-    def importance(self) -> dict[str, float] | None:
-        return self.inner.importance()
-
-    def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
-        return self.inner.unseen_rows(inputs)
-
-    def facts(self) -> Iterator[tuple[str, Any]]:
-        return self.inner.facts()
 
 
 @dataclass(frozen=True)

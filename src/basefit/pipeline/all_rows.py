@@ -12,7 +12,8 @@ from basefit.data.table import Table
 from basefit.data.target import TargetType
 from basefit.data.task import Task, make_task
 from basefit.errors import count, listing
-from basefit.evaluation.crossval import CrossValidation, cross_validate, final_models
+from basefit.evaluation.crossval import CrossValidation, cross_validate
+from basefit.evaluation.final_models import final_models
 from basefit.evaluation.setup import Setup
 from basefit.models.blend import equal_weights
 from basefit.models.calibration import Calibrator

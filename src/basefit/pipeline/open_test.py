@@ -14,7 +14,7 @@ from basefit.data.task import heads_at
 from basefit.diagnosis.gap_noise import ByFold, measure_gap
 from basefit.diagnosis.holdout_gap import holdout_gap
 from basefit.errors import BasefitError
-from basefit.evaluation.crossval import refits
+from basefit.evaluation.final_models import refits
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent

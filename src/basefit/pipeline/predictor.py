@@ -12,7 +12,8 @@ from basefit.data.schema import Schema
 from basefit.data.steps.joined import JoinedFiles
 from basefit.errors import BasefitError
 from basefit.evaluation.bands import Bands
-from basefit.evaluation.crossval import cross_validate, final_models
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.final_models import final_models
 from basefit.evaluation.setup import Setup
 from basefit.migrations import FORMATS
 from basefit.models.fitted import Fitted

@@ -13,7 +13,7 @@ from basefit.data.export import write_table
 from basefit.data.snapshot import Snapshot, content_hash, repeatable_snapshot, save_snapshot
 from basefit.data.table import Table
 from basefit.errors import BasefitError
-from basefit.evaluation.crossval import final_models
+from basefit.evaluation.final_models import final_models
 from basefit.evaluation.importance import importance_table
 from basefit.pipeline.fit import Fit
 from basefit.pipeline.predict import Prediction, write_predictions

@@ -8,9 +8,9 @@ import numpy as np
 
 from basefit.data.samples import Inputs, Samples
 from basefit.models.dummy import NAIVE_NAMES, best_naive
-from basefit.models.fitted import Fitted
+from basefit.models.fitted import Fitted, Wrapper
 from basefit.models.request import FitRequest
-from basefit.models.scales import Fit, Rows, Wrapper
+from basefit.models.scales import Fit, Rows
 
 
 @dataclass(frozen=True)

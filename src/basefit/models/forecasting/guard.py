@@ -6,9 +6,9 @@ import numpy as np
 
 from basefit.data.samples import Inputs
 from basefit.models.dummy import Naive
-from basefit.models.fitted import Average, Fitted, PerSegment
+from basefit.models.fitted import Average, Fitted, PerSegment, Wrapper
 from basefit.models.request import FitRequest
-from basefit.models.scales import Fit, Wrapper
+from basefit.models.scales import Fit
 from basefit.models.spec import is_classical, is_dummy
 
 # Of `Inputs.naive`. It is the last known value where there is no season.

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.samples import Inputs, Samples
-from basefit.models.fitted import Fitted
+from basefit.models.fitted import Fitted, Wrapper
 from basefit.models.forecasting.anchored import fit_anchored
 from basefit.models.forecasting.trial import best_way, weighed_ways
 from basefit.models.request import FitRequest
-from basefit.models.scales import Fit, Rows, Wrapper
+from basefit.models.scales import Fit, Rows
 from basefit.models.units import origin_is_free
 
 # The pull of the start's weights towards the latest level, worth this many rows.
