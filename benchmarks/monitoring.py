@@ -1,9 +1,10 @@
 """How often `evaluate` says `worse` and lists drift: on fresh rows of the same source, and on changed ones.
 
-    python benchmarks/monitoring.py [--generated 48] [--seeds 1] [--skip-corpus] [TABLE ...]
+    python benchmarks/monitoring.py [--generated 48] [--daily 12] [--seeds 1] [--skip-corpus] [TABLE ...]
 
 A run is made on half of each table of the corpus, and the other half, split in two, gives its fresh samples.
 A table with groups is split by them. Generated tables have independent rows, groups, or a stationary time.
+Daily tables have 25 large dates or groups, and are evaluated on files of one, two and six.
 """
 
 import argparse
@@ -98,6 +99,7 @@ def judged(frame, fresh, overrides):
                 {
                     "fresh: worse": found["relation"] == "worse",
                     "fresh: better": found["relation"] == "better",
+                    "fresh: wild rows": found["wild_rows"] > 0,
                     "fresh: drift": bool(found["drift"]),
                     "fresh: seen": found["seen_rows"] > 0,
                     "fresh: over 5% seen": found["seen_rows"] > 0.05 * len(rows),
@@ -123,10 +125,42 @@ def judged(frame, fresh, overrides):
     return records
 
 
+def daily(number):
+    """Two tables in three have dates or groups that differ by chance."""
+    random, task = np.random.default_rng(number), ("binary", "regression")[number // 6 % 2]
+    source = Source(REPORTED[random.choice(list(REPORTED))], task, 0.5)
+
+    def drawn(units, size, part):
+        seed, unit = [number, part], np.arange(units).repeat(size)
+        x = source.features(len(unit), np.random.default_rng(seed))
+        shared = (0, 0.3, 1)[(number + number // 3) % 3] * random.normal(size=units)[unit]
+        latent = source.latent(x, random) + source.noise * shared
+        return source.draw(len(unit), seed).assign(y=source.target(latent), u=100 * part + unit)
+
+    role, splitter = (("time", "time_series"), ("time", "holdout"), ("group", "kfold"))[number % 3]
+    with tempfile.TemporaryDirectory() as outputs:
+        frame, records = drawn(25, 80, 0), []
+        overrides = ("target.column=y", f"dataset.{role}=u", f"splitter={splitter}", f"outputs={outputs}")
+        features = {"dataset.features": list(frame.columns.drop(["y", "u"]))}
+        run = basefit.run(
+            "evaluation=quick", "workers=1", *MODELS[1], *overrides, data=frame, config=features
+        )
+        for part, units in enumerate((1, 2, 6) * 3, start=1):
+            rows = drawn(units, 600 // units, part)
+            relation = evaluate(RunFolder(run.path), rows)["relation"]
+            records.append({"fresh: worse": relation == "worse", "fresh: better": relation == "better"})
+            records[-1] |= {"fresh: no verdict": relation is None, "rows": len(rows)}
+            if part <= 3:
+                found = evaluate(RunFolder(run.path), rows.assign(y=random.permutation(rows.y)))
+                records[-1]["all shuffled: worse"] = found["relation"] == "worse"
+    return [own | {"design": "daily", "table": f"daily {number}"} for own in records]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*")
     parser.add_argument("--generated", type=int, default=48)
+    parser.add_argument("--daily", type=int, default=12)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--skip-corpus", action="store_true")
     arguments = parser.parse_args()
@@ -137,7 +171,7 @@ def main():
         for number, table in enumerate(() if arguments.skip_corpus else corpus.tables(arguments.tables))
         for seed in range(arguments.seeds)
     ]
-    records = []
+    records = [own for number in range(arguments.daily) for own in daily(number)]
     for design, name, case in cases:
         try:
             records += [own | {"design": design, "table": name} for own in judged(*case)]

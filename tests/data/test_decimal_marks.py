@@ -120,3 +120,27 @@ def test_a_run_that_stored_no_marks_predicts_as_it_did():
     stored["schema"]["reading"] = 2
     written(json.dumps(stored), path / "models.json")
     assert predicted(basefit.load(path), "p;q;n;w\n2.500;1;7;3\n") == pytest.approx(2.5 + 1000 + 7 + 3000)
+
+
+@pytest.mark.parametrize("mark", [".", ","])
+def test_what_a_column_showed_wins_over_the_other_columns(cli, mark):
+    # Only every other amount has a comma, and a sample of the rows misses them all.
+    random = np.random.default_rng(0)
+    amounts, others = random.integers(1000, 9000, 400) + np.arange(400) % 2 / 2, random.integers(99, size=400)
+    cells = [
+        (german(a, 2 * (a % 1 > 0)), f"0{mark}{b:02}", str(int(2 * a + b)))
+        for a, b in zip(amounts, others, strict=True)
+    ]
+    run = run_on(["amt;b;y", *map(";".join, cells)])
+    assert json.loads((run.path / "models.json").read_bytes())["schema"]["decimal_marks"]["amt"] == ","
+    assert cli("export", run.path, "-o", "model").status == 0
+    for beside in ("", "1.100,50;0.2;0.37\n"):
+        new = written(f"amt;b;unused\n5.250;0.37;0.37\n{beside}")
+        for model in (run.path, "model"):
+            said = cli("predict", model, new, "-o", "out.csv").err
+            assert pd.read_csv("out.csv").y[0] == pytest.approx(10537)
+            assert ("have changed their mark" in said) == (mark == "," and not beside)
+    rows = [f"{german(a)};0.37;{2 * a + 37}" for a in range(2001, 2031)]
+    assert cli("evaluate", run.path, written(["amt;b;y", *rows]), "--json").json["score"] < 0.01
+    with pytest.warns(UserWarning, match="5.250 is read as 5.250, since its other values"):
+        assert predicted(run, "amt;b\n5.250;0\n5000.5;0\n") == pytest.approx(10.5, abs=0.01)

@@ -242,3 +242,78 @@ def test_a_run_of_the_first_format():
     rows = pd.read_parquet(Path("old/outputs/tables") / f"{RunFolder(run).finished.table.hash}.parquet")
     found = evaluated(run, rows)
     assert found["seen_rows"] == len(rows) - found["unlabelled_rows"] and found["score"] is not None
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [
+        ("dataset.time=u", "splitter=time_series"),
+        ("dataset.time=u", "splitter=holdout"),
+        ("dataset.group=u",),
+    ],
+)
+def test_a_file_of_few_dates_or_groups_can_be_worse(roles):
+    frame = table(rows=2000).assign(u=np.arange(2000) // 80)
+    run = support.quick(frame, *roles, "dataset.features=[a,b,c,kind]")
+    for units in (1, 2, 6):
+        fresh = table(rows=600, seed=units).assign(u=100 + np.arange(600) % units)
+        assert evaluated(run, fresh)["relation"] == "same"
+        found = evaluated(run, shuffled_labels(fresh))
+        assert found["relation"] == "worse" and found["noise"] < 0.75 * found["gap"]
+
+
+def test_groups_that_differ_in_val_may_differ_later():
+    def shops(seed, levels):
+        frame = table("regression", 50 * len(levels), seed)
+        return frame.assign(g=100 * seed + frame.index // 50, y=frame.y + np.repeat(levels, 50))
+
+    run = quick(shops(0, np.linspace(-3, 3, 16)), "dataset.group=g")
+    assert [evaluated(run, shops(1, [level]))["relation"] for level in (2.5, 9)] == ["same", "worse"]
+
+
+def test_no_verdict_where_val_has_one_date(cli):
+    frame = table(rows=500).assign(t=np.arange(500) // 100)
+    run = support.quick(frame, "dataset.time=t", "splitter=holdout", "dataset.features=[a,b]")
+    ran = cli("evaluate", run.path, saved(shuffled_labels(table(seed=1)).assign(t=9)), "--fail-if-worse")
+    assert ran.status == 2 and "too few values of 't'" in ran.err
+
+
+@pytest.mark.parametrize(("column", "transform"), [("a", "null"), ("a", "log"), ("y", "null")])
+def test_wild_rows_do_not_excuse_themselves(cli, column, transform):
+    frame, fresh = (
+        table("regression", seed=s).eval("y = y + 20").assign(id=range(s, s + 300)) for s in (0, 500)
+    )
+    run = quick(frame, "dataset.id=id", f"target.transform={transform}")
+    tame = evaluated(run, fresh.drop(index=[4, 9]))
+    assert (tame["relation"], tame["wild_rows"]) == ("same", 0)
+    fresh.loc[[4, 9], column] = 9999, 999
+    found = evaluated(run, fresh)
+    assert (found["relation"], found["noise"]) == ("worse", pytest.approx(tame["noise"], rel=0.3))
+    assert [(own["row"], own["keys"]) for own in found["wildest"]] == [
+        (5, {"id": "504"}),
+        (10, {"id": "509"}),
+    ]
+    assert found["score_without_wild"] == pytest.approx(tame["score"])
+    ran = cli("evaluate", run.path, saved(fresh), "--fail-if-worse")
+    assert ran.status == 3 and "Row 5 (id '504')" in ran.text
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_rows_that_match_up_to_rounding_are_seen(task):
+    frame, fresh = (table(task, seed=seed).round(4).assign(id=range(300)) for seed in (0, 1))
+    run = quick(frame, "dataset.id=id")
+    spreadsheet = frame.assign(
+        **{n: np.trunc(frame[n] * 1000 + np.sign(frame[n]) * 0.501) / 1000 for n in "abcy"}
+    )
+    for rows, digits in ((frame.round(3), None), (frame, "%.3f"), (frame, "%.3g"), (spreadsheet, None)):
+        rows.to_csv("again.csv", index=False, float_format=digits)
+        found = evaluated(run, "again.csv")
+        assert (found["seen_rows"], found["sealed_rows"], found["test_looks"]) == (300, 45, 1)
+    assert [evaluated(run, fresh.round(digits))["seen_rows"] for digits in (3, 1, 0)] == [0, 0, 0]
+
+
+def test_an_export_is_refused_as_one(cli):
+    quick(frame := table()).export("model")
+    for verb, *more in (("evaluate", saved(frame)), ("test",), ("finalize",), ("slice",)):
+        ran = cli(verb, "model", *more)
+        assert ran.status == 2 and "is an export" in ran.err and f"{verb}` needs the run" in ran.err

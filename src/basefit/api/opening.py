@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from basefit.api.stored_run import Run
 from basefit.comparison.result import Pick, check_pick
+from basefit.runs.exported import refuse_export
 from basefit.runs.finding import find_runs, resolve
 from basefit.runs.folder import RunFolder, is_sweep
 
@@ -26,6 +27,7 @@ def load(
         from basefit.pipeline.choose import recommended_run
 
         folder = recommended_run(folder.path, pick=pick)
+    refuse_export(folder.path, "basefit.load")
     folder.record  # noqa: B018  (a damaged folder is refused now, not at first use)
     return Run(folder.path)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from basefit.audit.rounding import ROUNDINGS, Rounding, shared_places
 from basefit.data.columns import apply_type, infer_type, label_key
 from basefit.data.table import Table
 from basefit.runs.fingerprint import AGREEMENT, FEWEST_KINDS
@@ -32,14 +33,28 @@ def origins(own: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -
     `copy` has equal codes for the run's rows that are copies, and so no sign of chance.
     """
     used, old, now = np.flatnonzero(part), own.base, new.base
-    schema, targets = new.stored, own.config.target_columns
-    assert schema
     shared = [name for name in old if name in now and now[name].notna().any()]
-    read = {*schema.types, *schema.steps.inputs, own.config.dataset.time}
-    cells = {name: _codes(name, old[name].iloc[used], now[name], new) for name in shared}
-    features = [cells[name] for name in shared if name in read and name not in targets]
-    labels = [cells[name] for name in targets if name in cells]
+    values = {name: _values(name, old[name].iloc[used], now[name], new) for name in shared}
     single = np.ones(len(used), bool) if copy is None else ~pd.Series(copy[used]).duplicated().to_numpy()
+    cells = {name: _codes(both) for name, both in values.items()}
+    numbers = {name: both for name, both in values.items() if both.dtype.kind == "f"}
+    places = {name: shared_places(both[: len(used)], both[len(used) :]) for name, both in numbers.items()}
+
+    def rounded(rounding: Rounding) -> dict[str, np.ndarray]:
+        return {name: _codes(rounding(values[name], to)) for name, to in places.items() if to is not None}
+
+    found = [_origins(cells, part[used], single, new)]
+    if any(to is not None for to in places.values()):
+        found += [_origins(cells | rounded(rounding), part[used], single, new) for rounding in ROUNDINGS]
+    return max(found, key=np.count_nonzero)
+
+
+def _origins(cells: dict[str, np.ndarray], part: np.ndarray, single: np.ndarray, new: Table) -> np.ndarray:
+    schema, targets, now = new.stored, new.config.target_columns, new.base
+    assert schema
+    read = {*schema.types, *schema.steps.inputs, new.config.dataset.time}
+    features = [codes for name, codes in cells.items() if name in read and name not in targets]
+    labels = [cells[name] for name in targets if name in cells]
     # The fewest columns that tell rows apart are best: an id may be renumbered, and leaving rows out by
     # their class would bend the score of the rest.
     choices = [features, features + labels, list(cells.values())]
@@ -47,11 +62,11 @@ def origins(own: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -
         choices = choices[1:]
     origin = np.full(len(now), FRESH)
     for columns in {len(columns): columns for columns in choices if columns}.values():
-        found = _matches(columns, part[used], single)
+        found = _matches(columns, part, single)
         if found.clear and len(columns) == len(features) and labels:
             labelled = (found.origin != FRESH) & now[list(targets)].notna().any(axis=1).to_numpy()
             keys = _row_keys(features + labels)
-            if np.isin(keys[len(used) :][labelled], keys[: len(used)]).sum() < AGREEMENT * labelled.sum():
+            if np.isin(keys[len(part) :][labelled], keys[: len(part)]).sum() < AGREEMENT * labelled.sum():
                 return origin  # the same subjects, with new outcomes
         if found.clear:
             return found.origin
@@ -59,8 +74,8 @@ def origins(own: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -
     return origin
 
 
-def _codes(name: str, old: pd.Series, now: pd.Series, new: Table) -> np.ndarray:
-    """One code for each value of both sides, however its file writes it."""
+def _values(name: str, old: pd.Series, now: pd.Series, new: Table) -> np.ndarray:
+    """The numbers of both sides, or else one code for each value, however its file writes it."""
     schema = new.stored
     assert schema
     numbers = {target.outcome.column: target.number for target in schema.targets}
@@ -70,11 +85,16 @@ def _codes(name: str, old: pd.Series, now: pd.Series, new: Table) -> np.ndarray:
     kind = kind or infer_type(name, old, new.config.dataset)[0]
     sides = [apply_type(kind, side)[0] for side in (old, now)]
     if kind.kind == "numeric":
-        values = np.concatenate(sides)
-        # Formats keep fractions to different numbers of digits.
-        return np.asarray(pd.factorize(np.where(values % 1 == 0, values, values.astype(np.float32)) + 0.0)[0])
+        return np.concatenate(sides, dtype=float)
     sides = sides if kind.kind == "datetime" else [label_key(side.astype("str")) for side in sides]
     return np.asarray(pd.concat(sides).factorize()[0])
+
+
+def _codes(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "f":
+        return values
+    # Some formats keep fractions in 32 bits.
+    return np.asarray(pd.factorize(np.where(values % 1 == 0, values, values.astype(np.float32)) + 0.0)[0])
 
 
 def _row_keys(columns: Sequence[np.ndarray]) -> np.ndarray:

@@ -100,7 +100,11 @@ def _named(
         frame = _durations_as_seconds(frame, native)
     skipped = verbatim_columns(config) | native
     if not dataset.decimal and schema.reading > 2:
-        frame, more = with_table_decimal(frame, skipped, schema.decimal_marks, dataset.na_values, elsewhere)
+        kinds = schema.types | {target.outcome.column: target.number for target in schema.targets}
+        commas = {name: "," for name, kind in kinds.items() if kind and kind.decimal == ","}
+        firm = [name for name, (*_, large) in schema.sizes.items() if name in commas and large >= 1000]
+        marks = commas | schema.decimal_marks
+        frame, more = with_table_decimal(frame, skipped, marks, dataset.na_values, elsewhere, firm)
     elif not dataset.decimal:
         frame, more, _ = with_file_decimal(frame, skipped, new=True, well_formed=schema.reading > 1)
     if dataset.id in frame:

@@ -7,6 +7,7 @@ from basefit.comparison.result import Pick
 from basefit.comparison.same_rows import base_hash
 from basefit.config.words import command
 from basefit.errors import BasefitError
+from basefit.runs.exported import refuse_export
 from basefit.runs.finding import find_runs, resolve, sweep_runs
 from basefit.runs.folder import RunFolder, is_run, is_sweep
 
@@ -15,6 +16,7 @@ def one_run(name: str, outputs: str, verb: str, pick: Pick = "simplest") -> RunF
     path = resolve(name, outputs)
     if is_sweep(path):
         return recommended_run(path, verb, pick)
+    refuse_export(path, f"basefit {verb}")
     if not is_run(path) and not (path / "config.yaml").exists():
         raise BasefitError(f"{path} is neither a run nor a sweep. `basefit compare` lists the runs.")
     return RunFolder(path)

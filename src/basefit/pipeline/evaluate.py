@@ -16,16 +16,19 @@ from basefit.data.samples import Head
 from basefit.data.schema import Schema, typed_features
 from basefit.data.table import Table
 from basefit.data.task import heads_at
-from basefit.diagnosis.gap_noise import MeasuredGap, measure_gap
+from basefit.data.values.labels import as_text
+from basefit.diagnosis.gap_noise import ByFold, MeasuredGap, measure_gap
+from basefit.diagnosis.later_noise import wild_rows, with_few_units
 from basefit.errors import BasefitError, count
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
+from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.pipeline.frames import TableLike, frame_or_path
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import as_validated
 from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.stored import StoredRun
-from basefit.runs.evaluation import Checkup, ColumnDrift
+from basefit.runs.evaluation import Checkup, ColumnDrift, WildRow
 from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
@@ -37,6 +40,7 @@ FEWEST_FRESH = 20
 STRAY_ROWS = 2
 # The noise is measured on at most so many of the new rows.
 MOST_DEALT = 30_000
+MOST_NAMED = 5
 
 
 def evaluate(folder: RunFolder, rows: TableLike) -> dict[str, Any]:
@@ -83,7 +87,7 @@ def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = sil
         test_set.log_look(folder.outputs, result)
         found.test_looks = test_set.count_looks(folder.outputs, result.table.target_hash)
     if len(scored):
-        _add_score(found, stored, predictor, heads_at(later.table, predictor.schema, scored, later.roles)[0])
+        _add_score(found, stored, predictor, later, scored)
     return found
 
 
@@ -126,7 +130,10 @@ def _known_groups(stored: StoredRun, later: Table, scored: np.ndarray) -> list[s
     return [note] if known else []
 
 
-def _add_score(found: Checkup, stored: StoredRun, predictor: Predictor, heads: Sequence[Head]) -> None:
+def _add_score(
+    found: Checkup, stored: StoredRun, predictor: Predictor, later: LaterRows, scored: np.ndarray
+) -> None:
+    heads = heads_at(later.table, predictor.schema, scored, later.roles)[0]
     result, metric = stored.folder.finished, stored.setup.metric
     if empty := [head for head in heads if not len(head.samples)]:
         lacks = f"a past for step {empty[0].name}" if result.is_forecast else f"a label in {empty[0].name!r}"
@@ -140,8 +147,15 @@ def _add_score(found: Checkup, stored: StoredRun, predictor: Predictor, heads: S
         return
     ends = bootstrap_interval(metric, predictions)
     found.score, found.interval = score, None if np.isnan(ends).any() else ends
-    setup, heads = _for_later_rows(stored.setup, result.final is not None), _sampled(stored.setup, heads)
-    measured = measure_gap(setup, val, as_validated(setup, heads, predictor.models, val), heads)
+    wild = wild_rows(val, predictions)
+    tame = [p.take(np.flatnonzero(~np.isin(p.row, wild))) for p in predictions]
+    measured = _measured(stored, predictor, val, heads, tame)
+    if len(wild):
+        # They count in the gap, but may not widen the noise that would excuse them.
+        found.wild_rows, found.score_without_wild = len(wild), (without := metric.over(tame))
+        found.wildest = tuple(_wild_row(later, predictions, row) for row in wild[:MOST_NAMED])
+        gap = measured.gap + metric.sign * (without - score)
+        measured = MeasuredGap(gap, measured.noise, measured.in_most_rows and gap * measured.gap > 0)
     if found.val is None or np.isnan(measured.gap + measured.noise):
         return
     if (corrected := result.scores.val_corrected) is not None and measured.gap > 0:
@@ -150,8 +164,28 @@ def _add_score(found: Checkup, stored: StoredRun, predictor: Predictor, heads: S
     found.gap, found.noise = measured.gap, measured.noise
     if _differs(measured, metric.sign * (found.val - score), heads[0].outcome.has_classes):
         found.relation = "worse" if measured.gap > 0 else "better"
-    else:
+    elif measured.gap <= 0 or metric.worst is None or measured.noise < abs(found.val - metric.worst):
         found.relation = "same"
+
+
+def _measured(
+    stored: StoredRun, predictor: Predictor, val: ByFold, heads: Sequence[Head], kept: Sequence[Predictions]
+) -> MeasuredGap:
+    setup = _for_later_rows(stored.setup, stored.folder.finished.final is not None)
+    heads = [replace(head, samples=head.samples.at(p.row)) for head, p in zip(heads, kept, strict=True)]
+    heads = _sampled(stored.setup, heads)
+    measured = measure_gap(setup, val, as_validated(setup, heads, predictor.models, val), heads)
+    return with_few_units(measured, setup, val, heads, kept)
+
+
+def _wild_row(later: LaterRows, predictions: Sequence[Predictions], row: int) -> WildRow:
+    pairs = ((p.y[at], p.values[at]) for p in predictions for at in np.flatnonzero(p.row == row))
+    actual, predicted = max(pairs, key=lambda pair: abs(pair[0] - pair[1]))
+    dataset, cells = later.table.config.dataset, later.table.frame.iloc[[row]]
+    keys = [dataset.id] if later.replaces is None else [*dataset.series, dataset.time]
+    known = {name: as_text(cells[name]).iloc[0] for name in keys if name and name in cells}
+    names = {name: value for name, value in known.items() if pd.notna(value)}
+    return WildRow(int(np.searchsorted(later.rows, row)) + 1, names, float(actual), float(predicted))
 
 
 def _differs(measured: MeasuredGap, plain_gap: float, has_classes: bool) -> bool:

@@ -1,9 +1,10 @@
 """Predictions for new rows, laid out as a submission file."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,8 @@ class Prediction:
 
     def _check_wishes(self) -> None:
         if self.interval is not None:
+            if not _is_a(Real, self.interval):
+                raise BasefitError(f"interval={self.interval!r} must be a number, such as interval=0.9.")
             if not 0 < self.interval < 1:
                 raise BasefitError(f"The interval {self.interval:g} must lie between 0 and 1, such as 0.9.")
             if (outcome := self.predictor.schema.outcomes[0]).has_classes:
@@ -96,6 +99,8 @@ class Prediction:
                     f"{outcome.column!r} has classes, so it has no interval. Ask for its probabilities."
                 )
             self.cautions += shortfall([own.shortfalls for own in self._bands], self.interval)
+        if self.reasons is not False and not _is_a(Integral, self.reasons):
+            raise BasefitError(f"reasons={self.reasons!r} must be a whole number, such as reasons=3.")
         if self.reasons < 0:
             raise BasefitError(f"Ask for 1 reason or more, not {self.reasons}.")
         if self.reasons:
@@ -125,6 +130,8 @@ class Prediction:
 
     def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:
         schema = self.predictor.schema
+        if self._taken(["step"]):
+            raise BasefitError("A forecast adds the column 'step'. Rename your own, and run again.")
         steps, notes = next_steps(schema, rows, self.history)
         self.cautions += notes
         simple = [
@@ -151,16 +158,36 @@ class Prediction:
         answers = decide(outcome, values, self.predictor.thresholds[index], own_decision(model, inputs))
         columns = {outcome.column: labelled(outcome, answers)}
         if self.proba:
-            prefix = "proba_" if len(schema.outcomes) == 1 else f"proba_{outcome.column}_"
-            columns |= {prefix + name: values[:, position] for position, name in enumerate(outcome.names)}
+            named = len(schema.outcomes) > 1 or bool(self._taken(f"proba_{own}" for own in outcome.names))
+            prefix = f"proba_{outcome.column}_" if named else "proba_"
+            columns |= self._added({prefix + name: values[:, at] for at, name in enumerate(outcome.names)})
         more: dict[str, np.ndarray] = {}
         if self.interval is not None:
             more["lower"], more["upper"] = self._bands[index].around(inputs, values, self.interval)
         if self.reasons:
             more |= reason_columns(self.predictor, index, inputs, self.reasons)
         # A forecast's steps are rows, and several outputs are columns.
-        named = len({own.column for own in schema.outcomes}) > 1 or outcome.column in more
-        return columns | {f"{name}_{outcome.column}" if named else name: own for name, own in more.items()}
+        named = len({own.column for own in schema.outcomes}) > 1 or bool(self._taken(more))
+        suffix = f"_{outcome.column}" * named
+        return columns | self._added({name + suffix: own for name, own in more.items()})
+
+    def _taken(self, names: Iterable[str]) -> set[str]:
+        """Those of the names that the user's own columns have in the predictions."""
+        schema = self.predictor.schema
+        plan, own = schema.forecast, [outcome.column for outcome in schema.outcomes]
+        keys = [plan.time, *plan.series] if plan else [self.predictor.config.dataset.id] * self.with_id
+        return set(names) & {*own, *keys}
+
+    def _added(self, columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        if taken := self._taken(columns):
+            raise BasefitError(
+                f"The predictions would have two columns named {min(taken)!r}. Rename yours, and run again."
+            )
+        return columns
+
+
+def _is_a(kind: type, value: object) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
 
 
 def write_predictions(prediction: Prediction, source: str | Path, target: Path, raw: bool = False) -> int:

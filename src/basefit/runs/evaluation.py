@@ -23,6 +23,15 @@ class ColumnDrift(Struct):
     importance: Score = None  # how far shuffling it moves the predictions; shuffling all columns gives 1
 
 
+class WildRow(Struct):
+    """A row whose error is far beyond those of the val rows."""
+
+    row: int  # from 1, among the rows that the query keeps
+    keys: dict[str, str]  # its id, or its series and time
+    actual: float
+    predicted: Score
+
+
 class Checkup(Struct, kw_only=True):
     run: str
     metric: str
@@ -34,6 +43,9 @@ class Checkup(Struct, kw_only=True):
     relation: Literal["same", "worse", "better"] | None = None  # None: it cannot be judged
     gap: Score = None  # of the models that val scored; positive when the new rows are worse
     noise: Score = None  # how far chance goes in that direction
+    wild_rows: int = 0
+    wildest: tuple[WildRow, ...] = ()
+    score_without_wild: Score = None
     rows: int
     scored_rows: int
     unlabelled_rows: int

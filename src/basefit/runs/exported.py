@@ -9,6 +9,7 @@ import msgspec
 from basefit.errors import BasefitError
 from basefit.migrations import FORMATS
 from basefit.runs.files import read_json
+from basefit.runs.folder import is_run
 from basefit.runs.part import Part
 
 MANIFEST, MODELS, BANDS = "export.json", "models.pkl", "bands.pkl"
@@ -33,6 +34,14 @@ class Manifest(Part):
 def is_export(path: Path) -> bool:
     """A damaged one too, so that it is refused as what it is."""
     return (path / MANIFEST).is_file() or ((path / CARD).is_file() and (path / MODELS).is_file())
+
+
+def refuse_export(path: Path, asker: str) -> None:
+    if is_export(path) and not is_run(path):
+        raise BasefitError(
+            f"{path} is an export, which holds the model alone and can only predict. `{asker}` needs "
+            "the run that it was made from. `basefit compare` lists the runs."
+        )
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -159,7 +159,8 @@ def _foreign_contents(path: Path, predicted: set[str]) -> str | None:
         return "data of another kind"
     if not names or names[: len(COMPARISON_START)] == COMPARISON_START:
         return None
-    added = re.compile(r"proba_.*|step|lower|upper|(reason|effect)_\d+", re.DOTALL)
+    of_output = "|".join(re.escape(f"_{name}") for name in predicted)
+    added = re.compile(rf"(?s)proba_.*|step|(lower|upper|base_value|(reason|effect)_\d+)({of_output})?")
     if all(
         name in predicted or name.removeprefix("'") in predicted or added.fullmatch(name) for name in names
     ):

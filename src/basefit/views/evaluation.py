@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from basefit.audit.drift import FEWEST_COMPARED
 from basefit.errors import count, figure
-from basefit.runs.evaluation import Checkup, ColumnDrift, MovedShare
+from basefit.runs.evaluation import Checkup, ColumnDrift, MovedShare, WildRow
 from basefit.runs.result import RunResult
 from basefit.views.decision import cut
 from basefit.views.wording import direction, interval, shortened
@@ -27,6 +27,7 @@ def evaluation_lines(found: Checkup, result: RunResult) -> list[tuple[str, str]]
         parts = (f"{score}, {val}", direction(found.greater_is_better), cut(result, False))
         lines.append(("Score", "; ".join(filter(None, parts)) + "."))
     lines.append(("Verdict", verdict(found, result)))
+    lines += _headed("Errors", _wild(found))
     lines += _headed("Target", [_column(own) for own in found.target_drift])
     lines += _headed("Drift", _drift(found))
     return lines + _headed("Next", _next_step(found, result))
@@ -56,7 +57,28 @@ def why_unjudged(found: Checkup, result: RunResult) -> str:
         return "the run has already seen every labelled row"
     if found.score is None:
         return f"{found.metric} is undefined on the {count(found.scored_rows, 'row')} scored"
+    if found.noise is not None:
+        return f"even the worst possible score would be within the noise ({figure(found.noise)})"
+    dataset = result.config.dataset
+    if name := dataset.group or dataset.time:
+        return f"val has too few values of {name!r} to show how far the score differs between them by chance"
     return "the noise cannot be measured on so few rows"
+
+
+def _wild(found: Checkup) -> list[str]:
+    if not found.wild_rows:
+        return []
+    first = (
+        f"The error is far beyond any in val in {count(found.wild_rows, 'row')}. "
+        f"The other rows have {found.metric} {figure(found.score_without_wild)}."
+    )
+    return [first, *map(_wild_row, found.wildest)]
+
+
+def _wild_row(own: WildRow) -> str:
+    keys = ", ".join(f"{shortened(name, 20)} {shortened(value, 30)!r}" for name, value in own.keys.items())
+    where = f"Row {own.row:,}" + f" ({keys})" * bool(keys)
+    return f"{where} is {figure(own.actual)}, and was predicted as {figure(own.predicted)}."
 
 
 def _by(gap: float) -> str:
@@ -109,4 +131,6 @@ def _next_step(found: Checkup, result: RunResult) -> list[str]:
     if found.relation != "worse":
         return [f"{check} The model leans on it."] if suspect else []
     cause = check if suspect else "No feature that matters has moved, so check how the labels are recorded."
+    if found.wild_rows and not suspect:
+        cause = "Look in those rows for a slip, or a code such as 9999 that stands for a blank."
     return [f"{cause} If the change is real, run again on a table with these rows."]

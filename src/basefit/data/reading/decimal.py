@@ -29,7 +29,11 @@ def with_file_decimal(
         for name in unsure:
             _refuse_dotted_thousands(name, frame[name])
     marks: DecimalMarks = {}
-    if "," in shown and not new:
+    if "," not in shown and not new:
+        # The sample may have missed every comma of a column.
+        commas = (name for name in unsure if frame[name].str.contains(",", regex=False).any())
+        marks = {name: "," for name in commas if marks_in(frame[name])[:1] == [","]}
+    elif not new:
         usual, others = shown[0], [name for name in texts if name not in proofs.index]
         marked = [name for name in others if frame[name].str.contains(MARKED).any()]
         # The sample may have missed the few values of a column that reach a thousand.

@@ -24,10 +24,12 @@ def with_table_decimal(
     stored: DecimalMarks,
     missing: Collection[str] = (),
     elsewhere: Callable[[], pd.DataFrame | None] = lambda: None,
+    firm: Collection[str] = (),
 ) -> tuple[pd.DataFrame, list[str]]:
     """Such values, written so that they can be read in only one way, whatever rows are beside them.
 
     A column keeps the mark that it had in the table, unless the file proves to come from another locale.
+    A `firm` one had thousands and a comma of its own, so only its own values can turn it.
     Where these rows prove no mark, `elsewhere` gives `marks_by_column` of a part of their file that does.
     """
     texts = text_columns(frame, verbatim)
@@ -40,7 +42,7 @@ def with_table_decimal(
     shown = [mark for mark in ".," if proofs[mark].any()]
     of_file = shown[0] if len(shown) == 1 else None
     turned = of_file and any(stored.get(n) == OTHER_MARK[of_file] for n in proofs.index[proofs[of_file]])
-    usual = {} if turned else stored
+    usual = {name: mark for name, mark in stored.items() if name in firm or not turned}
     notes, rewritten = [], {}
     for name in doubtful:
         written, before = frame[name], stored.get(name, ".")
@@ -53,11 +55,24 @@ def with_table_decimal(
         plain = _one_way(written, mark, padded="," in (mark, before))
         plain = plain.mask(spelled_as(written, tuple(missing)), written) if missing else plain
         rewritten[name], changed = plain, written[written.notna() & (plain != written)]
-        if not proven and name not in usual:
+        if changed.empty:
+            continue
+        if name in usual and not proven and turned:
+            cause = "as in the table, though other columns have changed their mark"
+            notes.append(f"{_note(name, changed, mark, cause)} If it is a fraction, add a fourth decimal.")
+        elif len(proven) == 1 and mark != before:
+            cause = f"since its other values have the decimal mark '{mark}', unlike the table's"
+            notes.append(_note(name, changed, mark, cause))
+        elif not proven and name not in usual:
             read = _one_way(changed, mark)
             examples = read.index[read != changed][:1]
             notes += [reading_note(name, changed[row], read[row], mark) for row in examples]
     return frame.assign(**rewritten) if rewritten else frame, notes
+
+
+def _note(name: str, written: pd.Series, mark: str, cause: str) -> str:
+    first = written.iloc[:1]
+    return f"In {name!r}, {first.iloc[0]} is read as {_one_way(first, mark).iloc[0]}, {cause}."
 
 
 def _two_ways(marks: str) -> str:
