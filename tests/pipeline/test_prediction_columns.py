@@ -40,5 +40,4 @@ def test_a_file_of_such_predictions_can_be_written_again(cli):
 def test_a_forecast_does_not_write_over_a_column_named_step():
     frame = table("regression")[["y"]].assign(step=range(300))
     run = quick(frame, "target=forecast", "dataset.time=step", "splitter=time_series")
-    with pytest.raises(BasefitError, match="adds the column 'step'"):
-        run.predictions(frame)
+    assert run.predictions(frame)[["step", "step_y"]].to_numpy().tolist() == [[300, 1]]

@@ -44,7 +44,7 @@ def next_steps(
     monthly = plan.calendar.unit == "month"
     days = usual_days(times[known.index], known["series"].to_numpy()).to_numpy() if monthly else None
     futures, heads, lacking = [], [], set()
-    for step, distance in enumerate(plan.distances, start=1):
+    for distance in plan.distances:
         due = plan.calendar.later(times.iloc[newest].reset_index(drop=True), distance, days)
         given = pd.Index(key).get_indexer(key[newest] + distance)
         future = typed.iloc[np.where(given < 0, newest, given)].reset_index(drop=True)
@@ -55,7 +55,7 @@ def next_steps(
             future[plan.time] = due.dt.tz_localize(None) if due.dtype.kind == "M" else due
         futures.append(future)
         whole = due.dtype.kind == "f" and not (due % 1).any()
-        heads.append(names.assign(**{plan.time: due.astype("int64") if whole else due, "step": step}))
+        heads.append(names.assign(**{plan.time: due.astype("int64") if whole else due}))
     coming = np.add.outer(plan.distances, key[newest])
     inputs = inputs_by_step(
         plan,

@@ -130,8 +130,7 @@ class Prediction:
 
     def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:
         schema = self.predictor.schema
-        if self._taken(["step"]):
-            raise BasefitError("A forecast adds the column 'step'. Rename your own, and run again.")
+        step = f"step_{schema.outcomes[0].column}" if self._taken(["step"]) else "step"
         steps, notes = next_steps(schema, rows, self.history)
         self.cautions += notes
         simple = [
@@ -144,8 +143,11 @@ class Prediction:
                 f"{fallen:,} series had too little to go on, and fell back to {FALLBACK}"
                 + (f": {named}." if self.predictor.config.dataset.series else ".")
             )
-        parts = [keys.assign(**self._head(index, inputs)) for index, (keys, inputs) in enumerate(steps)]
-        order = [*self.predictor.config.dataset.series, "step"]
+        parts = [
+            keys.assign(**{step: index + 1}, **self._head(index, inputs))
+            for index, (keys, inputs) in enumerate(steps)
+        ]
+        order = [*self.predictor.config.dataset.series, step]
         return pd.concat(parts).sort_values(order, kind="stable", ignore_index=True)
 
     def _head(self, index: int, inputs: Inputs) -> dict[str, np.ndarray]:

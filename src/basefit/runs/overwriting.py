@@ -160,7 +160,7 @@ def _foreign_contents(path: Path, predicted: set[str]) -> str | None:
     if not names or names[: len(COMPARISON_START)] == COMPARISON_START:
         return None
     of_output = "|".join(re.escape(f"_{name}") for name in predicted)
-    added = re.compile(rf"(?s)proba_.*|step|(lower|upper|base_value|(reason|effect)_\d+)({of_output})?")
+    added = re.compile(rf"(?s)proba_.*|(step|lower|upper|base_value|(reason|effect)_\d+)({of_output})?")
     if all(
         name in predicted or name.removeprefix("'") in predicted or added.fullmatch(name) for name in names
     ):
