@@ -172,3 +172,43 @@ def test_what_is_for_forecasts_alone_is_refused_elsewhere():
     for asked in ("model=ets", "evaluation.metric=mase", "target.floor=0"):
         with pytest.raises(BasefitError, match="target=forecast"):
             quick(frame, "target.column=y", asked)
+
+
+def steady(seed, length=48):
+    season = 1 + 0.3 * np.sin(np.arange(length) * np.pi / 6)
+    return 100 * season * np.random.default_rng(seed).normal(1, 0.03, length)
+
+
+@pytest.mark.parametrize(
+    "odd", [np.arange(48) >= 34, np.where(np.arange(48) == 38, 100, 1)], ids=["launch", "outlier"]
+)
+def test_one_series_that_breaks_leaves_the_intervals_of_the_others_narrow(odd):
+    history = table({name: steady(name) for name in range(6)} | {9: steady(9) * odd}, "MS")
+    found = quick(history, *WHOLE, "model=dummy").predictions(history, interval=0.9)
+    assert (found.upper - found.lower)[:6].max() < 80
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "ets"])
+def test_an_outlier_is_named_and_does_not_ruin_its_forecast(model):
+    series = {name: steady(name) for name in range(4)}
+    series[0][40] *= 100
+    history = table(series, "MS")
+    run = quick(history, *WHOLE, f"model={model}")
+    with pytest.warns(UserWarning, match="1 value far beyond"):
+        assert run.predict(history)[0] == pytest.approx(100, rel=0.3)
+
+
+def test_the_test_score_of_theta_is_that_of_predict_from_each_origin():
+    history = table({name: steady(name) for name in range(2)}, "MS")
+    run = quick(history, *FORECAST, "model=theta", "splitter.folds=2").test()
+    sealed = history[run.splits.fold_0 == "test"]
+    errors = [
+        own.y.to_numpy() - run.predict(history[history.date < date]) for date, own in sealed.groupby("date")
+    ]
+    assert run.scores.test == pytest.approx(np.sqrt(np.mean(np.square(errors))))
+
+
+def test_a_step_with_nothing_to_learn_from_carries_the_trend_on():
+    history = table({"a": 100.0 + 10 * np.arange(8)}, "YS")
+    found = quick(history, *WHOLE, "target.steps=3", "model=lightgbm").predict(history)
+    np.testing.assert_allclose(found, [180, 190, 200], rtol=0.03)

@@ -23,7 +23,7 @@ from basefit.models.dummy import Naive
 from basefit.models.fit import fit_members
 from basefit.models.forecasting.anchored import Anchored
 from basefit.models.forecasting.classical import Classical
-from basefit.models.forecasting.guard import Guarded
+from basefit.models.forecasting.guard import Drift, Guarded
 from basefit.models.forecasting.series_scale import OnSeriesScale
 from basefit.models.request import FitRequest
 from basefit.models.spec import for_kind
@@ -45,6 +45,7 @@ FIRST_STORED = {
     "transformed": "inner transform lowest",
     "rescaled": "inner origin unit",
     "anchored": "inner column relative",
+    "drift": "",
     "series_scale": "inner weights lags built",
     "guarded": "inner fewest",
     "classical": "method",
@@ -117,6 +118,7 @@ def wrapped():
             replace(asked, spec=replace(linear, transformer="sklearn.preprocessing.FunctionTransformer"))
         ),
         Anchored(Naive(0), 0, ()),
+        Drift(),
         Guarded(OnSeriesScale(Classical("ets"), None, (), True), 4),
         Calibrated(Naive(0), 1.0, (0.0, 0.0), 0.0),
         fit_bands("y", Head("y", asked.outcome, asked.train), asked.train, np.zeros(len(asked.train))),

@@ -13,7 +13,7 @@ from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, Schema, require_columns, timeline, typed_features
 from basefit.data.table import Table
 from basefit.data.values.labels import spelled_like
-from basefit.errors import BasefitError, count, listing
+from basefit.errors import BasefitError, count, figure, listing
 
 
 def next_steps(
@@ -62,13 +62,13 @@ def next_steps(
         pd.concat([typed, *futures]),
         np.r_[y, np.full(coming.size, np.nan)],
         np.r_[key, coming.ravel()],
-        True,
     )
     wanted = len(rows) + np.arange(coming.size).reshape(coming.shape)
     steps = [
         (keys, replace(inputs(own, distance), segment=segment))
         for keys, own, distance in zip(heads, wanted, plan.distances, strict=True)
     ]
+    notes += wild_notes(steps[0][1])
     if lacking:
         notes.append(
             f"{listing(map(repr, sorted(lacking)))}: known ahead, but not given for the times predicted; "
@@ -76,6 +76,17 @@ def next_steps(
             f"as missing. Add rows for those times, with {plan.target!r} blank."
         )
     return steps, notes
+
+
+def wild_notes(inputs: Inputs) -> list[str]:
+    assert inputs.origins
+    history = inputs.origins.history
+    if not history.scaled or not len(wild := history.past.values[history.wild]):
+        return []
+    return [
+        f"{history.target!r} has {count(len(wild), 'value')} far beyond all earlier ones of the series, "
+        f"such as {figure(wild[np.abs(wild).argmax()])}. Forecasts go on from a milder value instead."
+    ]
 
 
 def _after(table: pd.DataFrame, rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from basefit.data.values.labels import label_key
 
 RECENT_LAGS = 7
 SEASONAL_LAGS = 4
+FEWEST_FITS, FITS_A_SERIES = 80, 2
 STEPS_SINCE = "[steps since last known]"
 
 
@@ -70,11 +71,11 @@ def keys_of(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 
 def inputs_by_step(
-    plan: ForecastPlan, typed: pd.DataFrame, y: np.ndarray, key: np.ndarray, latest: bool = False
+    plan: ForecastPlan, typed: pd.DataFrame, y: np.ndarray, key: np.ndarray, refit_growth: float = 1.0
 ) -> Callable[[np.ndarray, int], Inputs]:
     """Gives the inputs of the wanted rows at a distance. Their naive forecasts are NaN with no past."""
     typed, rows = typed.reset_index(drop=True), Past.of(key, np.arange(len(key), dtype=float))
-    history = History(plan.target, Past.of(key, y), plan.season, plan.scaled, plan.floor, latest)
+    history = History(plan.target, Past.of(key, y), plan.season, plan.scaled, plan.floor, refit_growth)
 
     def inputs(wanted: np.ndarray, distance: int) -> Inputs:
         own = key[wanted]
@@ -92,6 +93,15 @@ def inputs_by_step(
         return Inputs(X=pd.DataFrame(given | columns), naive=naive, origins=origins)
 
     return inputs
+
+
+def affordable_growth(key: np.ndarray, wanted: np.ndarray) -> float:
+    """The `refit_growth` at which the wanted rows cost a few fits a series, or a few seconds."""
+    series = (key + SERIES_APART // 2) // SERIES_APART
+    steps = pd.Series(key - pd.Series(key).groupby(series).transform("min").to_numpy() + 1.0)
+    own = np.log(steps.clip(lower=4)).iloc[wanted].groupby(series[wanted])
+    fits = max(FEWEST_FITS, FITS_A_SERIES * own.ngroups)
+    return float(np.clip(np.exp((own.max() - own.min()).sum() / fits), 1.01, 2))
 
 
 def _lagged(name: str, lag: int) -> str:

@@ -33,6 +33,11 @@ class Origins:
         """In the same history on another scale."""
         return replace(self, history=history, projections=projections(history, self.key, self.position))
 
+    def tamed(self, values: np.ndarray) -> np.ndarray:
+        """Columns of each row's earlier values, held to the range that models go by."""
+        lowest, highest = (own[self.position, None] for own in self.history.tamed_range)
+        return np.clip(values, lowest, highest)
+
     @property
     def built_names(self) -> tuple[str, ...]:
         """Of the features that a scaled model adds: the projections, and the series' size on its scale."""

@@ -48,6 +48,10 @@ class Past:
         # Summed per series, so that not even rounding carries another series' later values.
         return np.asarray(pd.Series(values).fillna(0).groupby(self.series).cumsum())
 
+    def range_so_far(self) -> tuple[np.ndarray, np.ndarray]:
+        own = pd.Series(self.values).groupby(self.series)
+        return own.cummin().to_numpy(), own.cummax().to_numpy()
+
     def mean_so_far(self, values: np.ndarray) -> np.ndarray:
         counted = self.so_far(1.0 - np.isnan(values))
         return self.so_far(values) / np.where(counted > 0, counted, np.nan)

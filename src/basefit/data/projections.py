@@ -14,6 +14,7 @@ PAST_SEASONS, FADING = 6, 0.8
 FIRST_BELIEF = 0.7
 # A value of a slack time says little of the level, so it is scaled up by no more than this.
 MOST_SCALED_UP = 2.0
+WHOLE_TREND = -2  # its column among the projections
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def projections(history: History, key: np.ndarray, origin: np.ndarray) -> np.nda
     for shares in np.unique(as_shares).tolist():
         seasons = history.remember(
             ("seasons", shares),
-            lambda shares=shares: Seasons(history.past, history.season, shares),  # type: ignore[misc]
+            lambda shares=shares: Seasons(history.tamed, history.season, shares),  # type: ignore[misc]
         )
         own = as_shares == shares
         found[own] = _carried_on(history, seasons, key[own], origin[own])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from basefit.data.calendar import Calendar
 from basefit.data.column_type import ColumnType, apply_type, read_times
-from basefit.data.lags import ForecastPlan, inputs_by_step, keys_of, series_codes
+from basefit.data.lags import ForecastPlan, affordable_growth, inputs_by_step, keys_of, series_codes
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
 from basefit.data.sizes import Sizes, rescaled
@@ -188,7 +188,7 @@ def head_inputs(schema: Schema, frame: pd.DataFrame, typed: pd.DataFrame, wanted
     if not (plan := schema.forecast):
         return [Inputs(X=typed, segment=segment)] * len(schema.outcomes)
     _, y, key = timeline(schema, frame)
-    inputs = inputs_by_step(plan, typed, y, key)
+    inputs = inputs_by_step(plan, typed, y, key, affordable_growth(key, wanted))
     return [replace(inputs(wanted, distance), segment=segment) for distance in plan.distances]
 
 

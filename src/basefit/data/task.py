@@ -9,6 +9,7 @@ import pandas as pd
 from basefit.config.schema import Config
 from basefit.data.columns import infer_type
 from basefit.data.features import choose_features
+from basefit.data.forecast import wild_notes
 from basefit.data.lags import ForecastPlan, series_codes
 from basefit.data.missing_codes import missing_code_findings
 from basefit.data.outcome import TaskKind
@@ -211,7 +212,8 @@ def _forecast_notes(plan: ForecastPlan, config: Config, heads: tuple[Head, ...],
     return [
         f"A step is {plan.calendar}{season}; "
         f"the newest {plan.target!r} used is {count(plan.distances[0], 'step')} old. "
-        f"{count(rows - len(heads[0].samples), 'row')} with no past serve as history only."
+        f"{count(rows - len(heads[0].samples), 'row')} with no past serve as history only.",
+        *wild_notes(heads[0].samples),
     ]
 
 

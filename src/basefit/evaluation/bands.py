@@ -19,6 +19,7 @@ LEVELS = np.concatenate([np.arange(1, 1000) / 1000, np.arange(9991, 10_000) / 10
 PARTS = 5
 ROUNDING = 1e-9
 ENOUGH_LATE_ROWS, ROWS_FOR_90 = 200, 19
+BROKEN_SERIES = 6  # times the scaled error of the median series
 
 
 def error_unit(inputs: Inputs, transform: str | None) -> np.ndarray:
@@ -85,14 +86,13 @@ class Bands:
 
 def fit_bands(subject: str, head: Head, samples: Samples, values: np.ndarray, seed: int = 0) -> Bands:
     """From one held-out prediction of each of these rows of the head, which all have a weight above 0."""
-    if samples.origins and samples.time is not None and len(samples) >= 2 * ENOUGH_LATE_ROWS:
-        # A forecast's early folds had little history to go on, and erred more than new forecasts will.
-        late = np.flatnonzero(samples.time >= np.median(samples.time))
-        samples, values = samples.take(late), values[late]
     transform, none = head.outcome.transform, np.zeros(0)
+    if samples.origins and len(samples):
+        telling = _telling_forecasts(samples, _scaled_errors(samples, values, transform))
+        samples, values = samples.take(telling), values[telling]
     if len(samples) < 2:
         return Bands(transform, -np.inf, {}, none, none, none, subject, len(samples), len(samples))
-    errors = (_on_scale(samples.y, transform) - _on_scale(values, transform)) / error_unit(samples, transform)
+    errors = _scaled_errors(samples, values, transform)
     weight, clusterings = row_weights(samples), _clusterings(samples)
     factors, crossed = cross_fit(samples, values, errors, weight, _parts(samples, seed), clusterings)
     scores = errors / np.exp(crossed)
@@ -107,6 +107,23 @@ def fit_bands(subject: str, head: Head, samples: Samples, values: np.ndarray, se
     below, above = _reaches(scores, weight, worth, levels)
     floor = 0.0 if head.samples.y.min() >= 0 else -np.inf
     return Bands(transform, floor, factors, levels, below, above, subject, len(samples), worth)
+
+
+def _scaled_errors(samples: Samples, values: np.ndarray, transform: str | None) -> np.ndarray:
+    return (_on_scale(samples.y, transform) - _on_scale(values, transform)) / error_unit(samples, transform)
+
+
+def _telling_forecasts(samples: Samples, errors: np.ndarray) -> np.ndarray:
+    """The positions of those whose errors say how new forecasts will err."""
+    assert samples.origins and samples.time is not None
+    kept = np.arange(len(samples))
+    if len(kept) >= 2 * ENOUGH_LATE_ROWS:  # early folds had less history to go on
+        kept = np.flatnonzero(samples.time >= np.median(samples.time))
+    # A launch or an outlier breaks with its own series' past, and says nothing of the others.
+    series = samples.origins.history.past.series[samples.origins.position[kept]]
+    squares = pd.Series(errors[kept] ** 2).groupby(series).mean()
+    usual = squares[squares > 0].quantile(0.5, interpolation="lower")
+    return kept[~np.isin(series, squares.index[squares > BROKEN_SERIES**2 * usual])]
 
 
 def in_concert(heads: Sequence[Bands], steps: bool) -> tuple[Bands, ...]:

@@ -59,6 +59,8 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
             f"{count(len(short), 'val forecast')} of {len(np.unique(short)):,} series had too little "
             f"to go on, and fell back to {FALLBACK}."
         )
+    if "drift" in facts:
+        notes.append("Where a step of a fold had too few train rows, it carried on each series' mean trend.")
     if "too_small_to_stop" in facts:
         rounds = count(max(facts["too_small_to_stop"]), "round")
         notes.append(f"Too few train rows to stop early on: the booster ran up to {rounds}.")

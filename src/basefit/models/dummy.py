@@ -42,7 +42,12 @@ def mean_error(samples: Samples, values: np.ndarray, aim: Aim) -> float:
 
 def best_naive(train: Samples, aim: Aim) -> Naive:
     assert train.naive is not None
-    return Naive(int(np.argmin([mean_error(train, values, aim) for values in train.naive.T])))
+    last, seasonal = (mean_error(train, values, aim) for values in train.naive.T)
+    # They are equal until the train rows hold a whole season, which later rows will have.
+    history = train.origins and train.origins.history
+    return Naive(
+        int(seasonal <= last if history and history.scaled and history.season > 1 else seasonal < last)
+    )
 
 
 def fit_constant(outcome: Outcome, train: Samples, aim: Aim) -> Constant:

@@ -30,6 +30,7 @@ CLASSES = {
     "calibrated": "models.calibration.Calibrated",
     "bands": "evaluation.bands.Bands",
     "series_scale": "models.forecasting.series_scale.OnSeriesScale",
+    "drift": "models.forecasting.guard.Drift",
     "guarded": "models.forecasting.guard.Guarded",
     "classical": "models.forecasting.classical.Classical",
     "anchored": "models.forecasting.anchored.Anchored",

@@ -46,7 +46,7 @@ def by_series(found: ForecastScores, full: bool) -> list[str]:
         for label, listed in (("large", found.largest), ("poor", others)):
             lines += [f"{label}: {_name(own, 40)}, {_in_words(own)}" for own in listed]
         lines.append(f"{SERIES_FILE} has them all")
-    flaws = {"fell back": found.fallen_back, "have no scale for mase": found.without_scale}
+    flaws = {"fell back": found.fallen_back, "had no scale for mase": found.without_scale}
     if counted := [f"{number:,} {flaw}" for flaw, number in flaws.items() if number]:
         lines.append(f"of {count(found.forecasts, 'forecast')}, {' and '.join(counted)}")
     return lines

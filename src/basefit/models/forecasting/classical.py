@@ -1,7 +1,7 @@
 """`model=ets` and `model=theta`: a model for each series, fitted to its own past alone.
 
-A fit at every origin would be too slow. So a series is fitted again each time that its history has doubled,
-and in between its states follow the values. A forecast from the latest value gets a fit of its own.
+A fit at every origin can be too slow. So a series is fitted again when its history has grown by a factor, and
+in between its states follow the values.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from basefit.models.fitted import Fitted
 from basefit.models.forecasting.states import States
 from basefit.models.interrupt import raise_if_stopped
 
-GROWTH, FEWEST_FITTED = 2, 4
+FEWEST_FITTED = 4
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Classical(Fitted):
         history, values = origins.history, inputs.naive[:, 1].copy()
         key, first = history.past.key, history.first[origins.position]
         known, ahead = key[origins.position] - key[first] + 1, origins.key - key[origins.position]
-        fitted = known if history.latest else _fitted_steps(known, history.season)
+        fitted = _fitted_steps(known, history.season, history.refit_growth)
         usable = np.flatnonzero((fitted >= FEWEST_FITTED) & ~np.isnan(origins.unit))
         order = usable[np.lexsort((fitted[usable], first[usable]))]
         changes = np.flatnonzero((np.diff(first[order]) != 0) | (np.diff(fitted[order]) != 0)) + 1
@@ -45,16 +45,20 @@ class Classical(Fitted):
             from basefit.models.forecasting.smoothing import METHODS
 
             raise_if_stopped()
-            last = history.past.newest(history.past.key[first] + int(GROWTH * steps) + 1)
+            last = history.past.newest(
+                history.past.key[first] + int(history.refit_growth * steps) + FEWEST_FITTED
+            )
             return METHODS[self.method](history.unbroken(int(last)), steps, history.season)
 
         return history.remember((self.method, first, steps), fit)
 
 
-def _fitted_steps(known: np.ndarray, season: int) -> np.ndarray:
+def _fitted_steps(known: np.ndarray, season: int, growth: float) -> np.ndarray:
     """How many of these steps the latest fit has seen. One falls just after two whole seasons."""
+    if growth == 1:
+        return known
     start = 2 * season + 2
-    powers = np.floor(np.log(known / start) / np.log(GROWTH) + 1e-9)
+    powers = np.floor(np.log(known / start) / np.log(growth) + 1e-9)
     return np.maximum(
-        np.ceil(start * GROWTH**powers - 1e-9).astype(np.int64), np.minimum(known, FEWEST_FITTED)
+        np.ceil(start * growth**powers - 1e-9).astype(np.int64), np.minimum(known, FEWEST_FITTED)
     )

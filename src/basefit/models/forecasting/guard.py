@@ -1,9 +1,12 @@
 """What holds for every forecast: a floor, and a simple forecast where a series' past is too little."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from basefit.data.projections import WHOLE_TREND
 from basefit.data.samples import Inputs
 from basefit.models.dummy import Naive
 from basefit.models.fitted import Average, Fitted, PerSegment, Wrapper
@@ -17,8 +20,20 @@ FEWEST_VALUES, FEWEST_TRAIN_ROWS = 4, 3
 
 
 @dataclass(frozen=True)
+class Drift(Fitted):
+    """Stands in for a step that has no rows to learn from."""
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        assert inputs.origins
+        return inputs.origins.projections[:, WHOLE_TREND]
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        yield "drift", True
+
+
+@dataclass(frozen=True)
 class Guarded(Wrapper):
-    fewest: float  # known values; 0 for a model that needs none, and infinite for one that was not fitted
+    fewest: int  # known values; 0 for a model that needs none
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         assert inputs.origins and inputs.naive is not None
@@ -41,7 +56,7 @@ def fit_guarded(request: FitRequest, fit: Fit) -> Fitted:
     request = request.mapped(lambda rows: rows.take(np.flatnonzero(~guard.falls_back(rows))))
     weight = request.train.weight
     if (len(request.train) if weight is None else np.count_nonzero(weight)) < FEWEST_TRAIN_ROWS:
-        return replace(guard, fewest=0 if is_dummy(spec) else np.inf)
+        return guard if is_dummy(spec) else Guarded(Drift(), FEWEST_VALUES)
     return replace(guard, inner=fit(replace(request, val=request.val or None)))
 
 

@@ -73,7 +73,7 @@ def _fit_scaled(request: FitRequest, fit: Fit, lags: tuple[str, ...], changes: b
 
 def _simple_forecasts(rows: Inputs) -> np.ndarray:
     assert rows.origins and rows.naive is not None
-    return np.hstack([rows.origins.projections, rows.naive])
+    return np.hstack([rows.origins.projections, rows.origins.tamed(rows.naive)])
 
 
 def _start_and_unit(rows: Inputs, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +89,8 @@ def _start_and_unit(rows: Inputs, weights: np.ndarray | None) -> tuple[np.ndarra
 def _on_series_scale(rows: Rows, weights: np.ndarray | None, lags: tuple[str, ...], built: bool) -> Rows:
     origins, (start, unit) = rows.origins, _start_and_unit(rows, weights)
     assert origins
-    past = np.hstack([origins.history.on_scale(rows.X[list(lags)].to_numpy(float)), origins.projections])
+    earlier = origins.tamed(origins.history.on_scale(rows.X[list(lags)].to_numpy(float)))
+    past = np.hstack([earlier, origins.projections])
     size = np.arcsinh(start / unit if weights is not None else np.nan_to_num(origins.unit) / unit)
     values = np.column_stack([(past - start[:, None]) / unit[:, None], size])
     own = pd.DataFrame(values, rows.X.index, [*lags, *origins.built_names])
