@@ -86,7 +86,7 @@ def test_forecasts_that_fell_back_or_have_no_scale_are_counted(cli):
     assert stored.fallen_back[stored.fallen_back > 0].to_dict() == {"flat": rows, "late": 3}
     assert stored.without_scale[stored.without_scale > 0].to_dict() == {"flat": rows, "late": 1}
     shown = cli("show", run.path)
-    assert f"{rows + 3} fell back and {rows + 1} have no scale for mase" in shown.text
+    assert f"{rows + 3} fell back and {rows + 1} had no scale for mase" in shown.text
     assert len(shown.out.splitlines()) <= 24
 
 
