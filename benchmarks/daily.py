@@ -29,4 +29,4 @@ if __name__ == "__main__":
         for model in sys.argv[2:] or ["lightgbm"]:
             with tempfile.TemporaryDirectory() as outputs:
                 run = basefit.run(*words, f"outputs={outputs}", data=frame, target=target, model=model).test()
-            print(f"{name}, {model}: val {run.scores.val:,.1f}, test {run.scores.test:,.1f}", flush=True)
+                print(f"{name}, {model}: val {run.scores.val:,.1f}, test {run.scores.test:,.1f}", flush=True)
