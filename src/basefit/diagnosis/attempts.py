@@ -18,7 +18,8 @@ from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup, silent
 from basefit.evaluation.threshold import threshold_rule
 from basefit.models.blend import equal_weights, mix
-from basefit.models.spec import estimator_path, is_dummy, parameters
+from basefit.models.featureless import is_dummy
+from basefit.models.spec import estimator_path, parameters
 
 # A standard run makes more fits only while all folds together hold this many cells. Seconds would differ
 # between machines, and the same config must give the same advice.

@@ -12,7 +12,8 @@ from basefit.evaluation.intervals import Difference, mean_defined, paired_differ
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
-from basefit.models.spec import is_classical, members_of
+from basefit.models.featureless import is_classical
+from basefit.models.spec import members_of
 
 OWN = "model"
 NAN = float("nan")

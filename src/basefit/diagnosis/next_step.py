@@ -7,7 +7,7 @@ from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.rule import NOISY, Reason, Ruling
 from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
 from basefit.evaluation.setup import Setup
-from basefit.models.spec import is_dummy
+from basefit.models.featureless import is_dummy
 
 # More analysis of the same fits is never refused, and asking would slow every job of a sweep.
 STANDARD, THOROUGH = ("evaluation=standard",), ("evaluation=thorough",)

@@ -7,7 +7,7 @@ from basefit.config.compose import model_option
 from basefit.config.schema import Model
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.setup import Setup
-from basefit.models.spec import CLASSICAL
+from basefit.models.featureless import CLASSICAL
 
 
 def simple_references(setup: Setup) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
-from basefit.models.spec import is_dummy
+from basefit.models.featureless import is_dummy
 from basefit.runs.result import Suggestion, Tried
 
 NOTHING_TO_IMPROVE = (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL, Reason.FEW_ROWS, Reason.NO_SCALE)

@@ -26,11 +26,12 @@ from basefit.evaluation.threshold import ThresholdRule, threshold_rule
 from basefit.findings import Finding
 from basefit.models.calibration import Calibrator, calibrated
 from basefit.models.checks import check_model
+from basefit.models.featureless import is_classical
 from basefit.models.fit import check_transformers, fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
 from basefit.models.forecasting.guard import fallen_back
 from basefit.models.request import FitRequest
-from basefit.models.spec import for_kind, for_task, is_classical, members_of, stops_on_val, with_members
+from basefit.models.spec import for_kind, for_task, members_of, stops_on_val, with_members
 from basefit.splitting.fold import Fold
 
 # Below this many rows, a second thread inside one model costs more than it gives.

@@ -5,8 +5,9 @@ from basefit.data.outcome import Outcome
 from basefit.errors import listing
 from basefit.evaluation.metric import Metric
 from basefit.findings import Finding
+from basefit.models.featureless import is_dummy
 from basefit.models.quantile import has_own_quantile, takes_quantile
-from basefit.models.spec import is_dummy, members_of
+from basefit.models.spec import members_of
 
 
 def missed_quantile(metric: Metric, model: Model, outcome: Outcome) -> tuple[Finding, ...]:

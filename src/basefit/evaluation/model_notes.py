@@ -12,9 +12,10 @@ from basefit.errors import count, listing
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.findings import Finding
+from basefit.models.featureless import has_no_estimator, model_noun
 from basefit.models.forecasting.guard import FALLBACK
 from basefit.models.ignored import ignored_settings, settings_of_absent
-from basefit.models.spec import has_no_estimator, model_noun, stops_on_val
+from basefit.models.spec import stops_on_val
 
 Facts = dict[str, list[Any]]
 

@@ -7,16 +7,9 @@ import numpy as np
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
+from basefit.models.featureless import has_no_estimator, model_noun
 from basefit.models.saved import shown_name
-from basefit.models.spec import (
-    booster_of,
-    estimator_path,
-    has_no_estimator,
-    import_estimator,
-    members_of,
-    model_noun,
-    parameters,
-)
+from basefit.models.spec import booster_of, estimator_path, import_estimator, members_of, parameters
 
 STYLES = ("plain", "scaled", "robust", "trees", "native", "raw")
 

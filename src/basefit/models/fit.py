@@ -11,6 +11,7 @@ from basefit.data.samples import Inputs, Samples
 from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
 from basefit.models.dummy import fit_dummy
+from basefit.models.featureless import is_classical, is_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment
 from basefit.models.forecasting.classical import Classical
 from basefit.models.forecasting.guard import fit_guarded
@@ -18,7 +19,7 @@ from basefit.models.forecasting.series_scale import fit_forecast
 from basefit.models.interrupt import raise_if_stopped
 from basefit.models.request import FitRequest
 from basefit.models.scales import fit_rescaled, fit_transformed
-from basefit.models.spec import is_classical, is_dummy, members_of
+from basefit.models.spec import members_of
 from basefit.splitting.inner import inner_split
 
 # Train rows that a segment needs for a model of its own.

@@ -11,6 +11,7 @@ import yaml
 from basefit.config.options import option_files
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
+from basefit.models.featureless import has_no_estimator, model_noun
 from basefit.models.ignored_params import why_ignored
 from basefit.models.spec import (
     FORECASTS,
@@ -19,10 +20,8 @@ from basefit.models.spec import (
     booster_of,
     booster_parameters,
     estimator_path,
-    has_no_estimator,
     import_estimator,
     members_of,
-    model_noun,
     parameters,
     task_defaults,
 )

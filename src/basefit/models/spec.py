@@ -24,29 +24,10 @@ ROW_LIMITS = ("min_rows", "max_rows")
 # Likewise. true: it joins forecasts alone. false: it joins all but forecasts.
 FORECASTS = "forecasts"
 LIMITS = (*ROW_LIMITS, FORECASTS)
-CLASSICAL = ("ets", "theta")
 
 
 def estimator_path(spec: Model, outcome: Outcome) -> str | None:
     return spec.estimator or (spec.classifier if outcome.has_classes else spec.regressor)
-
-
-def is_dummy(spec: Model) -> bool:
-    return spec.name == "dummy" and has_no_estimator(spec)
-
-
-def is_classical(spec: Model) -> bool:
-    return spec.name in CLASSICAL and has_no_estimator(spec)
-
-
-def model_noun(spec: Model) -> str:
-    return "the dummy" if is_dummy(spec) else f"the {spec.name} model"
-
-
-def has_no_estimator(spec: Model) -> bool:
-    """Whether it is one of the models that look at no feature."""
-    named = spec.estimator or spec.classifier or spec.regressor or spec.members
-    return spec.name in ("dummy", *CLASSICAL) and not named
 
 
 def booster_of(spec: Model, outcome: Outcome) -> Any:

@@ -7,7 +7,7 @@ from basefit.diagnosis.calibration import CALIBRATE, Recalibration, recalibratio
 from basefit.diagnosis.switching import without_search
 from basefit.evaluation.reliability import MISCALIBRATED, Miscalibration, miscalibration
 from basefit.findings import Finding, Level
-from basefit.models.spec import is_dummy
+from basefit.models.featureless import is_dummy
 from basefit.pipeline.advice import DryRun
 from basefit.pipeline.fit import Fit
 from basefit.pipeline.prepare import Prepared

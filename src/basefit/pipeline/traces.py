@@ -8,7 +8,8 @@ import pandas as pd
 from basefit.data.forecast import next_steps
 from basefit.data.schema import timeline
 from basefit.data.table import Table
-from basefit.models.spec import has_no_estimator, members_of
+from basefit.models.featureless import has_no_estimator
+from basefit.models.spec import members_of
 from basefit.pipeline.predictor import Predictor
 from basefit.runs.folder import RunFolder
 from basefit.runs.forecast import TRACES_FILE

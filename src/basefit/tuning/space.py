@@ -13,7 +13,8 @@ from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 from basefit.evaluation.setup import Setup
 from basefit.models.checks import check_model
-from basefit.models.spec import has_no_estimator, import_estimator
+from basefit.models.featureless import has_no_estimator
+from basefit.models.spec import import_estimator
 
 RANGE_KEYS = ("low", "high", "log", "step")
 Point = dict[str, Any]  # a value for each parameter, as Optuna stores it

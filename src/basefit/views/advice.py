@@ -3,7 +3,7 @@
 import shlex
 
 from basefit.errors import figure, listing
-from basefit.models.spec import is_classical
+from basefit.models.featureless import is_classical
 from basefit.runs.result import DiagnosisFacts, RunResult, Suggestion
 
 MOST_SHOWN = 2

@@ -9,10 +9,10 @@ import numpy as np
 from basefit.data.projections import WHOLE_TREND
 from basefit.data.samples import Inputs
 from basefit.models.dummy import Naive
+from basefit.models.featureless import is_classical, is_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment, Wrapper
 from basefit.models.request import FitRequest
 from basefit.models.scales import Fit
-from basefit.models.spec import is_classical, is_dummy
 
 # Of `Inputs.naive`. It is the last known value where there is no season.
 SEASONAL, FALLBACK = 1, "the seasonal value or the last known one"
