@@ -1,5 +1,7 @@
 import json
 import shutil
+import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -335,3 +337,30 @@ def test_a_run_of_the_first_format_can_be_finalized():
     final = finalize(parent).finished
     assert final.final.test_rows == final.rows.test and final.final.rows > final.rows.train
     assert ("other versions" in " ".join(final.final.notes)) == (final.versions != parent.finished.versions)
+
+
+SLOW_TO_IMPORT = """
+import threading
+import time
+
+from sklearn.linear_model import LinearRegression
+
+IMPORTED_BY = threading.current_thread()
+time.sleep(0.3)
+
+
+class Line(LinearRegression):
+    pass
+"""
+
+
+def test_outputs_that_are_fitted_side_by_side_find_a_model_that_is_not_yet_imported():
+    Path("slow_to_import.py").write_text(SLOW_TO_IMPORT)
+    frame = numbers().assign(z=lambda own: own.a - own.b)
+    asked = ("target=multioutput", "target.column=[y,z]", "model=custom", "workers=2")
+    run = quick(frame, *asked, "model.estimator=slow_to_import.Line")
+    del sys.modules["slow_to_import"]  # as in the new process of a command
+    final = final_of(run)
+    assert sys.modules.pop("slow_to_import").IMPORTED_BY is threading.current_thread()
+    by_hand = LinearRegression().fit(frame[NUMBERS], frame[["y", "z"]]).predict(frame[NUMBERS])
+    np.testing.assert_allclose(final.predict(frame), by_hand, atol=1e-4)

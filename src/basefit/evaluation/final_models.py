@@ -10,7 +10,7 @@ from basefit.evaluation.crossval import CrossValidation, chosen_model, cross_val
 from basefit.evaluation.parallel import run_all
 from basefit.evaluation.setup import Setup
 from basefit.models.calibration import calibrated
-from basefit.models.fit import fit_members
+from basefit.models.fit import fit_members, import_models
 from basefit.models.fitted import Average, Fitted
 from basefit.splitting.max_train import kept_rows
 
@@ -31,6 +31,8 @@ def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
         for own, head in zip(cv.calibrators or [None] * len(heads), heads, strict=True)
     ]
     if refits(setup):
+        for head in heads:
+            import_models(model, head.outcome)
         threads = setup.workers // len(heads)
         rows = np.unique(np.concatenate([head.samples.row for head in heads]))
         kept = kept_rows(rows, setup.task, setup.config)

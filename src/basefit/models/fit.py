@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
 from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
@@ -19,7 +20,7 @@ from basefit.models.forecasting.series_scale import fit_forecast
 from basefit.models.interrupt import raise_if_stopped
 from basefit.models.request import FitRequest
 from basefit.models.scales import fit_rescaled, fit_transformed
-from basefit.models.spec import members_of
+from basefit.models.spec import booster_of, estimator_path, import_estimator, members_of
 from basefit.splitting.inner import inner_split
 
 # Train rows that a segment needs for a model of its own.
@@ -48,6 +49,14 @@ def check_transformers(spec: Model) -> None:
             from basefit.models.transformer import build_transformer
 
             build_transformer(path)
+
+
+def import_models(spec: Model, outcome: Outcome) -> None:
+    """Before threads fit them: first imports can collide there, and escape the limit on threads."""
+    for member in _members(spec):
+        if (path := estimator_path(member, outcome)) and not booster_of(member, outcome):
+            import_estimator(path)
+    check_transformers(spec)
 
 
 def _members(spec: Model) -> list[Model]:

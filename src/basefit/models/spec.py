@@ -83,7 +83,10 @@ def import_estimator(path: str) -> Any:
     module_name, _, name = path.rpartition(".")
     if not module_name or module_name.startswith("."):
         raise BasefitError(f"model.estimator={path!r} is no dotted path. Write it as package.module.Class.")
-    module = sys.modules.get(module_name) or import_object(module_name, "The module of model.estimator")
+    if module_name in sys.modules:
+        module = importlib.import_module(module_name)  # waits, if another thread has only begun it
+    else:
+        module = import_object(module_name, "The module of model.estimator")
     if not callable(getattr(module, name, None)):
         classes = [entry for entry in dir(module) if entry[:1].isupper()]
         raise BasefitError(f"model.estimator: {module_name} has no class {name!r}. {suggest(name, classes)}")
