@@ -11,7 +11,8 @@ from basefit.comparison.entries import Entry, by_split
 from basefit.comparison.result import Grounds, Pick, Relation, Selection, Standing, defined
 from basefit.comparison.settings import count_steps
 from basefit.errors import BasefitError
-from basefit.evaluation.reliability import MISCALIBRATED, Miscalibration, miscalibration
+from basefit.evaluation.miscalibration import Miscalibration
+from basefit.evaluation.reliability import MISCALIBRATED, miscalibration
 from basefit.evaluation.selection import Resamples, corrected_best
 from basefit.findings import Finding
 

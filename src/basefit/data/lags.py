@@ -10,7 +10,7 @@ import pandas as pd
 from basefit.data.calendar import Calendar
 from basefit.data.history import History
 from basefit.data.origins import Origins
-from basefit.data.past import SERIES_APART, Past
+from basefit.data.past import SERIES_APART, Past, series_of
 from basefit.data.samples import Inputs
 from basefit.data.values.labels import label_key
 
@@ -97,7 +97,7 @@ def inputs_by_step(
 
 def affordable_growth(key: np.ndarray, wanted: np.ndarray) -> float:
     """The `refit_growth` at which the wanted rows cost a few fits a series, or a few seconds."""
-    series = (key + SERIES_APART // 2) // SERIES_APART
+    series = series_of(key)
     steps = pd.Series(key - pd.Series(key).groupby(series).transform("min").to_numpy() + 1.0)
     own = np.log(steps.clip(lower=4)).iloc[wanted].groupby(series[wanted])
     fits = max(FEWEST_FITS, FITS_A_SERIES * own.ngroups)

@@ -44,6 +44,10 @@ class Origins:
         return *projection_names(self.history.target, self.history.season), f"{self.history.target}[size]"
 
     @property
+    def series(self) -> np.ndarray:
+        return self.history.past.series[self.position]
+
+    @property
     def count(self) -> np.ndarray:
         return self.history.count[self.position]
 

@@ -10,6 +10,10 @@ import pandas as pd
 SERIES_APART = 2**42
 
 
+def series_of(key: np.ndarray) -> np.ndarray:
+    return (key + SERIES_APART // 2) // SERIES_APART
+
+
 @dataclass(frozen=True)
 class Past:
     """Values by series and time."""
@@ -41,7 +45,7 @@ class Past:
 
     @cached_property
     def series(self) -> np.ndarray:
-        return (self.key + SERIES_APART // 2) // SERIES_APART
+        return series_of(self.key)
 
     def so_far(self, values: np.ndarray) -> np.ndarray:
         """At each entry, the sum of these values over its series up to there. A NaN adds nothing."""

@@ -40,6 +40,11 @@ class Task:
     def is_forecast(self) -> bool:
         return self.schema.forecast is not None
 
+    @property
+    def rows(self) -> np.ndarray:
+        """The table rows that any head has a sample of, in order."""
+        return np.unique(np.concatenate([head.samples.row for head in self.heads]))
+
     def without(self, columns: Iterable[str]) -> "Task":
         """The task with no feature that comes from these columns."""
         gone, schema = set(columns), self.schema

@@ -8,7 +8,8 @@ from basefit.diagnosis.suggestions import SMALLEST_GAIN
 from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
 from basefit.evaluation.intervals import mean_defined, paired_difference
 from basefit.evaluation.metrics import find_metric
-from basefit.evaluation.reliability import Miscalibration, miscalibration
+from basefit.evaluation.miscalibration import Miscalibration
+from basefit.evaluation.reliability import miscalibration
 from basefit.evaluation.setup import Setup
 from basefit.runs.result import Suggestion
 

@@ -101,7 +101,7 @@ def fit_bands(subject: str, head: Head, samples: Samples, values: np.ndarray, se
     worth = 2 / sum(1 / independent_rows(own, samples) for own in ranks)
     if samples.origins:
         # A short history would otherwise get no interval of 0.9. It gets the range of its errors.
-        series = len(np.unique(samples.origins.history.past.series[samples.origins.position]))
+        series = len(np.unique(samples.origins.series))
         worth = max(worth, min(len(samples), max(series, ROWS_FOR_90)))
     levels = LEVELS[(worth - 1) / (worth + 1) >= LEVELS - ROUNDING]
     below, above = _reaches(scores, weight, worth, levels)
@@ -120,7 +120,7 @@ def _telling_forecasts(samples: Samples, errors: np.ndarray) -> np.ndarray:
     if len(kept) >= 2 * ENOUGH_LATE_ROWS:  # early folds had less history to go on
         kept = np.flatnonzero(samples.time >= np.median(samples.time))
     # A launch or an outlier breaks with its own series' past, and says nothing of the others.
-    series = samples.origins.history.past.series[samples.origins.position[kept]]
+    series = samples.origins.series[kept]
     squares = pd.Series(errors[kept] ** 2).groupby(series).mean()
     usual = squares[squares > 0].quantile(0.5, interpolation="lower")
     return kept[~np.isin(series, squares.index[squares > BROKEN_SERIES**2 * usual])]

@@ -269,7 +269,7 @@ def _fit_head(
     facts = [pair for member in members for pair in member.facts()]
     if val.origins:
         short = np.any([fallen_back(member, val) for member in members], axis=0)
-        facts.append(("fallen_back", val.origins.history.past.series[val.origins.position[short]]))
+        facts.append(("fallen_back", val.origins.series[short]))
     if model.seeds > 1:
         facts += [("seeds_matter", seeds_matter(member, val.inputs)) for member in members]
     return _HeadFit(

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from basefit.evaluation.blending import Choice
 from basefit.evaluation.crossval import CrossValidation, chosen_model, cross_validate, fit_request
 from basefit.evaluation.parallel import run_all
@@ -31,10 +29,9 @@ def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
         for own, head in zip(cv.calibrators or [None] * len(heads), heads, strict=True)
     ]
     if refits(setup):
-        for head in heads:
-            import_models(model, head.outcome)
+        import_models(model, {head.outcome.kind: head.outcome for head in heads}.values())
         threads = setup.workers // len(heads)
-        rows = np.unique(np.concatenate([head.samples.row for head in heads]))
+        rows = setup.task.rows
         kept = kept_rows(rows, setup.task, setup.config)
         trains = [head.samples if len(kept) == len(rows) else head.samples.at(kept) for head in heads]
         fits = [

@@ -18,6 +18,13 @@ from basefit.models.ignored import ignored_settings, settings_of_absent
 from basefit.models.spec import stops_on_val
 
 Facts = dict[str, list[Any]]
+# The facts whose distinct values are stored, and their names in `model_details`.
+LISTED_DETAILS = {
+    "segment_model": "segment_models",
+    "naive": "naive",
+    "anchor": "anchor",
+    "series_scale": "series_scale",
+}
 
 
 def gather(pairs: Iterable[tuple[str, Any]]) -> Facts:
@@ -29,9 +36,9 @@ def gather(pairs: Iterable[tuple[str, Any]]) -> Facts:
 
 def details_of(facts: Facts) -> dict[str, Any]:
     details: dict[str, Any] = {"boosting_rounds": facts["rounds"]} if "rounds" in facts else {}
-    for fact in ("segment_model", "naive", "anchor", "series_scale"):
+    for fact, name in LISTED_DETAILS.items():
         if fact in facts:
-            details[fact + "s" * (fact == "segment_model")] = sorted(set(facts[fact]))
+            details[name] = sorted(set(facts[fact]))
     return details
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from basefit.evaluation.miscalibration import Miscalibration as Miscalibration
+from basefit.evaluation.miscalibration import Miscalibration
 from basefit.evaluation.predictions import Predictions, pooled
 
 MISCALIBRATED = "miscalibrated"

@@ -1,7 +1,9 @@
 """Checking a model, and fitting it to one head's train rows."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -51,9 +53,9 @@ def check_transformers(spec: Model) -> None:
             build_transformer(path)
 
 
-def import_models(spec: Model, outcome: Outcome) -> None:
+def import_models(spec: Model, outcomes: Iterable[Outcome]) -> None:
     """Before threads fit them: first imports can collide there, and escape the limit on threads."""
-    for member in _members(spec):
+    for member, outcome in product(_members(spec), outcomes):
         if (path := estimator_path(member, outcome)) and not booster_of(member, outcome):
             import_estimator(path)
     check_transformers(spec)

@@ -35,15 +35,15 @@ class Transformed(Wrapper):
 
 
 def on_scale(rows: Rows, transform: str, lowest: float) -> Rows:
-    forward = TRANSFORMS[transform][0]
+    forward, undefined_to = TRANSFORMS[transform][0], 0 if transform == "log" else -1
 
     def of_past(values: np.ndarray) -> np.ndarray:
-        return np.asarray(forward(np.where(values <= (0 if transform == "log" else -1), lowest, values)))
+        return np.asarray(forward(np.where(values <= undefined_to, lowest, values)))
 
     if rows.naive is not None:
         rows = replace(rows, naive=of_past(rows.naive))
     if origins := rows.origins:
-        lacking = (origins.history.past.values <= (0 if transform == "log" else -1)).any()
+        lacking = (origins.history.past.values <= undefined_to).any()
         history = origins.history.mapped((transform, lacking and lowest), of_past)
         rows = replace(rows, origins=origins.within(history))
     return replace(rows, y=forward(rows.y)) if isinstance(rows, Samples) else rows

@@ -37,7 +37,7 @@ def fit_on_all_rows(stored: StoredRun) -> WholeFit:
     cv = _validated_choices(setup, stored.folder.finished.model_details or {})
     config = _final_config(setup.config)
     models = final_models(replace(setup, config=config, task=task), cv)
-    labelled = np.unique(np.concatenate([head.samples.row for head in task.heads]))
+    labelled = task.rows
     rows = kept_rows(labelled, task, config)
     if len(rows) < len(labelled):
         notes.append(f"As in validation, splitter.max_train keeps the latest of {len(labelled):,} rows.")

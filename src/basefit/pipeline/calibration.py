@@ -5,7 +5,8 @@ import warnings
 
 from basefit.diagnosis.calibration import CALIBRATE, Recalibration, recalibration
 from basefit.diagnosis.switching import without_search
-from basefit.evaluation.reliability import MISCALIBRATED, Miscalibration, miscalibration
+from basefit.evaluation.miscalibration import Miscalibration
+from basefit.evaluation.reliability import MISCALIBRATED, miscalibration
 from basefit.findings import Finding, Level
 from basefit.models.featureless import is_dummy
 from basefit.pipeline.advice import DryRun

@@ -231,7 +231,7 @@ def _drift(
     """Of the features, those that matter most first; and of the targets. No sealed row is a reference."""
     setup, schema, roles = stored.setup, later.table.stored, stored.seal.roles
     assert schema
-    learned = np.unique(np.concatenate([head.samples.row for head in setup.task.heads]))
+    learned = setup.task.rows
     features = moved_columns(
         _period(stored.table, schema, roles, learned), _period(later.table, schema, later.roles, counted)
     )

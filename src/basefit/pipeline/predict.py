@@ -137,10 +137,10 @@ class Prediction:
             keys[list(self.predictor.config.dataset.series)][fallen_back(model, inputs)]
             for model, (keys, inputs) in zip(self.predictor.models, steps, strict=True)
         ]
-        if fallen := max(map(len, simple)):
-            named = listing((" ".join(map(str, own)) for own in max(simple, key=len).to_numpy()), 4)
+        if len(fallen := max(simple, key=len)):
+            named = listing((" ".join(map(str, own)) for own in fallen.to_numpy()), 4)
             self.cautions.append(
-                f"{fallen:,} series had too little to go on, and fell back to {FALLBACK}"
+                f"{len(fallen):,} series had too little to go on, and fell back to {FALLBACK}"
                 + (f": {named}." if self.predictor.config.dataset.series else ".")
             )
         parts = [

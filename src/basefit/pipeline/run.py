@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from basefit.config.compose import Job
+from basefit.config.passwords import without_passwords
 from basefit.errors import BasefitError, RunFailed
 from basefit.files import DISK_ERRORS
 from basefit.pipeline import judge, store
@@ -21,7 +22,7 @@ from basefit.pipeline.log import RunLog
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import open_test
 from basefit.pipeline.prepare import Prepared
-from basefit.pipeline.record import job_record, prepared_record, ranked, without_passwords
+from basefit.pipeline.record import job_record, prepared_record, ranked
 from basefit.pipeline.scores import scored_run
 from basefit.pipeline.session import Session
 from basefit.pipeline.traces import save_traces
