@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from basefit.config.schema import Dataset, Join
+from basefit.config.schema import Config, Dataset, Join
 from basefit.config.words import override
 from basefit.data.columns import ColumnType
 from basefit.data.join.keys import KeyCodes, key_codes
@@ -21,6 +21,7 @@ from basefit.data.join.plan import (
     refusals_about,
 )
 from basefit.data.join.read import read_joined
+from basefit.data.join.record import JoinRecord
 from basefit.data.join.summaries import Histories, histories, over_histories, over_keys
 from basefit.data.join.times import comparable_times, date_column
 from basefit.data.names import matches, resolve
@@ -36,6 +37,19 @@ def join_inputs(join: Join, dataset: Dataset) -> tuple[str, ...]:
     """The main table's columns that the join reads."""
     times = (dataset.time, dataset.time_of_day) if join.time else ()
     return tuple(dict.fromkeys([*(ours for ours, _ in key_pairs(join)), *filter(None, times)]))
+
+
+def joined_columns(
+    frame: pd.DataFrame,
+    other: pd.DataFrame,
+    name: str,
+    config: Config,
+    targets: Sequence[str],
+    types: Mapping[str, ColumnType] | None = None,
+    stored: JoinRecord | None = None,
+) -> tuple[pd.DataFrame, list[str], list[Finding], JoinRecord]:
+    dataset = config.dataset
+    return *attach(frame, other, name, dataset.join[name], dataset, targets, types), stored or JoinRecord()
 
 
 def attach(
