@@ -32,6 +32,8 @@ def digest(*parts: Any) -> str:
 
 def identity(config: Any) -> Any:
     """Plain values that stay the same when a release adds a key, so that stored studies and sweeps go on."""
+    if isinstance(config, dict) and any(map(is_dataclass, config.values())):
+        return {name: identity(entry) for name, entry in config.items()}
     if not is_dataclass(config):
         return list(map(identity, config)) if isinstance(config, tuple) else plain(config)
     added = ADDED_KEYS.get(type(config).__name__, ())
