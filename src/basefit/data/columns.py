@@ -7,10 +7,18 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.column_type import ColumnType, apply_type
-from basefit.data.inference import infer_type
+from basefit.data.inference import infer_type, likely_type
 from basefit.data.values.labels import NO_VALUE, label_key, spelled_as
 
-__all__ = ["ColumnType", "apply_type", "exclusion", "infer_type", "label_key", "missing_labels"]
+__all__ = [
+    "ColumnType",
+    "apply_type",
+    "exclusion",
+    "infer_type",
+    "label_key",
+    "likely_type",
+    "missing_labels",
+]
 
 EXPORTED_INDEX = re.compile(r"unnamed: \d+|row_?names?|level_0|__index_level_\d+__", re.IGNORECASE)
 NAMED_AS_ID = re.compile(

@@ -15,6 +15,7 @@ from basefit.data.values.labels import (
     NO_NUMBER,
     NO_VALUE,
     are_booleans,
+    are_versions,
     as_text,
     error_cells,
     label_key,
@@ -37,6 +38,14 @@ def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feat
     return column, [f"In {name!r}, {listing(errors, 4)} is read as missing."] * bool(errors) + notes
 
 
+def likely_type(name: str, values: pd.Series, dataset: Dataset) -> ColumnType:
+    """For a column that is only compared or counted: labels, where `infer_type` would refuse it."""
+    try:
+        return infer_type(name, values, dataset)[0]
+    except BasefitError:
+        return infer_type(name, values, replace(dataset, categorical=(name,), text=()))[0]
+
+
 def _inferred(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, role: str) -> Inferred:
     if role == "feature" and name in dataset.text:
         return replace(blank, kind="text"), []
@@ -48,6 +57,15 @@ def _inferred(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset,
     present = values[~spelled_as(values, NO_NUMBER)] if values.dtype == "str" else values
     if not is_number and (found := as_dates(name, present, blank, dataset, role == "time")):
         return found
+    if not is_number and are_versions(present):
+        if role == "time":
+            raise BasefitError(
+                f"dataset.time={name} counts on after its point, from .9 to .10, so it is no number. Write "
+                f"it as dates, such as 2021-10; or for decimals, name it in dataset.numeric."
+            )
+        column, notes = _as_labels(name, values, blank, dataset)
+        note = f"{name!r} is read as versions, in which 1.10 is not 1.1. dataset.numeric overrules."
+        return column, [note, *notes]
     if found := _as_durations(name, present, blank):
         return found
     if role == "time" and not is_number:

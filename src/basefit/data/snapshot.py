@@ -15,10 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from basefit.data.reading.plain import as_numbers
+from basefit.data.values.labels import are_versions
 from basefit.errors import BasefitError
 from basefit.files import whole_file
 
 GIVEN_TEST, SHAPING, DECIMAL = b"basefit.given_test", b"basefit.shaping", b"basefit.decimal_marks"
+CATEGORIES = b"basefit.categories"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Snapshot:
     given_test: int  # how many of the last rows came from dataset.test_path
     shaping: dict[str, Any] | None  # the dataset keys that are applied already; format 1 does not say
     decimal_marks: dict[str, str] = field(default_factory=dict)  # that its columns were written with
+    categories: frozenset[str] = frozenset()  # the columns that its source stored as categories
 
 
 def content_hash(frame: pd.DataFrame) -> str:
@@ -34,11 +37,14 @@ def content_hash(frame: pd.DataFrame) -> str:
     return hashes_of(frame)[0]
 
 
-def hashes_of(frame: pd.DataFrame) -> tuple[str, dict[str, str]]:
-    """The content's hash, and one for each column's values."""
+def hashes_of(frame: pd.DataFrame, versions: bool = True) -> tuple[str, dict[str, str]]:
+    """The content's hash, and one for each column's values.
+
+    With `versions`, 1.1 and 1.10 differ. Older snapshots are named by the hash without.
+    """
     digest, columns = hashlib.sha256(), {}
     for name, values in frame.items():
-        values = as_numbers(values)
+        values = values if versions and are_versions(values) else as_numbers(values)
         if values.dtype == "str" or (values.dtype.kind == "i" and values.abs().max() > 2**53):
             cells = pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes()
         else:
@@ -75,9 +81,10 @@ def read_snapshot(path: str | Path) -> Snapshot | None:
         return None
     with suppress(OSError, ValueError, pa.ArrowException), pq.ParquetFile(path) as file:
         frame, named = file.read().to_pandas(), re.fullmatch("([0-9a-f]{16})(-[0-9a-f]{8})?", Path(path).stem)
-        if not named or content_hash(frame) == named[1]:
+        if not named or any(hashes_of(frame, versions)[0] == named[1] for versions in (True, False)):
             shaping, decimal = json.loads(marks.get(SHAPING, "null")), json.loads(marks.get(DECIMAL, "{}"))
-            return Snapshot(frame, int(marks[GIVEN_TEST]), shaping, decimal)
+            categories = frozenset(json.loads(marks.get(CATEGORIES, "[]")))
+            return Snapshot(frame, int(marks[GIVEN_TEST]), shaping, decimal, categories)
     raise damaged(path)
 
 
@@ -90,7 +97,8 @@ def damaged(path: str | Path) -> BasefitError:
 
 def _marks_of(snapshot: Snapshot) -> dict[bytes, bytes]:
     marks = {GIVEN_TEST: str(snapshot.given_test).encode(), SHAPING: json.dumps(snapshot.shaping).encode()}
-    return marks | ({DECIMAL: json.dumps(snapshot.decimal_marks).encode()} if snapshot.decimal_marks else {})
+    optional = {DECIMAL: snapshot.decimal_marks, CATEGORIES: sorted(snapshot.categories)}
+    return marks | {key: json.dumps(value).encode() for key, value in optional.items() if value}
 
 
 def _marks(path: Path) -> dict[bytes, bytes] | None:

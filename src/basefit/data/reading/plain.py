@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from basefit.config.schema import Config, Dataset
 from basefit.data.values import numbers
-from basefit.data.values.labels import NO_NUMBER, as_text, fold, per_distinct, spelled_as
+from basefit.data.values.labels import NO_NUMBER, are_versions, as_text, fold, per_distinct, spelled_as
 from basefit.errors import listing
 
 MONTH_DOT_YEAR = re.compile(r"0[1-9]\.[0-9]{4}")
@@ -134,7 +134,7 @@ def settled(frame: pd.DataFrame, config: Config, decimal: str | None) -> tuple[p
         if texts.dtype == "str" and values.dtype.kind == "f":
             blank = np.isnan(values.to_numpy())
             lost = texts[blank].dropna().unique() if blank.any() else ()
-            if name in verbatim:
+            if name in verbatim or are_versions(texts):
                 values, lost = texts, ()
             elif name in config.target_columns and not texts[values.notna()].str.contains("[.eEiI]").any():
                 values = as_text(values)  # whole labels stay whole beside blanks

@@ -16,6 +16,7 @@ class Rows:
     cells: bool = False  # from a sheet or a text file, where an empty row may be mere spacing
     text: frozenset[str] = frozenset()  # columns stored as text by a format that has types
     zones: frozenset[str | None] = field(default_factory=frozenset)  # of the columns stored as times
+    categories: frozenset[str] = frozenset()  # columns stored as categories, whose labels look like numbers
 
 
 def places(place: str, numbers: pd.Index | pd.Series) -> str:

@@ -14,6 +14,8 @@ from basefit.data.reading.header import column_names
 from basefit.data.reading.plain import cell_text, from_typed, holds_fractions
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.text import opened_text
+from basefit.data.strays import glance
+from basefit.data.values.numbers import fits, parts_of
 from basefit.errors import BasefitError
 
 TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
@@ -43,7 +45,16 @@ def frame_rows(frame: pd.DataFrame, wanted: Collection[str] = (), start: int = 0
         name for name in names if name not in objects or (name not in text and holds_fractions(objects[name]))
     }
     zones = {_zone_name(values) for values in stored.values() if values.dtype.kind == "M"}
-    return Rows(plain, "position", tuple(notes), frozenset(native), False, frozenset(text), frozenset(zones))
+    categories = [name for name in names if _is_category(stored[name]) and _look_numeric(plain[name])]
+    return Rows(
+        plain,
+        "position",
+        tuple(notes),
+        frozenset(native),
+        text=frozenset(text),
+        zones=frozenset(zones),
+        categories=frozenset(categories),
+    )
 
 
 def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
@@ -53,9 +64,13 @@ def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> I
         batches = [] if whole or not stored.count_rows() else _batches(stored, kind)
         for batch in batches or [stored.to_table()]:
             table = pa.table(batch).replace_schema_metadata(stored.schema.metadata)
-            yield frame_rows(
-                table.to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy"), wanted, start
-            )
+            frame = table.to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy")
+            # Parquet gives a category of numbers back as numbers; only pandas' own metadata remembers it.
+            described = (stored.schema.pandas_metadata or {}).get("columns", ())
+            coded = {column["field_name"] for column in described if column["pandas_type"] == "categorical"}
+            rows = frame_rows(frame, wanted, start)
+            numbered = {name for name in coded & set(rows.frame) if _look_numeric(rows.frame[name])}
+            yield replace(rows, categories=rows.categories | numbered)
             start += len(table)
     except pa.ArrowException as error:
         raise BasefitError(f"{path} cannot be read as {kind.title()}: {error}") from None
@@ -110,6 +125,20 @@ def _fields(name: str, values: pd.Series, wanted: Collection[str]) -> list[tuple
         return [(name, values)]
     records = _table_of([cell if isinstance(cell, dict) else {} for cell in values])
     return [pair for field, own in records.items() for pair in _fields(f"{name}.{field}", own, wanted)]
+
+
+def _is_category(values: pd.Series) -> bool:
+    if isinstance(values.dtype, pd.ArrowDtype):
+        return bool(pa.types.is_dictionary(values.dtype.pyarrow_dtype))
+    return isinstance(values.dtype, pd.CategoricalDtype)
+
+
+def _look_numeric(labels: pd.Series) -> bool:
+    """Dates and prose are often stored as categories to save space, and are still read as what they are."""
+    if labels.dtype != "str":
+        return True
+    digits = parts_of(glance(labels.dropna()))["digits"]
+    return bool((fits(digits, ".") | fits(digits, ",")).mean() > 1 / 3)
 
 
 def _held(values: pd.Series) -> pd.Series | pd.Index:

@@ -23,6 +23,8 @@ TRUTH_PAIRS = (
 ERROR_CELL = r"#[¡¿]?[A-ZÀ-ÞА-Я_/0]+[!?]|#N/?[VD]"
 TRUTH = {word: meaning for pair in TRUTH_PAIRS for word, meaning in zip(pair, TRUTH_PAIRS[0], strict=True)}
 WHOLE = re.compile(r"(-?[0-9]+)\.0+")
+# Real decimals would soon show a fraction such as .05 or .75.
+VERSION = r"[0-9]+(\.[1-4]?[0-9])?"
 INVISIBLE = "[\u200b\ufeff\x00]"
 
 
@@ -113,6 +115,18 @@ def error_cells(values: pd.Series) -> list[str]:
 @cache
 def _keys_of(words: frozenset[str]) -> frozenset[str]:
     return frozenset(filter(None, map(key_of, words)))
+
+
+def are_versions(values: pd.Series) -> bool:
+    """Whether the digits after the point count on, as in 1.9, 1.10, 1.11. No way to write numbers does so."""
+    if values.dtype != "str" or not values.str.endswith("0").any():
+        return False
+    if not all(re.fullmatch(VERSION, text) or key_of(text) in NO_NUMBER for text in values[:20].dropna()):
+        return False
+    texts = values.dropna().drop_duplicates()
+    texts = texts[~spelled_as(texts, NO_NUMBER)]
+    marks = (r".*\.[1-9]", r".*\.[1-4]0")
+    return bool(texts.str.fullmatch(VERSION).all() and all(texts.str.fullmatch(m).any() for m in marks))
 
 
 def are_booleans(keys: set[str]) -> bool:
