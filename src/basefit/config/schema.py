@@ -48,6 +48,12 @@ class Join:
     columns: tuple[str, ...] = key((), "names", "The columns to add; by default all")
     functions: dict[str, tuple[str, ...]] = key({}, "summaries", "Per column, how to sum up a key's rows")
     time: str | None = key(None, "text", "Its time column: only rows before `dataset.time` count")
+    period: str | None = choice(
+        None,
+        ("instant", "hour", "day", "week", "month", "quarter", "year"),
+        "What one of its times stands for: a row counts once that is over. By default told from the values",
+    )
+    known_ahead: bool = key(False, "bool", "true: its rows are known in advance, whatever dates they hold")
     encoding: str | None = key(None, "text", "Its encoding; by default that of the dataset")
     sep: str | None = key(None, "text", "Its separator; by default comma, semicolon, tab or bar")
     decimal: str | None = choice(None, (".", ","), "Its decimal mark; by default told from the values")
