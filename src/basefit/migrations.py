@@ -21,7 +21,10 @@ ADDED_KEYS = {
     "Config": ("tracking",),
     "Target": ("floor",),
     "Splitter": ("max_train",),
-    "Model": ("average_with", "least_weight", "transformer", "calibrate"),
+    "Model": (
+        *("average_with", "least_weight", "transformer", "calibrate"),
+        *("method", "partners", "complexity", "knobs", "similar"),
+    ),
     "Evaluation": ("costs",),
 }
 # The classes that a `models.pkl` of format 1 names, and the tags that runs/model_file.py knows them by.
