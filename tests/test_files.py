@@ -57,3 +57,43 @@ def test_a_full_disk_is_a_refusal_in_every_format(suffix):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not os.listdir()
+
+
+STOPPED_FOLDER_WRITER = """
+import signal, sys
+from pathlib import Path
+from basefit import files
+number, renames, rename = int(sys.argv[1]), int(sys.argv[2]), Path.rename
+for own in (signal.SIGHUP, signal.SIGTERM):
+    signal.signal(own, signal.SIG_DFL)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def step():
+    global renames
+    renames -= 1
+    if renames == -1:
+        signal.raise_signal(number)
+Path.rename = lambda *paths: (rename(*paths), step())
+with files.whole_folder(Path("model")) as draft:
+    (draft / "new").touch()
+    step()
+"""
+
+
+@pytest.mark.parametrize("renames", [0, 1, 2])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_writer_leaves_a_whole_folder_and_no_draft(number, renames):
+    Path("model/old").mkdir(parents=True)
+    words = [sys.executable, "-c", STOPPED_FOLDER_WRITER, str(int(number)), str(renames)]
+    assert subprocess.run(words, capture_output=True).returncode == -number
+    if number == signal.SIGKILL:
+        with pytest.raises(ZeroDivisionError), files.whole_folder(Path("model")):
+            raise ZeroDivisionError
+    assert os.listdir() == ["model"] and os.listdir("model") == ["new" if renames == 2 else "old"]
+
+
+def test_the_draft_of_a_living_writer_stays():
+    with files.whole_folder(Path("model")) as first:
+        with files.whole_folder(Path("model")) as second:
+            (second / "second").touch()
+        (first / "first").touch()
+    assert os.listdir() == ["model"] and os.listdir("model") == ["first"]

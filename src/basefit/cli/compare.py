@@ -43,6 +43,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--csv", type=Path, metavar="FILE", help="write the runs as CSV")
     add("--markdown", type=Path, metavar="FILE", help="write the tables as Markdown")
+    add_force(parser)
+
+
+def add_force(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="replace an output that basefit did not write, or that has changed",
+    )
 
 
 def add_pick(parser: ArgumentParser) -> None:
@@ -62,8 +71,8 @@ def execute(arguments: Namespace) -> int:
     from basefit.cli.terminal import console
     from basefit.comparison.baseline import enforce_baseline
     from basefit.comparison.compare import compare_runs
-    from basefit.runs.overwriting import check_export
-    from basefit.views.exports import comparison_json, write_csv, write_markdown
+    from basefit.runs.overwriting import OutputFile
+    from basefit.views.exports import comparison_csv, comparison_json, comparison_markdown
 
     named = [resolve(name, arguments.outputs) for name in arguments.runs]
     folders = find_runs(named, arguments.outputs)
@@ -71,8 +80,12 @@ def execute(arguments: Namespace) -> int:
         place = ", ".join(arguments.runs) or arguments.outputs
         raise BasefitError(f"There is no run under {place} yet. Start one with: basefit run")
     baseline = _one_run(arguments.baseline, arguments.outputs) if arguments.baseline else None
-    for path in filter(None, (arguments.csv, arguments.markdown)):
-        check_export(path, arguments.outputs, [*folders, baseline] if baseline else folders)
+    read = [*folders, baseline] if baseline else folders
+    files = [
+        (OutputFile(path, arguments.force, arguments.outputs, read), text_of)
+        for path, text_of in ((arguments.csv, comparison_csv), (arguments.markdown, comparison_markdown))
+        if path
+    ]
     comparison = compare_runs(
         folders,
         metric=arguments.metric,
@@ -85,9 +98,8 @@ def execute(arguments: Namespace) -> int:
     )
     if not comparison.tables and {run.status for run in comparison.unfinished} == {"unreadable"}:
         raise BasefitError(comparison.unfinished[0].error)
-    for path, write in ((arguments.csv, write_csv), (arguments.markdown, write_markdown)):
-        if path:
-            write(comparison, path)
+    for file, text_of in files:
+        file.write_text(text_of(comparison))
     if arguments.json:
         print(json_line(comparison_json(comparison)))
     else:

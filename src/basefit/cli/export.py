@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from basefit.cli.compare import add_pick
+from basefit.cli.compare import add_force, add_pick
 from basefit.errors import printable
 from basefit.runs.files import json_line
 
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a new folder, or an earlier export",
     )
     add("--allow-rows", action="store_true", help="export a model that keeps its train rows, as knn does")
+    add_force(parser)
     add_pick(parser)
 
 
@@ -34,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
     folder = one_run(arguments.run, arguments.outputs, "export", arguments.pick)
     with working() as progress:
-        written = write_export(folder, arguments.output, arguments.allow_rows, progress)
+        written = write_export(folder, arguments.output, arguments.allow_rows, arguments.force, progress)
     for warning in written.warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)
     if arguments.json:

@@ -4,11 +4,12 @@ import argparse
 import re
 from pathlib import Path
 
+from basefit.cli.compare import add_force
 from basefit.cli.run import columns_of
 from basefit.config.words import command, override
-from basefit.errors import BasefitError, printable
-from basefit.runs.files import json_line, write_text
-from basefit.runs.overwriting import check_export
+from basefit.errors import printable
+from basefit.runs.files import json_line
+from basefit.runs.overwriting import OutputFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("overrides", nargs="*", metavar="OVERRIDE", help="how to read it, such as dataset.encoding=gbk")
     add("--target", required=True, action="append", metavar="COLUMN", help="the column to predict")
     add("--name", help="the config's name (the file's)")
-    add("--force", action="store_true", help="replace a config of that name")
+    add_force(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -30,13 +31,11 @@ def execute(arguments: argparse.Namespace) -> int:
     name = re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_") or "table"
     # `file` is the group's default, so a config of that name would change every run.
     path = Path("conf", "dataset", f"{'my_file' if name == 'file' else name}.yaml")
-    if path.exists() and not arguments.force:
-        raise BasefitError(f"{path} exists already. Choose another --name, or replace it with --force.")
-    check_export(path, arguments.outputs, inputs=[arguments.file])
+    file = OutputFile(path, arguments.force, arguments.outputs, inputs=[arguments.file])
     given = (override("dataset.path", arguments.file), override("target.column", arguments.target))
     config = plan(Request((*given, *arguments.overrides)), columns_of).jobs[0].config
     require_storable(plain(config))
-    write_text(path, dataset_yaml(config))
+    file.write_text(dataset_yaml(config))
     follow = command("run", f"dataset={path.stem}")
     done = f"Wrote {path}. Check the roles that it suggests, then:\n{follow}"
     print(json_line({"config": path, "command": follow}) if arguments.json else printable(done))

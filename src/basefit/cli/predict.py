@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from basefit.cli.compare import add_pick
+from basefit.cli.compare import add_force, add_pick
 from basefit.errors import count, printable
 from basefit.runs.files import json_line
 
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--interval", type=float, metavar="LEVEL", help="add lower and upper, such as for 0.9 of the values")
     add("--reasons", type=int, default=0, metavar="N", help="add the N columns that moved each row most")
     add("--raw", action="store_true", help="do not guard text that a spreadsheet would run as a formula")
+    add_force(parser)
     add_pick(parser)
 
 
@@ -43,22 +44,24 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list[str]]:
     from basefit.cli.terminal import working
+    from basefit.data.export import write_table
     from basefit.pipeline.choose import one_run
-    from basefit.pipeline.predict import Prediction, write_predictions
+    from basefit.pipeline.predict import Prediction
     from basefit.pipeline.predictor import load_predictor
     from basefit.pipeline.stored import StoredRun
-    from basefit.runs.overwriting import check_export
+    from basefit.runs.overwriting import OutputFile
     from basefit.views.age import age_notes
 
     folder = one_run(arguments.run, arguments.outputs, "predict", arguments.pick)
-    check_export(arguments.output, arguments.outputs, [folder], [os.path.expanduser(arguments.file)])
+    file = os.path.expanduser(arguments.file)
+    output = OutputFile(arguments.output, arguments.force, arguments.outputs, [folder], [file])
     with working() as progress:
         stored = StoredRun(folder, progress)
         predictor, notes = load_predictor(stored)
         prediction = Prediction(
             predictor, lambda: stored.table, arguments.proba, True, arguments.interval, arguments.reasons
         )
-        rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
+        rows = write_table(prediction.chunks(arguments.file), output.path, arguments.raw, output.draft())
     findings = folder.finished.findings
     errors = [f"The run's audit found an error. {f.message}" for f in findings if f.level == "error"]
     warnings = [*errors, *notes, *age_notes(folder.finished), *prediction.warnings]
@@ -67,17 +70,15 @@ def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list
 
 def _from_export(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list[str]]:
     from basefit.cli.terminal import working
+    from basefit.data.export import write_table
     from basefit.pipeline.export_loading import load_export
-    from basefit.pipeline.predict import write_predictions
-    from basefit.runs.overwriting import check_export
+    from basefit.runs.overwriting import OutputFile
 
     path, file = Path(arguments.run), os.path.expanduser(arguments.file)
     with working():
         model = load_export(path)
-        check_export(
-            arguments.output, arguments.outputs, inputs=[file, *model.files], predicted=model.predicted
-        )
+        output = OutputFile(arguments.output, arguments.force, arguments.outputs, inputs=[file, *model.files])
         prediction = model.prediction(arguments.proba, True, arguments.interval, arguments.reasons)
         with model.code.in_place():
-            rows = write_predictions(prediction, arguments.file, arguments.output, arguments.raw)
+            rows = write_table(prediction.chunks(arguments.file), output.path, arguments.raw, output.draft())
     return path, rows, [*model.warnings, *prediction.warnings], prediction.notes

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from basefit.data.values.numbers import PLAIN
 from basefit.errors import BasefitError
 from basefit.files import whole_file
 
-MOST_SHEET_ROWS = 1_048_575
+MAX_SHEET_ROWS = 1_048_575
 Chunks = Iterator[pd.DataFrame]
 
 
@@ -30,8 +31,16 @@ def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
     return safe.set_axis(guarded(pd.Series(frame.columns, dtype="str")).tolist(), axis=1)
 
 
-def write_table(chunks: Iterable[pd.DataFrame], path: Path, raw: bool = False) -> int:
-    """Write the file whole or not at all, and count its rows. `raw` leaves text files unguarded."""
+def write_table(
+    chunks: Iterable[pd.DataFrame],
+    path: Path,
+    raw: bool = False,
+    drafting: AbstractContextManager[Path] | None = None,
+) -> int:
+    """Write the file whole or not at all, and count its rows.
+
+    `raw` leaves text files unguarded. `drafting` stands in for `whole_file(path)`.
+    """
     suffix, rows = path.suffix.lower(), 0
     writers: dict[str, Callable[[Chunks, Path], None]] = {
         ".csv": lambda frames, draft: _delimited(frames, draft, ",", raw),
@@ -48,7 +57,7 @@ def write_table(chunks: Iterable[pd.DataFrame], path: Path, raw: bool = False) -
             rows += len(chunk)
             yield chunk
 
-    with whole_file(path) as draft:
+    with drafting or whole_file(path) as draft:
         writers[suffix](counted(), draft)
     return rows
 
@@ -69,9 +78,9 @@ def _parquet(chunks: Chunks, path: Path) -> None:
 
 def _workbook(chunks: Chunks, path: Path) -> None:
     frame = pd.concat(chunks)
-    if len(frame) > MOST_SHEET_ROWS:
+    if len(frame) > MAX_SHEET_ROWS:
         raise BasefitError(
-            f"A sheet holds {MOST_SHEET_ROWS:,} rows, not {len(frame):,}. Write .csv or .parquet."
+            f"A sheet holds {MAX_SHEET_ROWS:,} rows, not {len(frame):,}. Write .csv or .parquet."
         )
     # A sheet has no time zones, so such times keep their offset as text.
     frame = frame.astype(dict.fromkeys(frame.select_dtypes("datetimetz"), "str"))

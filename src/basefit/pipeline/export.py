@@ -1,10 +1,7 @@
 """`basefit export`: a run's model as a folder that needs neither the run nor its rows."""
 
 import json
-import os
 import pickle
-import secrets
-import shutil
 import sys
 import warnings
 from collections.abc import Iterator
@@ -31,7 +28,7 @@ from basefit.runs import exported
 from basefit.runs.files import write_json, write_text
 from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.runs.model_file import save_models
-from basefit.runs.overwriting import check_export_folder
+from basefit.runs.overwriting import ExportFolder
 from basefit.runs.result import RunResult
 from basefit.views.model_card import SHOWN_LEVEL, Contents, cautions, data_held, model_card
 from basefit.views.summary import as_of_now
@@ -48,18 +45,22 @@ class WrittenExport:
     warnings: list[str]
 
 
-def export(folder: RunFolder, target: Path, allow_rows: bool = False) -> Path:
-    written = write_export(folder, target, allow_rows)
+def export(folder: RunFolder, target: Path, allow_rows: bool = False, force: bool = False) -> Path:
+    written = write_export(folder, target, allow_rows, force)
     for warning in written.warnings:
         warnings.warn(printable(warning), stacklevel=3)
     return written.folder
 
 
 def write_export(
-    folder: RunFolder, target: Path, allow_rows: bool = False, progress: Progress = silent
+    folder: RunFolder,
+    target: Path,
+    allow_rows: bool = False,
+    force: bool = False,
+    progress: Progress = silent,
 ) -> WrittenExport:
     result, target = as_of_now(folder), target.expanduser()
-    check_export_folder(target, folder.outputs)
+    output = ExportFolder(target, force, folder.outputs, [folder])
     predictor, notes = load_predictor(StoredRun(folder, progress))
     bands = _bands(predictor, notes)
     with _storable():
@@ -86,7 +87,7 @@ def write_export(
         edits=notes_on_edits(result),
     )
     hashes = {name: content_hash(frame) for name, frame in tables.items()}
-    with _whole_folder(target) as draft:
+    with output.draft() as draft:
         with _storable():
             save_models(predictor.models, draft / exported.MODELS)
             if bands is not None:
@@ -112,7 +113,6 @@ def write_export(
             files={name: exported.checksum(path) for name, path in exported.files_in(draft).items()},
         )
         write_json(draft / exported.MANIFEST, manifest)
-        check_export_folder(target, folder.outputs)  # a refit may have taken hours
     said = list(dict.fromkeys([*data_held(contents), *manifest.warnings, *notes, *changed]))
     return WrittenExport(target, sorted([exported.MANIFEST, *manifest.files]), bool(kept), said)
 
@@ -194,21 +194,3 @@ def _write_for_mlflow(draft: Path) -> None:
     }
     for name, content in files.items():
         write_text(draft / name, yaml.safe_dump(content))
-
-
-@contextmanager
-def _whole_folder(target: Path) -> Iterator[Path]:
-    """Yield a folder to write to, which takes the place of `target` if the block succeeds."""
-    real = Path(os.path.realpath(target))
-    draft, earlier = (real.with_name(f".{secrets.token_hex(4)}.{real.name}") for _ in range(2))
-    draft.mkdir(parents=True)
-    try:
-        yield draft
-        if real.exists():
-            real.rename(earlier)
-        draft.rename(real)
-    finally:
-        if earlier.exists() and not real.exists():
-            earlier.rename(real)
-        for leftover in (draft, earlier):
-            shutil.rmtree(leftover, ignore_errors=True)

@@ -73,19 +73,8 @@ class ExportedCode:
 class ExportedModel:
     predictor: Predictor
     code: ExportedCode  # must be in place while it predicts
-    files: list[Path]
+    files: list[Path]  # all that it reads
     warnings: list[str]
-
-    @property
-    def predicted(self) -> list[str]:
-        """The user's own names among the columns that `predict` writes."""
-        schema = self.predictor.schema
-        keys = [schema.forecast.time, *schema.forecast.series] if schema.forecast else []
-        return [
-            *filter(None, [self.predictor.config.dataset.id]),
-            *keys,
-            *(o.column for o in schema.outcomes),
-        ]
 
     def prediction(self, proba: bool, with_id: bool, interval: float | None, reasons: int) -> Prediction:
         return Prediction(self.predictor, _no_history, proba, with_id, interval, reasons)
@@ -117,7 +106,7 @@ def load_export(folder: Path) -> ExportedModel:
         if checksum(folder / name) != manifest.files[name]
     ]
     predictor = Predictor(config, schema, models, manifest.thresholds, joined, bands and (lambda: bands))
-    files = [home / name for name in (MANIFEST, *manifest.files)]
+    files = [home / name for name in (MANIFEST, *manifest.files, LOOKUP)]
     return ExportedModel(predictor, code, files, [*manifest.warnings, *edited])
 
 

@@ -14,8 +14,9 @@ from markupsafe import Markup
 
 from basefit.errors import BasefitError
 from basefit.evaluation.quiet import quiet
-from basefit.files import disk_faults, whole_file
+from basefit.files import disk_faults
 from basefit.report.page import render
+from basefit.runs.overwriting import OutputFile
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,14 +77,14 @@ class Chart:
                 text.set_parse_math(False)  # a name may hold dollar signs
         return figure
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Writes a .png, .svg, .pdf or .html file."""
+    def save(self, path: str | os.PathLike[str], force: bool = False) -> Path:
+        """Writes a .png, .svg, .pdf or .html file. Only `force` replaces a file of the user's."""
         file = Path(path)
         if (kind := file.suffix[1:].lower()) not in FILE_FORMATS:
             raise BasefitError(
                 f"A chart cannot be saved as {file}. End the name in .png, .svg, .pdf or .html."
             )
-        with disk_faults(), whole_file(file) as draft:
+        with disk_faults(), OutputFile(file, force).draft() as draft:
             if kind == "html":
                 draft.write_text(f'<!doctype html><meta charset="utf-8">{self._repr_html_()}', "utf-8")
             else:

@@ -24,8 +24,12 @@ REPORT, MOST_OUTPUTS = "report.html", 3
 
 
 def write_run_report(folder: RunFolder, path: Path) -> None:
+    write_text(path, run_report(folder))
+
+
+def run_report(folder: RunFolder) -> str:
     result, config = as_of_now(folder), folder.file("config.yaml")
-    page = render(
+    return render(
         "run.html",
         result=result,
         decision=decision,
@@ -38,7 +42,6 @@ def write_run_report(folder: RunFolder, path: Path) -> None:
         outputs=_outputs(folder, result),
         config=config.read_text(encoding="utf-8") if config.exists() else "",
     )
-    write_text(path, page)
 
 
 def write_brief_report(folder: RunFolder) -> None:

@@ -14,7 +14,6 @@ from basefit.report.chart import Chart, by_name
 from basefit.report.page import render
 from basefit.report.run import REPORT, write_brief_report
 from basefit.report.score_charts import history_chart, ranking_chart, validation_chart
-from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
 from basefit.views import comparison as view
 from basefit.views.summary import as_of_now
@@ -22,9 +21,9 @@ from basefit.views.summary import as_of_now
 MOST_TABLES, MOST_RUNS, MOST_DRAWN, LONGEST_CURVE = 10, 100, 12, 200
 
 
-def write_sweep_report(source: Path, folders: Sequence[RunFolder], path: Path) -> None:
-    """`folders` are the runs under `source`."""
-    write_text(path, _page("page.html", source, folders, path.parent.resolve()))
+def sweep_report(source: Path, folders: Sequence[RunFolder], home: Path) -> str:
+    """`folders` are the runs under `source`. The page's links start from the folder `home`."""
+    return _page("page.html", source, folders, home.resolve())
 
 
 def sweep_notebook_html(source: Path, folders: Sequence[RunFolder]) -> str:

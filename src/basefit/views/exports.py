@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from basefit.comparison.compare import comparison_frame
@@ -10,7 +9,7 @@ from basefit.comparison.result import Comparison
 from basefit.config.words import spell
 from basefit.data.export import spreadsheet_safe
 from basefit.errors import encodable, printable
-from basefit.runs.files import jsonable, write_text
+from basefit.runs.files import jsonable
 from basefit.views import comparison as view
 from basefit.views.validation_curve import curve_summary
 
@@ -27,14 +26,14 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
     return document
 
 
-def write_csv(comparison: Comparison, path: Path) -> None:
+def comparison_csv(comparison: Comparison) -> str:
     frame = comparison_frame(comparison).map(
         lambda value: encodable(spell(value)) if isinstance(value, list) else value
     )
-    write_text(path, spreadsheet_safe(frame).to_csv(index=False, lineterminator="\n"))
+    return str(spreadsheet_safe(frame).to_csv(index=False, lineterminator="\n"))
 
 
-def write_markdown(comparison: Comparison, path: Path) -> None:
+def comparison_markdown(comparison: Comparison) -> str:
     blocks = []
     for table in comparison.tables:
         cells = view.cells(table, table.runs)
@@ -44,7 +43,7 @@ def write_markdown(comparison: Comparison, path: Path) -> None:
         blocks += map(escaped, filter(None, [*sentences, view.recommendation(table)]))
     for listing in view.listings(comparison):
         blocks += [f"## {escaped(listing.title)}", grid(listing.header, listing.rows)]
-    write_text(path, "\n\n".join(blocks) + "\n")
+    return "\n\n".join(blocks) + "\n"
 
 
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
