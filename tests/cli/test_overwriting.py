@@ -74,7 +74,6 @@ def test_an_earlier_export_is_written_over(cli, suffix):
         (("report", "outputs"), "outputs/report.html"),
         (("compare", "--csv", "out.csv"), "out.csv"),
         (("compare", "--markdown", "out.md"), "out.md"),
-        (("init", "table.csv", "--target", "y"), "conf/dataset/table.yaml"),
     ],
 )
 def test_an_edited_output_is_the_users_until_it_is_forced(cli, words, name):

@@ -4,10 +4,9 @@ import argparse
 import re
 from pathlib import Path
 
-from basefit.cli.compare import add_force
 from basefit.cli.run import columns_of
 from basefit.config.words import command, override
-from basefit.errors import printable
+from basefit.errors import BasefitError, printable
 from basefit.runs.files import json_line
 from basefit.runs.overwriting import OutputFile
 
@@ -18,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("overrides", nargs="*", metavar="OVERRIDE", help="how to read it, such as dataset.encoding=gbk")
     add("--target", required=True, action="append", metavar="COLUMN", help="the column to predict")
     add("--name", help="the config's name (the file's)")
-    add_force(parser)
+    add("--force", action="store_true", help="replace a config of that name")
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -31,6 +30,9 @@ def execute(arguments: argparse.Namespace) -> int:
     name = re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_") or "table"
     # `file` is the group's default, so a config of that name would change every run.
     path = Path("conf", "dataset", f"{'my_file' if name == 'file' else name}.yaml")
+    # Experiments name it, so even one that is unchanged is not replaced in passing.
+    if path.exists() and not arguments.force:
+        raise BasefitError(f"{path} exists already. Choose another --name, or replace it with --force.")
     file = OutputFile(path, arguments.force, arguments.outputs, inputs=[arguments.file])
     given = (override("dataset.path", arguments.file), override("target.column", arguments.target))
     config = plan(Request((*given, *arguments.overrides)), columns_of).jobs[0].config

@@ -30,7 +30,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if not (runs := find_runs([path], arguments.outputs)):
         raise BasefitError(f"There is no run in {path}.")
     # A run's or a sweep's folder is basefit's. Any other folder of runs may be the user's.
-    if (is_run(path) or is_sweep(path)) and target.resolve() == path.resolve() / REPORT:
+    if (runs[0].path == path or is_sweep(path)) and target.resolve() == path.resolve() / REPORT:
         write: Callable[[str], None] = partial(write_text, path / REPORT)
     else:
         write = OutputFile(target, arguments.force, arguments.outputs, runs).write_text
