@@ -11,13 +11,14 @@ FORMATS = {
     "ledger": 1,
     "models.json": 2,
     "comparison": 1,
-    "export.json": 1,
+    "export.json": 2,
 }
 # Config keys that have a new name, such as {"splitter.test.size": "test.size"}. The old one keeps working.
 RENAMED_KEYS: dict[str, str] = {}
 # Keys that format 1 had not. At their defaults they are no part of the name of a study or of a sweep's job.
 ADDED_KEYS = {
     "Dataset": ("time_of_day", "timezone", "without", "join", "prepare", "derive"),
+    "Join": ("period", "known_ahead"),
     "Config": ("tracking",),
     "Target": ("floor",),
     "Splitter": ("max_train",),
