@@ -1,4 +1,8 @@
-"""Rows that are equal in every column but identifiers, unless they are equal by chance."""
+"""Duplicate rows, grouped so that a split can keep each group on one side.
+
+A block is a set of rows with equal features. Grouping a block's rows by their label would put one label in
+val and the others in train, so a block is kept whole or left free, alike for all blocks of its size.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -16,41 +20,60 @@ from basefit.findings import Finding
 BY_CHANCE = 1 / 3
 # A row that stands this often is a common case, and would make one fold far larger than the rest.
 COMMON_SHARE, COMMON_ROWS = 0.05, 20
+# Up to so many blocks that dwarf all others are common cases too. More are a sign of oversampling.
+MAX_OUTSIZED = 3
+# A label that a block would repeat by chance less often than this, such as a price, does mark a copy.
+MAX_LABEL_CHANCE = 0.05
+# A smaller share of the rows cannot move a score.
+MATERIAL_SHARE = 0.01
 PROBE_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class Copies:
-    codes: np.ndarray | None = None  # per row asked about; None if there are no copies
+    """Each array has a code for every row asked about, and is None where no two rows share one."""
+
+    codes: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    exact: np.ndarray | None = None  # of the rows that are equal in their label too
+    regrouped: float = 0.0  # the share of the rows, or of a class, on which the two differ
 
     @property
     def count(self) -> int:
-        return 0 if self.codes is None else len(self.codes) - len(np.unique(self.codes))
+        return 0 if self.codes is None else _repeats(self.codes)
+
+    @property
+    def for_test_set(self) -> np.ndarray | None:
+        """Any change of the codes draws other test rows, so it must be one that matters."""
+        return self.codes if self.regrouped >= MATERIAL_SHARE else self.exact
 
 
-def find_copies(table: Table, rows: np.ndarray) -> Copies:
+def find_copies(table: Table, rows: np.ndarray, by_label: bool = False) -> Copies:
+    """Rows that are equal in every column but identifiers, unless they are equal by chance."""
+    none = np.zeros(len(rows), np.int64)
     targets = [table.frame[name].to_numpy()[rows] for name in table.config.target_columns]
-    alike = _equal_rows(_compared(table, rows), np.zeros(len(rows), np.int64))
-    codes = _equal_rows(targets, alike)
-    if not (equal := _repeats(codes)):
+    block = _equal_rows(_compared(table, rows), none)
+    equal = _equal_rows(targets, block)
+    if not _repeats(equal):
         return Copies()
-    sizes, notes = np.bincount(codes), []
-    common = sizes[codes] > max(COMMON_SHARE * len(rows), COMMON_ROWS, 5 * np.median(sizes[sizes > 0]))
-    if common.any():
-        notes.append(f"One row stands {sizes.max():,} times: a common case, free to be on every side.")
-        codes = np.where(common, len(sizes) + np.arange(len(rows)), codes)
-    if not _repeats(codes):
-        return Copies(None, tuple(notes))
-    if _by_chance(table, rows[~common], alike[~common], codes[~common]) >= BY_CHANCE * _repeats(codes):
-        return Copies(
-            None,
-            (
-                f"{count(equal, 'row')} equal another, as chance has it in so coarse a table; "
-                "they are no copies.",
-            ),
-        )
-    return Copies(codes, tuple(notes))
+    label, sizes = _equal_rows(targets, none), np.bincount(equal)
+    common = sizes[equal] > max(COMMON_SHARE * len(rows), COMMON_ROWS, 5 * np.median(sizes))
+    exact = _freed(equal, common)
+    if not _repeats(exact):
+        return Copies(None, _common_note(block, common))
+    rest = ~common
+    if _by_chance(table, rows[rest], block[rest], exact[rest], label[rest]) >= BY_CHANCE * _repeats(exact):
+        note = f"{count(_repeats(equal), 'row')} equal another, as chance has it in so coarse a table"
+        return Copies(None, (f"{note}; they are no copies.",))
+    if by_label:
+        return Copies(exact, _common_note(block, common), exact)
+    whole, free = _whole_and_free(block, equal, label)
+    free |= common
+    codes = _freed(np.where(whole, _first_of(block, equal), equal), free)
+    moved = np.bincount(codes)[codes] != np.bincount(exact)[exact]
+    classes = np.bincount(label) >= MATERIAL_SHARE * len(rows) + COMMON_ROWS
+    regrouped = (np.bincount(label, moved) / np.bincount(label))[classes].max(initial=moved.mean())
+    return Copies(codes if _repeats(codes) else None, _common_note(block, free), exact, float(regrouped))
 
 
 def copies_finding(copies: Copies, together: bool) -> list[Finding]:
@@ -60,8 +83,40 @@ def copies_finding(copies: Copies, together: bool) -> list[Finding]:
     if together:
         return [Finding("copies", "info", (), f"{rows}; copies stay on one side.")]
     message = f"{rows}, and copies may fall on both sides, which flatters the score."
-    many = copies.count > 0.01 * len(copies.codes)
+    many = copies.count > MATERIAL_SHARE * len(copies.codes)
     return [Finding("copies", "warning" if many else "info", (), message, ("splitter.copies=together",))]
+
+
+def _whole_and_free(block: np.ndarray, equal: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows whose block stays whole, and those that are free. The others are grouped by their label."""
+    rows, size, agreeing = len(block), np.bincount(block), np.bincount(equal)[equal]
+    chance = size[block] * (np.bincount(label)[label] - agreeing) / rows
+    coarse = np.bincount(block, (chance >= MAX_LABEL_CHANCE) | (agreeing > COMMON_ROWS)) > 0
+    coarse &= size > 1
+    # Copies agree on their label. Rows that are alike by nature differ nearly as often as any two do.
+    differing = np.bincount(block, size[block] - agreeing) / np.maximum(size * (size - 1), 1)
+    octave = np.log2(size).astype(int)
+    usual = np.bincount(octave, differing * coarse) / np.maximum(np.bincount(octave, coarse), 1)
+    natural = (usual[octave] > 0) & (usual[octave] >= BY_CHANCE * (1 - _agreement(label)))
+    outsized = size > max(MATERIAL_SHARE * rows, 5 * np.sort(size)[::-1][: MAX_OUTSIZED + 1][-1])
+    # Oversampled rows of one class may be as many as those of a mixed block, but chance cannot explain them.
+    plausible = np.bincount(block, np.log(np.bincount(label)[label] / rows)) > np.log(MAX_LABEL_CHANCE**3)
+    free = np.where(size > COMMON_ROWS, (differing > 0) | outsized | (natural & plausible), natural)
+    return (coarse & ~free)[block], (coarse & free)[block]
+
+
+def _freed(codes: np.ndarray, free: np.ndarray) -> np.ndarray:
+    return np.where(free, codes.max() + 1 + np.arange(len(codes)), codes)
+
+
+def _first_of(block: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.asarray(codes[np.unique(block, return_index=True)[1]][block])
+
+
+def _common_note(block: np.ndarray, free: np.ndarray) -> tuple[str, ...]:
+    most = np.bincount(block)[block[free]].max(initial=0)
+    note = f"One row stands {most:,} times: a common case, free to be on every side."
+    return (note,) if most > COMMON_ROWS else ()
 
 
 def _compared(table: Table, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -93,12 +148,17 @@ def _repeats(codes: np.ndarray) -> int:
     return len(codes) - int(np.count_nonzero(np.bincount(codes)))
 
 
-def _by_chance(table: Table, rows: np.ndarray, alike: np.ndarray, codes: np.ndarray) -> float:
+def _agreement(label: np.ndarray) -> float:
+    """How often two rows have the same label."""
+    return float(np.sum((np.bincount(label) / len(label)) ** 2))
+
+
+def _by_chance(
+    table: Table, rows: np.ndarray, block: np.ndarray, codes: np.ndarray, label: np.ndarray
+) -> float:
     """How many equal rows chance would give, by the larger of two estimates."""
-    rng, none = np.random.default_rng(0), np.zeros(len(rows), np.int64)
-    target = _equal_rows((table.frame[name].to_numpy()[rows] for name in table.config.target_columns), none)
-    shuffled = _equal_rows(map(rng.permutation, _compared(table, rows)), target)
+    shuffled = _equal_rows(map(np.random.default_rng(0).permutation, _compared(table, rows)), label)
     # Related columns hide from a shuffle, but rows alike by chance also often differ in their target.
-    agree = min(float(np.sum((np.bincount(target) / len(rows)) ** 2)), 0.9)
-    differing = max(_repeats(alike) - _repeats(codes) - 1, 0)
+    agree = min(_agreement(label), 0.9)
+    differing = max(_repeats(block) - _repeats(codes) - 1, 0)
     return max(_repeats(shuffled) - 1, differing * agree / (1 - agree))

@@ -36,7 +36,8 @@ class Seal:
     findings: tuple[Finding, ...] = ()
 
 
-def carve(table: Table) -> Seal:
+def carve(table: Table, by_label: bool = False) -> Seal:
+    """`by_label` is for a stored run whose copies were grouped by their label, and must be so in a refit."""
     config, roles = table.config, read_roles(table)
     method, notes = _method(table, roles)
     usable = _usable(table, roles, notes)
@@ -45,9 +46,10 @@ def carve(table: Table) -> Seal:
         # Each side's target is read alone, so that no test row has a say in the other rows.
         rows, test = _readable(table, usable[~held], notes), usable[held]
         whole = round(len(rows) / (1 - config.splitter.test.size)) if method == "hash" else len(rows)
-        return _around_fixed_test(table, Seal(rows, test, method, whole, roles, (*roles.notes, *notes)))
+        seal = Seal(rows, test, method, whole, roles, (*roles.notes, *notes))
+        return _around_fixed_test(table, seal, by_label)
     usable = _readable(table, usable, notes)
-    copies = find_copies(table, usable)
+    copies = find_copies(table, usable, by_label)
     together = config.splitter.copies == "together"
     roles = _with_copies(roles, copies, usable, len(table.frame)) if together else roles
     rows, test = usable, usable[:0]
@@ -55,7 +57,8 @@ def carve(table: Table) -> Seal:
         method = "none"
         notes.append("There is no test set: without its rows, no series would be long enough to validate on.")
     if method != "none":
-        rows, test = (_latest if method == "latest" else _random)(table, roles.at(usable), usable)
+        drawn = replace(roles.at(usable), copy=copies.for_test_set if together else None)
+        rows, test = (_latest if method == "latest" else _random)(table, drawn, usable)
     if lost := len(usable) - len(rows) - len(test):
         notes.append(f"{count(lost, 'row')} unused, to keep the test set {cost_reason(table, roles)}.")
     findings = tuple(copies_finding(copies, together))
@@ -202,7 +205,7 @@ def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
     return rows[parts[0]], rows[parts[1]]
 
 
-def _around_fixed_test(table: Table, seal: Seal) -> Seal:
+def _around_fixed_test(table: Table, seal: Seal, by_label: bool) -> Seal:
     """Copies cannot move a given or hashed test set, so those that cross it are reported."""
     config, total, rows, notes = table.config, len(table.frame), seal.rows, seal.notes
     findings: list[Finding] = []
@@ -215,7 +218,7 @@ def _around_fixed_test(table: Table, seal: Seal) -> Seal:
         if roles.time is not None and gap_of(config) and roles.time[rows].max() < roles.time[seal.test].min():
             rows = rows[roles.time[rows] < roles.time[seal.test].min() - gap_of(config)]
             notes += (f"{count(len(seal.rows) - len(rows), 'row')} unused, as the gap before the test set.",)
-    copies, together = find_copies(table, rows), config.splitter.copies == "together"
+    copies, together = find_copies(table, rows, by_label), config.splitter.copies == "together"
     predefined = config.splitter.method == "predefined"
     findings += [] if predefined else copies_finding(copies, together)
     roles = _with_copies(seal.roles, copies, rows, total) if together or predefined else seal.roles

@@ -22,6 +22,8 @@ SMALL_TABLE, LARGE_TABLE = 1000, 200_000
 PARTS = ("train", "val", "test", "unused")
 # In the metadata of splits.parquet, since a row may be unused for other reasons too.
 LEFT_OUT = "left_out_by_max_train"
+# There too. A run that lacks it grouped its copies by their label.
+BY_BLOCK = "copies_by_block"
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ def splits_frame(split: Split, total: int) -> pd.DataFrame:
         codes[fold.train], codes[fold.val], codes[split.test] = range(3)
         columns[f"fold_{number}"] = pd.array(PARTS, "str").take(codes)
     frame = pd.DataFrame(columns)
+    frame.attrs[BY_BLOCK] = True
     if any(left_out := [fold.left_out for fold in split.folds]):
         frame.attrs[LEFT_OUT] = left_out
     return frame

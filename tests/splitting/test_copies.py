@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import prepared, table
+
+from basefit.splitting.seal import carve
+
+
+def with_blocks(task, blocks, size, rows=2000, labels=None):
+    """The first rows stand in blocks of equal features, each row with a label drawn anew."""
+    frame = table(task, rows)
+    frame.loc[: blocks * size - 1, ["a", "b", "c"]] = (
+        -9.0 - np.arange(blocks * size)[:, None] // size + [0, 0, 0]
+    )
+    frame.loc[: blocks * size - 1, "kind"] = "red"
+    if labels:
+        frame.loc[: blocks * size - 1, "y"] = np.random.default_rng(1).choice(labels, blocks * size)
+    return frame
+
+
+def prepare(frame, *overrides):
+    return prepared(frame, "target.column=y", "splitter=kfold", *overrides)
+
+
+def sides(split, rows):
+    side = np.full(rows, -1)
+    for number, fold in enumerate(split.folds):
+        side[fold.val] = number
+    return side
+
+
+@pytest.mark.parametrize(("blocks", "size"), [(1, 150), (3, 60), (12, 25), (40, 8), (100, 3)])
+@pytest.mark.parametrize(
+    ("task", "labels"), [("binary", None), ("multiclass", None), ("regression", [0.0, 0.0, 5.0, 9.0])]
+)
+def test_a_label_has_no_say_in_where_the_rows_of_a_block_go(task, labels, blocks, size):
+    frame = with_blocks(task, blocks, size, labels=labels)
+    frame = pd.concat([frame, frame[-400:]], ignore_index=True)
+    made = prepare(frame)
+    side = sides(made.split, len(frame))
+    assert (side[1600:2000] == side[2000:]).all()
+    rows = pd.DataFrame({"block": frame.a, "y": frame.y, "side": side})[: blocks * size].reset_index()
+    pairs = rows.merge(rows, on="block").query("index_x < index_y")
+    together = (pairs.side_x == pairs.side_y).groupby(pairs.y_x == pairs.y_y).mean()
+    assert together[True] == pytest.approx(together[False], abs=0.15)
+    # The inner splits go by these codes.
+    codes = pd.Series(made.seal.roles.copy[: blocks * size]).groupby(rows.block).nunique()
+    assert set(codes) <= {1, size}
+
+
+def test_a_block_of_one_label_that_dwarfs_all_others_is_a_common_case():
+    side = sides(prepare(with_blocks("binary", 1, 80, labels=[1])).split, 2000)
+    assert len(set(side[:80])) == 6
+
+
+def test_an_oversampled_class_stays_together_beside_a_mixed_block():
+    frame = with_blocks("binary", 1, 100)
+    rare = frame[100:].query("y == 1")[:8]
+    frame = pd.concat([frame, rare.loc[rare.index.repeat(30)]], ignore_index=True)
+    side = pd.Series(sides(prepare(frame).split, len(frame)))
+    assert side[:100].nunique() == 6
+    assert (side[2000:].groupby(frame.a[2000:]).nunique() == 1).all()
+
+
+def test_a_few_copies_that_disagree_stay_together_and_leave_the_test_rows_as_they_were():
+    frame = table(rows=2000)
+    frame = pd.concat([frame, frame[:200], frame[200:203].eval("y = 1 - y")], ignore_index=True)
+    made = prepare(frame)
+    assert np.array_equal(made.seal.test, carve(made.table, by_label=True).test)
+    assert np.array_equal(made.seal.roles.copy[200:203], made.seal.roles.copy[2200:])
