@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from basefit.config.schema import Dataset, Join
-from basefit.data.join.attach import attach
+from basefit.config.schema import Config, Dataset, Join
+from basefit.data.join.attach import joined_columns
 
 FUNCTIONS = ("sum", "count", "mean", "max")
 YEAR = 365 * 86_400
@@ -39,7 +39,8 @@ def table(rows, keys, text_keys, random):
 
 def with_basefit(ours, theirs, timed):
     join = Join("theirs", ("key",), functions={"amount": FUNCTIONS}, time="at" if timed else None)
-    return attach(ours, theirs, "paid", join, Dataset(time="at" if timed else None), ["y"])[0]
+    config = Config(dataset=Dataset(time="at" if timed else None, join={"paid": join}))
+    return joined_columns(ours, theirs, "paid", config, ["y"])[0]
 
 
 def by_hand(ours, theirs, timed):

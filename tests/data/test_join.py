@@ -8,20 +8,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import config_of
 
-from basefit.config.schema import Dataset, Join
+from basefit.config.schema import Config, Dataset, Join
 from basefit.data.columns import ColumnType
-from basefit.data.join.attach import attach, join_inputs, read_joined
+from basefit.data.join.attach import join_inputs, joined_columns
 from basefit.data.join.plan import FUNCTIONS
+from basefit.data.join.read import read_joined
+from basefit.data.join.record import JoinRecord
 from basefit.errors import BasefitError
 
 TIMED = Dataset(time="t")
 PLAIN = Join("other.csv", ("k",))
 LATEST = replace(PLAIN, time="t")
-SUMS = replace(LATEST, functions={"v": FUNCTIONS})
+SUMS = replace(LATEST, period="instant", functions={"v": FUNCTIONS})
 
 
-def joined(ours, theirs, join=PLAIN, dataset=TIMED, **more):
-    return attach(pd.DataFrame(ours), pd.DataFrame(theirs), "o", join, dataset, ["y"], **more)
+def joined(ours, theirs, join=PLAIN, dataset=TIMED, types=None):
+    """With `types`, as new rows."""
+    config = Config(dataset=replace(dataset, join={"o": join}))
+    stored = None if types is None else JoinRecord(join.period, numeric_keys=True)
+    return joined_columns(pd.DataFrame(ours), pd.DataFrame(theirs), "o", config, ["y"], types, stored)[:3]
 
 
 def values(ours, theirs, join=PLAIN, dataset=TIMED, **more):
@@ -99,6 +104,12 @@ def test_a_row_gets_the_same_alone_as_text_and_under_any_index(tables):
         ([7, 8, 1], ["007", "008"]),
         ([7.0, 8.0, np.nan], [7, 8]),
         (["7.0", "8", None], ["7", "8.00"]),
+        (["1,000", "1,019", "999"], [1000, 1019]),
+        ([1000, 1019, 1], ["1.000", "1.019"]),
+        (["1.000", "980", "1.010"], ["1 000", "980"]),
+        (["7,0", "8,00", "7,5"], [7, 8]),
+        (["7.000", "8.000", "9.000"], [7, 8]),
+        (["1.234,5", "12'345", "1,2"], ["1234.5", "12,345.0"]),
         (["köln", "NEW  York", "x"], ["KÖLN", "New York"]),
         (["9007199254740993", "9007199254740992", "9007199254740994"], [2**53 + 1, 2**53]),
         (["2024-01-13", "2024-02-01 00:00:00", "2024-01-02"], ["13.01.2024", "01.02.2024"]),
@@ -256,7 +267,7 @@ def test_a_code_among_numbers_is_counted():
     assert values({"k": [1]}, theirs, replace(PLAIN, functions={"v": ("nunique",)})) == [41]
 
 
-def test_a_messy_file_is_summed_and_its_unused_dates_are_warned_of(tmp_path):
+def test_a_messy_file_is_summed_and_its_later_rows_are_not(tmp_path):
     path = tmp_path / "paid.csv"
     path.write_text(
         "Zahlungen\n\nk;am;v;Notiz\n007;13.01.2024;1.034,45 €;a\n007;15.01.2024;1,50 €;b\n", "cp1252"
@@ -264,9 +275,9 @@ def test_a_messy_file_is_summed_and_its_unused_dates_are_warned_of(tmp_path):
     join = Join(str(path), ("k",), functions={"v": ("sum",)}, encoding="cp1252")
     other, ours = read_joined("o", join, TIMED), {"k": [7], "t": ["2024-01-14"]}
     assert list(other) == ["k", "am", "v"]
-    assert values(ours, other, join) == [pytest.approx(1035.95)]
-    (finding,) = joined(ours, other, join)[2]
-    assert config_of("dataset.join.o={path:a,by:[k]}", *finding.fix).dataset.join["o"].time == "am"
+    assert values(ours, other, replace(join, known_ahead=True)) == [pytest.approx(1035.95)]
+    with pytest.raises(BasefitError, match=r"dataset\.join\.o\.time=am.*dataset\.join\.o\.known_ahead=true"):
+        joined(ours, other, join)
     columns, _, findings = joined(ours, other, replace(join, time="am"))
     assert (columns["o_v_sum"].tolist(), findings) == ([1034.45], [])
     with pytest.raises(BasefitError, match=r"dataset\.join\.o\.encoding"):

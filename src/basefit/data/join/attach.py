@@ -1,14 +1,16 @@
 """The columns that one join adds to a table."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset, Join
-from basefit.config.words import override
 from basefit.data.columns import ColumnType
+from basefit.data.join.as_of import AsOf, as_of, check_ages, usual_ages
+from basefit.data.join.future import check_known_ahead, check_later_dates, same_date_note
 from basefit.data.join.keys import KeyCodes, key_codes
 from basefit.data.join.operands import Summarise, picked, summed_up
 from basefit.data.join.plan import (
@@ -20,36 +22,23 @@ from basefit.data.join.plan import (
     reading_options,
     refusals_about,
 )
-from basefit.data.join.read import read_joined
 from basefit.data.join.record import JoinRecord
-from basefit.data.join.summaries import Histories, histories, over_histories, over_keys
-from basefit.data.join.times import comparable_times, date_column
+from basefit.data.join.summaries import over_histories, over_keys
 from basefit.data.names import matches, resolve
 from basefit.data.time_of_day import with_time_of_day
-from basefit.data.values.labels import as_text
+from basefit.data.values.labels import NO_NUMBER, as_text, spelled_as
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 
-__all__ = ["attach", "join_inputs", "read_joined"]
+# New rows have lost their matches if this share has none, on top of three times the share in training.
+MAX_UNMATCHED_SHARE, UNMATCHED_FACTOR = 0.25, 3
+MAX_NEW_KEYS = 4  # so few may just be new, however many rows they have
 
 
 def join_inputs(join: Join, dataset: Dataset) -> tuple[str, ...]:
     """The main table's columns that the join reads."""
     times = (dataset.time, dataset.time_of_day) if join.time else ()
     return tuple(dict.fromkeys([*(ours for ours, _ in key_pairs(join)), *filter(None, times)]))
-
-
-def joined_columns(
-    frame: pd.DataFrame,
-    other: pd.DataFrame,
-    name: str,
-    config: Config,
-    targets: Sequence[str],
-    types: Mapping[str, ColumnType] | None = None,
-    stored: JoinRecord | None = None,
-) -> tuple[pd.DataFrame, list[str], list[Finding], JoinRecord]:
-    dataset = config.dataset
-    return *attach(frame, other, name, dataset.join[name], dataset, targets, types), stored or JoinRecord()
 
 
 def attach(
@@ -61,55 +50,119 @@ def attach(
     targets: Sequence[str],
     types: Mapping[str, ColumnType] | None = None,
 ) -> tuple[pd.DataFrame, list[str], list[Finding]]:
+    config = Config(dataset=replace(dataset, join={name: join}))
+    return joined_columns(
+        frame, other, name, config, targets, types, None if types is None else JoinRecord()
+    )[:3]
+
+
+def joined_columns(
+    frame: pd.DataFrame,
+    other: pd.DataFrame,
+    name: str,
+    config: Config,
+    targets: Sequence[str],
+    types: Mapping[str, ColumnType] | None = None,
+    stored: JoinRecord | None = None,
+) -> tuple[pd.DataFrame, list[str], list[Finding], JoinRecord]:
     """The new columns alone, with notes and findings. No row's values depend on another row of `frame`.
 
-    New rows come with the `types` that a run stored. These read their dates, and none of them need match.
+    New rows come with the `types` of their columns and with what the run `stored` of the join.
     """
+    dataset, join, types = config.dataset, config.dataset.join[name], types or {}
     check_join(name, join, dataset)
     plan, options = plan_of(name, join, other.columns), reading_options(join, dataset)
     by = [resolve(ours, frame.columns, f"dataset.join.{name}.by") for ours, _ in key_pairs(join)]
     _refuse_targets(name, join, plan, by, targets)
+    record = stored or JoinRecord(numeric_keys=True)
     if by:
         ours, theirs = [frame[key] for key in by], [other[key] for key in plan.keys]
-        codes = key_codes(ours, theirs, name, dataset, options, types or {})
+        codes = key_codes(ours, theirs, name, dataset, options, types, record.numeric_keys)
     else:
         codes = KeyCodes(np.zeros(len(frame), np.int64), np.zeros(len(other), np.int64), 1)
     findings, matched = list(codes.findings), codes.ours >= 0
-    notes, on_reading = list[str](), list(codes.notes)  # new rows are told only what concerns them
-    if types is None and len(frame) and not matched.any():
-        raise BasefitError(
-            f"dataset.join.{name} matches no row: the table has keys such as {_examples(frame[by])}, and "
-            f"{join.path} has {_examples(other[list(plan.keys)])}. Check dataset.join.{name}.by."
-        )
-    if not matched.all():
-        notes.append(
-            f"dataset.join.{name}: {join.path} has no match for {(~matched).sum():,} of "
-            f"{count(len(frame), 'row')}, such as {_examples(frame[by][~matched])}."
-        )
+    notes = _on_keys(frame[by], other[list(plan.keys)], matched, name, join, is_training=not stored)
+    on_reading = list(codes.notes)  # new rows are told only what concerns them
+    judged, by_date = _judged(frame, config, join, targets), bool(matches(dataset.time or "", by))
     summarise: Summarise
     if plan.time:
         own = _own_times(frame, dataset)
-        stored = (types or {}).get(str(own.name))
-        now, then, more = comparable_times(own, other[plan.time], name, dataset, options, stored)
-        seen = histories(codes, now, then)
-        notes += more + _on_times(name, join, plan, seen, matched, now, then)
-        if types is None and len(frame) and not (seen.end > seen.start).any():
-            findings.append(_nothing_earlier(name, join, own, other[plan.time]))
-        rows, summarise = seen.latest, partial(over_histories, seen=seen)
+        timed = as_of(own, other[plan.time], codes, name, dataset, types.get(str(own.name)), stored)
+        notes += [*timed.notes, *_on_times(name, join, plan, timed, matched)]
+        rows, summarise = timed.seen.latest, partial(over_histories, seen=timed.seen)
+        matched = rows >= 0
+        if stored and len(frame):
+            notes += check_ages(timed, own, judged, name, str(join.path), stored)
+        elif len(frame):
+            _require_earlier(matched, name, join, own, other[plan.time], by_date)
+            table_age, match_age = usual_ages(timed, bool(by and plan.columns))
+            record = JoinRecord(timed.period, timed.zone, True, 0.0, table_age, match_age)
     else:
         rows, more = _only_rows(other, name, join, plan, codes)
         on_reading, summarise = on_reading + more, partial(over_keys, codes=codes)
-        findings += _unused_time(other, name, join, plan, dataset, by)
+        if not stored and not join.known_ahead and len(frame) and matches(dataset.time or "", frame.columns):
+            own = _own_times(frame, dataset)
+            findings += [] if by_date else check_later_dates(own, other, codes, name, plan, dataset)
+            notes += [same_date_note(own, name, dataset)] * (by_date and config.target.task != "forecast")
+    record = replace(record, types=dict(record.types))
+    if stored:
+        _check_matches(frame[by][judged], matched[judged], name, join, stored, by_date)
+    elif len(frame):
+        record = replace(record, matched=float(matched.mean()))
     added = [(column, picked(other[column], rows)) for column in plan.columns]
     for column, functions in plan.functions.items():
         with refusals_about(name):
-            results, more = summed_up(other[column], functions, summarise, options)
+            results, more = summed_up(other[column], functions, summarise, options, record.types)
         added += [(f"{name}_{column}_{f}", results[f]) for f in dict.fromkeys(functions)]
         on_reading += about(name, more)
     names, more = _free_names([column for column, _ in added], [*frame.columns, *targets], name)
+    if plan.time and not stored:
+        check_known_ahead(names, timed.now, name, config)
     columns = {new: values.array for new, (_, values) in zip(names, added, strict=True)}
-    notes += on_reading + more if types is None else []
-    return pd.DataFrame(columns, copy=False).set_axis(frame.index), notes, findings
+    notes += [] if stored else on_reading + more
+    return pd.DataFrame(columns, copy=False).set_axis(frame.index), notes, findings, record
+
+
+def _on_keys(
+    ours: pd.DataFrame, theirs: pd.DataFrame, matched: np.ndarray, name: str, join: Join, is_training: bool
+) -> list[str]:
+    if matched.all():
+        return []
+    if is_training and not matched.any():
+        raise BasefitError(
+            f"dataset.join.{name} matches no row: the table has keys such as {_examples(ours)}, and "
+            f"{join.path} has {_examples(theirs)}. Check dataset.join.{name}.by."
+        )
+    return [
+        f"dataset.join.{name}: {join.path} has no match for {(~matched).sum():,} of "
+        f"{count(len(ours), 'row')}, such as {_examples(ours[~matched])}."
+    ]
+
+
+def _judged(frame: pd.DataFrame, config: Config, join: Join, targets: Sequence[str]) -> np.ndarray:
+    """The rows whose joined values are used. Of the times to come, a forecast uses only plans."""
+    if config.target.task != "forecast" or (join.known_ahead and config.dataset.known_ahead):
+        return np.ones(len(frame), bool)
+    blank, judged = (*NO_NUMBER, *config.dataset.na_values), np.zeros(len(frame), bool)
+    for target in set(targets) & set(frame):
+        judged |= frame[target].notna().to_numpy() & ~spelled_as(frame[target], blank)
+    return judged
+
+
+def _check_matches(
+    keys: pd.DataFrame, matched: np.ndarray, name: str, join: Join, stored: JoinRecord, by_date: bool
+) -> None:
+    """A model that has hardly seen a row without the joined values cannot do without them."""
+    allowed = MAX_UNMATCHED_SHARE + UNMATCHED_FACTOR * (1 - stored.matched)
+    if keys.empty or (~matched).mean() <= allowed:
+        return
+    if by_date or len(keys[~matched].drop_duplicates()) > MAX_NEW_KEYS:
+        raise BasefitError(
+            f"dataset.join.{name} finds nothing in {join.path} for {(~matched).sum():,} of "
+            f"{count(len(keys), 'row')}, such as {listing(map(repr, keys.columns))} "
+            f"{_examples(keys[~matched])}. In training, {stored.matched:.0%} had a match. Spell the keys as "
+            f"that table does, or put one that has them at {join.path}."
+        )
 
 
 def _refuse_targets(name: str, join: Join, plan: JoinPlan, by: list[str], targets: Sequence[str]) -> None:
@@ -162,15 +215,8 @@ def _only_rows(
     return row_of[codes.ours], [f"dataset.join.{name}: {note}"]
 
 
-def _on_times(
-    name: str,
-    join: Join,
-    plan: JoinPlan,
-    seen: Histories,
-    matched: np.ndarray,
-    now: np.ndarray,
-    then: np.ndarray,
-) -> list[str]:
+def _on_times(name: str, join: Join, plan: JoinPlan, timed: AsOf, matched: np.ndarray) -> list[str]:
+    seen, now, then = timed.seen, timed.now, timed.known
     sizes = seen.end - seen.start
     last = seen.end[sizes > 1] - 1
     tied = (then[seen.order[last]] == then[seen.order[last - 1]]).sum() if plan.columns else 0
@@ -189,27 +235,20 @@ def _on_times(
     ]
 
 
-def _nothing_earlier(name: str, join: Join, ours: pd.Series, theirs: pd.Series) -> Finding:
-    message = (
-        f"dataset.join.{name} adds nothing: no row of {join.path} is earlier than a row with its key. "
-        f"{theirs.name!r} holds {listing(theirs.dropna()[:2])}, "
-        f"and {ours.name!r} {listing(ours.dropna()[:2])}."
-    )
-    return Finding("join_time", "warning", (str(ours.name),), message)
-
-
-def _unused_time(
-    other: pd.DataFrame, name: str, join: Join, plan: JoinPlan, dataset: Dataset, by: list[str]
-) -> list[Finding]:
-    if not plan.functions or not dataset.time or matches(dataset.time, by):
-        return []
-    if not (dated := date_column(other, plan.keys, reading_options(join, dataset))):
-        return []
-    message = (
-        f"dataset.join.{name} sums up all rows of {join.path}, even those whose {dated!r} is after the "
-        f"row's own {dataset.time!r}. They would not be known in time, so the scores may be too good."
-    )
-    return [Finding("join_future", "warning", (), message, (override(f"dataset.join.{name}.time", dated),))]
+def _require_earlier(
+    matched: np.ndarray, name: str, join: Join, ours: pd.Series, theirs: pd.Series, by_date: bool
+) -> None:
+    if not matched.any():
+        fix = (
+            f"Take {ours.name!r} out of dataset.join.{name}.by"
+            if by_date
+            else f"Check dataset.join.{name}.time"
+        )
+        raise BasefitError(
+            f"dataset.join.{name} adds nothing: no row of {join.path} is earlier than a row with its key. "
+            f"{theirs.name!r} holds {listing(theirs.dropna()[:2])}, and {ours.name!r} "
+            f"{listing(ours.dropna()[:2])}. {fix}."
+        )
 
 
 def _free_names(wanted: list[str], taken: list[str], name: str) -> tuple[list[str], list[str]]:

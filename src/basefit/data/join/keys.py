@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,11 @@ from basefit.config.schema import Dataset
 from basefit.data.columns import ColumnType
 from basefit.data.join.date_keys import dates_respelled
 from basefit.data.values.labels import NO_VALUE, as_text, fold, key_of, spelled_as
-from basefit.errors import listing
+from basefit.data.values.numbers import OTHER_MARK, TWO_WAYS, fits, marks_shown
+from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
+
+MARKED_NUMBER = r"[+-]?[0-9]+(?:[.,' ][0-9]+)+"
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,11 @@ def key_codes(
     dataset: Dataset,
     options: Dataset,
     types: Mapping[str, ColumnType],
+    numeric: bool = True,
 ) -> KeyCodes:
+    """Unless `numeric`, marks of thousands and decimal commas are part of a key."""
     first, *more = (
-        _column_codes(own, other, name, dataset, options, types.get(str(own.name)))
+        _column_codes(own, other, name, dataset, options, types.get(str(own.name)), numeric)
         for own, other in zip(ours, theirs, strict=True)
     )
     for codes in more:
@@ -66,6 +72,7 @@ def _column_codes(
     dataset: Dataset,
     options: Dataset,
     stored: ColumnType | None,
+    numeric: bool,
 ) -> KeyCodes:
     their_rows, found = theirs.factorize()
     other = pd.Series(found, name=theirs.name)
@@ -75,8 +82,12 @@ def _column_codes(
         their_rows = np.where(blank[their_rows], -1, their_rows) if blank.any() else their_rows
         return KeyCodes(codes, their_rows, len(other))
     our_rows, found = ours.factorize()
-    own, other = _spelled(pd.Series(found, name=ours.name)), _spelled(other)
-    distinct = _matched(*dates_respelled(own, other, name, dataset, options, stored), name, dataset)
+    own, other = _spelled(pd.Series(found, name=ours.name), numeric), _spelled(other, numeric)
+    own, other = dates_respelled(own, other, name, dataset, options, stored)
+    our_marks = _decimal_marks(own, dataset.decimal if ours.dtype == "str" else ".")
+    their_marks = _decimal_marks(other, options.decimal if theirs.dtype == "str" else ".")
+    marks = product(our_marks, their_marks) if numeric else [(None, None)]
+    distinct = _most_matches([_matched(own, other, name, dataset, *pair) for pair in marks], own, name)
     return replace(
         distinct,
         ours=np.append(distinct.ours, -1)[our_rows],
@@ -84,19 +95,51 @@ def _column_codes(
     )
 
 
-def _matched(ours: pd.Series, theirs: pd.Series, name: str, dataset: Dataset) -> KeyCodes:
+def _decimal_marks(keys: pd.Series, told: str | None) -> list[str]:
+    """Those under which the column can be read. Only keys such as 1.000 or 1,000 leave a doubt."""
+    marked = keys[keys.str.fullmatch(MARKED_NUMBER)].str.lstrip("+-")
+    if told or (doubtful := marked[marked.str.fullmatch(TWO_WAYS)]).empty:
+        return [told or "."]
+    if len(shown := [mark for mark, rows in marks_shown(marked).items() if rows]) == 1:
+        return shown
+    # No program writes the fraction 1.010 beside a plain 980.
+    if doubtful.str.endswith("0").any() and keys.str.fullmatch("[0-9]{1,3}").any():
+        return [OTHER_MARK[doubtful.iloc[0][-4]]]
+    return [".", ","]
+
+
+def _most_matches(readings: list[KeyCodes], ours: pd.Series, name: str) -> KeyCodes:
+    best, *others = sorted(readings, key=lambda codes: -(codes.ours >= 0).sum())
+    for other in others:
+        if (other.ours >= 0).sum() == (best.ours >= 0).sum() and (differ := other.ours != best.ours).any():
+            raise BasefitError(
+                f"dataset.join.{name} finds two keys for {ours[differ].iloc[0]} in {ours.name!r}, since a mark "
+                "before three digits may part thousands or decimals. Write the keys without it, or set "
+                f"dataset.decimal and dataset.join.{name}.decimal."
+            )
+    return best
+
+
+def _matched(
+    ours: pd.Series,
+    theirs: pd.Series,
+    name: str,
+    dataset: Dataset,
+    our_mark: str | None,
+    their_mark: str | None,
+) -> KeyCodes:
     """A key matches its own spelling; failing that, the one key of theirs that reads the same."""
     blank = [*NO_VALUE, "", *filter(None, map(key_of, dataset.na_values))]
     their_codes, found = theirs.factorize()
     spellings = pd.Series(found)
-    readings = _reading(spellings)
+    readings = _reading(spellings, their_mark)
     is_blank = readings.isin(blank).to_numpy()
     shared = readings.duplicated(keep=False).to_numpy() & ~is_blank
     codes = _positions(ours, spellings.mask(is_blank))
     rest = np.flatnonzero(codes < 0)
     notes, findings = [], []
     if len(rest):
-        codes[rest] = _positions(_reading(ours.iloc[rest]), readings.mask(shared | is_blank))
+        codes[rest] = _positions(_reading(ours.iloc[rest], our_mark), readings.mask(shared | is_blank))
     if len(loose := rest[codes[rest] >= 0]):
         pairs = (f"{ours.iloc[at]!r} with {spellings[codes[at]]!r}" for at in loose[:2])
         notes.append(f"dataset.join.{name} matches keys that are spelled differently: {listing(pairs)}.")
@@ -128,21 +171,33 @@ def _positions(texts: pd.Series, among: pd.Series) -> np.ndarray:
     return np.array(found.fill_null(-1), np.int64)
 
 
-def _spelled(keys: pd.Series) -> pd.Series:
-    """As text. 7.0 is what a blank among whole numbers makes of 7, and never another key."""
+def _spelled(keys: pd.Series, numeric: bool) -> pd.Series:
+    """As text. 7.0 is what a blank among whole numbers makes of 7, but 7.000 may be thousands."""
     texts = as_text(keys)
     if not texts.str.contains(".", regex=False).any():
         return texts
-    return texts.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
+    whole = texts.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
+    return whole.mask(texts.str.fullmatch(TWO_WAYS), texts) if numeric else whole
 
 
-def _reading(texts: pd.Series) -> pd.Series:
-    """As `value_key(fold(text))`, but quick for a million keys."""
+def _reading(texts: pd.Series, mark: str | None) -> pd.Series:
+    """As `value_key(fold(text))`, but quick for a million keys. With a decimal `mark`, 1,000 is 1000."""
     plain = texts.str.fullmatch("[!-~]*")
     folded = texts.str.lower()
     if not plain.all():
         folded[~plain] = [fold(text) for text in texts[~plain].tolist()]
+    if mark and (marked := folded.str.fullmatch(MARKED_NUMBER)).any():
+        folded[marked] = _plain_numbers(folded[marked].str.replace("^[+]", "", regex=True), mark)
     if (padded := folded.str.match(r"-?(?:0[0-9]|[0-9]+\.[0-9]*$)")).any():
         numbers = folded[padded].str.replace(r"^(-?)0+([0-9]+(?:\.[0-9]*)?)$", r"\1\2", regex=True)
         folded[padded] = numbers.str.replace(r"^(-?[0-9]+)(?:\.0*|(\.[0-9]*?)0*)$", r"\1\2", regex=True)
     return folded
+
+
+def _plain_numbers(texts: pd.Series, mark: str) -> pd.Series:
+    """Each is read by this decimal mark if it can be, and else by the other."""
+    plain = texts
+    for decimal in OTHER_MARK[mark], mark:
+        bare = texts.str.replace(f"[{OTHER_MARK[decimal]}' ]", "", regex=True).str.replace(decimal, ".")
+        plain = plain.mask(fits(texts.str.lstrip("-"), decimal), bare)
+    return plain

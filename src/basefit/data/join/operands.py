@@ -24,12 +24,18 @@ def picked(values: pd.Series, rows: np.ndarray) -> pd.Series:
 
 
 def summed_up(
-    values: pd.Series, functions: Sequence[str], summarise: Summarise, options: Dataset
+    values: pd.Series,
+    functions: Sequence[str],
+    summarise: Summarise,
+    options: Dataset,
+    types: dict[str, ColumnType],
 ) -> tuple[dict[str, pd.Series], list[str]]:
+    """Text is read by its entry in `types`, which is made if there is none."""
     name, computed = str(values.name), [function for function in functions if function in OF_NUMBERS]
     column, notes = ColumnType("numeric", missing=options.na_values), list[str]()
     if values.dtype == "str":
-        column, notes = _type_of(values, bool(computed), options)
+        column, notes = (types[name], []) if name in types else _type_of(values, bool(computed), options)
+        types[name] = column
     typed, _, infinite = apply_type(column, values)
     if infinite and values.dtype != "str":
         notes.append(f"{name!r} has {count(infinite, 'infinite value')}, treated as missing.")

@@ -7,16 +7,20 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset, Join
 from basefit.data.columns import apply_type, infer_type
 from basefit.data.join.plan import about, check_join, key_pairs, plan_of, reading_options, refusals_about
-from basefit.data.join.times import date_column
+from basefit.data.join.times import date_columns
 from basefit.data.names import matches
-from basefit.data.reading.decimal import with_file_decimal
+from basefit.data.reading.decimal import DecimalMarks, with_file_decimal
+from basefit.data.reading.later_decimal import with_table_decimal
 from basefit.data.reading.plain import from_typed, settled, verbatim_columns
 from basefit.data.reading.source import read_rows
 from basefit.errors import BasefitError
 
 
-def read_joined(name: str, join: Join, dataset: Dataset) -> pd.DataFrame:
-    """The columns that the join needs, in the plain form. `attrs["notes"]` says what reading changed."""
+def read_joined(name: str, join: Join, dataset: Dataset, marks: DecimalMarks | None = None) -> pd.DataFrame:
+    """The columns that the join needs, in the plain form. `attrs["notes"]` says what reading changed.
+
+    A later version of the file is given the `marks` that the run found, which are `attrs["decimal_marks"]`.
+    """
     if not join.path:
         raise BasefitError(f"dataset.join.{name} needs the other table. Set dataset.join.{name}.path.")
     check_join(name, join, dataset)
@@ -29,7 +33,7 @@ def read_joined(name: str, join: Join, dataset: Dataset) -> pd.DataFrame:
     plan = plan_of(name, join, frame.columns)
     needed = plan.needed
     if plan.functions and dataset.time and not plan.time:
-        needed |= {date_column(frame, plan.keys, options) or ""}  # for the warning that it is not used
+        needed |= set(date_columns(frame, plan.keys, options, dataset.time))  # they may show later events
     roles = verbatim_columns(Config(dataset=dataset))
     roles |= {own.removeprefix(f"{name}_") for own in roles}  # as a column is called if its name is taken
     named = (found for own in roles for found in matches(own, plan.columns))
@@ -37,11 +41,14 @@ def read_joined(name: str, join: Join, dataset: Dataset) -> pd.DataFrame:
     with refusals_about(name):
         if not join.decimal:
             # A column that is left out may show the mark, but its own doubts stop nothing.
-            unused = set(frame) - needed
-            try:
-                frame, more, _ = with_file_decimal(frame, verbatim | rows.native)
-            except BasefitError:
-                frame, more, _ = with_file_decimal(frame, verbatim | rows.native | unused)
+            unused, skipped = set(frame) - needed, verbatim | rows.native
+            if marks is not None:
+                frame, more = with_table_decimal(frame, skipped, marks, options.na_values)
+            else:
+                try:
+                    frame, more, marks = with_file_decimal(frame, skipped)
+                except BasefitError:
+                    frame, more, marks = with_file_decimal(frame, skipped | unused)
             notes += [note for note in more if not any(note.startswith(f"In {n!r}") for n in unused)]
         frame = frame[[column for column in frame if column in needed]].reset_index(drop=True)
         frame, more = settled(frame, Config(dataset=Dataset(categorical=tuple(verbatim))), join.decimal)
@@ -53,6 +60,8 @@ def read_joined(name: str, join: Join, dataset: Dataset) -> pd.DataFrame:
                     frame[column], more = _in_standard_form(column, frame[column], own, dataset)
                     notes += more
     frame.attrs["notes"] = about(name, notes)
+    frame.attrs["categories"] = sorted(rows.categories)
+    frame.attrs["decimal_marks"] = marks or {}
     return frame
 
 

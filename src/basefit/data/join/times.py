@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from basefit.config.schema import Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type
-from basefit.data.join.plan import about, refusals_about
+from basefit.data.date_inference import COMPACT_FORMATS
+from basefit.data.names import matches
 from basefit.data.strays import glance
 from basefit.data.values.dates import read_stamps
 from basefit.data.values.durations import read_durations
@@ -20,8 +21,7 @@ from basefit.data.values.labels import NO_NUMBER, as_text, spelled_as
 from basefit.data.values.zones import check_zone, in_zone
 from basefit.errors import BasefitError, listing
 
-DAY = np.timedelta64(1, "D")
-INSTANT = np.timedelta64(1, "us")
+FIRST_YEAR, LAST_YEAR = 1600, 2200
 CLOCK = "(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?"
 DAY_AND_CLOCK = f"[^ ]+[0-9] {CLOCK}"
 
@@ -32,6 +32,8 @@ class WrittenTimes:
 
     values: np.ndarray
     utc: np.ndarray  # which had an offset, and so are in UTC now
+    wall: np.ndarray  # as their own clock showed them, where that can matter
+    period: str | None = None  # where digits alone, such as 202103, were read as one
     notes: tuple[str, ...] = ()
 
     @property
@@ -42,42 +44,53 @@ class WrittenTimes:
     def local(self) -> np.ndarray:
         return np.asarray(~self.utc & ~np.isnan(self.values))
 
-    @property
-    def are_days(self) -> bool:
-        def whole(moments: np.ndarray) -> bool:
-            return bool(((moments == moments.astype("M8[D]")) | np.isnat(moments)).all())
 
-        return self.are_dates and not self.utc.any() and whole(self.values[:100]) and whole(self.values)
-
-
-def comparable_times(
-    ours: pd.Series,
-    theirs: pd.Series,
-    name: str,
+def read_written(
+    values: pd.Series,
     dataset: Dataset,
-    options: Dataset,
-    stored: ColumnType | None,
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Both columns, such that one of their rows is known to be earlier exactly if its value is less."""
-    with refusals_about(name):
-        other = _written(theirs, options)
-    own, notes = _written(ours, dataset, stored), list(other.notes)
+    stored: ColumnType | None = None,
+    local_clock: bool = False,
+    is_time: bool = True,
+) -> WrittenTimes:
+    """`local_clock` asks for each `wall`. Unless the column `is_time`, doubts of its format stop nothing."""
+    is_plain = values.dtype == "str" and not dataset.date_format
+    if is_plain and (found := _in_iso(values, dataset, local_clock)):
+        return found
+    if not is_time:
+        return _as_whole(values, dataset, infer_type(str(values.name), values, dataset)[0])
+    return _by_day_and_clock(values, dataset, stored) or _as_whole(values, dataset, stored)
+
+
+def alike(
+    own: WrittenTimes, other: WrittenTimes, ours: pd.Series, theirs: pd.Series, name: str
+) -> tuple[WrittenTimes, WrittenTimes]:
+    """Both as dates, or both as numbers. Beside dates, whole numbers such as 2021 are years."""
     if np.isnan(own.values).all():
-        return np.full(len(ours), None, other.values.dtype), other.values, []
-    if own.are_dates != other.are_dates:
+        blank = np.full(len(ours), None, other.values.dtype)
+        return WrittenTimes(blank, own.utc, blank), other
+    if own.are_dates == other.are_dates:
+        return own, other
+    numbers = other.values if own.are_dates else own.values
+    years = numbers[~np.isnan(numbers)]
+    if (years % 1).any() or (years < FIRST_YEAR).any() or (years > LAST_YEAR).any():
         raise BasefitError(
             f"dataset.join.{name} cannot compare {theirs.name!r} ({listing(theirs.dropna()[:2])}) with "
             f"{ours.name!r} ({listing(ours.dropna()[:2])}): both must hold dates, or both numbers. If "
             f"the numbers are dates, set dataset.{f'join.{name}.' * own.are_dates}date_format."
         )
-    if other.are_days:
-        # What happened on a day may have happened at its very end.
-        other = replace(other, values=other.values + (DAY - INSTANT))
-        if not own.are_days:
-            notes.append(f"{theirs.name!r} has no time of day, so its rows count from the next day.")
+    starts = np.full(len(numbers), None, "M8[us]")
+    starts[~np.isnan(numbers)] = (years - 1970).astype(np.int64).astype("M8[Y]")
+    dated = WrittenTimes(starts, np.zeros(len(starts), bool), starts, "year")
+    return (own, dated) if own.are_dates else (dated, other)
+
+
+def on_one_scale(
+    own: WrittenTimes, other: WrittenTimes, ours: pd.Series, theirs: pd.Series, name: str, zone: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Such that one of their times is earlier exactly if its value is less. `zone` is that of local times."""
     if not (own.utc.any() or other.utc.any()) or not (own.local.any() or other.local.any()):
-        return own.values, other.values, about(name, notes)
-    if not (zone := dataset.timezone or (stored.zones[0] if stored and stored.zones else None)):
+        return own.values, other.values
+    if not zone:
         zoned, local = ours if own.utc.any() else theirs, theirs if other.local.any() else ours
         raise BasefitError(
             f"dataset.join.{name}: {zoned.name!r} has times with an offset from UTC and {local.name!r} has "
@@ -86,7 +99,7 @@ def comparable_times(
         )
     check_zone(zone)
     # In the hour that a clock change repeats, assume the order that shows less.
-    return _in_utc(own, zone, later=False), _in_utc(other, zone, later=True), about(name, notes)
+    return _in_utc(own, zone, later=False), _in_utc(other, zone, later=True)
 
 
 def date_type(values: pd.Series, dataset: Dataset) -> ColumnType | None:
@@ -97,14 +110,10 @@ def date_type(values: pd.Series, dataset: Dataset) -> ColumnType | None:
     return None
 
 
-def date_column(frame: pd.DataFrame, keys: Collection[str], dataset: Dataset) -> str | None:
-    return next((name for name in frame if name not in keys and date_type(frame[name], dataset)), None)
-
-
-def _written(values: pd.Series, dataset: Dataset, stored: ColumnType | None = None) -> WrittenTimes:
-    if values.dtype == "str" and not dataset.date_format and (found := _in_iso(values, dataset)):
-        return found
-    return _by_day_and_clock(values, dataset, stored) or _as_whole(values, dataset, stored)
+def date_columns(frame: pd.DataFrame, keys: Collection[str], dataset: Dataset, time: str | None) -> list[str]:
+    """Those beside the keys that hold dates, or have the name of the main table's `time`."""
+    named = matches(time or "", frame.columns)
+    return [name for name in frame if name not in keys and (name in named or date_type(frame[name], dataset))]
 
 
 def _by_day_and_clock(texts: pd.Series, dataset: Dataset, stored: ColumnType | None) -> WrittenTimes | None:
@@ -126,7 +135,8 @@ def _by_day_and_clock(texts: pd.Series, dataset: Dataset, stored: ColumnType | N
     if not dated.are_dates:
         return None
     since_midnight = pd.to_timedelta(read_durations(distinct), unit="s").to_numpy("m8[us]")
-    return replace(dated, values=dated.values + since_midnight[codes])
+    moments = dated.values + since_midnight[codes]
+    return replace(dated, values=moments, wall=moments)
 
 
 def _as_whole(values: pd.Series, dataset: Dataset, stored: ColumnType | None) -> WrittenTimes:
@@ -135,22 +145,25 @@ def _as_whole(values: pd.Series, dataset: Dataset, stored: ColumnType | None) ->
     column, notes = (stored, []) if stored else _time_type(str(values.name), values, dataset)
     if column.kind != "datetime":
         numbers = apply_type(column, distinct)[0].to_numpy()
-        return WrittenTimes(numbers[codes], np.zeros(len(values), bool), tuple(notes))
+        return WrittenTimes(numbers[codes], np.zeros(len(values), bool), numbers[codes], None, tuple(notes))
     stamps = read_stamps(as_text(distinct.mask(spelled_as(distinct, column.missing))), column.date_style)
     moments = (stamps["wall"] - stamps["offset"].fillna(pd.Timedelta(0))).to_numpy("M8[us]")
-    return WrittenTimes(moments[codes], stamps["offset"].notna().to_numpy()[codes], tuple(notes))
+    utc, wall = stamps["offset"].notna().to_numpy(), stamps["wall"].to_numpy("M8[us]")
+    period = "day" if column.date_format in COMPACT_FORMATS else column.period
+    return WrittenTimes(moments[codes], utc[codes], wall[codes], period, tuple(notes))
 
 
-def _in_iso(texts: pd.Series, dataset: Dataset) -> WrittenTimes | None:
-    """ISO 8601, as most long files have it, is read many times faster."""
+def _in_iso(texts: pd.Series, dataset: Dataset, local_clock: bool) -> WrittenTimes | None:
+    """ISO 8601, as most long files have it, is read many times faster. That loses the local clock."""
     short = texts[texts.str.len() < len("2024-01-01")].drop_duplicates()
     missing = [*short[spelled_as(short, NO_NUMBER)], *dataset.na_values]
     cells = pa.array(texts.mask(texts.isin(missing)) if missing else texts)
-    for zone in (None, "UTC"):
+    local_clock = local_clock or texts[:100].dropna().str.contains("[T ]00:00").all()
+    for zone in (None,) if local_clock else (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             pc.cast(cells[:100], pa.timestamp("us", zone))  # a cast that fails takes long
             moments = pc.cast(cells, pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
-            return WrittenTimes(moments, ~np.isnat(moments) & bool(zone))
+            return WrittenTimes(moments, ~np.isnat(moments) & bool(zone), moments)
     return None
 
 

@@ -1,6 +1,7 @@
 """The tables of `dataset.join`: as a run reads them, and as its predictions find them again."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import Self
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.join.attach import read_joined
-from basefit.data.snapshot import content_hash, read_snapshot
+from basefit.data.join.read import read_joined
+from basefit.data.reading.decimal import DecimalMarks
+from basefit.data.snapshot import Snapshot, content_hash, read_snapshot
 from basefit.errors import BasefitError
 
 
@@ -21,9 +23,14 @@ class JoinedTable:
     notes: tuple[str, ...]
 
     @classmethod
-    def read(cls, name: str, dataset: Dataset) -> Self:
-        frame = read_joined(name, dataset.join[name], dataset)
+    def read(cls, name: str, dataset: Dataset, marks: DecimalMarks | None = None) -> Self:
+        frame = read_joined(name, dataset.join[name], dataset, marks)
         return cls(frame, content_hash(frame), tuple(frame.attrs.pop("notes", ())))
+
+
+def joined_snapshot(frame: pd.DataFrame) -> Snapshot:
+    """The copy of a joined table, with the decimal marks by which a later version of its file is read."""
+    return Snapshot(frame, 0, None, frame.attrs.get("decimal_marks", {}))
 
 
 @dataclass(frozen=True)
@@ -41,12 +48,13 @@ class JoinedFiles:
         for name, copy in self.copies.items():
             path = str(self.dataset.join[name].path)
             if Path(path).expanduser().exists():
-                today = JoinedTable.read(name, self.dataset)
+                today = self._today(name, copy)
                 frames[name] = today.frame
                 changed = f"{path} has changed since the run. dataset.join.{name} uses it as it is now."
                 notes += [changed] * (today.hash != copy.stem)
             elif stored := read_snapshot(copy):
                 frames[name] = stored.frame
+                stored.frame.attrs["decimal_marks"] = stored.decimal_marks
                 gone = f"There is no file {path}, so dataset.join.{name} uses the run's copy of it."
                 notes += [gone] * (not self.exported)
             else:
@@ -54,3 +62,15 @@ class JoinedFiles:
                     f"dataset.join.{name} needs {path} or the run's copy, {copy}. Restore one."
                 )
         return frames, notes
+
+    def _today(self, name: str, copy: Path) -> JoinedTable:
+        """A file that has changed may no longer show whether 1.234 is a thousand."""
+        today = None
+        with suppress(BasefitError):
+            today = JoinedTable.read(name, self.dataset)
+        if today and today.hash == copy.stem:
+            return today
+        marks = stored.decimal_marks if (stored := read_snapshot(copy)) else None
+        if today and not marks and not today.frame.attrs["decimal_marks"]:
+            return today
+        return JoinedTable.read(name, self.dataset, marks)

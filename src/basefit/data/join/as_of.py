@@ -1,0 +1,136 @@
+"""A join with a `time`: which of the other table's rows each row sees, and how old those are."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Dataset
+from basefit.config.words import override
+from basefit.data.columns import ColumnType
+from basefit.data.join.keys import KeyCodes
+from basefit.data.join.plan import about, reading_options, refusals_about
+from basefit.data.join.record import JoinRecord
+from basefit.data.join.stamps import known_at, read_periods
+from basefit.data.join.summaries import Histories, histories
+from basefit.data.join.times import alike, on_one_scale, read_written
+from basefit.data.values.labels import as_text
+from basefit.errors import BasefitError, count, listing
+
+DAY = 86_400
+# A match is out of date at this many times the greatest age in training, plus a week or a few numbered steps.
+MAX_AGE_FACTOR, GRACE_DAYS, GRACE_STEPS = 3, 7, 3
+
+
+@dataclass(frozen=True)
+class AsOf:
+    seen: Histories
+    now: np.ndarray  # each row's own time
+    known: np.ndarray  # when each row of the other table becomes known, on the same scale
+    period: str | None
+    zone: str | None
+    notes: tuple[str, ...]
+
+    @property
+    def table_ages(self) -> np.ndarray:
+        """How long before each row the other table last had a row, in seconds or as the times count."""
+        known = np.sort(self.known[~np.isnan(self.known)])
+        return self._since(known, np.searchsorted(known, self.now) - 1)
+
+    @property
+    def match_ages(self) -> np.ndarray:
+        """The same for the rows with its key."""
+        return self._since(self.known, self.seen.latest)
+
+    def limit(self, usual_age: float) -> float:
+        return MAX_AGE_FACTOR * usual_age + (GRACE_DAYS * DAY if self.now.dtype.kind == "M" else GRACE_STEPS)
+
+    def span(self, age: float) -> str:
+        if self.now.dtype.kind != "M":
+            return f"{age:,.0f}"
+        return count(round(age / DAY), "day") if age >= DAY else "under a day"
+
+    def _since(self, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        ages = np.full(len(rows), np.nan)
+        gaps = self.now[rows >= 0] - known[rows[rows >= 0]]
+        ages[rows >= 0] = gaps / np.timedelta64(1, "s") if gaps.dtype.kind == "m" else gaps
+        return ages
+
+
+def as_of(
+    ours: pd.Series,
+    theirs: pd.Series,
+    codes: KeyCodes,
+    name: str,
+    dataset: Dataset,
+    own_type: ColumnType | None,
+    stored: JoinRecord | None,
+) -> AsOf:
+    """Each row sees those of its key whose period was over by its own time."""
+    join = dataset.join[name]
+    with refusals_about(name):
+        other = read_written(theirs, reading_options(join, dataset), local_clock=bool(join.period))
+    own, other = alike(read_written(ours, dataset, own_type), other, ours, theirs, name)
+    own_zone = dataset.timezone or next(iter(own_type.zones if own_type else ()), None)
+    periods: tuple[str | None, ...]
+    if stored:
+        periods, zone = (stored.period,), stored.zone
+    else:
+        stamps = read_periods(theirs, other, [own_zone])
+        periods, zone = (join.period,) if join.period else stamps.periods, stamps.zone
+    readings = []
+    for period in periods:
+        now, known = on_one_scale(own, known_at(other, period, zone), ours, theirs, name, own_zone)
+        readings.append(AsOf(histories(codes, now, known), now, known, period, zone, ()))
+    if not np.array_equal(readings[0].seen.end, readings[-1].seen.end):
+        raise _either_period(name, theirs, str(periods[0]), str(periods[-1]))
+    notes, period = list(other.notes), periods[-1]
+    by_day = (
+        period == "day" and not (own.values != own.values.astype("M8[D]")).any() if own.are_dates else True
+    )
+    if not stored and not join.period and period != "instant" and not by_day:
+        place = f" in {zone}" if zone else ""
+        notes.append(
+            f"Each {theirs.name!r} stands for a whole {period}{place}, and counts once that is over."
+        )
+    return replace(readings[-1], notes=tuple(about(name, notes)))
+
+
+def usual_ages(found: AsOf, by_key: bool) -> tuple[float | None, float | None]:
+    """The `table_age` and `match_age` of a record. A key may fall silent unless all were kept up to date."""
+    table, own = (ages[~np.isnan(ages)] for ages in (found.table_ages, found.match_ages))
+    is_kept_up = by_key and len(own) and own.max() <= found.limit(np.quantile(own, 0.75))
+    return float(table.max()) if len(table) else None, float(own.max()) if is_kept_up else None
+
+
+def check_ages(
+    found: AsOf, times: pd.Series, judged: np.ndarray, name: str, path: str, stored: JoinRecord
+) -> list[str]:
+    """Refuses new rows whose matches are far older than any in training, and notes a lesser excess."""
+    notes = []
+    for usual, of_key in (stored.table_age, False), (stored.match_age, True):
+        if usual is None:
+            continue
+        ages = np.nan_to_num(found.match_ages if of_key else found.table_ages) * judged
+        fact = (
+            f"dataset.join.{name}: for the row of {as_text(times).iloc[ages.argmax()]}, the newest one"
+            f"{' with its key' * of_key} in {path} is {found.span(ages.max())} old. In training the most was "
+            f"{found.span(usual)}."
+        )
+        if ages.max() > found.limit(usual):
+            raise BasefitError(
+                f"{fact} Put an up-to-date table at {path}. If nothing has changed, add a recent row that "
+                "says so."
+            )
+        notes += [f"{fact} Is the file up to date?"] * bool(ages.max() > found.limit(usual) / 2)
+    return notes[:1]
+
+
+def _either_period(name: str, theirs: pd.Series, short: str, long: str) -> BasefitError:
+    key = f"dataset.join.{name}"
+    return BasefitError(
+        f"{key} cannot tell when its rows become known: {theirs.name!r} holds "
+        f"{listing(as_text(theirs.dropna()[:1000]).unique()[:3])}, and each is the start of a whole {long}. "
+        f"If a row sums up that {long}, set {override(f'{key}.period', long)}, and it counts once the {long} "
+        f"is over. If it is known from that {short} on, set {override(f'{key}.period', short)}."
+    )

@@ -1,0 +1,126 @@
+"""When a row of the other table becomes known: at the end of the period that its time stands for."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.join.times import WrittenTimes
+from basefit.data.periods import PERIODS
+from basefit.data.strays import glance
+from basefit.data.values.dates import parts_of
+from basefit.data.values.labels import as_text
+from basefit.data.values.zones import POPULOUS, fitting_zones, in_zone
+
+SHORTEST_FIRST = ("instant", *PERIODS)
+MONTHS = {"month": 1, "quarter": 3, "year": 12}
+# Shanghai is not tried, since 16:00 UTC is more often a closing time than its midnight.
+LIKELY_ZONES = (*POPULOUS, "Asia/Tokyo", "Asia/Kolkata", "America/Sao_Paulo")
+MIN_HOURS, MIN_WEEKS = 12, 3  # before stamps count as a regular series
+MONDAY, SUNDAY = 0, 6
+INSTANT = np.timedelta64(1, "us")
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """What a column's times may stand for. 2021-03 is a month, but 2021-03-01 may be a day or a month."""
+
+    periods: tuple[str, ...]  # the shortest first
+    zone: str | None = None  # where the periods begin, if the times were converted to another
+
+
+def read_periods(column: pd.Series, times: WrittenTimes, zones: Iterable[str | None]) -> Stamps:
+    """`zones` are those that the run is known to work in."""
+    present = ~np.isnan(times.values)
+    if not times.are_dates:  # a whole number counts days, or some other unit
+        return Stamps(("instant" if (times.values[present] % 1).any() else "day",))
+    if not present.any() or not _are_multiples(times.values[present][:100], "15m"):
+        return Stamps(("instant",))
+    walls, instants = pd.unique(times.wall[present]), pd.unique(times.values[present])
+    if _are_multiples(walls, "D"):
+        written = times.period or _written_period(column[present])
+        return Stamps(_with_longer(written, _grid(walls)))
+    known = [*filter(None, zones), "UTC"]
+    for zone in (*known, *LIKELY_ZONES) if times.utc.any() else known[:0]:
+        if _are_multiples(local := _on_the_clock(instants, zone), "D"):
+            # Any fixed hour is midnight somewhere, but one that follows a zone's clock changes is no chance.
+            is_certain = zone in known or np.ptp(local - instants) > np.timedelta64(0)
+            return Stamps(("instant",) * (not is_certain) + _with_longer("day", _grid(local)), zone)
+    hours = np.diff(np.sort(instants)) / np.timedelta64(1, "h")
+    is_hourly = len(hours) >= MIN_HOURS and np.median(hours) == 1 and not (hours % 1).any()
+    return Stamps(("instant", "hour") if is_hourly and _are_multiples(walls, "h") else ("instant",))
+
+
+def known_at(times: WrittenTimes, period: str | None, zone: str | None) -> WrittenTimes:
+    """The last instant of each time's period. With no `period`, only midnights with no offset are days."""
+    if period is None:
+        are_days = times.are_dates and not times.utc.any() and _are_multiples(times.values, "D")
+        period = "day" if are_days else "instant"
+    if period == "instant":
+        return times
+    if not times.are_dates:
+        return replace(times, values=np.nextafter(np.floor(times.values) + 1, -np.inf))
+    wall = np.where(times.utc, _on_the_clock(times.values, zone), times.wall) if zone else times.wall
+    ends, offsets = _ends(pd.Series(wall), period).to_numpy("M8[us]"), wall - times.values
+    instants = ends - offsets
+    if times.utc.any() and np.ptp(offsets[times.utc]) > np.timedelta64(0):
+        # The clocks may change before a period ends.
+        stamps = pd.DataFrame({"wall": wall, "offset": offsets})[times.utc].drop_duplicates()
+        if zones := (zone,) if zone else fitting_zones(stamps):
+            local = pd.DataFrame({"wall": ends, "offset": np.full(len(ends), None, "m8[us]")})
+            moved = in_zone(local, zones[:1]).dt.tz_convert(None).to_numpy("M8[us]")
+            instants = np.where(times.utc, moved, instants)
+    return replace(times, values=instants - INSTANT)
+
+
+def _ends(wall: pd.Series, period: str) -> pd.Series:
+    """A week may begin on any day, and a quarter or a year on the first of any month."""
+    if period == "week":
+        return wall.dt.normalize() + pd.Timedelta(weeks=1)
+    if period not in MONTHS:
+        return wall.dt.floor(PERIODS[period]) + pd.Timedelta(1, PERIODS[period])
+    ends = (wall.dt.to_period(PERIODS[period]) + 1).dt.start_time
+    return ends.mask(wall.dt.is_month_start, wall.dt.normalize() + pd.DateOffset(months=MONTHS[period]))
+
+
+def _written_period(column: pd.Series) -> str:
+    """The shortest period that the texts spell out: 2021Q1 has no month, and Mar 2021 no day."""
+
+    def period(text: str) -> str:
+        if re.search("Q[1-4]", text):
+            return "quarter"
+        if re.search("W[0-9]|^[0-9-]{10}/", text):  # pandas writes a week as its first and last day
+            return "week"
+        parts = re.findall("[0-9]{1,4}|[A-Za-z]{3,}", text)
+        return (
+            "day" if len(parts) > 2 or sum(map(str.isdigit, text)) > 6 else "month" if parts[1:] else "year"
+        )
+
+    days = parts_of(as_text(glance(column)))["day"].drop_duplicates()
+    return max(map(period, days), key=SHORTEST_FIRST.index)
+
+
+def _grid(midnights: np.ndarray) -> str:
+    """The period whose first days these are, one after the other. Scattered days are no such series."""
+    days = pd.DatetimeIndex(midnights).unique().sort_values()
+    if len(days) > 1 and days.is_month_start.all():
+        gaps = np.diff(days.year * 12 + days.month)
+        regular = (name for name, size in reversed(MONTHS.items()) if not (gaps % size).any())
+        return name if np.median(gaps) <= 2 * MONTHS[name := next(regular)] else "day"
+    weeks = np.diff(days) / np.timedelta64(7, "D")
+    is_weekly = len(weeks) >= MIN_WEEKS and np.median(weeks) == 1 and not (weeks % 1).any()
+    return "week" if is_weekly and days[0].day_of_week in (MONDAY, SUNDAY) else "day"
+
+
+def _with_longer(written: str, grid: str) -> tuple[str, ...]:
+    return (written, grid) if SHORTEST_FIRST.index(grid) > SHORTEST_FIRST.index(written) else (written,)
+
+
+def _on_the_clock(instants: np.ndarray, zone: str) -> np.ndarray:
+    return np.asarray(pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None), "M8[us]")
+
+
+def _are_multiples(moments: np.ndarray, unit: str) -> bool:
+    return bool(((moments == moments.astype(f"M8[{unit}]")) | np.isnat(moments)).all())
