@@ -1,0 +1,58 @@
+"""The labels that a step's type lists, in a form that only a row with the same label can read.
+
+A step respells a label as the table did, so an export needs the table's spellings to predict as its run.
+Each is stored under a salted digest of its label, and enciphered by that label.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from basefit.data.column_type import ColumnType
+from basefit.data.values.labels import key_of, label_key, value_key
+
+DIGEST_BYTES = 12
+Entries = dict[str, str]
+
+
+@dataclass(frozen=True)
+class HiddenLabels(ColumnType):
+    """A type whose `spellings` and `codes` are those of `hide_labels`."""
+
+    hidden: dict[str, Any] = field(default_factory=dict)
+
+    def revealed(self, values: pd.Series) -> ColumnType:
+        """With the spellings and the codes that these values need."""
+        keys, salt = set(label_key(values).dropna().unique()), self.hidden["salt"]
+        codes = _read(self.hidden["codes"], salt, {value_key(key) for key in keys})
+        spellings = _read(self.hidden["spellings"], salt, keys | set(codes))
+        return replace(self, spellings=spellings, codes=None if self.codes is None else codes)
+
+
+def hide_labels(column: ColumnType, salt: str) -> dict[str, Any]:
+    """Plain values, for `HiddenLabels.hidden`."""
+    spellings, codes = _entries(column.spellings, salt, key_of), _entries(column.codes or (), salt, value_key)
+    return {"salt": salt, "spellings": spellings, "codes": codes}
+
+
+def _entries(labels: Iterable[str], salt: str, key: Callable[[str], str | None]) -> Entries:
+    keyed = ((f"{salt}{key(label)}", label.encode()) for label in labels)
+    return dict(sorted((_digest(secret), _ciphered(secret, text).hex()) for secret, text in keyed))
+
+
+def _read(entries: Entries, salt: str, keys: Iterable[str]) -> tuple[str, ...]:
+    found = ((secret, entries.get(_digest(secret))) for secret in (salt + key for key in keys) if entries)
+    return tuple(_ciphered(secret, bytes.fromhex(text)).decode() for secret, text in found if text)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.shake_256(secret.encode()).hexdigest(DIGEST_BYTES)
+
+
+def _ciphered(secret: str, text: bytes) -> bytes:
+    """Its own inverse."""
+    stream = hashlib.shake_256(secret.encode()).digest(DIGEST_BYTES + len(text))[DIGEST_BYTES:]
+    return bytes(one ^ other for one, other in zip(text, stream, strict=True))
