@@ -1,5 +1,6 @@
 """The regular grid of times on which a forecast counts its steps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,10 @@ UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
 # A holiday may move a few dates off the grid.
 ON_GRID = 0.9
 MONTH_END = 31
+MONTH = 30.44 * DAY
+# The steps in which a series may have one row at any place, each with the number of places to part them at.
+LOOSE_STEPS = {HOUR: 12, DAY: 24, WEEK: 7, 2 * WEEK: 14, 4 * WEEK: 28}
+RECENT_ROWS = 7  # that show a series' usual place in its step
 WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 
 
@@ -24,8 +29,10 @@ class Calendar:
     step: float
     # The only places that have rows: seconds into the week, as for working days, or days of the month.
     slots: tuple[float, ...] = ()
-    anchor: str | None = None  # months: each series' own "day", or a pandas offset such as BME
+    # Each series' own "day" of the month or "place" in a step, or a pandas offset of months such as BME.
+    anchor: str | None = None
     elapsed: bool = False  # whether a step is time that passes, or a move of the local clock
+    shift: int = 0  # months: they begin so many days early, where rows fall on both sides of their turn
 
     def steps(self, times: pd.Series) -> np.ndarray:
         """NaN where the time is missing."""
@@ -34,18 +41,29 @@ class Calendar:
             return np.asarray(
                 cycle * len(self.slots) + np.searchsorted(self.slots, place, "right") - 1 - self.origin
             )
-        return np.floor((_measured(times, self.unit, self.elapsed) - self.origin) / self.step + 0.5)
+        return np.floor((self._measure(times) - self.origin) / self.step + 0.5)
 
-    def later(self, times: pd.Series, steps: int, usual_day: np.ndarray | None = None) -> pd.Series:
-        """`usual_day` is each time's day of the month, had February not cut it short."""
+    def usual_places(self, times: pd.Series, series: np.ndarray) -> np.ndarray | None:
+        """For each series, its day of the month or its seconds into a step, whatever a holiday moved."""
+        if self.unit == "month":
+            return _usual_days(times, series)
+        if self.anchor != "place":
+            return None
+        rows = pd.DataFrame({"series": series, "at": self._measure(times), "place": self._place(times)})
+        recent = rows.sort_values("at").groupby("series").tail(RECENT_ROWS)
+        recent["rows"] = recent.groupby(["series", "place"])["at"].transform("size")
+        return np.asarray(recent.sort_values(["rows", "at"]).groupby("series")["place"].last())
+
+    def later(self, times: pd.Series, steps: int, usual: np.ndarray | None = None) -> pd.Series:
+        """`usual` has the `usual_places` of these times' series."""
         if self.unit == "number":
             return times + steps * self.step
         if self.elapsed:
             return times + pd.Timedelta(seconds=steps * self.step)
-        moved = self._later_on_the_clock(times.dt.tz_localize(None), steps, usual_day)
+        moved = self._later_on_the_clock(times.dt.tz_localize(None), steps, usual)
         return moved.dt.tz_localize(times.dt.tz, ambiguous=True, nonexistent="shift_forward")
 
-    def _later_on_the_clock(self, times: pd.Series, steps: int, usual_day: np.ndarray | None) -> pd.Series:
+    def _later_on_the_clock(self, times: pd.Series, steps: int, usual: np.ndarray | None) -> pd.Series:
         if self.slots:
             cycle, place = _cycle_and_place(times, self.unit)
             cycles, slot = np.divmod((self.steps(times) + self.origin + steps).astype(int), len(self.slots))
@@ -54,11 +72,22 @@ class Calendar:
                 return _on_day(times, (cycles - cycle).astype(int), due)
             return times + pd.to_timedelta((cycles - cycle) * WEEK + due - place, unit="s")
         if self.unit == "second":
-            return times + pd.Timedelta(seconds=steps * self.step)
+            back = 0 if usual is None else self._place(times) - usual
+            return times + pd.to_timedelta(steps * self.step - back, unit="s")
         months = int(steps * self.step)
         if self.anchor not in (None, "day"):
             return _on_day(times, months, 1).map(pd.tseries.frequencies.to_offset(self.anchor).rollforward)
-        return _on_day(times, months, usual_day if self.anchor and usual_day is not None else _day(times))
+        day = usual if self.anchor and usual is not None else _day(times)
+        strayed = (self._measure(times) - self._measure(_on_day(times, 0, day))).astype(int)
+        return _on_day(times, months + strayed, day)
+
+    def _measure(self, times: pd.Series) -> np.ndarray:
+        return _measured(
+            times + pd.Timedelta(days=self.shift) if self.shift else times, self.unit, self.elapsed
+        )
+
+    def _place(self, times: pd.Series) -> np.ndarray:
+        return np.asarray(self._measure(times) - self.origin - self.steps(times) * self.step)
 
     @property
     def season(self) -> int:
@@ -102,11 +131,33 @@ def find_calendar(name: str, times: pd.Series, series: np.ndarray) -> Calendar:
         raise BasefitError(f"No series has two values of {name!r}, so there is no past to forecast from.")
     for calendar in _dated(times, series) if unit == "second" else _even(times, series, unit):
         if _gaps(calendar.steps(times), series).min() > 0:
+            if unit == "second":
+                _refuse_longer_steps(name, calendar, times, series)
             return calendar
     raise BasefitError(
         f"The values of {name!r} are not evenly spaced, so a forecast has no step to count in. Make them "
         "regular with dataset.aggregate.period=day (or hour, week, month)."
     )
+
+
+def _refuse_longer_steps(name: str, calendar: Calendar, times: pd.Series, series: np.ndarray) -> None:
+    """Rows that come about every week are no daily series with gaps, whose rows would come at random."""
+    rows = pd.DataFrame({"series": series, "step": calendar.steps(times), "at": _measured(times, "second")})
+    gaps = rows.sort_values("at").groupby("series").diff().assign(series=rows["series"]).dropna()
+    typical = gaps.groupby("series").transform("median")
+    steady = ((gaps["at"] / typical["at"] - 1).abs() <= 0.3) & (typical["step"] >= 4)
+    shares = steady.groupby(gaps["series"]).agg(["mean", "size"])
+    slow = shares.index[(shares["mean"] > 0.6) & (shares["size"] >= 12)]
+    if len(slow) > 0.1 * len(shares):
+        usual = typical["at"][gaps["series"].isin(slow)].median()
+        spans = {"hour": HOUR, "day": DAY, "week": WEEK, "month": MONTH, "quarter": 3 * MONTH}
+        period = next((period for period, size in spans.items() if usual <= 1.2 * size), "year")
+        others = " Or forecast those series in a run of their own." * (len(slow) < len(shares))
+        raise BasefitError(
+            f"{len(slow):,} series with a row about every {usual / DAY:.3g} days would be forecast in steps of "
+            f"{calendar}, since other values of {name!r} lie closer. Give all one step with "
+            f"dataset.aggregate.period={period} and dataset.aggregate.functions.{others}"
+        )
 
 
 def follows_other_clocks(times: pd.Series, series: np.ndarray) -> bool:
@@ -120,14 +171,55 @@ def follows_other_clocks(times: pd.Series, series: np.ndarray) -> bool:
     )
 
 
-def usual_days(times: pd.Series, series: np.ndarray) -> pd.Series:
+def _usual_days(times: pd.Series, series: np.ndarray) -> np.ndarray:
     """By series, its day of the month. A month's last day says only that it is no earlier."""
-    inside = times.dt.day.where(~times.dt.is_month_end)
-    return inside.groupby(series).median().round().fillna(MONTH_END)
+    is_end = times.dt.is_month_end
+    day = times.dt.day.where(~is_end).groupby(series).transform("median").round()
+    fits = times.dt.day == np.minimum(day, times.dt.days_in_month)
+    at_ends = is_end.groupby(series).sum() > fits.groupby(series).sum()
+    return np.asarray(day.groupby(series).first().mask(at_ends, MONTH_END))
 
 
-def _dated(times: pd.Series, series: np.ndarray) -> list[Calendar]:
+def _dated(times: pd.Series, series: np.ndarray) -> Iterator[Calendar]:
     """The calendars that may hold these dates, the likeliest first."""
+    exact = [
+        replace(calendar, anchor="place") if _has_weeks(calendar) else calendar
+        for calendar in _exact(times, series)
+    ]
+    # A series on the 1st, with some rows on the 31st, has its months in order only once they are shifted.
+    days = pd.DataFrame({"early": times.dt.day <= 7, "late": times.dt.day >= 24})
+    turns = days.any(axis=1).all() and days.groupby(series).any().all(axis=1).any()
+    if turns:
+        yield from _loose(times, series, shift=15)
+    yield from (calendar for calendar in exact if np.median(_gaps(calendar.steps(times), series)) <= 1)
+    yield from _loose(times, series)
+    yield from exact
+
+
+def _has_weeks(calendar: Calendar) -> bool:
+    return calendar.unit == "second" and not (calendar.slots or calendar.elapsed or calendar.step % WEEK)
+
+
+def _loose(times: pd.Series, series: np.ndarray, shift: int = 0) -> list[Calendar]:
+    """The calendar with the fewest gaps in which each series has one row a week or month, on any day."""
+    seconds, found = _measured(times, "second"), []
+    usual = np.median(_gaps(seconds, series))
+    for step, places in LOOSE_STEPS.items():
+        if abs(usual / step - 1) <= 0.2 and not shift:
+            first = seconds.min() - (seconds.min() + 3 * DAY) % step  # a week begins on its Monday
+            middles = first + step * (0.5 - np.arange(places) / places)
+            found += [Calendar("second", float(at), float(step), anchor="place") for at in middles]
+    for step in (1, 3, 6, 12):
+        if abs(usual / (step * MONTH) - 1) <= 0.2:
+            month = _measured(times, "month").min()
+            middles = month - (month - 1) % step + (step - 1) / 2 - np.arange(step)
+            found += [Calendar("month", float(at), float(step), anchor="day", shift=shift) for at in middles]
+    gaps = {calendar: _gaps(calendar.steps(times), series) for calendar in found}
+    return sorted((c for c in found if gaps[c].min() > 0), key=lambda c: gaps[c].sum())[:1]
+
+
+def _exact(times: pd.Series, series: np.ndarray) -> list[Calendar]:
+    """Those on whose grid nearly all of the dates lie."""
     gaps = _gaps(_measured(times, "second"), series)
     if gaps.min() >= 26 * DAY and (times.dt.day.nunique() < 4 or np.any(gaps % gaps.min())):
         return [replace(calendar, anchor=_anchor(times)) for calendar in _even(times, series, "month")]

@@ -1,13 +1,14 @@
 """The next steps of each series, from its recent history."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from basefit.data.calendar import usual_days
-from basefit.data.lags import RECENT_LAGS, ForecastPlan, inputs_by_step, series_codes
+from basefit.data.column_type import apply_type
+from basefit.data.lags import RECENT_LAGS, SEASONAL_LAGS, ForecastPlan, inputs_by_step, series_codes
 from basefit.data.past import SERIES_APART
 from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, Schema, require_columns, timeline, typed_features
@@ -21,16 +22,13 @@ def next_steps(
 ) -> tuple[list[tuple[pd.DataFrame, Inputs]], list[str]]:
     """Per step, the series and times predicted and the model's inputs; and warnings.
 
-    Rows with a blank target give the columns that are known ahead. If all are blank, the run's own
-    table is the history.
+    Rows with a blank target give the columns that are known ahead. For a series that has only
+    such rows, the run's own table is the history.
     """
     plan = schema.forecast
     assert plan
     require_columns((plan.time, *plan.series), rows)
-    notes = []
-    if history and (plan.target not in rows or rows[plan.target].isna().all()):
-        rows = _after(history().frame, rows, schema)
-        notes.append(f"The rows have no {plan.target!r}, so the forecast goes on from the run's own table.")
+    rows, notes = _with_history(rows, schema, history) if history else (rows, [])
     require_columns(schema.needed, rows)
     times, y, key = timeline(schema, rows)
     _check_history(plan, times, y, key)
@@ -41,16 +39,17 @@ def next_steps(
     notes += _short_history(plan, known, rows)
     names = rows.iloc[newest][list(plan.series)].reset_index(drop=True)
     segment = schema.segments.of(rows)[newest] if schema.segments else None
-    monthly = plan.calendar.unit == "month"
-    days = usual_days(times[known.index], known["series"].to_numpy()).to_numpy() if monthly else None
+    places = plan.calendar.usual_places(times[known.index], known["series"].to_numpy())
     futures, heads, lacking = [], [], set()
     for distance in plan.distances:
-        due = plan.calendar.later(times.iloc[newest].reset_index(drop=True), distance, days)
+        due = plan.calendar.later(times.iloc[newest].reset_index(drop=True), distance, places)
         given = pd.Index(key).get_indexer(key[newest] + distance)
         future = typed.iloc[np.where(given < 0, newest, given)].reset_index(drop=True)
         for name in set(plan.known_ahead) & set(typed) - {plan.time, *plan.series}:
-            future[name] = future[name].where(given >= 0)
-            lacking |= {name} if (given < 0).any() else set()
+            if (given < 0).any():
+                lacking.add(name)
+                usual = _usual_rows(plan, typed[name], key, key[newest], distance)
+                future[name] = typed[name].array.take(np.where(given < 0, usual, given), allow_fill=True)
         if plan.time in future:
             future[plan.time] = due.dt.tz_localize(None) if due.dtype.kind == "M" else due
         futures.append(future)
@@ -70,10 +69,12 @@ def next_steps(
     ]
     notes += wild_notes(steps[0][1])
     if lacking:
+        treatment = (
+            "taken to be as usual in the latest seasons" if plan.assumes_usual else "treated as missing"
+        )
         notes.append(
             f"{listing(map(repr, sorted(lacking)))}: known ahead, but not given for the times predicted; "
-            "treated "
-            f"as missing. Add rows for those times, with {plan.target!r} blank."
+            f"{treatment}. Add rows for those times, with {plan.target!r} blank."
         )
     return steps, notes
 
@@ -89,19 +90,61 @@ def wild_notes(inputs: Inputs) -> list[str]:
     ]
 
 
-def _after(table: pd.DataFrame, rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """The table's rows of the series that `rows` name, then `rows`."""
+def _usual_rows(
+    plan: ForecastPlan, values: pd.Series, key: np.ndarray, newest: np.ndarray, distance: int
+) -> np.ndarray:
+    """For each series, a row with the commonest value at this place in its latest seasons; or -1."""
+    if not plan.assumes_usual:
+        return np.full(len(newest), -1)
+    lags = plan.lags(distance)[1].start + plan.season * np.arange(SEASONAL_LAGS + 1)
+    wanted = np.column_stack([np.subtract.outer(newest + distance, lags), newest])
+    rows = pd.Index(key).get_indexer(wanted.ravel()).reshape(wanted.shape)
+    labels = np.append(values.factorize()[0], -1)[rows]
+    votes = (labels[:, :, None] == labels[:, None, :-1]).sum(axis=2)
+    return np.asarray(rows[np.arange(len(rows)), np.where(labels < 0, -1, votes).argmax(axis=1)])
+
+
+def _with_history(
+    rows: pd.DataFrame, schema: Schema, history: Callable[[], Table]
+) -> tuple[pd.DataFrame, list[str]]:
+    """With the run's rows of each series that has no value of the target."""
+    plan, number = schema.forecast, schema.targets[0].number
+    assert plan and number
+    blank = apply_type(number, rows[plan.target])[0].isna() if plan.target in rows else True
+    bare = pd.Series(blank, rows.index).groupby(series_codes(rows, plan.series)).transform("all").to_numpy()
+    note = f"The rows have no {plan.target!r}{{}}, so the forecast goes on from the run's own table."
+    if bare.all():
+        return _after(history().frame, rows, rows[:0], schema), [note.replace("{}", "")]
+    if bare.any():
+        with suppress(BasefitError):  # an export has no table, and says that those series are not forecast
+            table = history().frame
+            return _after(table, rows[bare], rows[~bare], schema), [note.replace("{}", " for some series")]
+    return rows, []
+
+
+def _after(table: pd.DataFrame, rows: pd.DataFrame, others: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """The table's rows of the series that `rows` name, then `rows` and `others`.
+
+    Where both have a step, a known value of the target stays, and a plan gives way to the newer one.
+    """
     plan = schema.forecast
     assert plan
+    asking = len(table) + np.arange(len(rows))
+    rows = pd.concat([rows, others]) if len(others) else rows
     rows = rows.assign(**{name: spelled_like(rows[name], table[name]) for name in plan.series})
     parts = [frame.reindex(columns=list(schema.needed)) for frame in (table, rows)]
     mixed = [
         name for name in schema.needed if (parts[0][name].dtype == "str") != (parts[1][name].dtype == "str")
     ]
     joined = pd.concat([part.astype(dict.fromkeys(mixed, "str")) for part in parts], ignore_index=True)
-    series, (times, _, key) = series_codes(joined, plan.series), timeline(schema, joined)
-    asked = np.isin(series, series[len(table) :]) & times.notna().to_numpy()
-    return joined[asked & ~pd.Index(key).duplicated()].reset_index(drop=True)
+    series, (times, y, key) = series_codes(joined, plan.series), timeline(schema, joined)
+    is_new = np.arange(len(joined)) >= len(table)
+    replanned = np.isnan(y) & np.isin(key, key[is_new])
+    old = ~is_new & np.isin(series, series[asking]) & times.notna().to_numpy() & ~replanned
+    # A column that the rows lack keeps what the table planned.
+    for name in set(schema.needed) - {*rows, plan.target}:
+        joined[name] = joined[name].groupby(key).ffill()
+    return joined[old | (is_new & ~np.isin(key, key[old]))].reset_index(drop=True)
 
 
 def _check_history(plan: ForecastPlan, times: pd.Series, y: np.ndarray, key: np.ndarray) -> None:

@@ -29,9 +29,10 @@ class ForecastPlan:
     calendar: Calendar
     season: int
     distances: tuple[int, ...]  # per step: from the newest known value to the one predicted
-    # The defaults of these two are how runs that were stored without them forecast.
+    # The defaults of these are how runs that were stored without them forecast.
     scaled: bool = False  # whether models see each series on a scale of its own
     floor: float | Literal["auto"] | None = None
+    assumes_usual: bool = False  # whether a column that is known ahead, but not given, gets its usual value
 
     def lags(self, distance: int) -> tuple[range, range]:
         """The recent lags, and those a whole number of seasons back."""

@@ -10,6 +10,7 @@ from basefit.data.calendar import Calendar, find_calendar, follows_other_clocks
 from basefit.data.column_type import read_times
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
 from basefit.data.lags import series_codes
+from basefit.data.partial_time import refuse_partial_time
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count, listing
 
@@ -70,6 +71,8 @@ def _with_time(table: Table) -> Roles:
     known = times.notna().to_numpy()
     if not known.any():
         raise BasefitError(f"dataset.time={name} holds no date or number. Set dataset.date_format.")
+    if not stored:
+        refuse_partial_time(table.frame, time_type, times, dataset)
     steps, calendar = np.full(len(times), NO_TIME), None
     if is_forecast:
         plan = stored and stored.forecast

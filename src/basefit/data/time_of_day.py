@@ -8,6 +8,8 @@ from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import NO_NUMBER, as_text, per_distinct, spelled_as
 from basefit.errors import BasefitError, listing
 
+DAY_NUMBER = "[0-9]{1,4}"
+
 
 def with_time_of_day(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     """The day stays as it is written, so that a stored type reads new rows as it read the table."""
@@ -34,7 +36,9 @@ def with_time_of_day(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
             f"{listing(odd.unique(), 3)}."
         )
     days = per_distinct(as_text(frame[day]), lambda texts: parts_of(texts)["day"])
-    return frame.assign(**{day: days + " " + clocks}).drop(columns=clock)
+    frame = frame.assign(**{day: days + " " + clocks})
+    # A date gives the model its hour, but a count of seconds since day 0 does not.
+    return frame if days.dropna().str.fullmatch(DAY_NUMBER).all() else frame.drop(columns=clock)
 
 
 def _as_clock(texts: pd.Series) -> pd.Series:

@@ -64,8 +64,8 @@ def check_known_ahead(added: Collection[str], times: np.ndarray, name: str, conf
         return
     rest = [column for column in dataset.known_ahead if column not in ahead]
     raise BasefitError(
-        f"{ahead[0]!r} is in dataset.known_ahead, but {key} takes it from the rows of {dataset.join[name].path} "
-        "up to the time predicted, which come after the forecast is made. To use it as it stood then, set "
+        f"{ahead[0]!r} is in dataset.known_ahead, but {key} takes it from rows up to the time predicted, "
+        "which come after the forecast is made. To use it as it stood then, set "
         f"'{override('dataset.known_ahead', rest)}'. If those rows are plans that are known in advance, set "
         f"{override(f'{key}.known_ahead', True)}."
     )

@@ -1,0 +1,80 @@
+"""A `dataset.time` that is only part of the time, such as a clock or the day of the month."""
+
+import pandas as pd
+
+from basefit.config.schema import Dataset
+from basefit.config.words import override
+from basefit.data.columns import ColumnType, apply_type
+from basefit.data.join.times import date_type
+from basefit.data.values.labels import as_text, fold
+from basefit.errors import BasefitError
+
+DAY = 86_400
+# The parts of a time, the longest first, each with its largest value and the names that its column goes by.
+PARTS = {
+    "year": (9999, ("year", "yr")),
+    "quarter": (4, ("quarter", "qtr")),
+    "month": (12, ("month", "mnth", "mon")),
+    "week": (53, ("week", "wk", "weekofyear")),
+    "day": (31, ("day", "dom", "dayofmonth")),
+    "hour": (24, ("hour", "hr", "hourofday")),
+}
+
+
+def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Series, dataset: Dataset) -> None:
+    """Such a column starts again each day, month or year, so a split by it trains on the future."""
+    name = str(dataset.time)
+    if column.kind != "numeric" or name in dataset.numeric:
+        return
+    is_clock = column.notation == "duration" and not dataset.time_of_day
+    numbers = times // DAY if dataset.time_of_day else times
+    if numbers.min() < 0 or numbers.max() > (DAY if is_clock else 53):
+        return
+    part = "hour" if is_clock else _part_named(name)
+    if part and not is_clock and numbers.max() > PARTS[part][0]:
+        return
+    longer, dates = list(PARTS)[: list(PARTS).index(part)] if part else [], {}
+    others = frame.drop(columns=[name, *dataset.series, *filter(None, [dataset.group])], errors="ignore")
+    for other, values in others.items():
+        if kind := date_type(values, dataset):
+            dates[other] = apply_type(kind, values)[0]
+    for other, moments in dates.items():
+        parts = {"hour": "D", "day": "M", "month": "Y", "quarter": "Y"}
+        own = [cycle for of, cycle in parts.items() if (getattr(moments.dt, of) == numbers).mean() > 0.95]
+        if is_clock or part == "hour" or own:
+            whole = (moments == moments.dt.normalize())[moments.notna()].all() and not own
+            if _recurs(numbers, moments.dt.to_period(own[0] if own else "D")):
+                raise _refusal(
+                    name, other, f"set '{override('dataset.time', [other, name] if whole else other)}'"
+                )
+    above = [other for unit in longer for other in others if _part_named(other) == unit]
+    if above := [other for other in above if _recurs(numbers, as_text(frame[other]))]:
+        raise _refusal(name, above[-1], _one_column(frame, above, name, is_clock))
+
+
+def _part_named(name: str) -> str | None:
+    word = "".join(filter(str.isalpha, fold(name)))
+    return next((part for part, (_, names) in PARTS.items() if word in names), None)
+
+
+def _recurs(numbers: pd.Series, cycles: pd.Series) -> bool:
+    """Whether several days, months or years overlap in these values."""
+    spans = numbers.groupby(cycles).agg(["min", "max"]).sort_values("min")
+    return bool((spans["min"] < spans["max"].cummax().shift()).any())
+
+
+def _one_column(frame: pd.DataFrame, above: list[str], name: str, is_clock: bool) -> str:
+    if is_clock and len(above) == 1:
+        return f"set '{override('dataset.time', [*above, name])}'"
+    if is_clock or any(frame[other].dtype == "str" for other in (*above, name)):
+        return "add a column that holds the whole date, and name that in dataset.time"
+    digits = " + ".join(f"`{other}` * {100**at}" for at, other in enumerate(reversed([*above, name])))
+    return f"set 'dataset.derive.whole_time={digits.replace(' * 1 ', ' ', 1)}' dataset.time=whole_time"
+
+
+def _refusal(name: str, other: str, fix: str) -> BasefitError:
+    return BasefitError(
+        f"dataset.time={name} holds only a time of day or a part of a date, and starts again as {other!r} "
+        f"changes, so a split by it would train on the future. To order the rows by both, {fix}. If it does "
+        f"order them alone, add it to dataset.numeric: '{override('dataset.numeric', [name])}'."
+    )
