@@ -1,5 +1,6 @@
 # Several unlike models, weighted on out-of-fold predictions: the strongest baseline, and the slowest.
 name: blend
+complexity: 8
 early_stopping: inner
 least_weight: 0.15  # a member that earns less in the first repeat is not fitted in the later ones
 members:  # model.members.NAME=null takes one out; min_rows, max_rows and forecasts say where it joins

@@ -11,6 +11,8 @@ params:
   bootstrap_type: Bernoulli
   subsample: 0.9
   one_hot_max_size: 15
+complexity: 6
+knobs: {iterations: rounds, learning_rate: learning_rate, depth: {simpler: 3, richer: 6}}
 space:
   learning_rate: {low: 0.02, high: 0.2, log: true}
   depth: {low: 3, high: 8}

@@ -1,2 +1,4 @@
 # Ignores the features: class shares, the mean, or a forecast's last known value.
 name: dummy
+method: dummy
+complexity: 0

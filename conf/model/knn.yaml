@@ -5,6 +5,9 @@ regressor: basefit.models.neighbours.NeighboursRegressor
 preprocessing: scaled
 params:
   n_neighbors: 5  # raise when train scores far above val
+complexity: 4
+knobs: {n_neighbors: neighbours}
+similar: [sklearn.neighbors.]
 space:
   n_neighbors: {low: 1, high: 50, log: true}
   weights: [uniform, distance]

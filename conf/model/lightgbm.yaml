@@ -11,6 +11,13 @@ params:
   colsample_bytree: 0.6
   num_leaves: null       # null: 8 to 63, by the rows. Lower it when train scores far above val
   min_child_samples: null  # null: up to 20, by the rows. Or raise this
+complexity: 6
+knobs:
+  extra_trees: {simpler: true}  # on real tables, random splits smooth more usefully than smaller trees do
+  n_estimators: rounds
+  learning_rate: learning_rate
+  num_leaves: booster_leaves
+  min_child_samples: booster_leaf_size
 space:
   learning_rate: {low: 0.02, high: 0.2, log: true}
   num_leaves: {low: 4, high: 128, log: true}

@@ -8,6 +8,9 @@ classifier_params:
   max_iter: 1000
 regressor_params:
   alpha: 1.0      # raise when train scores far above val
+complexity: 2
+knobs: {C: inverse_penalty, alpha: penalty}
+similar: [sklearn.linear_model.]
 space:            # each task searches the parameter that its estimator has
   C: {low: 0.001, high: 1000.0, log: true}
   alpha: {low: 0.001, high: 1000.0, log: true}

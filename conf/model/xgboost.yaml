@@ -16,6 +16,9 @@ regressor_params:
   learning_rate: 0.05
   subsample: 0.7
   min_child_weight: 2.0
+complexity: 6
+knobs: {n_estimators: rounds, learning_rate: learning_rate, max_depth: {simpler: 2, richer: 6}}
+similar: [sklearn.ensemble.GradientBoosting, sklearn.ensemble.HistGradientBoosting]
 space:
   learning_rate: {low: 0.02, high: 0.2, log: true}
   max_depth: {low: 2, high: 10}

@@ -15,3 +15,4 @@ class Finding:
     message: str
     fix: tuple[str, ...] = ()
     score_if_fixed: float | None = None
+    estimated: bool = False  # a run with the fix will score about that, and not exactly

@@ -12,6 +12,7 @@ import basefit
 from basefit.comparison.contrasts import holm
 from basefit.comparison.entries import entry_of
 from basefit.comparison.ranking import rank, recommend
+from basefit.config.model_traits import complexity_of, shipped_models
 from basefit.evaluation.metrics import FOR_CLASSES, FOR_NUMBERS
 from basefit.runs.folder import RunFolder
 
@@ -41,8 +42,10 @@ WOBBLE = np.resize([-1.0, 0.0, 1.0], 15)
 
 def entry(model, folds, metric="rmse", **settings):
     folds, sign = np.broadcast_to(folds, 15), -1 if metric == "rmse" else 1
-    made = replace(STORED, family=model, settings={"model.name": model, **settings}, folds=folds, errors=())
+    made = replace(STORED, settings={"model.name": model, **settings}, folds=folds, errors=())
     made = replace(made, metric_name=metric, sign=sign, val=folds.mean(), val_over_train=0.25)
+    averaged_with = tuple(settings.get("model.average_with", ()))
+    vars(made)["complexity"] = complexity_of(replace(shipped_models()[model], average_with=averaged_with))
     vars(made)["metric"] = {metric.name: metric for metric in FOR_CLASSES + FOR_NUMBERS}.get(metric)
     return made
 
@@ -88,7 +91,7 @@ def test_every_command_takes_the_pick(cli):
     best, simplest = basefit.compare().run
     file = Path(best) / "result.json"
     stored = json.loads(file.read_text())
-    stored["config"]["model"]["name"] = "own"  # which counts as the most complex
+    stored["config"]["model"]["complexity"] = 9
     file.write_text(json.dumps(stored))
     for flags, run in (((), simplest), (("--pick", "best"), best)):
         assert cli("compare", "latest", *flags, "--json").json["tables"][0]["recommended"] == run

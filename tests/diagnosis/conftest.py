@@ -1,11 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import setup_of
 
-from basefit.diagnosis.references import fit_references, reference_names, same_model
+from basefit.config.compose import Request, plan
 from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
+from basefit.pipeline.advice import DryRun
+from basefit.pipeline.fit import Fit, fit_reference_models
+from basefit.pipeline.prepare import prepare
+from basefit.pipeline.session import Session
 
 
 @pytest.fixture
@@ -25,11 +28,9 @@ def table():
 def diagnosed():
     def run(frame, *overrides):
         overrides = overrides if frame is None else ("target.column=y", "splitter=kfold", *overrides)
-        setup = setup_of(frame, *overrides)
-        cv = cross_validate(setup)
-        names = ["dummy"] if setup.config.evaluation.level == "quick" else reference_names(setup)
-        own = {name: cv for name in names if same_model(setup, name)}
-        references = fit_references(setup, [name for name in names if name not in own]) | own
-        return diagnose(setup, cv, references, overrides)
+        job, session = plan(Request(("workers=1", *overrides))).jobs[0], Session(frame)
+        prepared = prepare(job.config, session=session)
+        dry_run, fit = DryRun(job, prepared, session), Fit(prepared.setup, cross_validate(prepared.setup))
+        return diagnose(fit.setup, fit.cv, fit_reference_models(fit, prepared, dry_run), dry_run)
 
     return run

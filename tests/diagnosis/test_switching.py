@@ -1,11 +1,16 @@
 import pytest
 from support import config_of
 
-from basefit.config.compose import model_option
+from basefit.config.compose import Request, model_option, plan
 from basefit.diagnosis.switching import switch_model
+from basefit.pipeline.advice import DryRun
 
 
-@pytest.mark.parametrize("told", [True, False])
+def switched(own, target):
+    job = plan(Request(tuple(own))).jobs[0]
+    return switch_model(job.config, target, DryRun(job, None, None))
+
+
 @pytest.mark.parametrize("target", ["linear", "lightgbm"])
 @pytest.mark.parametrize(
     "own",
@@ -16,13 +21,17 @@ from basefit.diagnosis.switching import switch_model
         ("model=custom", "model.estimator=sklearn.svm.SVC", "model.params.C=3"),
         ("model=lightgbm", "model.early_stopping=false", "model.classifier_params.num_leaves=2"),
         ("model=blend",),
+        ("model=dummy", "model.name=floor", "model.complexity=3", "~model.params.subsample"),
         ("experiment=memoriser",),
     ],
 )
-def test_a_switch_leaves_exactly_the_shipped_model(own, target, told):
-    switch = switch_model(config_of(*own), target, own if told else None)
-    assert config_of(*own, *switch).model == model_option(target)
+def test_a_switch_leaves_exactly_the_shipped_model(own, target):
+    assert config_of(*own, *switched(own, target)).model == model_option(target)
 
 
 def test_a_switch_is_short_when_the_user_set_nothing():
-    assert switch_model(config_of("model=tree"), "linear", ["model=tree"]) == ("model=linear",)
+    assert (
+        switched(["model=tree"], "linear")
+        == switched(["experiment=deep_tree"], "linear")
+        == ("model=linear",)
+    )

@@ -16,7 +16,7 @@ from basefit.pipeline.session import Session
 
 def dry_run(frame, *overrides):
     job, session = plan(Request(("target.column=y", *overrides))).jobs[0], Session(frame)
-    return DryRun(job, prepare(job.config, session=session).table, session)
+    return DryRun(job, prepare(job.config, session=session), session)
 
 
 def warning(*fix):

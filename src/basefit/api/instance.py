@@ -15,6 +15,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from basefit.api.spelling import BARE, dotted_path
+from basefit.config.model_traits import with_traits
+from basefit.config.schema import Model
 from basefit.errors import BasefitError
 from basefit.models.saved import unfitted_copy
 from basefit.models.spec import BOOSTERS
@@ -51,6 +53,10 @@ def describe(model: Any) -> DescribedEstimator:
     if path and not path.startswith("__main__.") and _rebuilds(estimator, changed, params):
         return DescribedEstimator(name, path, estimator, params, defaults)
     _reset(estimator, params)
+    # The config will name a file, which says nothing of the class that predicts.
+    last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
+    if (complexity := with_traits(Model(estimator=dotted_path(type(last)))).complexity) is not None:
+        return DescribedEstimator(name, None, estimator, params, defaults | {"model.complexity": complexity})
     return DescribedEstimator(name, None, estimator, params, defaults)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from basefit.comparison.same_rows import base_hash, row_sets
 from basefit.comparison.settings import DERIVE, JOIN, Settings, fingerprint, settings_of
+from basefit.config.model_traits import complexity_of
 from basefit.errors import BasefitError
 from basefit.evaluation.costs import COST
 from basefit.evaluation.intervals import (
@@ -23,6 +24,7 @@ from basefit.evaluation.intervals import (
 )
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
+from basefit.models.featureless import is_dummy
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.result import RunResult
@@ -52,7 +54,6 @@ class Stored:
 class Entry:
     members: tuple[Stored, ...]
     settings: Settings
-    family: str | None  # the model's option, unless another tool made the predictions
     metric_name: str
     sign: int
     split: str  # equal for entries on the same folds
@@ -78,6 +79,15 @@ class Entry:
     @property
     def model(self) -> str:
         return str(self.settings["model.name"])
+
+    @property
+    def is_dummy(self) -> bool:
+        return not self.result.external and is_dummy(self.result.config.model)
+
+    @cached_property
+    def complexity(self) -> float:
+        """Nothing is known of another tool's model, so it comes last."""
+        return np.inf if self.result.external else complexity_of(self.result.config.model)
 
     @property
     def tuned(self) -> bool:
@@ -112,7 +122,6 @@ def entry_of(folder: RunFolder) -> Entry:
     return Entry(
         members=(Stored(folder, result),),
         settings=settings_of(result),
-        family=None if result.external else result.config.model.name,
         metric_name=result.metric,
         sign=result.sign,
         split=result.split.hash,

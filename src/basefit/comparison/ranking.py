@@ -16,18 +16,6 @@ from basefit.evaluation.reliability import MISCALIBRATED, miscalibration
 from basefit.evaluation.selection import Resamples, corrected_best
 from basefit.findings import Finding
 
-SIMPLEST_FIRST = (
-    ("dummy",),
-    ("ets", "theta"),
-    ("linear",),
-    ("tree",),
-    ("knn",),
-    ("random_forest", "extra_trees"),
-    ("lightgbm", "xgboost", "catboost"),
-    ("blend",),
-)
-# A user's own estimator or another tool's is of unknown complexity, and so comes last.
-COMPLEXITY = {name: level for level, names in enumerate(SIMPLEST_FIRST) for name in names}
 # For one table's correction: resampled rows, and calls of a user's own metric.
 SELECTION_CELLS, SELECTION_CALLS = 10_000_000, 10_000
 FEWEST_DRAWS, MOST_DRAWS = 40, 500
@@ -51,14 +39,13 @@ class Ranking:
         return self.against_best[position].standing if position else "best"
 
 
-def simplicity(entry: Entry) -> tuple[int, ...]:
-    """An average of models comes after the most complex of them. A column more in the table is a step."""
-    names = [entry.family or "", *(entry.settings.get("model.average_with") or ())]
-    complexity = max(COMPLEXITY.get(name, len(SIMPLEST_FIRST)) for name in names)
-    return complexity, len(names), entry.tuned, count_steps(entry.settings) + len(entry.columns)
+def simplicity(entry: Entry) -> tuple[float, ...]:
+    """The lower, the simpler. A step weighs as much as a feature, so leaving out one column gains nothing."""
+    models, steps = 1 + len(entry.settings.get("model.average_with") or ()), count_steps(entry.settings)
+    return entry.complexity, models, entry.tuned, len(entry.result.features.used) + steps, steps
 
 
-def _preference(entry: Entry) -> tuple[int, ...]:
+def _preference(entry: Entry) -> tuple[float, ...]:
     """Of runs that are as simple, one whose probabilities are far off comes last. An AUC cannot tell."""
     return *simplicity(entry), bool(_calibration_findings(entry))
 
@@ -68,7 +55,7 @@ def _calibration_findings(entry: Entry) -> list[Finding]:
 
 
 def rank(entries: Sequence[Entry]) -> Ranking:
-    def place(entry: Entry) -> tuple[float, tuple[int, ...]]:
+    def place(entry: Entry) -> tuple[float, tuple[float, ...]]:
         return np.inf if np.isnan(entry.score) else -entry.sign * entry.score, _preference(entry)
 
     ordered = sorted(entries, key=place)
@@ -112,7 +99,7 @@ def recommend(
         leader=named(entries[0]) if position else None,
         lead=defined(choice.against_best[position].lead.mean),
         undecided=named(rival) if simplicity(rival) < simplicity(entries[position]) else None,
-        guess_ties=any(simplicity(entry)[0] == COMPLEXITY["dummy"] for entry in close),
+        guess_ties=any(entry.complexity == 0 for entry in close),
         miscalibrated=_miscalibration(entries[position]),
         can_calibrate=_can_calibrate(entries[position]),
     )
@@ -121,7 +108,7 @@ def recommend(
 def _miscalibration(entry: Entry) -> Miscalibration | None:
     """From its predictions, so that another tool's run and one of an earlier release are judged too."""
     result = entry.result
-    if result.labels_only or entry.family == "dummy" or not any(head.classes for head in result.heads):
+    if result.labels_only or entry.is_dummy or not any(head.classes for head in result.heads):
         return None
     try:
         return miscalibration(entry.members[0].predictions)

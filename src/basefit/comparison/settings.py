@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from basefit.config.model_traits import essential_keys
+from basefit.config.options import GROUP_KEYS
 from basefit.config.words import parse_words, spell, split_outside_brackets
 from basefit.errors import BasefitError, listing, suggest
 from basefit.runs.result import RunRecord
@@ -19,14 +21,6 @@ INCIDENTAL = (
     *("outputs", "workers", "name", "tuning.storage", "evaluation.strict", "evaluation.metrics"),
     *("tracking.method", "tracking.uri", "tracking.experiment"),
 )
-# A group's name stands for the key that its option sets.
-GROUP_KEYS = {
-    "model": "model.name",
-    "splitter": "splitter.method",
-    "evaluation": "evaluation.level",
-    "tuning": "tuning.method",
-    "target": "target.task",
-}
 WITHOUT, DERIVE, JOIN = "dataset.without", "dataset.derive.", "dataset.join."
 # No config keys: what a comparison finds changed in the table's columns, the user's code or a joined file.
 COLUMNS, VERSION = "columns.", "version."
@@ -52,7 +46,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Settings:
 
 
 def settings_of(record: RunRecord) -> Settings:
-    settings = flatten(record.plain_config)
+    settings = flatten(record.plain_config | {"model": essential_keys(record.plain_config["model"])})
     source = settings.get("dataset.path") or settings.get("dataset.bundled")
     # Earlier releases stored none of the steps.
     settings |= {key: unset for key, unset in STEPS.items() if key not in settings}
@@ -83,7 +77,7 @@ def differences(runs: Sequence[Settings]) -> list[Settings]:
     for key in sorted(varying(runs), key=lambda key: _owner(key) or ""):
         owner, families = _owner(key), defaultdict(list)
         for index, settings in enumerate(runs):
-            families[settings.get(owner or "")].append(index)
+            families[str(settings.get(owner or ""))].append(index)
         for family in families.values():
             if key != "dataset" and any(runs[i].get(key) != runs[family[0]].get(key) for i in family):
                 for index in family:
@@ -97,13 +91,15 @@ def _owner(key: str) -> str | None:
     if key.startswith(JOIN):
         path = f"{JOIN}{key.split('.')[2]}.path"
         return None if key == path else path
+    if key.startswith("model.partners."):
+        return "model.average_with"
     section = key.partition(".")[0]
     is_owned = section in ("model", "tuning") and key not in (*GROUP_KEYS.values(), *STEPS)
     return GROUP_KEYS[section] if is_owned else None
 
 
 def count_steps(settings: Settings) -> int:
-    """Leaving columns out is a step too, so that a tie never favours it."""
+    """What is done to the table before the fit. Leaving columns out is a step too."""
     joins = {key.split(".")[2] for key in settings if key.startswith(JOIN)}
     derived = sum(key.startswith(DERIVE) for key in settings)
     return len(joins) + derived + sum(bool(settings.get(key)) for key in STEPS)

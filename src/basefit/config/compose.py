@@ -2,8 +2,9 @@
 
 import copy
 import itertools
+import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -21,14 +22,16 @@ from basefit.config import hydra_settings
 from basefit.config.hydra_settings import HydraSettings
 from basefit.config.hydra_state import config_loader, show_info
 from basefit.config.interpolation import pinned, resolved, with_names_escaped
+from basefit.config.merging import kept_names, merged, names_in
 from basefit.config.model_target import MODEL_KEYS, with_arguments_as_params, without_target
+from basefit.config.model_traits import ESTIMATOR_KEYS, TRAITS, with_traits
 from basefit.config.options import option_files
 from basefit.config.overrides import ABLATED, Setting, check_size, key_of, parse_override
 from basefit.config.passwords import without_passwords
 from basefit.config.schema import Config, Model
 from basefit.config.user_code import working_directory_importable
 from basefit.config.validate import build, plain, unknown_key
-from basefit.config.words import escape, map_text, merge_overrides
+from basefit.config.words import escape, map_text, merge_overrides, override
 from basefit.errors import BasefitError
 from basefit.migrations import current_config
 
@@ -46,15 +49,39 @@ class Request:
     config_name: str = "basefit"
 
 
+# What Hydra composed, by the root config's name and the options chosen.
+Compositions = dict[tuple[str, ...], dict[str, Any]]
+
+
 @dataclass(frozen=True)
 class Job:
     config: Config
     overrides: tuple[str, ...]
     base: Request = Request(())  # what else it takes to compose the job again
     hydra: HydraSettings = field(default_factory=HydraSettings)
-    dropped_in_files: tuple[str, ...] = ()  # `dataset.drop` before the overrides, which replace the list
+    dropped_in_files: tuple[str, ...] = ()  # `dataset.drop` before the overrides
+    kept_from_files: Mapping[str, list[str]] = field(default_factory=dict)  # see `kept_names`
+    options: Mapping[str, Any] = field(default_factory=dict)  # the one chosen in each group
     # `tracking.uri` with its password. The config and the overrides lack it, since they are stored and shown.
     tracking_uri: str | None = field(default=None, repr=False)
+    # Shared by the jobs of a command and by their advice, since composing costs more than a small fit.
+    compositions: Compositions = field(default_factory=dict, repr=False, compare=False)
+
+    def config_with(self, changes: Sequence[str], columns_of: ColumnsOf) -> Config:
+        """The config of the command that is printed for these changes."""
+        with self._composer(changes, columns_of) as composer:
+            return composer.job(composer.first(), None).config
+
+    def model_option(self, name: str, columns_of: ColumnsOf) -> Model:
+        """A model as its file alone defines it, from the folders that this job was composed from."""
+        with self._composer((), columns_of) as composer:
+            return composer.model_option(name, self.config, composer.compose(composer.first()))
+
+    @contextmanager
+    def _composer(self, changes: Sequence[str], columns_of: ColumnsOf) -> Iterator["_Composer"]:
+        overrides = (*self.base.overrides, *merge_overrides(self.overrides, changes))
+        with _composing(replace(self.base, overrides=overrides), columns_of, self.compositions) as composer:
+            yield composer
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -71,8 +98,7 @@ class Plan:
 
 def plan(request: Request, columns_of: ColumnsOf = lambda _, features=False: ()) -> Plan:
     """Compose and check every job, so that a typo in the last one stops the first."""
-    with _passwords_hidden(), working_directory_importable(), config_loader(request.config_dir) as loader:
-        composer = _Composer(request, loader, columns_of)
+    with _composing(request, columns_of, {}) as composer:
         sweep = request.multirun or composer.compose(composer.first())["hydra"]["mode"] == "MULTIRUN"
         jobs = composer.combinations(sweep)
         return Plan(
@@ -81,10 +107,11 @@ def plan(request: Request, columns_of: ColumnsOf = lambda _, features=False: ())
 
 
 @contextmanager
-def _passwords_hidden() -> Iterator[None]:
-    """A refusal quotes the override at fault."""
+def _composing(request: Request, columns_of: ColumnsOf, known: Compositions) -> Iterator["_Composer"]:
+    """A refusal quotes the override at fault, so its passwords are hidden."""
     try:
-        yield
+        with working_directory_importable(), config_loader(request.config_dir) as loader:
+            yield _Composer(request, loader, columns_of, known)
     except BasefitError as error:
         error.args = tuple(without_passwords(error.args))
         raise
@@ -93,11 +120,13 @@ def _passwords_hidden() -> Iterator[None]:
 class _Composer:
     """Hydra composes each choice of options once. Values are set on a plain copy, which is far quicker."""
 
-    def __init__(self, request: Request, loader: ConfigLoader, columns_of: ColumnsOf) -> None:
+    def __init__(
+        self, request: Request, loader: ConfigLoader, columns_of: ColumnsOf, known: Compositions
+    ) -> None:
         if request.config_dir and not Path(request.config_dir).is_dir():
             raise BasefitError(f"--config-dir {request.config_dir} is not a folder.")
         self.request, self.loader, self.columns_of, self.now = request, loader, columns_of, datetime.now()
-        self._load, self._options, self._axis = cache(self._read), cache(self._list), cache(self._parse)
+        self.known, self._options, self._axis = known, cache(self._list), cache(self._parse)
 
     def first(self) -> list[Setting]:
         """The first value of each override, but of those that pick from the table's columns."""
@@ -116,14 +145,24 @@ class _Composer:
         return jobs
 
     def compose(self, settings: Sequence[Setting]) -> dict[str, Any]:
-        return self._load(tuple(setting.text for setting in settings if not setting.path))
+        return self._load(
+            self.request.config_name, *(setting.text for setting in settings if not setting.path)
+        )
 
     def job(self, settings: Sequence[Setting], number: int | None) -> Job:
         composed = self.compose(settings)
-        values = copy.deepcopy(composed)
+        values, options = copy.deepcopy(composed), composed["hydra"]["runtime"]["choices"]
+        if options.get("experiment") and options.get("dataset") not in (None, "file"):
+            _keep_names(self._option("dataset", options["dataset"], composed), values.get("dataset"))
+        in_files = copy.deepcopy(values.get("dataset"))
+        if any(setting.path in [("model", key) for key in ESTIMATOR_KEYS] for setting in settings):
+            # The file's traits are those of its own estimator.
+            values["model"] = {k: v for k, v in (values.get("model") or {}).items() if k not in TRAITS}
         for setting in settings:
             if setting.path:
                 _assign(values, setting)
+        cleared = {s.path[-1] for s in settings if s.delete and s.path[0] == "dataset"}
+        kept_from_files = _keep_names(in_files, values.get("dataset"), cleared)
         texts = tuple(
             without_passwords(s.text) if s.path == ("tracking", "uri") else s.text
             for s in settings
@@ -151,10 +190,47 @@ class _Composer:
         base = replace(self.request, overrides=tuple(kept), multirun=False)
         launch = hydra_settings.settings_from(parts, section)
         config = _built(values)
-        hidden = replace(config.tracking, uri=without_passwords(config.tracking.uri))
-        return Job(
-            replace(config, tracking=hidden), texts, base, launch, _dropped(composed), config.tracking.uri
-        )
+        uri = config.tracking.uri
+        hidden = replace(config.tracking, uri=without_passwords(uri))
+        config = replace(config, tracking=hidden, model=self._resolved_model(config, composed))
+        dropped = tuple(names_in(in_files.get("drop"))) if isinstance(in_files, dict) else ()
+        return Job(config, texts, base, launch, dropped, kept_from_files, options, uri, self.known)
+
+    def model_option(self, name: str, config: Config, composed: dict[str, Any]) -> Model:
+        """References in its file, such as `${seed}`, are to `config`."""
+        (choice,) = self._axis(override("model", name), False)
+        values = {"model": self._option("model", choice.text.partition("=")[2], composed)}
+        if "${" in repr(values):
+            values = resolved(map_text(plain(config), escape) | values, composed["hydra"], (), self.now)
+        return with_traits(_built({"model": values["model"]}).model)
+
+    def _resolved_model(self, config: Config, composed: dict[str, Any]) -> Model:
+        """With all that a later fit needs, so that no file is read again. A stored config has it already."""
+        model, partners = config.model, {}
+        for name in model.average_with:
+            if name not in model.partners:
+                partner = self.model_option(name, config, composed)
+            elif isinstance(model.partners[name], dict) and "name" in model.partners[name]:
+                partner = build(model.partners[name], Model, "model.")
+            else:
+                raise BasefitError(
+                    f"model.partners.{name} is filled in from that model's file. To average with other "
+                    "settings, write them in conf/model/NAME.yaml and set model.average_with=[NAME]."
+                )
+            if partner.average_with or partner.calibrate:
+                raise BasefitError(
+                    f"model.average_with names {name}, whose file sets average_with or calibrate. These "
+                    "apply to the average as a whole: set them on the run's own model."
+                )
+            partners[name] = plain(partner)
+        return with_traits(replace(model, partners=partners))
+
+    def _option(self, group: str, name: str, composed: dict[str, Any]) -> Any:
+        """The values of one option, without what an experiment or an override makes of them."""
+        folders = composed["hydra"]["searchpath"]
+        paths = [f"hydra.searchpath={json.dumps(folders, ensure_ascii=False)}"] if folders else []
+        quoted = name if name.isidentifier() or name.startswith("'") else f"'{name}'"
+        return copy.deepcopy(self._load(Request.config_name, f"{group}={quoted}", *paths).get(group))
 
     def _product(self, texts: Sequence[str], sweep: bool) -> Iterator[tuple[Setting, ...]]:
         axes, keys = [self._axis(text, sweep) for text in texts], [key_of(text) for text in texts]
@@ -175,11 +251,14 @@ class _Composer:
         paths = [text for text in self.request.overrides if key_of(text) == "hydra.searchpath"]
         return self.loader.get_group_options(group, config_name=self.request.config_name, overrides=paths)
 
-    def _read(self, choices: tuple[str, ...]) -> dict[str, Any]:
+    def _load(self, *names: str) -> dict[str, Any]:
+        if names not in self.known:
+            self.known[names] = self._read(*names)
+        return self.known[names]
+
+    def _read(self, root: str, *choices: str) -> dict[str, Any]:
         try:
-            composed = self.loader.load_configuration(
-                self.request.config_name, list(choices), RunMode.RUN, False
-            )
+            composed = self.loader.load_configuration(root, list(choices), RunMode.RUN, False)
         except KeyError as error:
             raise BasefitError(
                 f"hydra.job.env_copy names {error}, which is not in the environment."
@@ -191,7 +270,7 @@ class _Composer:
             chosen = [text for text in choices if text.startswith("tracking=")]
             if not chosen:
                 raise
-            return self._read((*(text for text in choices if text not in chosen), f"+{chosen[-1]}"))
+            return self._read(root, *(text for text in choices if text not in chosen), f"+{chosen[-1]}")
         values: Any = OmegaConf.to_container(composed, enum_to_str=True)
         return with_arguments_as_params(current_config(values))
 
@@ -201,9 +280,13 @@ def _built(values: dict[str, Any]) -> Config:
     return config
 
 
-def _dropped(values: dict[str, Any]) -> tuple[str, ...]:
-    names = values["dataset"].get("drop") if isinstance(values.get("dataset"), dict) else None
-    return () if names is None else tuple(map(str, names if isinstance(names, list) else [names]))
+def _keep_names(earlier: Any, dataset: Any, cleared: Collection[str] = ()) -> dict[str, list[str]]:
+    """Puts back into the dataset's lists what an earlier file gave them, and returns that."""
+    if not (isinstance(earlier, dict) and isinstance(dataset, dict)):
+        return {}
+    kept = {key: names for key, names in kept_names(earlier, dataset).items() if key not in cleared}
+    dataset |= {key: [*names, *names_in(dataset[key])] for key, names in kept.items()}
+    return kept
 
 
 def _assign(values: dict[str, Any], setting: Setting) -> None:
@@ -220,6 +303,8 @@ def _assign(values: dict[str, Any], setting: Setting) -> None:
         if parents == ["model"] and last not in MODEL_KEYS:
             raise unknown_key(f"model.{last}")
         values.pop(last, None)
+    elif parents[:1] == ["dataset"]:  # a join that is given another path keeps its time
+        values[last] = merged(values.get(last), value)
     elif isinstance(value, dict) and isinstance(values.get(last), dict):
         values[last] |= value
     else:
@@ -227,7 +312,7 @@ def _assign(values: dict[str, Any], setting: Setting) -> None:
 
 
 def model_option(name: str) -> Model:
-    """A model as its YAML file defines it."""
+    """A model as its file defines it, among the shipped ones and those under the working directory."""
     files = tuple((path, path.stat().st_mtime_ns) for path in option_files("model").values())
     return _model_option(name, files)
 
@@ -263,11 +348,10 @@ def describe(
     request: Request, cfg: str | None, package: str | None, info: str | None, columns_of: ColumnsOf
 ) -> str:
     """Answer Hydra's `--cfg` and `--info`. Hydra prints the second itself."""
-    with _passwords_hidden(), working_directory_importable(), config_loader(request.config_dir) as loader:
-        composer = _Composer(request, loader, columns_of)
+    with _composing(request, columns_of, {}) as composer:
         settings = composer.first()
         if info:
-            show_info(loader, info, request.config_name, [s.text for s in settings if not s.path])
+            show_info(composer.loader, info, request.config_name, [s.text for s in settings if not s.path])
             return ""
         values = copy.deepcopy(composer.compose(settings))
     for setting in settings:

@@ -3,6 +3,14 @@
 from pathlib import Path
 
 GROUPS = ("dataset", "target", "splitter", "model", "evaluation", "tuning", "tracking", "experiment")
+# A group's name stands for the key that its option sets.
+GROUP_KEYS = {
+    "model": "model.name",
+    "splitter": "splitter.method",
+    "evaluation": "evaluation.level",
+    "tuning": "tuning.method",
+    "target": "target.task",
+}
 
 
 def shipped_root() -> Path:
@@ -19,6 +27,12 @@ def conf_folders(extra: str | None = None) -> list[Path]:
 
 def experiment_folders() -> tuple[Path, Path]:
     return Path.cwd() / "experiments", shipped_root() / "experiments"
+
+
+def is_shipped(group: str, option: str | None, extra: str | None = None) -> bool:
+    """Whether the option is basefit's, and no file of the user's replaces it."""
+    path = option_files(group, extra).get(option or "")
+    return path is not None and path.is_relative_to(shipped_root() / "conf")
 
 
 def option_files(group: str, extra: str | None = None) -> dict[str, Path]:

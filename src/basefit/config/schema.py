@@ -8,6 +8,8 @@ LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify", "expressions"
 MOST_FITS = 10_000  # folds times repeats
 MOST_JOBS = 10_000  # of one sweep
 MOST_STEPS_BACK = 1_000_000
+# The models that need no estimator.
+MODEL_METHODS = ("dummy", "ets", "theta")
 
 
 def key(default: Any, kind: str, doc: str, **limits: Any) -> Any:
@@ -171,7 +173,8 @@ class Splitter:
 
 @dataclass(frozen=True)
 class Model:
-    name: str = key("custom", "text", "Set by the `model` option")
+    name: str = key("custom", "text", "A label for the model; by default set by the `model` option")
+    method: str | None = choice(None, MODEL_METHODS, "A model that needs no estimator")
     estimator: str | None = key(None, "text", "Dotted path of a scikit-learn estimator")
     classifier: str | None = key(None, "text", "The estimator for classes, unless `estimator` is set")
     regressor: str | None = key(None, "text", "The estimator for numbers, unless `estimator` is set")
@@ -191,11 +194,15 @@ class Model:
     calibrate: bool = key(False, "bool", "Classes: calibrate the probabilities inside each fold")
     tree_rows: int | None = key(None, "int", "Forests: the most rows that one tree is grown on", low=2)
     average_with: tuple[str, ...] = key((), "names", "Other models to average this one with, in equal shares")
+    partners: dict[str, Any] = key({}, "mapping", "Those models as their files define them; basefit fills it")
     members: dict[str, Any] = key({}, "mapping", "For `blend`: the models to weigh, each with these keys")
     least_weight: float = key(
         0.0, "float", "For `blend`: later repeats skip a member with less weight", low=0, below=1
     )
     space: dict[str, Any] = key({}, "mapping", "The default search space for tuning")
+    complexity: int | None = key(None, "int", "Of runs that tie, the lowest is recommended", low=0)
+    knobs: dict[str, Any] = key({}, "mapping", "Per parameter, how advice makes the model simpler or richer")
+    similar: tuple[str, ...] = key((), "names", "Shipped models: estimators that share those two, by prefix")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,16 @@ from collections.abc import Mapping
 from dataclasses import Field, asdict, fields, is_dataclass
 from typing import Any
 
-from basefit.config.schema import LITERAL_KINDS, MOST_FITS, Config, Dataset, Join, Splitter
+from basefit.config.schema import (
+    LITERAL_KINDS,
+    MODEL_METHODS,
+    MOST_FITS,
+    Config,
+    Dataset,
+    Join,
+    Model,
+    Splitter,
+)
 from basefit.config.words import parse_words
 from basefit.errors import BasefitError, suggest
 
@@ -76,6 +85,7 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
     if not isinstance(values, Mapping):
         raise BasefitError(f"{prefix[:-1]}={values!r} must be a mapping with the keys {', '.join(known)}.")
     checked, values = {}, _with_time_of_day(values) if section is Dataset else values
+    values = with_method(values) if section is Model else values
     for name, value in values.items():
         if name not in known:
             if section is Join:
@@ -93,6 +103,11 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
             f"{MOST_FITS:,}."
         )
     return built
+
+
+def with_method(model: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A model's keys. A file or a blend's member may ask for a method by its name alone, as in `ets: {}`."""
+    return {"method": model["name"], **model} if model.get("name") in MODEL_METHODS else model
 
 
 def _with_time_of_day(values: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -1,25 +1,29 @@
-"""Cheap changes to a run, each tried on the run's own folds."""
+"""Cheap changes to a run. Each is composed onto the run's command, and that config is what is scored."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from basefit.config.compose import model_option
 from basefit.config.schema import Model
+from basefit.config.validate import plain
 from basefit.config.words import override
+from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.knobs import Situation, turn
-from basefit.diagnosis.references import same_model, simple_references
+from basefit.diagnosis.references import runs_model, simple_references
 from basefit.diagnosis.switching import switch_model
+from basefit.errors import BasefitError
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup, silent
 from basefit.evaluation.threshold import threshold_rule
 from basefit.models.blend import equal_weights, mix
 from basefit.models.featureless import is_dummy
-from basefit.models.spec import estimator_path, parameters
+from basefit.models.spec import booster_of, estimator_path, import_estimator, parameters
 
 # A standard run makes more fits only while all folds together hold this many cells. Seconds would differ
 # between machines, and the same config must give the same advice.
@@ -28,11 +32,15 @@ SKEWED = 1.0
 THOROUGH_MODELS = ("extra_trees", "blend")
 
 
+# A kind of change, and its overrides.
+Change = tuple[str, tuple[str, ...]]
+
+
 @dataclass(frozen=True)
 class Attempt:
     kind: str  # simpler_model, richer_model, average, log_target or threshold
     overrides: tuple[str, ...]
-    cv: CrossValidation | None  # None: given up after the first repeat, or it could not be fitted
+    cv: CrossValidation | None  # None: given up after the first repeat
     reference: str | None = None
 
 
@@ -41,46 +49,72 @@ def attempts(
     cv: CrossValidation,
     references: Mapping[str, CrossValidation],
     evidence: Evidence,
-    overrides: Sequence[str] | None,
+    command: Command,
 ) -> Iterator[Attempt]:
-    """Given the command's `overrides`, a change of model undoes only what the user set."""
+    """A change that the command would refuse, or that cannot be fitted, is not among them."""
     config = setup.config
-    others = [name for name in evidence.references if not same_model(setup, name)]
-    yield from (switch_to(name, setup, references, overrides) for name in others)
+    others = [name for name in evidence.references if not runs_model(config, command.model_option(name))]
+    for name in others:
+        yield from switch_to(name, setup, cv, references, command)
     # A search would run again under any other change, and so give another score.
     if config.tuning.method != "none" or is_dummy(config.model):
         return
-    partners = [name for name in others if name != config.model.name]
+    partners = [name for name in others if not _is_alike(setup, command.model_option(name))]
     if partners and not config.model.members and not config.model.average_with:
         partner = max(partners, key=lambda name: evidence.models[name].skill.mean)
-        words, model = (
-            (override("model.average_with", [partner]),),
-            replace(config.model, average_with=(partner,)),
-        )
-        picks_cut = threshold_rule(config.evaluation, setup.task.heads[0].outcome).metric
-        # The partner would get the run's transformer, which the reference was fitted without.
-        refits = picks_cut or model.transformer or model.calibrate
-        mean = _fitted(_with_model(setup, model), setup, cv) if refits else _averaged(cv, references[partner])
-        yield Attempt("average", words, mean)
+        yield from _average_with(partner, setup, cv, references[partner], command)
     changes = [*with_threshold(setup)]
     if can_refit(setup):
         changes += [*_with_log_target(setup), *_with_turned_knobs(setup, evidence)]
-    if config.evaluation.level == "thorough":
-        for name in THOROUGH_MODELS:
-            if name != config.model.name:
-                changed = _with_model(setup, model_option(name))
-                changes.append(("richer_model", switch_model(config, name, overrides), changed))
-    for done, (kind, own_words, changed) in enumerate(changes):
+    for name in THOROUGH_MODELS if config.evaluation.level == "thorough" else ():
+        with suppress(BasefitError):  # the user's own file of that name may not compose
+            if not _is_alike(setup, command.model_option(name)):
+                changes.append(("richer_model", switch_model(config, name, command)))
+    for done, change in enumerate(changes):
         setup.progress("trying changes", done, len(changes))
-        yield Attempt(kind, own_words, _fitted(changed, setup, cv))
+        yield from _fitted(change, setup, cv, command)
 
 
 def switch_to(
-    name: str, setup: Setup, references: Mapping[str, CrossValidation], overrides: Sequence[str] | None
-) -> Attempt:
+    name: str, setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation], command: Command
+) -> Iterator[Attempt]:
     simpler = name in simple_references(setup) and not is_dummy(setup.config.model)
-    kind = "simpler_model" if simpler else "richer_model"
-    return Attempt(kind, switch_model(setup.config, name, overrides), references[name], name)
+    kind, words = "simpler_model" if simpler else "richer_model", switch_model(setup.config, name, command)
+    # One that the command cannot take is still told of, as withheld.
+    if not command.config(words) or _changes_only_to(command.model_option(name), words, command):
+        yield Attempt(kind, words, references[name], name)
+    else:
+        yield from _fitted((kind, words), setup, cv, command)
+
+
+def _average_with(
+    name: str, setup: Setup, cv: CrossValidation, partner: CrossValidation, command: Command
+) -> Iterator[Attempt]:
+    config, words = setup.config, (override("model.average_with", [name]),)
+    other = command.model_option(name)
+    average = replace(config.model, average_with=(name,), partners={name: plain(other)})
+    picks_threshold = threshold_rule(config.evaluation, setup.task.heads[0].outcome).metric
+    # The partner would get the run's transformer, which the reference was fitted without.
+    refits = picks_threshold or average.transformer or average.calibrate or other.members
+    if not refits and _changes_only_to(average, words, command):
+        yield Attempt("average", words, _averaged(cv, partner))
+    else:
+        yield from _fitted(("average", words), setup, cv, command)
+
+
+def _changes_only_to(model: Model, words: tuple[str, ...], command: Command) -> bool:
+    """Whether the changed command fits this model, and scores it as the run was scored."""
+    before, after = command.config(()), command.config(words)
+    rest = ("seed", "dataset", "target", "splitter", "evaluation")
+    same = all(getattr(before, part, None) == getattr(after, part, None) for part in rest)
+    return after is not None and same and runs_model(after, model)
+
+
+def _is_alike(setup: Setup, other: Model) -> bool:
+    """Whether the run's model is the other one, but for its settings."""
+    outcome = setup.task.heads[0].outcome
+    kinds = {(estimator_path(m, outcome) or m.method, bool(m.members)) for m in (setup.config.model, other)}
+    return len(kinds) == 1
 
 
 def can_refit(setup: Setup) -> bool:
@@ -88,9 +122,6 @@ def can_refit(setup: Setup) -> bool:
         head.samples.X.shape[1] for head in setup.task.heads
     )
     return cells <= CHEAP_CELLS or setup.config.evaluation.level == "thorough"
-
-
-Change = tuple[str, tuple[str, ...], Setup]
 
 
 def with_threshold(setup: Setup) -> Iterator[Change]:
@@ -101,8 +132,7 @@ def with_threshold(setup: Setup) -> Iterator[Change]:
     rule = threshold_rule(config.evaluation, setup.task.heads[0].outcome)
     suits = suits and not rule.constraint and not (rule.metric and rule.metric.costs)
     if suits and setup.task.heads[0].outcome.is_binary and config.evaluation.threshold != metric.name:
-        changed = replace(config, evaluation=replace(config.evaluation, threshold=metric.name))
-        yield "threshold", (override("evaluation.threshold", metric.name),), replace(setup, config=changed)
+        yield "threshold", (override("evaluation.threshold", metric.name),)
 
 
 def _with_log_target(setup: Setup) -> Iterator[Change]:
@@ -112,26 +142,23 @@ def _with_log_target(setup: Setup) -> Iterator[Change]:
     lowest = min(head.samples.y.min() for head in heads)
     on_logs = setup.metric.aim.kind == "log_mean"
     if lowest >= 0 and (on_logs or all(pd.Series(head.samples.y).skew() > SKEWED for head in heads)):
-        transform = "log" if lowest > 0 and not on_logs else "log1p"
-        logged = tuple(replace(head, outcome=replace(head.outcome, transform=transform)) for head in heads)
-        changed = replace(setup, task=replace(setup.task, heads=logged))
-        yield "log_target", (f"target.transform={transform}",), changed
+        yield "log_target", (f"target.transform={'log' if lowest > 0 and not on_logs else 'log1p'}",)
 
 
 def _with_turned_knobs(setup: Setup, evidence: Evidence) -> Iterator[Change]:
+    from basefit.models.estimators import accepted_names
+
     model, outcome = setup.config.model, setup.task.heads[0].outcome
-    reachable = evidence.models[evidence.best].skill.mean
-    situation = Situation(
-        parameters(model, outcome), outcome.has_classes, len(setup.folds[-1].train), reachable
-    )
+    if not model.knobs or not (path := estimator_path(model, outcome)):
+        return
+    # A model's knobs serve both of its estimators, which differ in their parameters.
+    names, takes_any = ([], True) if booster_of(model, outcome) else accepted_names(import_estimator(path))
+    knobs = {name: knob for name, knob in model.knobs.items() if takes_any or name in names or "__" in name}
+    rows, reachable = len(setup.folds[-1].train), evidence.models[evidence.best].skill.mean
+    situation = Situation(knobs, parameters(model, outcome), outcome.has_classes, rows, reachable)
     for kind in ("simpler_model", "richer_model"):
-        if params := turn(estimator_path(model, outcome) or "", situation, simpler=kind == "simpler_model"):
-            words = tuple(override(f"model.params.{name}", value) for name, value in params.items())
-            yield kind, words, _with_model(setup, replace(model, params=model.params | params))
-
-
-def _with_model(setup: Setup, model: Model) -> Setup:
-    return replace(setup, config=replace(setup.config, model=model))
+        if params := turn(situation, simpler=kind == "simpler_model"):
+            yield kind, tuple(override(f"model.params.{name}", value) for name, value in params.items())
 
 
 def _averaged(first: CrossValidation, second: CrossValidation) -> CrossValidation:
@@ -146,23 +173,34 @@ def _averaged(first: CrossValidation, second: CrossValidation) -> CrossValidatio
     return CrossValidation(tuple(folds))
 
 
-def _fitted(changed: Setup, setup: Setup, cv: CrossValidation) -> CrossValidation | None:
-    """No choice looks beyond its own repeat of the folds, so repeats can be fitted apart."""
-    first = (
-        sum(fold.repeat == 0 for fold in setup.folds)
-        if setup.method == "repeated_kfold"
-        else len(setup.folds)
-    )
+def _fitted(change: Change, setup: Setup, cv: CrossValidation, command: Command) -> Iterator[Attempt]:
+    kind, words = change
+    changed = command.setup(words)
+    if changed is None or not _same_folds(changed, setup):
+        return
     try:
-        found = cross_validate(replace(changed, folds=setup.folds[:first], progress=silent), train=False)
-        if first == len(setup.folds):
-            return found
-        leads = setup.metric.sign * np.subtract(
-            found.val_scores(setup.metric), cv.val_scores(setup.metric)[:first]
+        found = _unless_behind(replace(changed, progress=silent), cv)
+    except Exception as error:  # estimators refuse a setting in ways of their own, and the run is sound
+        warnings.warn(
+            f"{' '.join(words)} was tried, and failed: {type(error).__name__}: {error}", stacklevel=1
         )
-        if not mean_defined(leads) > 0:
-            return None
-        rest = cross_validate(replace(changed, folds=setup.folds[first:], progress=silent), train=False)
-    except Exception:  # estimators refuse a setting in ways of their own, and the run is sound without it
+    else:
+        yield Attempt(kind, words, found)
+
+
+def _same_folds(first: Setup, second: Setup) -> bool:
+    pairs = zip(first.folds, second.folds, strict=False)
+    return len(first.folds) == len(second.folds) and all(np.array_equal(a.val, b.val) for a, b in pairs)
+
+
+def _unless_behind(setup: Setup, rival: CrossValidation) -> CrossValidation | None:
+    """Its folds' results, or None if it does not lead after the first repeat."""
+    first = sum(fold.repeat == 0 for fold in setup.folds)
+    # Repeats can be fitted apart, but for a blend's, whose first decides on the members of the others.
+    if setup.method != "repeated_kfold" or first == len(setup.folds) or setup.config.model.members:
+        return cross_validate(setup, train=False)
+    found, metric = cross_validate(replace(setup, folds=setup.folds[:first]), train=False), setup.metric
+    if not mean_defined(metric.sign * (found.val_scores(metric) - rival.val_scores(metric)[:first])) > 0:
         return None
+    rest = cross_validate(replace(setup, folds=setup.folds[first:]), train=False)
     return CrossValidation(found.folds + rest.folds)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from basefit.diagnosis.attempts import with_threshold
+from basefit.diagnosis.command import Command
 from basefit.diagnosis.suggestions import SMALLEST_GAIN
 from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
 from basefit.evaluation.intervals import mean_defined, paired_difference
@@ -29,14 +30,15 @@ class Recalibration:
 
 
 def recalibration(
-    setup: Setup, cv: CrossValidation, found: Miscalibration, untuned: Sequence[str]
-) -> Recalibration:
-    """`untuned` are the overrides that give a search's model without the search."""
-    metric, words, changed = setup.metric, (*untuned, CALIBRATE), setup
+    setup: Setup, cv: CrossValidation, found: Miscalibration, untuned: Sequence[str], command: Command
+) -> Recalibration | None:
+    """`untuned` are the overrides that give a search's model without the search. None if refused."""
+    metric, words = setup.metric, (*untuned, CALIBRATE)
     # Class weights are often there to move the cut, which then has to be picked.
     if setup.config.evaluation.threshold is None:
-        for _, own, with_cut in with_threshold(setup):
-            words, changed = (*words, *own), with_cut
+        words += tuple(word for _, change in with_threshold(setup) for word in change)
+    if (changed := command.setup(words)) is None:
+        return None
     # A nested search scored each fold under parameters of its own.
     nested = setup.config.tuning.method != "none" and setup.config.tuning.nested
     after = calibrated_folds(

@@ -5,6 +5,16 @@ from basefit.diagnosis.evidence import OWN, Evidence
 from basefit.diagnosis.rule import Reason, Ruling
 from basefit.errors import count, figure
 
+# By the kind of suggestion that shows a fault.
+MENDED_BY = {
+    "simpler_model": "A simpler setting does better on val, so the gap does harm: this model learns noise.",
+    "richer_model": "A richer model or setting does better on val: this one misses part of the pattern.",
+    "average": "An average with another model does better on val: this one alone misses part of the pattern.",
+    "log_target": "A log target does better on val: on this scale the model misses part of the pattern.",
+    "threshold": "Another threshold does better on val: this one wastes part of what the model has learned.",
+    "calibrate": "Calibrated probabilities do better on val: these waste part of what the model has learned.",
+}
+
 
 def explain(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
     own = evidence.own
@@ -12,6 +22,8 @@ def explain(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
     scores = f"Train {figure(own.train)}, val {figure(own.val)}: a gap of {figure(gap)}."
     if own.classical:
         scores = f"Val {figure(own.val)}; train ({figure(own.train)}) is a forecast too."
+    if decision.mended_by:
+        return f"{scores} {MENDED_BY[decision.mended_by]}"
     describe = _with_references if evidence.references else _provisional
     meaning = _inconclusive(evidence, decision) or _of_classical(evidence, decision)
     return f"{scores} {meaning or describe(evidence, decision, limits)}"
@@ -67,10 +79,6 @@ def _of_classical(evidence: Evidence, decision: Ruling) -> str | None:
 def _with_references(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
     rival, large = _quoted(evidence, decision.rival), evidence.own.gap >= limits.large_gap
     match decision.reason:
-        case Reason.OVERFIT if decision.rival is None:
-            return "A simpler setting does better on val, so the gap does harm: this model learns noise."
-        case Reason.UNDERFIT if decision.rival is None:
-            return "A richer setting does better on val: this model misses part of the pattern."
         case Reason.NO_SIGNAL:
             meaning = "The gap is memorised noise." if large else "These features do not predict the target."
             meaning = "A naive forecast may be as good." if evidence.forecast else meaning

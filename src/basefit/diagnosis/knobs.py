@@ -1,21 +1,31 @@
-"""Which parameter of a model to turn, and how far, to make it simpler or richer."""
+"""How far to turn each of a model's `knobs`, to make it simpler or richer.
 
-from collections.abc import Callable
+A model's file gives each knob a role, such as `leaf_size`, or its values, as in `{simpler: 2, richer: 6}`.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from basefit.config.schema import Model
+from basefit.errors import BasefitError, suggest
+
 Params = dict[str, Any]
+# The simpler value and the richer one. None where that way is unlikely to help.
+Turns = tuple[Any, Any]
 
 
 @dataclass(frozen=True)
 class Situation:
+    knobs: Mapping[str, Any]
     params: Params  # as the estimator gets them
     classes: bool
     rows: int  # in a train set
     reachable: float  # the best skill of any model
 
-    def number(self, name: str, default: float) -> float:
-        value = self.params.get(name)
+    def value(self, role: str, default: float) -> float:
+        """Of the parameter in this role."""
+        value = next((self.params.get(name) for name, knob in self.knobs.items() if knob == role), None)
         return value if isinstance(value, int | float) and value > 0 else default
 
     @property
@@ -25,115 +35,130 @@ class Situation:
         # A probability needs more rows behind it than a mean does.
         return max(2, round(self.rows**0.5 * (max(noise, 0.25) if self.classes else noise**2)))
 
+    def too_few(self, leaves: float) -> bool:
+        """Whether the rows could fill more leaves than this."""
+        return leaves < self.rows / (2 * self.leaf)
 
-def turn(estimator: str, situation: Situation, simpler: bool) -> Params:
+    @property
+    def stops_short(self) -> bool:
+        """Whether boosting ends before its steps add up to much."""
+        return self.value("rounds", 100) * self.value("learning_rate", 0.1) < 10
+
+
+def turn(situation: Situation, simpler: bool) -> Params:
     """New parameter values, or none where no parameter is likely to help."""
-    for word, pair in KNOBS.items():
-        if word in estimator.rpartition(".")[2]:
-            changes = pair[not simpler](situation)
-            return {name: value for name, value in changes.items() if situation.params.get(name) != value}
-    return {}
+    turned = {}
+    for name, knob in situation.knobs.items():
+        now = situation.params.get(name)
+        value = (ROLES[knob](situation) if isinstance(knob, str) else _given(knob, now))[not simpler]
+        if value not in (None, now):
+            turned[name] = value
+    return turned
 
 
-def _larger_leaves(s: Situation) -> Params:
-    grown = 2 ** s.number("max_depth", 64) > s.rows / (2 * s.leaf)
-    return {"min_samples_leaf": s.leaf} if grown and s.leaf >= 2 * s.number("min_samples_leaf", 1) else {}
+def check_knobs(model: Model) -> None:
+    for name, knob in model.knobs.items():
+        if not (knob in ROLES if isinstance(knob, str) else _is_given(knob)):
+            raise BasefitError(
+                f"model.knobs.{name}={knob} is neither a role nor values such as {{simpler:2,richer:6}}. "
+                f"{suggest(str(knob), ROLES)}"
+            )
 
 
-def _larger_forest_leaves(s: Situation) -> Params:
-    leaf = s.leaf // 3
-    return {"min_samples_leaf": leaf} if leaf >= 2 * s.number("min_samples_leaf", 1) else {}
+def _is_given(knob: Any) -> bool:
+    return knob is None or (isinstance(knob, dict) and set(knob) <= {"simpler", "richer"})
 
 
-def _deeper(s: Situation) -> Params:
-    changes: Params = {}
-    if 2 ** (depth := s.number("max_depth", 64)) < s.rows / (2 * s.leaf):
-        changes["max_depth"] = int(depth) + 2
-    if 0 < (leaves := s.number("max_leaf_nodes", 0)) < s.rows / (2 * s.leaf):
-        changes["max_leaf_nodes"] = int(leaves) * 4
-    if (leaf := s.number("min_samples_leaf", 1)) > 2 * s.leaf:
-        changes["min_samples_leaf"] = max(s.leaf, int(leaf) // 4)
-    return changes
+def _given(knob: Mapping[str, Any] | None, now: Any) -> Turns:
+    values: Turns = (knob.get("simpler"), knob.get("richer")) if knob else (None, None)
+    simpler, richer = values
+    if not all(isinstance(value, int | float) for value in (simpler, richer, now)):
+        return simpler, richer
+    # A parameter that is past one of the two already is not turned back to it.
+    way = richer - simpler
+    return simpler if (now - simpler) * way > 0 else None, richer if (richer - now) * way > 0 else None
 
 
-def _deeper_tree(s: Situation) -> Params:
-    changes = _deeper(s)
-    # Deeper cuts must not end in leaves of a row or two.
-    return changes | {"min_samples_leaf": changes.get("min_samples_leaf", s.leaf)} if changes else {}
+def _depth(s: Situation) -> Turns:
+    depth = min(s.value("depth", 64), 64)
+    return None, int(depth) + 2 if s.too_few(2**depth) else None
 
 
-def _more_neighbours(s: Situation) -> Params:
-    now = int(s.number("n_neighbors", 5))
-    wanted = min(max(s.leaf, 5), s.rows // 4)
-    return {"n_neighbors": wanted} if wanted >= 2 * now else {}
+def _leaves(s: Situation) -> Turns:
+    leaves = s.value("leaves", s.rows)
+    return None, int(leaves) * 4 if s.too_few(leaves) else None
 
 
-def _fewer_neighbours(s: Situation) -> Params:
-    now = int(s.number("n_neighbors", 5))
-    return {"n_neighbors": max(s.leaf, 5, now // 4)} if now > 3 * max(s.leaf, 5) else {}
+def _leaf_size(s: Situation) -> Turns:
+    now, shallow = s.value("leaf_size", 1), _depth(s)[1]
+    # Deeper splits must not end in leaves of a row or two.
+    floor = s.leaf if shallow or _leaves(s)[1] else None
+    return s.leaf if not shallow and s.leaf >= 2 * now else None, _smaller_leaf(s, now) or floor
 
 
-def _more_penalty(s: Situation) -> Params:
-    if s.classes:
-        return {"C": _rounded(s.number("C", 1) / 10)}
-    return {"alpha": _rounded(max(s.number("alpha", 1) * 10, s.rows / 10))}
+def _forest_leaf_size(s: Situation) -> Turns:
+    now = s.value("forest_leaf_size", 1)
+    return s.leaf // 3 if s.leaf // 3 >= 2 * now else None, _smaller_leaf(s, now)
 
 
-def _less_penalty(s: Situation) -> Params:
-    """Only a penalty strong enough to bind; no value makes a line bend."""
-    name = "C" if s.classes else "alpha"
-    strength = s.number(name, 1) ** (-1 if s.classes else 1)
-    return {name: 1.0} if strength > 1 else {}
+def _smaller_leaf(s: Situation, now: float) -> int | None:
+    return max(s.leaf, int(now) // 4) if now > 2 * s.leaf else None
 
 
-def _smaller_trees(name: str, default: int, small: int) -> Callable[[Situation], Params]:
-    return lambda s: {name: small} if s.number(name, default) > small else {}
+def _neighbours(s: Situation) -> Turns:
+    now, suited = int(s.value("neighbours", 5)), max(s.leaf, 5)
+    more = min(suited, s.rows // 4)
+    return more if more >= 2 * now else None, max(suited, now // 4) if now > 3 * suited else None
 
 
-def _random_cuts(s: Situation) -> Params:
-    """On real tables, cuts at random smooth a booster more usefully than smaller trees do."""
-    return {"extra_trees": True} | ({"num_leaves": 8} if s.number("num_leaves", 0) > 31 else {})
+def _penalty(s: Situation) -> Turns:
+    """Only a penalty strong enough to bind is lowered, since no value makes a line bend."""
+    now = s.value("penalty", 1)
+    return float(f"{max(now * 10, s.rows / 10):.1g}"), 1.0 if now > 1 else None
 
 
-def _finer_leaves(s: Situation) -> Params:
-    return {
-        "num_leaves": int(3 * s.number("num_leaves", min(max(s.rows**0.5 // 4, 8), 63))),
-        "min_child_samples": 3,
-    }
+def _inverse_penalty(s: Situation) -> Turns:
+    now = s.value("inverse_penalty", 1)
+    return float(f"{now / 10:.1g}"), 1.0 if now < 1 else None
 
 
-def _longer_boosting(rounds: str, size: str, usual: int) -> Callable[[Situation], Params]:
-    def changes(s: Situation) -> Params:
-        found: Params = {}
-        if s.number(rounds, 100) * s.number("learning_rate", 0.1) < 10:
-            found |= {rounds: max(300, int(s.number(rounds, 100)))}
-            found |= {"learning_rate": 0.07} if s.number("learning_rate", 0.1) < 0.03 else {}
-        if s.number(size, usual) < usual / 2:
-            found[size] = usual
-        if s.number("min_child_samples", 20) > max(20, s.rows / 20):
-            found["min_child_samples"] = 20
-        return found
-
-    return changes
+def _rounds(s: Situation) -> Turns:
+    return None, max(300, int(s.value("rounds", 100))) if s.stops_short else None
 
 
-def _rounded(value: float) -> float:
-    return float(f"{value:.1g}")
+def _learning_rate(s: Situation) -> Turns:
+    return None, 0.07 if s.stops_short and s.value("learning_rate", 0.1) < 0.03 else None
 
 
-# A word in the estimator's class name: how to make it simpler, and how richer.
-KNOBS: dict[str, tuple[Callable[[Situation], Params], Callable[[Situation], Params]]] = {
-    "DecisionTree": (_larger_leaves, _deeper_tree),
-    "RandomForest": (_larger_forest_leaves, _deeper),
-    "ExtraTrees": (_larger_forest_leaves, _deeper),
-    "Neighbours": (_more_neighbours, _fewer_neighbours),
-    "KNeighbors": (_more_neighbours, _fewer_neighbours),
-    "LogisticRegression": (_more_penalty, _less_penalty),
-    "Ridge": (_more_penalty, _less_penalty),
-    "LGBM": (
-        _random_cuts,
-        lambda s: _longer_boosting("n_estimators", "num_leaves", 31)(s) or _finer_leaves(s),
-    ),
-    "XGB": (_smaller_trees("max_depth", 6, 2), _longer_boosting("n_estimators", "max_depth", 6)),
-    "CatBoost": (_smaller_trees("depth", 6, 3), _longer_boosting("iterations", "depth", 6)),
+def _booster_leaves(s: Situation) -> Turns:
+    given = s.value("booster_leaves", 31)
+    finer = int(3 * s.value("booster_leaves", min(max(s.rows**0.5 // 4, 8), 63)))
+    return 8 if given > 31 else None, 31 if given < 16 else None if _held_back(s) else finer
+
+
+def _booster_leaf_size(s: Situation) -> Turns:
+    return None, 20 if _coarse(s) else None if _held_back(s) else 3
+
+
+def _coarse(s: Situation) -> bool:
+    return s.value("booster_leaf_size", 20) > max(20, s.rows / 20)
+
+
+def _held_back(s: Situation) -> bool:
+    """A booster that is set well below the usual gets the usual first, and nothing finer yet."""
+    return s.stops_short or _coarse(s) or s.value("booster_leaves", 31) < 16
+
+
+ROLES: dict[str, Callable[[Situation], Turns]] = {
+    "depth": _depth,
+    "leaves": _leaves,
+    "leaf_size": _leaf_size,
+    "forest_leaf_size": _forest_leaf_size,
+    "neighbours": _neighbours,
+    "penalty": _penalty,
+    "inverse_penalty": _inverse_penalty,
+    "rounds": _rounds,
+    "learning_rate": _learning_rate,
+    "booster_leaves": _booster_leaves,
+    "booster_leaf_size": _booster_leaf_size,
 }

@@ -1,11 +1,12 @@
 """The overrides to try next, where no change was measured to help."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from basefit.diagnosis.attempts import can_refit
+from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.rule import NOISY, Reason, Ruling
-from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
+from basefit.diagnosis.switching import switch_model, wider_splitter
 from basefit.evaluation.setup import Setup
 from basefit.models.featureless import is_dummy
 
@@ -13,20 +14,20 @@ from basefit.models.featureless import is_dummy
 STANDARD, THOROUGH = ("evaluation=standard",), ("evaluation=thorough",)
 
 
-def try_next(
-    setup: Setup, evidence: Evidence, decision: Ruling, overrides: Sequence[str] | None, accepts: Accepts
-) -> tuple[str, ...]:
+def try_next(setup: Setup, evidence: Evidence, decision: Ruling, command: Command) -> tuple[str, ...]:
     """The most promising change that would be accepted."""
-    options = filter(None, _options(setup, evidence, decision, overrides, accepts))
-    return next((option for option in options if option in (STANDARD, THOROUGH) or accepts(option)), ())
+    for option in filter(None, _options(setup, evidence, decision, command)):
+        if option in (STANDARD, THOROUGH) or command.accepts(option):
+            return command.spelt(option)
+    return ()
 
 
 def _options(
-    setup: Setup, evidence: Evidence, decision: Ruling, overrides: Sequence[str] | None, accepts: Accepts
+    setup: Setup, evidence: Evidence, decision: Ruling, command: Command
 ) -> Iterator[tuple[str, ...]]:
     config = setup.config
     if decision.reason in NOISY:
-        yield wider_splitter(config, setup.method, accepts)
+        yield wider_splitter(config, setup.method, command)
     if decision.reason in (Reason.BLUNT_METRIC, Reason.NO_SCALE):
         yield sharper_metric(setup)
     if not evidence.references and config.evaluation.level == "quick" and not is_dummy(config.model):
@@ -34,7 +35,9 @@ def _options(
     if _mixes_series(setup) and decision.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL):
         yield sharper_metric(setup)
     if decision.is_fault or decision.reason is Reason.UNSURE_LEAD:
-        yield switch_model(config, decision.rival or "lightgbm", overrides)
+        name = decision.rival or "lightgbm"
+        if name not in evidence.references or evidence.references[name].lead.mean > 0:
+            yield switch_model(config, name, command)
     # Only where the table was too large for a standard run to try other settings.
     if decision.reason is not Reason.NO_SIGNAL and not can_refit(setup):
         yield THOROUGH

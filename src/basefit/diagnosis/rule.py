@@ -41,6 +41,7 @@ class Ruling:
     reason: Reason
     advice: tuple[str, ...]
     rival: str | None = None  # the reference that the verdict rests on
+    mended_by: str | None = None  # or else the kind of suggestion
 
     @property
     def is_fault(self) -> bool:
@@ -87,9 +88,9 @@ def _by_references(evidence: Evidence, limits: Evaluation, advised: bool) -> Rul
         lead = references[name].lead
         large = lead.mean >= 2 * limits.margin * evidence.error > 0
         unsettled = large and not advised and confidence(lead) < limits.lead_confidence
-        # A forecast's early folds have little history. A reference that fails there is noisy, and no rival.
-        hidden = upper_bound(lead, limits.lead_confidence) > HIDDEN_SKILL
-        if unsettled or (hidden and not (evidence.forecast and lead.mean < 0)):
+        # A reference that fails on a few rows, or on a forecast's early folds, is noisy and no rival.
+        fails = lead.mean < (0 if evidence.forecast else -evidence.material(2 * limits.margin))
+        if unsettled or (upper_bound(lead, limits.lead_confidence) > HIDDEN_SKILL and not fails):
             return Ruling(Reason.UNSURE_LEAD, ("more_rows",), name)
     return _level(evidence, limits, rivals[0])
 

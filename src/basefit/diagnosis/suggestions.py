@@ -7,10 +7,10 @@ import numpy as np
 
 from basefit.config.schema import Evaluation
 from basefit.diagnosis.attempts import Attempt, can_refit
+from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence, confidence
 from basefit.diagnosis.rule import Ruling
 from basefit.diagnosis.subsets import chosen_folds, refit, roles, share_of
-from basefit.diagnosis.switching import Accepts
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import Difference, mean_defined, paired_difference
 from basefit.evaluation.setup import Setup
@@ -63,12 +63,12 @@ def suggestions(
 
 
 def unproven_lead(
-    tried: Sequence[Tried], evidence: Evidence, limits: Evaluation, accepts: Accepts
+    tried: Sequence[Tried], evidence: Evidence, limits: Evaluation, command: Command
 ) -> tuple[str, ...]:
     """The best change that leads by twice the margin, which few or uneven folds may fail to prove."""
     leads = {own.overrides: evidence.ahead(own.val, evidence.own.val) for own in tried if own.val is not None}
     large = [words for words, lead in leads.items() if lead >= 2 * limits.margin * evidence.error > 0]
-    return next(filter(accepts, sorted(large, key=lambda words: -leads[words])), ())
+    return next(filter(command.accepts, sorted(large, key=lambda words: -leads[words])), ())
 
 
 def gain_of_rows(setup: Setup, cv: CrossValidation, evidence: Evidence) -> float | None:

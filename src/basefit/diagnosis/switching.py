@@ -1,82 +1,52 @@
 """Overrides that change the model or the splitter, and stay valid after the user's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
 
-from basefit.config.compose import model_option
+from basefit.config.model_traits import TRAITS
 from basefit.config.schema import Config, Model
 from basefit.config.words import override
-from basefit.errors import BasefitError
+from basefit.diagnosis.command import Command
 
-# Whether a run with these overrides added would pass its checks.
-Accepts = Callable[[Sequence[str]], bool]
-
-MAPPINGS = ("params", "classifier_params", "regressor_params", "members")
-VALUES = (
-    "estimator",
-    "classifier",
-    "regressor",
-    "preprocessing",
-    "transformer",
-    "early_stopping",
-    "pick_penalty",
-    "tree_rows",
-    "seeds",
-    "per_segment",
-    "calibrate",
-    "average_with",
-)
+# The keys that decide what an untuned model fits, and what it is called. `partners` follows `average_with`.
+SETTINGS = [key.name for key in fields(Model) if key.name not in (*TRAITS, "partners", "space")]
 
 
-def switch_model(config: Config, name: str, overrides: Sequence[str] | None) -> tuple[str, ...]:
+def switch_model(config: Config, name: str, command: Command) -> tuple[str, ...]:
     """`model=NAME`, and the undoing of what the user set for the present model, which would outlive it."""
-    target, touched = model_option(name), _touched(config.model, overrides)
-    undone = [override(f"model.{key}", getattr(target, key)) for key in VALUES if key in touched]
-    for mapping in MAPPINGS:
-        wanted = getattr(target, mapping)
-        for key in getattr(config.model, mapping):
-            if f"{mapping}.{key}" in touched:
-                path = f"model.{mapping}.{key}"
-                plain = key in wanted and not isinstance(wanted[key], dict)
-                undone.append(override(path, wanted[key]) if plain else f"~{path}")
-    return (f"model={name}", *undone, *without_search(config, overrides))
+    words = (f"model={name}", *without_search(config, command))
+    # Traits follow the estimator, so only those that are left after the rest is undone were the user's.
+    for keys in (SETTINGS, ("complexity", "knobs")):
+        if switched := command.config(words):
+            words += tuple(_undoing(switched.model, command.model_option(name), keys))
+    return words
 
 
-def without_search(config: Config, overrides: Sequence[str] | None) -> list[str]:
-    words = ["tuning=none", "tuning.method=none"][: 1 + (overrides is None)] * (
-        config.tuning.method != "none"
-    )
-    return [*words, *(["~tuning.space"] if config.tuning.space else [])]
+def _undoing(model: Model, wanted: Model, keys: Iterable[str]) -> Iterator[str]:
+    for key in keys:
+        now, then = getattr(model, key), getattr(wanted, key)
+        if isinstance(now, dict):
+            for name in now | then:
+                if now.get(name, ...) != then.get(name, ...):
+                    plain = name in then and not isinstance(then[name], dict)
+                    yield override(f"model.{key}.{name}", then[name]) if plain else f"~model.{key}.{name}"
+        elif now != then:
+            yield override(f"model.{key}", then)
 
 
-def _touched(model: Model, overrides: Sequence[str] | None) -> set[str]:
-    """Keys that may not come from the model's own file. Without the whole command, any parameter may not."""
-    try:
-        shipped = model_option(model.name)
-    except BasefitError:  # a user's file need not be named after its model
-        shipped, overrides = Model(), None
-    if overrides is not None and any(text.lstrip("+").startswith("experiment=") for text in overrides):
-        overrides = None
-    named = {text.partition("=")[0].lstrip("+").removeprefix("model.") for text in overrides or ()}
-    touched = {key for key in VALUES if key in named or getattr(model, key) != getattr(shipped, key)}
-    for mapping in MAPPINGS:
-        defaults, whole = (
-            getattr(shipped, mapping),
-            mapping in named or (overrides is None and mapping == "params"),
-        )
-        for key, value in getattr(model, mapping).items():
-            if whole or f"{mapping}.{key}" in named or key not in defaults or defaults[key] != value:
-                touched.add(f"{mapping}.{key}")
-    return touched
+def without_search(config: Config, command: Command) -> tuple[str, ...]:
+    words = command.spelt(["tuning=none"]) if config.tuning.method != "none" else ()
+    return (*words, *(["~tuning.space"] if config.tuning.space else []))
 
 
-def wider_splitter(config: Config, method: str, accepts: Accepts) -> tuple[str, ...]:
+def wider_splitter(config: Config, method: str, command: Command) -> tuple[str, ...]:
     """The splitter that puts more rows in val, or nothing if there is none that the table can fill."""
     if method in ("kfold", "repeated_kfold", "time_series"):
         return ()
-    words = ["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"]
+    words = command.spelt(["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"])
     if column := config.splitter.column:
-        words += ["splitter.column=null", override("dataset.drop", [*config.dataset.drop, column])]
+        words += ("splitter.column=null", override("dataset.drop", [*config.dataset.drop, column]))
     # Few groups or times may not fill five folds.
     now = config.splitter.folds
     options = ((*words, *[f"splitter.folds={folds}"] * (folds != now)) for folds in (max(now, 5), 3, 2))
-    return next(filter(accepts, options), ())
+    return next(filter(command.accepts, options), ())

@@ -1,10 +1,11 @@
 """The diagnosis of one run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from basefit.config.schema import Evaluation
 from basefit.diagnosis.attempts import Attempt, attempts, switch_to
+from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence, confidence, gather
 from basefit.diagnosis.explanation import explain, val_size
 from basefit.diagnosis.next_step import sharper_metric, try_next
@@ -19,7 +20,7 @@ from basefit.diagnosis.rule import (
     loses_to_dummy,
 )
 from basefit.diagnosis.suggestions import gain_of_rows, suggestions, unproven_lead
-from basefit.diagnosis.switching import Accepts, switch_model, wider_splitter
+from basefit.diagnosis.switching import switch_model, wider_splitter
 from basefit.errors import figure
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined
@@ -29,7 +30,6 @@ from basefit.models.featureless import is_dummy
 from basefit.runs.result import Suggestion, Tried
 
 NOTHING_TO_IMPROVE = (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL, Reason.FEW_ROWS, Reason.NO_SCALE)
-FAULT_MENDED_BY = {"simpler_model": Reason.OVERFIT, "richer_model": Reason.UNDERFIT}
 
 
 @dataclass(frozen=True)
@@ -50,28 +50,32 @@ def diagnose(
     setup: Setup,
     cv: CrossValidation,
     references: Mapping[str, CrossValidation],
-    overrides: Sequence[str] | None = None,
-    accepts: Accepts = lambda changes: True,
+    command: Command,
+    calibrated: Suggestion | None = None,
 ) -> Diagnosis:
-    """Given the command's `overrides`, a suggested change of model undoes only what the user set."""
+    """`calibrated` is the suggestion to calibrate, if that was measured to help."""
     limits = setup.config.evaluation
     evidence = gather(setup, cv, references)
     decision = decide(evidence, limits, is_dummy=is_dummy(setup.config.model))
     worth_trying = evidence.references and decision.reason not in NOTHING_TO_IMPROVE
-    tried = list(attempts(setup, cv, references, evidence, overrides)) if worth_trying else []
+    tried = list(attempts(setup, cv, references, evidence, command)) if worth_trying else []
     if evidence.forecast and decision.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL):
         # A naive forecast is hard to beat beyond noise, and a reference may still surely beat this model.
         ahead = (n for n, own in evidence.references.items() if own.lead.mean > 0)
         skilled = (name for name in ahead if evidence.models[name].skill.mean >= SLIGHT_SKILL)
-        tried = [switch_to(name, setup, references, overrides) for name in skilled]
+        tried = [each for name in skilled for each in switch_to(name, setup, cv, references, command)]
     proven = suggestions(setup, cv, references["dummy"], evidence, decision, tried)
-    helpful = [(attempt, found) for attempt, found in proven if accepts(found.overrides)]
+    helpful = [(attempt, found) for attempt, found in proven if command.accepts(found.overrides)]
     scored = tuple(
         Tried(own.kind, own.overrides, mean_defined(own.cv.val_scores(setup.metric)) if own.cv else None)
         for own in tried
     )
+    if calibrated:
+        scored += (Tried(calibrated.kind, calibrated.overrides, calibrated.val),)
+        helpful.append((Attempt(calibrated.kind, calibrated.overrides, None), calibrated))
+        helpful.sort(key=lambda pair: -pair[1].gain)
     step = next((found.overrides for _, found in helpful), ()) or unproven_lead(
-        scored, evidence, limits, accepts
+        scored, evidence, limits, command
     )
     rows_gain = None
     if helpful:
@@ -84,15 +88,15 @@ def diagnose(
         advice=decision.advice,
         provisional=not evidence.references,
         explanation=explain(evidence, decision, limits),
-        try_next=step or try_next(setup, evidence, decision, overrides, accepts),
+        try_next=step or try_next(setup, evidence, decision, command),
         suggestions=tuple(found for _, found in helpful),
         tried=scored,
         gain_of_rows=rows_gain,
         headroom=headroom | ({} if limits.goal is None else {"goal": limits.goal}),
         findings=(
-            *_about_the_measure(setup, evidence, decision, accepts),
-            *_about_the_model(setup, evidence, decision, overrides),
-            *(_withheld(found, setup) for _, found in proven[:1] if not accepts(found.overrides)),
+            *_about_the_measure(setup, evidence, decision, command),
+            *_about_the_model(setup, evidence, decision, command),
+            *(_withheld(found, setup) for _, found in proven[:1] if not command.accepts(found.overrides)),
         ),
     )
 
@@ -117,7 +121,10 @@ def _withheld(found: Suggestion, setup: Setup) -> Finding:
 def _agreeing(
     decision: Ruling, helpful: list[tuple[Attempt, Suggestion]], evidence: Evidence, limits: Evaluation
 ) -> Ruling:
-    """Another setting of the model that does materially better shows a fault as a reference would."""
+    """A change that does materially better shows a fault, as a reference would.
+
+    It is the best of several tries, so short of a sure margin its lead must be larger than a reference's.
+    """
     goal = limits.goal
     if (
         decision.reason is Reason.SHORT_OF_GOAL
@@ -125,15 +132,15 @@ def _agreeing(
         and evidence.ahead(helpful[0][1].val, goal) >= 0
     ):
         decision = replace(decision, reason=Reason.GOOD)  # the features are not what is short
-    of_models = [(attempt, found) for attempt, found in helpful if found.kind in FAULT_MENDED_BY]
-    for attempt, found in of_models:
-        material = found.interval[0] * evidence.error >= evidence.material(limits.margin)
-        own_model = not attempt.overrides[0].startswith("model=")
-        if material and own_model and decision.reason in (Reason.GOOD, Reason.UNSURE_LEAD):
-            decision = Ruling(FAULT_MENDED_BY[found.kind], (found.kind,))
-    if decision.is_fault and decision.reason is not Reason.BOTH:
+    for _, found in helpful:
+        least, gain = found.interval[0] * evidence.error, found.gain * evidence.error
+        material = least >= evidence.material(limits.margin) or gain >= evidence.material(3 * limits.margin)
+        if material and decision.reason in (Reason.GOOD, Reason.UNSURE_LEAD):
+            fault = Reason.OVERFIT if found.kind == "simpler_model" else Reason.UNDERFIT
+            decision = Ruling(fault, (found.kind,), mended_by=found.kind)
+    if decision.is_fault and decision.reason is not Reason.BOTH and not decision.mended_by:
         # Whichever kind of model the reference is, it mends the fault that was found.
-        for attempt, found in of_models:
+        for attempt, found in helpful:
             found.kind = decision.advice[0] if attempt.reference else found.kind
     return replace(
         decision, advice=tuple(dict.fromkeys([*decision.advice, *(found.kind for _, found in helpful)]))
@@ -141,11 +148,11 @@ def _agreeing(
 
 
 def _about_the_measure(
-    setup: Setup, evidence: Evidence, decision: Ruling, accepts: Accepts
+    setup: Setup, evidence: Evidence, decision: Ruling, command: Command
 ) -> Iterator[Finding]:
     limits = setup.config.evaluation
     if decision.reason in NOISY or evidence.val_rows < NO_FAULT_ROWS_FACTOR * limits.min_val_rows:
-        fix = wider_splitter(setup.config, setup.method, accepts)
+        fix = wider_splitter(setup.config, setup.method, command)
         way_out = "Folds put more rows in val." if fix else "Only more rows can settle it."
         cause = "give no verdict" if decision.reason in NOISY else "show only gross faults"
         message = f"The scores of {val_size(evidence)} are too noisy: they {cause}. {way_out}"
@@ -168,7 +175,7 @@ def _about_the_measure(
 
 
 def _about_the_model(
-    setup: Setup, evidence: Evidence, decision: Ruling, overrides: Sequence[str] | None
+    setup: Setup, evidence: Evidence, decision: Ruling, command: Command
 ) -> Iterator[Finding]:
     config, own, limits = setup.config, evidence.own, setup.config.evaluation
     if is_dummy(config.model):
@@ -180,7 +187,7 @@ def _about_the_model(
             f"The model's val {setup.metric.name} of {figure(own.val)} is worse than the dummy's "
             f"{figure(evidence.dummy)}{'' if sure else ', though within noise'}."
         )
-        fix = switch_model(config, evidence.best, overrides) if better else ()
+        fix = switch_model(config, evidence.best, command) if better else ()
         yield Finding("below_dummy", "warning" if sure else "info", (), message, fix)
     linear = evidence.references.get("linear")
     if (
@@ -193,4 +200,4 @@ def _about_the_model(
             f"A plain linear model scores {figure(linear.val)} against this model's {figure(own.val)}. "
             "Check the pipeline: parameters, scaling and encoding."
         )
-        yield Finding("check_pipeline", "info", (), message, switch_model(config, "linear", overrides))
+        yield Finding("check_pipeline", "info", (), message, switch_model(config, "linear", command))

@@ -2,15 +2,14 @@
 
 from basefit.config.schema import Model
 
-CLASSICAL = ("ets", "theta")
-
 
 def is_dummy(spec: Model) -> bool:
-    return spec.name == "dummy" and has_no_estimator(spec)
+    return spec.method == "dummy" and has_no_estimator(spec)
 
 
 def is_classical(spec: Model) -> bool:
-    return spec.name in CLASSICAL and has_no_estimator(spec)
+    """Whether it forecasts each series from its own past alone."""
+    return has_no_estimator(spec) and not is_dummy(spec)
 
 
 def model_noun(spec: Model) -> str:
@@ -19,5 +18,4 @@ def model_noun(spec: Model) -> str:
 
 def has_no_estimator(spec: Model) -> bool:
     """Whether it is one of the models that look at no feature."""
-    named = spec.estimator or spec.classifier or spec.regressor or spec.members
-    return spec.name in ("dummy", *CLASSICAL) and not named
+    return bool(spec.method) and not (spec.estimator or spec.classifier or spec.regressor or spec.members)

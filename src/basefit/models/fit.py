@@ -92,7 +92,7 @@ def _fit_seeds(request: FitRequest) -> Fitted:
     if is_dummy(request.spec):
         return fit_guarded(request, lambda own: fit_dummy(own.outcome, own.train, own.aim))
     if is_classical(request.spec):
-        return fit_guarded(request, partial(fit_transformed, fit=lambda own: Classical(own.spec.name)))
+        return fit_guarded(request, partial(fit_transformed, fit=lambda own: Classical(str(own.spec.method))))
     return Average.of(
         [fit_guarded(replace(request, replica=index), _fit_estimator) for index in range(request.spec.seeds)]
     )

@@ -7,8 +7,10 @@ from dataclasses import fields, replace
 from typing import Any
 
 from basefit.config.compose import model_option
-from basefit.config.schema import Model
+from basefit.config.model_traits import TRAITS
+from basefit.config.schema import MODEL_METHODS, Model
 from basefit.config.user_code import import_object
+from basefit.config.validate import build, with_method
 from basefit.data.outcome import Outcome
 from basefit.data.task import Task
 from basefit.errors import BasefitError, suggest
@@ -96,8 +98,9 @@ def import_estimator(path: str) -> Any:
 def members_of(spec: Model) -> dict[str, Model]:
     """A blend's members, or the model itself. `null` takes a member out."""
     if not spec.members:
-        others = {f"{name}, as shipped": model_option(name) for name in spec.average_with}
-        return {spec.name: spec} | others
+        return {spec.name: spec} | {
+            f"{name}, averaged in": _partner(spec, name) for name in spec.average_with
+        }
     members = {name: _member(spec, name, keys) for name, keys in spec.members.items() if keys is not None}
     if not members:
         raise BasefitError("model.members holds no model. Keep at least one member.")
@@ -134,8 +137,14 @@ def stops_on_val(spec: Model) -> bool:
     return any(member.early_stopping == "val" for member in members_of(spec).values())
 
 
+def _partner(spec: Model, name: str) -> Model:
+    """Runs of releases before 0.3.0 stored a partner's name alone."""
+    partner: Model = build(spec.partners[name], Model) if name in spec.partners else model_option(name)
+    return partner
+
+
 def _member(blend: Model, name: str, keys: Any) -> Model:
-    of_the_whole = ("members", "average_with", "least_weight", "calibrate", "space")
+    of_the_whole = ("members", "average_with", "partners", "least_weight", "calibrate", "space", *TRAITS)
     known = [entry.name for entry in fields(Model) if entry.name not in of_the_whole]
     known += LIMITS
     if not isinstance(keys, dict):
@@ -154,8 +163,15 @@ def _member(blend: Model, name: str, keys: Any) -> Model:
         raise BasefitError(
             f"model.members.{name}.{FORECASTS}={keys[FORECASTS]!r} must be true, false or null."
         )
+    if keys.get("method") not in (None, *MODEL_METHODS):
+        raise BasefitError(
+            f"model.members.{name}.method={keys['method']} is not an option. "
+            f"{suggest(str(keys['method']), MODEL_METHODS)}"
+        )
     keys = {key: value for key, value in keys.items() if key not in LIMITS}
-    member = Model(**{"name": name, "seeds": blend.seeds, "per_segment": blend.per_segment, **keys})
+    member = Model(
+        **with_method({"name": name, "seeds": blend.seeds, "per_segment": blend.per_segment, **keys})
+    )
     boosts = any(path in BOOSTERS for path in (member.estimator, member.classifier, member.regressor))
     if boosts and "early_stopping" not in keys:
         return replace(member, early_stopping=blend.early_stopping)

@@ -5,21 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from basefit.config.options import is_shipped
 from basefit.config.schema import Config
 from basefit.data.roles import NO_TIME, Roles
 from basefit.data.schema import Schema
 from basefit.data.table import Table
 from basefit.data.target import TargetType
 from basefit.data.task import Task, make_task
-from basefit.errors import count, listing
+from basefit.errors import BasefitError, count, figure, listing
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.final_models import final_models
+from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup
 from basefit.models.blend import equal_weights
 from basefit.models.calibration import Calibrator
 from basefit.models.fitted import Fitted
 from basefit.models.spec import for_task, members_of
 from basefit.pipeline.stored import StoredRun
+from basefit.runs.result import RunResult
 from basefit.splitting.max_train import kept_rows
 
 
@@ -34,6 +37,7 @@ class WholeFit:
 def fit_on_all_rows(stored: StoredRun) -> WholeFit:
     """Nothing is chosen anew: types, parameters, blend weights and calibration are the validated ones."""
     setup, (task, notes) = stored.validated_setup, _whole_task(stored)
+    _check_partners(setup, stored.folder.finished)
     cv = _validated_choices(setup, stored.folder.finished.model_details or {})
     config = _final_config(setup.config)
     models = final_models(replace(setup, config=config, task=task), cv)
@@ -44,6 +48,22 @@ def fit_on_all_rows(stored: StoredRun) -> WholeFit:
     elif (most := setup.config.splitter.max_train) and most < len(rows):
         notes.append(f"splitter.max_train={most} limited the folds, and does not limit this fit.")
     return WholeFit(task.schema, models, rows, tuple(notes))
+
+
+def _check_partners(setup: Setup, result: RunResult) -> None:
+    """Releases before 0.3.0 stored no partner of an average, so a user's file is held to the run's score."""
+    model, scored = setup.config.model, result.scores.val
+    unknown = [
+        name for name in model.average_with if name not in model.partners and not is_shipped("model", name)
+    ]
+    if not unknown or scored is None or (result.tuning and result.tuning.nested):
+        return
+    val = mean_defined(cross_validate(setup, train=False).val_scores(setup.metric))
+    if not np.isclose(val, scored, rtol=1e-4, atol=0):
+        raise BasefitError(
+            f"The run averages with {listing(unknown)}, which is no longer the model that was scored: val is "
+            f"now {figure(val)}, and was {figure(scored)}. Restore its file, or run again."
+        )
 
 
 def _final_config(config: Config) -> Config:

@@ -2,6 +2,7 @@
 
 from basefit.config.schema import Config
 from basefit.config.validate import plain
+from basefit.diagnosis.knobs import check_knobs
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import check_setup
 from basefit.evaluation.metric import is_dotted_path
@@ -22,6 +23,7 @@ def checked(config: Config, session: Session) -> Prepared:
     require_storable(plain(config))
     prepared = prepare(config, session=session)
     check_setup(prepared.setup)
+    check_knobs(config.model)
     check_metrics(prepared.setup)
     _try_metrics(prepared.setup)
     if config.evaluation.level == "final" and not len(prepared.split.test):

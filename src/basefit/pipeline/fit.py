@@ -1,16 +1,19 @@
 """Fitting a run's model, tuned or not, and the references on the same folds."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from basefit.diagnosis.references import fit_references, reference_names, same_model
+from basefit.diagnosis.references import fit_references, reference_model, reference_names, runs_model
+from basefit.errors import BasefitError
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.setup import Setup
+from basefit.pipeline.advice import DryRun
 from basefit.pipeline.prepare import Prepared
 from basefit.pipeline.record import user_code
 from basefit.pipeline.scores import require_a_score
-from basefit.pipeline.session import Session, digest
+from basefit.pipeline.session import digest
 from basefit.runs.folder import RunFolder
 
 if TYPE_CHECKING:
@@ -45,18 +48,23 @@ def fit_model(prepared: Prepared, folder: RunFolder) -> Fit:
     return fit
 
 
-def fit_reference_models(fit: Fit, prepared: Prepared, session: Session) -> References:
+def fit_reference_models(fit: Fit, prepared: Prepared, dry_run: DryRun) -> References:
     """A sweep's jobs share them, and a run's own model serves as its own reference."""
     setup, cv = fit.setup, fit.cv
-    names = ("dummy",) if setup.config.evaluation.level == "quick" else reference_names(setup)
-    own = {name: cv for name in names if same_model(setup, name)}
 
-    def fitted(name: str) -> References:
-        if name in own:
+    def fitted(name: str, is_own: bool) -> References:
+        if is_own:
             return {name: replace(cv, folds=tuple(replace(fold, models=()) for fold in cv.folds))}
-        return fit_references(setup, (name,))
+        return fit_references(setup, (name,), dry_run.model_option)
 
     references: References = {}
-    for name in names:
-        references |= session.remember(name, prepared.key, partial(fitted, name))
-    return references | own
+    for name in ("dummy",) if setup.config.evaluation.level == "quick" else reference_names(setup):
+        try:
+            model = reference_model(name, dry_run.model_option)
+        except BasefitError as error:
+            warnings.warn(f"The {name} reference failed: {error}", stacklevel=1)
+            continue
+        is_own = runs_model(setup.config, model)
+        shared = dry_run.session.remember(name, digest(prepared.key, model), partial(fitted, name, is_own))
+        references |= {name: cv} if is_own else shared
+    return references

@@ -15,10 +15,10 @@ from basefit.errors import listing
 from basefit.evaluation.slices.stack import stacked
 from basefit.findings import Finding
 from basefit.pipeline.advice import DryRun
+from basefit.pipeline.calibration import add_calibration
 from basefit.pipeline.fit import Fit, References
 from basefit.pipeline.predict import rehearsal_rows
 from basefit.pipeline.prepare import Prepared
-from basefit.pipeline.session import Session
 from basefit.pipeline.slices import SliceScorer, TableSlicer
 from basefit.runs.files import jsonable
 from basefit.runs.result import Association, DiagnosisFacts, RunResult
@@ -36,10 +36,16 @@ def add_model_facts(result: RunResult, prepared: Prepared, fit: Fit) -> None:
 
 
 def add_undropped(result: RunResult, prepared: Prepared, job: Job) -> None:
-    """A config file often drops leaks. An override brings them back, and `quick` has no audit to notice."""
+    """Says what an override of a list kept of the file's, and warns where it emptied the list of drops."""
+    result.notes += tuple(
+        f"dataset.{key} adds to the config file's list, which keeps {listing(map(repr, names), 4)}. "
+        f"To replace the list, put '~dataset.{key}' before it."
+        for key, names in job.kept_from_files.items()
+    )
     dataset, used = prepared.table.config.dataset, prepared.setup.task.schema.used
     found = (column for name in job.dropped_in_files for column in matches(name, used))
-    back = tuple(dict.fromkeys(name for name in found if name not in (*dataset.drop, *dataset.trusted)))
+    meant = (*dataset.drop, *dataset.trusted, *dataset.features)
+    back = tuple(dict.fromkeys(name for name in found if name not in meant))
     if back:
         message = (
             f"Overriding dataset.drop brings back {listing(map(repr, back))}, which the config file drops. "
@@ -52,10 +58,8 @@ def add_undropped(result: RunResult, prepared: Prepared, job: Job) -> None:
 def add_verdict(
     result: RunResult, prepared: Prepared, fit: Fit, references: References, dry_run: DryRun
 ) -> None:
-    job = dry_run.job
-    found = diagnose(
-        prepared.setup, fit.cv, references, None if job.flags else job.overrides, dry_run.accepts
-    )
+    calibrated = add_calibration(result, prepared, fit, dry_run)
+    found = diagnose(prepared.setup, fit.cv, references, dry_run, calibrated)
     result.verdict, result.advice = found.verdict, found.advice
     result.diagnosis = DiagnosisFacts(
         found.provisional,
@@ -69,9 +73,10 @@ def add_verdict(
     result.findings += found.findings
 
 
-def add_audit(result: RunResult, prepared: Prepared, fit: Fit, session: Session) -> None:
+def add_audit(result: RunResult, prepared: Prepared, fit: Fit, dry_run: DryRun) -> None:
     from basefit.audit.run import audit, with_fixed_scores
 
+    session = dry_run.session
     audited = session.remember(
         "audit", prepared.key, lambda: audit(fit.setup, rehearsal_rows(prepared, session))
     )

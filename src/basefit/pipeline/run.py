@@ -13,7 +13,6 @@ from basefit.files import DISK_ERRORS
 from basefit.pipeline import judge, store
 from basefit.pipeline.advice import DryRun
 from basefit.pipeline.bands import add_coverage, bands_of
-from basefit.pipeline.calibration import add_calibration
 from basefit.pipeline.checks import checked
 from basefit.pipeline.decision import add_decision
 from basefit.pipeline.fit import fit_model, fit_reference_models
@@ -36,23 +35,22 @@ def _flow(
 ) -> RunResult:
     """From a table that is read, sealed and split, to its result."""
     level, outputs = job.config.evaluation.level, Path(job.config.outputs)
-    dry_run = DryRun(job, prepared.table, session)
+    dry_run = DryRun(job, prepared, session)
     with log.stage("snapshot"):
         store.save_inputs(job.config, prepared, record, folder)
     with log.stage("fit"):
         fit = fit_model(prepared, folder)
     with log.stage("references"):
-        references = fit_reference_models(fit, prepared, session)
+        references = fit_reference_models(fit, prepared, dry_run)
     with log.stage("scores"):
         result = scored_run(record, fit.setup, fit.cv, references["dummy"])
         judge.add_model_facts(result, prepared, fit)
         judge.add_undropped(result, prepared, job)
         judge.add_verdict(result, prepared, fit, references, dry_run)
         add_decision(result, fit.setup, fit.cv)
-        add_calibration(result, prepared, fit, dry_run)
     if level != "quick":
         with log.stage("audit"):
-            judge.add_audit(result, prepared, fit, session)
+            judge.add_audit(result, prepared, fit, dry_run)
         with log.stage("slices"):
             judge.add_worst_slices(result, prepared, fit)
         with log.stage("coverage"):

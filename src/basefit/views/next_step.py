@@ -19,6 +19,8 @@ def next_step(result: RunResult) -> tuple[str, list[str]]:
     levels = ("error",) if result.final else ("error", "warning")
     if fixes := [fix for finding in result.findings if finding.level in levels for fix in finding.fix]:
         return "Run again with the fixes", repeat_step(result, fixes)
+    if any(finding.level == "error" for finding in result.findings):
+        return "Read the error, mend its cause and run again", ["show", result.run, "--full"]
     if result.final:
         return "Predict, or use `basefit export`", predict_step(result.run)[1]
     if result.test_opened:

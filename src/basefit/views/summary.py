@@ -109,7 +109,8 @@ def finding_lines(findings: Iterable[Finding]) -> list[Line]:
 
 def if_fixed(finding: Finding) -> str:
     """The score that a finding's fix gives."""
-    return "" if finding.score_if_fixed is None else f"val {figure(finding.score_if_fixed)} with"
+    about = "about " * finding.estimated
+    return "" if finding.score_if_fixed is None else f"val {about}{figure(finding.score_if_fixed)} with"
 
 
 def trust(result: RunResult) -> Line:
