@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import case, checks, config_of, notes, quick, table
+from support import case, config_of, notes, quick, table
 
 from basefit import BasefitError
 from basefit.data.loading import load_table
@@ -28,10 +28,10 @@ def test_wide_rows_are_melted_again_to_be_predicted():
 
 def test_weekly_means_equal_pandas():
     frame = case("ice_cream")
-    weekly = ("dataset.aggregate.period=week", "dataset.aggregate.functions={sales:mean,promotion:sum}")
+    weekly = ("dataset.aggregate.period=week", "dataset.aggregate.functions={sales:mean,promotion:max}")
     found = load_table(config_of("target.column=sales", "dataset.time=date", *weekly), frame).frame
     expected = (
-        frame.set_index(pd.to_datetime(frame.date)).resample("W").agg({"sales": "mean", "promotion": "sum"})
+        frame.set_index(pd.to_datetime(frame.date)).resample("W").agg({"sales": "mean", "promotion": "max"})
     )
     assert found[["sales", "promotion"]].to_numpy() == pytest.approx(expected.to_numpy())
 
@@ -69,7 +69,4 @@ def test_totals_that_lack_days_or_values_are_reported():
     asked = ("target.column=sales", "dataset.time=date", "splitter=auto", *weekly)
     run = quick(frame, *asked)
     assert "pending" in notes(run) and "1 missing value" in notes(run)
-    (found,) = [finding for finding in run.result["findings"] if finding["check"] == "incomplete_period"]
-    fixed = quick(frame, *asked, *found["fix"])
-    assert "incomplete_period" not in checks(fixed)
-    assert fixed.result["rows"]["total"] == run.result["rows"]["total"] - 2 == 128
+    assert "only part of the week" in notes(run) and run.result["rows"]["total"] == 128

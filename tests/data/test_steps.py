@@ -22,6 +22,9 @@ def ratio(rows):
     assert "y" not in rows
     return rows.assign(product=rows.a * rows.b, c=rows.c.abs()).drop(columns="kind")
 def centred(rows): return rows.assign(centred=rows.a - rows.a.mean())
+def capped(rows): return rows.assign(a=rows.a.clip(upper=rows.a.nlargest(2).min()))
+CALLS = []
+def counting(rows): CALLS.append(1); return rows.assign(a=rows.a + len(CALLS))
 def ordered(rows): return rows.assign(double=2 * rows.a).sort_values("b")
 def renumbered(rows): return rows.sort_values("b", ignore_index=True)
 def dummies(rows): return pd.get_dummies(rows)
@@ -43,7 +46,6 @@ JOIN = "dataset.join.kinds={path:kinds.csv,by:[kind]}"
 STEPS = {
     "derive": ("dataset.derive.product=a * b", "dataset.derive.c=log(abs(c) + product ** 2)"),
     "prepare": ("dataset.prepare=own.ratio",),
-    "prepare across rows": ("dataset.prepare=own.centred",),
     "join": (JOIN, "dataset.derive.scaled=a * size"),
     "without": ("dataset.without=[a]",),
 }
@@ -212,9 +214,9 @@ def test_predict_names_what_is_lacking_and_what_has_changed():
 
 @pytest.mark.parametrize(
     ("name", "warned"),
-    [("ratio", 0), ("ordered", 0), ("merged", 0), ("centred", 1), ("dummies", 1), ("merged_shifted", 1)],
+    [("ratio", 0), ("ordered", 0), ("merged", 0), ("dummies", 1)],
 )
-def test_a_function_that_looks_across_rows_is_warned_of(name, warned):
+def test_a_function_that_may_fail_on_few_rows_is_warned_of(name, warned):
     found = prepared(table(rows=60), "target.column=y", f"dataset.prepare=own.{name}").table
     assert [finding.check for finding in found.findings] == ["prepare_across_rows"] * warned
     if name == "ordered":
@@ -228,6 +230,10 @@ def test_a_function_that_looks_across_rows_is_warned_of(name, warned):
         *(
             ([f"dataset.prepare=own.{f}"], "another order")
             for f in ("renumbered", "only_new", "backwards", "by_kind")
+        ),
+        *(
+            ([f"dataset.prepare=own.{f}"], "does not treat each row alone")
+            for f in ("centred", "merged_shifted", "counting", "capped")
         ),
         (["dataset.prepare=own.peeking"], "never handed the target"),
         (["dataset.prepare=own.nothing"], "returned NoneType"),
@@ -344,16 +350,16 @@ def test_a_row_gets_the_same_value_alone_as_among_others(text, first):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
-    ("name", "columns"),
-    [("mean_filled", [("a",)]), ("median_filled", [("b",)]), ("carried", [("kind",)]), ("zero_filled", [])],
+    ("name", "column"), [("mean_filled", "a"), ("median_filled", "b"), ("carried", "kind")]
 )
-def test_filling_from_other_rows_is_found_by_a_single_blank(name, columns, seed):
+def test_filling_from_other_rows_is_found_by_a_single_blank(name, column, seed):
     rows, random = table(rows=400).drop(columns="y"), np.random.default_rng(seed)
     rows = rows.assign(b=np.sign(rows.b.abs()), kind=rows.kind.where(rows.index % 50 == 0, "red"))
-    for column in rows:
-        rows.loc[random.integers(1, 400), column] = None
-    found = row_by_row_findings(f"own.{name}", rows, prepared_columns(f"own.{name}", rows, ()))
-    assert [finding.columns for finding in found] == columns
+    for blanked in rows:
+        rows.loc[random.integers(1, 400), blanked] = None
+    assert not row_by_row_findings("own.zero_filled", rows, prepared_columns("own.zero_filled", rows, ()))
+    with pytest.raises(BasefitError, match=f"alone: '{column}' changes"):
+        row_by_row_findings(f"own.{name}", rows, prepared_columns(f"own.{name}", rows, ()))
 
 
 def test_steps_get_each_label_in_its_usual_spelling():

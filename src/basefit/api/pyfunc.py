@@ -31,9 +31,7 @@ class PyfuncModel:
         # MLflow has no parameter that may be None, so 0 asks for no interval.
         asked = bool(wishes.get("proba")), reshaped, wishes.get("interval") or None, wishes.get("reasons", 0)
         with disk_faults(), self.model.code.in_place():
-            frame = predict_frame(self.model.prediction(*asked), rows)
-        row_for_row = isinstance(rows, pd.DataFrame) and not reshaped and len(rows) == len(frame)
-        return frame.set_axis(rows.index) if row_for_row else frame
+            return predict_frame(self.model.prediction(*asked), rows)
 
 
 def _load_pyfunc(path: str) -> PyfuncModel:

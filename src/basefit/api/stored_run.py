@@ -145,12 +145,15 @@ class Run:
             warnings.warn(printable(warning), stacklevel=2)
         return found
 
-    def export(self, folder: str | os.PathLike[str], allow_rows: bool = False) -> Path:
-        """Write the model as a folder of its own. One that keeps its train rows needs `allow_rows`."""
+    def export(self, folder: str | os.PathLike[str], allow_rows: bool = False, force: bool = False) -> Path:
+        """Write the model as a folder of its own.
+
+        One that keeps rows, ids or addresses needs `allow_rows`. `force` replaces an export that was edited.
+        """
         from basefit.pipeline.export import export
 
         with disk_faults():
-            return export(self._folder, Path(folder), allow_rows)
+            return export(self._folder, Path(folder), allow_rows, force)
 
     def _predict(self, rows: TableLike, **wishes: Any) -> pd.DataFrame:
         from basefit.pipeline.estimator import predict_frame

@@ -48,6 +48,16 @@ MEMBERS = _words(
     ceil strftime to_period to_timestamp start_time end_time tz_localize tz_convert
     as_unit days seconds microseconds components total_seconds"""
 )
+# Members that look at one value at a time. Those after `.str` and `.dt` all do, but for ACROSS_TEXTS.
+OF_ONE_ROW = frozenset(
+    {"isna", "isnull", "notna", "notnull", "isin", "between", "eq", "ne", "lt", "le", "gt", "ge", "abs"}
+    | {"round", "clip", "add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow", "subtract"}
+    | {"multiply", "divide", "radd", "rsub", "rmul", "rdiv", "fillna", "where", "mask", "replace"}
+    | {"combine_first", "astype", "str", "dt", "year", "week", "day"}
+)
+ACROSS_TEXTS = ("cat", "index")
+# These look a value up in all of a column that they are given.
+LOOKUPS = ("isin", "replace")
 # These call the method that their argument names.
 DISPATCHERS = _words("transform agg aggregate apply")
 CHANGING_KEYWORDS = ("inplace", "out")
@@ -62,6 +72,16 @@ class Expression:
     setting: str  # the key and its value as the user wrote them, for messages
     source: str  # as it was checked, with an identifier for each name in backticks
     columns: Mapping[str, str]  # the columns that it reads, by identifier
+
+    @property
+    def tree(self) -> ast.expr:
+        return ast.parse(self.source, mode="eval").body
+
+    def part(self, node: ast.AST) -> "Expression":
+        """One node of the tree, as an expression that reads only its own columns."""
+        names = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+        columns = {alias: name for alias, name in self.columns.items() if alias in names}
+        return Expression(self.setting, ast.unparse(node), columns)
 
     def evaluate(self, columns: Mapping[str, pd.Series], index: pd.Index) -> Any:
         frame = pd.DataFrame({alias: columns[name] for alias, name in self.columns.items()}, index=index)
@@ -119,6 +139,12 @@ def checked_expression(
     return Expression(setting, source, used)
 
 
+def names_in(text: str) -> set[str]:
+    """The words of an expression that may be columns, before any table is at hand."""
+    quoted = {token["name"].replace("``", "`") for token in TOKENS.finditer(text) if token["name"]}
+    return quoted | set(re.findall(r"(?<![\w.])\w+\b(?!\s*\()", TOKENS.sub(" ", text)))
+
+
 def _fault(node: ast.AST, call: ast.Call | None, names: Collection[str]) -> str | None:
     """What is not allowed in this node. `call` is the call that it is the function of."""
     if not isinstance(node, SYNTAX):
@@ -134,6 +160,40 @@ def _fault(node: ast.AST, call: ast.Call | None, names: Collection[str]) -> str 
         return ast.unparse(node)
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow) and _endless_power(node):
         return f"a number as large as {ast.unparse(node)}"
+    return None
+
+
+def across_rows(tree: ast.AST, columns: Collection[str]) -> str | None:
+    """The innermost part of an expression that reads other rows, if any does."""
+    return next(filter(None, (_across_rows(node, columns) for node in reversed(list(ast.walk(tree))))), None)
+
+
+def _across_rows(node: ast.AST, columns: Collection[str]) -> str | None:
+    def reads(*parts: ast.AST) -> bool:
+        return any(isinstance(n, ast.Name) and n.id in columns for part in parts for n in ast.walk(part))
+
+    match node:
+        case ast.Attribute(value=ast.Attribute(attr="str" | "dt"), attr=member):
+            return f".{member}" if member in ACROSS_TEXTS else None
+        case ast.Attribute(attr=member) if member not in OF_ONE_ROW:
+            return f".{member}"
+        case ast.Subscript(value=ast.Attribute(attr="str"), slice=place) if not reads(place):
+            return None
+        case ast.Subscript():
+            return "[ ]"
+        case ast.Call(func=ast.Attribute(attr=member)) if member in LOOKUPS and reads(
+            *node.args, *node.keywords
+        ):
+            return f".{member} of a column"
+        case ast.Compare(ops=signs, comparators=others):
+            among = (
+                other
+                for sign, other in zip(signs, others, strict=True)
+                if isinstance(sign, ast.In | ast.NotIn)
+            )
+            return "`in` a column" if reads(*among) else None
+        case ast.List() | ast.Tuple() if reads(node):
+            return "a list of columns"
     return None
 
 

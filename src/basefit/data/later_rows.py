@@ -6,23 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from basefit.config.schema import Config, Dataset
+from basefit.config.schema import Dataset
 from basefit.data.columns import apply_type, missing_labels
 from basefit.data.given_test import MOST_UNKNOWN, bare_label, with_test_rows
-from basefit.data.names import matches
 from basefit.data.new_rows import read_new_rows
-from basefit.data.query import queried
 from basefit.data.reading.source import Source
-from basefit.data.reshape import reshaped
 from basefit.data.roles import Roles, read_roles
 from basefit.data.schema import TREATMENT, Schema, inputs_for, require_columns, timeline, typed_features
+from basefit.data.steps.operands import refuse_unreadable
 from basefit.data.table import Table
 from basefit.data.target import TargetType
 from basefit.data.values.labels import NO_NUMBER, TRUTH, as_text, spelled_as, value_key
 from basefit.errors import BasefitError, count, listing
-
-# With fewer rows than this, a few odd cells are no sign that a whole column is written otherwise.
-FEWEST_TO_REFUSE = 10
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,8 @@ def read_later_rows(
 ) -> LaterRows:
     """`own` is the run's table."""
     config, notes = own.config, list[str]()
-    frame = _shaped(source, own, schema, joined, notes)
+    needed = () if schema.forecast else schema.needed
+    frame = pd.concat(read_new_rows(source, config, schema, joined, notes, needed, True), ignore_index=True)
     for target in schema.targets:
         frame[target.outcome.column] = _labels(frame, target, config.dataset, notes)
     filled = frame[list(config.target_columns)].notna()
@@ -70,38 +66,6 @@ def read_later_rows(
         roles = replace(roles, time=np.arange(len(frame)))
         notes.append(f"The rows lack {config.dataset.time!r}, so they are taken to be in the order of time.")
     return LaterRows(table, np.arange(len(frame)), roles, labelled, (*notes, *roles.notes))
-
-
-def _shaped(
-    source: Source, own: Table, schema: Schema, joined: Mapping[str, pd.DataFrame], notes: list[str]
-) -> pd.DataFrame:
-    config, dataset = own.config, own.config.dataset
-    # The query, which `predict` passes over, comes before the rows are melted or aggregated.
-    unshaped = replace(dataset, melt=Dataset().melt, aggregate=Dataset().aggregate)
-    reading = replace(config, dataset=unshaped) if dataset.query else config
-    needed = () if schema.forecast else schema.needed
-    chunks = read_new_rows(source, reading, schema, notes=notes, joined=joined, needed=needed)
-    frame = pd.concat(chunks, ignore_index=True)
-    spelt = {found[0]: name for name in own.frame if len(found := matches(name, frame.columns)) == 1}
-    frame = frame.rename(columns={old: new for old, new in spelt.items() if old not in own.frame})
-    if dataset.query:
-        frame = _queried(frame, config, notes)
-    return frame.reset_index(drop=True)
-
-
-def _queried(frame: pd.DataFrame, config: Config, notes: list[str]) -> pd.DataFrame:
-    dataset, before = config.dataset, len(frame)
-    try:
-        frame = queried(frame, dataset)
-    except BasefitError as refusal:
-        # It may name the target, which these rows can lack, or the period that was learned from.
-        notes.append(f"The run's query is not applied, so every row counts: {refusal}")
-    if len(frame) < before:
-        notes.append(f"dataset.query leaves out {before - len(frame):,} of the {before:,} rows.")
-    reshapes = (*dataset.melt.columns, *dataset.aggregate.functions)
-    if reshapes and all(matches(name, frame.columns) for name in reshapes):
-        return reshaped(frame, config, "position", query=False)[0]
-    return frame
 
 
 def _labels(frame: pd.DataFrame, target: TargetType, dataset: Dataset, notes: list[str]) -> pd.Series:
@@ -147,11 +111,8 @@ def _respelt(column: pd.Series, target: TargetType, dataset: Dataset) -> pd.Seri
 def _reading_notes(schema: Schema, frame: pd.DataFrame) -> list[str]:
     problems = (typed_features if schema.forecast else inputs_for)(schema, frame)[1]
     for (name, problem), rows in problems.items():
-        if problem == "unreadable" and len(frame) >= FEWEST_TO_REFUSE and rows > len(frame) / 2:
-            raise BasefitError(
-                f"{name!r} was {schema.used[name]} in training, and {rows:,} of its {len(frame):,} values "
-                "cannot be read so. Write them as the training table does."
-            )
+        if problem == "unreadable":
+            refuse_unreadable(name, schema.used[name], rows, int(frame[name].count()))
     return [f"{name!r}: {count(n, 'value')} {TREATMENT[what]}." for (name, what), n in problems.items()]
 
 

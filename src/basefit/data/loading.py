@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
+from basefit.data.categories import joined_categories
 from basefit.data.given_test import check_test_labels, with_test_rows
-from basefit.data.names import SEVERAL, matches, with_resolved_names
+from basefit.data.na_labels import na_labels
+from basefit.data.names import SEVERAL, matches, spellings_of, with_resolved_names
 from basefit.data.reading.decimal import DecimalMarks, marks_by_column, text_columns, with_file_decimal
 from basefit.data.reading.later_decimal import with_table_decimal
 from basefit.data.reading.plain import join_keys, settled, verbatim_columns
@@ -21,12 +23,11 @@ from basefit.data.schema import Schema
 from basefit.data.snapshot import Snapshot, content_hash, damaged, hashes_of, read_snapshot
 from basefit.data.steps.apply import Stepped, has_steps, repeat_steps, take_steps
 from basefit.data.steps.joined import JoinedTable
-from basefit.data.steps.record import Steps, as_read
+from basefit.data.steps.record import RULES, Steps, as_read
 from basefit.data.table import SHAPING, Table, shaping_of
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, listing
-from basefit.findings import Finding
 
 DEFAULT_TABLE, DEFAULT_TARGET = "breast_cancer", "diagnosis"
 # The test rows of a table.
@@ -64,27 +65,25 @@ def load_table(config: Config, data: pd.DataFrame | None = None, sealed_in: Seal
             f"Set target.column to the column to predict. Choose from: {listing(rows.frame, 25)}."
         )
     notes += rows.notes
-    if not has_steps(dataset):
-        return _assembled(source, config, Stepped(rows.frame), notes)
     joined = {name: JoinedTable.read(name, config.dataset) for name in dataset.join}
     frames = {name: other.frame for name, other in joined.items()}
     written = {n: source.written[n] for key in join_keys(dataset) for n in matches(key, source.written)}
-    sealed = _sealed_rows(source, config, sealed_in)
+    sealed = _sealed_rows(source, config, sealed_in if has_steps(dataset) else None)
     stepped = take_steps(_with(rows.frame, written), config, frames, sealed)
     stepped = _with_numbers(stepped, rows.frame[list(written)])
     notes += [*(note for other in joined.values() for note in other.notes), *stepped.notes]
     if test := source.test:
-        names = {found[0]: name for name in rows.frame if len(found := matches(name, test.frame)) == 1}
+        names = spellings_of(rows.frame, test.frame)
         # The steps get text, as in `predict`: a label such as 1.10 may be among numbers alone here.
         given = _with(test.frame, source.test_written).rename(columns=names)
         later = repeat_steps(given, config, frames, stepped.steps)
         later = _with_numbers(later, test.frame[list(source.test_written)].rename(columns=names))
         source = replace(source, test=replace(test, frame=later.frame, notes=test.notes + later.notes))
     table = _assembled(source, config, stepped, notes)
-    if data is not None:
+    if data is not None and has_steps(dataset):
         start = _with(rows.frame, {name + WRITTEN: texts for name, texts in written.items()})
         table = replace(table, unstepped=start.reset_index(drop=True))
-    return replace(table, joined=joined)
+    return replace(table, joined=joined, categories=table.categories | joined_categories(frames, table.steps))
 
 
 def _with(frame: pd.DataFrame, columns: Mapping[str, pd.Series]) -> pd.DataFrame:
@@ -112,11 +111,12 @@ def stored_table(path: Path, config: Config, given_test: int, source: str, schem
 def _sealed_rows(source: _Source, config: Config, sealed_in: SealedIn | None) -> np.ndarray:
     """Which rows as read end in the test set. That cannot be known where the steps decide it."""
     index, unnamed = source.rows.frame.index, dict.fromkeys(set(SEVERAL) - {"series"}, ())
+    if not sealed_in or (source.test and config.splitter.method != "predefined"):
+        return np.zeros(len(index), bool)
     with suppress(BasefitError):
         plain_config = replace(config, dataset=replace(config.dataset, segment=None, **unnamed))  # type: ignore[arg-type]
         base = _assembled(replace(source, test=None), plain_config, Stepped(source.rows.frame), [])
-        given = source.test and config.splitter.method != "predefined"
-        if sealed_in and base.place and base.lines is not None and not given:
+        if base.place and base.lines is not None:
             return np.asarray(index.isin(base.lines[sealed_in(base)]))
     return np.zeros(len(index), bool)
 
@@ -124,24 +124,24 @@ def _sealed_rows(source: _Source, config: Config, sealed_in: SealedIn | None) ->
 def _assembled(source: _Source, config: Config, stepped: Stepped, notes: list[str]) -> Table:
     rows, dataset = source.rows, config.dataset
 
-    def shaped(
-        frame: pd.DataFrame, to_do: Dataset, place: str
-    ) -> tuple[pd.DataFrame, list[str], list[Finding]]:
+    def shaped(frame: pd.DataFrame, to_do: Dataset, place: str, steps: Steps) -> Stepped:
         return reshaped(
-            frame, with_resolved_names(replace(config, dataset=to_do), frame.columns, False), place
+            frame, with_resolved_names(replace(config, dataset=to_do), frame.columns, False), place, steps
         )
 
-    frame, shaping, findings = shaped(stepped.frame, source.to_do, rows.place)
-    notes, given_test = notes + shaping, 0
+    steps = replace(stepped.steps, rules=RULES, na_labels=na_labels(rows.frame))
+    done = shaped(stepped.frame, source.to_do, rows.place, steps)
+    frame, steps, notes, given_test = done.frame, done.steps, [*notes, *done.notes], 0
     resolved = with_resolved_names(with_melt_group(config, frame.columns), frame.columns)
     if source.test:
-        test, shaping, _ = shaped(source.test.frame, source.test_to_do, source.test.place)
-        notes += [f"dataset.test_path: {note}" for note in (*source.test.notes, *shaping)]
+        given = shaped(source.test.frame, source.test_to_do, source.test.place, steps)
+        test = given.frame
+        notes += [f"dataset.test_path: {note}" for note in (*source.test.notes, *given.notes)]
         if source.in_doubt and content_hash(frame[-len(test) :]) == content_hash(test):
             frame = frame[: -len(test)]
         frame, given_test = with_test_rows(frame, test, resolved), len(test)
         check_test_labels(frame, given_test, resolved)
-    base = stepped.steps.undone(frame, resolved.target_columns)
+    base = steps.undone(frame, resolved.target_columns)
     base_hash, column_hashes = hashes_of(base)
     return Table(
         frame.reset_index(drop=True),
@@ -150,14 +150,15 @@ def _assembled(source: _Source, config: Config, stepped: Stepped, notes: list[st
         base_hash if base is frame else content_hash(frame),
         source.name.removeprefix(BUNDLED),
         tuple(notes),
-        (*stepped.findings, *findings),
+        stepped.findings,
         rows.place if dataset.aggregate == Dataset().aggregate else None,
         frame.index.to_numpy(),
         rows.text & set(resolved.target_columns),
         base_hash=None if base is frame else base_hash,
         column_hashes=column_hashes,
-        steps=stepped.steps,
+        steps=steps,
         decimal_marks=source.decimal_marks,
+        categories=rows.categories,
     )
 
 
@@ -237,6 +238,7 @@ def _repeated(snapshot: Snapshot, name: str, config: Config) -> _Source:
     written = {name: frame[name + WRITTEN][:own] for name in frame if name + WRITTEN in frame}
     frame = frame.drop(columns=[name + WRITTEN for name in written])
     rows, test = (Rows(with_time_of_day(part, to_do), "position") for part in (frame[:own], frame[own:]))
+    rows = replace(rows, categories=snapshot.categories)
     # Given rows stay sealed even where the config no longer names their file.
     keeps_test = snapshot.given_test and asked["test_path"] in (None, done["test_path"])
     in_doubt = not snapshot.shaping and not keeps_test

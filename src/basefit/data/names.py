@@ -27,6 +27,13 @@ def matches(name: str, columns: Iterable[str]) -> list[str]:
     return [name] if name in columns else [column for column in columns if fold(column) == fold(name)]
 
 
+def spellings_of(names: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """For each of the columns that is one of the table's `names` spelled another way, that name."""
+    names, columns = set(names), list(columns)
+    found = {name: matches(name, columns) for name in sorted(names - set(columns))}
+    return {given[0]: name for name, given in found.items() if len(given) == 1 and given[0] not in names}
+
+
 def resolve(name: str, columns: Iterable[str], key: str) -> str:
     columns = list(columns)
     found = matches(name, columns)

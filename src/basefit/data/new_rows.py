@@ -1,4 +1,4 @@
-"""Rows to predict, read a block at a time."""
+"""New rows, a block at a time: read, named, and taken through the table's steps as the run stored them."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from basefit.config.schema import Config
-from basefit.data.names import matches
+from basefit.data.conditions import absence_note, counted, ruled_out
+from basefit.data.na_labels import with_na_labels
+from basefit.data.names import matches, spellings_of
+from basefit.data.query import with_query
 from basefit.data.reading.decimal import marks_by_column, text_columns, with_file_decimal
 from basefit.data.reading.later_decimal import with_table_decimal
 from basefit.data.reading.margins import without_empty_rows
@@ -18,58 +21,107 @@ from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import Source, row_blocks
 from basefit.data.reshape import reshaped
 from basefit.data.schema import Schema
-from basefit.data.steps.apply import has_steps, repeat_steps
+from basefit.data.steps.apply import repeat_steps
+from basefit.data.steps.record import QUERY
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import as_text
-from basefit.errors import BasefitError
+from basefit.errors import BasefitError, count
+
+CHUNK_ROWS = 100_000
+# Columns that mark the rows to predict which break the query, and those which break its scope.
+OUT_OF_QUERY, OUT_OF_SCOPE = "\0query", "\0scope"
 
 
 def read_new_rows(
     source: Source,
     config: Config,
     schema: Schema,
-    chunk_rows: int = 100_000,
-    notes: list[str] | None = None,
-    joined: Mapping[str, pd.DataFrame] | None = None,
+    joined: Mapping[str, pd.DataFrame],
+    notes: list[str],
     needed: Collection[str] = (),
+    scored: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """The rows under the training table's names. Text stays text, for the stored types to read.
 
     What was skipped or rewritten is added to `notes`. A `needed` column that a step cannot make is refused.
+    The query leaves out rows that are to be `scored`, aggregated or a forecast's history, and marks others.
     """
-    dataset, notes = config.dataset, [] if notes is None else notes
+    dataset, steps = config.dataset, schema.steps
+    if isinstance(source, pd.DataFrame):
+        source, more = with_na_labels(source, schema, config.target_columns * scored, dataset.na_values)
+        notes += more
     known = {*schema.needed, *config.target_columns, *dataset.melt.columns}
+    known |= {*dataset.aggregate.by, *dataset.aggregate.functions}
     known |= set(filter(None, [dataset.id, dataset.time_of_day]))
-    known = known - set(schema.steps.added) | schema.steps.inputs
-    blocks = _blocks_like_training(source, config, known)
+    known = known - set(steps.added) | steps.inputs
     elsewhere = cache(lambda: _first_marks(source, config, known))
-    frames = (_named(rows, config, schema, known, notes, elsewhere) for rows in blocks)
+    filters = scored or bool(dataset.aggregate.functions or schema.forecast)
 
-    def stepped(frame: pd.DataFrame) -> pd.DataFrame:
-        done = repeat_steps(frame, config, joined or {}, schema.steps, needed)
+    def stepped(rows: Rows) -> pd.DataFrame:
+        frame = _named(rows, config, schema, known, notes, elsewhere)
+        if not len(frame):
+            return frame
+        done = repeat_steps(frame, config, joined, steps, needed)
         notes.extend(done.notes)
-        return done.frame
+        return done.frame if filters else _marked(done.frame, config, schema, notes)
 
-    frames = (stepped(frame) if has_steps(dataset) and len(frame) else frame for frame in frames)
-    first = next(frames)
-    reshapes = (*dataset.melt.columns, *dataset.aggregate.functions)
-    if reshapes and all(matches(name, first.columns) for name in reshapes):
-        first = reshaped(pd.concat([first, *frames], ignore_index=True), config, "position", query=False)[0]
-    if first.empty:
+    blocks = _blocks_like_training(source, config, known)
+    first = next(blocks)
+    frames: Iterator[pd.DataFrame] = filter(len, map(stepped, chain([first], blocks)))
+    if (frame := next(frames, None)) is None:
         raise BasefitError("There are no rows to predict: the table is empty.")
-    for frame in chain([first], frames):
-        for start in range(0, len(frame), chunk_rows):
-            yield frame.iloc[start : start + chunk_rows].reset_index(drop=True)
+    if filters or dataset.melt.columns:
+        frame = pd.concat([frame, *frames])
+        if filters and dataset.query:
+            frame = _counted(frame, config, schema, notes, scored or bool(dataset.aggregate.functions))
+        done = reshaped(frame, config, first.place, steps, new=True)
+        frame = done.frame
+        notes += done.notes
+    for block in chain([frame], frames):
+        for start in range(0, len(block), CHUNK_ROWS):
+            yield block.iloc[start : start + CHUNK_ROWS].reset_index(drop=True)
 
 
-def _renamed(rows: Rows, config: Config, known: set[str]) -> tuple[pd.DataFrame, set[str]]:
+def _marked(frame: pd.DataFrame, config: Config, schema: Schema, notes: list[str]) -> pd.DataFrame:
+    steps = schema.steps
+    if QUERY not in steps.types:
+        return frame
+    if steps.scope and (absent := [n for n in steps.types[QUERY] if n not in frame and n in steps.scope]):
+        notes.append(absence_note(absent))
+    texts = {OUT_OF_QUERY: config.dataset.query, OUT_OF_SCOPE: steps.scope}
+    return frame.assign(
+        **{mark: ruled_out(frame, text, config, steps) for mark, text in texts.items() if text}
+    )
+
+
+def _counted(
+    frame: pd.DataFrame, config: Config, schema: Schema, notes: list[str], required: bool
+) -> pd.DataFrame:
+    steps, query = schema.steps, config.dataset.query
+    if QUERY not in steps.types:  # the run stored none, so these rows decide
+        names = [*schema.types, *schema.excluded, *config.target_columns]
+        steps = with_query(steps, frame, config.dataset, names)
+    kept, more = counted(frame.reset_index(drop=True), config, steps, required)
+    if not kept.any():
+        raise BasefitError(
+            f"dataset.query={query} keeps none of the {count(len(frame), 'row')}, and the model is made only "
+            "for rows that it keeps. For others, run again with another query."
+        )
+    notes += more + [f"dataset.query leaves out {(~kept).sum():,} of the {len(frame):,} rows."] * (
+        not kept.all()
+    )
+    return frame[kept]
+
+
+def _renamed(
+    rows: Rows, config: Config, known: set[str], others: Collection[str] = ()
+) -> tuple[pd.DataFrame, set[str]]:
     """The rows under the table's names, and the columns that the source holds as numbers or times."""
-    dataset = config.dataset
-    spelled = {found[0]: name for name in known if len(found := matches(name, rows.frame.columns)) == 1}
-    renamed = {old: new for old, new in spelled.items() if old not in known}
-    if rows.cells and (dataset.id in spelled.values() or config.target.task == "forecast"):
-        # An id or a time says which row a prediction is for, so none has to keep another's place.
+    renamed = spellings_of({*known, *others}, rows.frame.columns)
+    has_id = config.dataset.id in {*rows.frame, *renamed.values()}
+    if rows.cells and (has_id or config.target.task == "forecast" or config.dataset.aggregate.functions):
+        # An id, a key or a time says which row a prediction is for, so none has to keep another's place.
         rows = without_empty_rows(rows)
     return rows.frame.rename(columns=renamed), {renamed.get(name, name) for name in rows.native}
 
@@ -95,7 +147,8 @@ def _named(
     elsewhere: Callable[[], pd.DataFrame | None],
 ) -> pd.DataFrame:
     dataset, more = config.dataset, list[str]()
-    frame, native = _renamed(rows, config, known)
+    others = {*schema.excluded, *filter(None, [dataset.time])} - set(schema.steps.added)
+    frame, native = _renamed(rows, config, known, others)
     if schema.reading == 1:
         frame = _durations_as_seconds(frame, native)
     skipped = verbatim_columns(config) | native

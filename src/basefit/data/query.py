@@ -1,45 +1,102 @@
 """`dataset.query`: the rows that count."""
 
+import ast
 import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key
-from basefit.data.expression import checked_expression
+from basefit.data.expression import Expression, across_rows, checked_expression
 from basefit.data.reading.plain import as_numbers
+from basefit.data.steps.operands import operand
+from basefit.data.steps.record import QUERY, Steps
 from basefit.data.values.dates import YEAR_LAST
 from basefit.data.values.durations import read_durations
-from basefit.data.values.labels import key_of
+from basefit.data.values.labels import as_text, key_of, spelled_like
 from basefit.errors import BasefitError, count, listing
 
 QUOTED = "'([^']*)'|\"([^\"]*)\""
 
 
-def queried(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    query = str(dataset.query)
-    expression = checked_expression("dataset.query", query, frame.columns)
-    types = {
-        name: infer_type(name, frame[name], dataset, role="time" if name == dataset.time else "feature")[0]
-        for name in expression.columns.values()
-        if not re.search(rf"{re.escape(name)}`?\.str\b", query)
-    }
-    asked = query
-    if any(column.notation == "duration" for column in types.values()):
-        expression = checked_expression(
-            "dataset.query", asked := re.sub(QUOTED, _as_seconds, query), frame.columns
-        )
-    used = {name: frame[name] for name in expression.columns.values()}
-    used |= {
-        name: as_asked(name, _comparable(frame[name], column), asked, "dataset.query")
-        for name, column in types.items()
-    }
-    keep = expression.evaluate(used, frame.index)
+@dataclass(frozen=True)
+class Query:
+    """A query, with its columns in some rows read as they were in the table."""
+
+    expression: Expression
+    operands: dict[str, pd.Series]  # without those that the rows lack
+    index: pd.Index
+    statistics: Mapping[str, Any]
+
+    @classmethod
+    def on(cls, frame: pd.DataFrame, text: str, steps: Steps) -> Self:
+        types, asked = steps.types[QUERY], text
+        if any(column.notation == "duration" for column in types.values()):
+            asked = re.sub(QUOTED, _as_seconds, text)
+        expression = checked_expression(QUERY, asked, list(types))
+        names = (name for name in expression.columns.values() if name in frame)
+        operands = {name: _comparable(name, frame[name], types[name], asked) for name in names}
+        return cls(expression, operands, frame.index, steps.statistics)
+
+    def value(self, node: ast.AST) -> Any:
+        part = self.expression.part(node)
+        for statistic in sorted(self.statistics, key=len, reverse=True):
+            figure = f"({self.statistics[statistic]!r})"
+            part = replace(part, source=re.sub(rf"(?<![\w.]){re.escape(statistic)}", figure, part.source))
+        return part.evaluate(self.operands, self.index)
+
+
+def with_query(steps: Steps, frame: pd.DataFrame, dataset: Dataset, known: Collection[str] = ()) -> Steps:
+    """With what these rows decide: how the query's columns are read, and its statistics, such as a mean."""
+    text = str(dataset.query)
+    names = checked_expression(QUERY, text, list(dict.fromkeys([*frame, *known]))).columns.values()
+    types = {name: _operand_type(name, frame.get(name), dataset) for name in names}
+    steps = replace(steps, types=steps.types | {QUERY: types})
+    query, statistics = Query.on(frame, text, steps), {}
+    for node in ast.walk(query.expression.tree):
+        part = query.expression.part(node) if isinstance(node, ast.Call) else None
+        if part and across_rows(node, part.columns) and set(part.columns.values()) <= set(frame):
+            if isinstance(found := query.value(node), np.number) and np.isfinite(found):
+                statistics[part.source] = found.item()
+    return replace(steps, statistics=statistics)
+
+
+def queried(frame: pd.DataFrame, dataset: Dataset, steps: Steps | None = None) -> pd.DataFrame:
+    """The rows of a table, or of its given test set, that meet the whole query."""
+    text = str(dataset.query)
+    checked_expression(QUERY, text, frame.columns)
+    query = Query.on(frame, text, steps or with_query(Steps(), frame, dataset))
+    keep = query.value(query.expression.tree)
     if not isinstance(keep, pd.Series) or keep.dtype.kind != "b" or not keep.index.equals(frame.index):
-        raise BasefitError(f"dataset.query={query} must be true or false for each row, as in age > 30.")
+        raise BasefitError(f"dataset.query={text} must be true or false for each row, as in age > 30.")
     if not keep.any():
-        raise BasefitError(f"dataset.query={query} keeps none of the {count(len(frame), 'row')}.")
+        raise BasefitError(f"dataset.query={text} keeps none of the {count(len(frame), 'row')}.")
     return frame[keep.fillna(False).to_numpy(bool)]
+
+
+def _operand_type(name: str, values: pd.Series | None, dataset: Dataset) -> ColumnType:
+    if values is None:
+        return ColumnType("text")
+    as_written = re.search(rf"{re.escape(name)}`?\.str\b", str(dataset.query))
+    options = replace(dataset, categorical=(name,), text=()) if as_written else dataset
+    column = infer_type(
+        name, values, options, "time" if name == dataset.time and not as_written else "feature"
+    )[0]
+    if as_written:
+        return ColumnType("text", codes=column.codes)
+    if values.dtype != "str":
+        return ColumnType("numeric", column.missing)
+    if column.kind in ("numeric", "datetime"):
+        return column
+    if set(label_key(values).dropna().unique()) <= {"true", "false"}:
+        return ColumnType("categorical", boolean=True)
+    if as_numbers(values).dtype != "str":
+        return ColumnType("numeric")
+    return ColumnType("categorical", codes=None if column.codes is None else ())
 
 
 def _as_seconds(quoted: re.Match[str]) -> str:
@@ -48,20 +105,30 @@ def _as_seconds(quoted: re.Match[str]) -> str:
     return quoted[0] if pd.isna(seconds) else str(seconds)
 
 
-def _comparable(values: pd.Series, column: ColumnType) -> pd.Series:
-    """Numbers and dates as such; labels as they are written."""
-    if values.dtype != "str":
-        return values.mask(apply_type(column, values)[0].isna()) if column.missing else values
-    if column.kind in ("numeric", "datetime"):
-        return apply_type(column, values)[0]
-    if set(label_key(values).dropna().unique()) <= {"true", "false"}:
-        return label_key(values).map({"true": True, "false": False}).astype("boolean")
-    return as_numbers(values)
+def _comparable(name: str, values: pd.Series, column: ColumnType, query: str) -> pd.Series:
+    """Numbers and dates as such; labels as they are written, but for zeros that a code has lost."""
+    if column.kind == "text":
+        return operand(column, values)[0].fillna(as_text(values)) if column.codes else as_text(values)
+    if column.kind == "numeric" and not column.notation:
+        values = as_numbers(values, column.decimal)
+    if column.kind == "numeric" and values.dtype != "str":
+        values = values.mask(apply_type(column, values)[0].isna()) if column.missing else values
+    elif column.kind != "categorical" or column.boolean:
+        values = operand(column, values)[0]
+    elif column.codes is None:
+        values = as_text(values)
+    else:
+        values = spelled_like(as_text(values), pd.Series(_literals(query), dtype="str"))
+    return as_asked(name, values, query, QUERY)
+
+
+def _literals(query: str) -> list[str]:
+    return [single or double for single, double in re.findall(QUOTED, query)]
 
 
 def as_asked(name: str, values: pd.Series, query: str, key: str) -> pd.Series:
     """Labels in the query's spelling. A comparison that pandas would quietly get wrong is refused."""
-    literals = [single or double for single, double in re.findall(QUOTED, query)]
+    literals = _literals(query)
     compared = rf"(?<!\w){re.escape(name)}`?\s*(?:==|!=|(?:not\s+)?in)\s*[\[(]?\s*"
     if values.dtype.kind == "M" and (vague := [text for text in literals if re.match(YEAR_LAST, text)]):
         raise BasefitError(f"In {key}, write the date {vague[0]} year first, as in 2021-06-30.")

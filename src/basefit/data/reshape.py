@@ -6,35 +6,42 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
-from basefit.data.aggregate import aggregated
-from basefit.data.names import resolve
-from basefit.data.query import queried
+from basefit.data.aggregate import Aggregation, aggregate_rows
+from basefit.data.conditions import scope_of
+from basefit.data.names import matches, resolve
+from basefit.data.query import queried, with_query
 from basefit.data.reading.rows import places
+from basefit.data.steps.apply import Stepped
+from basefit.data.steps.record import QUERY, Steps
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
-from basefit.findings import Finding
 
 SOURCE_ROW = "source_row"
 
 
-def reshaped(
-    frame: pd.DataFrame, config: Config, place: str, query: bool = True
-) -> tuple[pd.DataFrame, list[str], list[Finding]]:
-    """The index goes on naming each row's `place` in its file, unless rows are aggregated."""
-    dataset, notes = config.dataset, []
-    findings: list[Finding] = []
+def reshaped(frame: pd.DataFrame, config: Config, place: str, steps: Steps, new: bool = False) -> Stepped:
+    """The rows, read as `steps` says; and the steps, with what they did not say yet.
+
+    The index goes on naming each row's `place` in its file, unless rows are aggregated.
+    `new` rows have been through the query, and may lack the target.
+    """
+    dataset, notes = _for_new_rows(config, frame.columns) if new else config.dataset, []
 
     def note(key: str, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
-        notes.append(f"dataset.{key} turns {count(len(before), 'row')} into {len(after):,}.")
+        notes.extend([f"dataset.{key} turns {count(len(before), 'row')} into {len(after):,}."] * (not new))
         return after
 
-    if query and dataset.query:
-        frame = note("query", frame, queried(frame, dataset))
+    if dataset.query:
+        decided = steps if QUERY in steps.types else with_query(steps, frame, dataset)
+        frame = note("query", frame, queried(frame, dataset, decided))
+        steps = steps if decided is steps else replace(decided, scope=scope_of(frame, config, decided))
     if dataset.melt.columns:
-        frame = note("melt", frame, melted(frame, dataset))
+        unknown = [name for name in dataset.melt.columns if new and not matches(name, frame.columns)]
+        frame = note("melt", frame, melted(frame.assign(**dict.fromkeys(unknown, np.nan)), dataset))
     if dataset.aggregate != Dataset().aggregate:
-        combined, more, findings = aggregated(frame.reset_index(drop=True), dataset)
-        frame = note("aggregate", frame, combined)
+        stored = steps.aggregation or (Aggregation() if new else None)
+        combined, more, settled = aggregate_rows(frame, replace(config, dataset=dataset), stored)
+        frame, steps = note("aggregate", frame, combined), replace(steps, aggregation=settled)
         notes += more
     if config.target.task == "forecast" and (again := frame.duplicated()).any():
         notes.append(
@@ -42,7 +49,42 @@ def reshaped(
             f"({places(place, frame.index[again])})."
         )
         frame = frame[~again]
-    return frame, notes, findings
+    return Stepped(frame, steps, tuple(notes))
+
+
+def _for_new_rows(config: Config, columns: pd.Index) -> Dataset:
+    """What is left to do. The rows may be melted already, and lack columns that no feature needs."""
+    dataset = config.dataset
+    melt, plan = dataset.melt, dataset.aggregate
+    absent = [name for name in melt.columns if not matches(name, columns)]
+    if len(absent) == len(melt.columns) and (melt.name in columns or melt.value in columns):
+        melt = Dataset().melt
+    elif absent and melt.value not in config.target_columns:
+        raise BasefitError(
+            f"The rows lack {listing(map(repr, absent))}, which dataset.melt stacks. They have: "
+            f"{listing(columns)}."
+        )
+    names = [*columns, *([melt.name, melt.value, SOURCE_ROW] if melt.columns else [])]
+    ordered = plan.period or {"first", "last"} & {
+        function for name, function in plan.functions.items() if not matches(name, config.target_columns)
+    }
+    time = dataset.time if ordered or dataset.time in names else None
+    if plan.functions and (
+        absent := [name for name in (*plan.by, time) if name and not matches(name, names)]
+    ):
+        raise BasefitError(
+            f"The rows lack {listing(map(repr, absent))}, by which dataset.aggregate combines them. Give the "
+            "rows as the training table has them."
+        )
+    return replace(dataset, query=None, time=time, melt=melt)
+
+
+def row_keys(config: Config) -> list[str]:
+    """The columns that say what a reshaped row is about."""
+    dataset = config.dataset
+    if dataset.aggregate.functions:
+        return [*dataset.aggregate.by, *([str(dataset.time)] if dataset.aggregate.period else [])]
+    return [SOURCE_ROW] * (not dataset.id) + [dataset.melt.name] if dataset.melt.columns else []
 
 
 def with_melt_group(config: Config, columns: pd.Index) -> Config:

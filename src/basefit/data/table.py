@@ -8,6 +8,7 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.config.validate import plain
+from basefit.data.categories import with_categories
 from basefit.data.reading.decimal import DecimalMarks
 from basefit.data.reading.rows import places
 from basefit.data.schema import Schema
@@ -40,6 +41,7 @@ class Table:
     joined: dict[str, JoinedTable] = field(default_factory=dict, repr=False)
     unstepped: pd.DataFrame | None = field(default=None, repr=False)  # a DataFrame as read, if steps follow
     decimal_marks: DecimalMarks = field(default_factory=dict)
+    categories: frozenset[str] = frozenset()  # the columns that a source stored as categories
 
     @property
     def base(self) -> pd.DataFrame:
@@ -48,7 +50,8 @@ class Table:
 
     @property
     def snapshot(self) -> Snapshot:
-        return Snapshot(self.frame, self.given_test, shaping_of(self.config.dataset), self.decimal_marks)
+        shaping = shaping_of(self.config.dataset)
+        return Snapshot(self.frame, self.given_test, shaping, self.decimal_marks, self.categories)
 
     @property
     def starting_point(self) -> Snapshot:
@@ -56,7 +59,7 @@ class Table:
         if self.unstepped is None:
             return self.snapshot
         shaping = shaping_of(Dataset(time_of_day=self.config.dataset.time_of_day))
-        return Snapshot(self.unstepped, 0, shaping, self.decimal_marks)
+        return Snapshot(self.unstepped, 0, shaping, self.decimal_marks, self.categories)
 
     def where(self, rows: np.ndarray) -> str:
         """The end of a note on these rows, which says where the user finds them."""
@@ -75,7 +78,8 @@ class Table:
         """The type of a target as these rows show it, with notes."""
         if self.stored:
             return next(target for target in self.stored.targets if target.outcome.column == name), []
-        target, notes = read_target(self.frame[name].iloc[rows], config or self.config)
+        config = with_categories(config or self.config, self.categories)
+        target, notes = read_target(self.frame[name].iloc[rows], config)
         return target.with_text_labels() if name in self.text_targets else target, notes
 
 

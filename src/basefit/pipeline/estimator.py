@@ -14,7 +14,12 @@ from basefit.pipeline.predictor import Predictor
 
 
 def predict_frame(prediction: Prediction, rows: TableLike) -> pd.DataFrame:
+    """Under the index of a DataFrame, if it has one prediction a row."""
     frame = pd.concat(prediction.chunks(frame_or_path(rows, "The rows to predict")), ignore_index=True)
+    predictor = prediction.predictor
+    reshaped = predictor.schema.forecast or predictor.config.dataset.aggregate.functions
+    if isinstance(rows, pd.DataFrame) and not reshaped and len(rows) == len(frame):
+        frame = frame.set_axis(rows.index)
     for warning in prediction.warnings:
         warnings.warn(printable(warning), stacklevel=3)
     if prediction.notes:

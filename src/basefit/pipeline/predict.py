@@ -12,11 +12,15 @@ import pandas as pd
 
 from basefit.data.export import write_table
 from basefit.data.forecast import next_steps
-from basefit.data.new_rows import read_new_rows
+from basefit.data.names import matches
+from basefit.data.new_rows import OUT_OF_QUERY, OUT_OF_SCOPE, read_new_rows
 from basefit.data.reading.source import Source
+from basefit.data.reshape import row_keys
 from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, inputs_for
+from basefit.data.steps.operands import refuse_unreadable
 from basefit.data.table import Table
+from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
 from basefit.evaluation.bands import Bands
 from basefit.evaluation.predictions import decide
@@ -31,6 +35,7 @@ from basefit.views.coverage import shortfall
 
 # With fewer rows than this, a few odd cells are no sign that a whole column has changed.
 ROWS_TO_JUDGE = 10
+NULLABLE = {"i": "Int64", "b": "boolean"}
 
 
 @dataclass
@@ -46,6 +51,8 @@ class Prediction:
     rows: int = 0
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
     blanks: Counter[str] = field(default_factory=Counter)
+    values: Counter[str] = field(default_factory=Counter)  # by feature, the cells that are not blank
+    marked: Counter[str] = field(default_factory=Counter)  # the rows that break the query
     cautions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # how to read the columns; nothing is amiss
 
@@ -58,22 +65,14 @@ class Prediction:
         self.cautions += changed
         # A forecast's rows may be the days to come alone, with the run's own table as their past.
         needed = () if schema.forecast else schema.needed
-        chunks = read_new_rows(source, config, schema, notes=self.cautions, joined=joined, needed=needed)
+        chunks = read_new_rows(source, config, schema, joined, self.cautions, needed)
         if config.target.task == "forecast":
             yield self._forecast(pd.concat(chunks, ignore_index=True))
             return
-        for chunk in chunks:
-            if len(chunk):
-                yield self._answers(chunk.reset_index(drop=True))
-        if not self.rows:
-            raise BasefitError("There are no rows to predict.")
+        yield from map(self._answers, chunks)
         for (column, problem), rows in self.problems.items():
-            if problem == "unreadable" and self.rows >= ROWS_TO_JUDGE and rows > self.rows / 2:
-                raise BasefitError(
-                    f"{rows:,} of the {self.rows:,} values of {column!r} cannot be read as in training, "
-                    "where it "
-                    f"was {schema.used.get(column, 'another type')}. Write them as the training table does."
-                )
+            if problem == "unreadable":
+                refuse_unreadable(column, schema.used[column], rows, self.values[column])
 
     @property
     def warnings(self) -> list[str]:
@@ -86,7 +85,16 @@ class Prediction:
             for name, n in self.blanks.items()
             if self.rows >= ROWS_TO_JUDGE and n > 0.8 * self.rows
         ]
-        return [*dict.fromkeys(self.cautions), *emptied, *counted]
+        query, scope = self.predictor.config.dataset.query, self.predictor.schema.steps.scope
+        ruled_out = {
+            OUT_OF_SCOPE: f"No prediction for {count(self.marked[OUT_OF_SCOPE], 'row')}: the model is made "
+            f"only for rows with {scope}, by its dataset.query. To predict them all the same, leave that "
+            "column blank.",
+            OUT_OF_QUERY: f"dataset.query={query} would have left {count(self.marked[OUT_OF_QUERY], 'row')} "
+            "out of training. They are predicted, but the val score does not hold for them.",
+        }
+        broken = [text for mark, text in ruled_out.items() if self.marked[mark]]
+        return [*broken, *dict.fromkeys(self.cautions), *emptied, *counted]
 
     def _check_wishes(self) -> None:
         if self.interval is not None:
@@ -116,6 +124,7 @@ class Prediction:
         inputs, problems = inputs_for(self.predictor.schema, chunk)
         self.rows += len(chunk)
         self.problems.update(problems)
+        self.values.update(chunk[list(self.predictor.schema.types)].count().to_dict())
         filled = list(self.predictor.schema.filled)
         self.blanks.update((len(chunk) - inputs[0].X[filled].count()).to_dict())
         columns = {}
@@ -124,9 +133,21 @@ class Prediction:
                 columns[name] = chunk[name]
             else:
                 self.cautions.append(f"The id column {name!r} is absent; the rows keep the input's order.")
-        for index, own in enumerate(inputs):
-            columns |= self._head(index, own)
-        return pd.DataFrame(columns)
+        if self.with_id and self.predictor.schema.steps.rules:
+            keys = (found for key in row_keys(self.predictor.config) for found in matches(key, chunk.columns))
+            columns |= {key: as_text(chunk[key]) for key in keys}
+        answers = pd.DataFrame(
+            {k: v for at, own in enumerate(inputs) for k, v in self._head(at, own).items()}
+        )
+        none = pd.Series(False, chunk.index)
+        blank, beyond = chunk.get(OUT_OF_SCOPE, none), chunk.get(OUT_OF_QUERY, none)
+        self.marked.update({OUT_OF_SCOPE: int(blank.sum()), OUT_OF_QUERY: int((beyond & ~blank).sum())})
+        if blank.any():  # whole labels stay whole
+            nullable = {
+                name: NULLABLE[kind] for name, own in answers.items() if (kind := own.dtype.kind) in NULLABLE
+            }
+            answers = answers.astype(nullable).mask(blank, axis=0)
+        return pd.DataFrame(columns | dict(answers.items()))
 
     def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:
         schema = self.predictor.schema
@@ -203,5 +224,5 @@ def rehearsal_rows(prepared: Prepared, session: Session) -> pd.DataFrame | None:
         return None
     joined = {name: other.frame for name, other in prepared.table.joined.items()}
     return session.remember(
-        "new_rows", prepared.key, lambda: next(read_new_rows(path, config, schema, joined=joined), None)
+        "new_rows", prepared.key, lambda: next(read_new_rows(path, config, schema, joined, []), None)
     )

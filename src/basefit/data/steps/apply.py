@@ -1,24 +1,24 @@
 """Running the steps: on a table, where they decide how to read their inputs, or again on other rows."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
-from basefit.data.join.attach import attach, join_inputs
+from basefit.data.expression import names_in
+from basefit.data.join.attach import join_inputs, joined_columns
+from basefit.data.join.record import JoinRecord
 from basefit.data.names import matches, with_resolved_names
 from basefit.data.steps.derive import checked_derivation, derived
-from basefit.data.steps.operands import differing, operand, operand_type, stored_form
-from basefit.data.steps.prepare import prepared_columns, row_by_row_findings
-from basefit.data.steps.record import Steps, Types, as_read
+from basefit.data.steps.operands import differing, operand, operand_type, refuse_unreadable, stored_form
+from basefit.data.steps.prepare import inputs_of, prepared_columns, reads_any, row_by_row_findings
+from basefit.data.steps.record import PREPARE, RULES, Steps, Types, as_read
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
-
-PREPARE = "dataset.prepare"
 
 
 class LackingInput(BasefitError):
@@ -44,7 +44,11 @@ def take_steps(
     work = _Stepping(frame, config, joined, sealed)
     for step in work.plan().values():
         step()
-    steps = Steps(work.types, work.made, tuple(work.added), tuple(work.changed), tuple(work.left_out))
+    sources = work.target_sources()
+    steps = Steps(
+        work.types, work.made, tuple(work.added), tuple(work.changed), tuple(work.left_out), RULES, work.joins
+    )
+    steps = replace(steps, target_sources=sources, blank_with=work.blank_with)
     return Stepped(work.frame, steps, tuple(work.notes), tuple(work.findings))
 
 
@@ -57,7 +61,10 @@ def repeat_steps(
 ) -> Stepped:
     """Other rows, read as the table was. A step that lacks an input is skipped, unless it is `needed`."""
     stale = [name for name in steps.added if name in frame]
-    work, first = _Stepping(frame.drop(columns=stale), config, joined, None, steps.types, steps.made), None
+    work, first = (
+        _Stepping(frame.drop(columns=stale), config, joined, None, steps.types, steps.made, steps),
+        None,
+    )
     for key, step in work.plan().items():
         try:
             step()
@@ -66,7 +73,10 @@ def repeat_steps(
             if any(name in needed for name in steps.made[key]):
                 raise first from None
             work.frame = work.frame.drop(columns=list(steps.made[key]), errors="ignore")
-    return Stepped(work.frame, steps, tuple(work.notes))
+    # A target that is made from other columns may be given in their place.
+    given = (name for name in stale if name in config.target_columns)
+    labels = {name: frame[name] for name in given if name not in work.frame or work.frame[name].isna().all()}
+    return Stepped(work.frame.assign(**labels) if labels else work.frame, steps, tuple(work.notes))
 
 
 @dataclass
@@ -77,6 +87,10 @@ class _Stepping:
     sealed: np.ndarray | None  # None on other rows than the table's, where nothing is decided
     types: dict[str, Types] = field(default_factory=dict)
     made: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    stored: Steps = field(default_factory=lambda: Steps(rules=RULES))
+    joins: dict[str, JoinRecord] = field(default_factory=dict)
+    inputs: dict[str, set[str]] = field(default_factory=dict)  # by column, those that it is made from
+    blank_with: dict[str, tuple[str, ...]] = field(default_factory=dict)
     added: dict[str, None] = field(default_factory=dict)
     changed: dict[str, None] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
@@ -95,6 +109,32 @@ class _Stepping:
         stacked = melt.columns if matches(melt.value, config.target_columns) else ()
         return [*config.target_columns, *(found for name in stacked for found in matches(name, self.frame))]
 
+    @property
+    def labels(self) -> set[str]:
+        """The targets, and the columns that dataset.derive makes them from."""
+        derive, melt = self.config.dataset.derive, self.config.dataset.melt
+        labels = {*self.targets, *(melt.columns if melt.value in self.targets else ())}
+        for name in reversed(derive):
+            labels |= names_in(derive[name]) if matches(name, labels) else set()
+        return labels
+
+    def target_sources(self) -> tuple[str, ...]:
+        """The columns that would give a made target away, unless the user vouches for them."""
+        dataset, targets = self.spelt.dataset, self.targets
+        known = {*dataset.features, *dataset.trusted, dataset.time, dataset.segment, *targets}
+        made_from = {name for name in self.inputs if matches(name, self.labels)}
+        sources = {source for name in made_from for source in self.inputs[name]} - known
+        for name, inputs in self.inputs.items():
+            sources |= {name} - known if inputs & sources else set()
+        if self.config.target.task == "forecast":  # which sees only their past
+            return ()
+        if barred := [name for name in self.frame if name in sources - {*dataset.drop, *self.left_out}]:
+            self.notes.append(
+                f"{listing(map(repr, barred), 6)} would give away the target, which is made from the same "
+                "values, and so is no feature. Name in dataset.trusted what is known before the target is."
+            )
+        return tuple(name for name in self.frame if name in sources)
+
     def plan(self) -> dict[str, Callable[[], None]]:
         """The steps in their order, by their config keys."""
         dataset = self.config.dataset
@@ -107,8 +147,14 @@ class _Stepping:
         key, dataset = f"dataset.join.{name}", self.spelt.dataset
         join, other = dataset.join[name], self.joined[name]
         self._require(key, self.types.get(key, ()))
-        stored = self.types.get(key) if self.sealed is None else None
-        columns, notes, findings = attach(self.frame, other, name, join, dataset, self.targets, stored)
+        stored = (
+            (self.types.get(key), self.stored.joins.get(name, JoinRecord()))
+            if self.sealed is None
+            else (None, None)
+        )
+        columns, notes, findings, self.joins[name] = joined_columns(
+            self.frame, other, name, self.spelt, self.targets, *stored
+        )
         if self.sealed is not None:
             own = {
                 found: self.frame[found]
@@ -131,7 +177,17 @@ class _Stepping:
     def _prepare(self, path: str) -> None:
         withheld, wanted = self.targets, self.types.get(PREPARE, self.frame)
         handed = [name for name in wanted if name in self.frame and name not in withheld]
-        rows = pd.DataFrame(self._operands(PREPARE, handed), self.frame.index)
+        operands, types = self._operands(PREPARE, handed), self.types[PREPARE]
+        # New rows have no outcome yet, and so lack what their target is made from.
+        blank = pd.Series(np.nan, self.frame.index)
+        operands |= {
+            n: operand(types[n], blank)[0]
+            for n in self.stored.target_sources
+            if n in types and n not in operands
+        }
+        rows = pd.DataFrame({name: operands[name] for name in types if name in operands}, self.frame.index)
+        absent = {name: column for name, column in types.items() if name not in rows}
+        lack = f"The rows lack {listing(map(repr, absent))}"
         sides = [rows] if self.sealed is None else [rows[s] for s in (~self.sealed, self.sealed) if s.any()]
         try:
             results = [
@@ -139,14 +195,19 @@ class _Stepping:
                 for side in sides
             ]
         except BasefitError as refusal:
-            if absent := [name for name in wanted if name not in self.frame]:
-                raise LackingInput(f"{refusal} The rows lack {listing(map(repr, absent))}.") from None
-            raise
+            raise LackingInput(f"{refusal} {lack}.") if absent else refusal from None
         if self.sealed is not None:
             self.findings += row_by_row_findings(path, sides[0], results[0])
+        elif absent and reads_any(path, rows, results[0], absent):
+            raise LackingInput(f"{lack}, on which the results of {PREPARE}={path} depend.")
         before = self.made.get(PREPARE, ())
-        if absent := [name for name in before if name not in results[0]]:
-            raise LackingInput(f"{PREPARE}={path} made no {listing(map(repr, absent))} of these rows.")
+        if unmade := [
+            name for name in (before if self.sealed is None else results[0]) if name not in results[-1]
+        ]:
+            raise LackingInput(
+                f"{PREPARE}={path} made no {listing(map(repr, unmade))} of the "
+                f"{'new' if self.sealed is None else 'test'} rows. It must make the same columns of any rows."
+            )
         # A column that comes back unchanged stays as the file has it, with the notes on its reading.
         new = [
             name
@@ -159,8 +220,25 @@ class _Stepping:
             )
         ]
         self.left_out = [name for name in handed if name not in results[0]]
-        stacked = {name: _stacked([own.reindex(columns=[name])[name] for own in results]) for name in new}
-        self._set(PREPARE, {name: values.loc[rows.index] for name, values in stacked.items()})
+        columns = {
+            name: _stacked([own.reindex(columns=[name])[name] for own in results]).loc[rows.index]
+            for name in new
+        }
+        if self.sealed is not None and (labels := [name for name in new if matches(name, self.labels)]):
+            self.inputs |= inputs_of(path, sides[0], new)
+            values = inputs_of(
+                path, sides[0], labels, among={n for label in labels for n in self.inputs[label]}
+            )
+            self.blank_with = {label: tuple(sorted(own)) for label, own in values.items() if own - {label}}
+        for name, sources in (self.blank_with | self.stored.blank_with).items():
+            unknown = rows.reindex(columns=list(sources)).isna().all(axis=1)
+            if self.sealed is not None and (filled := int((unknown & columns[name].notna()).sum())):
+                self.notes.append(
+                    f"{name!r} is unknown in {count(filled, 'row')} with no {listing(map(repr, sources))}. To "
+                    "give such rows a value, make it with dataset.derive and .fillna()."
+                )
+            columns[name] = columns[name].mask(unknown)
+        self._set(PREPARE, columns)
 
     def _derive(self, name: str) -> None:
         key, dataset = f"dataset.derive.{name}", self.spelt.dataset
@@ -174,7 +252,10 @@ class _Stepping:
             raise BasefitError(
                 f"{name!r} is in dataset.known_ahead, but is derived from {unknown[0]!r}, which is not."
             )
-        self._set(key, {name: stored_form(derived(expression, self._operands(key, inputs), self.frame))})
+        is_label = bool(matches(name, self.labels if self.stored.rules else self.targets))
+        values = derived(expression, self._operands(key, inputs), self.frame, is_label)
+        self.inputs[name] = {*inputs, *(self.inputs.get(name, ()) if name in inputs else ())}
+        self._set(key, {name: stored_form(values)})
         self.left_out = [other for other in self.left_out if other != name]
 
     def _operands(self, step: str, names: list[str]) -> dict[str, pd.Series]:
@@ -188,6 +269,7 @@ class _Stepping:
                 self.notes += notes if name in (*dataset.drop, *dataset.without) and step != PREPARE else []
             operands[name], unreadable = operand(types[name], values)
             if unreadable and self.sealed is None:
+                refuse_unreadable(name, types[name].kind, unreadable, int(values.count()))
                 self.notes.append(
                     f"{step} takes {count(unreadable, 'value')} of {name!r} as missing, since "
                     "they cannot be read as in training."

@@ -10,24 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basefit.data.expression import FUNCTIONS, Expression, checked_expression
+from basefit.data.expression import FUNCTIONS, Expression, across_rows, checked_expression
 from basefit.data.query import as_asked
 from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError
 
-# Members that look at one value at a time. Those after `.str` and `.dt` all do, but for ACROSS_TEXTS.
-OF_ONE_ROW = frozenset(
-    {"isna", "isnull", "notna", "notnull", "isin", "between", "eq", "ne", "lt", "le", "gt", "ge", "abs"}
-    | {"round", "clip", "add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow", "subtract"}
-    | {"multiply", "divide", "radd", "rsub", "rmul", "rdiv", "fillna", "where", "mask", "replace"}
-    | {"combine_first", "astype", "str", "dt", "year", "week", "day"}
-)
-ACROSS_TEXTS = ("cat", "index")
-# These look a value up in all of a column that they are given.
-LOOKUPS = ("isin", "replace")
 # Like `.str[ ]`, these take text out of lists.
 OUT_OF_LISTS = ("get", "join")
+COMPARISONS = ("isin", "between", "eq", "ne", "lt", "le", "gt", "ge")
 OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv},
     **{ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow},
@@ -71,45 +62,18 @@ def checked_derivation(
         )
     if not expression.columns:
         raise BasefitError(f"{expression.setting} reads no column, so it is the same in every row.")
-    for node in reversed(list(ast.walk(ast.parse(expression.source, mode="eval")))):
-        if part := _across_rows(node, expression.columns):
-            raise BasefitError(
-                f"{expression.setting} reads other rows through {part}, and so would carry val and test rows "
-                f"into train. {learned.format('other rows')}"
-            )
+    if part := across_rows(expression.tree, expression.columns):
+        raise BasefitError(
+            f"{expression.setting} reads other rows through {part}, and so would carry val and test rows "
+            f"into train. {learned.format('other rows')}"
+        )
     return expression
 
 
-def _across_rows(node: ast.AST, columns: Collection[str]) -> str | None:
-    def reads(*parts: ast.AST) -> bool:
-        return any(isinstance(n, ast.Name) and n.id in columns for part in parts for n in ast.walk(part))
-
-    match node:
-        case ast.Attribute(value=ast.Attribute(attr="str" | "dt"), attr=member):
-            return f".{member}" if member in ACROSS_TEXTS else None
-        case ast.Attribute(attr=member) if member not in OF_ONE_ROW:
-            return f".{member}"
-        case ast.Subscript(value=ast.Attribute(attr="str"), slice=place) if not reads(place):
-            return None
-        case ast.Subscript():
-            return "[ ]"
-        case ast.Call(func=ast.Attribute(attr=member)) if member in LOOKUPS and reads(
-            *node.args, *node.keywords
-        ):
-            return f".{member} of a column"
-        case ast.Compare(ops=signs, comparators=others):
-            among = (
-                other
-                for sign, other in zip(signs, others, strict=True)
-                if isinstance(sign, ast.In | ast.NotIn)
-            )
-            return "`in` a column" if reads(*among) else None
-        case ast.List() | ast.Tuple() if reads(node):
-            return "a list of columns"
-    return None
-
-
-def derived(expression: Expression, operands: Mapping[str, pd.Series], raw: pd.DataFrame) -> pd.Series:
+def derived(
+    expression: Expression, operands: Mapping[str, pd.Series], raw: pd.DataFrame, is_label: bool = False
+) -> pd.Series:
+    """In a label, a comparison with a blank is blank: an unknown delay is not a short one."""
     key, _, text = expression.setting.partition("=")
     values = {alias: as_asked(name, operands[name], text, key) for alias, name in expression.columns.items()}
     written = {
@@ -118,7 +82,7 @@ def derived(expression: Expression, operands: Mapping[str, pd.Series], raw: pd.D
     }
     try:
         with np.errstate(all="ignore"):
-            result = _Interpreter(values, written).value(ast.parse(expression.source, mode="eval").body)
+            result = _Interpreter(values, written, is_label).value(expression.tree)
     except Exception as error:  # the expression is the user's, and may raise anything
         kinds = ", ".join(f"{name!r} holds {_described(own)}" for name, own in operands.items())
         raise BasefitError(f"{expression.setting} cannot be evaluated: {error}. Here {kinds}.") from None
@@ -138,12 +102,20 @@ class _Interpreter:
 
     columns: Mapping[str, pd.Series]
     written: Mapping[str, pd.Series]  # what `.str` works on
+    keeps_blanks: bool
 
     def value(self, node: ast.AST | None) -> Any:
         """pandas picks a result's type by its values. Here the other rows have no say in it."""
         result = self._computed(node)
         if not isinstance(result, pd.Series):
             return result
+        if self.keeps_blanks and result.dtype.kind == "b":
+            for operand in map(self.value, _tested(node)):
+                result = (
+                    result.astype("boolean").mask(operand.isna())
+                    if isinstance(operand, pd.Series)
+                    else result
+                )
         match node:
             case ast.Subscript() if result.isna().all():
                 return result.astype("str")
@@ -196,6 +168,20 @@ class _Interpreter:
                 sides = [self.value(side) for side in (node.left, *node.comparators)]
                 return reduce(operator.and_, map(_compared, node.ops, sides, sides[1:]))
         raise TypeError(type(node).__name__)
+
+
+def _tested(node: ast.AST | None) -> list[ast.expr]:
+    """The values that a comparison, or a method such as `.isin`, would call false where they are blank."""
+    match node:
+        case ast.Compare():
+            return [node.left, *node.comparators]
+        case ast.Call(func=ast.Attribute(value=ast.Attribute(attr="str") as text)):
+            return [text.value]
+        case ast.Attribute(value=ast.Attribute(attr="dt") as date):
+            return [date.value]
+        case ast.Call(func=ast.Attribute() as member) if member.attr in COMPARISONS:
+            return [member.value, *node.args]
+    return []
 
 
 def _text(values: pd.Series) -> pd.Series:

@@ -8,8 +8,10 @@ from basefit.config.schema import Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, missing_labels
 from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text, error_cells, label_key, per_distinct, respelled
+from basefit.errors import BasefitError
 
 MOST_SPELLINGS = 1000  # they are stored with the run
+MIN_UNREADABLE = 3
 
 
 def operand_type(name: str, values: pd.Series, dataset: Dataset) -> tuple[ColumnType, list[str]]:
@@ -49,6 +51,15 @@ def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
         usual = dict(zip(label_key(pd.Series(column.spellings, dtype="str")), column.spellings, strict=True))
         texts = label_key(texts).map(usual).astype("str").fillna(texts)
     return texts, 0
+
+
+def refuse_unreadable(name: str, kind: str, unreadable: int, values: int) -> None:
+    """A few odd cells are missing values, as in training. Most of a column is another way to write it."""
+    if unreadable >= MIN_UNREADABLE and unreadable > values / 2:
+        raise BasefitError(
+            f"{unreadable:,} of the {values:,} values of {name!r} cannot be read as in training, where it "
+            f"was {kind}. Write them as the training table does."
+        )
 
 
 def stored_form(values: pd.Series) -> pd.Series:

@@ -1,17 +1,21 @@
 """`dataset.prepare`: the user's own function, from a DataFrame to the same rows with other columns."""
 
 import traceback
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from basefit.config.user_code import import_object, working_directory_importable
+from basefit.data.column_type import ColumnType
 from basefit.data.steps.operands import differing, stored_form
 from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
 
 SUBSET_ROWS, LONE_ROWS, LONE_GAPS = 2000, 3, 10
+# A value of each kind, to see whether a function reads a column that the rows lack.
+STAND_INS = {"numeric": 1234.5, "datetime": pd.Timestamp("2001-02-03")}
 
 
 def prepared_columns(
@@ -74,10 +78,10 @@ def _follows_a_shuffle(path: str, given: pd.DataFrame, result: pd.DataFrame) -> 
     shuffled = given.iloc[order]
     again = prepared_columns(path, shuffled, ())
     kept = (n for n in given if n in again and given[n].nunique() > 1)
-    return any(shuffled[n].equals(again[n]) for n in kept) or not _differences(result.iloc[order], again)
+    return any(shuffled[n].equals(again[n]) for n in kept) or not differences(result.iloc[order], again)
 
 
-def _differences(expected: pd.DataFrame, found: pd.DataFrame) -> list[str]:
+def differences(expected: pd.DataFrame, found: pd.DataFrame) -> list[str]:
     return [
         name
         for name in expected
@@ -85,34 +89,78 @@ def _differences(expected: pd.DataFrame, found: pd.DataFrame) -> list[str]:
     ]
 
 
+def reads_any(path: str, rows: pd.DataFrame, results: pd.DataFrame, absent: Mapping[str, ColumnType]) -> bool:
+    """Whether the function would make something else of these rows if they had the `absent` columns."""
+    given = {n: STAND_INS.get(column.kind, True if column.boolean else "?") for n, column in absent.items()}
+    with suppress(BasefitError):
+        return bool(
+            differences(results[:SUBSET_ROWS], prepared_columns(path, rows[:SUBSET_ROWS].assign(**given), ()))
+        )
+    return False
+
+
+def inputs_of(
+    path: str, rows: pd.DataFrame, outputs: list[str], among: Collection[str] | None = None
+) -> dict[str, set[str]]:
+    """For each output, the columns that change it when they are shuffled.
+
+    Given some to look `among`, their blanks stay in place, so only those count whose values matter.
+    """
+    random, inputs = np.random.default_rng(0), {name: set[str]() for name in outputs}
+    rows = rows.sample(min(len(rows), 10 * SUBSET_ROWS), random_state=0)
+    usual = prepared_columns(path, rows, ()).reindex(columns=outputs)
+    for name in rows if among is None else among:
+        order = np.arange(len(rows))
+        moved = order if among is None else order[rows[name].notna()]
+        order[moved] = random.permutation(moved)
+        with suppress(BasefitError):  # it may refuse rows that make no sense, such as an end before its start
+            shuffled = rows.assign(**{name: rows[name].array.take(order)})
+            for output in differences(usual, prepared_columns(path, shuffled, ())):
+                inputs[output].add(name)
+    return inputs
+
+
 def _trials(rows: pd.DataFrame) -> list[np.ndarray]:
-    """Positions of the rows to try together. Filling shows only in a row with a blank, which may be rare."""
+    """Positions of the rows to try together.
+
+    Filling shows only in a row with a blank, and clipping only in one with an extreme. Both may be rare.
+    """
     order = np.random.default_rng(0).permutation(len(rows))
     blank = rows.isna().to_numpy()[order]
     gaps = order[np.unique(blank.argmax(axis=0)[blank.any(axis=0)])]  # a row for each column with a blank
+    numbers = rows.select_dtypes("number").dropna(axis=1, how="all").reset_index(drop=True)
+    extremes = [np.unique(ends) for ends in (numbers.idxmin(), numbers.idxmax())] if numbers.size else []
     alone = dict.fromkeys([*order[-LONE_ROWS:], *gaps[:LONE_GAPS]])
     half = order[: min(SUBSET_ROWS, len(rows) // 2 + 1)]
-    return [half, *(np.array([row]) for row in alone), *[gaps] * (len(gaps) > LONE_GAPS)]
+    return [half, *(np.array([row]) for row in alone), *extremes, *[gaps] * (len(gaps) > LONE_GAPS)]
 
 
 def row_by_row_findings(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> list[Finding]:
-    """Runs the function again on a shuffled part of the rows, and on a few alone."""
-    names: dict[str, None] = {}
+    """Runs the function again on parts of the rows. One whose values change with the other rows is refused.
+
+    One that fails there, or makes fewer columns, is only warned of: `predict` then refuses such rows.
+    """
+    changed: dict[str, None] = {}
     failures = []
     for subset in _trials(rows):
+        blank = rows.columns[rows.iloc[subset[0]].isna()]
+        row = f"one row with no {listing(map(repr, blank), 3)}" if len(blank) else "one row"
+        part = row if len(subset) == 1 else "a part of the rows"
         try:
-            names |= dict.fromkeys(
-                _differences(whole.iloc[subset], prepared_columns(path, rows.iloc[subset], ()))
-            )
+            again = prepared_columns(path, rows.iloc[subset], ())
         except BasefitError as refusal:
-            blank = rows.columns[rows.iloc[subset[0]].isna()]
-            row = f"one row with no {listing(map(repr, blank), 3)}" if len(blank) else "one row"
-            failures.append(f"On {row if len(subset) == 1 else 'a part of the rows'}, {refusal}")
-    if failures and not names:
-        return [Finding("prepare_across_rows", "warning", (), f"{failures[0]} So `predict` may fail too.")]
-    message = (
-        f"dataset.prepare={path} does not treat each row alone: {listing(map(repr, names), 4)} changed with "
-        "the other rows. So val rows inform train rows, and `predict` gets other values. Move that part to "
-        "model.transformer, which is fitted inside the fold."
-    )
-    return [Finding("prepare_across_rows", "warning", tuple(names), message)] if names else []
+            failures.append(f"On {part}, {refusal}")
+            continue
+        changed |= dict.fromkeys(name for name in differences(whole.iloc[subset], again) if name in again)
+        if unmade := [name for name in whole if name not in again]:
+            failures.append(f"On {part}, dataset.prepare={path} makes no {listing(map(repr, unmade), 4)}.")
+    if changed:
+        raise BasefitError(
+            f"dataset.prepare={path} does not treat each row alone: {listing(map(repr, changed), 4)} changes "
+            "with the other rows, or from call to call. So val rows would inform train rows, and `predict` "
+            "would get other values. Move that part to model.transformer, which is fitted inside the fold."
+        )
+    return [
+        Finding("prepare_across_rows", "warning", (), f"{text} So `predict` may fail too.")
+        for text in failures[:1]
+    ]

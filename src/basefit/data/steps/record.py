@@ -6,9 +6,14 @@ from typing import Any, Self
 
 import pandas as pd
 
+from basefit.data.aggregate import Aggregation
 from basefit.data.column_type import ColumnType
+from basefit.data.join.record import JoinRecord
 
 Types = dict[str, ColumnType]
+PREPARE, QUERY = "dataset.prepare", "dataset.query"
+# Raised when the steps treat rows differently. A stored run keeps the rules that it had.
+RULES = 1
 
 
 def as_read(name: str) -> str:
@@ -23,12 +28,24 @@ class Steps:
     added: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # by dataset.prepare; they stay in the table, to slice by
+    rules: int = 0
+    joins: dict[str, JoinRecord] = field(default_factory=dict)
+    aggregation: Aggregation | None = None
+    # The columns that a target is made from, and others that are made from those.
+    target_sources: tuple[str, ...] = ()
+    # By label that dataset.prepare makes, the columns without which it is unknown.
+    blank_with: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    statistics: dict[str, float] = field(default_factory=dict)  # that the query takes of the table
+    scope: str | None = None  # the part of the query that names kinds of row
+    # By column, its labels such as NA, which pandas reads as blank; and "" if it has blanks too.
+    na_labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def no_features(self) -> dict[str, str]:
         """With the reason."""
         replaced = dict.fromkeys(map(as_read, self.changed), "replaced")
-        return dict.fromkeys(self.left_out, "not kept by dataset.prepare") | replaced
+        sources = dict.fromkeys(self.target_sources, "source of the target")
+        return dict.fromkeys(self.left_out, "not kept by dataset.prepare") | sources | replaced
 
     @property
     def inputs(self) -> set[str]:
@@ -48,5 +65,12 @@ class Steps:
             step: {name: ColumnType.from_json(fields) for name, fields in own.items()}
             for step, own in stored.get("types", {}).items()
         }
-        made = {step: tuple(names) for step, names in stored.get("made", {}).items()}
-        return cls(types, made, *(tuple(stored.get(key, ())) for key in ("added", "changed", "left_out")))
+
+        def frozen(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: frozen(inner) for name, inner in value.items()}
+            return tuple(value) if isinstance(value, list) else value
+
+        joins = {name: JoinRecord.from_json(own) for name, own in stored.get("joins", {}).items()}
+        aggregation = (found := stored.get("aggregation")) and Aggregation.from_json(found)
+        return cls(**frozen(stored) | {"types": types, "joins": joins, "aggregation": aggregation})

@@ -1,0 +1,56 @@
+"""Labels such as NA, for North America, which pandas reads as blank before basefit sees them."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from basefit.data.names import matches
+from basefit.data.schema import Schema
+from basefit.errors import BasefitError, count
+
+# Of the words that `pandas.read_csv` takes for missing, those that basefit takes for labels.
+BLANKED = ("NA", "None")
+
+
+def na_labels(table: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    """By column, the ones that it holds; and "" if it has blanks too."""
+    texts = {name: values for name, values in table.items() if values.dtype == "str"}
+    found = {
+        name: tuple(word for word in BLANKED if (values == word).any()) for name, values in texts.items()
+    }
+    return {name: words + ("",) * texts[name].hasnans for name, words in found.items() if words}
+
+
+def with_na_labels(
+    rows: pd.DataFrame, schema: Schema, scored: Collection[str], missing: Collection[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """A user's DataFrame, with such labels put back where a blank can be nothing else.
+
+    `scored` are the targets to be read, whose blanks may also be outcomes that are not known yet.
+    """
+    types = [*schema.types.items(), *(pair for step in schema.steps.types.values() for pair in step.items())]
+    labels = {name for name, column in types if column.kind == "categorical" and not column.boolean}
+    classes = {
+        t.outcome.column for t in schema.targets if t.outcome.has_classes and t.outcome.column in scored
+    }
+    notes = []
+    for name, words in schema.steps.na_labels.items():
+        found, words = matches(name, map(str, rows.columns)), tuple(w for w in words if w not in missing)
+        if name not in labels | classes or not any(words) or len(found) != 1 or found[0] not in rows:
+            continue
+        values = rows[found[0]].astype(object)
+        blank = values.isna().to_numpy()
+        if not blank.any() or values.isin(BLANKED).any() or (name in classes and blank.all()):
+            continue
+        if name in classes or len(words) > 1:
+            raise BasefitError(
+                f"{name!r} is NaN in {count(int(blank.sum()), 'row')}. In training it had the label {words[0]}, "
+                "which pandas reads as NaN, so these may be either. Pass the file's path, or read it with "
+                'keep_default_na=False. If they are truly missing, write them as "", as with fillna("").'
+            )
+        rows = rows.assign(**{found[0]: values.mask(blank, words[0]).array})
+        notes.append(
+            f"{name!r} is NaN in {count(int(blank.sum()), 'row')}, taken for the label {words[0]}, which pandas "
+            'reads as NaN; in training it was never blank. Write a value that is truly missing as "".'
+        )
+    return rows, notes
