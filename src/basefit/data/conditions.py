@@ -181,11 +181,7 @@ def _after_period(query: Query, node: ast.expr, wanted: bool, config: Config) ->
     if values.dtype.kind == "M":
         times = pd.Series(pd.date_range(str(FIRST_YEAR), str(LAST_YEAR)))
     else:
-        named = [
-            n.value
-            for n in ast.walk(node)
-            if isinstance(n, ast.Constant) and isinstance(n.value, int | float)
-        ]
+        named = [v for n in ast.walk(node) if isinstance(v := getattr(n, "value", None), int | float)]
         times = pd.Series(np.unique([*np.add.outer(named, [-1, 0, 1]).ravel(), *(2**52 + np.arange(1500))]))
     met = _met(replace(query, operands={name: times}, index=times.index), node, wanted)
     return none if not met.any() or met[-1500:].any() else (values > times[met].max()).to_numpy()

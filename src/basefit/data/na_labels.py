@@ -44,13 +44,14 @@ def with_na_labels(
             continue
         if name in classes or len(words) > 1:
             raise BasefitError(
-                f"{name!r} is NaN in {count(int(blank.sum()), 'row')}. In training it had the label {words[0]}, "
-                "which pandas reads as NaN, so these may be either. Pass the file's path, or read it with "
+                f"{name!r} is NaN in {count(int(blank.sum()), 'row')}. In training it had the label "
+                f"{words[0]}, which pandas reads as NaN, so these may be that label or missing. Pass the "
+                "file's path, or read it with "
                 'keep_default_na=False. If they are truly missing, write them as "", as with fillna("").'
             )
         rows = rows.assign(**{found[0]: values.mask(blank, words[0]).array})
         notes.append(
-            f"{name!r} is NaN in {count(int(blank.sum()), 'row')}, taken for the label {words[0]}, which pandas "
-            'reads as NaN; in training it was never blank. Write a value that is truly missing as "".'
+            f"{name!r} is NaN in {count(int(blank.sum()), 'row')}, taken for the label {words[0]}, which "
+            'pandas reads as NaN; in training it was never blank. Write a truly missing value as "".'
         )
     return rows, notes

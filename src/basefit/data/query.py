@@ -58,10 +58,12 @@ def with_query(steps: Steps, frame: pd.DataFrame, dataset: Dataset, known: Colle
     steps = replace(steps, types=steps.types | {QUERY: types})
     query, statistics = Query.on(frame, text, steps), {}
     for node in ast.walk(query.expression.tree):
-        part = query.expression.part(node) if isinstance(node, ast.Call) else None
-        if part and across_rows(node, part.columns) and set(part.columns.values()) <= set(frame):
-            if isinstance(found := query.value(node), np.number) and np.isfinite(found):
-                statistics[part.source] = found.item()
+        if isinstance(node, ast.Call) and across_rows(node, query.expression.columns):
+            part = query.expression.part(node)
+            found = query.value(node) if set(part.columns.values()) <= set(frame) else None
+            statistics |= (
+                {part.source: found.item()} if isinstance(found, np.number) and np.isfinite(found) else {}
+            )
     return replace(steps, statistics=statistics)
 
 

@@ -10,7 +10,8 @@ from basefit.config.passwords import without_passwords
 from basefit.config.schema import Config
 from basefit.config.validate import build, plain
 from basefit.data.export import write_table
-from basefit.data.snapshot import Snapshot, content_hash, repeatable_snapshot, save_snapshot
+from basefit.data.snapshot import content_hash, repeatable_snapshot, save_snapshot
+from basefit.data.steps.joined import joined_snapshot
 from basefit.data.table import Table
 from basefit.errors import BasefitError
 from basefit.evaluation.final_models import final_models
@@ -35,7 +36,7 @@ def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder:
     table = prepared.table
     save_snapshot(table.snapshot, snapshot := snapshot_path(Path(config.outputs), table.hash))
     for other in table.joined.values():
-        save_snapshot(Snapshot(other.frame, 0, None), snapshot_path(Path(config.outputs), other.hash))
+        save_snapshot(joined_snapshot(other.frame), snapshot_path(Path(config.outputs), other.hash))
     if record.from_frame:  # which has no path, so a snapshot stands in
         start = table.starting_point
         named = snapshot if table.unstepped is None else snapshot.with_stem(content_hash(start.frame))

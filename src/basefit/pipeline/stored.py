@@ -21,7 +21,7 @@ from basefit.runs.finalized import Finalized
 from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.splitting.fold import Fold
 from basefit.splitting.seal import Seal, carve
-from basefit.splitting.split import folds_from_frame
+from basefit.splitting.split import BY_BLOCK, folds_from_frame
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class StoredRun:
 
     @cached_property
     def seal(self) -> Seal:
-        return carve(self.table)
+        return carve(self.table, by_label=BY_BLOCK not in self.folder.splits().attrs)
 
     @cached_property
     def setup(self) -> Setup:

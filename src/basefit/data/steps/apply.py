@@ -234,8 +234,8 @@ class _Stepping:
             unknown = rows.reindex(columns=list(sources)).isna().all(axis=1)
             if self.sealed is not None and (filled := int((unknown & columns[name].notna()).sum())):
                 self.notes.append(
-                    f"{name!r} is unknown in {count(filled, 'row')} with no {listing(map(repr, sources))}. To "
-                    "give such rows a value, make it with dataset.derive and .fillna()."
+                    f"{name!r} is unknown in {count(filled, 'row')} with no {listing(map(repr, sources))}. "
+                    "To give such rows a value, make it with dataset.derive and .fillna()."
                 )
             columns[name] = columns[name].mask(unknown)
         self._set(PREPARE, columns)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, missing_labels
+from basefit.data.hidden_labels import HiddenLabels
 from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text, error_cells, label_key, per_distinct, respelled
 from basefit.errors import BasefitError
@@ -35,6 +36,7 @@ def _usual_spellings(values: pd.Series) -> tuple[str, ...]:
 
 def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
     """Floats, times, booleans or text, whichever rows these are; and how many cells were unreadable."""
+    column = column.revealed(values) if isinstance(column, HiddenLabels) else column
     if column.kind in ("numeric", "datetime"):
         return apply_type(column, values)[:2]
     if column.boolean:
