@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from basefit.config.schema import Config
+from basefit.config.model_traits import essential_keys
+from basefit.config.schema import Config, Model
 from basefit.config.validate import plain
 from basefit.data.loading import DEFAULT_TABLE
 from basefit.data.reading.source import BUNDLED, read_rows
@@ -36,6 +37,8 @@ def identity(config: Any) -> Any:
         return {name: identity(entry) for name, entry in config.items()}
     if not is_dataclass(config):
         return list(map(identity, config)) if isinstance(config, tuple) else plain(config)
+    if isinstance(config, Model):
+        config = Model(**essential_keys(vars(config)))
     added = ADDED_KEYS.get(type(config).__name__, ())
     kept = {}
     for key in fields(config):
