@@ -219,7 +219,9 @@ class Evaluation:
     )
     costs: dict[str, Any] = key({}, "mapping", "Binary targets: what each outcome costs, as `{fp:1,fn:5}`")
     predictor: str = choice(
-        "folds", ("folds", "refit"), "Average the fold models, or fit once on all but test"
+        "folds",
+        ("folds", "refit"),
+        "Average the fold models, or fit once on all but test, as under a constraint",
     )
     strict: bool = key(False, "bool", "Exit 3 on a finding of level error")
     margin: float = key(

@@ -12,6 +12,7 @@ from basefit.config.schema import (
     MOST_FITS,
     Config,
     Dataset,
+    Evaluation,
     Join,
     Model,
     Splitter,
@@ -96,6 +97,9 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
             checked[name] = build({} if value is None else value, entry.type, f"{prefix}{name}.")
         else:
             checked[name] = _checked(prefix + name, value, entry)
+    if section is Evaluation and "=" in (checked.get("threshold") or ""):
+        # A constraint is kept by single models. Their mean is less extreme, and would miss it.
+        checked.setdefault("predictor", "refit")
     built = section(**checked)
     if section is Splitter and built.folds * (built.repeats or 1) > MOST_FITS:
         raise BasefitError(
