@@ -5,12 +5,16 @@ import importlib
 import inspect
 import pkgutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import RLock
+from types import ModuleType
 from typing import Any
 
 from basefit.errors import BasefitError
+
+_IMPORTS = RLock()
 
 
 @contextmanager
@@ -44,3 +48,35 @@ def source_hash(path: str | None) -> str | None:
             file = inspect.getfile(import_object(path, "The estimator"))
             return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
     return None
+
+
+class CopiedCode:
+    """A folder with copies of the user's modules. The program around it may use the same names."""
+
+    def __init__(self, folder: Path, files: Iterable[str]) -> None:
+        self.folder = str(folder)
+        self.packages = {name.partition("/")[0].removesuffix(".py") for name in files}
+        self.modules: dict[str, ModuleType] = {}
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        if not self.packages:
+            yield
+            return
+        with _IMPORTS:
+            others, no_bytecode = self._swapped_for(self.modules), sys.dont_write_bytecode
+            sys.path.insert(0, self.folder)
+            sys.dont_write_bytecode = True
+            importlib.invalidate_caches()
+            try:
+                yield
+            finally:
+                sys.dont_write_bytecode = no_bytecode
+                sys.path.remove(self.folder)
+                self.modules = self._swapped_for(others)
+
+    def _swapped_for(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in self.packages]
+        before = {name: sys.modules.pop(name) for name in names}
+        sys.modules.update(modules)
+        return before

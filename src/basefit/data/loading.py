@@ -157,6 +157,7 @@ def _assembled(source: _Source, config: Config, stepped: Stepped, notes: list[st
         base_hash=None if base is frame else base_hash,
         column_hashes=column_hashes,
         steps=steps,
+        prepare_sample=stepped.prepare_sample,
         decimal_marks=source.decimal_marks,
         categories=rows.categories,
     )

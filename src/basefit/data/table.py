@@ -40,6 +40,7 @@ class Table:
     steps: Steps = field(default_factory=Steps)
     joined: dict[str, JoinedTable] = field(default_factory=dict, repr=False)
     unstepped: pd.DataFrame | None = field(default=None, repr=False)  # a DataFrame as read, if steps follow
+    prepare_sample: pd.DataFrame | None = field(default=None, repr=False)
     decimal_marks: DecimalMarks = field(default_factory=dict)
     categories: frozenset[str] = frozenset()  # the columns that a source stored as categories
 

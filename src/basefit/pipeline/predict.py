@@ -57,6 +57,10 @@ class Prediction:
     notes: list[str] = field(default_factory=list)  # how to read the columns; nothing is amiss
 
     def chunks(self, source: Source) -> Iterator[pd.DataFrame]:
+        with self.predictor.code_in_place():
+            yield from self._chunks(source)
+
+    def _chunks(self, source: Source) -> Iterator[pd.DataFrame]:
         config, schema = self.predictor.config, self.predictor.schema
         if self.proba and not schema.outcomes[0].has_classes:
             raise BasefitError(f"{schema.outcomes[0].column!r} is a number, so it has no probabilities.")

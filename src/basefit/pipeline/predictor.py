@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from basefit.models.fitted import Fitted
 from basefit.pipeline.all_rows import fit_on_all_rows
 from basefit.pipeline.bands import stored_bands
 from basefit.pipeline.record import versions
+from basefit.pipeline.run_code import RunCode
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.files import read_json, write_json
 from basefit.runs.folder import RunFolder, snapshot_path
@@ -37,6 +39,11 @@ class Predictor:
     thresholds: tuple[float | None, ...]
     joined: JoinedFiles
     bands: Callable[[], tuple[Bands, ...]] | None = None  # made when an interval is first asked for
+    code: RunCode | None = None  # of a stored run
+
+    def code_in_place(self) -> AbstractContextManager[None]:
+        """For as long as new rows are read and predicted."""
+        return self.code.in_place(new_rows=True) if self.code else nullcontext()
 
 
 def joined_files(result: PreparedRun, outputs: Path) -> JoinedFiles:
@@ -62,6 +69,14 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
     folder, result = stored.folder, stored.folder.finished
     if result.external:
         raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
+    code = RunCode(folder)
+    with code.in_place():
+        predictor, notes = _load(stored)
+    return replace(predictor, code=code), [*code.notes(), *notes]
+
+
+def _load(stored: StoredRun) -> tuple[Predictor, list[str]]:
+    folder, result = stored.folder, stored.folder.finished
     description, edited = read_json(folder.file(DESCRIPTION)), notes_on_edits(result)
     joined, bands = joined_files(result, folder.outputs), partial(stored_bands, stored)
     thresholds = tuple(head.threshold for head in result.heads)
@@ -83,11 +98,11 @@ def _refit(setup: Setup, joined: JoinedFiles) -> Predictor:
 
 
 def notes_on_edits(result: RunResult) -> list[str]:
+    """On installed code, which an upgrade may have changed. The user's own is in `RunCode`."""
     config, code = result.config, result.user_code
     hashes = {
         config.model.estimator: code.estimator,
         config.model.transformer: code.transformer,
-        config.dataset.prepare: code.prepare,
     }
     return [
         f"The file of {path} has changed since the run, so it may not predict as it was validated."

@@ -20,6 +20,7 @@ from basefit.pipeline.fit import Fit
 from basefit.pipeline.predict import Prediction, write_predictions
 from basefit.pipeline.predictor import Predictor, joined_files, save_predictor
 from basefit.pipeline.prepare import Prepared
+from basefit.pipeline.run_code import save_code
 from basefit.pipeline.traces import NOT_DRAWN
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder, snapshot_path
@@ -45,6 +46,7 @@ def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder:
         config = replace(config, dataset=replace(config.dataset, path=str(snapshot), bundled=None))
     write_text(folder.file("config.yaml"), to_yaml(build(without_passwords(plain(config)))))
     folder.save_frame("splits.parquet", splits_frame(prepared.split, len(table.frame)))
+    save_code(config, table, folder)
     if table.place:
         folder.save_frame("lines.parquet", pd.DataFrame({"line": table.lines}))
 

@@ -14,7 +14,7 @@ from basefit.data.join.record import JoinRecord
 from basefit.data.names import matches, with_resolved_names
 from basefit.data.steps.derive import checked_derivation, derived
 from basefit.data.steps.operands import differing, operand, operand_type, refuse_unreadable, stored_form
-from basefit.data.steps.prepare import inputs_of, prepared_columns, reads_any, row_by_row_findings
+from basefit.data.steps.prepare import inputs_of, prepared_columns, reads_any, row_by_row_findings, sample_of
 from basefit.data.steps.record import PREPARE, RULES, Steps, Types, as_read
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
@@ -35,6 +35,7 @@ class Stepped:
     steps: Steps = field(default_factory=Steps)
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    prepare_sample: pd.DataFrame | None = None
 
 
 def take_steps(
@@ -49,7 +50,7 @@ def take_steps(
         work.types, work.made, tuple(work.added), tuple(work.changed), tuple(work.left_out), RULES, work.joins
     )
     steps = replace(steps, target_sources=sources, blank_with=work.blank_with)
-    return Stepped(work.frame, steps, tuple(work.notes), tuple(work.findings))
+    return Stepped(work.frame, steps, tuple(work.notes), tuple(work.findings), work.sample)
 
 
 def repeat_steps(
@@ -91,6 +92,7 @@ class _Stepping:
     joins: dict[str, JoinRecord] = field(default_factory=dict)
     inputs: dict[str, set[str]] = field(default_factory=dict)  # by column, those that it is made from
     blank_with: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    sample: pd.DataFrame | None = None
     added: dict[str, None] = field(default_factory=dict)
     changed: dict[str, None] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
@@ -198,6 +200,7 @@ class _Stepping:
             raise LackingInput(f"{refusal} {lack}.") if absent else refusal from None
         if self.sealed is not None:
             self.findings += row_by_row_findings(path, sides[0], results[0])
+            self.sample = sample_of(sides[0], results[0])
         elif absent and reads_any(path, rows, results[0], absent):
             raise LackingInput(f"{lack}, on which the results of {PREPARE}={path} depend.")
         before = self.made.get(PREPARE, ())

@@ -14,6 +14,7 @@ from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
 
 SUBSET_ROWS, LONE_ROWS, LONE_GAPS = 2000, 3, 10
+SAMPLE_ROWS, MADE = 1000, "made by dataset.prepare: "
 # A value of each kind, to see whether a function reads a column that the rows lack.
 STAND_INS = {"numeric": 1234.5, "datetime": pd.Timestamp("2001-02-03")}
 
@@ -87,6 +88,23 @@ def differences(expected: pd.DataFrame, found: pd.DataFrame) -> list[str]:
         for name in expected
         if name not in found or differing(stored_form(expected[name]), stored_form(found[name])).any()
     ]
+
+
+def sample_of(rows: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """Some rows beside their results, by which to know the function again."""
+    made = {MADE + name: stored_form(values) for name, values in results.items()}
+    return rows.assign(**made).sample(min(len(rows), SAMPLE_ROWS), random_state=0).reset_index(drop=True)
+
+
+def check_sample(path: str, sample: pd.DataFrame) -> None:
+    made = {name: name.removeprefix(MADE) for name in sample if name.startswith(MADE)}
+    now = prepared_columns(path, sample.drop(columns=list(made)), ())
+    if changed := [name for name in differences(sample[list(made)].rename(columns=made), now) if name in now]:
+        raise BasefitError(
+            f"dataset.prepare={path} no longer makes the same {listing(map(repr, changed), 4)} of the train "
+            "rows. The function, or a file, a variable or a clock that it reads, has changed since the run. "
+            "Restore it, or run again."
+        )
 
 
 def reads_any(path: str, rows: pd.DataFrame, results: pd.DataFrame, absent: Mapping[str, ColumnType]) -> bool:
