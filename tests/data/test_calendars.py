@@ -133,3 +133,18 @@ def test_local_midnights_kept_in_utc_ask_for_their_zone():
     assert "dataset.timezone" in notes(quick(history, *FORECAST))
     run = quick(history, *FORECAST, f"dataset.timezone={BERLIN}")
     assert run.predictions(history).t.tolist() == times[-3:].tolist() and "another zone" not in notes(run)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_newest_plan_counts_and_a_missing_one_is_the_usual_one():
+    times = ending("2023-03-04", "D", 143)  # it ends on a Saturday
+    shop = series(times).assign(price=np.where(times.day_of_week == 4, 5.0, 10.0))
+    shop.loc[:99, "price"] = np.random.default_rng(1).choice([5.0, 10.0], 100)
+    shop["y"] = (shop.y / 10 + 100 - 5 * shop.price).where(shop.index < 140)
+    table = pd.concat([shop.assign(s="a"), shop.assign(s="b")])
+    run = quick(table, *FORECAST, "dataset.series=[s]", "dataset.known_ahead=[price]")
+    past, coming = table[table.y.notna()], table[table.y.isna()].assign(price=5.0, y="NA")
+    assert run.predictions(past).y.to_numpy() == pytest.approx([50, 75, 50] * 2, abs=5)
+    assert run.predictions(coming).y.to_numpy() == pytest.approx([75] * 6, abs=5)
+    mixed = pd.concat([past[past.s == "a"], coming])
+    assert run.predictions(mixed).y.to_numpy() == pytest.approx([75] * 6, abs=5)

@@ -12,7 +12,6 @@ from basefit.data.names import matches, resolve
 from basefit.data.periods import PERIODS, Margins, closed_slots, coverage, empty_periods, unfinished
 from basefit.data.reading.plain import from_typed
 from basefit.errors import BasefitError, count, listing
-from basefit.findings import Finding
 
 OF_NUMBERS = ("mean", "sum", "min", "max", "median", "std")
 TOTALS = ("sum", "count", "nunique")
@@ -34,11 +33,6 @@ class Aggregation:
         types = {name: ColumnType.from_json(fields) for name, fields in stored.get("types", {}).items()}
         others: dict[str, Any] = {key: tuple(v) for key, v in stored.items() if isinstance(v, list | tuple)}
         return cls(types, **others)
-
-
-def aggregated(frame: pd.DataFrame, dataset: Dataset) -> tuple[pd.DataFrame, list[str], list[Finding]]:
-    config = Config(dataset=replace(dataset, target=tuple(dataset.aggregate.functions)))
-    return *aggregate_rows(frame, config)[:2], []
 
 
 def aggregate_rows(

@@ -154,8 +154,8 @@ def _refuse_longer_steps(name: str, calendar: Calendar, times: pd.Series, series
         period = next((period for period, size in spans.items() if usual <= 1.2 * size), "year")
         others = " Or forecast those series in a run of their own." * (len(slow) < len(shares))
         raise BasefitError(
-            f"{len(slow):,} series with a row about every {usual / DAY:.3g} days would be forecast in steps of "
-            f"{calendar}, since other values of {name!r} lie closer. Give all one step with "
+            f"{len(slow):,} series with a row about every {usual / DAY:.3g} days would be forecast in "
+            f"steps of {calendar}, since other values of {name!r} lie closer. Give all one step with "
             f"dataset.aggregate.period={period} and dataset.aggregate.functions.{others}"
         )
 

@@ -6,7 +6,7 @@ from basefit.config.schema import Dataset
 from basefit.config.words import override
 from basefit.data.columns import ColumnType, apply_type
 from basefit.data.join.times import date_type
-from basefit.data.values.labels import as_text, fold
+from basefit.data.values.labels import fold
 from basefit.errors import BasefitError
 
 DAY = 86_400
@@ -45,11 +45,12 @@ def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Serie
             whole = (moments == moments.dt.normalize())[moments.notna()].all() and not own
             if _recurs(numbers, moments.dt.to_period(own[0] if own else "D")):
                 raise _refusal(
-                    name, other, f"set '{override('dataset.time', [other, name] if whole else other)}'"
+                    dataset, other, f"set '{override('dataset.time', [other, name] if whole else other)}'"
                 )
     above = [other for unit in longer for other in others if _part_named(other) == unit]
-    if above := [other for other in above if _recurs(numbers, as_text(frame[other]))]:
-        raise _refusal(name, above[-1], _one_column(frame, above, name, is_clock))
+    above = [other for other in above if frame[other].nunique() > 1]
+    if any(_recurs(numbers, frame[other]) for other in above):
+        raise _refusal(dataset, above[-1], _one_column(frame, above, name, is_clock))
 
 
 def _part_named(name: str) -> str | None:
@@ -58,8 +59,9 @@ def _part_named(name: str) -> str | None:
 
 
 def _recurs(numbers: pd.Series, cycles: pd.Series) -> bool:
-    """Whether several days, months or years overlap in these values."""
-    spans = numbers.groupby(cycles).agg(["min", "max"]).sort_values("min")
+    """Whether a later day, month or year has lower values. Names such as `may` show only an overlap."""
+    spans = numbers.groupby(cycles).agg(["min", "max"])
+    spans = spans.sort_values("min") if cycles.dtype == "str" else spans
     return bool((spans["min"] < spans["max"].cummax().shift()).any())
 
 
@@ -72,9 +74,10 @@ def _one_column(frame: pd.DataFrame, above: list[str], name: str, is_clock: bool
     return f"set 'dataset.derive.whole_time={digits.replace(' * 1 ', ' ', 1)}' dataset.time=whole_time"
 
 
-def _refusal(name: str, other: str, fix: str) -> BasefitError:
+def _refusal(dataset: Dataset, other: str, fix: str) -> BasefitError:
+    name = dataset.time
     return BasefitError(
         f"dataset.time={name} holds only a time of day or a part of a date, and starts again as {other!r} "
         f"changes, so a split by it would train on the future. To order the rows by both, {fix}. If it does "
-        f"order them alone, add it to dataset.numeric: '{override('dataset.numeric', [name])}'."
+        f"order them alone, set '{override('dataset.numeric', [*dataset.numeric, name])}'."
     )

@@ -41,21 +41,6 @@ def join_inputs(join: Join, dataset: Dataset) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*(ours for ours, _ in key_pairs(join)), *filter(None, times)]))
 
 
-def attach(
-    frame: pd.DataFrame,
-    other: pd.DataFrame,
-    name: str,
-    join: Join,
-    dataset: Dataset,
-    targets: Sequence[str],
-    types: Mapping[str, ColumnType] | None = None,
-) -> tuple[pd.DataFrame, list[str], list[Finding]]:
-    config = Config(dataset=replace(dataset, join={name: join}))
-    return joined_columns(
-        frame, other, name, config, targets, types, None if types is None else JoinRecord()
-    )[:3]
-
-
 def joined_columns(
     frame: pd.DataFrame,
     other: pd.DataFrame,

@@ -114,8 +114,8 @@ def _most_matches(readings: list[KeyCodes], ours: pd.Series, name: str) -> KeyCo
         if (other.ours >= 0).sum() == (best.ours >= 0).sum() and (differ := other.ours != best.ours).any():
             raise BasefitError(
                 f"dataset.join.{name} finds two keys for {ours[differ].iloc[0]} in {ours.name!r}, since "
-                "a mark before three digits may part thousands or decimals. Write the keys without it, or set "
-                f"dataset.decimal and dataset.join.{name}.decimal."
+                "a mark before three digits may part thousands or decimals. Write the keys without it, "
+                f"or set dataset.decimal and dataset.join.{name}.decimal."
             )
     return best
 

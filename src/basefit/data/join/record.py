@@ -1,6 +1,6 @@
 """What a join found in the training rows. It is stored with the run, and new rows are held to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from basefit.data.column_type import ColumnType
@@ -22,4 +22,4 @@ class JoinRecord:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         types = {name: ColumnType.from_json(fields) for name, fields in stored.get("types", {}).items()}
-        return cls(**stored | {"types": types})
+        return replace(cls(**stored), types=types)
