@@ -70,12 +70,12 @@ class Job:
     def config_with(self, changes: Sequence[str], columns_of: ColumnsOf) -> Config:
         """The config of the command that is printed for these changes."""
         with self._composer(changes, columns_of) as composer:
-            return composer.job(composer.first(), None).config
+            return composer.job(composer.lone(), None).config
 
     def model_option(self, name: str, columns_of: ColumnsOf) -> Model:
         """A model as its file alone defines it, from the folders that this job was composed from."""
         with self._composer((), columns_of) as composer:
-            return composer.model_option(name, self.config, composer.compose(composer.first()))
+            return composer.model_option(name, self.config, composer.compose(composer.lone()))
 
     @contextmanager
     def _composer(self, changes: Sequence[str], columns_of: ColumnsOf) -> Iterator["_Composer"]:
@@ -132,6 +132,10 @@ class _Composer:
         """The first value of each override, but of those that pick from the table's columns."""
         texts = [text for text in self.request.overrides if "." not in key_of(text) or "=glob(" not in text]
         return [self._axis(text, True)[0] for text in texts]
+
+    def lone(self) -> list[Setting]:
+        """The overrides as those of one job, in which a comma is part of a name."""
+        return [self._axis(text, False)[0] for text in self.request.overrides]
 
     def combinations(self, sweep: bool) -> list[tuple[Setting, ...]]:
         given, jobs = {key_of(text) for text in self.request.overrides}, []
@@ -358,7 +362,8 @@ def describe(
         if setting.path and setting.is_hydras:
             _assign(values, setting)
     text = "" if cfg == "job" else yaml.safe_dump({"hydra": values["hydra"]}, sort_keys=False)
-    text += "" if cfg == "hydra" else to_yaml(plan(request, columns_of).jobs[0].config)
+    if cfg != "hydra":
+        text += to_yaml(build(without_passwords(plain(plan(request, columns_of).jobs[0].config))))
     if not package or package == "_global_":
         return text
     part = OmegaConf.select(OmegaConf.create(text), package)

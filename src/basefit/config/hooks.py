@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 from basefit.config.compose import Job
 from basefit.config.hydra_settings import asks_logging
 from basefit.config.hydra_state import Callbacks, logging_restored, private_hydra
+from basefit.config.passwords import without_passwords
 from basefit.config.user_code import working_directory_importable
 from basefit.config.validate import plain
 from basefit.config.words import escape, map_text
@@ -83,8 +84,8 @@ class Hooks:
             section["job"] = section["job"] | {"num": number, "id": str(number)}
         hydra = OmegaConf.structured(HydraConf(defaults=[]))
         with open_dict(hydra):
-            hydra.merge_with(section)
-        return OmegaConf.create(map_text(plain(job.config), escape) | {"hydra": hydra})
+            hydra.merge_with(without_passwords(section))
+        return OmegaConf.create(map_text(without_passwords(plain(job.config)), escape) | {"hydra": hydra})
 
 
 def _callbacks_key(job: Job) -> str:
