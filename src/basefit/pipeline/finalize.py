@@ -20,6 +20,7 @@ from basefit.pipeline.bands import stored_bands
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.predictor import Predictor, joined_files, notes_on_edits, save_predictor
 from basefit.pipeline.record import job_record, versions
+from basefit.pipeline.run_code import copy_code, with_run_code
 from basefit.pipeline.store import NOTES_ON_FILES, write_own_predictions
 from basefit.pipeline.stored import StoredRun
 from basefit.pipeline.traces import save_traces
@@ -36,6 +37,7 @@ OPTIONAL = ("lines.parquet", "importance.csv", "test.parquet", SERIES_FILE)
 OWN_FIELDS = ("run", "id", "outputs", "created", "sweep", "job", "versions", "git")
 
 
+@with_run_code
 def finalize(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     """The new run. The parent is left as it is, and a failure leaves no folder."""
     parent, stored, started = folder.finished, StoredRun(folder, progress), time.perf_counter()
@@ -107,6 +109,7 @@ def _store(result: RunResult, fit: WholeFit, stored: StoredRun, run: RunFolder, 
     for name in (*NEEDED, *(name for name in OPTIONAL if stored.folder.file(name).exists())):
         with whole_file(run.file(name)) as draft:
             shutil.copyfile(stored.folder.file(name), draft)
+    copy_code(stored.folder, run)
     thresholds = tuple(head.threshold for head in result.heads)
     joined = joined_files(result, outputs.absolute())
     predictor = Predictor(result.config, fit.schema, fit.models, thresholds, joined)
