@@ -24,7 +24,7 @@ from basefit.findings import Finding
 from basefit.models.fitted import Average
 from basefit.pipeline import export as exporting
 from basefit.pipeline.export_loading import load_export
-from basefit.pipeline.export_parts import drop_unweighted, parts_of
+from basefit.pipeline.export_parts import Inventory, drop_unneeded
 from basefit.runs.folder import RunFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -131,7 +131,7 @@ def test_a_moved_export_gives_the_runs_predictions(cli, monkeypatch, kind):
         task != "regression",
     )
     expected = run.predictions(rows, proba=classes, reasons=2)
-    assert cli("export", run.path, "-o", "model").status == 0
+    assert cli("export", run.path, "-o", "model", *["--allow-rows"] * (kind == "blend")).status == 0
     folder = hand_over(monkeypatch)
     pd.testing.assert_frame_equal(
         predicted(cli, folder, rows, "--reasons=2", *["--proba"] * classes), expected
@@ -173,7 +173,7 @@ def test_joins_steps_and_own_code_travel_with_it(cli, monkeypatch, tmp_path):
     run, rows = stepped_run(library="iniconfig"), table("regression", 30, seed=1).drop(columns="y")
     expected = run.predictions(rows)
     said = cli("export", run.path, "-o", "model", "--json").json
-    assert "copy of kinds.csv (3 rows)" in said["warnings"][0]
+    assert "copy of kinds.csv (3 rows), in kind, size" in card() and not said["holds_rows"]
     assert [name for name in said["files"] if name.startswith("code/")] == [
         *("code/kit/__init__.py", "code/kit/deep/__init__.py", "code/kit/deep/shift.py", "code/kit/scale.py"),
         *("code/own_features.py", "code/own_model.py"),
@@ -190,6 +190,8 @@ def test_joins_steps_and_own_code_travel_with_it(cli, monkeypatch, tmp_path):
     pd.testing.assert_frame_equal(pyfunc(folder).predict(rows), expected)
     write({f"{folder}/lookup/kinds.csv": "kind,size\nred,1\ngreen,5\nblue,20\n"})
     assert (predicted(cli, folder, rows).y != expected.y).equals(rows.kind == "blue")
+    write({f"{folder}/code/kit/scale.py": "FACTOR = 4"})
+    assert "scale.py has changed" in cli("predict", folder, "rows.csv", "-o", "out.csv").err
 
 
 def test_two_exports_with_modules_of_one_name_each_use_their_own(monkeypatch):
@@ -287,10 +289,13 @@ def test_a_model_that_keeps_its_rows_is_exported_only_when_that_is_allowed(cli, 
     assert np.allclose(predicted(cli, "model", frame).y, run.predict(frame))
 
 
-def test_a_blend_says_that_its_gaussian_process_keeps_rows_and_how_to_keep_none():
+def test_a_gaussian_process_needs_consent_and_the_refusal_says_how_to_do_without():
     frame, blend = table("regression", 80), ("model=blend", "model.members.lightgbm=null", "splitter=holdout")
-    with pytest.warns(UserWarning, match="holds training rows.*gaussian_process=null"):
-        export(quick(frame.assign(y=np.sin(2 * frame.a)), *blend))
+    curved = quick(frame.assign(y=np.sin(2 * frame.a)), *blend)
+    with pytest.raises(BasefitError, match="training rows.*gaussian_process=null"):
+        export(curved)
+    with pytest.warns(UserWarning, match="holds training rows"):
+        export(curved, allow_rows=True)
     assert "holds no row" not in card()
     export(quick(frame, *blend, "model.members.gaussian_process=null"))
     assert "holds no row" in card()
@@ -298,9 +303,9 @@ def test_a_blend_says_that_its_gaussian_process_keeps_rows_and_how_to_keep_none(
 
 def test_a_member_without_weight_is_left_out():
     blend = Average((Ridge(), SVR()), (1.0, 0.0))
-    drop_unweighted((blend,))
+    drop_unneeded((blend,))
     assert blend.weights == (1.0,)
-    assert not [part for part in parts_of(blend) if isinstance(part, SVR)]
+    assert not [part for part in Inventory(blend).parts if isinstance(part, SVR)]
 
 
 def test_the_card_has_the_scores_and_findings_and_leaves_the_test_set_sealed(cli):
@@ -374,7 +379,15 @@ def test_only_an_untouched_export_or_an_empty_folder_is_replaced(cli, run):
     ):
         ran = cli("export", run.path, "-o", name)
         assert (ran.status, "It is left alone" in ran.err) == (2, True), name
+    for name in ("file", "notes", ".", run.path, "outputs", "outputs/tables/x"):
+        assert "even with --force" in cli("export", run.path, "-o", name, "--force").err, name
     assert everything_in(".") == before
+    shutil.copytree("empty", "copy")
+    with Path("empty/export.json").open("a") as manifest:
+        manifest.write("\n")
+    for name in ("edited", "added", "copy", "empty"):
+        assert "with --force (" in cli("export", run.path, "-o", name).err, name
+        assert run.export(name, force=True) == run.export(name)
 
 
 @pytest.mark.parametrize("stage", ["card", "rename"])

@@ -65,6 +65,8 @@ def test_a_missing_extra_is_said_before_any_fit(cli, monkeypatch, sweep):
         (("-m", "tracking=mlflow", "tracking.uri=http://me:hunter2,x@127.0.0.1"), "cannot be swept"),
         (("tracking=mlflow", "tracking.uri=http://me:hunter2 x@127.0.0.1"), "%20"),
         (("tracking=mlflow", "tracking.uri=127.0.0.1:5000"), "http://"),
+        (("tracking=mlflow", "tracking.uri='http://127.0.0.1:9/teams/ml@127.0.0.1:9'"), "%40"),
+        (("tracking=mlflow", "tracking.uri='http://me:hunter2@127.0.0.1:9/ml@127.0.0.1:9'"), "%40"),
         (("tracking=http://me:hunter2@127.0.0.1",), "not an option"),
     ],
 )
@@ -114,6 +116,44 @@ def test_any_names_become_keys_that_mlflow_accepts_and_tells_apart(start, end):
 
 
 @settings(max_examples=60)
-@given(st.text(st.characters(min_codepoint=33, max_codepoint=126), max_size=20))
+@given(st.text(st.characters(min_codepoint=32, max_codepoint=126), min_size=1, max_size=20))
 def test_any_password_is_hidden(password):
     assert without_passwords(f"https://me:{password}@host:1/x") == "https://me:***@host:1/x"
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("https://hunter2@host/x", "https://***@host/x"),
+        ("https://host/x?access_token=hunter2&a=1", "https://host/x?access_token=***&a=1"),
+        ("tuning.storage='mysql://db/x?passwd=hun;ter 2'", "tuning.storage='mysql://db/x?passwd=***'"),
+        ("mssql:///?odbc_connect=UID%3Dme%3BPWD%3Dhunter2", "mssql:///?odbc_connect=***"),
+        ("mysql://me:hun?key=ter2@db/x", "mysql://me:***"),
+        (
+            "No answer from https://me:hunter2@host. Ask a@b.org",
+            "No answer from https://me:***@host. Ask a@b.org",
+        ),
+        ("https://host/teams/ml@corp?keyword=x", None),
+        ("postgresql://me@db/x", None),
+        ("sqlite:////home/me@corp/study.db", None),
+        ("dataset.derive.paid=page == 'https://shop/?key=1'", None),
+        ({"dataset": {"query": "page != 'https://shop:80/@me'"}}, None),
+    ],
+)
+def test_secrets_are_hidden_and_nothing_else(given, shown):
+    assert without_passwords(given) == (shown or given)
+
+
+def test_a_drivers_message_shows_no_part_of_the_password():
+    cause = Destination("postgresql://me:hun@ter2@db/x", "basefit").without_secrets('no host "ter2@db"')
+    assert cause == 'no host "***@db"'
+
+
+def test_a_studys_password_is_in_no_file_and_no_message(cli):
+    given = ("tuning=optuna", "tuning.trials=2", "tuning.storage='sqlite:///study.db?password=hunter2'")
+    said = [
+        cli("run", *flags, *words(*given, "hydra.output_subdir=.hydra"))
+        for flags in ((), ("-m",), ("--cfg", "all"))
+    ]
+    assert [ran.status for ran in said] == [0, 0, 0] and files_with("password=***")
+    assert not any("hunter2" in ran.out + ran.err for ran in said) and files_with("hunter2") == []

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="a new folder, or an earlier export",
     )
-    add("--allow-rows", action="store_true", help="export a model that keeps its train rows, as knn does")
+    add("--allow-rows", action="store_true", help="export a model that keeps rows, ids or addresses")
     add_force(parser)
     add_pick(parser)
 
@@ -31,6 +31,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.pipeline.choose import one_run
     from basefit.pipeline.export import write_export
     from basefit.runs.exported import CARD
+    from basefit.views.kept import kept_sentences
     from basefit.views.next_step import predict_step
 
     folder = one_run(arguments.run, arguments.outputs, "export", arguments.pick)
@@ -44,6 +45,7 @@ def execute(arguments: argparse.Namespace) -> int:
     why, words = predict_step(str(written.folder))
     lines = [
         f"Exported {folder.path} to {written.folder}",
+        *kept_sentences(written.kept),
         f"Read {written.folder / CARD} before you hand it over.",
         f"{why}: {command(*words)}",
         f"Once new rows have labels: {command('evaluate', str(folder.path), 'LABELLED_ROWS.csv')}",

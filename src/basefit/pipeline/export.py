@@ -10,27 +10,40 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 
 from basefit.config.user_code import import_object
 from basefit.config.words import command
-from basefit.data.snapshot import Snapshot, content_hash, save_snapshot
-from basefit.errors import BasefitError, count, listing, printable
+from basefit.data.snapshot import content_hash, read_snapshot, save_snapshot
+from basefit.data.steps.joined import joined_snapshot
+from basefit.data.values.labels import key_of
+from basefit.errors import BasefitError, printable
 from basefit.evaluation.bands import Bands
 from basefit.evaluation.setup import Progress, silent
 from basefit.pipeline.export_code import needed_code
-from basefit.pipeline.export_inputs import input_schema, labelled_columns, portable_config, without_ids
-from basefit.pipeline.export_parts import KeptRows, drop_unweighted, kept_rows, module_of, parts_of
+from basefit.pipeline.export_inputs import (
+    expressions,
+    input_schema,
+    portable_config,
+    with_hidden_labels,
+    with_known_labels,
+)
+from basefit.pipeline.export_kept import kept_in_settings, kept_lookups, kept_of_columns, kept_passwords
+from basefit.pipeline.export_lookups import needed_joins
+from basefit.pipeline.export_parts import Inventory, drop_unneeded, kept_rows, module_of
 from basefit.pipeline.predictor import Predictor, load_predictor, notes_on_edits
 from basefit.pipeline.record import versions
 from basefit.pipeline.stored import StoredRun
 from basefit.runs import exported
+from basefit.runs.exported import Kept
 from basefit.runs.files import write_json, write_text
 from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.runs.model_file import save_models
 from basefit.runs.overwriting import ExportFolder
 from basefit.runs.result import RunResult
-from basefit.views.model_card import SHOWN_LEVEL, Contents, cautions, data_held, model_card
+from basefit.views.kept import consent_refusal, consent_warnings
+from basefit.views.model_card import SHOWN_LEVEL, Contents, cautions, model_card
 from basefit.views.summary import as_of_now
 
 # What `params` may hold in MLflow's `predict`, with each one's type and default.
@@ -42,6 +55,7 @@ class WrittenExport:
     folder: Path
     files: list[str]
     holds_rows: bool
+    kept: list[Kept]
     warnings: list[str]
 
 
@@ -64,22 +78,37 @@ def write_export(
     predictor, notes = load_predictor(StoredRun(folder, progress))
     bands = _bands(predictor, notes)
     with _storable():
-        drop_unweighted(predictor.models)
-        parts = parts_of((predictor.models, bands))
-    kept = kept_rows(parts, _train_sizes(result))
-    if not allow_rows:
-        _refuse_rows([own for own in kept if not own.landmarks], folder, target)
-    modules = set(map(module_of, parts))
+        drop_unneeded(predictor.models)
+        stored = Inventory((predictor.models, bands))
+    modules = set(map(module_of, stored.parts))
     code = needed_code({*modules, _prepare_module(predictor)})
-    schema = without_ids(predictor.schema, code.sources.values())
-    config, inputs = portable_config(predictor.config), input_schema(predictor.config, schema)
     tables, changed = predictor.joined.found
+    full, schema, tables = needed_joins(predictor.config, predictor.schema, tables)
+    config = portable_config(full)
+    lookups = {name: config["dataset"]["join"][name]["path"] for name in tables}
+    table, kept = _table(folder)
+    if not stored.reads_raw_columns:
+        schema = with_known_labels(schema, _keys(stored.texts))
+    schema, hidden = with_hidden_labels(full, schema, table, code.sources.values())
+    texts = _keys(stored.texts | Inventory(schema).texts)
+    kept += [
+        *kept_rows(stored.parts, _train_sizes(result)),
+        *kept_lookups(full, schema, table, tables, lookups),
+        *kept_of_columns(full, schema, table, texts, stored.reads_raw_columns),
+        *kept_in_settings(expressions(config, schema), full, table),
+        *(Kept("digests", name) for name in dict.fromkeys(name for step in hidden.values() for name in step)),
+        *kept_passwords(exported.MODELS, stored.texts),
+        *(item for n, text in code.sources.items() for item in kept_passwords(n, [text.decode("latin-1")])),
+        *[Kept("script", "a notebook or a script")] * ("__main__" in modules),
+    ]
+    if not allow_rows and any(item.needs_consent for item in kept):
+        again = command("export", str(folder.path), "-o", str(target), *["--force"] * force, "--allow-rows")
+        raise BasefitError(consent_refusal(kept, again))
+    inputs = input_schema(full, schema)
     contents = Contents(
         columns={column["name"]: column["type"] for column in inputs["columns"]},
-        train_rows={own.holder: own.rows for own in kept if not own.landmarks},
-        landmarks=max((own.rows for own in kept if own.landmarks), default=0),
-        lookups={config["dataset"]["join"][name]["path"]: len(frame) for name, frame in tables.items()},
-        labels=labelled_columns(schema),
+        kept=kept,
+        lookups=list(lookups.values()),
         code=list(code.sources),
         intervals=bands is not None and all(own.reaches(SHOWN_LEVEL) for own in bands),
         history=schema.forecast.windows[-1] if schema.forecast else 0,
@@ -93,7 +122,7 @@ def write_export(
             if bands is not None:
                 save_models(bands, draft / exported.BANDS)
         for name, frame in tables.items():
-            save_snapshot(Snapshot(frame, 0, None), snapshot_path(draft, hashes[name]))
+            save_snapshot(joined_snapshot(frame), snapshot_path(draft, hashes[name]))
         for name, source in code.sources.items():
             (path := draft / exported.OWN_CODE / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(source)
@@ -111,10 +140,24 @@ def write_export(
             bytecode="__main__" in modules,
             warnings=tuple(cautions(result, contents)),
             files={name: exported.checksum(path) for name, path in exported.files_in(draft).items()},
+            hidden=hidden,
         )
         write_json(draft / exported.MANIFEST, manifest)
-    said = list(dict.fromkeys([*data_held(contents), *manifest.warnings, *notes, *changed]))
-    return WrittenExport(target, sorted([exported.MANIFEST, *manifest.files]), bool(kept), said)
+    said = list(dict.fromkeys([*consent_warnings(kept), *manifest.warnings, *notes, *changed]))
+    holds_rows = any(item.needs_consent for item in kept)
+    return WrittenExport(target, sorted([exported.MANIFEST, *manifest.files]), holds_rows, kept, said)
+
+
+def _keys(texts: set[str]) -> set[str]:
+    return set(filter(None, map(key_of, texts)))
+
+
+def _table(folder: RunFolder) -> tuple[pd.DataFrame, list[Kept]]:
+    """The rows that tell an id from an ordinary label."""
+    path = snapshot_path(folder.outputs, folder.finished.table.hash)
+    if snapshot := read_snapshot(path):
+        return snapshot.frame, []
+    return pd.DataFrame(), [Kept("unchecked", f"tables/{path.name}", needs_consent=True)]
 
 
 def _bands(predictor: Predictor, notes: list[str]) -> tuple[Bands, ...] | None:
@@ -131,17 +174,6 @@ def _train_sizes(result: RunResult) -> set[int]:
     rows = result.rows
     whole = result.final.rows if result.final else rows.total - rows.test
     return {whole, *(fold.train_rows for fold in result.folds)}
-
-
-def _refuse_rows(kept: list[KeptRows], folder: RunFolder, target: Path) -> None:
-    if kept:
-        holders = listing(f"{own.holder} keeps {count(own.rows, 'row')}" for own in kept)
-        again = command("export", str(folder.path), "-o", str(target), "--allow-rows")
-        raise BasefitError(
-            f"This model predicts from its train rows ({holders}), so anyone with the export could read "
-            "them. Export a run of another model, such as model=lightgbm. Or, if the rows may be handed "
-            f"over, pass allow_rows=True in Python, or run: {again}"
-        )
 
 
 def _prepare_module(predictor: Predictor) -> str:

@@ -1,15 +1,21 @@
 """What an export says of its inputs: the settings that predicting reads, and the columns that it takes."""
 
-from collections.abc import Iterable
+import secrets
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from basefit.config.schema import Config
 from basefit.config.validate import plain
 from basefit.data.column_type import ColumnType
-from basefit.data.schema import Schema
+from basefit.data.hidden_labels import hide_labels
+from basefit.data.identifying import addresses_and_serials, is_identifier
+from basefit.data.schema import POOLED, Schema
 from basefit.data.steps.apply import PREPARE
+from basefit.data.values.labels import key_of
 from basefit.models.spec import members_of
 
 # They chose the train rows, and may name a place or a person.
@@ -29,65 +35,90 @@ def portable_config(config: Config) -> dict[str, Any]:
     return {"dataset": dataset, "target": plain(config.target), "model": model}
 
 
-def without_ids(schema: Schema, sources: Iterable[bytes]) -> Schema:
-    """A step's type lists every label such as 007, to mend lost zeros. Only labels that matter stay.
+def expressions(config: dict[str, Any], schema: Schema) -> dict[str, str]:
+    """By key, those that a portable config and its schema hold."""
+    dataset = config["dataset"]
+    derived = {f"dataset.derive.{name}": text for name, text in dataset["derive"].items()}
+    return derived | ({"dataset.query": query} if (query := dataset.get("query")) else {})
 
-    A join matches keys without them, and dataset.prepare is handed every column, ids too.
-    """
-    code = b"\n".join(sources)
 
-    def kept(step: str, name: str, column: ColumnType) -> ColumnType:
-        read = step.startswith("dataset.derive.") or (
-            step == PREPARE and (name in schema.needed or name.encode() in code)
+def with_known_labels(schema: Schema, known: set[str]) -> Schema:
+    """Without the labels that no model knows, which are all alike to them. `known` holds label keys."""
+
+    def pruned(column: ColumnType) -> ColumnType:
+        codes = column.codes and tuple(code for code in column.codes if code in known)
+        spellings = tuple(label for label in column.spellings if key_of(label) in known)
+        return column if column.boolean else replace(column, codes=codes, spellings=spellings)
+
+    if segments := schema.segments:
+        if POOLED in known:  # a model may then tell the named segments from the pooled ones
+            known = known | set(filter(None, map(key_of, segments.named)))
+        named = tuple(label for label in segments.named if key_of(label) in known)
+        segments = replace(segments, type=pruned(segments.type), named=named)
+    return replace(
+        schema, types={name: pruned(kind) for name, kind in schema.types.items()}, segments=segments
+    )
+
+
+def with_hidden_labels(
+    config: Config, schema: Schema, table: pd.DataFrame, sources: Iterable[bytes]
+) -> tuple[Schema, dict[str, dict[str, Any]]]:
+    """The schema without the labels that its steps list, and those that they need in their hidden form."""
+    code, salt = b"\n".join(sources), secrets.token_hex(16)
+
+    def is_needed(step: str, name: str) -> bool:
+        if step.startswith("dataset.join."):  # it matches keys in any spelling
+            return False
+        if step != PREPARE or name in schema.needed or name.encode() in code or name not in table:
+            return True
+        # The function is handed every column. It may read one without its name, but hardly an id.
+        values, roles = table[name], (config.dataset.id, config.dataset.group)
+        return not (
+            name in roles or is_identifier(values, table.get(roles[1])) or addresses_and_serials(values)
         )
-        return column if read or not column.codes else replace(column, codes=())
 
-    types = {
-        step: {name: kept(step, name, column) for name, column in own.items()}
-        for step, own in schema.steps.types.items()
-    }
-    return replace(schema, steps=replace(schema.steps, types=types))
-
-
-def labelled_columns(schema: Schema) -> list[str]:
-    """Those of which the export keeps the distinct labels."""
-    names = [name for name, kind in schema.used.items() if kind == "categorical"]
-    names += [name for own in schema.steps.types.values() for name, column in own.items() if column.codes]
-    return list(dict.fromkeys([*names, *([schema.segments.column] if schema.segments else [])]))
+    types, hidden = {}, dict[str, dict[str, Any]]()
+    for step, inputs in schema.steps.types.items():
+        types[step] = dict(inputs)
+        for name, column in inputs.items():
+            if (column.spellings or column.codes) and not column.boolean:
+                types[step][name] = replace(column, spellings=(), codes=column.codes and ())
+                if is_needed(step, name):
+                    hidden.setdefault(step, {})[name] = hide_labels(column, salt)
+    return replace(schema, steps=replace(schema.steps, types=types)), hidden
 
 
-def input_schema(config: Config, schema: Schema) -> dict[str, Any]:
-    """The raw rows' columns, and what is predicted."""
+def columns_read(config: Config, schema: Schema) -> Iterator[tuple[str, ColumnType | None, str]]:
+    """Each column that predicting reads, with its type and its reader. A step may have made it."""
     dataset, plan = config.dataset, schema.forecast
-    columns: dict[str, dict[str, Any]] = {}
-
-    def add(name: str, column: ColumnType | None, reader: str) -> None:
-        if name not in schema.steps.added:
-            entry = columns.setdefault(name, {"name": name, **_spelling(column), "read_by": []})
-            entry["read_by"].append(reader)
-            if entry["type"] == "numeric" and schema.decimal_marks.get(name) == ",":
-                entry["decimal"] = ","
-
     for step, types in schema.steps.types.items():
-        for name, column in types.items():
-            add(name, column, step)
+        yield from ((name, column, step) for name, column in types.items())
     known: dict[str, ColumnType | None] = dict(schema.types)
     if schema.segments:
         known.setdefault(schema.segments.column, schema.segments.type)
     if plan:
         known |= {plan.time: schema.time_type, plan.target: schema.targets[0].number}
     melted = (dataset.melt.name, dataset.melt.value) if dataset.melt.columns else ()
-    for name in schema.needed:
-        if name not in melted:
-            add(name, known.get(name), "model")
-    for name in dataset.melt.columns:
-        add(name, known.get(dataset.melt.value), "dataset.melt")
+    yield from ((name, known.get(name), "model") for name in schema.needed if name not in melted)
+    yield from ((name, known.get(dataset.melt.value), "dataset.melt") for name in dataset.melt.columns)
     period = [dataset.time] if dataset.aggregate.period and dataset.time else []
     for name in (*dataset.aggregate.by, *period, *dataset.aggregate.functions):
         if name not in melted:
-            add(name, known.get(name), "dataset.aggregate")
-    if dataset.time_of_day and dataset.time in columns:
-        add(dataset.time_of_day, None, "dataset.time_of_day")
+            yield name, known.get(name), "dataset.aggregate"
+
+
+def input_schema(config: Config, schema: Schema) -> dict[str, Any]:
+    """The raw rows' columns, and what is predicted."""
+    dataset, read = config.dataset, list(columns_read(config, schema))
+    if dataset.time_of_day and any(name == dataset.time for name, _, _ in read):
+        read.append((dataset.time_of_day, None, "dataset.time_of_day"))
+    columns: dict[str, dict[str, Any]] = {}
+    for name, column, reader in read:
+        if name not in schema.steps.added:
+            entry = columns.setdefault(name, {"name": name, **_spelling(column), "read_by": []})
+            entry["read_by"] += [reader] * (reader not in entry["read_by"])
+            if entry["type"] == "numeric" and schema.decimal_marks.get(name) == ",":
+                entry["decimal"] = ","
     outputs = [
         {"name": own.column, "type": own.kind, **({"classes": own.classes} if own.has_classes else {})}
         for own in (target.outcome for target in schema.targets)

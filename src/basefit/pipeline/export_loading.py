@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from basefit.config.schema import Config
 from basefit.config.user_code import import_object
 from basefit.config.validate import build
+from basefit.data.hidden_labels import HiddenLabels
 from basefit.data.schema import Schema
 from basefit.data.steps.joined import JoinedFiles
 from basefit.errors import BasefitError
@@ -85,12 +86,17 @@ def load_export(folder: Path) -> ExportedModel:
     manifest, home = read_manifest(folder), folder.absolute()
     _check_python(folder, manifest)
     try:
-        config, schema = _config(manifest, home), Schema.from_json(manifest.schema)
+        config, schema = _config(manifest, home), _schema(manifest)
     except (KeyError, TypeError, AttributeError) as error:
         raise BasefitError(f"{folder / MANIFEST} is damaged ({error!r}). Export the run again.") from None
     sources = [name for name in manifest.files if name.startswith(f"{OWN_CODE}/")]
     if lost := [name for name in sources if not (folder / name).is_file()]:
         raise BasefitError(f"{folder} is incomplete: it has no {lost[0]}. Export the run again.")
+    if edited := [name for name in sources if checksum(folder / name) != manifest.files[name]]:
+        raise BasefitError(
+            f"{folder / edited[0]} has changed since the export, so the model would not predict as it was "
+            "validated. Restore the file, or run and export again with the new code."
+        )
     code = ExportedCode(home / OWN_CODE, (name.partition("/")[2] for name in sources))
     with code.in_place():
         models = _loaded(folder, MODELS, manifest)
@@ -100,14 +106,9 @@ def load_export(folder: Path) -> ExportedModel:
     copies = {name: snapshot_path(home, hashed) for name, hashed in manifest.joined.items()}
     joined = JoinedFiles(config.dataset, copies, exported=True)
     joined.found  # noqa: B018
-    edited = [
-        f"{name} has changed since the export, so it may not predict as it was validated."
-        for name in sources
-        if checksum(folder / name) != manifest.files[name]
-    ]
     predictor = Predictor(config, schema, models, manifest.thresholds, joined, bands and (lambda: bands))
     files = [home / name for name in (MANIFEST, *manifest.files, LOOKUP)]
-    return ExportedModel(predictor, code, files, [*manifest.warnings, *edited])
+    return ExportedModel(predictor, code, files, list(manifest.warnings))
 
 
 def _config(manifest: Manifest, home: Path) -> Config:
@@ -117,6 +118,14 @@ def _config(manifest: Manifest, home: Path) -> Config:
         for name, own in config.dataset.join.items()
     }
     return replace(config, dataset=replace(config.dataset, join=joins))
+
+
+def _schema(manifest: Manifest) -> Schema:
+    schema = Schema.from_json(manifest.schema)
+    for step, columns in manifest.hidden.items():
+        types = schema.steps.types[step]
+        types |= {name: HiddenLabels(**vars(types[name]), hidden=hidden) for name, hidden in columns.items()}
+    return schema
 
 
 def _check_python(folder: Path, manifest: Manifest) -> None:

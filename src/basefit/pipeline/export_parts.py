@@ -1,14 +1,19 @@
-"""What fitted models consist of: the objects in their pickle, and those that keep train rows."""
+"""What fitted models consist of: the objects and the texts in their pickle, and what keeps train rows."""
 
 import io
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
+import pandas as pd
 
+from basefit.models.features.categories import Codes, OneHot
+from basefit.models.features.preprocessor import Preprocessor
 from basefit.models.fitted import Average
+from basefit.models.transformer import FittedTransformer
+from basefit.runs.exported import Kept
 
 # Where scikit-learn keeps rows: neighbours and KNNImputer, SVMs, Gaussian processes, kernel methods, and
 # label propagation.
@@ -17,39 +22,47 @@ ROW_ATTRIBUTES = ("_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_", "com
 LANDMARKS = "landmarks_"
 
 
-@dataclass(frozen=True)
-class KeptRows:
-    holder: str  # the name of a class
-    rows: int  # the most that one fit keeps
-    landmarks: bool
+class Inventory(cloudpickle.Pickler):
+    """What is stored with the models. Unlike a plain pickler, it looks into a notebook's functions."""
 
-
-class _Inventory(cloudpickle.Pickler):
-    """Unlike a plain pickler, it also meets what a notebook's functions refer to."""
-
-    def __init__(self) -> None:
+    def __init__(self, models: Any) -> None:
         super().__init__(io.BytesIO(), protocol=5, buffer_callback=lambda _: False)
-        self.found: list[Any] = []
+        self.parts: list[Any] = []  # every object, class and function
+        self.texts: set[str] = set()
+        self.dump(models)
 
     def reducer_override(self, value: Any) -> Any:
-        self.found.append(value)
+        self.parts.append(value)
+        is_array = isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray)
+        if is_array and value.dtype.kind in "OUT":  # these may be stored as one block of bytes
+            self.texts.update(cell for cell in np.asarray(value).ravel().tolist() if isinstance(cell, str))
         return super().reducer_override(value)
 
+    def persistent_id(self, value: Any) -> None:
+        if isinstance(value, str):
+            self.texts.add(value)
 
-def parts_of(models: Any) -> list[Any]:
-    """Every object, class and function that is stored with the models."""
-    inventory = _Inventory()
-    inventory.dump(models)
-    return inventory.found
+    @property
+    def reads_raw_columns(self) -> bool:
+        """Whether the user's own transformer or pipeline is handed labels and text as they are."""
+        return any(
+            isinstance(part, FittedTransformer) or (isinstance(part, Preprocessor) and part.style == "raw")
+            for part in self.parts
+        )
 
 
-def drop_unweighted(models: Any) -> None:
-    """A blend's member with no weight changes no prediction, yet may keep rows or need a library."""
-    for blend in (part for part in parts_of(models) if isinstance(part, Average)):
-        pairs = [
-            (member, weight) for member, weight in zip(blend.members, blend.weights, strict=True) if weight
-        ]
-        vars(blend)["members"], vars(blend)["weights"] = zip(*pairs, strict=True)
+def drop_unneeded(models: Any) -> None:
+    """Removes what changes no prediction: a blend's members with no weight, and labels that are pooled."""
+    for part in Inventory(models).parts:
+        if isinstance(part, Average):
+            pairs = [pair for pair in zip(part.members, part.weights, strict=True) if pair[1]]
+            vars(part)["members"], vars(part)["weights"] = zip(*pairs, strict=True)
+        elif isinstance(part, OneHot | Codes):
+            levels = part.levels
+            # The last code is that of a new label, which joins the pool of rare ones.
+            apart = levels.code_of_seen[:-2] != levels.code_of_seen[-1]
+            levels.seen, levels.rows = levels.seen[apart], levels.rows[apart]
+            levels.code_of_seen = levels.code_of_seen[np.append(apart, [True, True])]
 
 
 def module_of(part: Any) -> str:
@@ -58,7 +71,7 @@ def module_of(part: Any) -> str:
     return (part if isinstance(part, type | FunctionType) else type(part)).__module__ or ""
 
 
-def kept_rows(parts: list[Any], train_sizes: Collection[int]) -> list[KeptRows]:
+def kept_rows(parts: list[Any], train_sizes: Collection[int]) -> list[Kept]:
     """`train_sizes` are the numbers of rows that a fit may have been given."""
     most: dict[tuple[str, bool], int] = {}
     for part in parts:
@@ -66,7 +79,10 @@ def kept_rows(parts: list[Any], train_sizes: Collection[int]) -> list[KeptRows]:
             for name, rows in _row_attributes(part, train_sizes):
                 key = type(part).__name__, name == LANDMARKS
                 most[key] = max(rows, most.get(key, 0))
-    return [KeptRows(holder, rows, landmarks) for (holder, landmarks), rows in most.items()]
+    return [
+        Kept("landmarks" if landmarks else "train rows", holder, rows, needs_consent=True)
+        for (holder, landmarks), rows in most.items()
+    ]
 
 
 def _row_attributes(part: Any, train_sizes: Collection[int]) -> Iterator[tuple[str, int]]:
@@ -82,11 +98,13 @@ def _row_attributes(part: Any, train_sizes: Collection[int]) -> Iterator[tuple[s
         inner = (
             value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
         )
-        for own in (value, *inner):
-            shape = getattr(own, "shape", None)
-            if (
-                isinstance(shape, tuple)
-                and len(shape) == 2
-                and (name in ROW_ATTRIBUTES or shape[0] in train_sizes)
-            ):
+        for held in (value, *inner):
+            is_table = isinstance(shape := getattr(held, "shape", None), tuple) and len(shape) == 2
+            if is_table and shape and (name in ROW_ATTRIBUTES or shape[0] in train_sizes):
                 yield name, shape[0]
+            elif (
+                isinstance(held, list)
+                and len(held) in train_sizes
+                and isinstance(held[0], list | tuple | dict)
+            ):
+                yield name, len(held)

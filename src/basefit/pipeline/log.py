@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from basefit.config.passwords import without_passwords
 from basefit.evaluation.quiet import quiet
 
 
@@ -15,7 +16,7 @@ class RunLog:
         self._start = time.perf_counter()
 
     def write(self, text: str) -> None:
-        self.lines.append(f"{datetime.now(UTC):%H:%M:%S} {text}\n")
+        self.lines.append(f"{datetime.now(UTC):%H:%M:%S} {without_passwords(text)}\n")
 
     @property
     def timings(self) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """An exported folder's files, and `export.json` as a type. docs/handover.md explains them."""
 
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -29,6 +30,21 @@ class Manifest(Part):
     bytecode: bool  # a notebook's code is in the pickle, so only this Python can run it
     warnings: tuple[str, ...]  # for whoever predicts
     files: dict[str, str]  # every other file, with its checksum
+    hidden: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)  # by step and column, its labels
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Something of the user's data that an export holds."""
+
+    kind: Literal[
+        "train rows", "landmarks", "lookup", "identifiers", "labels", "words", "hashed words", "digests",
+        "literals", "password", "script", "unchecked",
+    ]  # fmt: skip
+    name: str  # of the column, the file, the setting or the class
+    count: int = 0  # of rows or values
+    columns: tuple[str, ...] = ()  # of a lookup
+    needs_consent: bool = False
 
 
 def is_export(path: Path) -> bool:

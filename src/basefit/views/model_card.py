@@ -5,10 +5,11 @@ from pathlib import PurePath
 
 from basefit.errors import count, figure, listing
 from basefit.findings import Finding
-from basefit.runs.exported import INPUTS, LOOKUP, OWN_CODE, REQUIREMENTS
+from basefit.runs.exported import INPUTS, LOOKUP, OWN_CODE, REQUIREMENTS, Kept
 from basefit.runs.result import RunResult
 from basefit.views import decision
 from basefit.views.exports import escaped, grid
+from basefit.views.kept import consent_warnings, kept_sentences
 from basefit.views.summary import LEVEL_LABELS, figures, head_name, targets, task
 from basefit.views.wording import commit, direction, percent
 
@@ -42,34 +43,13 @@ class Contents:
     """What an export takes and holds."""
 
     columns: dict[str, str]  # of the raw rows, with their types
-    train_rows: dict[str, int]  # by the class that keeps them
-    landmarks: int
-    lookups: dict[str, int]  # the rows of each joined file
-    labels: list[str]  # the columns whose distinct labels are kept
+    kept: list[Kept]
+    lookups: list[str]  # the names of the joined files
     code: list[str]
     intervals: bool  # whether it can give one of SHOWN_LEVEL
     history: int  # the steps that a forecast's lags look back
     whole_history: bool  # whether it also draws on all that came before them
     edits: list[str]  # notes on code that has changed since the run
-
-
-def data_held(contents: Contents) -> list[str]:
-    """The user's rows that are in the folder."""
-    held = [
-        f"This export holds training rows: {holder} keeps up to {rows:,} in each fit. Share it only with "
-        "those who may see the table."
-        for holder, rows in contents.train_rows.items()
-    ]
-    if contents.landmarks:
-        held.append(
-            f"This export holds training rows: its Gaussian process keeps the scaled features of up to "
-            f"{contents.landmarks:,} in each fit, without their targets. A blend with "
-            "model.members.gaussian_process=null keeps none."
-        )
-    return held + [
-        f"This export holds a copy of {name} ({count(rows, 'row')}), in the columns that are joined."
-        for name, rows in contents.lookups.items()
-    ]
 
 
 def cautions(result: RunResult, contents: Contents) -> list[str]:
@@ -89,7 +69,7 @@ def model_card(result: RunResult, contents: Contents) -> str:
     blocks = [
         f"# Model card: {escaped(result.name or targets(result))}",
         escaped(opening),
-        *(f"**{escaped(text)}**" for text in (*unsound, *data_held(contents))),
+        *(f"**{escaped(text)}**" for text in (*unsound, *consent_warnings(contents.kept))),
         *("## Data", _points(_data(result, contents))),
         *("## Scores", escaped(_whose_scores(result)), _score_table(result), _points(_more_scores(result))),
         *("## Findings", _points(_findings(result))),
@@ -110,14 +90,11 @@ def _data(result: RunResult, contents: Contents) -> list[str]:
         fitted = f"The model never saw the {count(rows.test, 'test row')}." * bool(rows.test)
     columns = [f"{name} ({kind})" for name, kind in contents.columns.items()]
     strongest = [f"{own.feature} {own.importance or 0:.0%}" for own in (result.importance or ())[:5]]
-    kept = "" if contents.train_rows or contents.landmarks else "The folder holds no row of that table. "
-    if contents.labels:
-        kept += f"It keeps the distinct labels of {listing(contents.labels, MOST_NAMES)}."
     return [
         f"The table is {source}, with {count(rows.total, 'row')}{chosen}. {fitted}",
         f"It takes {listing(columns, MOST_NAMES)}. {INPUTS} describes them." * bool(columns),
         f"It leans most on {listing(strongest)}." * bool(strongest),
-        kept,
+        *kept_sentences(contents.kept),
     ]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from basefit.config.compose import Job
-from basefit.config.passwords import HIDDEN, without_passwords
+from basefit.config.passwords import HIDDEN, passwords_in, without_passwords
 from basefit.errors import BasefitError
 from basefit.runs.files import FORMAT, read_json, write_json
 
@@ -17,6 +17,8 @@ TRACKING = "tracking.json"
 SQLITE = "sqlite:///"
 DEFAULT_URI = f"{SQLITE}mlflow.db"  # MLflow's own, which `mlflow server` opens in the same folder
 LOGIN = re.compile(r"(?P<scheme>[^:/]+)://(?P<user>[^:/]*):(?P<password>.*)@(?P<rest>[^@]*)", re.DOTALL)
+# After a port or a login, an @ may stand in the path as well as in a password.
+TWO_READINGS = re.compile(r"https?://(?:[^:/]*:\d*|[^/]*:[^/]*@[^/]*|\[[^/]*\](?::\d*)?)[/?#].*@", re.DOTALL)
 MISSING = "tracking=mlflow needs MLflow, which is not installed. Run: pip install 'basefit[mlflow]'"
 
 
@@ -29,13 +31,24 @@ class Destination:
     def shown(self) -> str:
         return str(without_passwords(self.uri))
 
+    def without_secrets(self, cause: str) -> str:
+        """A driver may quote a password outside its URL, or the part after an @ as the host."""
+        parts = (part for secret in passwords_in(self._given) for part in (secret, *secret.split("@")))
+        for part in sorted({form for part in parts for form in (part, unquote(part))}, key=len, reverse=True):
+            cause = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", HIDDEN, cause) if part else cause
+        return cause
+
+    @property
+    def _given(self) -> str:
+        """A stored URI has lost its password, which the environment may hold."""
+        given = os.environ.get("MLFLOW_TRACKING_URI", "")
+        return given if HIDDEN in self.uri and without_passwords(given) == self.uri else self.uri
+
     def connection(self) -> tuple[str, dict[str, str]]:
         """The URI and variables for MLflow. A server's login goes in variables, since errors quote URIs."""
-        uri, given = self.uri, os.environ.get("MLFLOW_TRACKING_URI", "")
-        if HIDDEN in uri and without_passwords(given) == uri:
-            uri = given
+        uri = self._given
         if not (login := LOGIN.fullmatch(uri)):
-            return uri, {}
+            return uri.replace(f"://{HIDDEN}@", "://"), {}
         scheme, user, password, rest = login.groups()
         if scheme not in ("http", "https"):
             return f"{scheme}://{user}@{rest}" if password == HIDDEN else uri, {}
@@ -62,6 +75,11 @@ def asked_destination(job: Job) -> Destination | None:
     if not asked.experiment.strip():
         raise BasefitError("tracking.experiment is empty. Name one, as in tracking.experiment=churn")
     uri = (job.tracking_uri or asked.uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI).strip()
+    if TWO_READINGS.match(uri):
+        raise BasefitError(
+            "The tracking URI has an @ that may end its login or stand in its path, so its server is unclear. "
+            "Write an @ in the path as %40. In a password, write @ as %40, / as %2F, ? as %3F and # as %23."
+        )
     if (login := LOGIN.fullmatch(uri)) and re.search(r"\s", login["user"] + login["password"]):
         raise BasefitError("The login in the tracking URI holds a space. Write it as %20.")
     if "://" not in uri and re.match(r"[^/]*(@|:\d+(/|$))", uri):

@@ -74,7 +74,11 @@ class Tracker:
                 with suppress(OSError), courier:
                     pass
         if self.fault:
-            _warn(f"MLflow at {self.destination.shown}", self.fault, self._safe)
+            _warn(
+                f"MLflow at {self.destination.shown}",
+                self.destination.without_secrets(self.fault),
+                self._safe,
+            )
 
     def run(self, folder: RunFolder, sweep: Path | None = None) -> None:
         """A run that has ended. The first job of a sweep makes their parent."""
