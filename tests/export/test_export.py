@@ -292,7 +292,7 @@ def test_a_model_that_keeps_its_rows_is_exported_only_when_that_is_allowed(cli, 
 def test_a_gaussian_process_needs_consent_and_the_refusal_says_how_to_do_without():
     frame, blend = table("regression", 80), ("model=blend", "model.members.lightgbm=null", "splitter=holdout")
     curved = quick(frame.assign(y=np.sin(2 * frame.a)), *blend)
-    with pytest.raises(BasefitError, match="training rows.*gaussian_process=null"):
+    with pytest.raises(BasefitError, match=r"training rows.*gaussian_process=null"):
         export(curved)
     with pytest.warns(UserWarning, match="holds training rows"):
         export(curved, allow_rows=True)

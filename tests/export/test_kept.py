@@ -107,6 +107,18 @@ def test_no_marker_reaches_an_export_which_still_predicts_as_its_run(cli, seed):
     assert Path("export.csv").read_text() == Path("run.csv").read_text()
 
 
+def test_an_aggregate_keeps_its_query_and_none_of_the_codes_that_it_counts(cli):
+    frame = people()[["member", "postcode", "tier", "a", "y"]].assign(batch=np.arange(ROWS) // 3)
+    functions = "dataset.aggregate.functions={postcode:nunique,a:mean,y:sum}"
+    query = "dataset.query=not postcode.str.startswith('09')"
+    run = quick(frame, HOLDOUT, "dataset.aggregate.by=[batch]", functions, query)
+    run.export("model")
+    assert b"731900" not in everything_in("model") and MARK.encode() not in everything_in("model")
+    rows = saved(frame.assign(postcode=frame.postcode.str[1:]))
+    assert cli("predict", "model", rows, "-o", "out.csv").status == 0
+    assert np.allclose(pd.read_csv("out.csv").y, run.predict(frame))
+
+
 def test_what_is_kept_is_listed_in_the_terminal_the_json_and_the_card(cli):
     columns = ["a", "kind", "remark", "tier", "y"]
     run = quick(people()[columns], HOLDOUT, "dataset.drop=[tier]", "dataset.derive.n=tier.str.len()")

@@ -149,6 +149,7 @@ def test_a_drivers_message_shows_no_part_of_the_password():
     assert cause == 'no host "***@db"'
 
 
+@pytest.mark.filterwarnings("ignore:Query string argument")
 def test_a_studys_password_is_in_no_file_and_no_message(cli):
     given = ("tuning=optuna", "tuning.trials=2", "tuning.storage='sqlite:///study.db?password=hunter2'")
     said = [

@@ -7,7 +7,7 @@ Each is stored under a salted digest of its label, and enciphered by that label.
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -23,6 +23,12 @@ class HiddenLabels(ColumnType):
     """A type whose `spellings` and `codes` are those of `hide_labels`."""
 
     hidden: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, column: ColumnType, hidden: dict[str, Any]) -> Self:
+        """The digests stand in for the codes, so that it shows whether there are any."""
+        codes = tuple(hidden["codes"]) or column.codes
+        return replace(cls(**vars(column), hidden=hidden), codes=codes)
 
     def revealed(self, values: pd.Series) -> ColumnType:
         """With the spellings and the codes that these values need."""

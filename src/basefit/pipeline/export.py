@@ -25,6 +25,7 @@ from basefit.pipeline.export_code import needed_code
 from basefit.pipeline.export_inputs import (
     expressions,
     input_schema,
+    needed_query,
     portable_config,
     with_hidden_labels,
     with_known_labels,
@@ -83,7 +84,7 @@ def write_export(
     modules = set(map(module_of, stored.parts))
     code = needed_code({*modules, _prepare_module(predictor)})
     tables, changed = predictor.joined.found
-    full, schema, tables = needed_joins(predictor.config, predictor.schema, tables)
+    full, schema, tables = needed_joins(*needed_query(predictor.config, predictor.schema), tables)
     config = portable_config(full)
     lookups = {name: config["dataset"]["join"][name]["path"] for name in tables}
     table, kept = _table(folder)
@@ -95,7 +96,7 @@ def write_export(
         *kept_rows(stored.parts, _train_sizes(result)),
         *kept_lookups(full, schema, table, tables, lookups),
         *kept_of_columns(full, schema, table, texts, stored.reads_raw_columns),
-        *kept_in_settings(expressions(config, schema), full, table),
+        *kept_in_settings(expressions(full, schema), full, table),
         *(Kept("digests", name) for name in dict.fromkeys(name for step in hidden.values() for name in step)),
         *kept_passwords(exported.MODELS, stored.texts),
         *(item for n, text in code.sources.items() for item in kept_passwords(n, [text.decode("latin-1")])),
@@ -108,6 +109,7 @@ def write_export(
     contents = Contents(
         columns={column["name"]: column["type"] for column in inputs["columns"]},
         kept=kept,
+        scope=full.dataset.query or schema.steps.scope,
         lookups=list(lookups.values()),
         code=list(code.sources),
         intervals=bands is not None and all(own.reaches(SHOWN_LEVEL) for own in bands),

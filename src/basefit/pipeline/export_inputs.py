@@ -14,12 +14,24 @@ from basefit.data.column_type import ColumnType
 from basefit.data.hidden_labels import hide_labels
 from basefit.data.identifying import addresses_and_serials, is_identifier
 from basefit.data.schema import POOLED, Schema
-from basefit.data.steps.apply import PREPARE
+from basefit.data.steps.record import PREPARE, QUERY
 from basefit.data.values.labels import key_of
 from basefit.models.spec import members_of
 
-# They chose the train rows, and may name a place or a person.
-UNUSED_KEYS = ("path", "bundled", "test_path", "predict_path", "query")
+# They chose the train rows, and may name a place.
+UNUSED_KEYS = ("path", "bundled", "test_path", "predict_path")
+
+
+def needed_query(config: Config, schema: Schema) -> tuple[Config, Schema]:
+    """A query may name a person. Only an aggregate and a forecast need more of it than its scope."""
+    if config.dataset.aggregate.functions or schema.forecast:
+        return config, schema
+    steps = schema.steps
+    types = {step: inputs for step, inputs in steps.types.items() if step != QUERY}
+    if scope := steps.scope:
+        types[QUERY] = {name: column for name, column in steps.types[QUERY].items() if name in scope}
+    steps = replace(steps, types=types, statistics={})
+    return replace(config, dataset=replace(config.dataset, query=None)), replace(schema, steps=steps)
 
 
 def portable_config(config: Config) -> dict[str, Any]:
@@ -35,11 +47,10 @@ def portable_config(config: Config) -> dict[str, Any]:
     return {"dataset": dataset, "target": plain(config.target), "model": model}
 
 
-def expressions(config: dict[str, Any], schema: Schema) -> dict[str, str]:
-    """By key, those that a portable config and its schema hold."""
-    dataset = config["dataset"]
-    derived = {f"dataset.derive.{name}": text for name, text in dataset["derive"].items()}
-    return derived | ({"dataset.query": query} if (query := dataset.get("query")) else {})
+def expressions(config: Config, schema: Schema) -> dict[str, str]:
+    """By key, those that an export holds."""
+    derived = {f"dataset.derive.{name}": text for name, text in config.dataset.derive.items()}
+    return derived | ({QUERY: query} if (query := config.dataset.query or schema.steps.scope) else {})
 
 
 def with_known_labels(schema: Schema, known: set[str]) -> Schema:
@@ -85,7 +96,12 @@ def with_hidden_labels(
                 types[step][name] = replace(column, spellings=(), codes=column.codes and ())
                 if is_needed(step, name):
                     hidden.setdefault(step, {})[name] = hide_labels(column, salt)
-    return replace(schema, steps=replace(schema.steps, types=types)), hidden
+    if aggregation := schema.steps.aggregation:  # it tells codes apart by their values alone
+        plain_types = {
+            name: replace(kind, codes=kind.codes and ()) for name, kind in aggregation.types.items()
+        }
+        aggregation = replace(aggregation, types=plain_types)
+    return replace(schema, steps=replace(schema.steps, types=types, aggregation=aggregation)), hidden
 
 
 def columns_read(config: Config, schema: Schema) -> Iterator[tuple[str, ColumnType | None, str]]:
@@ -119,6 +135,8 @@ def input_schema(config: Config, schema: Schema) -> dict[str, Any]:
             entry["read_by"] += [reader] * (reader not in entry["read_by"])
             if entry["type"] == "numeric" and schema.decimal_marks.get(name) == ",":
                 entry["decimal"] = ","
+    for entry in columns.values():
+        entry |= {"optional": True} if entry["read_by"] == [QUERY] and not dataset.query else {}
     outputs = [
         {"name": own.column, "type": own.kind, **({"classes": own.classes} if own.has_classes else {})}
         for own in (target.outcome for target in schema.targets)

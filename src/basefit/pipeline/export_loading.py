@@ -124,7 +124,7 @@ def _schema(manifest: Manifest) -> Schema:
     schema = Schema.from_json(manifest.schema)
     for step, columns in manifest.hidden.items():
         types = schema.steps.types[step]
-        types |= {name: HiddenLabels(**vars(types[name]), hidden=hidden) for name, hidden in columns.items()}
+        types |= {name: HiddenLabels.of(types[name], hidden) for name, hidden in columns.items()}
     return schema
 
 

@@ -27,19 +27,20 @@ def write_run_report(folder: RunFolder, path: Path) -> None:
     write_text(path, run_report(folder))
 
 
-def run_report(folder: RunFolder) -> str:
+def run_report(folder: RunFolder, with_rows: bool = True) -> str:
+    """`with_rows` adds the worst rows, and the charts in which a point is a row."""
     result, config = as_of_now(folder), folder.file("config.yaml")
     return render(
         "run.html",
         result=result,
         decision=decision,
         forecast=forecast,
-        pictures=list(series_charts(folder, result).values()),
+        pictures=list(series_charts(folder, result).values()) if with_rows else [],
         sets=score_charts.sets_chart(result),
         learning=score_charts.learning_chart(result),
         history=score_charts.history_chart(result),
         stripes=rows.split_stripes(folder),
-        outputs=_outputs(folder, result),
+        outputs=_outputs(folder, result, with_rows),
         config=config.read_text(encoding="utf-8") if config.exists() else "",
     )
 
@@ -62,16 +63,17 @@ def run_charts(folder: RunFolder) -> dict[str, Chart]:
     return charts | series_charts(folder, result)
 
 
-def _outputs(folder: RunFolder, result: RunResult) -> list[dict[str, Any]]:
+def _outputs(folder: RunFolder, result: RunResult, with_rows: bool) -> list[dict[str, Any]]:
     return [
         {
             "head": head,
             "charts": _charts(folder, head, p),
             "confusion": prediction_charts.confusion(p) if p.outcome.has_classes else None,
             "gains": gains_rows(p, _costs(result)) if _is_ranked(result, p) else [],
-            "worst": rows.worst_rows(folder, p),
+            "worst": rows.worst_rows(folder, p) if with_rows else None,
         }
         for head, p in _predictions(folder, result)
+        if with_rows or p.outcome.has_classes
     ]
 
 

@@ -1,20 +1,85 @@
-"""A run's report for a place that other people read."""
+"""A run for a place that other people read: its scores and the names of its columns, but no cell."""
 
 import re
 
+from msgspec.structs import replace
+
+from basefit.findings import Finding
 from basefit.report.page import render
+from basefit.report.run import REPORT, run_report
 from basefit.runs.folder import RunFolder
+from basefit.runs.forecast import ForecastScores
+from basefit.runs.result import PreparedRun, RunRecord, RunResult
+from basefit.views.model_card import finding_summary
 from basefit.views.summary import as_of_now
 
-# Users' text is escaped, so it can neither start nor end this.
-WORST_ROWS = re.compile(r"(<h3>Worst-predicted val rows</h3>).*?</table></div>", re.DOTALL)
-PICTURES = re.compile(r'<section class="grid" id="series-pictures">.*?</section>', re.DOTALL)
-NO_PICTURES = '<p class="quiet">They show every value of a series, so this copy leaves the pictures out.</p>'
-LEFT_OUT = r'\1<p class="quiet">They are left out of this copy. The report in the run folder lists them.</p>'
+IN_FOLDER = "the run's folder has the details"
+QUOTED = re.compile(r"""(?<!\w)['"\[].*['"\]]""")
+
+
+def shared_folder(folder: RunFolder) -> RunFolder:
+    """The run without the notes, messages and labels that may quote a cell. Class labels stay."""
+    record = folder.record
+    if record.error:
+        # A refusal lists values without quotation marks.
+        error = f"It was refused; {IN_FOLDER}." if record.refused else without_quotes(record.error)
+        record = replace(record, error=error)
+    if isinstance(record, PreparedRun):
+        ranges = {part: replace(own, lowest=None, highest=None) for part, own in record.split.make_up.items()}
+        table, split = replace(record.table, notes=(), sealed_notes=()), record.split
+        record = replace(record, table=table, split=replace(split, strata=(), make_up=ranges))
+    return folder.holding(_shared_result(record) if isinstance(record, RunResult) else record)
 
 
 def shared_report(folder: RunFolder) -> str:
-    """The stored report without its rows of the table. A quick run has none, and gives the brief one."""
-    if (stored := folder.file("report.html")).exists():
-        return PICTURES.sub(NO_PICTURES, WORST_ROWS.sub(LEFT_OUT, stored.read_text(encoding="utf-8")))
+    """Of a `shared_folder`. A quick run has no report, and gives the brief one."""
+    if folder.file(REPORT).exists():
+        return run_report(folder, with_rows=False)
     return render("brief.html", result=as_of_now(folder))
+
+
+def shared_log(record: RunRecord, log: str) -> str:
+    """A failed run's traceback, without the messages and the libraries' warnings."""
+    frames = [line for line in log.splitlines() if re.match(r'  File "|.*Traceback \(', line)]
+    return "\n".join([*frames, record.error or "", ""])
+
+
+def without_quotes(message: str) -> str:
+    """Python's errors quote the value at fault. Further lines may print rows."""
+    return QUOTED.sub("'...'", message.partition("\n")[0])
+
+
+def _shared_result(result: RunResult) -> RunResult:
+    tuning, final, details = result.tuning, result.final, result.model_details
+    if tuning:
+        history = (
+            replace(trial, error=trial.error and without_quotes(trial.error)) for trial in tuning.history
+        )
+        tuning = replace(tuning, history=tuple(history))
+    return replace(
+        result,
+        notes=(),
+        findings=tuple(map(_shared_finding, result.findings)),
+        audit_skipped=result.audit_skipped and dict.fromkeys(result.audit_skipped, IN_FOLDER),
+        segments=tuple(replace(own, segment=f"segment {n}") for n, own in enumerate(result.segments, 1)),
+        worst_slices=None,
+        model_details=details and {name: value for name, value in details.items() if "segment" not in name},
+        tuning=tuning,
+        forecast=result.forecast and _numbered_series(result.forecast),
+        final=final and replace(final, notes=()),
+    )
+
+
+def _shared_finding(found: Finding) -> Finding:
+    message = f"{finding_summary(found)} {IN_FOLDER.capitalize()}."
+    return Finding(found.check, found.level, found.columns, message)
+
+
+def _numbered_series(found: ForecastScores) -> ForecastScores:
+    names = dict.fromkeys(own.series for own in (*found.largest, *found.worst))
+    numbers = {name: (f"series {number}",) for number, name in enumerate(names, 1)}
+    largest, worst = (
+        tuple(replace(own, series=numbers[own.series]) for own in listed)
+        for listed in (found.largest, found.worst)
+    )
+    return replace(found, largest=largest, worst=worst)

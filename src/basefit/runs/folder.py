@@ -100,7 +100,7 @@ class RunFolder:
         write_json(self.file(RESULT), record)
         return RunFolder(self.path)
 
-    def holding(self, result: RunResult) -> "RunFolder":
+    def holding(self, result: RunRecord) -> "RunFolder":
         """This folder as it will read once `result` is saved."""
         folder = RunFolder(self.path)
         vars(folder)["_document"] = jsonable(result)

@@ -44,6 +44,7 @@ class Contents:
 
     columns: dict[str, str]  # of the raw rows, with their types
     kept: list[Kept]
+    scope: str | None  # what new rows are held to, of dataset.query
     lookups: list[str]  # the names of the joined files
     code: list[str]
     intervals: bool  # whether it can give one of SHOWN_LEVEL
@@ -55,7 +56,7 @@ class Contents:
 def cautions(result: RunResult, contents: Contents) -> list[str]:
     """What whoever predicts has to be told each time."""
     errors = [found for found in result.findings if found.level == "error"]
-    said = [f"The run's audit found an error. {_finding(found)}" for found in errors]
+    said = [f"The run's audit found an error. {finding_summary(found)}" for found in errors]
     return [*said, *_unseen_newest(result), *contents.edits]
 
 
@@ -132,18 +133,19 @@ def _more_scores(result: RunResult) -> list[str]:
     ]
 
 
-def _finding(found: Finding) -> str:
+def finding_summary(found: Finding) -> str:
     columns = f" in {listing(found.columns, 4)}" if found.columns else ""
     meaning = f": {MEANINGS[found.check]}" if found.check in MEANINGS else ""
-    fixed = (
-        "" if found.score_if_fixed is None else f" Once it is mended, val is {figure(found.score_if_fixed)}."
-    )
+    score = "about " * found.estimated + figure(found.score_if_fixed)
+    fixed = f" Once it is mended, val is {score}." * (found.score_if_fixed is not None)
     return f"{found.check}{columns}{meaning}.{fixed}"
 
 
 def _findings(result: RunResult) -> list[str]:
     grave = list(
-        dict.fromkeys(f"{LEVEL_LABELS[f.level]}: {_finding(f)}" for f in result.findings if f.level != "info")
+        dict.fromkeys(
+            f"{LEVEL_LABELS[f.level]}: {finding_summary(f)}" for f in result.findings if f.level != "info"
+        )
     )
     lesser = dict.fromkeys(found.check for found in result.findings if found.level == "info")
     audited = result.associations is not None
@@ -185,8 +187,8 @@ def _limits(result: RunResult, contents: Contents) -> list[str]:
         "No test score confirms val." * (not result.test_opened),
         "The scores hold if each of these columns is known at prediction time. basefit evaluate checks the "
         "run on newly labelled rows.",
-        "dataset.query is not applied to new rows, and the scores say nothing of those that it left out."
-        * bool(config.dataset.query),
+        "The scores say nothing of the rows that dataset.query left out." * bool(config.dataset.query),
+        f"It predicts only from rows with {contents.scope}." * bool(contents.scope),
         f"It holds no history. Give it at least the last {count(contents.history, 'step')} of each series."
         * bool(contents.history),
         "Give it all the history that you have: each series' scale, trend and season are taken from all of "

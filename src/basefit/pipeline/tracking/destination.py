@@ -77,7 +77,7 @@ def asked_destination(job: Job) -> Destination | None:
     uri = (job.tracking_uri or asked.uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI).strip()
     if TWO_READINGS.match(uri):
         raise BasefitError(
-            "The tracking URI has an @ that may end its login or stand in its path, so its server is unclear. "
+            "An @ in the tracking URI may end its login or stand in its path, so its server is unclear. "
             "Write an @ in the path as %40. In a password, write @ as %40, / as %2F, ? as %3F and # as %23."
         )
     if (login := LOGIN.fullmatch(uri)) and re.search(r"\s", login["user"] + login["password"]):

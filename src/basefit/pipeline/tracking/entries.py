@@ -11,7 +11,8 @@ from basefit.comparison.settings import flatten
 from basefit.config.words import spell
 from basefit.errors import encodable
 from basefit.pipeline.session import digest
-from basefit.report.shared import shared_report
+from basefit.report.shared import shared_folder, shared_log, shared_report
+from basefit.runs.files import json_line
 from basefit.runs.folder import RESULT, RunFolder
 from basefit.runs.result import RunRecord, RunResult
 from basefit.views.decision import cut_note
@@ -40,23 +41,24 @@ class TrackedRun:
 
 def run_entry(folder: RunFolder, key: str, parent: str | None) -> TrackedRun:
     """Of a run that has ended: one whose status is still `running` was stopped."""
+    folder = shared_folder(folder)
     record = folder.record
     started, seconds = _milliseconds(record.created), (record.timings or {}).get("total", 0)
     entry = TrackedRun(
         key, _name(record), started, STATUS[record.status], started + int(1000 * seconds), parent
     )
     entry.params, entry.tags = _params(record), _tags(folder)
-    names = ["config.yaml", RESULT]
-    if not isinstance(record, RunResult):
-        names.append("run.log")
-    else:
+    if (config := folder.file("config.yaml")).exists():
+        entry.files[config.name] = config.read_text(encoding="utf-8")
+    entry.files[RESULT] = json_line(record)
+    if isinstance(record, RunResult):
         entry.files["report.html"] = shared_report(folder)
         if record.final:  # every score in its result is its parent's
-            names.remove(RESULT)
+            del entry.files[RESULT]
         else:
             entry.metrics = {_key(name): values for name, values in _metrics(record)}
-    present = [path for path in map(folder.file, names) if path.exists()]
-    entry.files |= {path.name: path.read_text(encoding="utf-8") for path in present}
+    elif (log := folder.file("run.log")).exists():
+        entry.files[log.name] = shared_log(record, log.read_text(encoding="utf-8"))
     return entry
 
 
@@ -71,7 +73,7 @@ def sweep_entry(path: Path, key: str, jobs: Sequence[RunFolder], status: str | N
         failed = sum(job.record.status == "failed" for job in jobs)
         entry.tags |= {"basefit.jobs": str(len(jobs)), "basefit.failed_jobs": str(failed)}
         if status != "KILLED":
-            entry.files["report.html"] = shared_sweep_report(path, jobs)
+            entry.files["report.html"] = shared_sweep_report(path, list(map(shared_folder, jobs)))
     return entry
 
 
