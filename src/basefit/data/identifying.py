@@ -31,9 +31,12 @@ def is_identifier(values: pd.Series, groups: pd.Series | None = None) -> bool:
     """Whether the column is named as an id, singles out few rows, or is another name for the `groups`."""
     keys = label_key(values).dropna()
     sizes = keys.value_counts()
-    if groups is not None and len(sizes) >= max(MIN_GROUPS, groups.nunique() / 2):
-        if groups.groupby(keys).nunique().max() == 1:
-            return True
+    if (
+        groups is not None
+        and len(sizes) >= max(MIN_GROUPS, groups.nunique() / 2)
+        and groups.groupby(keys).nunique().max() == 1
+    ):
+        return True
     singled_out = sizes[sizes <= MAX_ROWS_AN_ID].sum() > len(keys) / 2
     return len(sizes) >= MIN_IDS and bool(singled_out or NAMED_AS_ID.search(str(values.name)))
 

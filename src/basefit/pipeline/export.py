@@ -35,6 +35,7 @@ from basefit.pipeline.export_lookups import needed_joins
 from basefit.pipeline.export_parts import Inventory, drop_unneeded, kept_rows, module_of
 from basefit.pipeline.predictor import Predictor, load_predictor, notes_on_edits
 from basefit.pipeline.record import versions
+from basefit.pipeline.run_code import with_run_code
 from basefit.pipeline.stored import StoredRun
 from basefit.runs import exported
 from basefit.runs.exported import Kept
@@ -67,6 +68,7 @@ def export(folder: RunFolder, target: Path, allow_rows: bool = False, force: boo
     return written.folder
 
 
+@with_run_code
 def write_export(
     folder: RunFolder,
     target: Path,
@@ -77,7 +79,8 @@ def write_export(
     result, target = as_of_now(folder), target.expanduser()
     output = ExportFolder(target, force, folder.outputs, [folder])
     predictor, notes = load_predictor(StoredRun(folder, progress))
-    bands = _bands(predictor, notes)
+    with predictor.code_in_place():  # refuses a dataset.prepare that gives other values by now
+        bands = _bands(predictor, notes)
     with _storable():
         drop_unneeded(predictor.models)
         stored = Inventory((predictor.models, bands))

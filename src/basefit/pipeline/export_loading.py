@@ -1,17 +1,11 @@
 """An exported folder, loaded to predict with. It needs no run, no outputs and no working directory."""
 
-import importlib
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import RLock
-from types import ModuleType
 from typing import Any, NoReturn
 
 from basefit.config.schema import Config
-from basefit.config.user_code import import_object
+from basefit.config.user_code import CopiedCode, import_object
 from basefit.config.validate import build
 from basefit.data.hidden_labels import HiddenLabels
 from basefit.data.schema import Schema
@@ -35,45 +29,11 @@ from basefit.runs.exported import (
 from basefit.runs.folder import snapshot_path
 from basefit.runs.model_file import Unloadable, load_models
 
-_IMPORTS = RLock()
-
-
-class ExportedCode:
-    """An export's own modules. Another export, or the program around it, may use the same names."""
-
-    def __init__(self, folder: Path, files: Iterable[str]) -> None:
-        self.folder = str(folder)
-        self.packages = {name.partition("/")[0].removesuffix(".py") for name in files}
-        self.modules: dict[str, ModuleType] = {}
-
-    @contextmanager
-    def in_place(self) -> Iterator[None]:
-        if not self.packages:
-            yield
-            return
-        with _IMPORTS:
-            others, no_bytecode = self._swapped_for(self.modules), sys.dont_write_bytecode
-            sys.path.insert(0, self.folder)
-            sys.dont_write_bytecode = True
-            importlib.invalidate_caches()
-            try:
-                yield
-            finally:
-                sys.dont_write_bytecode = no_bytecode
-                sys.path.remove(self.folder)
-                self.modules = self._swapped_for(others)
-
-    def _swapped_for(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
-        names = [name for name in list(sys.modules) if name.partition(".")[0] in self.packages]
-        before = {name: sys.modules.pop(name) for name in names}
-        sys.modules.update(modules)
-        return before
-
 
 @dataclass(frozen=True)
 class ExportedModel:
     predictor: Predictor
-    code: ExportedCode  # must be in place while it predicts
+    code: CopiedCode  # must be in place while it predicts
     files: list[Path]  # all that it reads
     warnings: list[str]
 
@@ -97,7 +57,7 @@ def load_export(folder: Path) -> ExportedModel:
             f"{folder / edited[0]} has changed since the export, so the model would not predict as it was "
             "validated. Restore the file, or run and export again with the new code."
         )
-    code = ExportedCode(home / OWN_CODE, (name.partition("/")[2] for name in sources))
+    code = CopiedCode(home / OWN_CODE, (name.partition("/")[2] for name in sources))
     with code.in_place():
         models = _loaded(folder, MODELS, manifest)
         bands = _loaded(folder, BANDS, manifest) if BANDS in manifest.files else None

@@ -51,9 +51,13 @@ class Inventory(cloudpickle.Pickler):
         )
 
 
+def parts_of(models: Any) -> list[Any]:
+    return Inventory(models).parts
+
+
 def drop_unneeded(models: Any) -> None:
     """Removes what changes no prediction: a blend's members with no weight, and labels that are pooled."""
-    for part in Inventory(models).parts:
+    for part in parts_of(models):
         if isinstance(part, Average):
             pairs = [pair for pair in zip(part.members, part.weights, strict=True) if pair[1]]
             vars(part)["members"], vars(part)["weights"] = zip(*pairs, strict=True)

@@ -20,7 +20,7 @@ from basefit.runs.result import RunRecord, RunResult
 RUN_FILES = (
     *(RESULT, SWEEP, "config.yaml", "splits.parquet", "oof.parquet", "test.parquet", "models.pkl"),
     *("models.json", "report.html", "importance.csv", "study.log", "run.log", ".lock"),
-    *("lines.parquet", "tracking.json", SERIES_FILE, TRACES_FILE),
+    *("lines.parquet", "tracking.json", "prepare_sample.parquet", SERIES_FILE, TRACES_FILE),
 )
 STORES = ("tables", "ledger", "studies", "links", "estimators")  # under `outputs`
 # The same, under an `outputs` that the command does not know of.
@@ -156,6 +156,8 @@ def _record(run: RunFolder) -> Iterator[RunRecord]:
 def _is_stored(place: Path, homes: set[Path]) -> bool:
     stores = (home / name for home in homes for name in STORES)
     if STORED_PLACE.search(place.as_posix()) or any(place.is_relative_to(store) for store in stores):
+        return True
+    if any(above.name == "code" and (above.parent / "models.json").exists() for above in place.parents):
         return True
     name, folder = place.name.lower(), place.parent
     if name == "predictions.csv":

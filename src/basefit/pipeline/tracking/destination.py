@@ -33,8 +33,8 @@ class Destination:
 
     def without_secrets(self, cause: str) -> str:
         """A driver may quote a password outside its URL, or the part after an @ as the host."""
-        parts = (part for secret in passwords_in(self._given) for part in (secret, *secret.split("@")))
-        for part in sorted({form for part in parts for form in (part, unquote(part))}, key=len, reverse=True):
+        parts = {part for secret in passwords_in(self._given) for part in (secret, *secret.split("@"))}
+        for part in sorted(parts | set(map(unquote, parts)), key=len, reverse=True):
             cause = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", HIDDEN, cause) if part else cause
         return cause
 
