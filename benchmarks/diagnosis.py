@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import joblib
 import numpy as np
 import pandas as pd
-from generators import REPORTED, TUNING, Source, predictions_on, setup_for, with_model
+from generators import REPORTED, TUNING, Source, dry_run_for, predictions_on, setup_for, with_model
 
 from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
@@ -155,7 +155,8 @@ def judge(table, models, folds, scores):
     attainable = max(fresh_skills(overrides)[1] for overrides in named.values())
     for model in models:
         cv = references.get(model) or folds(table, named[model], setup)
-        found = diagnose(with_model(setup, *named[model]), cv, references, named[model])
+        command = dry_run_for(table.frame(), f"evaluation.metric={table.metric}", *named[model])
+        found = diagnose(command.prepared.setup, cv, references, command)
         train, fresh = fresh_skills(named[model])
         truth, clear = answer(table, train, fresh, attainable)
         seen = skill(

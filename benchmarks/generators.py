@@ -9,7 +9,9 @@ import pandas as pd
 from basefit.config.compose import Request, plan
 from basefit.data.schema import inputs_for
 from basefit.evaluation.predictions import Predictions
+from basefit.pipeline.advice import DryRun
 from basefit.pipeline.prepare import prepare
+from basefit.pipeline.session import Session
 
 
 @dataclass(frozen=True)
@@ -91,9 +93,18 @@ class Source:
         return frame.assign(y=self.target(self.latent(x, random)))
 
 
-def config_for(*overrides):
+def job_for(*overrides):
     """With no test set: a fresh sample takes its place."""
-    return plan(Request(("target.column=y", "splitter.test.size=0", "workers=1", *overrides))).jobs[0].config
+    return plan(Request(("target.column=y", "splitter.test.size=0", "workers=1", *overrides))).jobs[0]
+
+
+def config_for(*overrides):
+    return job_for(*overrides).config
+
+
+def dry_run_for(frame, *overrides):
+    job, session = job_for(*overrides), Session(frame)
+    return DryRun(job, prepare(job.config, session=session), session)
 
 
 def setup_for(frame, *overrides):

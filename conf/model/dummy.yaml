@@ -2,3 +2,4 @@
 name: dummy
 method: dummy
 complexity: 0
+similar: [sklearn.dummy.]

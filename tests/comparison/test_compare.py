@@ -84,6 +84,17 @@ def test_an_average_is_less_simple_than_either_model_alone():
     assert recommend(rank([both, entry("lightgbm", 10.1 + WOBBLE)]), "simplest")[0].model == "lightgbm"
 
 
+def test_of_runs_that_are_as_good_the_one_with_fewer_features_is_recommended():
+    frame = table("regression", 400)
+    frame = frame.assign(**{name: frame.a.round(digits) for digits, name in enumerate("defg", 2)})
+    wide, narrow, less_one = (
+        quick(frame, f"dataset.{words}") for words in ("drop=[]", "drop=[d,e]", "without=d")
+    )
+    for runs, simplest in (([wide, narrow], narrow), ([wide, less_one], wide)):
+        ranking = basefit.compare(runs)
+        assert Path(ranking.run[ranking.recommended].item()).name == simplest.path.name
+
+
 def test_every_command_takes_the_pick(cli):
     path = saved(table("regression"))
     words = (*FAST, f"dataset.path={path}", "target.column=y", "model.params.alpha=1,2")

@@ -31,6 +31,11 @@ def test_a_fix_that_would_be_refused_gives_way_to_the_reason():
     assert kept == warning("dataset.drop=[a]")
 
 
+def test_a_fix_that_changes_nothing_is_not_offered():
+    (found,) = dry_run(table(rows=60)).vetted([warning("model.early_stopping=inner")])
+    assert found.fix == () and "changes nothing" in found.message
+
+
 def test_fixes_that_are_applied_together_are_checked_together():
     dry = dry_run(table(rows=60))
     first, second = warning("dataset.drop=[a,b]"), warning("dataset.drop=[c,kind]")

@@ -7,7 +7,7 @@ from basefit.errors import count, figure
 
 # By the kind of suggestion that shows a fault.
 MENDED_BY = {
-    "simpler_model": "A simpler setting does better on val, so the gap does harm: this model learns noise.",
+    "simpler_model": "A simpler model or setting does better on val: this one learns noise.",
     "richer_model": "A richer model or setting does better on val: this one misses part of the pattern.",
     "average": "An average with another model does better on val: this one alone misses part of the pattern.",
     "log_target": "A log target does better on val: on this scale the model misses part of the pattern.",

@@ -130,6 +130,8 @@ class DryRun:
 
     def _refusal(self, changes: Sequence[str]) -> str | None:
         try:
+            if changes and self._config(changes) == self._config(()):
+                return "it changes nothing"
             self._prepared(changes)
         except BasefitError as refusal:
             return str(refusal)
