@@ -27,10 +27,8 @@ def test_an_alias_replaces_the_shipped_value():
     ("model", "setting", "cause"),
     [
         ("lightgbm", "params.num_laeves=3", "'num_leaves'"),
-        ("lightgbm", "params.subsample_freq=0", "switches subsample off"),
-        ("lightgbm", "params.drop_rate=0.2", "would do nothing"),
-        ("xgboost", "params.scale_pos_weight=3", "would do nothing"),
-        ("catboost", "params.min_data_in_leaf=9", "would do nothing"),
+        ("xgboost", "params.scale_pos_weight=3", "one of two classes"),
+        ("catboost", "params.use_best_model=false", "basefit sets it"),
         ("linear", "early_stopping=inner", "would do nothing"),
         ("blend", "params.alpha=3", "model.members"),
     ],

@@ -180,7 +180,8 @@ def test_an_ignored_setting_gets_a_warning(model, settings):
         ("lightgbm", "params.fair_c=2 params.objective=fair seeds=2"),
         ("lightgbm", "params.data_sample_strategy=goss"),
         ("xgboost", "params.max_depth=3"),
-        ("linear", "params.alpha=3"),
+        ("lightgbm", "params.max_depth=50 params.n_jobs=1 params.extra_trees=false params.subsample=1"),
+        ("linear", "params.alpha=3 params.solver=auto"),
         ("linear", "name=mine classifier_params.C=5"),
         ("custom", "params.degree=2 params.kernel=poly estimator=sklearn.svm.SVR"),
     ],
@@ -188,6 +189,37 @@ def test_an_ignored_setting_gets_a_warning(model, settings):
 def test_a_setting_that_counts_gets_none(model, settings):
     run = holdout(table("regression"), model, *(f"model.{setting}" for setting in settings.split()))
     assert "ignored_setting" not in checks(run)
+
+
+@pytest.mark.parametrize(
+    ("model", "others", "setting", "inert"),
+    [
+        ("lightgbm", "", "drop_rate=0.2", True),
+        ("lightgbm", "boosting_type=dart", "drop_rate=0.3", False),
+        ("lightgbm", "objective=huber", "reg_sqrt=true", True),
+        ("lightgbm", "objective=l2", "reg_sqrt=true", False),
+        ("lightgbm", "boosting_type=rf", "learning_rate=0.5", True),
+        ("lightgbm", "metric=quantile learning_rate=0.5", "alpha=0.01", False),
+        ("xgboost", "tree_method=exact", "max_leaves=3", True),
+        ("xgboost", "", "max_leaves=3", False),
+        ("catboost", "", "min_data_in_leaf=40", True),
+        ("catboost", "grow_policy=Depthwise", "min_data_in_leaf=40", False),
+        ("knn", "metric=chebyshev", "p=1", True),
+        ("knn", "", "p=1", False),
+    ],
+)
+def test_a_parameter_is_called_ignored_exactly_when_the_predictions_stay(
+    model, others, setting, inert, capfd
+):
+    frame, given = (
+        table("regression").drop(columns="kind"),
+        [f"model.params.{word}" for word in others.split()],
+    )
+    plain, changed = (holdout(frame, model, *given, *more) for more in ([], [f"model.params.{setting}"]))
+    messages = [found.message for found in changed.findings if found.check == "ignored_setting"]
+    assert plain.oof.prediction.equals(changed.oof.prediction) == inert
+    assert any(f"params.{setting.split('=')[0]} " in message for message in messages) == inert
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize("name", sorted({p.stem for p in (ROOT / "conf/model").glob("*.yaml")} - {"custom"}))

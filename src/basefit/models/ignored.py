@@ -5,24 +5,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
 from basefit.config.options import option_files
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.models.featureless import has_no_estimator, model_noun
-from basefit.models.ignored_params import why_ignored
 from basefit.models.spec import (
     FORECASTS,
     LIMITS,
     ROW_LIMITS,
     booster_of,
-    booster_parameters,
-    estimator_path,
-    import_estimator,
     members_of,
-    parameters,
     task_defaults,
 )
 
@@ -41,7 +35,7 @@ def ignored_settings(spec: Model, outcome: Outcome) -> list[Ignored]:
         # Its file is elsewhere, and may well provide for the other task too.
         other = "regressor" if outcome.has_classes else "classifier"
         found = [entry for entry in found if other not in entry[0]]
-    return [entry for entry in found if not _in_its_file(spec, *entry[:2])]
+    return [entry for entry in found if entry[1] not in values_in_files(spec, entry[0])]
 
 
 def settings_of_absent(spec: Model, fitted: Model, forecast: bool) -> list[Ignored]:
@@ -55,7 +49,7 @@ def settings_of_absent(spec: Model, fitted: Model, forecast: bool) -> list[Ignor
         where = "this kind of task" if other_kind else "a table of this size"
         reason = f"{name} sits out on {where}, unless you set {limits}"
         settings = _leaves(f"members.{name}", {k: v for k, v in keys.items() if k not in LIMITS})
-        found += [(key, value, reason) for key, value in settings if not _in_its_file(spec, key, value)]
+        found += [(key, value, reason) for key, value in settings if value not in values_in_files(spec, key)]
     return found
 
 
@@ -86,10 +80,6 @@ def _of_model(spec: Model, outcome: Outcome) -> Iterator[Ignored]:
     for name, value in task_defaults(spec, outcome).items():
         if (winner := winners.get(canonical(name))) and spec.params[winner] != value:
             yield f"{own}_params.{name}", value, f"params.{winner} replaces it"
-    for name, why in _booster_params(booster, spec, outcome) if booster else _params(spec, outcome):
-        value = parameters(spec, outcome)[name]
-        if why and value is not None:
-            yield f"{'params' if name in spec.params else own + '_params'}.{name}", value, why
 
 
 def _set_keys(spec: Model, keys: tuple[str, ...], reason: str) -> Iterator[Ignored]:
@@ -101,41 +91,15 @@ def _set_keys(spec: Model, keys: tuple[str, ...], reason: str) -> Iterator[Ignor
             yield key, value, reason
 
 
-def _booster_params(library: Any, spec: Model, outcome: Outcome) -> Iterator[tuple[str, str | None]]:
-    params = booster_parameters(library, spec, outcome)
-    goss = "goss" in (params.get("boosting"), params.get("data_sample_strategy"))
-    settings = {
-        "objective": outcome.kind,
-        "early stopping": spec.early_stopping and library.can_stop(params),
-        "sampling": "goss" if goss else "bagging",
-        "the target": outcome.kind,
-    } | params
-    for name in parameters(spec, outcome):
-        yield name, why_ignored(library.__name__.split(".")[-1], library.canonical(name), settings)
-
-
-def _params(spec: Model, outcome: Outcome) -> Iterator[tuple[str, str | None]]:
-    from basefit.models.estimators import with_classes
-
-    params, factory = parameters(spec, outcome), import_estimator(estimator_path(spec, outcome) or "")
-    estimator = with_classes(factory, params, outcome, np.arange(len(outcome.classes))).estimator
-    for name in params if hasattr(estimator, "get_params") else ():
-        path, _, last = name.rpartition("__")
-        owner = estimator.get_params().get(path, estimator)
-        if type(owner).__module__.startswith(("sklearn.", "basefit.")):
-            yield name, why_ignored(type(owner).__name__, last, owner.get_params())
-
-
-def _in_its_file(spec: Model, key: str, value: Any) -> bool:
-    files = option_files("model")
-    # A model of another name may take its defaults from any of them.
+def values_in_files(spec: Model, key: str) -> list[Any]:
+    """What the model's file gives for a dotted key. A model of another name may come from any file."""
+    files, values = option_files("model"), []
     for path in [files[spec.name]] if spec.name in files else files.values():
         written = _read(path, path.stat().st_mtime_ns)
         for part in key.split("."):
             written = written.get(part) if isinstance(written, dict) else None
-        if written == value:
-            return True
-    return False
+        values.append(written)
+    return values
 
 
 @cache

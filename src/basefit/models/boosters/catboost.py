@@ -29,8 +29,6 @@ ALIASES = {
 }
 # Left open, CatBoost picks these by the number of rounds. A refit must keep those that it was stopped under.
 SET_BY_ROUNDS = ("leaf_estimation_iterations", "learning_rate")
-# basefit stops the training, names the classes and keeps the library quiet.
-TAKEN = {"use_best_model", "od_type", "od_pval", "class_names", "verbose", "silent", "logging_level"}
 
 
 def canonical(name: str) -> str:
@@ -46,15 +44,6 @@ def known_names() -> list[str]:
 
 def can_stop(params: dict[str, Any]) -> bool:
     return True
-
-
-def why_ignored(name: str, params: dict[str, Any]) -> str | None:
-    """Why a parameter would do nothing as the others are set, if so."""
-    if name in TAKEN:
-        return "would do nothing: basefit sets it. Leave it out."
-    if name == "min_data_in_leaf" and params.get("grow_policy", "SymmetricTree") == "SymmetricTree":
-        return "would do nothing on symmetric trees. Set model.params.grow_policy=Depthwise."
-    return None
 
 
 def _rows(X: np.ndarray, categorical: list[int], **labels: Any) -> Any:

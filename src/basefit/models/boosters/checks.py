@@ -19,6 +19,8 @@ POSITIONAL = {
     *("embedding_features", "per_float_feature_quantization", "first_feature_use_penalties"),
     *("per_object_feature_penalties", "fixed_binary_splits", "forcedbins_filename"),
 }
+# basefit stops CatBoost's training, names its classes and keeps it quiet.
+SET_BY_BASEFIT = {"use_best_model", "od_type", "od_pval", "class_names", "verbose", "silent", "logging_level"}
 BINARY_ONLY = ("scale_pos_weight", "is_unbalance", "pos_bagging_fraction", "neg_bagging_fraction")
 
 
@@ -60,7 +62,7 @@ def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome
     if name == library.PATIENCE and not spec.early_stopping:
         return "would do nothing without early stopping. Leave it out, or set model.early_stopping=inner."
     if name in BINARY_ONLY and not outcome.is_binary:
-        return f"would do nothing for a {outcome.kind} target. Leave it out."
+        return f"weighs one of two classes, and this is a {outcome.kind} target. Leave it out."
     if name in ("class_weight", "class_weights") and not outcome.has_classes:
         return "would do nothing for a regression target. Leave it out."
     if name == "class_weight" and value != "balanced" and not isinstance(value, dict):
@@ -70,7 +72,11 @@ def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome
         return f"must be a mapping of classes to weights, or a weight for each of {listing(outcome.names)}."
     if name == "objective" and outcome.classes and value not in (library.CLASS_OBJECTIVES or [value]):
         return f"gives no probabilities. Leave it out, or choose from {listing(library.CLASS_OBJECTIVES, 4)}."
-    return library.why_ignored(name, params)
+    if name in SET_BY_BASEFIT:
+        return "would do nothing: basefit sets it. Leave it out."
+    if name == "booster" and value == "gblinear":
+        return "grows no trees. Use model=linear."
+    return None
 
 
 def _try_out(library: Any, params: dict[str, Any], outcome: Outcome) -> None:

@@ -119,28 +119,3 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Trainer:
         return LightGBMTrees(booster, max(booster.current_iteration(), 1), len(matrix.present) == 2, threads)
 
     return train
-
-
-def why_ignored(name: str, params: dict[str, Any]) -> str | None:
-    """Why a parameter would do nothing as the others are set, if so."""
-    sampled = any(params.get(f"{kind}bagging_fraction", 1) != 1 for kind in ("", "pos_", "neg_"))
-    if name == "bagging_freq" and params[name] == 0 and sampled:
-        return "switches subsample off. Leave it out, or set model.params.subsample=1."
-    if name == "bagging_freq" and params[name] != 0 and not sampled:
-        return "would do nothing while subsample is 1. Leave it out, or lower model.params.subsample."
-    if name in ("drop_rate", "max_drop", "skip_drop", "uniform_drop") and params.get("boosting") != "dart":
-        return "would do nothing without model.params.boosting_type=dart."
-    if name in ("top_rate", "other_rate") and "goss" not in (
-        params.get("boosting"),
-        params.get("data_sample_strategy"),
-    ):
-        return "would do nothing without model.params.data_sample_strategy=goss."
-    if name == "alpha" and params.get("objective") not in ("huber", "quantile"):
-        return (
-            "serves the huber and quantile objectives alone. For the L1 penalty, set model.params.reg_alpha."
-        )
-    if name == "tweedie_variance_power" and params.get("objective") != "tweedie":
-        return "would do nothing without model.params.objective=tweedie."
-    if name == "linear_lambda" and not params.get("linear_tree"):
-        return "would do nothing without model.params.linear_tree=true."
-    return None

@@ -1,6 +1,6 @@
 """Early stopping, alike for every booster.
 
-A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names`, `can_stop`, `why_ignored`,
+A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names`, `can_stop`,
 `CLASS_OBJECTIVES` and `trainer`.
 """
 

@@ -24,13 +24,11 @@ ALIASES = {
 }
 # They steer XGBoost's scikit-learn wrapper, whose work basefit does itself.
 WRAPPER_ONLY = {"self", "kwargs", "callbacks", "missing", "enable_categorical", "importance_type"}
-# A parameter, and the setting without which it does nothing.
-NEEDS = {
-    "tweedie_variance_power": ("objective", "reg:tweedie"),
-    "quantile_alpha": ("objective", "reg:quantileerror"),
-    "huber_slope": ("objective", "reg:pseudohubererror"),
-    **dict.fromkeys(("rate_drop", "skip_drop", "one_drop", "sample_type"), ("booster", "dart")),
-}
+# The wrapper hands these on without naming them.
+UNNAMED = (
+    *("tweedie_variance_power", "quantile_alpha", "huber_slope"),
+    *("rate_drop", "skip_drop", "one_drop", "sample_type"),
+)
 
 
 def canonical(name: str) -> str:
@@ -40,21 +38,12 @@ def canonical(name: str) -> str:
 @cache
 def known_names() -> list[str]:
     named = [name for name in inspect.signature(xgboost.XGBModel).parameters if name not in WRAPPER_ONLY]
-    return list(dict.fromkeys([*named, *ALIASES, *ALIASES.values(), *NEEDS, "class_weight"]))
+    return list(dict.fromkeys([*named, *ALIASES, *ALIASES.values(), *UNNAMED, "class_weight"]))
 
 
 def can_stop(params: dict[str, Any]) -> bool:
     # DART rewrites earlier trees, so a shorter model is no prefix of a longer one.
     return params.get("booster") != "dart"
-
-
-def why_ignored(name: str, params: dict[str, Any]) -> str | None:
-    """Why a parameter would do nothing as the others are set, if so."""
-    if name in NEEDS and params.get(NEEDS[name][0]) != NEEDS[name][1]:
-        return f"would do nothing without model.params.{'='.join(NEEDS[name])}."
-    if name == "booster" and params[name] == "gblinear":
-        return "would ignore every parameter of the trees. Use model=linear."
-    return None
 
 
 def _rows(X: np.ndarray, categorical: list[int], threads: int, **labels: Any) -> Any:
