@@ -63,6 +63,7 @@ PICKLED_CLASSES = {
 ADDED_ATTRIBUTES: dict[str, dict[str, Any]] = {
     "after_transformer": {"typical": None},
     "average": {"alike": False},
+    "bands": {"masses": None, "mass_levels": None},
     "boosted": {"one_vs_rest": False},
     "learner": {"labels": None, "decides": False, "centre": None},
     "single": {"typical": None},

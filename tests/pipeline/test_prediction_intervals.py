@@ -137,3 +137,36 @@ def test_a_small_table_and_classes_have_no_coverage():
     assert not render(
         "coverage.html", result=with_coverage(table(rows=60), "splitter=kfold").finished
     ).strip()
+
+
+def claims(random, rows, kind):
+    frame = pd.DataFrame(random.normal(size=(rows, 2)).round(3), columns=["a", "b"])
+    paid, amount = random.logistic(size=rows) < 1.5 * frame.a - 1.8, random.gamma(4, 10 * np.exp(frame.b / 3))
+    y = {
+        "amounts": paid * amount,
+        "refunds too": paid * (amount - 35),
+        "counts": random.poisson(np.exp(frame.a - 1.5)),
+        "capped": 500 - paid * amount,
+    }[kind]
+    return frame.assign(y=np.round(y, 2))
+
+
+@pytest.mark.parametrize(
+    ("kind", "model"),
+    [
+        ("amounts", "tree"),
+        ("amounts", "lightgbm"),
+        ("refunds too", "tree"),
+        ("counts", "knn"),
+        ("capped", "knn"),
+    ],
+)
+def test_intervals_keep_their_level_where_most_targets_share_one_value(kind, model):
+    random = np.random.default_rng(3)
+    run = quick(claims(random, 1500, kind), f"model={model}", "target=regression")
+    new = claims(random, 4000, kind)
+    for level in (0.5, 0.8, 0.9):
+        ends = run.predictions(new.drop(columns="y"), interval=level)
+        assert new.y.between(ends.lower, ends.upper).mean() > level - 0.02
+    assert new.y.between(ends.lower, ends.upper).mean() < 0.96
+    assert (ends.upper - ends.lower).mean() < np.ptp(new.y.quantile([0.02, 0.98]))

@@ -17,6 +17,7 @@ import basefit
 from basefit.config.compose import model_option
 from basefit.data.samples import Head
 from basefit.evaluation.bands import fit_bands
+from basefit.evaluation.point_masses import find_point_masses
 from basefit.migrations import PICKLED_CLASSES, current_state
 from basefit.models.calibration import Calibrated
 from basefit.models.dummy import Naive
@@ -51,6 +52,7 @@ FIRST_STORED = {
     "classical": "method",
     "calibrated": "inner slope offsets floor",
     "bands": "transform floor factors levels below above subject rows worth shortfalls",
+    "point_masses": "values knots at_or_below at_or_above",
     "after_transformer": "inner step sources infinite wide",
     "wide_features": "step keep_sparse",
     "fitted_transformer": "path transformer categories kinds",
@@ -122,6 +124,7 @@ def wrapped():
         Guarded(OnSeriesScale(Classical("ets"), None, (), True), 4),
         Calibrated(Naive(0), 1.0, (0.0, 0.0), 0.0),
         fit_bands("y", Head("y", asked.outcome, asked.train), asked.train, np.zeros(len(asked.train))),
+        find_point_masses(np.zeros(20), np.zeros(20), np.ones(20)),
         WideFeatures(None, True),
     )
 

@@ -12,6 +12,7 @@ from basefit.data.samples import Head, Inputs, Samples
 from basefit.errors import BasefitError, count
 from basefit.evaluation.error_size import Factors, cross_fit, design_effect, log_sizes
 from basefit.evaluation.intervals import resampling_units
+from basefit.evaluation.point_masses import PointMasses, find_point_masses
 from basefit.models.scales import LARGEST_LOG, TRANSFORMS, on_scale
 
 # A level between two of these is served by the higher.
@@ -19,6 +20,7 @@ LEVELS = np.concatenate([np.arange(1, 1000) / 1000, np.arange(9991, 10_000) / 10
 PARTS = 5
 ROUNDING = 1e-9
 ENOUGH_LATE_ROWS, ROWS_FOR_90 = 200, 19
+MANY_EXACT = 0.1  # as a share of the rows
 BROKEN_SERIES = 6  # times the scaled error of the median series
 
 
@@ -50,6 +52,8 @@ class Bands:
     worth: float
     # For each level that the run tried: the share covered, if that was too few beyond noise.
     shortfalls: dict[float, float | None] = field(default_factory=dict)
+    masses: PointMasses | None = None
+    mass_levels: np.ndarray | None = None  # by level: the one that `masses` are asked for
 
     def around(self, inputs: Inputs, values: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends, in the target's units. The prediction lies between them."""
@@ -61,6 +65,9 @@ class Bands:
         lower, upper = middle - size * self.below[at], middle + size * self.above[at]
         if self.transform:
             lower, upper = (TRANSFORMS[self.transform][1](np.minimum(e, LARGEST_LOG)) for e in (lower, upper))
+        if self.masses and self.mass_levels is not None:
+            lowest, highest = self.masses.ends(values, self.mass_levels[at])
+            lower, upper = np.minimum(lower, lowest), np.maximum(upper, highest)
         # A prediction below the floor may be a trend that has broken through it.
         floor = inputs.origins.floor if inputs.origins and inputs.origins.history.scaled else self.floor
         lower = np.where(values < floor, lower, np.maximum(lower, floor))
@@ -94,7 +101,10 @@ def fit_bands(subject: str, head: Head, samples: Samples, values: np.ndarray, se
         return Bands(transform, -np.inf, {}, none, none, none, subject, len(samples), len(samples))
     errors = _scaled_errors(samples, values, transform)
     weight, clusterings = row_weights(samples), _clusterings(samples)
-    factors, crossed = cross_fit(samples, values, errors, weight, _parts(samples, seed), clusterings)
+    # Exact hits would shrink the expected size to nothing, and one miss among them would then seem vast.
+    exact = np.abs(errors) <= ROUNDING * np.abs(errors).mean()
+    sized = weight * ~exact if exact.mean() >= MANY_EXACT else weight
+    factors, crossed = cross_fit(samples, values, errors, sized, _parts(samples, seed), clusterings)
     scores = errors / np.exp(crossed)
     # Rows may err alike in direction, or only in size.
     ranks = (pd.Series(own).rank().to_numpy() for own in (scores, np.abs(scores)))
@@ -106,7 +116,17 @@ def fit_bands(subject: str, head: Head, samples: Samples, values: np.ndarray, se
     levels = LEVELS[(worth - 1) / (worth + 1) >= LEVELS - ROUNDING]
     below, above = _reaches(scores, weight, worth, levels)
     floor = 0.0 if head.samples.y.min() >= 0 else -np.inf
-    return Bands(transform, floor, factors, levels, below, above, subject, len(samples), worth)
+    bands = Bands(transform, floor, factors, levels, below, above, subject, len(samples), worth)
+    if not len(levels) or not (masses := find_point_masses(samples.y, values, weight)):
+        return bands
+    # Reaching for the masses covers more rows, so a lower level is enough. Only half of that is taken: the
+    # mean of the fold models lies nearer a mass than each of them did, and so further from the other rows.
+    by_error = np.where(scores < 0, np.searchsorted(below, -scores), np.searchsorted(above, scores))
+    by_mass = np.searchsorted(levels, masses.level_that_reaches(values, samples.y), side="right")
+    enough = _conformal_quantiles(np.minimum(by_error, by_mass), weight, worth, levels)
+    asked = np.arange(len(levels))
+    at = np.minimum((enough + asked + 1) // 2, asked)
+    return replace(bands, below=below[at], above=above[at], masses=masses, mass_levels=levels[at])
 
 
 def _scaled_errors(samples: Samples, values: np.ndarray, transform: str | None) -> np.ndarray:
@@ -185,12 +205,15 @@ def _reaches(
     under, over = (np.average(side, weights=weight) for side in (scores < 0, scores > 0))
     left_below = np.clip((1 - levels) / 2, under - levels, 1 - over)
     left_below = np.clip(left_below, new_row, 1 - levels - new_row)
+    below = _conformal_quantiles(-scores, weight, worth, 1 - left_below)
+    above = _conformal_quantiles(scores, weight, worth, left_below + levels)
+    return np.maximum(below, 0), np.maximum(above, 0)
 
-    def reach(signed: np.ndarray, held: np.ndarray) -> np.ndarray:
-        order = np.argsort(signed, kind="stable")
-        # The new row counts too, as if it erred most of all: that is what makes the quantile conformal.
-        shares = np.cumsum(weight[order]) / weight.sum() * (1 - new_row)
-        at = np.minimum(np.searchsorted(shares, held - ROUNDING), len(order) - 1)
-        return np.asarray(np.maximum(signed[order][at], 0))
 
-    return reach(-scores, 1 - left_below), reach(scores, left_below + levels)
+def _conformal_quantiles(
+    scores: np.ndarray, weight: np.ndarray, worth: float, held: np.ndarray
+) -> np.ndarray:
+    """The new row counts too, as if it erred most of all: that is what makes a quantile conformal."""
+    order = np.argsort(scores, kind="stable")
+    shares = np.cumsum(weight[order]) / weight.sum() * (1 - 1 / (worth + 1))
+    return np.asarray(scores[order][np.minimum(np.searchsorted(shares, held - ROUNDING), len(order) - 1)])

@@ -65,7 +65,7 @@ def cross_fit(
     """The mean of one fit without each part, and each row's log size by the fit that did not see it."""
     roots, parts = np.sqrt(np.abs(errors)), np.unique(part)
     crossed = np.zeros(len(errors))
-    if len(parts) < 2 or not roots.any():
+    if len(np.unique(part[weight > 0])) < 2 or not roots.any():
         return {}, crossed
     roots = np.maximum(roots / roots.mean(), LEAST_ROOT)
     columns = {clue: _read(clue, inputs, values) for clue in _clues(inputs, values)}

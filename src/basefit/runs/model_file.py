@@ -29,6 +29,7 @@ CLASSES = {
     "rescaled": "models.scales.Rescaled",
     "calibrated": "models.calibration.Calibrated",
     "bands": "evaluation.bands.Bands",
+    "point_masses": "evaluation.point_masses.PointMasses",
     "series_scale": "models.forecasting.series_scale.OnSeriesScale",
     "drift": "models.forecasting.guard.Drift",
     "guarded": "models.forecasting.guard.Guarded",
