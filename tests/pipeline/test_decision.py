@@ -184,3 +184,21 @@ def test_cost_holds_under_time_groups_and_weights(roles):
     folds = (weight * paid).groupby(rows.fold).sum() / weight.groupby(rows.fold).sum()
     assert decision["cost"]["val"] == pytest.approx(folds.mean())
     assert run.interval[0] < run.scores.val < run.interval[1]
+
+
+@pytest.mark.parametrize("metric", ["recall", "precision", "sklearn.metrics.recall_score"])
+def test_a_metric_that_ignores_one_kind_of_mistake_picks_no_threshold(metric):
+    with pytest.raises(BasefitError, match=r"one kind of mistake.*recall>="):
+        quick(table(), f"evaluation.threshold={metric}")
+
+
+def test_new_rows_get_a_model_like_those_that_kept_the_constraint():
+    tree = ("model=tree", "model.params.min_samples_leaf=5", "evaluation.threshold=recall>=0.4")
+    run, new = quick(table(rows=3000, noise=4), *tree), table(rows=8000, seed=1, noise=4)
+    assert run.predict(new).mean() == pytest.approx(run.result["decision"]["share"]["val"], abs=0.04)
+    assert run.result["config"]["evaluation"]["predictor"] == "refit"
+
+
+def test_a_top_share_that_tied_probabilities_cannot_give_is_refused():
+    with pytest.raises(BasefitError, match="top=5% cannot be kept"):
+        quick(table(rows=1000), "model=tree", "model.params.max_depth=4", "evaluation.threshold=top=5%")

@@ -12,8 +12,8 @@ FORM = re.compile(r"(precision|recall)>=(.+)|(top)=(.+)")
 FORMS = "'precision>=0.6', 'recall>=0.9' or 'top=5%'"
 # The precision of a few rows at the very top is luck.
 FEWEST_CALLED = 10
-# Tied probabilities may leave this much of `top` unused.
-UNUSED_BUDGET = 0.2
+# Of the rows that `top` asks for, this share may tie at the threshold, or this many.
+MAX_TIED_SHARE, MAX_TIED_ROWS = 0.2, 3
 ROUNDING = 1e-9
 
 
@@ -49,10 +49,13 @@ class Constraint:
         return int(np.argmax(np.where(recall == recall.max(), values, -1)))
 
     def can_be_met(self, cuts: Cuts) -> bool:
-        reached = self.values(cuts)[self.best(cuts)]
+        values, best = self.values(cuts), self.best(cuts)
         if self.on == "top":
-            return bool(reached > 0 and reached >= (1 - UNUSED_BUDGET) * self.limit - 1 / cuts.rows[0])
-        return bool(self.holds(reached))
+            # The model for new rows may put the rows that tie on either side of the threshold.
+            tied = -np.diff(values[max(best - 1, 0) : best + 2]).min()
+            few = max(MAX_TIED_SHARE * self.limit, MAX_TIED_ROWS / cuts.rows[0])
+            return bool(tied <= few + ROUNDING)
+        return bool(self.holds(values[best]))
 
 
 def read_constraint(text: str) -> Constraint | None:

@@ -83,7 +83,21 @@ def _by_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> Threshold
             f"evaluation.threshold={name} cannot pick a cut: {name} is the same at every cut. "
             f"Give a number, or one of {listing(usable)}."
         )
+    if not metric.costs and _ignores_a_mistake(metric, outcome):
+        raise BasefitError(
+            f"evaluation.threshold={name} counts one kind of mistake alone, so it would act on everyone or "
+            f"on next to no one. Set a limit as {FORMS}, or give evaluation.costs."
+        )
     return ThresholdRule(metric=metric, averages=evaluation.predictor == "folds")
+
+
+def _ignores_a_mistake(metric: Metric, outcome: Outcome) -> bool:
+    """Whether a false alarm, or else a miss, leaves its score as good as a flawless one."""
+    chances, negative = np.array([0.2, 0.4, 0.6, 0.8]), 1 - outcome.positive
+    values = np.column_stack([1 - chances, chances] if outcome.positive else [chances, 1 - chances])
+    rows = Predictions(outcome, np.arange(4), np.repeat([negative, outcome.positive], 2), values)
+    alarm, flawless, miss = (metric.score(replace(rows, threshold=at)) for at in (0.3, 0.5, 0.7))
+    return flawless in (alarm, miss)
 
 
 def _mean_of_repeats(p: Predictions) -> Predictions:

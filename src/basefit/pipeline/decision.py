@@ -7,6 +7,7 @@ from typing import get_args
 
 import numpy as np
 
+from basefit.errors import BasefitError
 from basefit.evaluation.blending import MemberPredictions, joined
 from basefit.evaluation.constraint import Constraint
 from basefit.evaluation.costs import COST, Costs
@@ -25,6 +26,7 @@ from basefit.evaluation.predictions import Predictions, pooled
 from basefit.evaluation.setup import Setup
 from basefit.evaluation.slices.scores import estimate
 from basefit.evaluation.threshold import threshold_rule
+from basefit.models.featureless import is_dummy
 from basefit.pipeline.scores import all_metrics
 from basefit.runs.decision import (
     DEFAULT_RULE,
@@ -46,6 +48,13 @@ def add_decision(result: RunResult, setup: Setup, cv: CrossValidation) -> None:
     decision = result.decision = measured(setup, cv)
     if result.labels_only:
         decision.rule = OWN_RULE
+    check, ranks_nothing = decision.constraint, result.verdict == "no_signal" or is_dummy(setup.config.model)
+    if check and (check.on, check.status) == ("top", "impossible") and not ranks_nothing:
+        raise BasefitError(
+            f"evaluation.threshold={decision.rule} cannot be kept: {result.model} gives too many rows the "
+            "same probability, so no threshold would act on that share of new rows. Choose a model with "
+            "finer probabilities, such as linear or random_forest, or give the threshold as a number."
+        )
     if decision.gain:
         savings = [own.saving_interval[0] or 0 for own in (decision.everyone, decision.no_one) if own]
         # A search keeps the luckiest of its trials, and that luck is no saving.
@@ -142,7 +151,9 @@ class _Decided:
         val, *ends = np.array([found.val, *found.interval], float)
         if not cuts.has_both_classes:
             return ConstraintCheck(constraint.on, constraint.limit, "impossible", None, found.val, output)
-        if not constraint.can_be_met(cuts):
+        # Rows tie within one model's predictions, which the other folds' would hide.
+        tried = [all_cuts(p) for (p,) in self.folds if len(p.y)] if constraint.on == "top" else [cuts]
+        if np.mean([constraint.can_be_met(each) for each in tried]) < 0.5:
             status: ConstraintStatus = "impossible"
         elif constraint.holds(val):
             status = "met"
