@@ -188,7 +188,10 @@ def test_units_thousands_and_prose_in_a_real_table(real_table):
         saved(films.assign(Released_Year=films.Released_Year.mask(films.index == row, "PG")))
         run = quick(None, "dataset.path=table.csv", source[1], "splitter=holdout")
         assert run.result["features"]["used"]["Released_Year"] == "numeric"
-        assert "PG" in notes(run)
+        assert "'Released_Year' has" in notes(run)
+        assert ("PG" in notes(run)) == (
+            run.splits.fold_0[films.Released_Year.eq("PG") | (films.index == row)] != "test"
+        ).any()
 
 
 def test_dotted_thousands_with_no_other_clue_are_refused_until_named():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import checks, notes, quick, saved, table
+from support import notes, quick, saved, table
 
 from basefit import BasefitError
 from basefit.config.schema import Dataset
@@ -173,34 +173,6 @@ def test_an_offset_that_training_had_not_is_pointed_out():
 
 
 @pytest.mark.parametrize(
-    ("codes", "scale"),
-    [([-200], 1), ([-200], 300), ([9999], 1), ([-1], 30), ([-9, -8], 30), ([998, 999], 20)],
-)
-def test_a_code_for_missing_in_the_target_is_named_with_a_fix_that_removes_it(codes, scale):
-    frame = table("regression").assign(b=lambda f: f.b.round())
-    frame["y"] = (frame.y - frame.y.min() + 0.1) * scale
-    frame.loc[:29, "y"] = np.resize(codes, 30)
-    (found,) = (f for f in quick(frame).result["findings"] if f["check"] == "missing_code")
-    fixed = quick(frame, *found["fix"], "splitter.test.size=0")
-    assert sorted(fixed.oof.y) == sorted(frame.y[30:])
-    assert "missing_code" not in checks(fixed)
-    assert fixed.result["scores"]["val"] == pytest.approx(
-        quick(frame[30:], "splitter.test.size=0").result["scores"]["val"], rel=0.1
-    )
-
-
-def test_zeros_caps_and_long_tails_are_no_codes():
-    frame = table("regression")
-    for y in (
-        np.where(frame.a > 0, 0, frame.y + 500),
-        frame.y.clip(-2, 2),
-        np.exp(frame.y).round(),
-        (3 * frame.y).round(),
-    ):
-        assert "missing_code" not in checks(quick(frame.assign(y=y), "target=regression"))
-
-
-@pytest.mark.parametrize(
     ("ours", "theirs"),
     [((">50K", "<=50K"), (">50K.", "<=50K.")), (("yes", "no"), ("1", "0")), (("a", "b"), ("a", "B."))],
 )
@@ -249,19 +221,3 @@ def test_new_dates_in_another_order_are_read_if_they_show_it():
     days = list(pd.to_datetime(["2021-03-04", "2021-03-25"]))
     assert read(american, texts("04.03.2021", "25.03.2021")) == read(iso, texts("3/4/21", "3/25/21")) == days
     assert pd.isna([*read(iso, texts("21-03-04")), *read(iso, texts("03/04/2021"))]).all()
-
-
-@pytest.mark.parametrize(
-    ("levels", "code", "task"), [(5, 99, "regression"), (5, 99, "auto"), (2, -9, "auto")]
-)
-def test_a_surveys_code_for_no_answer_is_named(levels, code, task):
-    y = np.where(np.arange(300) % 20, np.arange(300) % levels, code)
-    assert "missing_code" in checks(quick(table().assign(y=y), f"target={task}"))
-
-
-def test_a_few_new_rows_on_another_scale_are_pointed_out():
-    share = np.arange(300) % 99 + 1
-    run = quick(table().assign(share=[f"{n}%" for n in share], size=1200 + share % 50))
-    for name, row in (("share", {"share": 0.35, "size": 1210}), ("size", {"share": "35%", "size": 22.5})):
-        with pytest.warns(UserWarning, match=f"'{name}'.*another scale"):
-            run.predict(table()[:1].assign(**row))

@@ -19,7 +19,14 @@ from basefit.data.values.labels import (
     respelled,
     spelled_as,
 )
-from basefit.data.values.numbers import read_numbers, with_decimal_commas, without_currency, written_out
+from basefit.data.values.numbers import (
+    read_numbers,
+    spelled_out,
+    with_decimal_commas,
+    without_currency,
+    written_out,
+)
+from basefit.data.values.units import ends_of, sizes_in
 from basefit.data.values.zones import in_zone
 
 LARGEST = 1e38  # most estimators compute in 32 bits
@@ -43,10 +50,12 @@ class ColumnType:
     first_year: int | None = None
     zones: tuple[str, ...] = ()
     codes: tuple[str, ...] | None = None  # labels such as 007; if not None, labels match by value
+    converts: bool = False  # reads other units, bounds, ranges, and a spreadsheet's serial numbers as dates
+    percent: float | None = None  # with no `unit`: what 1% is on this column's scale
 
     @property
     def date_style(self) -> DateStyle:
-        return DateStyle(self.order, self.date_format, self.period, self.first_year)
+        return DateStyle(self.order, self.date_format, self.period, self.first_year, self.converts)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -65,7 +74,7 @@ def apply_type(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int, i
     elif column.decimal == "," and (simple := with_decimal_commas(values)) is not None:
         typed, unreadable = simple, 0
     else:
-        read = READERS[column.notation or column.kind]
+        read = _with_bounds if column.kind == "numeric" else READERS[column.kind]
         typed = per_distinct(values, lambda distinct: read(column, as_text(distinct)))
         if column.kind in ("categorical", "text"):
             return typed.astype("category") if column.kind == "categorical" else typed, 0, 0
@@ -95,8 +104,31 @@ def _without_missing(column: ColumnType, values: pd.Series) -> pd.Series:
     return values.mask(spelled_as(values, column.missing)) if column.missing else values
 
 
+def _with_bounds(column: ColumnType, texts: pd.Series) -> pd.Series:
+    """<5 and 10+ are their numbers, and a range is its middle."""
+    read = READERS[column.notation or column.kind]
+    numbers = read(column, texts)
+    if not column.converts or (rest := texts[numbers.isna()]).empty:
+        return numbers
+    lows, highs = ends_of(rest)
+    low, high = read(column, lows), read(column, highs)
+    # In 500-600 g, the first number has no unit of its own to be converted by.
+    alike = (
+        (lows == highs)
+        | ~highs.str.contains("[^0-9., ]")
+        | highs.str.lower().str.endswith(column.unit or "?")
+    )
+    return numbers.fillna(((low + high) / 2).where((low <= high) & alike))
+
+
+def _other_units(column: ColumnType) -> dict[str, float]:
+    if column.percent:
+        return {"%": column.percent}
+    return sizes_in(column.unit) if column.converts else {}
+
+
 def _numbers(column: ColumnType, texts: pd.Series) -> pd.Series:
-    numbers = read_numbers(texts, column.decimal, column.unit)
+    numbers = read_numbers(texts, column.decimal, column.unit, _other_units(column))
     if (rest := texts[numbers.isna()]).empty:
         return numbers
     if not column.unit:  # a sheet holds 1200, and its export $1,200
@@ -108,8 +140,9 @@ def _numbers(column: ColumnType, texts: pd.Series) -> pd.Series:
 
 
 def _amounts(column: ColumnType, texts: pd.Series) -> pd.Series:
+    texts = spelled_out(texts) if column.converts else texts
     texts = written_out(texts, dash_is_zero=column.notation == "accounting")
-    return read_numbers(texts, column.decimal, column.unit)
+    return read_numbers(texts, column.decimal, column.unit, _other_units(column))
 
 
 def _durations(column: ColumnType, texts: pd.Series) -> pd.Series:

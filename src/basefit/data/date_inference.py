@@ -20,14 +20,27 @@ FEWEST_MONTHS = 6
 COMPACT_FORMATS = {"%y%m%d": ("[0-9]{6}$", "M"), "%Y%j": ("(19|20)[0-9]{5}$", "Y")}
 
 
+class UnsettledOrder(BasefitError):
+    """Dates that read as well with the day first as with the month first."""
+
+    def __init__(self, message: str, formats: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.formats = formats or {}  # by order
+
+
 def as_dates(
-    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, is_time: bool
+    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, role: str
 ) -> tuple[ColumnType, list[str]] | None:
+    is_time = role == "time"
+    if values.dtype == "str" and mostly(values, dates.NO_DATE, 0.01):
+        never = values.str.fullmatch(dates.NO_DATE)
+        blank, values = replace(blank, missing=(*blank.missing, *values[never].unique())), values[~never]
     if values.empty or not (column := _first_reading(name, values, blank, dataset, is_time)):
         return None
     texts = as_text(values)
     distinct = texts.drop_duplicates()
     orders = ["ymd"] if column.date_format else dates.possible_orders(dates.parts_of(distinct)["day"])
+    orders = _likely_orders(distinct, orders) if role == "model" else orders
     column = replace(column, order=orders[0])
     stamps = dates.read_stamps(distinct, column.date_style)
     strays = texts[texts.isin(distinct[stamps["wall"].isna()])]
@@ -35,10 +48,11 @@ def as_dates(
     clash = not column.date_format and strays.str.match(dates.YEAR_LAST).any() and _turned(strays, column)
     if len(orders) > 1 or clash:
         example = (strays if clash else distinct[distinct.str.match(dates.YEAR_LAST)]).iloc[0]
-        fixes = " or ".join(override("dataset.date_format", _like(example, o)) for o in dates.ORDER_FORMATS)
-        doubt = f"{name!r} does not settle whether the day or the month comes first (as in {example})."
-        if is_time:
-            raise BasefitError(f"{doubt} Set {fixes}.")
+        formats = {order: _like(example, order) for order in dates.ORDER_FORMATS}
+        fixes = " or ".join(override("dataset.date_format", spelling) for spelling in formats.values())
+        doubt = f"{name!r} does not settle whether the day or the month comes first."
+        if role in ("time", "model"):
+            raise UnsettledOrder(f"{doubt[:-1]} (as in {example}). Set {fixes}.", None if clash else formats)
         notes.append(f"{doubt} It is read {'day' if column.order == 'dmy' else 'month'} first; set {fixes}.")
     if len(strays) > (0 if values.dtype != "str" else MOST_STRAYS * len(values)):
         if is_time and values.dtype == "str" and not texts.str.isdigit().all():
@@ -67,6 +81,18 @@ def refuse_year_last(name: str, values: pd.Series) -> None:
         )
 
 
+def _likely_orders(days: pd.Series, orders: list[str]) -> list[str]:
+    """Of several orders, the one that a feature is read by, if that is no guess or cannot matter."""
+    if len(orders) == 1 or len(days) <= 2 or days.str.match(r"[0-9]+\.").all():
+        return orders[:1]  # no one writes the month first with dots
+    # Over several years, the first of each month is far likelier than the first days of each January.
+    for order in orders:
+        read = dates.read_stamps(days, dates.DateStyle(order))["wall"].dropna().dt
+        if (read.day == 1).all() and (read.year.nunique() > 1 or read.month.nunique() == 12):
+            return [order]
+    return orders
+
+
 def _first_reading(
     name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, is_time: bool
 ) -> ColumnType | None:
@@ -82,11 +108,16 @@ def _first_reading(
     if not told and not mostly(texts, r"(?s)(?=.{5,60}$).*\d\d", 0.5):
         return None
     some = glance(texts)
+    # Serial numbers are dates only among written ones.
+    if not told and (some := some[~some.str.fullmatch(dates.SERIAL)]).size <= MOST_STRAYS * len(
+        glance(texts)
+    ):
+        return None
     for date_format in dict.fromkeys([told, None]):
         period = None if date_format else _period(texts, is_time)
         column = replace(blank, kind="datetime", date_format=date_format, period=period)
         order = dates.possible_orders(dates.parts_of(some)["day"])[0]
-        if apply_type(replace(column, order=order), some)[0].notna().mean() > 0.5:
+        if apply_type(replace(column, order=order, converts=False), some)[0].notna().mean() > 0.5:
             return None if not date_format and _are_days_without_a_year(texts) else column
         if date_format and is_time:
             raise BasefitError(
@@ -163,7 +194,7 @@ def _with_century(
         )
     start, span = EARLIEST_START + (ends[gaps.argmax()] - EARLIEST_START) % 100, 100 - gaps.max()
     start -= 100 * (start + span > LATEST_END)
-    note = f"The two-digit years of {name!r} are read as {start} to {start + span}."
+    note = f"The two-digit years of {name!r} are read as starting in {start}."
     return replace(column, first_year=int(start - (gaps.max() - 1) // 2)), [note]
 
 

@@ -5,9 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from basefit.config.schema import Config
+from basefit.config.schema import Config, Dataset
 from basefit.data.columns import ColumnType, apply_type, exclusion, infer_type
+from basefit.data.date_inference import UnsettledOrder
+from basefit.data.inference import Inferred
+from basefit.data.missing_codes import with_missing_codes
 from basefit.data.schema import Schema
+from basefit.data.strays import mostly
+from basefit.data.values.dates import YEAR_LAST, parts_of, possible_orders
 from basefit.errors import BasefitError
 
 
@@ -44,9 +49,8 @@ def choose_features(
             if reason == "id":
                 chosen.spare[name] = _identifier(raw)
             continue
-        column, notes = (
-            (time_type, []) if name == dataset.time and time_type else infer_type(name, raw, dataset)
-        )
+        is_time = name == dataset.time
+        column, notes = (time_type, []) if is_time and time_type else _feature_type(name, frame, dataset)
         typed = apply_type(column, raw)[0]
         reason = exclusion(name, raw, typed)
         if reason == "identifier" and (name in wanted or name in (dataset.time, *dataset.text)):
@@ -55,10 +59,28 @@ def choose_features(
             chosen.excluded[name] = reason
             if reason == "identifier":
                 chosen.spare[name] = typed if typed.dtype.kind in "fM" else _identifier(raw)
-        else:
-            chosen.types[name], chosen.typed[name] = column, typed
-            chosen.notes += notes
+            continue
+        if not is_time and name not in dataset.numeric:
+            column, codes = with_missing_codes(name, column, raw, typed)
+            typed, notes = apply_type(column, raw)[0] if codes else typed, notes + codes
+        chosen.types[name], chosen.typed[name] = column, typed
+        chosen.notes += notes
     return chosen
+
+
+def _feature_type(name: str, frame: pd.DataFrame, dataset: Dataset) -> Inferred:
+    """Dates that do not show the order of day and month follow the table's other dates, if those agree."""
+    try:
+        return infer_type(name, frame[name], dataset, role="model")
+    except UnsettledOrder as doubt:
+        others = (values.dropna() for _, values in frame.items() if values.dtype == "str")
+        shown = [
+            possible_orders(parts_of(values)["day"]) for values in others if mostly(values, YEAR_LAST, 0.5)
+        ]
+        settled = {orders[0] for orders in shown if len(orders) == 1}
+        if len(settled) != 1 or not (date_format := doubt.formats.get(settled.pop())):
+            raise
+        return infer_type(name, frame[name], replace(dataset, date_format=date_format), role="model")
 
 
 def _barred(config: Config) -> dict[str, str]:

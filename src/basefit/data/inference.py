@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
@@ -25,14 +26,20 @@ from basefit.data.values.labels import (
 from basefit.errors import BasefitError, count, listing
 
 FEW_NUMBERS = 10  # with a word among them, this many are codes
+ROWS_PER_CODE = 10
+FEATURE_ROLES = ("feature", "model")
+CODE = r"[A-Za-z]{1,3}[-.]?[0-9][0-9A-Za-z.]*|[0-9]+[A-Z][0-9A-Z]*"  # V57, 12A
 Inferred = tuple[ColumnType, list[str]]
 
 
 def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feature") -> Inferred:
-    """The type, and notes on all that it changes. `role` is feature, time or number."""
+    """The type, and notes on all that it changes.
+
+    `role` is feature, time or number; or model, for a feature that is handed to one and so must be right.
+    """
     values = values.dropna() if values.hasnans else values
     errors = error_cells(values)
-    blank = ColumnType("numeric", missing=(*dataset.na_values, *errors))
+    blank = ColumnType("numeric", missing=(*dataset.na_values, *errors), converts=True)
     values = values[~spelled_as(values, blank.missing)] if blank.missing else values
     column, notes = _inferred(name, values, blank, dataset, role)
     return column, [f"In {name!r}, {listing(errors, 4)} is read as missing."] * bool(errors) + notes
@@ -47,15 +54,15 @@ def likely_type(name: str, values: pd.Series, dataset: Dataset) -> ColumnType:
 
 
 def _inferred(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, role: str) -> Inferred:
-    if role == "feature" and name in dataset.text:
+    if role in FEATURE_ROLES and name in dataset.text:
         return replace(blank, kind="text"), []
-    if role == "feature" and name in dataset.categorical:
+    if role in FEATURE_ROLES and name in dataset.categorical:
         return _as_labels(name, values, blank, dataset)
     if role != "time" and (found := _with_decimal_commas(name, values, blank, dataset)):
         return found
     is_number = role == "number" or name in dataset.numeric
     present = values[~spelled_as(values, NO_NUMBER)] if values.dtype == "str" else values
-    if not is_number and (found := as_dates(name, present, blank, dataset, role == "time")):
+    if not is_number and (found := as_dates(name, present, blank, dataset, role)):
         return found
     if not is_number and are_versions(present):
         if role == "time":
@@ -118,11 +125,11 @@ def _as_numbers(
     column, notes = blank, []
     if values.dtype != "str":
         found = values.to_numpy()
-        column = replace(blank, boolean=True) if ((found == 0) | (found == 1)).all() else blank
+        column = replace(blank, boolean=bool(((found == 0) | (found == 1)).all()), percent=_percent(found))
     elif len(values):
         if not must and not mostly(values, r"\W*[A-Za-z]{0,3}\W*\d", 0.1):
             return None, []
-        if not must and numbers.parts_of(numbers.written_out(glance(values)))["digits"].notna().mean() < 0.4:
+        if not must and _are_numbers(glance(values)).mean() < 0.4:
             return None, []
         sizes = values.value_counts(sort=False)
         texts = pd.Series(sizes.index)
@@ -133,22 +140,59 @@ def _as_numbers(
         column = _written_as(name, texts, pd.Series(sizes.to_numpy()), blank, dataset)
     typed, unreadable, infinite = apply_type(column, values)
     if values.dtype == "str":
-        strays = values[typed.isna() & ~values.str.fullmatch(numbers.PLAIN)]
-        many = typed.nunique() > FEW_NUMBERS
-        if not must and unreadable and (unreadable > max(MOST_STRAYS * len(values), 1) or not many):
-            doubt = (
-                f"{name!r} mixes numbers with {count(unreadable, 'other value')} "
-                f"({listing(strays.unique(), 3)}), "
-                "so it is read as categories. dataset.numeric or dataset.na_values overrules."
-            )
-            return None, [doubt] * many
+        plain = numbers.plain_numbers(values)
+        strays, written = values[typed.isna() & plain.isna()], values[typed.notna() & (typed != plain)]
+        if not must and (unreadable or len(written)):
+            # A few numbers beside 3+ or 5-10 are bands, and beside a word they are codes.
+            strict, unlike, _ = apply_type(replace(column, converts=False, percent=None), values)
+            if unlike and _are_numbers(glance(values.drop_duplicates())).sum() <= FEW_NUMBERS:
+                return None, []
+            if unreadable and (strict.nunique() <= FEW_NUMBERS or _are_labels(strays, typed.dropna())):
+                doubt = (
+                    f"{name!r} mixes numbers with {count(unreadable, 'other value')} "
+                    f"({listing(strays.unique(), 3)}), "
+                    "so it is read as categories. dataset.numeric or dataset.na_values overrules."
+                )
+                return None, [doubt] * (strict.nunique() > FEW_NUMBERS)
         notes += strays_note(name, strays, "number")
-        written = values[typed.notna() & (typed != numbers.plain_numbers(values))]
         if len(written):
-            notes.append(f"{name!r} is read as numbers: {written.iloc[0]} is {typed[written.index[0]]:.12g}.")
+            # One example of each way of writing them.
+            shown = written[
+                ~glance(written)
+                .str.replace("[-0-9.,' ]", "", regex=True)
+                .duplicated()
+                .reindex(written.index, fill_value=True)
+            ]
+            examples = (f"{text} is {typed[row]:.12g}" for row, text in shown[:3].items())
+            notes.append(f"{name!r} is read as numbers: {', '.join(examples)}.")
     if infinite:
         notes.append(f"{name!r} has {count(infinite, 'infinite value')}, treated as missing.")
     return column, notes
+
+
+def _are_numbers(texts: pd.Series) -> pd.Series:
+    return numbers.parts_of(numbers.written_out(texts))["digits"].notna()
+
+
+def _are_labels(strays: pd.Series, read: pd.Series) -> bool:
+    """Whether the texts among these numbers say more than that a number is missing."""
+    total, sizes = len(strays) + len(read), strays.value_counts()
+    whole, repeats = (read % 1 == 0).all(), len(read) / max(read.nunique(), 1)
+    could_be_codes = whole and repeats >= ROWS_PER_CODE
+    if len(strays) > max(MOST_STRAYS * total, 1):
+        # Measurements stay numbers beside a few words, however often those stand.
+        return bool(could_be_codes or len(sizes) > FEW_NUMBERS or len(strays) > len(read))
+    lettered = strays.str.fullmatch(CODE).sum() >= max(3, total / 500)
+    initials = ((sizes >= 3) & sizes.index.str.fullmatch("[A-Z]{1,3}")).sum() > 1
+    return bool((lettered and (whole or repeats >= 2)) or (initials and could_be_codes))
+
+
+def _percent(bare: np.ndarray) -> float | None:
+    """What 1% is among these numbers: they are shares of 1, or of 100, or it cannot be told."""
+    sizes = np.abs(bare[:: max(1, len(bare) // 1000)])
+    if not len(sizes := sizes[sizes > 0]):
+        return None
+    return 0.01 if (sizes <= 1).mean() >= 0.9 else 1.0 if (sizes > 2).mean() > 0.5 else None
 
 
 def _written_as(
@@ -156,12 +200,18 @@ def _written_as(
 ) -> ColumnType:
     """The notation, unit and decimal mark of these distinct texts, each of which stands in so many `rows`."""
     notation = "amount" if numbers.are_amounts(texts, varied=len(texts) > FEW_NUMBERS) else None
-    parts = numbers.parts_of(numbers.written_out(texts) if notation else texts)
+    parts = numbers.parts_of(numbers.written_out(numbers.spelled_out(texts)) if notation else texts)
     units = rows.groupby(parts["unit"].where(parts["digits"].notna())).sum()
     marked = units.drop("", errors="ignore")
     unit = str(marked.idxmax()) if len(marked) else ""
     bare = units.get("", 0) - rows[(parts["digits"] == "0") & (parts["unit"] == "")].sum()
-    if unit and bare > MOST_STRAYS * rows.sum() and (unit[0].isalpha() or unit == "%"):
+    decimal = dataset.decimal or _decimal(name, texts, parts, unit)
+    amounts = numbers.read_numbers(parts["digits"].dropna(), decimal, "")
+    plain, in_unit = (amounts[parts["unit"] == written] for written in ("", unit))
+    mixed = unit and bare > MOST_STRAYS * rows.sum() and (unit[0].isalpha() or unit == "%")
+    if mixed and not (
+        bare < rows.sum() / 2 and in_unit.median() / 3 <= plain.median() <= 3 * in_unit.median()
+    ):
         unit = ""  # 900 beside 1.2 kg, or 0.5 beside 50%: not one scale
     in_brackets = (parts["negative"] & texts.str.contains("(", regex=False)).any()
     if in_brackets and not texts.str.fullmatch("[^1-9]*0[^1-9]*").any() and (notation or not unit):
@@ -170,8 +220,8 @@ def _written_as(
         not notation and len(unit) > 1 and read_durations(pd.Series([f"1 {unit}"], dtype="str")).notna().all()
     ):
         notation = "time unit"
-    decimal = dataset.decimal or _decimal(name, texts, parts, unit)
-    return replace(blank, notation=notation, unit=unit, decimal=decimal)
+    percent = None if unit else _percent(plain.to_numpy())
+    return replace(blank, notation=notation, unit=unit, decimal=decimal, percent=percent)
 
 
 def _decimal(name: str, texts: pd.Series, parts: pd.DataFrame, unit: str) -> str:

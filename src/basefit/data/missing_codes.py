@@ -1,36 +1,76 @@
-"""A number in the target, such as -200 or 9999, that stands for "not measured"."""
+"""A value such as -999, 9999 or 1900-01-01 that stands for "not measured"."""
 
 import re
+from dataclasses import replace
+from shlex import quote
 
 import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.config.words import override
+from basefit.data.column_type import ColumnType
 from basefit.data.samples import Head
-from basefit.data.values.labels import spelled_as
-from basefit.errors import count, listing
+from basefit.data.values.labels import as_text, spelled_as
+from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 
 MOST_CODES = 3
 FEWEST_ROWS, FEWEST_OTHER_VALUES = 3, 8
 NINES = re.compile(r"-?9+[789](\.9+)?|-9")
+SMALL_CODES = (-1, -7, -8, -9)
+LONG_NINES = np.array([sign * (10.0**digits - 1) for digits in range(3, 10) for sign in (-1, 1)])
+# The days from which spreadsheets, databases and Unix count.
+DAYS_ZERO = pd.to_datetime(["1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"])
 
 
-def missing_code_findings(head: Head, frame: pd.DataFrame, dataset: Dataset) -> list[Finding]:
-    name, y = head.outcome.column, head.samples.y
-    if head.outcome.has_classes:
+def with_missing_codes(
+    name: str, column: ColumnType, raw: pd.Series, typed: pd.Series
+) -> tuple[ColumnType, list[str]]:
+    """A feature's type, with its codes as missing.
+
+    Models are told where a value is missing, so a lone code loses nothing by it, even if it was a real
+    amount. Codes that would merge with each other or with blanks must lie far out.
+    """
+    present = typed.dropna().to_numpy()
+    if column.kind == "datetime" and len(present) and present.min() in DAYS_ZERO:
+        rest = present[present > present.min()]
+        far = len(rest) and rest.min() - present.min() > max(np.ptp(rest) / 4, np.timedelta64(366, "D"))
+        shown = list(as_text(raw[typed == present.min()]).unique()) if far else []
+    elif column.kind == "numeric":
+        codes, rest = _codes(present)
+        lone = len(codes) == 1 and len(present) == len(typed)
+        shown = [_shown(code) for code in codes if _is_far(code, rest) or (lone and code in SMALL_CODES)]
+    else:
+        shown = []
+    if not shown:
+        return column, []
+    note = f"In {name!r}, {listing(shown)} stands apart from all other values, and is read as missing."
+    overrule = " dataset.numeric overrules." * (column.kind == "numeric")
+    return replace(column, missing=(*column.missing, *shown)), [note + overrule]
+
+
+def new_codes(typed: pd.Series, largest: float) -> np.ndarray:
+    """Which values are a code that training never saw, where no value was above `largest` in size."""
+    return np.isin(typed.to_numpy(), LONG_NINES[np.abs(LONG_NINES) > 10 * largest])
+
+
+def check_target_codes(head: Head, frame: pd.DataFrame, dataset: Dataset) -> list[Finding]:
+    """Refuses a code in the target, since leaving its rows out would be a guess; warns of a possible one."""
+    name, y, has_classes = head.outcome.column, head.samples.y, head.outcome.has_classes
+    if name in (*dataset.numeric, *dataset.categorical):
+        return []
+    if has_classes:
         if (labels := np.array(head.outcome.classes)).dtype.kind not in "if":
             return []
         y = labels[y].astype(float)
-    values, rows = np.unique(y, return_counts=True)
-    codes = [*_codes_at_start(values, rows), *_codes_at_start(values[::-1], rows[::-1])]
+    codes, rest = _codes(y)
     if not codes:
         return []
-    shown, real = [f"{code:.12g}" for code in codes], y[~np.isin(y, codes)]
+    shown = [*map(_shown, codes)]
     # dataset.na_values holds for every column, and in another one -1 or 99 may be a real value.
     others = (values for other, values in frame.items() if other != name)
-    if min(map(abs, codes)) < 100 and any(spelled_as(values, shown).any() for values in others):
+    if any(spelled_as(values, shown).any() for values in others) and min(map(abs, codes)) < 100:
         kept = [
             *([f"({dataset.query})"] if dataset.query else []),
             *(f"`{name}` != {code}" for code in shown),
@@ -39,10 +79,35 @@ def missing_code_findings(head: Head, frame: pd.DataFrame, dataset: Dataset) -> 
     else:
         fix = override("dataset.na_values", [*dataset.na_values, *shown])
     message = (
-        f"{name!r} is {listing(shown)} in {count(len(y) - len(real), 'row')}, far from its other values "
-        f"({real.min():.4g} to {real.max():.4g}). If that means missing, the score is misleading."
+        f"{name!r} is {listing(shown)} in {count(np.isin(y, codes).sum(), 'row')}, far from its other values "
+        f"({rest.min():.4g} to {rest.max():.4g})."
     )
-    return [Finding("missing_code", "warning", (name,), message, (fix,))]
+    # A large round amount, such as a jackpot or a policy's limit, is as often real.
+    if any(c in SMALL_CODES or (_is_far(c, rest) and (c < 0 or NINES.fullmatch(_shown(c)))) for c in codes):
+        key = "categorical" if has_classes else "numeric"
+        real = override(f"dataset.{key}", [*getattr(dataset, key), name])
+        raise BasefitError(
+            f"{message} If that means missing, set {quote(fix)}; if it is real, set {quote(real)}."
+        )
+    doubt = f"{message} If that means missing, the score is misleading."
+    return [Finding("missing_code", "warning", (name,), doubt, (fix,))]
+
+
+def _shown(code: float) -> str:
+    return f"{code:.15g}"
+
+
+def _codes(numbers: np.ndarray) -> tuple[list[float], np.ndarray]:
+    """The values at either end that could be codes, and the distinct others."""
+    ends = (numbers.min(), numbers.max()) if len(numbers) else ()
+    if all(end % 1 and not NINES.fullmatch(_shown(end)) for end in ends):
+        return [], numbers
+    values, rows = np.unique(numbers, return_counts=True)
+    # A code at one end must not hide the one at the other.
+    inner = ~np.isin(values, LONG_NINES)
+    low, high = inner | (values < 0), inner | (values > 0)
+    codes = [*_codes_at_start(values[low], rows[low]), *_codes_at_start(values[high][::-1], rows[high][::-1])]
+    return codes, values[~np.isin(values, codes)]
 
 
 def _codes_at_start(values: np.ndarray, rows: np.ndarray) -> list[float]:
@@ -50,7 +115,8 @@ def _codes_at_start(values: np.ndarray, rows: np.ndarray) -> list[float]:
     for end in range(min(MOST_CODES, len(values) - 2), 0, -1):
         codes, rest = values[:end], values[end:]
         spike = bool(rows[:end].max() > 5 * rows[end : end + 5].max())
-        if rows[:end].max() >= FEWEST_ROWS and all(_is_code(code, rest, spike) for code in codes):
+        repeated = rows[:end].max() >= FEWEST_ROWS or new_codes(pd.Series(codes), np.abs(rest).max()).all()
+        if repeated and all(_is_code(code, rest, spike) for code in codes):
             return [float(code) for code in codes]
     return []
 
@@ -58,11 +124,14 @@ def _codes_at_start(values: np.ndarray, rows: np.ndarray) -> list[float]:
 def _is_code(value: float, rest: np.ndarray, spike: bool) -> bool:
     gap, spacing, span = abs(value - rest[0]), np.median(np.abs(np.diff(rest[:20]))), np.ptp(rest)
     few = len(rest) < FEWEST_OTHER_VALUES
-    if NINES.fullmatch(f"{value:.12g}") and gap > span * (2 if few else 1 / 4):
+    if NINES.fullmatch(_shown(value)) and gap > span * (2 if few else 1 / 4):
         return True
     if few or value % 1 or not value:
         return False  # 0 is often a real amount, however far from the others
     # A long tail or a cap may reach far up, but a quantity that is never negative does not reach below 0.
-    return bool(
-        gap > (span if value < 0 else 10 * span) or (value < 0 <= rest.min() and (spike or gap > 3 * spacing))
-    )
+    return _is_far(value, rest) or bool(value < 0 <= rest.min() and (spike or gap > 3 * spacing))
+
+
+def _is_far(value: float, rest: np.ndarray) -> bool:
+    spans = 1 if value < 0 else 2 if NINES.fullmatch(_shown(value)) else 10
+    return bool(np.abs(rest - value).min() > spans * np.ptp(rest))

@@ -11,23 +11,26 @@ import pandas as pd
 from basefit.data.calendar import Calendar
 from basefit.data.column_type import ColumnType, apply_type, read_times
 from basefit.data.lags import ForecastPlan, affordable_growth, inputs_by_step, keys_of, series_codes
+from basefit.data.missing_codes import new_codes
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
-from basefit.data.sizes import Sizes, rescaled
+from basefit.data.sizes import Extremes, Sizes, are_fractions, rescaled
 from basefit.data.steps.record import Steps
 from basefit.data.target import TargetType
 from basefit.data.values.dates import timed_with_offset
-from basefit.data.values.labels import NO_NUMBER, as_text, error_cells, spelled_as
+from basefit.data.values.labels import as_text, error_cells
 from basefit.errors import BasefitError, count, listing
 
 # Raised when a file's cells come out of `reading` differently. A stored run keeps the rules that it had.
-READING = 3
+READING = 4
 POOLED, NO_SEGMENT = "(other)", "(missing)"
 TREATMENT = {
     "unreadable": "cannot be read as in training; treated as missing",
     "infinite": "infinite or too large; treated as missing, as in training",
     "zoned": "with an offset from UTC, unlike training; read as written. dataset.timezone would convert",
     "rescaled": "on another scale than in training. Check the unit, a percent format and the decimal mark",
+    "code": "such as -999, far past all that training saw; treated as missing",
+    "fraction": "without the % sign, read as a spreadsheet holds them: 0.35 is 35%",
     "unseen": "of a category that training never saw",
 }
 # Counts of values, by column and by their key in TREATMENT.
@@ -61,6 +64,7 @@ class Schema:
     reading: int = READING
     steps: Steps = field(default_factory=Steps)
     decimal_marks: dict[str, str] = field(default_factory=dict)  # by column of the file, if it has commas
+    extremes: Extremes = field(default_factory=dict)
 
     @property
     def used(self) -> dict[str, str]:
@@ -107,6 +111,7 @@ class Schema:
             "reading": self.reading,
             "steps": asdict(self.steps),
             "decimal_marks": self.decimal_marks,
+            "extremes": self.extremes,
         }
 
     @classmethod
@@ -133,6 +138,7 @@ class Schema:
             stored.get("reading", 1),
             Steps.from_json(stored.get("steps", {})),
             stored.get("decimal_marks", {}),
+            frozen(stored.get("extremes", {})),
         )
 
 
@@ -152,22 +158,37 @@ def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, P
         columns[name], problems[name, "unreadable"], problems[name, "infinite"] = apply_type(
             column, frame[name]
         )
+        if name in schema.extremes:
+            columns[name], more = _on_training_scale(schema, frame[name], columns[name])
+            problems |= more
         if column.kind == "datetime" and not column.zones and schema.reading > 1:
             problems[name, "zoned"] = timed_with_offset(frame[name])
     return pd.DataFrame(columns, index=frame.index, copy=False), {key: n for key, n in problems.items() if n}
 
 
+def _on_training_scale(schema: Schema, raw: pd.Series, typed: pd.Series) -> tuple[pd.Series, Problems]:
+    name = str(raw.name)
+    largest, problems = schema.extremes[name][1], {}
+    if (codes := new_codes(typed, largest)).any():
+        typed, problems[name, "code"] = typed.mask(codes), int(codes.sum())
+    if schema.types[name].unit == "%" and name in schema.sizes:
+        bare = typed.notna() & ~as_text(raw).str.contains("%")
+        # A few such values among percentages are read as they were in training.
+        if bare.sum() > typed.count() / 2 and are_fractions(name, typed[bare], schema.sizes[name], largest):
+            typed, problems[name, "fraction"] = typed.mask(bare, (100 * typed).round(10)), int(bare.sum())
+    return typed, problems
+
+
 def stray_notes(schema: Schema, frame: pd.DataFrame, most: float) -> list[str]:
-    """The words in these rows' numeric columns, where a column has no more than `most`."""
+    """How many words these sealed rows have in each numeric column, if no more than `most`."""
     notes = []
     for name, column in schema.types.items():
         if column.kind == "numeric" and (values := frame[name]).dtype == "str":
-            typed, unreadable, _ = apply_type(column, values)
+            unreadable = apply_type(column, values)[1]
             if 0 < unreadable <= most:
-                words = values[typed.isna() & values.notna() & ~spelled_as(values, NO_NUMBER)].unique()
                 notes.append(
                     f"{name!r} has {count(unreadable, 'value')} among the sealed rows "
-                    f"that cannot be read as a number, treated as missing: {listing(words, 4)}."
+                    f"that cannot be read as a number, treated as missing."
                 )
     return notes
 

@@ -1,12 +1,15 @@
-"""Noticing that new rows hold a column in other units, such as 0.35 for 35%."""
+"""New rows that hold a column on another scale, such as 0.35 for 35%, or grams for kilograms."""
 
 import numpy as np
 import pandas as pd
 
+from basefit.errors import BasefitError
+
 Sizes = dict[str, tuple[float, float, float]]
+Extremes = dict[str, tuple[float, float]]
 FACTOR = 30
-# Chance alone makes a value or two very small.
-FEWEST_SMALL = 4
+# Chance alone makes a value or two very small or very large.
+FEWEST_VALUES = 4
 MOST_ROWS = 5_000
 
 
@@ -21,6 +24,12 @@ def usual_sizes(typed: pd.DataFrame) -> Sizes:
     }
 
 
+def extreme_sizes(typed: pd.DataFrame) -> Extremes:
+    """Likewise the smallest and the largest."""
+    found = ((name, _sizes(values)) for name, values in typed.items() if values.dtype.kind == "f")
+    return {name: (float(sizes.min()), float(sizes.max())) for name, sizes in found if len(sizes)}
+
+
 def rescaled(usual: Sizes, typed: pd.DataFrame, percents: set[str]) -> dict[str, int]:
     """The columns whose values are mostly far larger or smaller than usual, with their number of values.
 
@@ -31,10 +40,40 @@ def rescaled(usual: Sizes, typed: pd.DataFrame, percents: set[str]) -> dict[str,
         if name in typed and len(own := _sizes(typed[name])):
             median = np.median(own)
             # Where usual values keep well away from 0, even one that small is no chance.
-            proven = len(own) >= FEWEST_SMALL or small > middle / 4 or (name in percents and median <= 1)
+            proven = len(own) >= FEWEST_VALUES or small > middle / 4 or (name in percents and median <= 1)
             if median > FACTOR * large or (proven and median < min(small, middle / FACTOR)):
                 found[name] = len(own)
     return found
+
+
+def refuse_other_units(usual: Sizes, extremes: Extremes, typed: pd.DataFrame) -> None:
+    """Where most of several values are far from usual, and past all that training saw, too."""
+    for name, values in rescaled(usual, typed, set()).items():
+        if values < FEWEST_VALUES or name not in extremes:
+            continue
+        (smallest, largest), sizes = extremes[name], _sizes(typed[name])
+        if ((sizes < smallest) | (sizes > largest)).mean() > 0.5:
+            raise BasefitError(
+                f"{name!r} is on another scale than in training: typically {np.median(sizes):.4g}, where it "
+                f"was {usual[name][1]:.4g}. Check its unit and decimal mark, and write it as the training "
+                "table does. If these values are right, run again on a table that has such rows."
+            )
+
+
+def are_fractions(name: str, bare: pd.Series, usual: tuple[float, float, float], largest: float) -> bool:
+    """Whether numbers without a sign, in a column of percentages, are 0.35 for 35% as in a spreadsheet."""
+    sizes, (small, middle, _) = _sizes(bare), usual
+    if not len(sizes) or 100 * np.median(sizes) > 1.5 * largest or 100 * sizes.max() > 10 * largest:
+        return False
+    median = np.median(sizes)
+    if len(sizes) >= 2 * FEWEST_VALUES and not middle / FACTOR < median < middle / 3:
+        return bool(median <= middle / FACTOR)
+    if median < small / 2 and (sizes % 1).any():
+        return True
+    raise BasefitError(
+        f"{name!r} had percentages in training, and {median:.4g} could mean {median:.4g}% or "
+        f"{100 * median:.4g}%. Write its values with the % sign."
+    )
 
 
 def _sizes(values: pd.Series) -> np.ndarray:

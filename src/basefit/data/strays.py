@@ -17,7 +17,9 @@ def glance(values: pd.Series) -> pd.Series:
 
 def mostly(texts: pd.Series, pattern: str, share: float) -> bool:
     """A quick look that spares most columns the full reading."""
-    return bool(np.mean([bool(re.match(pattern, text)) for text in glance(texts).tolist()]) >= share)
+    return len(texts) > 0 and bool(
+        np.mean([bool(re.match(pattern, text)) for text in glance(texts).tolist()]) >= share
+    )
 
 
 def strays_note(name: str, strays: pd.Series, kind: str) -> list[str]:

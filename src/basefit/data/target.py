@@ -9,11 +9,13 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
 from basefit.data.outcome import Label, Outcome
+from basefit.data.values.labels import TRUTH_PAIRS
 from basefit.errors import BasefitError, count, listing, suggest
 
 MOST_CLASSES = 1000
 MOST_NUMBERED_CLASSES = 20
-POSITIVE_KEYS = ("1", "true", "yes")
+POSITIVE_WORDS = {"1", "pos", "positive", *(yes for yes, _ in TRUTH_PAIRS if len(yes) > 1)}
+NEGATION = r"(?:(?:did|does|do|is|was|has|will) ?)?(?:not|n't|non|none|no|never|without|nicht|keine?)|un"
 LOWEST = {"log": 0, "log1p": -1}
 
 
@@ -55,7 +57,7 @@ def read_target(column: pd.Series, config: Config) -> tuple[TargetType, list[str
     return _as_classes(present, config)
 
 
-def check_options(target: TargetType, seen: pd.Series, whole: pd.Series, config: Config) -> TargetType:
+def check_options(target: TargetType, seen: pd.Series, config: Config) -> TargetType:
     """The type with the positive class and the transform that the config asks for."""
     outcome, asked = target.outcome, config.target
     if asked.positive is not None and not outcome.is_binary:
@@ -71,7 +73,6 @@ def check_options(target: TargetType, seen: pd.Series, whole: pd.Series, config:
         )
     y = target.values(seen, config.dataset)
     if asked.transform and (y <= LOWEST[asked.transform]).any():
-        y = target.values(whole, config.dataset)
         fits = "log1p" if np.nanmin(y) > -1 else "null (log1p needs values above -1)"
         raise BasefitError(
             f"target.transform={asked.transform} needs values above {LOWEST[asked.transform]}, and "
@@ -175,5 +176,16 @@ def _positive(outcome: Outcome, y: np.ndarray, asked: str | None) -> int:
                 f"{suggest(asked, outcome.names)}"
             )
         return keys.index(key)
-    usual = [keys.index(key) for key in POSITIVE_KEYS if key in keys]
-    return usual[0] if usual else int((y == 1).sum() <= (y == 0).sum())
+    for at, (key, other) in enumerate((keys, keys[::-1])):
+        if key in POSITIVE_WORDS or (key, other) in TRUTH_PAIRS or _negates(other, key):
+            return at
+    return int((y == 1).sum() <= (y == 0).sum())
+
+
+def _negates(label: str, word: str) -> bool:
+    """Whether the label is the word's negation: `not fraud`, `NonFraud`, `did not churn` or a bare `no`."""
+    label, word = (re.sub(r"[\s_-]+", " ", text) for text in (label, word))
+    if not (found := re.fullmatch(rf"(?:.* )?(?:{NEGATION}) ?(?:an? )?(.*)", label)):
+        return False
+    stem = re.sub("(e?[ds]|e|ing)$", "", found[1])
+    return stem in word and (len(stem) > 2 or label in ("no", "none", "not"))

@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
+from basefit.data.categories import with_categories
 from basefit.data.columns import infer_type
 from basefit.data.features import choose_features
 from basefit.data.forecast import wild_notes
 from basefit.data.lags import ForecastPlan, series_codes
-from basefit.data.missing_codes import missing_code_findings
+from basefit.data.missing_codes import check_target_codes
 from basefit.data.outcome import TaskKind
 from basefit.data.roles import NO_TIME, Roles, gap_of
 from basefit.data.samples import Head, Inputs, Samples
 from basefit.data.schema import TREATMENT, Schema, Segments, head_inputs, typed_features
-from basefit.data.sizes import usual_sizes
+from basefit.data.sizes import extreme_sizes, usual_sizes
 from basefit.data.table import Table
 from basefit.data.target import TargetType, check_options
 from basefit.errors import BasefitError, count, listing
@@ -63,7 +64,8 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
     config, visible = table.config, _visible(table, rows, roles)
     frame = table.frame.iloc[visible]
     targets, notes = _targets(table, rows)
-    features = choose_features(frame, config, roles.time_type, table.stored, table.steps.no_features)
+    typed_as = with_categories(config, table.categories)
+    features = choose_features(frame, typed_as, roles.time_type, table.stored, table.steps.no_features)
     plan = _plan(config, roles)
     if not features.types and not plan:
         reasons = listing(f"{name} ({reason})" for name, reason in features.excluded.items())
@@ -84,6 +86,7 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
         tuple(typed.columns[typed.count() > 0.8 * len(typed)]),
         steps=table.steps,
         decimal_marks=table.decimal_marks,
+        extremes=extreme_sizes(typed),
     )
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
     heads = _heads(table, schema, inputs, rows, roles)
@@ -93,7 +96,8 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
         series = series_codes(table.frame.iloc[heads[0].samples.row], plan.series)
     kind: TaskKind = "forecast" if plan else "multioutput" if len(targets) > 1 else targets[0].outcome.kind
     spare = pd.DataFrame(features.spare, index=frame.index)
-    codes = [f for head in heads[: len(targets)] for f in missing_code_findings(head, frame, config.dataset)]
+    checked = () if table.stored else heads[: len(targets)]
+    codes = [finding for head in checked for finding in check_target_codes(head, frame, config.dataset)]
     findings = (*codes, *_identifiers(schema))
     return Task(kind, heads, schema, gap_of(config), spare, series, (*notes, *features.notes), findings)
 
@@ -107,7 +111,7 @@ def heads_at(
     typed, problems = typed_features(schema, frame)
     notes = [
         f"Test set: {name!r} has {count(n, what + ' value')}, treated as missing."
-        if what != "zoned"
+        if what in ("unreadable", "infinite")
         else f"Test set: {name!r} has {count(n, 'value')} {TREATMENT[what]}."
         for (name, what), n in problems.items()
     ]
@@ -120,7 +124,7 @@ def heads_at(
             target = target.with_classes_of(unknown) if extends else target
             notes.append(
                 f"Test set: {count(len(unknown), 'row')} with a class that no other row has "
-                f"({listing(unknown.unique(), 4)}) {'count as errors' if extends else 'are left out'}."
+                f"{'count as errors' if extends else 'are left out'}."
             )
         targets.append(target)
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
@@ -172,9 +176,8 @@ def _targets(table: Table, rows: np.ndarray) -> tuple[tuple[TargetType, ...], li
         config = replace(config, target=replace(config.target, task="multioutput"))
     targets, notes = [], []
     for name in names:
-        whole = table.frame[name]
         target, own = table.target(name, rows, config)
-        targets.append(check_options(target, whole.iloc[rows], whole, config))
+        targets.append(check_options(target, table.frame[name].iloc[rows], config))
         notes += own
     kinds = {target.outcome.kind for target in targets}
     if len(names) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
@@ -202,7 +205,16 @@ def _plan(config: Config, roles: Roles) -> ForecastPlan | None:
     season = target.season or roles.calendar.season
     distances = tuple(range(first, first + target.steps))
     return ForecastPlan(
-        name, time, dataset.series, known, roles.calendar, season, distances, True, target.floor
+        name,
+        time,
+        dataset.series,
+        known,
+        roles.calendar,
+        season,
+        distances,
+        True,
+        target.floor,
+        assumes_usual=True,
     )
 
 

@@ -54,8 +54,10 @@ def with_file_decimal(
                 rf"([0-9])[{numbers.OTHER_MARK[decimal]}]([0-9])", r"\1\2", regex=True
             )
             rewritten[name] = plain = plain.str.replace(r"([0-9]),([0-9])", r"\1.\2", regex=True)
-            row = (written.notna() & (plain != written)).idxmax()
-            notes.append(reading_note(name, written[row], plain[row], decimal))
+            # An example of its own could be a sealed row's.
+            example = "1,234" if written.str.contains(",").any() else "1.234"
+            read = example.replace(numbers.OTHER_MARK[decimal], "").replace(",", ".")
+            notes.append(reading_note(name, f"a value like {example}", read, decimal))
     return frame.assign(**rewritten) if rewritten else frame, notes, marks
 
 

@@ -1,42 +1,34 @@
-"""Rows that a report puts around its data: units, repeated headers, totals and footnotes."""
+"""Rows that a report puts around its data: units, repeated headers and footnotes."""
 
 import re
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from basefit.data.reading.rows import Rows, places
 from basefit.data.values.labels import NO_NUMBER, fold, spelled_as
-from basefit.data.values.numbers import marks_shown, parts_of, read_numbers
+from basefit.data.values.numbers import parts_of
 from basefit.errors import count, listing
 
-TOTAL_WORDS = "(?:grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|average|mean|合计|总计|合計|итого"
-TOTAL = f"(?i)(?:{TOTAL_WORDS}|all|overall)(?::| |$)"
-SUBTOTAL = "(?i)(?:^| )(?:(?:sub-?)?total|summe|zwischensumme|ergebnis)(?::| |$)|小计|小計|汇总"
-TOTAL_ALONE = re.compile(f"(?i)(?:{TOTAL_WORDS}):?")
-STATISTIC = re.compile(r"(?i)(?:max|min)(?:imum)?|median|avg|count|std\.? ?(?:dev)?|sd")
 YEAR = re.compile("(?:19|20)[0-9]{2}")
 MOST_BELOW, MOST_SUBHEADERS = 5, 4
 
 
-def without_margins(rows: Rows, top: bool, bottom: bool) -> Rows:
-    """A block of text without the rows that hold no data, and with notes on them."""
+def without_margins(rows: Rows, top: bool, bottom: bool, labelled: bool) -> Rows:
+    """A block of text without the rows that hold no data, and with notes on them.
+
+    Unless the rows are `labelled`, each is owed a prediction, and so stays if it could be data at all.
+    """
     if rows.frame.shape[1] > 1 and (repeats := _repeated_headers(rows.frame)):
         rows = _without(rows, repeats, f"{count(len(repeats), 'row')} repeating the header left out")
-    if top and (under := _subheaders(rows.frame)):
+    if top and (under := _subheaders(rows.frame, labelled)):
         what = f"{count(under, 'row')} under the header left out, as units or subtitles"
         rows = _without(rows, rows.frame.index[:under], what, shown=True)
-    if top and len(rows.frame) > 3 and _is_total(rows.frame[::-1], proven=True):
-        rows = _without(rows, rows.frame.index[:1], "The first row is left out, as a total", shown=True)
     for _ in range(MOST_BELOW * bottom):
-        frame = rows.frame
-        if len(frame) <= 3 or not (kind := "note" if _is_note(frame) else "total" * _is_total(frame)):
+        if len(rows.frame) <= 3 or not _is_note(rows.frame, labelled):
             break
-        rows = _without(rows, frame.index[-1:], f"The last row is left out, as a {kind}", shown=True)
-    if subtotals := _subtotals(rows.frame):
-        rows = _without(rows, subtotals, f"{count(len(subtotals), 'subtotal')} left out", shown=True)
+        rows = _without(rows, rows.frame.index[-1:], "The last row is left out, as a note", shown=True)
     return rows
 
 
@@ -81,7 +73,7 @@ def _are_numbers(cells: pd.DataFrame) -> np.ndarray:
     return np.asarray(parts_of(flat)["digits"].notna()).reshape(cells.shape)
 
 
-def _subheaders(frame: pd.DataFrame) -> int:
+def _subheaders(frame: pd.DataFrame, labelled: bool) -> int:
     """How many of the first rows have words where the rest have numbers."""
     top = frame.iloc[: 20 + MOST_SUBHEADERS, :200]
     numbers = _are_numbers(top)
@@ -99,6 +91,9 @@ def _subheaders(frame: pd.DataFrame) -> int:
         # Under several header rows, pandas writes the name of its index in a row of its own.
         names_index = at > 0 and words[0] and words.sum() == 1
         in_numbers, in_labels = (words & numeric).sum(), (words & ~numeric).sum()
+        # With one column of numbers, a row to predict may just have a stray word there.
+        if not labelled and not names_index and in_numbers < 2 and in_labels:
+            return at
         if not names_index and (
             in_numbers < max(1, numeric.sum() / 2)
             or (in_numbers == 1 and in_labels and not _fills_few_labels(frame, at))
@@ -128,50 +123,18 @@ def _fills_few_labels(frame: pd.DataFrame, at: int) -> bool:
     )
 
 
-def _is_note(frame: pd.DataFrame) -> bool:
+def _is_note(frame: pd.DataFrame, labelled: bool) -> bool:
     last = frame.iloc[-1]
     if frame.shape[1] < 3 or last.count() != 1 or pd.isna(last.iloc[0]):
         return False
     sentence = len(last.iloc[0].split()) > 1 or not last.iloc[0][0].isalnum()
+    if not labelled:  # a name or a review may be all that a row has
+        above = frame.iloc[:-1, 0].dropna()
+        longest = above.str.count(r"\S+").max() if len(above) else 0
+        sentence &= (
+            not last.iloc[0][0].isalnum()
+            or ":" in last.iloc[0]
+            or len(last.iloc[0].split()) > 2 * longest + 1
+        )
+        sentence &= longest < 4
     return bool(sentence and not _are_numbers(frame.iloc[-1:, :1]).all())
-
-
-def _is_total(frame: pd.DataFrame, proven: bool = False) -> bool:
-    """Holding the sums of the rows above; or, unless that must be `proven`, just called a total."""
-    last, above = frame.iloc[-1].dropna().astype("str"), frame.iloc[-MOST_BELOW:-1, 0].dropna()
-    # Max is a name too, unless it follows a total.
-    if len(last) and STATISTIC.fullmatch(last.iloc[0]) and any(map(TOTAL_ALONE.fullmatch, above)):
-        return not proven
-    called = [name for name in last.index[last.str.match(TOTAL)] if (frame[name] == last[name]).sum() == 1]
-    numeric = parts_of(last)["digits"].notna()
-    labels = set(last.index[~numeric & ~spelled_as(last, NO_NUMBER)]) - set(called)
-    blank = any(frame[name].iloc[-4:-1].notna().all() for name in frame.columns.difference(last.index))
-    if labels or not (called or blank):
-        return False
-    if called and not proven and TOTAL_ALONE.fullmatch(last[called[0]]):
-        return True
-    sums = [_is_sum(frame[name].dropna()) for name in last.index[numeric][:20]]
-    return bool(sums) and sum(sums) > len(sums) / 2
-
-
-def _subtotals(frame: pd.DataFrame) -> list[int]:
-    """Rows called a total, if they do hold the sums of the rows since the one before."""
-    labels = [texts for _, texts in frame.iloc[:, :2].items() if not texts[:9].str.match("-?[0-9]").all()]
-    called = np.flatnonzero(np.any([texts.str.contains(SUBTOTAL, na=False) for texts in labels], axis=0))
-    spans = [(start + 1, end + 1) for start, end in pairwise([-1, *called])][:5]
-
-    def adds_up(rows: pd.DataFrame) -> bool:
-        return any(_is_sum(rows[name].dropna(), 2) for name in rows.iloc[-1].dropna().index[:20])
-
-    proven = sum(adds_up(frame.iloc[start:end]) for start, end in spans)
-    return frame.index[called].tolist() if proven > len(spans) / 2 else []
-
-
-def _is_sum(texts: pd.Series, fewest: int = 3) -> bool:
-    parts = parts_of(texts)
-    shown = marks_shown(parts["digits"])
-    numbers = read_numbers(texts, max(shown, key=shown.__getitem__), parts["unit"].iloc[-1])
-    above = numbers.iloc[:-1]
-    return bool(
-        (above.abs() > 0).sum() >= fewest and np.isclose(above.sum(), numbers.iloc[-1], rtol=1e-4, atol=0)
-    )

@@ -12,6 +12,7 @@ from basefit.data.reading.delimited import delimited_blocks
 from basefit.data.reading.margins import without_empty_ends, without_empty_rows, without_margins
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.text import UNPACKERS
+from basefit.data.reading.totals import without_totals
 from basefit.data.reading.typed import arrow_rows, frame_rows, json_rows
 from basefit.errors import BasefitError, suggest
 
@@ -42,21 +43,27 @@ OTHER_FORMATS = {
 }
 FORMAT_OF = {suffix: name for name, own in (FORMATS | OTHER_FORMATS).items() for suffix in own.split()}
 PACKED = (*UNPACKERS, ".gzip", ".snappy", ".zstd", ".lz4", ".br")
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, and the older compound file
 Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows:
     """All of the rows. `wanted` are names that the header is known to hold."""
-    blocks = list(row_blocks(source, dataset, wanted, whole=True))
+    blocks = list(_blocks(source, dataset, wanted, whole=True))
     frame = pd.concat([rows.frame for rows in blocks]) if blocks[1:] else blocks[0].frame
     unnamed = [name for name in frame if name.startswith("Unnamed: ") and frame[name].isna().all()]
     notes = tuple(note for rows in blocks for note in rows.notes)
-    return replace(blocks[0], frame=frame.drop(columns=unnamed) if unnamed else frame, notes=notes)
+    rows = replace(blocks[0], frame=frame.drop(columns=unnamed) if unnamed else frame, notes=notes)
+    return without_totals(rows, dataset, wanted)
 
 
-def row_blocks(
-    source: Source, dataset: Dataset, wanted: Collection[str], whole: bool = False
-) -> Iterator[Rows]:
+def row_blocks(source: Source, dataset: Dataset, wanted: Collection[str]) -> Iterator[Rows]:
+    """Rows to predict, a block at a time. A DataFrame keeps them all, so that predictions line up with it."""
+    for rows in _blocks(source, dataset, wanted, whole=False):
+        yield rows if isinstance(source, pd.DataFrame) else without_totals(rows, dataset, wanted)
+
+
+def _blocks(source: Source, dataset: Dataset, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
     """At least one block. Text files come in several, and so does Parquet unless it is wanted `whole`."""
     if isinstance(source, pd.DataFrame):
         yield frame_rows(source, wanted)
@@ -74,7 +81,7 @@ def row_blocks(
 
 
 def _file_blocks(path: Path, dataset: Dataset, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
-    kind = _folder_format(path) if path.is_dir() else _format_of(path)
+    kind = _folder_format(path) if path.is_dir() else _true_format(path)
     if kind in OTHER_FORMATS:
         raise BasefitError(
             f"{path} is {kind}, which basefit does not read. Save it as CSV, Excel or Parquet, or load it in "
@@ -94,12 +101,23 @@ def _file_blocks(path: Path, dataset: Dataset, wanted: Collection[str], whole: b
     blocks = [(read_sheet(path, dataset, wanted), True)] if kind else delimited_blocks(path, dataset, wanted)
     for at, (rows, last) in enumerate(blocks):
         rows = without_empty_rows(rows) if whole else without_empty_ends(rows, at == 0, last)
-        yield without_margins(rows, top=at == 0, bottom=last)
+        yield without_margins(rows, top=at == 0, bottom=last, labelled=whole)
 
 
 def _format_of(path: Path) -> str | None:
     """None for a text file."""
     return FORMAT_OF.get((path.with_suffix("") if path.suffix.lower() in PACKED else path).suffix.lower())
+
+
+def _true_format(path: Path) -> str | None:
+    """Many programs export text or a web page under a workbook's name, since Excel opens it."""
+    if (kind := _format_of(path)) != "workbook" or path.suffix.lower() in PACKED:
+        return kind
+    with path.open("rb") as file:
+        start = file.read(100)
+    if start.startswith(WORKBOOK_STARTS):
+        return kind
+    return "XML or HTML" if start.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<") else None
 
 
 def _folder_format(path: Path) -> str:

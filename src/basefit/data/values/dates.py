@@ -46,6 +46,10 @@ REWRITES = (
     (rf"^Q([1-4])[- ]?{YEAR}$", r"\2Q\1"),
     *((rf"^{YEAR}[- ]?Q{quarter + 1}$", rf"\1-{3 * quarter + 1}-01") for quarter in range(4)),
 )
+# From 1927 to 2119.
+SERIAL, SERIAL_ZERO = r"[1-7][0-9]{4}(?:[.,][0-9]+)?", pd.Timestamp("1899-12-30")
+# What databases write for "never" and "not yet".
+NO_DATE = r"(?:9999-12-31|0000-00-00|0001-01-01|(?:12.31|31.12).9999|00.00.0000)(?:[T ].*)?"
 PERIODS = {"month": r"\1-\2", "week": r"\1W\2", "quarter": r"\1Q\2"}
 ORDERS = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
 ORDER_FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y"}
@@ -59,6 +63,7 @@ class DateStyle:
     date_format: str | None = None
     period: str | None = None  # what follows the year in 202301: a month, a week or a quarter
     first_year: int | None = None  # two-digit years lie in the hundred that start here
+    serials: bool = False  # 45123 is a spreadsheet's count of days
 
 
 def read_stamps(texts: pd.Series, style: DateStyle) -> pd.DataFrame:
@@ -79,6 +84,9 @@ def read_stamps(texts: pd.Series, style: DateStyle) -> pd.DataFrame:
             told += offset.fillna(pd.Timedelta(0))
         wall = told.fillna(wall)
     short = ~parts["day"].str.contains("^[0-9]{4}-" if "%y" in (style.date_format or "") else "[0-9]{4}")
+    if style.serials and (serial := wall.isna() & texts.str.fullmatch(SERIAL)).any():
+        days = pd.to_timedelta(texts.where(serial).str.replace(",", ".").astype(float), unit="D")
+        wall = wall.fillna((SERIAL_ZERO + days.dt.round("s")).dt.as_unit("us"))
     if style.first_year and short.any():
         wall = _in_century(wall, short, style.first_year)
     return pd.DataFrame(

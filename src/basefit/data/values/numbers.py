@@ -1,5 +1,7 @@
 """Numbers as people write them: either decimal mark, thousands, signs, currencies and units."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -59,6 +61,12 @@ def written_out(texts: pd.Series, dash_is_zero: bool = False) -> pd.Series:
     return pc.replace_substring_regex(cells, nothing, "0").to_pandas().set_axis(texts.index)
 
 
+def spelled_out(texts: pd.Series) -> pd.Series:
+    """With Indian magnitudes in full. An L counts only beside them or a currency: see `are_amounts`."""
+    crores = texts.str.replace(r"([0-9]) ?(?i:crs?)\.?$", r"\1 crore", regex=True)
+    return crores.str.replace("([0-9]) ?L$", r"\1 lakh", regex=True)
+
+
 def without_currency(texts: pd.Series) -> pd.Series:
     """Sums of money as bare numbers; NaN for the rest."""
     cells = pa.array(texts, pa.large_string())
@@ -72,11 +80,13 @@ def are_amounts(texts: pd.Series, varied: bool) -> bool:
         return True
     if not varied or not texts.str.contains(r"[^0-9., -]").any():
         return False
-    parts = parts_of(written_out(texts))
+    parts = parts_of(written_out(spelled_out(texts)))
     powers = set(parts["power"][parts["digits"].notna()])
     # Metres and tonnes have no second magnitude beside them.
     return len(powers) > 1 and bool(
-        texts.str.contains(r"[0-9] ?(?:[kKMB万亿億]|Mio|[a-z]*illion|bn|lakh)").any()
+        texts.str.contains(
+            r"[0-9] ?(?:[万亿億]|(?:[kKMB]|(?i:mio|[a-z]*illion|bn|la[ck]h?s?|cr[a-z]*))\b)"
+        ).any()
     )
 
 
@@ -111,8 +121,10 @@ def with_decimal_commas(texts: pd.Series) -> pd.Series | None:
     return pd.Series(numbers, texts.index, name=texts.name)
 
 
-def read_numbers(texts: pd.Series, decimal: str, unit: str) -> pd.Series:
-    """The numbers, NaN where a text is none or has another unit."""
+def read_numbers(
+    texts: pd.Series, decimal: str, unit: str, others: Mapping[str, float] | None = None
+) -> pd.Series:
+    """The numbers, NaN where a text is none or has another unit than those whose size is in `others`."""
     plain = plain_numbers(texts)
     if decimal == "." and plain.notna().all():
         return plain
@@ -126,5 +138,7 @@ def read_numbers(texts: pd.Series, decimal: str, unit: str) -> pd.Series:
         bare = digits.str.replace(f"[{OTHER_MARK[mark]}' ]", "", regex=True).str.replace(mark, ".")
         return plain_numbers(bare + parts["power"])
 
-    size = under(decimal).fillna(under(other)).where(parts["unit"].isin(["", unit]))
+    size = under(decimal).fillna(under(other)) * parts["unit"].map(
+        {**(others or {}), "": 1.0, unit: 1.0}
+    ).astype(float)
     return size.mask(parts["negative"], -size).mask(np.isinf(plain), plain)

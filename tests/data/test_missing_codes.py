@@ -1,0 +1,92 @@
+"""Numbers and dates that stand for "not measured", and real ones that only resemble them."""
+
+import re
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import checks, prepared, quick, table
+
+from basefit import BasefitError
+
+
+def task_of(frame, *overrides):
+    return prepared(frame, "target.column=y", "splitter.test.size=0", *overrides).setup.task
+
+
+def with_codes(codes, scale, column="y"):
+    frame = table("regression").assign(b=lambda f: f.b.round())
+    frame[column] = (frame[column] - frame[column].min() + 0.1) * scale
+    frame.loc[:29, column] = np.resize(codes, 30)
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("codes", "scale"), [([-200], 1), ([9999], 1), ([-1], 30), ([-9, -8], 30), ([998, 999], 20)]
+)
+def test_a_code_in_the_target_is_refused_with_an_override_for_each_reading(codes, scale):
+    frame = with_codes(codes, scale)
+    with pytest.raises(BasefitError, match=str(codes[0])) as refusal:
+        task_of(frame)
+    missing, real = re.search(r"missing, set (.*); if it is real, set (.*)\.$", str(refusal.value)).groups()
+    assert task_of(frame, *shlex.split(missing)).heads[0].samples.y.tolist() == frame.y[30:].tolist()
+    assert task_of(frame, *shlex.split(real)).heads[0].samples.y.tolist() == frame.y.tolist()
+
+
+@pytest.mark.parametrize(
+    ("levels", "code", "task"), [(5, 99, "regression"), (5, 99, "auto"), (2, -9, "auto")]
+)
+def test_a_surveys_code_for_no_answer_is_refused(levels, code, task):
+    y = np.where(np.arange(300) % 20, np.arange(300) % levels, code)
+    with pytest.raises(BasefitError, match=f"is {code} in 15 rows"):
+        task_of(table().assign(y=y), f"target={task}")
+
+
+def test_an_amount_that_may_be_real_gets_a_warning():
+    assert "missing_code" in checks(quick(with_codes([-200], 300)))
+
+
+def test_zeros_caps_and_long_tails_are_no_codes():
+    frame = table("regression")
+    for values in (
+        np.where(frame.a > 0, 0, frame.y + 500),
+        frame.y.clip(-2, 2),
+        np.exp(frame.y).round(),
+        np.exp(2 * frame.y).round().clip(upper=999),
+        (3 * frame.y).round(),
+    ):
+        task = task_of(frame.assign(y=values, c=values), "target=regression")
+        assert not task.findings
+        assert task.heads[0].samples.X.c.tolist() == list(values)
+
+
+@pytest.mark.parametrize(
+    ("codes", "scale"), [([-999], 1), ([9999, -9999], 1), ([-1], 30), ([365243], 9), ([-99.9], 1)]
+)
+def test_a_code_in_a_feature_is_missing_unless_the_column_is_declared_numeric(codes, scale):
+    frame = with_codes(codes, scale, "a")
+    expected = frame.a.mask(frame.index < 30).to_numpy()
+    for source in (frame, frame.astype({"a": str})):
+        assert np.array_equal(task_of(source).heads[0].samples.X.a, expected, equal_nan=True)
+    assert task_of(frame, "dataset.numeric=[a]").heads[0].samples.X.a.tolist() == frame.a.tolist()
+
+
+def test_several_small_codes_stay_apart():
+    frame = with_codes([-9, -8, -7], 30, "a")
+    assert task_of(frame).heads[0].samples.X.a.tolist() == frame.a.tolist()
+
+
+def test_a_code_that_only_new_rows_have_is_missing():
+    frame = table("regression")
+    run = quick(frame, "splitter=holdout")
+    with pytest.warns(UserWarning, match="-999"):
+        coded = run.predict(frame[:1].assign(a=-9999))
+    assert coded == pytest.approx(run.predict(frame[:1].assign(a=np.nan)))
+
+
+@pytest.mark.parametrize("never", ["1900-01-01", "9999-12-31 23:59:59", "0000-00-00"])
+def test_a_date_that_means_never_is_missing(never):
+    days = pd.Series(pd.date_range("2021-01-01", periods=300)).mask(np.arange(300) % 4 == 0)
+    task = task_of(table().assign(left=days.dt.strftime("%Y-%m-%d").fillna(never)))
+    assert task.heads[0].samples.X.left.tolist() == days.tolist()
