@@ -209,7 +209,7 @@ def test_predict_names_what_is_lacking_and_what_has_changed():
     with pytest.warns(UserWarning) as caught:
         assert np.array_equal(basefit.load(path).predict(frame), before)
     said = " ".join(str(warning.message) for warning in caught)
-    assert "the run's copy" in said and "own.ordered has changed" in said
+    assert "the run's copy" in said and "own.py has changed" in said
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import BASEFIT, FAST, process, quick, saved, table
 
@@ -95,12 +96,13 @@ def test_an_edited_metric_is_never_mixed_with_its_earlier_scores():
     define("((y - p) ** 2).mean() ** 0.5")
     rooted = process(*words, "--resume").json[0]
     assert rooted["scores"]["val"] == pytest.approx(rooted["metrics"]["rmse"]["val"])
-    for command in (["test", squared["run"]], ["compare", rooted["run"], "--baseline", squared["run"]]):
-        refused = process(*command)
-        assert refused.status == 2 and "own.loss has changed" in refused.err
+    refused = process("compare", rooted["run"], "--baseline", squared["run"])
+    assert refused.status == 2 and "own.loss has changed" in refused.err
+    tested = process("test", squared["run"], "--json").json
+    assert tested["scores"]["test"] == pytest.approx(tested["metrics"]["rmse"]["test"] ** 2)
 
 
-def test_an_edited_estimator_is_run_again_and_warned_of():
+def test_an_edited_estimator_is_run_again_and_leaves_the_earlier_run_as_it_was():
     def define(value):
         Path("own.py").write_text(
             "from sklearn.dummy import DummyRegressor\nclass Own(DummyRegressor):\n"
@@ -114,4 +116,4 @@ def test_an_edited_estimator_is_run_again_and_warned_of():
     define(100)
     assert process(*words, "--resume").json[0]["scores"]["val"] > 99
     predicted = process("predict", first["run"], "table.csv", "-o", "out.csv")
-    assert "own.Own has changed" in predicted.text + predicted.err
+    assert "own.py has changed" in predicted.err and abs(pd.read_csv("out.csv").y).max() < 50

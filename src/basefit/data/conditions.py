@@ -5,6 +5,7 @@ target cannot hold for a row that has no label yet, nor one on the period for ne
 """
 
 import ast
+import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
@@ -17,10 +18,12 @@ from basefit.data.expression import across_rows
 from basefit.data.names import matches
 from basefit.data.query import Query
 from basefit.data.steps.record import Steps
+from basefit.data.values.labels import NO_NUMBER, spelled_as
 from basefit.errors import BasefitError, listing
 
 MAX_SCOPE_LABELS = 50
 FIRST_YEAR, LAST_YEAR = 1900, 2200
+YEAR = re.compile("(?i)(?<![a-z])(?:year|yr)(?![a-z])")
 ROW_NUMBERS = {"index", "ilevel_0"}
 # Given a condition and the value that keeps a row, the rows that it keeps.
 Judge = Callable[[ast.expr, bool], np.ndarray]
@@ -91,6 +94,9 @@ def counted(
     """
     dataset, notes = config.dataset, []
     query, labels = Query.on(frame, str(dataset.query), steps), label_columns(config, steps)
+    # The rows of a forecast's times to come hold only what is known ahead.
+    target = frame.reindex(columns=list(config.target_columns[:1])).squeeze(axis=1)
+    coming = (target.isna().to_numpy() | spelled_as(target, NO_NUMBER)) & (config.target.task == "forecast")
 
     def judge(node: ast.expr, wanted: bool) -> np.ndarray:
         names = list(dict.fromkeys(query.expression.part(node).columns.values()))
@@ -106,9 +112,14 @@ def counted(
             kept = unlabelled = np.ones(len(frame), bool)
         else:
             unlabelled = _blank(query, outcomes)
-            kept = _met(query, node, wanted) | unlabelled
+            kept = _met(query, node, wanted) | unlabelled | (coming & _blank(query, names))
             if len(names) == 1 and (later := _after_period(query, node, wanted, config)).any():
-                kept |= later & ~_beside(kept, frame, names[0], config)
+                later = later & ~_beside(kept, frame, names[0], config)
+                kept |= later
+                period = (
+                    f"The query's bound on {names[0]!r} ends the period learned from, so later rows count."
+                )
+                notes.extend([period] * bool(later.any() and names[0] != dataset.time))
         if outcomes and unlabelled.any() and dataset.aggregate.functions and config.target.task != "forecast":
             notes.append(
                 f"dataset.query reads {listing(map(repr, outcomes))}, which is not known for some rows. They "
@@ -166,10 +177,8 @@ def _reads_other_rows(query: Query, node: ast.expr) -> bool:
 
 def _is_time(name: str, query: Query, config: Config) -> bool:
     """Whether the column is the declared time, or holds dates or years."""
-    values = query.operands[name].dropna()
-    if values.dtype.kind not in "if" or name == config.dataset.time:
-        return values.dtype.kind in "Mif"
-    return bool(len(values) and (values.between(FIRST_YEAR, LAST_YEAR) & (values % 1 == 0)).all())
+    kind = query.operands[name].dtype.kind
+    return kind == "M" or (kind in "if" and (name == config.dataset.time or bool(YEAR.search(name))))
 
 
 def _after_period(query: Query, node: ast.expr, wanted: bool, config: Config) -> np.ndarray:

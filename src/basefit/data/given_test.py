@@ -11,7 +11,7 @@ from basefit.data.names import matches
 from basefit.data.reshape import SOURCE_ROW
 from basefit.data.target import read_target
 from basefit.data.values.labels import as_text, fold, spelled_like
-from basefit.errors import BasefitError, listing
+from basefit.errors import BasefitError, count, listing
 
 # A few rows may have a class that no other row has. Many are another spelling.
 MOST_UNKNOWN = 0.1
@@ -47,11 +47,14 @@ def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> N
         read = target.values(later, config.dataset)
         unknown = as_text(later[np.isnan(read) if target.number else read == -1])
         bare = {bare_label(label) for label in target.outcome.names}
-        if len(unknown) > max(1, MOST_UNKNOWN * len(later)) or bare & set(map(bare_label, unknown.unique())):
-            known = target.outcome.names or as_text(own).dropna().unique()[:3]
+        # The rows are sealed, so only a near miss of the table's own labels is quoted.
+        near = [label for label in unknown.unique() if bare_label(label) in bare]
+        if near or len(unknown) > max(1, MOST_UNKNOWN * len(later)):
+            held = listing(map(repr, near), 4) or count(len(unknown), "unknown value")
             raise BasefitError(
-                f"In dataset.test_path, {name!r} holds {listing(map(repr, unknown.unique()), 4)}, where the "
-                f"table has {listing(map(repr, known), 6)}. Spell the target alike in both files."
+                f"In dataset.test_path, {name!r} holds {held}, where the table has "
+                f"{listing(map(repr, target.outcome.names), 6) or 'numbers'}. Spell the target alike "
+                "in both files."
             )
 
 

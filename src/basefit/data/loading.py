@@ -35,6 +35,7 @@ SealedIn = Callable[[Table], np.ndarray]
 # Columns that the table holds as numbers, with the text of their cells: the keys 1.1 and 1.10 differ.
 Written = Mapping[str, pd.Series]
 WRITTEN = " (as written)"  # ends the name of such a column in a snapshot
+SEALED_MARKS = "Numbers that can be read two ways follow the decimal mark that the file or the table shows."
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ def _source(config: Config, data: pd.DataFrame | None) -> _Source:
         source = _Source(name, rows, None, dataset, dataset, written=written, decimal_marks=marks)
     if source.test is None and dataset.test_path:
         test, written, _ = _read(dataset.test_path, dataset.test_path, config, source.decimal_marks)
-        test = _with_commas_like(test, source)
+        test = _written_like(test, written, source)
         return replace(source, test=test, test_to_do=dataset, test_written=written)
     return source
 
@@ -191,29 +192,36 @@ def _read(
         raise BasefitError(f"{name} has no rows of data.")
     config = with_resolved_names(config, frame.columns, strict=False)
     skipped, marks = verbatim_columns(config) | rows.native, DecimalMarks()
+    more = list[str]()
     if not dataset.decimal and table_marks is not None:
         spelt = {found: mark for own, mark in table_marks.items() for found in matches(own, frame.columns)}
         frame, more = with_table_decimal(frame, skipped, spelt, dataset.na_values)
-        notes += more
     if not dataset.decimal and not table_marks:
-        frame, more, marks = with_file_decimal(frame, skipped)
-        notes += more
+        frame, others, marks = with_file_decimal(frame, skipped)
+        more += others
+    # These notes quote cells, and a test set's are sealed.
+    notes += more if table_marks is None else [SEALED_MARKS] * bool(more)
     read, more = settled(frame, replace(config, dataset=replace(config.dataset, join={})), dataset.decimal)
     read = with_time_of_day(read, config.dataset)
     floats = (n for n, values in read.items() if values.dtype.kind == "f" and frame[n].dtype == "str")
-    written = {name: frame[name] for name in floats} if has_steps(dataset) else {}
+    written = {name: frame[name] for name in floats} if has_steps(dataset) or table_marks is not None else {}
     return replace(rows, frame=read, notes=(*notes, *more)), written, marks
 
 
-def _with_commas_like(test: Rows, source: _Source) -> Rows:
-    """Where the table holds 3,5 as text, the number 3.125 would be read as 3125 once it has joined them."""
-    if not source.decimal_marks:
-        return test
+def _written_like(test: Rows, written: Written, source: _Source) -> Rows:
+    """Where the table holds text, a test set that has only numbers must read as it would among that text.
+
+    The label 1.10 is not 1.1, and beside 3,5 the number 3.125 would be read as 3125.
+    """
     own = source.rows.frame
-    proofs = marks_by_column(own[text_columns(own, set())])
-    names = (found for name in proofs.index[proofs[","]] for found in matches(name, test.frame.columns))
-    floats = {name: test.frame[name] for name in names if test.frame[name].dtype.kind == "f"}
-    texts = {name: as_text(values).str.replace(".", ",") for name, values in floats.items()}
+    proofs = marks_by_column(own[text_columns(own, set())] if source.decimal_marks else own[[]])
+    texts = {}
+    for name in text_columns(own, set()):
+        for found in (n for n in matches(name, test.frame.columns) if test.frame[n].dtype.kind == "f"):
+            if proofs[","].get(name):
+                texts[found] = as_text(test.frame[found]).str.replace(".", ",")
+            elif found in written:
+                texts[found] = written[found]
     return replace(test, frame=_with(test.frame, texts))
 
 

@@ -106,7 +106,8 @@ def _counted(
     if not kept.any():
         raise BasefitError(
             f"dataset.query={query} keeps none of the {count(len(frame), 'row')}, and the model is made only "
-            "for rows that it keeps. For others, run again with another query."
+            "for rows that it keeps. For others, run again with another query. If it bounds the time, "
+            "name that column in dataset.time."
         )
     notes += more + [f"dataset.query leaves out {(~kept).sum():,} of the {len(frame):,} rows."] * (
         not kept.all()

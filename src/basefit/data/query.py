@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from basefit.data.steps.record import QUERY, Steps
 from basefit.data.values.dates import YEAR_LAST
 from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import as_text, key_of, spelled_like
-from basefit.errors import BasefitError, count, listing
+from basefit.errors import BasefitError, count
 
 QUOTED = "'([^']*)'|\"([^\"]*)\""
 
@@ -30,7 +30,6 @@ class Query:
     expression: Expression
     operands: dict[str, pd.Series]  # without those that the rows lack
     index: pd.Index
-    statistics: Mapping[str, Any]
 
     @classmethod
     def on(cls, frame: pd.DataFrame, text: str, steps: Steps) -> Self:
@@ -40,14 +39,13 @@ class Query:
         expression = checked_expression(QUERY, asked, list(types))
         names = (name for name in expression.columns.values() if name in frame)
         operands = {name: _comparable(name, frame[name], types[name], asked) for name in names}
-        return cls(expression, operands, frame.index, steps.statistics)
+        source = ast.unparse(expression.tree)
+        for call in sorted(steps.statistics, key=len, reverse=True):
+            source = re.sub(rf"(?<![\w.]){re.escape(call)}", f"({steps.statistics[call]!r})", source)
+        return cls(replace(expression, source=source), operands, frame.index)
 
     def value(self, node: ast.AST) -> Any:
-        part = self.expression.part(node)
-        for statistic in sorted(self.statistics, key=len, reverse=True):
-            figure = f"({self.statistics[statistic]!r})"
-            part = replace(part, source=re.sub(rf"(?<![\w.]){re.escape(statistic)}", figure, part.source))
-        return part.evaluate(self.operands, self.index)
+        return self.expression.part(node).evaluate(self.operands, self.index)
 
 
 def with_query(steps: Steps, frame: pd.DataFrame, dataset: Dataset, known: Collection[str] = ()) -> Steps:
@@ -135,10 +133,7 @@ def as_asked(name: str, values: pd.Series, query: str, key: str) -> pd.Series:
     if values.dtype.kind == "M" and (vague := [text for text in literals if re.match(YEAR_LAST, text)]):
         raise BasefitError(f"In {key}, write the date {vague[0]} year first, as in 2021-06-30.")
     if values.dtype == "str" and re.search(compared + r"-?[0-9]", query):
-        raise BasefitError(
-            f"{name!r} holds text, such as {listing(values.dropna().unique(), 3)}, which equals no number. "
-            f"In {key}, put the value in quotes."
-        )
+        raise BasefitError(f"{name!r} holds text, which equals no number. In {key}, put the value in quotes.")
     if values.dtype.kind in "if" and re.search(compared + "['\"]", query):
         raise BasefitError(f"{name!r} holds numbers. In {key}, write the value without quotes.")
     if values.dtype != "str":

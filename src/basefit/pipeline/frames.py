@@ -26,7 +26,8 @@ def frame_or_path(table: TableLike, role: str) -> pd.DataFrame | str:
     polars = sys.modules.get("polars")
     if polars and isinstance(table, polars.DataFrame | polars.LazyFrame):
         rows = table.lazy().collect()
-        frame = rows.to_pandas()
+        # Unlike pandas' NaN, a null among text cannot have been a label such as NA.
+        frame = rows.with_columns(polars.col(polars.String).fill_null("")).to_pandas()
         for column in rows.iter_columns():
             # As floats, long ids beside a blank would run into each other.
             if column.dtype.is_integer() and column.has_nulls() and frame[column.name].abs().max() >= 2**53:

@@ -193,8 +193,8 @@ class _Stepping:
         sides = [rows] if self.sealed is None else [rows[s] for s in (~self.sealed, self.sealed) if s.any()]
         try:
             results = [
-                prepared_columns(path, side, withheld, first=self.sealed is not None and side is sides[0])
-                for side in sides
+                prepared_columns(path, side, withheld, self.sealed is not None and not at, sealed=bool(at))
+                for at, side in enumerate(sides)
             ]
         except BasefitError as refusal:
             raise LackingInput(f"{refusal} {lack}.") if absent else refusal from None
@@ -256,7 +256,19 @@ class _Stepping:
                 f"{name!r} is in dataset.known_ahead, but is derived from {unknown[0]!r}, which is not."
             )
         is_label = bool(matches(name, self.labels if self.stored.rules else self.targets))
-        values = derived(expression, self._operands(key, inputs), self.frame, is_label)
+        operands = self._operands(key, inputs)
+        try:
+            values = derived(expression, operands, self.frame, is_label)
+        except BasefitError:
+            if self.sealed is None or not self.sealed.any():
+                raise
+            # The error may quote a cell, so it is taken from the other rows if they give one.
+            derived(
+                expression, {n: own[~self.sealed] for n, own in operands.items()}, self.frame[~self.sealed]
+            )
+            raise BasefitError(
+                f"{expression.setting} cannot be evaluated on some of the test rows."
+            ) from None
         self.inputs[name] = {*inputs, *(self.inputs.get(name, ()) if name in inputs else ())}
         self._set(key, {name: stored_form(values)})
         self.left_out = [other for other in self.left_out if other != name]

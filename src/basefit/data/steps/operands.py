@@ -72,8 +72,10 @@ def stored_form(values: pd.Series) -> pd.Series:
     return from_typed(values)
 
 
-def differing(one: pd.Series, other: pd.Series) -> pd.Series:
+def differing(one: pd.Series, other: pd.Series, tolerance: float = 0) -> pd.Series:
     """Of two columns in their stored form, the rows that differ by more than rounding."""
     if "str" in (one.dtype, other.dtype):
         return as_text(one).fillna("") != as_text(other).fillna("")
-    return ~((one == other) | ((one - other).abs() <= 1e-9 * one.abs()) | (one.isna() & other.isna()))
+    return ~(
+        (one == other) | ((one - other).abs() <= 1e-9 * one.abs() + tolerance) | (one.isna() & other.isna())
+    )

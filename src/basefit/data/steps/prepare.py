@@ -20,11 +20,12 @@ STAND_INS = {"numeric": 1234.5, "datetime": pd.Timestamp("2001-02-03")}
 
 
 def prepared_columns(
-    path: str, rows: pd.DataFrame, withheld: Collection[str], first: bool = False
+    path: str, rows: pd.DataFrame, withheld: Collection[str], first: bool = False, sealed: bool = False
 ) -> pd.DataFrame:
     """What the function makes of these rows, under their own index and in their own order.
 
     The `first` call also tries whether a function that makes a new index keeps the order.
+    An error on `sealed` rows is not quoted, since it may quote them.
     """
     function, setting = import_object(path, "dataset.prepare:"), f"dataset.prepare={path}"
     # Unlike 0, 1, 2, this index shows whether a sort or a merge has put a fresh one in its place.
@@ -38,7 +39,8 @@ def prepared_columns(
         hint = " It is never handed the target; model.transformer is." * any(
             n in str(error) for n in withheld
         )
-        raise BasefitError(f"{setting} raised {type(error).__name__}{place}: {error}.{hint}") from None
+        cause = " on the test rows" if sealed else f": {error}"
+        raise BasefitError(f"{setting} raised {type(error).__name__}{place}{cause}.{hint}") from None
     if not isinstance(result, pd.DataFrame):
         raise BasefitError(f"{setting} must return a pandas DataFrame, and returned {type(result).__name__}.")
     if len(result) != len(rows):
@@ -79,15 +81,20 @@ def _follows_a_shuffle(path: str, given: pd.DataFrame, result: pd.DataFrame) -> 
     shuffled = given.iloc[order]
     again = prepared_columns(path, shuffled, ())
     kept = (n for n in given if n in again and given[n].nunique() > 1)
-    return any(shuffled[n].equals(again[n]) for n in kept) or not differences(result.iloc[order], again)
+    return any(shuffled[n].equals(again[n]) for n in kept) or not differences(result, again)
 
 
 def differences(expected: pd.DataFrame, found: pd.DataFrame) -> list[str]:
-    return [
-        name
-        for name in expected
-        if name not in found or differing(stored_form(expected[name]), stored_form(found[name])).any()
-    ]
+    """The columns that differ in the rows of `found`, by more than 32-bit rounding at their usual size."""
+
+    def differs(name: str) -> bool:
+        whole = stored_form(expected[name])
+        size = 0 if whole.dtype == "str" else whole.abs().replace([0, np.inf], np.nan).median()
+        return bool(
+            differing(whole.loc[found.index], stored_form(found[name]), 1e-5 * np.nan_to_num(size)).any()
+        )
+
+    return [name for name in expected if name not in found or differs(name)]
 
 
 def sample_of(rows: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
@@ -169,7 +176,7 @@ def row_by_row_findings(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> l
         except BasefitError as refusal:
             failures.append(f"On {part}, {refusal}")
             continue
-        changed |= dict.fromkeys(name for name in differences(whole.iloc[subset], again) if name in again)
+        changed |= dict.fromkeys(name for name in differences(whole, again) if name in again)
         if unmade := [name for name in whole if name not in again]:
             failures.append(f"On {part}, dataset.prepare={path} makes no {listing(map(repr, unmade), 4)}.")
     if changed:
