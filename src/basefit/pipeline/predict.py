@@ -18,6 +18,7 @@ from basefit.data.reading.source import Source
 from basefit.data.reshape import row_keys
 from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, inputs_for
+from basefit.data.sizes import refuse_other_units
 from basefit.data.steps.operands import refuse_unreadable
 from basefit.data.table import Table
 from basefit.data.values.labels import as_text
@@ -93,7 +94,7 @@ class Prediction:
         ruled_out = {
             OUT_OF_SCOPE: f"No prediction for {count(self.marked[OUT_OF_SCOPE], 'row')}: the model is made "
             f"only for rows with {scope}, by its dataset.query. To predict them all the same, leave that "
-            "column blank.",
+            "column out, or blank.",
             OUT_OF_QUERY: f"dataset.query={query} would have left {count(self.marked[OUT_OF_QUERY], 'row')} "
             "out of training. They are predicted, but the val score does not hold for them.",
         }
@@ -125,11 +126,15 @@ class Prediction:
         return self.predictor.bands()
 
     def _answers(self, chunk: pd.DataFrame) -> pd.DataFrame:
-        inputs, problems = inputs_for(self.predictor.schema, chunk)
+        schema = self.predictor.schema
+        inputs, problems = inputs_for(schema, chunk)
+        none = pd.Series(False, chunk.index)
+        blank, beyond = chunk.get(OUT_OF_SCOPE, none), chunk.get(OUT_OF_QUERY, none)
+        refuse_other_units(schema.sizes, schema.extremes, inputs[0].X[~(blank | beyond)])
         self.rows += len(chunk)
         self.problems.update(problems)
-        self.values.update(chunk[list(self.predictor.schema.types)].count().to_dict())
-        filled = list(self.predictor.schema.filled)
+        self.values.update(chunk[list(schema.types)].count().to_dict())
+        filled = list(schema.filled)
         self.blanks.update((len(chunk) - inputs[0].X[filled].count()).to_dict())
         columns = {}
         if self.with_id and (name := self.predictor.config.dataset.id):
@@ -137,14 +142,12 @@ class Prediction:
                 columns[name] = chunk[name]
             else:
                 self.cautions.append(f"The id column {name!r} is absent; the rows keep the input's order.")
-        if self.with_id and self.predictor.schema.steps.rules:
+        if self.with_id and schema.steps.rules:
             keys = (found for key in row_keys(self.predictor.config) for found in matches(key, chunk.columns))
             columns |= {key: as_text(chunk[key]) for key in keys}
         answers = pd.DataFrame(
             {k: v for at, own in enumerate(inputs) for k, v in self._head(at, own).items()}
         )
-        none = pd.Series(False, chunk.index)
-        blank, beyond = chunk.get(OUT_OF_SCOPE, none), chunk.get(OUT_OF_QUERY, none)
         self.marked.update({OUT_OF_SCOPE: int(blank.sum()), OUT_OF_QUERY: int((beyond & ~blank).sum())})
         if blank.any():  # whole labels stay whole
             nullable = {
