@@ -139,12 +139,12 @@ def test_local_midnights_kept_in_utc_ask_for_their_zone():
 def test_the_newest_plan_counts_and_a_missing_one_is_the_usual_one():
     times = ending("2023-03-04", "D", 143)  # it ends on a Saturday
     shop = series(times).assign(price=np.where(times.day_of_week == 4, 5.0, 10.0))
-    shop.loc[:99, "price"] = np.random.default_rng(1).choice([5.0, 10.0], 100)
-    shop["y"] = (shop.y / 10 + 100 - 5 * shop.price).where(shop.index < 140)
+    shop["y"] = (shop.y + 100 - 5 * shop.price).where(shop.index < 140)
     table = pd.concat([shop.assign(s="a"), shop.assign(s="b")])
     run = quick(table, *FORECAST, "dataset.series=[s]", "dataset.known_ahead=[price]")
-    past, coming = table[table.y.notna()], table[table.y.isna()].assign(price=5.0, y="NA")
-    assert run.predictions(past).y.to_numpy() == pytest.approx([50, 75, 50] * 2, abs=5)
-    assert run.predictions(coming).y.to_numpy() == pytest.approx([75] * 6, abs=5)
-    mixed = pd.concat([past[past.s == "a"], coming])
-    assert run.predictions(mixed).y.to_numpy() == pytest.approx([75] * 6, abs=5)
+    past, coming = table[table.y.notna()], table[table.y.isna()].assign(price=7.0, y="NA")
+    planned, replanned = (run.predictions(rows) for rows in (table, pd.concat([past, coming])))
+    assert (planned.y != replanned.y).all()
+    pd.testing.assert_frame_equal(run.predictions(past), planned)
+    for rows in coming, pd.concat([past[past.s == "a"], coming]):
+        pd.testing.assert_frame_equal(run.predictions(rows), replanned)

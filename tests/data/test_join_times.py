@@ -179,6 +179,11 @@ def test_new_rows_are_refused_a_table_that_ended_long_before(plan):
     assert not join({"t": DAYS[[130]]}, RATES, plan, stored)[1]
 
 
+def test_a_table_that_ends_long_before_the_training_rows_is_warned_of():
+    assert not join({"t": DAYS[:104]}, RATES[:100])[2]
+    assert [finding.check for finding in join({"t": DAYS}, RATES[:100])[2]] == ["join_time"]
+
+
 def test_one_key_that_is_no_longer_kept_up_is_refused_but_a_quiet_customer_is_not():
     plan, both = replace(LATEST, by=("k",)), pd.concat([RATES.assign(k=1), RATES[:100].assign(k=2)])
     stored = join({"k": [1, 2] * 49, "t": DAYS[1:99]}, both, plan)[3]

@@ -44,6 +44,11 @@ def test_zeros_stay_within_the_life_of_each_series():
     assert found["rare"] == [1, 0, 0, 0, 0] * 2 + [1, 0]
 
 
+def test_a_stray_date_is_followed_by_no_zeros():
+    days = pd.concat([ones("1970-01-01", "1970-01-01"), ones("2022-01-03", "2022-06-30", "B")])
+    assert totals(days, "day")[0].y.tolist() == [1] * len(days)
+
+
 def test_weekends_stay_closed_also_in_a_short_history():
     days = ones("2022-01-03", "2022-06-30", "B").drop(index=[9, 30])
     found, _, stored = totals(days, "day")

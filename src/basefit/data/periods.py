@@ -8,6 +8,7 @@ PERIODS_A_WEEK = {"hour": 168, "day": 7}
 # So small a share of a period may be missing without harm to its total.
 NEGLIGIBLE_SHARE = 0.02
 MAX_CHANCE_OF_CLOSURE = 0.001
+MAX_PLAIN_GAP = 400  # periods; a yearly order leaves shorter ones
 # The seconds before a period's first row and after its last that may pass without one.
 Margins = tuple[float, float]
 
@@ -56,7 +57,8 @@ def closed_slots(starts: pd.Series, period: str) -> tuple[int, ...]:
     if not (size := PERIODS_A_WEEK.get(period)):
         return ()
     numbers = np.unique(period_numbers(starts.dropna(), period))
-    closed, weeks = np.setdiff1d(np.arange(size), numbers % size), (np.ptp(numbers) + 1) / size
+    closed = np.setdiff1d(np.arange(size), numbers % size)
+    weeks = (np.minimum(np.diff(numbers), size).sum() + 1) / size  # longer gaps say nothing of weekdays
     filled = min(1, len(numbers) / (weeks * (size - len(closed))))
     is_certain = weeks >= 2 and (1 - filled) ** (weeks * len(closed)) < MAX_CHANCE_OF_CLOSURE / size
     return tuple(closed.tolist()) if is_certain else ()
@@ -68,18 +70,20 @@ def empty_periods(
     """The groups and starts of the periods that have no row, within each group's life.
 
     A group lives on to the table's end, unless it has by then been silent for longer than ever before.
+    A long gap that is most of its life follows a stray date, such as 1970-01-01, and stays a gap.
     """
-    present = pd.DataFrame({"group": groups, "number": period_numbers(starts, period)})
-    numbers = present.sort_values("number").groupby("group")["number"]
-    first, last, end = numbers.min(), numbers.max(), present["number"].max()
-    last = last.mask(end - last < numbers.diff().groupby(present["group"]).max(), end)
-    sizes = (last - first + 1).to_numpy()
-    every = np.arange(sizes.sum()) + np.repeat(first.to_numpy() - sizes.cumsum() + sizes, sizes)
-    wanted = pd.MultiIndex.from_arrays([np.repeat(first.index, sizes), every])
-    empty = ~wanted.isin(pd.MultiIndex.from_frame(present))
-    empty &= ~np.isin(every % PERIODS_A_WEEK.get(period, 1), closed)
-    found = pd.PeriodIndex.from_ordinals(every[empty], freq=PERIODS[period]).start_time
-    return wanted.get_level_values(0).to_numpy()[empty], pd.Series(found)
+    rows = pd.DataFrame({"group": groups, "number": period_numbers(starts, period)}).sort_values("number")
+    numbers = rows.groupby("group")["number"]
+    gaps = -numbers.diff(-1) - 1
+    life = numbers.transform("max") - numbers.transform("min")
+    gaps = gaps.mask((gaps > life / 2) & (gaps > MAX_PLAIN_GAP), 0)
+    silence = rows["number"].max() - rows["number"]
+    gaps = gaps.fillna(silence.where(silence <= gaps.groupby(rows["group"]).transform("max"), 0))
+    sizes = gaps.to_numpy(np.int64)
+    empty = np.arange(sizes.sum()) + np.repeat(rows["number"].to_numpy() + 1 - sizes.cumsum() + sizes, sizes)
+    is_open = ~np.isin(empty % PERIODS_A_WEEK.get(period, 1), closed)
+    found = pd.PeriodIndex.from_ordinals(empty[is_open], freq=PERIODS[period]).start_time
+    return np.repeat(rows["group"].to_numpy(), sizes)[is_open], pd.Series(found)
 
 
 def period_numbers(starts: pd.Series, period: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A join with a `time`: which of the other table's rows each row sees, and how old those are."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from basefit.data.join.summaries import Histories, histories
 from basefit.data.join.times import alike, on_one_scale, read_written
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
+from basefit.findings import Finding
 
 DAY = 86_400
 # A match is out of date at this many times the greatest age in training, plus a week or a few numbered steps.
@@ -31,10 +33,11 @@ class AsOf:
     zone: str | None
     notes: tuple[str, ...]
 
-    @property
+    @cached_property
     def table_ages(self) -> np.ndarray:
         """How long before each row the other table last had a row, in seconds or as the times count."""
-        known = np.sort(self.known[~np.isnan(self.known)])
+        known = self.known[~np.isnan(self.known)]
+        known.view(np.int64 if known.dtype.kind == "M" else float).sort()  # whole numbers sort faster
         return self._since(known, np.searchsorted(known, self.now) - 1)
 
     @property
@@ -101,6 +104,19 @@ def usual_ages(found: AsOf, by_key: bool) -> tuple[float | None, float | None]:
     table, own = (ages[~np.isnan(ages)] for ages in (found.table_ages, found.match_ages))
     is_kept_up = by_key and len(own) and own.max() <= found.limit(np.quantile(own, 0.75))
     return float(table.max()) if len(table) else None, float(own.max()) if is_kept_up else None
+
+
+def early_end(found: AsOf, name: str, path: str) -> list[Finding]:
+    """A table that stops long before the training rows do is out of date, or lists changes that ceased."""
+    ages, end = np.nan_to_num(found.table_ages), np.nanmax(found.known)
+    within = ages[found.now <= end]
+    if not len(within) or not (late := int((ages > found.limit(within.max())).sum())):
+        return []
+    message = (
+        f"{path} ends long before {count(late, 'row')} of the table, which dataset.join.{name} gives its last "
+        "values. If the file is out of date, the scores are worse than they need be."
+    )
+    return [Finding("join_time", "warning", (), message)]
 
 
 def check_ages(

@@ -9,8 +9,8 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset, Join
 from basefit.data.columns import ColumnType
-from basefit.data.join.as_of import AsOf, as_of, check_ages, usual_ages
-from basefit.data.join.future import check_known_ahead, check_later_dates, same_date_note
+from basefit.data.join.as_of import AsOf, as_of, check_ages, early_end, usual_ages
+from basefit.data.join.future import check_known_ahead, check_later_dates
 from basefit.data.join.keys import KeyCodes, key_codes
 from basefit.data.join.operands import Summarise, picked, summed_up
 from basefit.data.join.plan import (
@@ -80,6 +80,7 @@ def joined_columns(
             notes += check_ages(timed, own, judged, name, str(join.path), stored)
         elif len(frame):
             _require_earlier(matched, name, join, own, other[plan.time], by_date)
+            findings += early_end(timed, name, str(join.path))
             table_age, match_age = usual_ages(timed, bool(by and plan.columns))
             record = JoinRecord(timed.period, timed.zone, True, 0.0, table_age, match_age)
     else:
@@ -88,7 +89,7 @@ def joined_columns(
         if not stored and not join.known_ahead and len(frame) and matches(dataset.time or "", frame.columns):
             own = _own_times(frame, dataset)
             findings += [] if by_date else check_later_dates(own, other, codes, name, plan, dataset)
-            notes += [same_date_note(own, name, dataset)] * (by_date and config.target.task != "forecast")
+            notes += [_on_same_date(name, dataset)] * (by_date and config.target.task != "forecast")
     record = replace(record, types=dict(record.types))
     if stored:
         _check_matches(frame[by][judged], matched[judged], name, join, stored, by_date)
@@ -122,6 +123,13 @@ def _on_keys(
         f"dataset.join.{name}: {join.path} has no match for {(~matched).sum():,} of "
         f"{count(len(ours), 'row')}, such as {_examples(ours[~matched])}."
     ]
+
+
+def _on_same_date(name: str, dataset: Dataset) -> str:
+    return (
+        f"dataset.join.{name} gives a row the values of its own {dataset.time!r}. If they are not known in "
+        f"advance, name that column in dataset.join.{name}.time instead."
+    )
 
 
 def _judged(frame: pd.DataFrame, config: Config, join: Join, targets: Sequence[str]) -> np.ndarray:

@@ -12,7 +12,6 @@ from basefit.data.join.keys import KeyCodes
 from basefit.data.join.plan import JoinPlan, reading_options
 from basefit.data.join.times import date_columns, read_written
 from basefit.data.names import matches
-from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 
@@ -68,14 +67,6 @@ def check_known_ahead(added: Collection[str], times: np.ndarray, name: str, conf
         "which come after the forecast is made. To use it as it stood then, set "
         f"'{override('dataset.known_ahead', rest)}'. If those rows are plans that are known in advance, set "
         f"{override(f'{key}.known_ahead', True)}."
-    )
-
-
-def same_date_note(times: pd.Series, name: str, dataset: Dataset) -> str:
-    return (
-        f"dataset.join.{name} gives a row the values of its own {dataset.time!r}, such as "
-        f"{as_text(times).iloc[0]}. If they are not known in advance, name that column in "
-        f"dataset.join.{name}.time instead."
     )
 
 
