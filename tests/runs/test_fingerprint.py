@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from support import table
 
-from basefit.runs.fingerprint import hashed_cells, same_rows, sample_of
+from basefit.runs.fingerprint import LabelledRows
 
 
 def same(earlier, now):
-    return same_rows(sample_of(hashed_cells(earlier, ["y"])), hashed_cells(now, ["y"]))
+    rows = replace(LabelledRows.of(now, ["y"]), copy=lambda: now.groupby(list(now)).ngroup().to_numpy())
+    return rows.are(LabelledRows.of(earlier, ["y"]).fingerprint)
 
 
 def coarse(seed, rows=300):
@@ -88,3 +91,54 @@ def test_a_part_of_the_rows_is_known_and_a_slight_overlap_is_not():
     frame = table(rows=200)
     assert same(frame[:100], frame[:30]) and same(frame[:30], frame[:100])
     assert not same(frame[:100], frame[90:])
+
+
+def measurements(seed, task="regression", rows=400):
+    """Columns of very different sizes, with all their digits."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        random.lognormal(size=(rows, 6)) * [1, 30, 30, 500, 9000, 0.2], columns=list("abcdef")
+    )
+    y = frame.b + 10 * random.normal(size=rows)
+    return frame.assign(y=y if task == "regression" else (y > 30).astype(int))
+
+
+def printed(frame, digits):
+    return frame.map(lambda value: float(digits % value))
+
+
+ROUNDINGS = {
+    **{f"{places} places": lambda frame, places=places: frame.round(places) for places in (6, 4, 2, 1, 0)},
+    "3 digits": lambda frame: printed(frame, "%.3g"),
+    "single precision": lambda frame: frame.astype("float32").astype(float),
+    "half of the rows": lambda frame: pd.concat([frame[::2].round(1), frame[1::2]]),
+    "each column its own": lambda frame: frame.round({"a": 3, "b": 0, "d": -1, "e": -2, "y": 1}),
+    "and more": lambda frame: (
+        frame.round(2)[::-1].drop(columns="c").rename(columns=str.upper).rename(columns={"Y": "y"})
+    ),
+}
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+def test_rounding_hides_no_rows_and_joins_no_others(task, rounding):
+    frame, other = measurements(0, task), measurements(1, task)
+    rounded = ROUNDINGS[rounding](frame)
+    assert same(frame, rounded) and same(rounded, frame) and same(frame.round(3), rounded)
+    assert same(frame, pd.concat([rounded, other[rounded.columns.intersection(other.columns)]]))
+    assert not same(other, rounded) and not same(rounded, other)
+
+
+def test_unrelated_tables_of_small_whole_numbers_are_not_the_same():
+    def ratings(seed, name):
+        random = np.random.default_rng(seed)
+        frame = pd.DataFrame(random.integers(1, 6, (600, 1 + seed % 5))).add_prefix(name)
+        return frame.assign(y=random.integers(2 + seed % 3, size=600))
+
+    assert not any(same(ratings(seed, "q"), ratings(seed + 15, name)) for seed in range(15) for name in "qr")
+
+
+def test_a_fingerprint_shows_no_value():
+    frame = measurements(0).assign(mail=[f"user{n}@example.org" for n in range(400)])
+    stored = LabelledRows.of(frame, ["y"]).fingerprint.cells
+    assert b"example" not in stored and not np.isin(np.frombuffer(stored), frame.b).any()

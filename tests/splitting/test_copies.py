@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import prepared, table
+from support import prepared, saved, table
 
 from basefit.splitting.seal import carve
 
@@ -68,3 +68,41 @@ def test_a_few_copies_that_disagree_stay_together_and_leave_the_test_rows_as_the
     made = prepare(frame)
     assert np.array_equal(made.seal.test, carve(made.table, by_label=True).test)
     assert np.array_equal(made.seal.roles.copy[200:203], made.seal.roles.copy[2200:])
+
+
+def test_copies_of_a_lone_text_column_stay_together():
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"word{n}" for n in random.integers(500, size=9)) for _ in range(200)]
+    once = pd.DataFrame({"text": texts, "y": random.integers(2, size=200)})
+    side = sides(prepare(pd.concat([once] * 2, ignore_index=True)).split, 400)
+    assert (side[:200] == side[200:]).all()
+
+
+def test_no_row_to_fit_on_is_a_copy_of_a_hashed_test_row():
+    frame = pd.concat([table()] * 2, ignore_index=True).assign(id=range(600))
+    seal = prepare(frame, "dataset.id=id", "splitter.test.method=hash").seal
+    assert set(frame.a[seal.rows]) == set(frame.a) - set(frame.a[seal.test])
+
+
+def answers(seed, rows):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        (random.normal(size=(rows, 1)) + random.normal(size=(rows, 7)) / 2).round().clip(-2, 2)
+    )
+    return frame.add_prefix("q").assign(y=(frame.sum(axis=1) + random.logistic(size=rows) / 2 > 0) * 1)
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "copied"),
+    [
+        (table(), pd.concat([table()[:30].round(2), table(seed=1)]), "30 test rows"),
+        (pd.concat([table()] * 2)[:500], table()[200:], "100 test rows"),
+        (answers(0, 1200), answers(1, 400), None),
+        (answers(0, 1200), answers(0, 1200)[:400], "test rows"),
+    ],
+    ids=["rounded", "oversampled before the split", "coarse and fresh", "coarse and copied"],
+)
+def test_a_given_test_set_is_an_error_only_if_it_holds_train_rows(train, test, copied):
+    findings = prepare(train, f"dataset.test_path={saved(test)}").seal.findings
+    errors = [finding.message for finding in findings if finding.level == "error"]
+    assert copied in errors[0] if copied else not errors

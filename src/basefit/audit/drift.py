@@ -4,7 +4,7 @@ Every question about a column is one about a share of its rows: blank, new, of o
 A share has moved when the change is both large and beyond chance.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -23,7 +23,9 @@ CUTS = (0.01, *np.linspace(0.05, 0.95, 10), 0.5, 0.99)
 MOST_CATEGORIES = 20
 STRETCHES = 20  # of the earlier rows' time; neighbours within one may be alike
 FEWEST_COMPARED, MOST_COMPARED = 10, 50_000  # rows of each side
-SHUFFLED_ROWS = 1000
+# A change this large, as from 20% to 85%, is reported even if it is only the turn of a slow wave or a season.
+HUGE_SIZE = 1.4
+SHUFFLED_ROWS, MAX_MEASURED = 1000, 10
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,17 @@ def moved_columns(before: Period, now: Period) -> list[ColumnDrift]:
     if len(now.X) < FEWEST_COMPARED:
         return []
     before, now = before.sampled(), now.sampled()
-    units, found = _units(before, now), []
+    (units, stretches), found = _units(before, now), []
     is_new = np.arange(len(before.X) + len(now.X)) >= len(before.X)
     for name in now.X:
         questions = list(_questions(before, now, name))
         level = CHANCE / now.X.shape[1] / len(questions)
-        moved = [share for own in questions if (share := _moved_share(own, is_new, units, level))]
+        shares = (
+            _moved_share(own, is_new, units + stretches, level, LEAST_SIZE)
+            or (stretches and _moved_share(own, is_new, units, level, HUGE_SIZE))
+            for own in questions
+        )
+        moved = [share for share in shares if share]
         if any(share.kind == "new" for share in moved):
             moved = [m for m in moved if m.kind != "equal" or m.before]  # which would say it again
         if moved:
@@ -64,29 +71,53 @@ def moved_columns(before: Period, now: Period) -> list[ColumnDrift]:
     return found
 
 
-def importance_of(model: Fitted, inputs: Inputs, features: Sequence[str], with_segment: bool) -> float:
-    """How far shuffling these features moves the predictions, as a share of what shuffling all does."""
+def importances(
+    model: Fitted, inputs: Inputs, built: Mapping[str, Sequence[str]], segment: str | None
+) -> dict[str, float]:
+    """How far shuffling each column's features moves the predictions, as a share of what shuffling all does.
+
+    Many columns share the rows that a few would get, so the time is linear in their number. Those that
+    come first are then measured in full.
+    """
+    if len(built) <= MAX_MEASURED:
+        return _shuffled(model, inputs, built, segment, SHUFFLED_ROWS) if built else {}
+    rough = _shuffled(model, inputs, built, segment, max(2, SHUFFLED_ROWS * MAX_MEASURED // len(built)))
+    first = sorted(rough, key=lambda column: -rough[column])[:MAX_MEASURED]
+    return rough | importances(model, inputs, {column: built[column] for column in first}, segment)
+
+
+def _shuffled(
+    model: Fitted, inputs: Inputs, built: Mapping[str, Sequence[str]], segment: str | None, rows: int
+) -> dict[str, float]:
     random = np.random.default_rng(0)
     inputs = inputs.take(random.permutation(max(len(inputs), SHUFFLED_ROWS))[:SHUFFLED_ROWS] % len(inputs))
-    order = random.permutation(len(inputs))
-    X, other = inputs.X.reset_index(drop=True), inputs.take(order)
-    for name in features:
-        X[name] = other.X[name].reset_index(drop=True)
-    shuffled = replace(inputs, X=X, segment=(other if with_segment else inputs).segment)
-    intact = model.predict(inputs)
+    order, intact = random.permutation(len(inputs)), model.predict(inputs)
+    # One stretch of rows for each column, in which it alone is shuffled.
+    kept, stretch = np.tile(np.arange(rows), len(built)), np.arange(len(built)).repeat(rows)
+
+    def shuffled_in(number: int) -> np.ndarray:
+        return np.where(stretch == number, order[kept], kept)
+
+    numbers = {name: number for number, names in enumerate(built.values()) for name in names}
+    X = {name: values.array.take(shuffled_in(numbers.get(name, -1))) for name, values in inputs.X.items()}
+    stacked = replace(inputs.take(kept), X=pd.DataFrame(X))
+    if segment and segment in built and inputs.segment is not None:
+        stacked = replace(stacked, segment=inputs.segment[shuffled_in(list(built).index(segment))])
+    moves = np.abs(model.predict(stacked) - intact[kept]).reshape(len(built), -1).mean(axis=1)
     whole = np.abs(intact[order] - intact).mean()
-    return float(np.abs(model.predict(shuffled) - intact).mean() / whole) if whole else 0.0
+    return dict(zip(built, (moves / whole if whole else 0 * moves).tolist(), strict=True))
 
 
-def _units(before: Period, now: Period) -> list[np.ndarray]:
-    """Each way in which the rows of both periods may belong together."""
-    units = []
+def _units(before: Period, now: Period) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Each way in which the rows of both periods may belong together; and their stretches of time."""
+    units, stretches = [], []
     if before.unit is not None and now.unit is not None:
         units.append(np.r_[before.unit, now.unit])
     if before.time is not None and now.time is not None:
         old, new = (np.unique(own.time, return_inverse=True)[1] for own in (before, now))  # type: ignore[call-overload]
-        units += [np.r_[old, new], np.r_[old, new] // max(1, old.max() // STRETCHES)]
-    return units
+        units.append(np.r_[old, new])
+        stretches.append(np.r_[old, new] // max(1, old.max() // STRETCHES))
+    return units, stretches
 
 
 def _questions(before: Period, now: Period, name: str) -> Iterator[_YesOrNo]:
@@ -128,14 +159,14 @@ def _size(before: np.ndarray | float, now: np.ndarray | float) -> np.ndarray:
 
 
 def _moved_share(
-    question: _YesOrNo, is_new: np.ndarray, units: Sequence[np.ndarray], level: float
+    question: _YesOrNo, is_new: np.ndarray, units: Sequence[np.ndarray], level: float, least: float
 ) -> MovedShare | None:
     """Of the shares that have moved, the one that did so for the most rows."""
     is_new, answers = is_new[question.asked], question.answers
     if is_new.all() or not is_new.any():
         return None
     before, now = answers[~is_new].mean(axis=0), answers[is_new].mean(axis=0)
-    large = (_size(before, now) >= LEAST_SIZE) & ((now > before) | (question.kind != "new"))
+    large = (_size(before, now) >= least) & ((now > before) | (question.kind != "new"))
     if not large.any():
         return None
     old, new = _effective_rows(answers, is_new, [own[question.asked] for own in units])

@@ -111,16 +111,19 @@ def audit(setup: Setup, new_rows: pd.DataFrame | None = None) -> Audit:
     return Audit(tuple(findings), associations(context), skipped, context.drops)
 
 
-def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
+def with_fixed_scores(
+    setup: Setup, audit: Audit, measure: Callable[[tuple[str, ...]], float | None] = lambda fix: None
+) -> tuple[Finding, ...]:
     """The findings, each with the val score under its fix.
 
     Each fix takes in those of all errors: a score with one leak gone and another left in would be
-    no more honest than the first.
+    no more honest than the first. `measure` gives the score of a run with these overrides. Where it
+    cannot, the score is estimated.
     """
     cut = {found: replace(found, columns=audit.drops.get(found, found.columns)) for found in audit.findings}
     errors = [cut[finding] for finding in audit.findings if finding.level == "error" and finding.fix]
     context = AuditContext(setup)
-    scores: dict[Change, float | None] = {}
+    scores: dict[Change, tuple[float | None, bool]] = {}
     scored = []
     for finding in audit.findings:
         if finding.fix:
@@ -129,10 +132,12 @@ def with_fixed_scores(setup: Setup, audit: Audit) -> tuple[Finding, ...]:
             if change.without and not context.leave_out(change.without):
                 scored.append(finding)  # no feature would be left
                 continue
-            if change not in scores and len(scores) < MOST_RESCORED:
-                scores[change] = score_with(setup, change)
             pooled = ("model.per_segment=false",) if setup.config.routes_by(change.without) else ()
             fix = (*context.leave_out(change.without), *pooled, *refolds)
-            finding = replace(finding, fix=fix, score_if_fixed=scores.get(change))
+            if change not in scores and len(scores) < MOST_RESCORED:
+                exact = measure(fix)
+                scores[change] = (score_with(setup, change), True) if exact is None else (exact, False)
+            score, estimated = scores.get(change, (None, False))
+            finding = replace(finding, fix=fix, score_if_fixed=score, estimated=estimated)
         scored.append(finding)
     return tuple(scored)

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from basefit.cli.compare import add_pick
-from basefit.errors import BasefitError, GateFailed, figure, printable
+from basefit.errors import BasefitError, GateFailed, printable
 from basefit.runs.files import json_line
 
 
@@ -22,7 +22,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.terminal import console, working
     from basefit.pipeline.choose import one_run
     from basefit.pipeline.evaluate import evaluate_stored
-    from basefit.views.evaluation import evaluation_lines, why_unjudged
+    from basefit.views.evaluation import evaluation_lines, verdict, why_unjudged
 
     folder = one_run(arguments.run, arguments.outputs, "evaluate", arguments.pick)
     with working() as progress:
@@ -42,8 +42,6 @@ def execute(arguments: argparse.Namespace) -> int:
         cause = why_unjudged(found, folder.finished)
         raise BasefitError(f"--fail-if-worse has no verdict, since {cause}. Give more newly labelled rows.")
     if arguments.fail_if_worse and found.relation == "worse":
-        raise GateFailed(
-            f"{folder.path} is worse than its val score beyond noise: "
-            f"{found.metric} {figure(found.score)} against {figure(found.val)}."
-        )
+        why = verdict(found, folder.finished).removeprefix("worse. ")
+        raise GateFailed(f"{folder.path} has got worse beyond noise. {why}")
     return 0

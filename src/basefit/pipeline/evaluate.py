@@ -1,14 +1,15 @@
 """A run on rows that came later: its score beside val, the rows it has seen, and the columns that moved."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from basefit.audit.drift import Period, importance_of, moved_columns
-from basefit.audit.seen import FRESH, LEARNED, SEALED, origins
+from basefit.audit.drift import Period, importances, moved_columns
+from basefit.audit.seen import LEARNED, SEALED, seen_rows
 from basefit.data.columns import label_key, missing_labels
 from basefit.data.later_rows import LaterRows, read_later_rows
 from basefit.data.roles import Roles
@@ -24,6 +25,7 @@ from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.pipeline.frames import TableLike, frame_or_path
+from basefit.pipeline.later_baselines import better_baselines
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import as_validated
 from basefit.pipeline.predictor import Predictor, load_predictor
@@ -33,6 +35,8 @@ from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.splitting.copies import find_copies
+from basefit.splitting.same_rows.chance import FRESH
+from basefit.splitting.same_rows.match import Found
 
 # Sealed rows would water down what fresh ones say, so they are scored only beside fewer than these.
 FEWEST_FRESH = 20
@@ -55,16 +59,20 @@ def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = sil
     joined, changed = predictor.joined.found
     source = frame_or_path(rows, "The rows to evaluate on")
     later = _with_copies(read_later_rows(source, stored.table, predictor.schema, joined))
-    origin = _origins(stored, later)
+    seen = _seen(stored, later)
+    origin = seen.origin
 
     counted = origin == FRESH
     sealed = (origin == SEALED) & later.labelled & (result.final is None)
     if (counted & later.labelled).sum() < min(FEWEST_FRESH, sealed.sum()):
         counted |= sealed
     scored = later.rows[counted & later.labelled]
+    # The cells that were changed in an old row are news about their columns.
+    counted |= seen.edited
     drift, target_drift = _drift(stored, predictor, later, later.rows[counted], scored)
     errors = [f"The run's audit found an error. {f.message}" for f in result.findings if f.level == "error"]
-    warnings = (*errors, *notes, *changed, *later.notes, *_known_groups(stored, later.table, scored))
+    known = _of_known_groups(stored, later.table, scored)
+    warnings = (*errors, *notes, *changed, *later.notes, *_known_groups_note(stored, int(known.sum())))
     found = Checkup(
         run=str(folder.path),
         metric=result.metric,
@@ -76,18 +84,29 @@ def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = sil
         unlabelled_rows=int((~later.labelled).sum()),
         seen_rows=int((origin != FRESH).sum()),
         sealed_rows=int((origin == SEALED).sum()),
+        known_group_rows=int(known.sum()),
         drift_rows=int(counted.sum()),
         drift=drift,
         target_drift=target_drift,
         warnings=tuple(dict.fromkeys(warnings)),
     )
-    if (counted & sealed).any() or sealed.sum() > _sealed_by_copying(stored, len(origin)):
+    if np.isin(later.rows[sealed], scored).any() or sealed.sum() > _sealed_by_copying(stored, len(origin)):
         # The look is logged before there is a score, so a crash cannot give a free one.
         test_set = SealedRows(stored.table, stored.parts[1])
         test_set.log_look(folder.outputs, result)
         found.test_looks = test_set.count_looks(folder.outputs, result.table.target_hash)
     if len(scored):
+        new_groups = copy(found)
         _add_score(found, stored, predictor, later, scored)
+        if known.any() and found.relation != "worse":
+            # Known groups are easier than val's new ones, so they can show a loss but never a gain.
+            if (~known).sum() >= FEWEST_FRESH:
+                _add_score(new_groups, stored, predictor, later, scored[~known])
+            if new_groups.relation:
+                found.relation, found.gap, found.noise = new_groups.relation, new_groups.gap, new_groups.noise
+                found.score_of_new_groups = new_groups.score
+            elif found.relation == "better":
+                found.relation = "same"
     return found
 
 
@@ -99,35 +118,49 @@ def _with_copies(later: LaterRows) -> LaterRows:
     return replace(later, roles=replace(later.roles, copy=later.rows if codes is None else codes))
 
 
-def _origins(stored: StoredRun, later: LaterRows) -> np.ndarray:
+def _seen(stored: StoredRun, later: LaterRows) -> Found:
     table, config = stored.table, stored.table.config
     blank = [missing_labels(table.frame[name], config.dataset) for name in config.target_columns]
     part = np.where(np.all(blank, axis=0), FRESH, LEARNED)
     part[stored.parts[1]] = SEALED
     if later.replaces is not None:
-        return np.where(later.replaces < 0, FRESH, part[later.replaces])
-    return origins(table, part, stored.seal.roles.copy, later.table)
+        origin = np.where(later.replaces < 0, FRESH, part[later.replaces])
+        return Found(origin, np.zeros(len(origin), bool))
+    return seen_rows(table, part, stored.seal.roles.copy, later.table)
 
 
 def _sealed_by_copying(stored: StoredRun, rows: int) -> float:
     """A source that repeats its rows repeats some sealed ones too. This is the most to expect."""
-    copy, sealed = stored.seal.roles.copy, len(stored.parts[1])
-    repeated = 0 if copy is None else pd.Series(copy).duplicated(keep=False).mean()
+    codes, sealed = stored.seal.roles.copy, len(stored.parts[1])
+    repeated = 0 if codes is None else pd.Series(codes).duplicated(keep=False).mean()
     expected = repeated * rows * sealed / len(stored.table.frame)
     return float(min(2 * expected + STRAY_ROWS, sealed / 2, rows / 2))
 
 
-def _known_groups(stored: StoredRun, later: Table, scored: np.ndarray) -> list[str]:
+def _of_known_groups(stored: StoredRun, later: Table, scored: np.ndarray) -> np.ndarray:
     dataset = stored.table.config.dataset
     if not dataset.group or dataset.melt.columns:
-        return []
-    learned = label_key(stored.table.frame[dataset.group].iloc[stored.setup.task.heads[0].samples.row])
-    known = int(label_key(later.frame[dataset.group].iloc[scored]).isin(learned.dropna()).sum())
+        return np.zeros(len(scored), bool)
+    learned = stored.setup.task.heads[0].samples.row
+    rows = np.union1d(learned, stored.parts[1]) if stored.folder.finished.final else learned
+    groups = label_key(stored.table.frame[dataset.group].iloc[rows]).dropna()
+    return label_key(later.frame[dataset.group].iloc[scored]).isin(groups).to_numpy()
+
+
+def _known_groups_note(stored: StoredRun, rows: int) -> list[str]:
     note = (
-        f"The run learned from the {dataset.group!r} of {count(known, 'scored row')}. Val was scored on "
-        "new groups, so this score may look better than it would on those."
+        f"The run learned from the {stored.table.config.dataset.group!r} of {count(rows, 'scored row')}. "
+        "Val was scored on new groups, so those rows can make the verdict worse, but never better."
     )
-    return [note] if known else []
+    return [note] if rows else []
+
+
+def _unseen_group_size(stored: StoredRun, later: LaterRows) -> float:
+    """Where the rows do not name their groups, each may stand for as many rows as one of the run's does."""
+    name, group = stored.table.config.dataset.group, stored.setup.task.heads[0].samples.group
+    if group is None or later.frame[name].notna().any():
+        return 1.0
+    return float(min(np.bincount(group)[group].mean(), len(later.rows)))
 
 
 def _add_score(
@@ -145,11 +178,24 @@ def _add_score(
     found.scored_rows = len(np.unique(np.concatenate([p.row for p in predictions])))
     if np.isnan(score := metric.over(predictions)):
         return
+    widening = np.sqrt(_unseen_group_size(stored, later))
     ends = bootstrap_interval(metric, predictions)
+    if widening > 1:
+        lowest, highest = sorted(
+            sign * np.inf if end is None else end
+            for end, sign in ((metric.worst, -metric.sign), (metric.perfect, metric.sign))
+        )
+        low, high = np.clip(score + widening * (np.array(ends) - score), lowest, highest).tolist()
+        ends = low, high
     found.score, found.interval = score, None if np.isnan(ends).any() else ends
+    found.beaten_by = better_baselines(stored.setup, result, heads, predictions, widening)
+    if any(rule.lost_on_val for rule in found.beaten_by):
+        found.relation = "worse"
     wild = wild_rows(val, predictions)
     tame = [p.take(np.flatnonzero(~np.isin(p.row, wild))) for p in predictions]
     measured = _measured(stored, predictor, val, heads, tame)
+    if widening > 1:
+        measured = MeasuredGap(measured.gap, measured.noise * widening)
     if len(wild):
         # They count in the gap, but may not widen the noise that would excuse them.
         found.wild_rows, found.score_without_wild = len(wild), (without := metric.over(tame))
@@ -162,6 +208,8 @@ def _add_score(
         # The best of many trials was lucky on val, and to lose that luck is no decline.
         measured = replace(measured, gap=max(0.0, measured.gap - metric.sign * (found.val - corrected)))
     found.gap, found.noise = measured.gap, measured.noise
+    if found.relation:
+        return
     if _differs(measured, metric.sign * (found.val - score), heads[0].outcome.has_classes):
         found.relation = "worse" if measured.gap > 0 else "better"
     elif measured.gap <= 0 or metric.worst is None or measured.noise < abs(found.val - metric.worst):
@@ -232,14 +280,16 @@ def _drift(
     setup, schema, roles = stored.setup, later.table.stored, stored.seal.roles
     assert schema
     learned = setup.task.rows
-    features = moved_columns(
-        _period(stored.table, schema, roles, learned), _period(later.table, schema, later.roles, counted)
-    )
-    inputs, sources = setup.task.heads[0].samples.inputs, predictor.schema.sources
+    now = _period(later.table, schema, later.roles, counted)
+    if (size := round(_unseen_group_size(stored, later))) > 1:
+        now = replace(now, unit=np.arange(len(counted)) // size)
+    features = moved_columns(_period(stored.table, schema, roles, learned), now)
+    inputs, built = setup.task.heads[0].samples.inputs, {moved.column: list[str]() for moved in features}
+    for name in inputs.X:
+        built.get(predictor.schema.sources.get(name, name), []).append(name)
+    importance = importances(predictor.models[0], inputs, built, setup.config.dataset.segment)
     for moved in features:
-        built = [name for name in inputs.X if sources.get(name, name) == moved.column]
-        is_segment = moved.column == setup.config.dataset.segment
-        moved.importance = importance_of(predictor.models[0], inputs, built, is_segment)
+        moved.importance = importance[moved.column]
     targets = moved_columns(
         _period(stored.table, schema, roles, learned, of_targets=True),
         _period(later.table, schema, later.roles, scored, of_targets=True),

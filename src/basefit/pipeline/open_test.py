@@ -28,7 +28,7 @@ from basefit.pipeline.stored import StoredRun
 from basefit.pipeline.tracking.tracker import track_stored
 from basefit.runs.finding import find_runs
 from basefit.runs.folder import RunFolder
-from basefit.runs.ledger import count_looks
+from basefit.runs.ledger import count_looks, keys_of
 from basefit.runs.oof import oof_frame, stored_predictions
 from basefit.runs.result import RunResult
 from basefit.splitting.seal import carve, how_to_seal
@@ -72,11 +72,11 @@ def open_test(
     """Adds the test score to the result, with the val-test gap and what it means."""
     folds = stored_predictions(folder.holding(result))
     heads, notes = heads_at(sealed.table, predictor.schema, sealed.test, carve(sealed.table).roles)
-    predictions = list(map(_predictions, heads, predictor.models, predictor.thresholds))
+    predictions = list(map(predictions_of, heads, predictor.models, predictor.thresholds))
     # The look is logged before its score is stored, so a crash cannot give a free one.
     sealed.log_look(outputs, result)
-    target_hashes = sealed.target_hashes(outputs, result.table.target_hash)
-    result.test_opened, result.test_looks = True, count_looks(outputs, *target_hashes)
+    keys = sealed.keys(outputs, result.table.target_hash)
+    result.test_opened, result.test_looks = True, count_looks(outputs, *keys)
     folder.save_frame("test.parquet", oof_frame(result, [predictions]).drop(columns="fold"))
 
     metric, scores = setup.metric, result.scores
@@ -92,7 +92,7 @@ def open_test(
     shifts = _shift(setup, heads[0])
     shifted = any(finding.check == "shift" for finding in shifts)
     measured = measure_gap(setup, folds, as_validated(setup, heads, predictor.models, folds), heads)
-    rivals = _rivals(result, outputs, target_hashes)
+    rivals = _rivals(result, outputs, keys)
     result.test_gap, gaps = describe_gap(holdout_gap(result, measured, rivals, shifted))
     result.findings = ranked([*result.findings, *reuse_findings(result.test_looks), *shifts, *gaps])
     result.notes += tuple(notes)
@@ -108,14 +108,14 @@ def as_validated(setup: Setup, heads: Sequence[Head], models: Sequence[Fitted], 
     for head, model, folds in zip(heads, models, zip(*val, strict=True), strict=True):
         cuts = [None if p.threshold is None or not len(p.y) else float(np.max(p.threshold)) for p in folds]
         if isinstance(model, Average) and len(model.members) == len(val) > 1 and not refits(setup):
-            own = [_predictions(head, member, None) for member in model.members]
+            own = [predictions_of(head, member, None) for member in model.members]
         else:
-            own = [_predictions(head, model, None)] * len(val)
+            own = [predictions_of(head, model, None)] * len(val)
         by_head.append([replace(p, threshold=cut) for p, cut in zip(own, cuts, strict=True)])
     return list(zip(*by_head, strict=True))
 
 
-def _predictions(head: Head, model: Fitted, threshold: float | None) -> Predictions:
+def predictions_of(head: Head, model: Fitted, threshold: float | None) -> Predictions:
     samples = head.samples
     if not len(samples):
         raise BasefitError(f"No test row has a usable {head.outcome.column!r}, so there is nothing to score.")
@@ -138,11 +138,12 @@ def _shift(setup: Setup, test: Head) -> list[Finding]:
     return test_shift(train, test.samples, sources, setup.config.seed, setup.clock)
 
 
-def _rivals(result: RunResult, outputs: Path, target_hashes: set[str]) -> int:
+def _rivals(result: RunResult, outputs: Path, keys: set[str]) -> int:
     """How many other runs on this target the opened one may have been picked from."""
     rivals = {result.id}
     for other in find_runs([], outputs):
         with suppress(BasefitError):
-            if other.finished.table.target_hash in target_hashes and not other.finished.final:
+            table = other.finished.table
+            if keys.intersection(keys_of(table.target_hash, table.hash)) and not other.finished.final:
                 rivals.add(other.finished.id)
     return len(rivals) - 1

@@ -32,6 +32,16 @@ class WildRow(Struct):
     predicted: Score
 
 
+class Baseline(Struct):
+    """A rule that needs no model, and beats it on the new rows."""
+
+    name: str
+    metric: str
+    score: float
+    model_score: float
+    lost_on_val: bool  # if so, the model has got worse
+
+
 class Checkup(Struct, kw_only=True):
     run: str
     metric: str
@@ -43,6 +53,9 @@ class Checkup(Struct, kw_only=True):
     relation: Literal["same", "worse", "better"] | None = None  # None: it cannot be judged
     gap: Score = None  # of the models that val scored; positive when the new rows are worse
     noise: Score = None  # how far chance goes in that direction
+    known_group_rows: int = 0  # scored rows of groups that the run learned from
+    score_of_new_groups: Score = None  # if the verdict is theirs
+    beaten_by: tuple[Baseline, ...] = ()
     wild_rows: int = 0
     wildest: tuple[WildRow, ...] = ()
     score_without_wild: Score = None

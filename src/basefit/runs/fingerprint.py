@@ -1,187 +1,198 @@
-"""Telling whether two sets of labelled rows are the same rows, from hashes of their cells.
+"""A sample of a table's labelled rows, by which the ledger knows them again in another table.
 
-Rows are matched on the columns that both sides still share, so their order, the file's format, added,
-dropped, renamed or changed columns and the labels' spelling make no difference.
+The sample's columns are paired with the table's, and a few of its rows are looked up. That dismisses nearly
+all other tables at once. For the rest, `find_rows` decides.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from msgspec import Struct
 
-from basefit.config.schema import Dataset
-from basefit.data.columns import apply_type, infer_type, label_key
+from basefit.splitting.same_rows.cells import Cells, cells_of, is_number
+from basefit.splitting.same_rows.chance import kinds_of
+from basefit.splitting.same_rows.match import TwoTables, find_rows
+from basefit.splitting.same_rows.rounding import Rounding, digit_counts, shared_rounding
 
-# The columns beside the features, whose own names get a prefix. SHARE is how much of the rows a sample holds.
-LABEL, COPIES, SHARE, FEATURE = "label", "copies", "share", "feature:"
-MOST_COLUMNS, MOST_MATCHED, MOST_ROWS = 64, 24, 1000
-# Two sides are the same when they share this much of the smaller one, and chance cannot explain it.
-OVERLAP, CHANCE = 0.5, 1e-4
-# A few corrected labels leave the rows what they were.
-AGREEMENT = 0.8
-# Unrelated rows seldom fall into this many kinds in exactly the same numbers.
-FEWEST_KINDS = 5
-TRUTH = {"true": "1", "yes": "1", "t": "1", "y": "1", "false": "0", "no": "0", "f": "0", "n": "0"}
-
-
-def hashed_cells(frame: pd.DataFrame, targets: Sequence[str]) -> pd.DataFrame:
-    """A hash for each row's label and each of its features. Ledgers keep these, so they never change."""
-    # Chosen by a hash of the name, so that a wide table keeps its choice as columns come and go.
-    names = sorted(
-        frame.columns.difference(targets), key=lambda name: hashlib.sha256(ascii(name).encode()).digest()
-    )
-    cells = {FEATURE + name: _hashed(frame[name]) for name in frame if name in names[:MOST_COLUMNS]}
-    labels = pd.DataFrame({name: _hashed(frame[name]) for name in sorted(targets)})
-    return pd.DataFrame(cells | {LABEL: _keys(labels, list(labels))})
+MAX_COLUMNS, MAX_ROWS, MAX_CLASSES = 64, 1000, 200
+# Two sides are the same when they share this much of the smaller one.
+OVERLAP = 0.5
+# So many rows are looked up, each by so many columns, unless that gives too many candidates.
+PROBES, ANCHORS, MAX_CANDIDATES = 32, 3, 100_000
+# Multiplying by an odd number can be undone. It keeps sealed numbers from the eye, and is no encryption.
+SCRAMBLE = 0x9E3779B97F4A7C15
 
 
-def sample_of(cells: pd.DataFrame) -> pd.DataFrame:
-    """Distinct rows with their number of copies: enough to know these rows again."""
-    _, first, copies = np.unique(_keys(cells, list(cells)), return_index=True, return_counts=True)
-    kept = cells.iloc[first[:MOST_ROWS]]
-    return kept.assign(**{COPIES: copies[:MOST_ROWS], SHARE: len(kept) / max(1, len(first))})
+class Fingerprint(Struct, frozen=True):
+    """Distinct rows in no order. The label is the last column, and has no name."""
+
+    names: tuple[str, ...]
+    cells: bytes
+    copies: bytes  # how often each row stands
+    share: float  # of the table's distinct rows
+    digits: bytes  # the `digit_counts` of each column
+
+    @staticmethod
+    def of(names: Sequence[str], values: np.ndarray, copies: np.ndarray, share: float) -> "Fingerprint":
+        scrambled = values.astype("<f8").view("<u8") * np.uint64(SCRAMBLE)
+        digits = np.array([digit_counts(column) for column in values.T], "<i4")
+        return Fingerprint(
+            tuple(map(ascii, names)),
+            scrambled.tobytes(),
+            copies.astype("<i4").tobytes(),
+            share,
+            digits.tobytes(),
+        )
+
+    def values(self) -> np.ndarray:
+        plain = np.frombuffer(self.cells, "<u8") * np.uint64(pow(SCRAMBLE, -1, 2**64))
+        return plain.view("<f8").reshape(-1, len(self.names) + 1)
 
 
-def same_rows(sample: pd.DataFrame, cells: pd.DataFrame) -> bool:
-    """Whether `cells` are, for the most part, the rows that `sample` was taken of."""
-    if sample.empty or cells.empty:
-        return False
-    namesakes = [name for name in sample if name.startswith(FEATURE) and name in cells]
-    cells = cells.rename(columns=_renamed(sample, cells))
-    shared = [name for name in sample if name.startswith(FEATURE) and name in cells]
-    shared = sorted(shared, key=lambda name: -sample[name].nunique())[:MOST_MATCHED]
-    needed = max(1, OVERLAP * min(len(sample), len(cells) * sample[SHARE].iloc[0]))
-    columns = _unchanged(sample, cells, shared, needed)
-    # A row number or a date is common to many tables, so it is outvoted by the columns that differ.
-    if not columns or len(set(shared).intersection(namesakes).difference(columns)) > len(columns):
-        return False
-    if _found_beyond_chance(sample, cells, columns, needed):
-        return True
-    # Rows of a few categories are found in any table of their kind. Only their counts tell them apart.
-    if sample[SHARE].iloc[0] == 1 and sample[COPIES].sum() != len(cells):
-        return False
-    choices = [columns, *([name for name in columns if name != changed] for changed in columns)]
-    return any(_equal_counts(sample, cells, choice) for choice in choices if choice)
+@dataclass(frozen=True)
+class LabelledRows:
+    names: tuple[str, ...]
+    columns: Sequence[Cells]  # the label comes last
+    copy: Callable[[], np.ndarray | None] = lambda: None  # equal codes for copies; it is seldom needed
+
+    @staticmethod
+    def of(frame: pd.DataFrame, targets: Sequence[str]) -> "LabelledRows":
+        # Chosen by a hash of the name, so that a wide table keeps its choice as columns come and go.
+        chosen = sorted(
+            frame.columns.difference(targets), key=lambda n: hashlib.sha256(ascii(n).encode()).digest()
+        )
+        names = tuple(name for name in frame if name in chosen[:MAX_COLUMNS])
+        return LabelledRows(names, [cells_of(frame[name]) for name in (*names, min(targets))])
+
+    def take(self, rows: np.ndarray) -> "LabelledRows":
+        return replace(self, columns=[cells.take(rows) for cells in self.columns])
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        kinds = kinds_of(cells.values.view(np.uint64) for cells in self.columns)
+        _, first, copies = np.unique(kinds, return_index=True, return_counts=True)
+        kept = np.random.default_rng(0).permutation(len(first))[:MAX_ROWS]
+        return Fingerprint.of(self.names, self._values[first[kept]], copies[kept], len(kept) / len(first))
+
+    def are(self, earlier: Fingerprint) -> bool:
+        """Whether these are, for the most part, the rows that the fingerprint was taken of."""
+        sample, copies, size = earlier.values(), np.frombuffer(earlier.copies, "<i4"), len(self._values)
+        # Of the sample's rows, this share can be here at most.
+        share = min(1.0, size * earlier.share / copies.sum())
+        pairs = self._unchanged(earlier, sample, share)
+        if not pairs:
+            return False
+        sample = np.repeat(sample, copies, axis=0)
+
+        def stacked(old: int, new: int) -> Cells:
+            return replace(self.columns[new], values=np.r_[self.columns[new].values, sample[:, old]])
+
+        features, label = [stacked(*pair) for pair in pairs], stacked(-1, -1)
+        tables = TwoTables(
+            np.ones(size, int), features, label, self._has_classes, copy=self._copy, respelt=True
+        )
+        # Whole numbers that repeat may be classes with new names, or a measurement that was rounded.
+        readings = [tables, replace(tables, has_classes=False)] if self._has_classes else [tables]
+        if len(np.unique(sample[:, -1])) > MAX_CLASSES:
+            readings = readings[-1:]
+        elif not shared_rounding(digit_counts(sample[:, -1]), self._digits[-1]).step:
+            readings = readings[:1]
+        needed = max(1, OVERLAP * share * len(sample))
+        return any(np.count_nonzero(find_rows(own).origin) >= needed for own in readings)
+
+    def _unchanged(self, earlier: Fingerprint, sample: np.ndarray, share: float) -> list[tuple[int, int]]:
+        """The pairs of an earlier column and one here on which the probes are found. None if too few are."""
+        digits = np.frombuffer(earlier.digits, "<i4").reshape(-1, *self._digits.shape[1:])
+        pairs = self._paired(earlier, digits, sample, share)
+        if not pairs:
+            return []
+        # A label of classes may be spelt otherwise, and any other is one more column.
+        old, new = np.array(pairs + [(-1, -1)] * (not self._has_classes)).T
+        probes = sample[: round(PROBES / share), old]
+        reach = _reach(shared_rounding(digits[old], self._digits[new]), probes)
+        ranges = [self._range(column, probes[:, at], reach[:, at]) for at, column in enumerate(new)]
+        # A changed column finds no row, and a coarse one finds too many.
+        sizes = np.array([stop - start for start, stop in ranges])
+        anchors = [
+            at for at in np.argsort(sizes.sum(axis=1)) if (sizes[at] > 0).mean() >= OVERLAP * share / 2
+        ]
+        if not anchors or sizes[anchors[0]].sum() > MAX_CANDIDATES:
+            return pairs if anchors else []
+        anchors = [at for at in anchors[:ANCHORS] if sizes[at].sum() <= MAX_CANDIDATES]
+        start, size = np.concatenate([ranges[at][0] for at in anchors]), sizes[anchors].ravel()
+        lookup = np.repeat(np.arange(len(size)), size)
+        place = np.arange(size.sum()) + (start - np.cumsum(size) + size)[lookup]
+        rows, probe = self._order[new[anchors][lookup // len(probes)], place], lookup % len(probes)
+        agrees = abs(self._values[rows[:, None], new] - probes[probe]) <= reach[probe]
+        best = np.argsort(-agrees.sum(axis=1), kind="stable")
+        agrees = agrees[best[np.unique(probe[best], return_index=True)[1]]]
+        # A row number or a date is common to many tables, so it is outvoted by the columns that differ.
+        agrees = agrees[agrees.sum(axis=1) >= max(len(new) / 2, min(2, len(new)))]
+        if len(agrees) < max(1, OVERLAP * share * len(probes) / 2):
+            return []
+        return [pair for pair, kept in zip(pairs, agrees.mean(axis=0) > OVERLAP, strict=False) if kept]
+
+    def _paired(
+        self, earlier: Fingerprint, digits: np.ndarray, sample: np.ndarray, share: float
+    ) -> list[tuple[int, int]]:
+        """Columns of the same name, and then each that has gone with the new one that holds its values."""
+        names, here = earlier.names, {ascii(name): place for place, name in enumerate(self.names)}
+        pairs = [(old, here.pop(name)) for old, name in enumerate(names) if name in here]
+        gone, come = np.setdiff1d(range(len(names)), [old for old, _ in pairs]), list(here.values())
+        if not len(gone) or not come:
+            return pairs
+        values = sample[: round(PROBES / share), gone]
+        rounding = shared_rounding(digits[gone, None], self._digits[come])
+        reach = _reach(rounding, values[..., None])
+        ranges = (self._range(new, values, reach[..., at]) for at, new in enumerate(come))
+        held = np.array([(stop > start).mean(axis=0) for start, stop in ranges]).T
+        if not (enough := held >= OVERLAP * share).any():
+            return pairs
+        from scipy.optimize import linear_sum_assignment
+
+        # Of several columns that hold them, one with the same mean wins, and then one in the same place.
+        before, now = sample[:, gone], self._values[:, come]
+        mean = np.average(before, axis=0, weights=np.frombuffer(earlier.copies, "<i4"))[:, None]
+        apart = abs(mean - now.mean(axis=0)) / (before.std(axis=0)[:, None] + now.std(axis=0) + 1e-12)
+        fit = enough * (2 + held - np.sqrt(apart.clip(max=1)) + np.eye(*held.shape) / 20)
+        chosen = zip(*linear_sum_assignment(fit, maximize=True), strict=True)
+        return pairs + [(int(gone[old]), come[new]) for old, new in chosen if enough[old, new]]
+
+    def _range(self, column: int, values: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        ordered = self._sorted[column]
+        return ordered.searchsorted(values - reach), ordered.searchsorted(values + reach, "right")
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return np.array([cells.values for cells in self.columns]).T
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return np.argsort(self._values.T, axis=1)
+
+    @cached_property
+    def _sorted(self) -> np.ndarray:
+        return np.take_along_axis(self._values.T, self._order, axis=1)
+
+    @cached_property
+    def _digits(self) -> np.ndarray:
+        return np.array([digit_counts(cells.values) for cells in self.columns])
+
+    @cached_property
+    def _has_classes(self) -> bool:
+        """Values that hardly repeat could be paired with any others, so they must be equal."""
+        return len(pd.unique(self._values[:, -1])) <= min(MAX_CLASSES, len(self._values) / 2)
+
+    @cached_property
+    def _copy(self) -> np.ndarray | None:
+        return self.copy()
 
 
-def _hashed(values: pd.Series) -> np.ndarray:
-    if values.dtype == "str":
-        column = infer_type(str(values.name), values, Dataset())[0]
-        values = apply_type(column, values)[0] if column.kind in ("numeric", "datetime") else values
-    if values.dtype.kind in "iuf":
-        return _hashed_numbers(values.to_numpy(float))
-    codes, distinct = values.factorize(use_na_sentinel=False)
-    texts = pd.Series(distinct.astype("str"))
-    keys = label_key(texts).replace(TRUTH)
-    numbers = pd.to_numeric(keys, errors="coerce").to_numpy(float)
-    as_text = pd.util.hash_array(keys.fillna("").to_numpy(object)).astype(np.uint32)
-    return np.where(np.isnan(numbers) & keys.notna(), as_text, _hashed_numbers(numbers))[codes]
-
-
-def _hashed_numbers(numbers: np.ndarray) -> np.ndarray:
-    with np.errstate(all="ignore"):
-        # Formats keep fractions to different numbers of digits.
-        rounded = np.where(numbers % 1 == 0, numbers, numbers.astype(np.float32)) + 0.0
-    return np.asarray(pd.util.hash_array(np.where(np.isnan(rounded), np.nan, rounded)), np.uint32)
-
-
-def _keys(cells: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
-    keys = np.zeros(len(cells), np.uint64)
-    for name in columns:
-        keys = _extended(keys, cells[name].to_numpy())
-    return keys
-
-
-def _extended(keys: np.ndarray, column: np.ndarray) -> np.ndarray:
-    return np.asarray(pd.util.hash_array(keys + column.astype(np.uint64)))
-
-
-def _among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.asarray(pd.Series(keys).isin(others))
-
-
-def _renamed(sample: pd.DataFrame, cells: pd.DataFrame) -> dict[str, str]:
-    """The earlier name of each new column that holds the values of one that has gone."""
-    gone = {name: sample[name].unique() for name in sample if name.startswith(FEATURE) and name not in cells}
-    new = {name: pd.Index(cells[name].unique()) for name in cells if gone and name not in sample}
-    names = {}
-    for old, values in gone.items():
-        held = {name: (own.get_indexer(values) >= 0).mean() for name, own in new.items()}
-        if held and held[best := max(held, key=lambda name: (held[name], -len(new[name])))] >= OVERLAP:
-            names[best] = old
-            del new[best]
-    return names
-
-
-def _unchanged(sample: pd.DataFrame, cells: pd.DataFrame, shared: list[str], needed: float) -> list[str]:
-    """The most columns on which `needed` rows of the sample are found."""
-
-    def gathered(order: list[str]) -> list[str]:
-        kept, rows = [], np.arange(len(cells))
-        earlier, now = np.zeros(len(sample), np.uint64), np.zeros(len(cells), np.uint64)
-        for name in order:
-            own, other = (
-                _extended(earlier, sample[name].to_numpy()),
-                _extended(now, cells[name].to_numpy()[rows]),
-            )
-            matching = _among(other, own)
-            if _among(own, other[matching]).sum() >= needed:
-                kept.append(name)
-                earlier, now, rows = own, other[matching], rows[matching]
-        return kept
-
-    usable, best = [name for name in shared if gathered([name])], list[str]()
-    # A changed column that comes early matches by chance and shuts out the rest, so each comes last once.
-    for start in range(len(usable)):
-        best = max(best, gathered(usable[start:] + usable[:start]), key=len)
-        if len(best) >= len(usable) - start:
-            break
-    return best
-
-
-def _found_beyond_chance(
-    sample: pd.DataFrame, cells: pd.DataFrame, columns: list[str], needed: float
-) -> bool:
-    earlier, now = _labelled_keys(sample, cells, columns)
-    found, alike = _among(earlier, now), _among(_keys(sample, columns), _keys(cells, columns))
-    # A rare class must agree too, since the common one would in any table.
-    rarer = alike & (sample[LABEL] != sample[LABEL][alike].mode().iloc[0]).to_numpy()
-    if found.sum() < max(needed, AGREEMENT * alike.sum()) or found[rarer].sum() < AGREEMENT * rarer.sum():
-        return False
-    if not rarer.any() and sample[columns].nunique().ge(len(sample) / 2).sum() < 2:
-        return False
-    return min(_chance_of(earlier, now), _chance_of(now, np.repeat(earlier, sample[COPIES]))) < CHANCE
-
-
-def _chance_of(sought: np.ndarray, among: np.ndarray) -> float:
-    """A fresh row is found among others about as often as one of those has a twin."""
-    found, twins = _among(pd.unique(sought), among), pd.Series(among).duplicated(keep=False)
-    table = [[found.sum(), (~found).sum()], [twins.sum(), (~twins).sum()]]
-    return float(stats.fisher_exact(table, alternative="greater").pvalue)
-
-
-def _equal_counts(sample: pd.DataFrame, cells: pd.DataFrame, columns: list[str]) -> bool:
-    earlier, now = _labelled_keys(sample, cells, columns)
-    now = now[_among(now, earlier)]
-    equal = np.array_equal(np.sort(np.repeat(earlier, sample[COPIES])), np.sort(now))
-    return equal and len(np.unique(now)) >= FEWEST_KINDS and sample[LABEL].nunique() > 1
-
-
-def _labelled_keys(
-    sample: pd.DataFrame, cells: pd.DataFrame, columns: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each side's rows as keys of features and label, with the sample's classes spelt as in `cells`."""
-    earlier, now, labels = _keys(sample, columns), _keys(cells, columns), sample[LABEL].to_numpy()
-    # Values that hardly repeat could be paired with any others, so they must be equal.
-    if sample[LABEL].nunique() <= sample[COPIES].sum() / 2 and cells[LABEL].nunique() <= MOST_ROWS:
-        here = pd.DataFrame({"key": now, "new": cells[LABEL].to_numpy()})[_among(now, earlier)]
-        there = pd.DataFrame({"key": earlier, "old": labels, COPIES: sample[COPIES].to_numpy()})
-        pairs = there.merge(here.value_counts().reset_index(), on="key")
-        pairs["rows"] = np.minimum(pairs[COPIES], pairs["count"])
-        together = pairs.groupby(["old", "new"])["rows"].sum().unstack(fill_value=0)
-        old, new = optimize.linear_sum_assignment(together.to_numpy(), maximize=True)
-        spelling = dict(zip(together.index[old], together.columns[new], strict=True))
-        labels = np.array([spelling.get(label, 0) for label in labels.tolist()], np.uint64)
-    return _extended(earlier, labels), _extended(now, cells[LABEL].to_numpy())
+def _reach(rounding: Rounding, cells: np.ndarray) -> np.ndarray:
+    """How far a cell may be from its equal. Single precision alone moves the seventh digit."""
+    width = np.where(rounding.step > 0, rounding.width(cells), abs(cells) * 2e-7 * (cells % 1 > 0))
+    return np.asarray(0.51 * width * is_number(cells))

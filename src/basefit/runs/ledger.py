@@ -1,6 +1,6 @@
-"""The ledger: one small file for each look at a test set, kept by the hash of the target's values.
+"""The ledger: one small file for each look at a test set, kept under a key of its table.
 
-Beside each lies a fingerprint of its rows, by which they are known again in a table with another hash.
+Beside each lies a fingerprint of its rows, by which they are known again in a table with another key.
 A fit on all rows is no look, so its file lies one folder down, where no release counts it as one.
 """
 
@@ -19,20 +19,25 @@ if TYPE_CHECKING:
 FINAL = "final"
 
 
-def entry_path(outputs: Path, target_hash: str, run_id: str) -> Path:
+def keys_of(target_hash: str, table_hash: str) -> tuple[str, str]:
+    """The hash of the target's values; and that of the table, for labels that another might share."""
+    return target_hash, table_hash[: len(target_hash)]
+
+
+def entry_path(outputs: Path, key: str, run_id: str) -> Path:
     name = hashlib.sha256(run_id.encode(errors="surrogatepass")).hexdigest()[:16]
-    return outputs / "ledger" / target_hash / f"{name}.json"
+    return outputs / "ledger" / key / f"{name}.json"
 
 
-def log_look(outputs: Path, target_hash: str, run_id: str, run: str) -> int:
-    """Record a run's look, once however often it asks, and return the number of looks under its hash."""
-    if not (entry := entry_path(outputs, target_hash, run_id)).exists():
+def log_look(outputs: Path, key: str, run_id: str, run: str) -> int:
+    """Record a run's look, once however often it asks, and return the number of looks under its key."""
+    if not (entry := entry_path(outputs, key, run_id)).exists():
         write_json(entry, {"format": FORMAT, "run": run, "opened": datetime.now(UTC).isoformat()})
-    return count_looks(outputs, target_hash)
+    return count_looks(outputs, key)
 
 
-def final_path(outputs: Path, target_hash: str, run_id: str) -> Path:
-    return entry_path(outputs, f"{target_hash}/{FINAL}", run_id)
+def final_path(outputs: Path, key: str, run_id: str) -> Path:
+    return entry_path(outputs, f"{key}/{FINAL}", run_id)
 
 
 def log_final(entry: Path, run: str, parent: str) -> None:
@@ -40,28 +45,36 @@ def log_final(entry: Path, run: str, parent: str) -> None:
     write_json(entry, {"format": FORMAT, "run": run, "parent": parent, "finalized": finalized})
 
 
-def final_entries(outputs: Path, target_hash: str = "*") -> list[Path]:
-    return entries(outputs, [f"{target_hash}/{FINAL}"])
+def final_entries(outputs: Path, *keys: str) -> list[Path]:
+    return entries(outputs, [f"{key}/{FINAL}" for key in keys or "*"])
 
 
-def count_looks(outputs: Path, *target_hashes: str) -> int:
-    return len(entries(outputs, target_hashes))
+def count_looks(outputs: Path, *keys: str) -> int:
+    return len(entries(outputs, keys))
 
 
-def entries(outputs: Path, target_hashes: Iterable[str] = ("*",)) -> list[Path]:
-    return sorted(path for name in target_hashes for path in outputs.glob(f"ledger/{name}/[!.]*.json"))
+def entries(outputs: Path, keys: Iterable[str] = ("*",)) -> list[Path]:
+    return sorted(path for name in keys for path in outputs.glob(f"ledger/{name}/[!.]*.json"))
 
 
 def run_of(entry: Path) -> str:
     return str(read_json(entry).get("run", ""))
 
 
-def save_fingerprint(entry: Path, fingerprint: "pd.DataFrame") -> None:
-    with whole_file(entry.with_suffix(".parquet")) as draft, draft.open("wb") as stream:
-        fingerprint.to_parquet(stream, index=False)
+def save_fingerprint(entry: Path, fingerprint: bytes) -> None:
+    with whole_file(entry.with_suffix(".rows")) as draft:
+        draft.write_bytes(fingerprint)
 
 
-def read_fingerprint(entry: Path) -> "pd.DataFrame | None":
+def read_fingerprint(entry: Path) -> bytes:
+    try:
+        return entry.with_suffix(".rows").read_bytes()
+    except OSError:
+        return b""
+
+
+def read_hashed_fingerprint(entry: Path) -> "pd.DataFrame | None":
+    """That of release 0.2.0."""
     from pyarrow import parquet
 
     try:

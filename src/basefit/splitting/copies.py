@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from basefit.data.columns import apply_type, exclusion, infer_type
+from basefit.config.schema import Dataset
+from basefit.data.columns import apply_type, exclusion, likely_type
 from basefit.data.table import Table
 from basefit.errors import count
 from basefit.findings import Finding
@@ -26,6 +27,7 @@ MAX_OUTSIZED = 3
 MAX_LABEL_CHANCE = 0.05
 # A smaller share of the rows cannot move a score.
 MATERIAL_SHARE = 0.01
+MAX_REPEATED_TEXT = 0.2
 PROBE_ROWS = 1000
 
 
@@ -62,7 +64,9 @@ def find_copies(table: Table, rows: np.ndarray, by_label: bool = False) -> Copie
     if not _repeats(exact):
         return Copies(None, _common_note(block, common))
     rest = ~common
-    if _by_chance(table, rows[rest], block[rest], exact[rest], label[rest]) >= BY_CHANCE * _repeats(exact):
+    shuffle = by_label or not _repeats_free_text(table, rows, exact)
+    chance = _by_chance(table, rows[rest], block[rest], exact[rest], label[rest], shuffle)
+    if chance >= BY_CHANCE * _repeats(exact):
         note = f"{count(_repeats(equal), 'row')} equal another, as chance has it in so coarse a table"
         return Copies(None, (f"{note}; they are no copies.",))
     if by_label:
@@ -119,20 +123,26 @@ def _common_note(block: np.ndarray, free: np.ndarray) -> tuple[str, ...]:
     return (note,) if most > COMMON_ROWS else ()
 
 
-def _compared(table: Table, rows: np.ndarray) -> Iterator[np.ndarray]:
+def compared_columns(table: Table, rows: np.ndarray) -> Iterator[str]:
+    """The columns that say what a row is: all but its identifiers, its targets and its given part."""
     config = table.config
     # Types are inferred afresh, since the test rows must not depend on the choice of features.
     dataset = replace(config.dataset, categorical=(), numeric=(), text=())
     for name, whole in table.base.items():
         if name in (dataset.id, config.splitter.column, *config.target_columns) and name != dataset.group:
             continue
-        column = whole.iloc[rows]
-        probe = column.iloc[:PROBE_ROWS].dropna()
+        probe = whole.iloc[rows[:PROBE_ROWS]].dropna()
         if name not in (dataset.group, dataset.time) and probe.nunique() > len(probe) / 2:
-            typed = apply_type(infer_type(name, column, dataset)[0], column)[0]
+            column = whole.iloc[rows]
+            typed = apply_type(likely_type(name, column, dataset), column)[0]
             if exclusion(name, column, typed) == "identifier":
                 continue
-        yield column.factorize()[0]
+        yield name
+
+
+def _compared(table: Table, rows: np.ndarray) -> Iterator[np.ndarray]:
+    base = table.base
+    return (base[name].iloc[rows].factorize()[0] for name in compared_columns(table, rows))
 
 
 def _equal_rows(columns: Iterable[np.ndarray], codes: np.ndarray) -> np.ndarray:
@@ -153,12 +163,21 @@ def _agreement(label: np.ndarray) -> float:
     return float(np.sum((np.bincount(label) / len(label)) ** 2))
 
 
+def _repeats_free_text(table: Table, rows: np.ndarray, codes: np.ndarray) -> bool:
+    """A shuffle leaves a lone text column's repeats as they are, but people do not repeat so many."""
+    if _repeats(codes) < MAX_REPEATED_TEXT * len(rows):
+        return False
+    distinct, dataset = rows[np.unique(codes, return_index=True)[1]], Dataset()
+    columns = (table.base[name].iloc[distinct] for name in compared_columns(table, rows))
+    return any(likely_type(str(column.name), column, dataset).kind == "text" for column in columns)
+
+
 def _by_chance(
-    table: Table, rows: np.ndarray, block: np.ndarray, codes: np.ndarray, label: np.ndarray
+    table: Table, rows: np.ndarray, block: np.ndarray, codes: np.ndarray, label: np.ndarray, shuffle: bool
 ) -> float:
     """How many equal rows chance would give, by the larger of two estimates."""
     shuffled = _equal_rows(map(np.random.default_rng(0).permutation, _compared(table, rows)), label)
     # Related columns hide from a shuffle, but rows alike by chance also often differ in their target.
     agree = min(_agreement(label), 0.9)
     differing = max(_repeats(block) - _repeats(codes) - 1, 0)
-    return max(_repeats(shuffled) - 1, differing * agree / (1 - agree))
+    return max(shuffle * (_repeats(shuffled) - 1), differing * agree / (1 - agree))

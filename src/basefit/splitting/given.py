@@ -3,13 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from basefit.config.schema import Config
 from basefit.data.columns import label_key
 from basefit.data.roles import Roles
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
+from basefit.splitting.copies import compared_columns
 from basefit.splitting.fold import Fold
+from basefit.splitting.ordered import Parts
+from basefit.splitting.same_rows.cells import cells_of
+from basefit.splitting.same_rows.match import TwoTables, find_rows
 
 # -1 marks rows that are always train, as in scikit-learn's PredefinedSplit.
 SPELLINGS = {
@@ -49,9 +52,7 @@ def given_folds(table: Table, rows: np.ndarray) -> tuple[Fold, ...]:
     return tuple(Fold(rows[parts != part], rows[parts == part]) for part in held)
 
 
-def breaches(
-    config: Config, roles: Roles, pairs: list[tuple[np.ndarray, np.ndarray]], held: str
-) -> list[Finding]:
+def breaches(table: Table, roles: Roles, pairs: list[Parts], held: str) -> list[Finding]:
     """What the `held` rows of each pair share with the rows that are fitted on."""
 
     def shared(codes: np.ndarray | None) -> int:
@@ -59,8 +60,8 @@ def breaches(
             0 if codes is None else sum(int(np.isin(codes[later], codes[fit]).sum()) for fit, later in pairs)
         )
 
-    findings, dataset = [], config.dataset
-    if rows := shared(roles.copy):
+    findings, config, dataset = [], table.config, table.config.dataset
+    if rows := _copied_rows(table, roles, pairs):
         message = (
             f"{count(rows, held + ' row')} also stand among the rows to fit on, "
             f"so the {held} score is too good."
@@ -85,3 +86,18 @@ def breaches(
             raise BasefitError(f"{message} A forecast needs later rows: let basefit make the split.")
         findings.append(Finding("time_overlap", "warning", (str(dataset.time),), message))
     return findings
+
+
+def _copied_rows(table: Table, roles: Roles, pairs: list[Parts]) -> int:
+    name, base, learned = table.config.target_columns[0], table.base, pairs[0][0]
+    target = table.target(name, learned)[0]
+    label = cells_of(table.frame[name], target.number)
+    features = [cells_of(base[name]) for name in compared_columns(table, learned)]
+
+    def copied(fit: np.ndarray, later: np.ndarray) -> int:
+        rows, copy = np.r_[fit, later], None if roles.copy is None else roles.copy[fit]
+        columns = [cells.take(rows) for cells in features]
+        tables = TwoTables(np.ones(len(fit), int), columns, label.take(rows), not target.number, copy=copy)
+        return int(np.count_nonzero(find_rows(tables, edits=False).origin))
+
+    return sum(copied(*pair) for pair in pairs) if features else 0

@@ -206,19 +206,23 @@ def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _around_fixed_test(table: Table, seal: Seal, by_label: bool) -> Seal:
-    """Copies cannot move a given or hashed test set, so those that cross it are reported."""
+    """Copies cannot move a fixed test set. Of a hashed one they are left out, and of a given one reported."""
     config, total, rows, notes = table.config, len(table.frame), seal.rows, seal.notes
-    findings: list[Finding] = []
+    together, findings = config.splitter.copies == "together", list[Finding]()
     if len(seal.test):
+        # Copies on both sides show that those among the rows to fit on are no chance.
         both = np.union1d(rows, seal.test)
         roles = _with_copies(seal.roles, find_copies(table, both), both, total)
-        findings = breaches(config, roles, [(rows, seal.test)], "test")
-        if seal.method == "hash":
-            findings = [replace(finding, level="warning") for finding in findings]
+        if seal.method != "hash" or not together:
+            findings = breaches(table, roles, [(rows, seal.test)], "test")
+        elif roles.copy is not None and not by_label:
+            rows = rows[~np.isin(roles.copy[rows], roles.copy[seal.test])]
+            lost = len(seal.rows) - len(rows)
+            notes += (f"{count(lost, 'row')} unused, since the test set holds a copy.",) * bool(lost)
         if roles.time is not None and gap_of(config) and roles.time[rows].max() < roles.time[seal.test].min():
             rows = rows[roles.time[rows] < roles.time[seal.test].min() - gap_of(config)]
             notes += (f"{count(len(seal.rows) - len(rows), 'row')} unused, as the gap before the test set.",)
-    copies, together = find_copies(table, rows, by_label), config.splitter.copies == "together"
+    copies = find_copies(table, rows, by_label)
     predefined = config.splitter.method == "predefined"
     findings += [] if predefined else copies_finding(copies, together)
     roles = _with_copies(seal.roles, copies, rows, total) if together or predefined else seal.roles

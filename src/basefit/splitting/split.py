@@ -52,7 +52,7 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
         description += f", grouped by {config.dataset.group}"
     notes, findings = _cost(table, seal, folds[-1]) if ordered else ((), ())
     if method == "predefined":
-        findings += tuple(breaches(config, seal.roles, [(fold.train, fold.val) for fold in folds], "val"))
+        findings += tuple(breaches(table, seal.roles, [(fold.train, fold.val) for fold in folds], "val"))
     whole, folds, most = folds, limited_folds(folds, task, config), config.splitter.max_train
     if any(fold.left_out for fold in folds):
         description += f", train cut to {'the latest' if config.dataset.time else 'at most'} {most:,} rows"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from basefit.audit.drift import FEWEST_COMPARED
 from basefit.errors import count, figure
-from basefit.runs.evaluation import Checkup, ColumnDrift, MovedShare, WildRow
+from basefit.runs.evaluation import Baseline, Checkup, ColumnDrift, MovedShare, WildRow
 from basefit.runs.result import RunResult
 from basefit.views.decision import cut
 from basefit.views.wording import direction, interval, shortened
@@ -27,6 +27,7 @@ def evaluation_lines(found: Checkup, result: RunResult) -> list[tuple[str, str]]
         parts = (f"{score}, {val}", direction(found.greater_is_better), cut(result, False))
         lines.append(("Score", "; ".join(filter(None, parts)) + "."))
     lines.append(("Verdict", verdict(found, result)))
+    lines += _headed("Baseline", [_baseline(rule) for rule in found.beaten_by])
     lines += _headed("Errors", _wild(found))
     lines += _headed("Target", [_column(own) for own in found.target_drift])
     lines += _headed("Drift", _drift(found))
@@ -36,10 +37,15 @@ def evaluation_lines(found: Checkup, result: RunResult) -> list[tuple[str, str]]
 def verdict(found: Checkup, result: RunResult) -> str:
     if found.relation is None:
         return f"none, since {why_unjudged(found, result)}."
+    if fallen := next((rule for rule in found.beaten_by if rule.lost_on_val), None):
+        return f"worse. The model beat {fallen.name} on val, and now loses to it."
     assert None not in (found.gap, found.noise, found.val, found.score)
-    gap, noise = float(found.gap or 0), float(found.noise or 0)
-    plain = result.sign * ((found.val or 0) - (found.score or 0))
-    text = f"{found.relation}. The score is {_by(plain)} than val"
+    gap, noise, score = float(found.gap or 0), float(found.noise or 0), found.score_of_new_groups
+    whose = "The score" if score is None else f"On new groups the score is {figure(score)}, which"
+    plain = result.sign * ((found.val or 0) - ((found.score or 0) if score is None else score))
+    text = f"{found.relation}. {whose} is {_by(plain)} than val"
+    if found.relation == "same" and found.known_group_rows and -gap > noise:
+        return f"{text}, as it may be on groups that the run learned from."
     if (abs(plain) > noise, plain > 0) != (abs(gap) > noise, gap > 0):
         # The plain difference would seem to say otherwise.
         tuned = ", without the luck of tuning" * (result.scores.val_corrected is not None)
@@ -63,6 +69,11 @@ def why_unjudged(found: Checkup, result: RunResult) -> str:
     if name := dataset.group or dataset.time:
         return f"val has too few values of {name!r} to show how far the score differs between them by chance"
     return "the noise cannot be measured on so few rows"
+
+
+def _baseline(rule: Baseline) -> str:
+    scores = f"{rule.metric} {figure(rule.score)}, against the model's {figure(rule.model_score)}"
+    return f"{rule.name.capitalize()} does better on these rows: {scores}."
 
 
 def _wild(found: Checkup) -> list[str]:
@@ -131,6 +142,8 @@ def _next_step(found: Checkup, result: RunResult) -> list[str]:
     if found.relation != "worse":
         return [f"{check} The model leans on it."] if suspect else []
     cause = check if suspect else "No feature that matters has moved, so check how the labels are recorded."
+    if found.target_drift and not suspect:
+        cause = f"Check that {found.target_drift[0].column!r} is still recorded as it was."
     if found.wild_rows and not suspect:
         cause = "Look in those rows for a slip, or a code such as 9999 that stands for a blank."
     return [f"{cause} If the change is real, run again on a table with these rows."]

@@ -1,0 +1,228 @@
+"""Finding the rows of an old table among new ones, by their content alone.
+
+Rows are compared as they stand, then rounded to the digits that both sides keep, and then without a few
+columns at a time, so that an edited cell hides no row. Each time, a match counts only beyond chance.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from basefit.splitting.same_rows.cells import BLANK, Cells, single_precision
+from basefit.splitting.same_rows.chance import FRESH, Matches, beyond_chance, kinds_of, least_chance
+from basefit.splitting.same_rows.rounding import digit_counts, shared_rounding
+
+# The features are left out in so many groups.
+GROUPS = 4
+# A few corrected labels leave the rows what they were, up to this share of all and of what chance changes.
+MAX_RELABELLED, MAX_OF_CHANCE = 0.2, 0.5
+# Rows that are equal by chance have neighbours that are nearly equal. Copies have under this many each.
+MAX_NEIGHBOURS = 0.25
+# A looser comparison that leaves doubt must find this many times the rows of a stricter one.
+MIN_GAIN = 1.25
+MAX_TREE_COLUMNS = 24
+BLANK_CODE = 0
+
+
+@dataclass(frozen=True)
+class TwoTables:
+    """Each column holds the old rows, and then the new ones."""
+
+    part: np.ndarray  # of each old row, from 1 up
+    features: Sequence[Cells]
+    label: Cells | None = None
+    has_classes: bool = False
+    time: Cells | None = None  # another time is another row, never an edit
+    others: Sequence[Cells] = ()  # such as ids, which may be renumbered and so are the last resort
+    copy: np.ndarray | None = None  # equal codes for old rows that seem to be copies
+    respelt: bool = False  # whether the classes may have other names on each side
+
+
+@dataclass(frozen=True)
+class Found:
+    origin: np.ndarray  # for each new row, the part of the old rows that it is from, or FRESH
+    edited: np.ndarray  # whether it differs from its old row by more than rounding
+
+
+@dataclass(frozen=True)
+class _Column:
+    codes: np.ndarray
+    steps: np.ndarray | None  # if it was rounded: the values, where rounding moves each by up to a half
+    distinctive: bool  # free text or a fine measurement, which cannot be a row number
+
+    def take(self, rows: np.ndarray) -> "_Column":
+        return _Column(self.codes[rows], None if self.steps is None else self.steps[rows], self.distinctive)
+
+
+@dataclass(frozen=True)
+class _View:
+    """The columns of one comparison."""
+
+    features: list[_Column]
+    label: list[_Column]
+    others: list[_Column]
+    loose: bool
+    edits: bool = False
+
+    def take(self, rows: np.ndarray) -> "_View":
+        lists = ([column.take(rows) for column in own] for own in (self.features, self.label, self.others))
+        return _View(next(lists), next(lists), next(lists), self.loose, self.edits)
+
+
+def find_rows(tables: TwoTables, edits: bool = True) -> Found:
+    size, some = len(tables.part), [*tables.features, *filter(None, [tables.time, tables.label])]
+    rows = len(some[0].values)
+    origin, edited = np.full(rows - size, FRESH), np.zeros(rows - size, bool)
+    likely, single = Found(origin.copy(), edited.copy()), None
+    for view in _views(tables, edits and tables.label is not None):
+        if not len(left := np.flatnonzero(origin == FRESH)):
+            break
+        single = _single_rows(tables, view) if single is None else single
+        view = view if len(left) == len(origin) else view.take(np.r_[:size, size + left])
+        found = _compared(view, tables, single)
+        if found.clear:
+            origin[left], edited[left] = found.origin, view.edits & (found.origin != FRESH)
+        elif view.edits and found.count < min(size, len(origin)) / 2:
+            continue  # an edit is believed in spite of doubt only where it runs through the table
+        elif found.count > MIN_GAIN * np.count_nonzero(likely.origin):
+            likely = Found(np.full(len(origin), FRESH), np.zeros(len(origin), bool))
+            likely.origin[left], likely.edited[left] = found.origin, view.edits
+    doubtful = (origin == FRESH) & (likely.origin != FRESH)
+    return Found(np.where(doubtful, likely.origin, origin), np.where(doubtful, likely.edited, edited))
+
+
+def _views(tables: TwoTables, edits: bool) -> Iterator[_View]:
+    size = len(tables.part)
+    groups = [tables.features, *([own] if own else [] for own in (tables.time, tables.label)), tables.others]
+    features, time, label, others = exact = [[_column(cells, size) for cells in own] for own in groups]
+    yield _View(features + time, label, others, loose=False)
+    features, time, label, others = rounded = [
+        [_rounded(cells, size) or column for cells, column in zip(*own, strict=True)]
+        for own in zip(groups, exact, strict=True)
+    ]
+    if any(column.steps is not None for own in rounded for column in own):
+        yield _View(features + time, label, others, loose=True)
+    for kept in _without_groups(features) if edits else ():
+        if len(kept) + len(time) + (not tables.has_classes) > 1:
+            yield _View(kept + time, label, [], loose=True, edits=True)
+
+
+def _without_groups(columns: list[_Column]) -> Iterator[list[_Column]]:
+    for group in range(min(GROUPS, len(columns)) if len(columns) > 1 else 0):
+        yield [column for place, column in enumerate(columns) if place % GROUPS != group]
+
+
+def _column(cells: Cells, size: int, steps: np.ndarray | None = None) -> _Column:
+    codes, distinct = pd.factorize(np.r_[BLANK, single_precision(cells.values)])
+    codes = codes[1:]
+    varied = codes[:size].max() >= size / 2 and (cells.free_text or np.mean(distinct % 1 > 0) > 0.5)
+    return _Column(codes, steps, bool(varied))
+
+
+def _rounded(cells: Cells, size: int) -> _Column | None:
+    values = cells.values
+    rounding = shared_rounding(digit_counts(values[:size]), digit_counts(values[size:]))
+    if not rounding.step:
+        return None
+    return _column(replace(cells, values=rounding.applied(values)), size, rounding.in_steps(values))
+
+
+def _single_rows(tables: TwoTables, view: _View) -> np.ndarray:
+    """The old rows without their copies, which are no sign of chance."""
+    size = len(tables.part)
+    if tables.copy is None:
+        return np.ones(size, bool)
+    first, columns = ~pd.Series(tables.copy).duplicated().to_numpy(), view.features + view.label
+
+    def kinds(own: list[_Column]) -> int:
+        return int(kinds_of(column.codes[:size] for column in own).max())
+
+    neighbours = sorted(kinds(columns) - kinds(own) for own in _without_groups(columns)) or [0]
+    are_copies = neighbours[(len(neighbours) - 1) // 2] < MAX_NEIGHBOURS * len(np.unique(tables.copy[~first]))
+    return first if are_copies else np.ones(size, bool)
+
+
+def _compared(view: _View, tables: TwoTables, single: np.ndarray) -> Matches:
+    """On the fewest columns that tell rows apart: leaving rows out by their class would bend a score."""
+    size, label = len(tables.part), view.label
+    best = nothing = Matches(np.full(len([*view.features, *label][0].codes) - size, FRESH))
+    if label and tables.has_classes and view.features:
+        found, kinds = _matched(view.features, view.loose, tables.part, single)
+        if not np.isin(kinds[size:], kinds[:size]).any():
+            return nothing
+        labelled = label[0].codes != BLANK_CODE
+        if tables.respelt:
+            label = [replace(label[0], codes=_respelt(kinds, label[0].codes, size))]
+        if found.by_chance < MAX_OF_CHANCE and _relabelled(found, kinds, label[0].codes, labelled, size):
+            return nothing  # the same subjects, with new outcomes
+        if view.edits:
+            found = replace(found, origin=found.origin * labelled[size:])
+        if found.clear and found.unique:
+            return found
+        best = found if found.clear else best
+    for columns in [view.features + label, *[view.features + label + view.others] * bool(view.others)]:
+        found = _matched(columns, view.loose, tables.part, single)[0]
+        if found.clear and found.unique:
+            return found
+        best = found if found.count else best
+    return best
+
+
+def _matched(
+    columns: list[_Column], loose: bool, part: np.ndarray, single: np.ndarray
+) -> tuple[Matches, np.ndarray]:
+    codes = [column.codes for column in columns]
+    kinds, floor = kinds_of(codes), least_chance(codes, len(part)) if loose else 0
+    shuffled = [] if any(column.distinctive for column in columns) else codes
+    found = beyond_chance(kinds, part, single, shuffled, floor)
+    if found.clear and found.count < len(found.origin) and any(c.steps is not None for c in columns):
+        kinds = _with_ties(kinds, columns, len(part))
+        found = replace(beyond_chance(kinds, part, single, shuffled, floor), by_chance=found.by_chance)
+    return found, kinds
+
+
+def _with_ties(kinds: np.ndarray, columns: list[_Column], size: int) -> np.ndarray:
+    """Programs round a final 5 either way, so a new row also equals an old one within half a step."""
+    from scipy.spatial import KDTree
+
+    exact = kinds_of([np.zeros(len(kinds)), *(column.codes for column in columns if column.steps is None)])
+    steps = [column.steps for column in columns if column.steps is not None][:MAX_TREE_COLUMNS]
+    points, left = (
+        np.column_stack([exact, *steps]),
+        size + np.flatnonzero(~np.isin(kinds[size:], kinds[:size])),
+    )
+    old = np.unique(kinds[:size], return_index=True)[1]
+    nearest = KDTree(points[old]).query(points[left], p=np.inf, distance_upper_bound=0.51)[1]
+    kinds, near = kinds.copy(), nearest < len(old)
+    kinds[left[near]] = kinds[old[nearest[near]]]
+    return kinds
+
+
+def _relabelled(
+    found: Matches, kinds: np.ndarray, label: np.ndarray, labelled: np.ndarray, size: int
+) -> bool:
+    """Whether the rows that were found have other classes than before. A rare class must agree too."""
+    lone = np.bincount(kinds[:size], minlength=kinds.max() + 1) == 1
+    rows = size + np.flatnonzero((found.origin != FRESH) & labelled[size:] & lone[kinds[size:]])
+    if not len(rows):
+        return False
+    before = np.zeros(len(lone), int)
+    before[kinds[:size]] = label[:size]
+    shares = [
+        np.bincount(own, minlength=label.max() + 1) / len(rows) for own in (before[kinds[rows]], label[rows])
+    ]
+    differing, unrelated = np.mean(before[kinds[rows]] != label[rows]), float(1 - shares[0] @ shares[1])
+    return bool(differing > min(MAX_RELABELLED, MAX_OF_CHANCE * unrelated) + found.by_chance * unrelated)
+
+
+def _respelt(kinds: np.ndarray, label: np.ndarray, size: int) -> np.ndarray:
+    """The new rows' classes under the names of the old classes that they best agree with."""
+    from scipy.optimize import linear_sum_assignment
+
+    rows = pd.DataFrame({"kind": kinds, "label": label})
+    old, new = (side.value_counts().reset_index() for side in (rows[:size], rows[size:]))
+    pairs, together = old.merge(new, on="kind"), np.zeros((label.max() + 1,) * 2)
+    np.add.at(together, (pairs["label_y"], pairs["label_x"]), np.minimum(pairs["count_x"], pairs["count_y"]))
+    return np.r_[label[:size], linear_sum_assignment(together, maximize=True)[1][label[size:]]]
