@@ -140,6 +140,13 @@ def test_keys_that_matching_would_merge_are_named():
     assert "'aB' and 'Ab'" in joined({"k": ["aB", "Ab"]}, {"k": ["aB"], "v": [1]})[2][0].message
 
 
+def test_no_message_quotes_a_sealed_key():
+    ours, config = pd.DataFrame({"k": ["a", "A", "secret"]}), Config(dataset=Dataset(join={"o": PLAIN}))
+    theirs, sealed = pd.DataFrame({"k": ["a"], "v": [1]}), np.array([False, True, True])
+    _, notes, findings, _ = joined_columns(ours, theirs, "o", config, ["y"], sealed=sealed)
+    assert (notes, findings) == (["dataset.join.o: other.csv has no match for 1 of 3 rows."], [])
+
+
 def test_several_keys_under_other_names():
     ours = {"shop": [1, 1, 2, 2], "Item": ["a", "b", "a", None]}
     theirs = {"store": [1, 2, 2, 2], "item": ["b", "a", "b", None], "v": [10, 20, 30, 40]}

@@ -49,10 +49,12 @@ def joined_columns(
     targets: Sequence[str],
     types: Mapping[str, ColumnType] | None = None,
     stored: JoinRecord | None = None,
+    sealed: np.ndarray | None = None,
 ) -> tuple[pd.DataFrame, list[str], list[Finding], JoinRecord]:
     """The new columns alone, with notes and findings. No row's values depend on another row of `frame`.
 
     New rows come with the `types` of their columns and with what the run `stored` of the join.
+    No message quotes a row that is `sealed`.
     """
     dataset, join, types = config.dataset, config.dataset.join[name], types or {}
     check_join(name, join, dataset)
@@ -60,13 +62,14 @@ def joined_columns(
     by = [resolve(ours, frame.columns, f"dataset.join.{name}.by") for ours, _ in key_pairs(join)]
     _refuse_targets(name, join, plan, by, targets)
     record = stored or JoinRecord(numeric_keys=True)
+    quotable = np.ones(len(frame), bool) if sealed is None else ~sealed
     if by:
         ours, theirs = [frame[key] for key in by], [other[key] for key in plan.keys]
-        codes = key_codes(ours, theirs, name, dataset, options, types, record.numeric_keys)
+        codes = key_codes(ours, theirs, name, dataset, options, types, record.numeric_keys, quotable)
     else:
         codes = KeyCodes(np.zeros(len(frame), np.int64), np.zeros(len(other), np.int64), 1)
     findings, matched = list(codes.findings), codes.ours >= 0
-    notes = _on_keys(frame[by], other[list(plan.keys)], matched, name, join, is_training=not stored)
+    notes = _on_keys(frame[by], other[list(plan.keys)], matched, name, join, not stored, quotable)
     on_reading = list(codes.notes)  # new rows are told only what concerns them
     judged, by_date = _judged(frame, config, join, targets), bool(matches(dataset.time or "", by))
     summarise: Summarise
@@ -79,7 +82,7 @@ def joined_columns(
         if stored and len(frame):
             notes += check_ages(timed, own, judged, name, str(join.path), stored)
         elif len(frame):
-            _require_earlier(matched, name, join, own, other[plan.time], by_date)
+            _require_earlier(matched, name, join, own[quotable], other[plan.time], by_date)
             findings += early_end(timed, name, str(join.path))
             table_age, match_age = usual_ages(timed, bool(by and plan.columns))
             record = JoinRecord(timed.period, timed.zone, True, 0.0, table_age, match_age)
@@ -110,18 +113,25 @@ def joined_columns(
 
 
 def _on_keys(
-    ours: pd.DataFrame, theirs: pd.DataFrame, matched: np.ndarray, name: str, join: Join, is_training: bool
+    ours: pd.DataFrame,
+    theirs: pd.DataFrame,
+    matched: np.ndarray,
+    name: str,
+    join: Join,
+    is_training: bool,
+    quotable: np.ndarray,
 ) -> list[str]:
     if matched.all():
         return []
     if is_training and not matched.any():
         raise BasefitError(
-            f"dataset.join.{name} matches no row: the table has keys such as {_examples(ours)}, and "
+            f"dataset.join.{name} matches no row: the table has keys such as {_examples(ours[quotable])}, and "
             f"{join.path} has {_examples(theirs)}. Check dataset.join.{name}.by."
         )
+    shown = ours[~matched & quotable]
     return [
         f"dataset.join.{name}: {join.path} has no match for {(~matched).sum():,} of "
-        f"{count(len(ours), 'row')}, such as {_examples(ours[~matched])}."
+        f"{count(len(ours), 'row')}{f', such as {_examples(shown)}' if len(shown) else ''}."
     ]
 
 

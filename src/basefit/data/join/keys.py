@@ -38,11 +38,15 @@ def key_codes(
     dataset: Dataset,
     options: Dataset,
     types: Mapping[str, ColumnType],
-    numeric: bool = True,
+    numeric: bool,
+    quotable: np.ndarray,
 ) -> KeyCodes:
-    """Unless `numeric`, marks of thousands and decimal commas are part of a key."""
+    """Unless `numeric`, marks of thousands and decimal commas are part of a key.
+
+    Notes take their examples from the `quotable` rows of ours.
+    """
     first, *more = (
-        _column_codes(own, other, name, dataset, options, types.get(str(own.name)), numeric)
+        _column_codes(own, other, name, dataset, options, types.get(str(own.name)), numeric, quotable)
         for own, other in zip(ours, theirs, strict=True)
     )
     for codes in more:
@@ -73,6 +77,7 @@ def _column_codes(
     options: Dataset,
     stored: ColumnType | None,
     numeric: bool,
+    quotable: np.ndarray,
 ) -> KeyCodes:
     their_rows, found = theirs.factorize()
     other = pd.Series(found, name=theirs.name)
@@ -88,8 +93,12 @@ def _column_codes(
     their_marks = _decimal_marks(other, options.decimal if theirs.dtype == "str" else ".")
     marks = product(our_marks, their_marks) if numeric else [(None, None)]
     distinct = _most_matches([_matched(own, other, name, dataset, *pair) for pair in marks], own, name)
+    shown = np.unique(our_rows[quotable & (our_rows >= 0)])
+    notes, findings = _on_spellings(own.iloc[shown], other, distinct.ours[shown], name)
     return replace(
         distinct,
+        notes=notes,
+        findings=findings + distinct.findings,
         ours=np.append(distinct.ours, -1)[our_rows],
         theirs=np.append(distinct.theirs, -1)[their_rows],
     )
@@ -137,20 +146,9 @@ def _matched(
     shared = readings.duplicated(keep=False).to_numpy() & ~is_blank
     codes = _positions(ours, spellings.mask(is_blank))
     rest = np.flatnonzero(codes < 0)
-    notes, findings = [], []
+    findings = []
     if len(rest):
         codes[rest] = _positions(_reading(ours.iloc[rest], our_mark), readings.mask(shared | is_blank))
-    if len(loose := rest[codes[rest] >= 0]):
-        pairs = (f"{ours.iloc[at]!r} with {spellings[codes[at]]!r}" for at in loose[:2])
-        notes.append(f"dataset.join.{name} matches keys that are spelled differently: {listing(pairs)}.")
-        merged = pd.DataFrame({"key": ours, "code": codes})[codes >= 0].drop_duplicates()
-        if len(twice := merged[merged.duplicated("code", keep=False)]):
-            code = twice["code"].iloc[0]
-            message = (
-                f"dataset.join.{name} takes {_both(twice['key'][twice['code'] == code])} in {ours.name!r} "
-                f"for one key, {spellings[code]!r}. If they differ, one gets the other's values."
-            )
-            findings.append(Finding("join_keys", "warning", (str(ours.name),), message))
     if shared.any():
         alike = spellings[readings == readings[shared].iloc[0]]
         message = (
@@ -159,7 +157,30 @@ def _matched(
         )
         findings.append(Finding("join_keys", "warning", (str(ours.name),), message))
     their_codes = np.where(np.append(is_blank, True)[their_codes], -1, their_codes)
-    return KeyCodes(codes, their_codes, len(spellings), tuple(notes), tuple(findings))
+    return KeyCodes(codes, their_codes, len(spellings), (), tuple(findings))
+
+
+def _on_spellings(
+    ours: pd.Series, theirs: pd.Series, codes: np.ndarray, name: str
+) -> tuple[tuple[str, ...], tuple[Finding, ...]]:
+    """On the keys that match another spelling than their own."""
+    pairs = pd.DataFrame(
+        {"key": ours.array, "match": theirs.factorize()[1].array.take(codes, allow_fill=True)}
+    )
+    pairs = pairs.dropna()
+    if (loose := pairs[pairs["key"] != pairs["match"]]).empty:
+        return (), ()
+    examples = listing(f"{key!r} with {match!r}" for key, match in loose[:2].to_numpy())
+    note = f"dataset.join.{name} matches keys that are spelled differently: {examples}."
+    pairs = pairs.drop_duplicates()
+    if (twice := pairs[pairs.duplicated("match", keep=False)]).empty:
+        return (note,), ()
+    match = twice["match"].iloc[0]
+    message = (
+        f"dataset.join.{name} takes {_both(twice['key'][twice['match'] == match])} in {ours.name!r} "
+        f"for one key, {match!r}. If they differ, one gets the other's values."
+    )
+    return (note,), (Finding("join_keys", "warning", (str(ours.name),), message),)
 
 
 def _both(spellings: pd.Series) -> str:
