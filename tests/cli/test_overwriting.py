@@ -123,6 +123,14 @@ def test_a_receipt_is_for_one_content_at_one_place(monkeypatch, tmp_path, attrib
         late.write_text("ours")
 
 
+def test_a_run_in_a_chosen_folder_leaves_the_users_code_alone():
+    Path("project/code").mkdir(parents=True)
+    Path("project/code/mine.py").touch()
+    with pytest.raises(BasefitError, match="holds code already"):
+        quick(table(rows=60), "splitter=holdout", "hydra.run.dir=project")
+    assert os.listdir("project/code") == ["mine.py"]
+
+
 def test_a_chart_and_an_edited_report_are_the_users_too(cli):
     run = quick(table(rows=60), "splitter=holdout")
     chart = next(iter(run.charts.values()))

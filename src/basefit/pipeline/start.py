@@ -11,11 +11,12 @@ from basefit.config.compose import Job
 from basefit.config.hooks import Hooks
 from basefit.errors import BasefitError, RunFailed
 from basefit.pipeline.run import run_job
+from basefit.pipeline.run_code import CODE
 from basefit.pipeline.session import Session
 from basefit.pipeline.tracking.tracker import tracker_for
-from basefit.runs.finding import LINKS, link_folder
+from basefit.runs.finding import link_folder
 from basefit.runs.folder import RESULT, SWEEP, RunFolder, is_run, is_sweep, new_folder
-from basefit.runs.overwriting import RUN_FILES
+from basefit.runs.overwriting import RUN_FILES, STORES
 
 LOCK = ".lock"
 WRITTEN = [name for name in (*RUN_FILES, "predictions.csv") if name != LOCK]
@@ -57,7 +58,7 @@ def run_hooked(job: Job, session: Session, place: Path, number: int | None, hook
 def held(place: Path, outputs: Path, setting: str | None) -> Iterator[None]:
     """Keeps other commands out of a folder. One that a `setting` chose is checked and linked."""
     real, home = place.resolve(), outputs.resolve()
-    stores = (home / name for name in ("tables", "ledger", "studies", LINKS))
+    stores = (home / name for name in STORES)
     if setting and (home.is_relative_to(real) or any(map(real.is_relative_to, stores))):
         raise BasefitError(
             f"{setting}={place} would mix a run with the files in {outputs}. Name a folder of its own."
@@ -80,7 +81,7 @@ def held(place: Path, outputs: Path, setting: str | None) -> Iterator[None]:
 
 
 def require_no_run_files(place: Path, setting: str) -> None:
-    for name in WRITTEN:
+    for name in (*WRITTEN, CODE):
         if (place / name).exists():
             what = {RESULT: "a run", SWEEP: "a sweep"}.get(name, name)
             raise BasefitError(

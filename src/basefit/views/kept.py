@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from basefit.config.words import override
 from basefit.errors import count, listing
 from basefit.runs.exported import Kept
 
@@ -61,11 +60,10 @@ def _described(item: Kept) -> str:
 
 
 def _way_out(item: Kept) -> str:
-    without = override("dataset.without", [item.name])
     return {
         "train rows": "Run another model, such as model=lightgbm.",
         "landmarks": "Run again with model.members.gaussian_process=null, or with another model.",
-        "identifiers": f"Run again with {without}, or with neutral codes in it.",
+        "identifiers": "Add it to dataset.drop, or give it neutral codes, and run again.",
         "lookup": "Add its columns to the table and to new rows yourself, and run again without that join.",
         "literals": "Choose those rows by a column of their own, and run again.",
         "password": "Have your code read it from the environment, and run again.",
