@@ -148,3 +148,14 @@ def test_the_newest_plan_counts_and_a_missing_one_is_the_usual_one():
     pd.testing.assert_frame_equal(run.predictions(past), planned)
     for rows in coming, pd.concat([past[past.s == "a"], coming]):
         pd.testing.assert_frame_equal(run.predictions(rows), replanned)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_what_a_join_or_an_expression_knows_of_the_coming_days_needs_no_rows():
+    times = ending("2023-03-02", "D", 143)
+    holidays = pd.DataFrame({"t": times[1::10], "holiday": ["fair", "feast"] * 7 + ["fair"]})
+    shop = series(times)
+    shop["y"] = (shop.y + 30 * times.isin(holidays.t) + times.day).where(shop.index < 140)
+    steps = (f"dataset.join.h={{path:{saved(holidays)},by:[t]}}", "dataset.derive.nth=t.dt.day")
+    run = quick(shop[:140], *FORECAST, *steps, "dataset.known_ahead=[holiday,nth]")
+    pd.testing.assert_frame_equal(run.predictions(shop[:140]), run.predictions(shop))

@@ -1,29 +1,37 @@
 """The next steps of each series, from its recent history."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from basefit.config.schema import Config
 from basefit.data.column_type import apply_type
 from basefit.data.lags import RECENT_LAGS, SEASONAL_LAGS, ForecastPlan, inputs_by_step, series_codes
 from basefit.data.past import SERIES_APART
+from basefit.data.reading.plain import from_typed
 from basefit.data.samples import Inputs
 from basefit.data.schema import TREATMENT, Schema, require_columns, timeline, typed_features
+from basefit.data.steps.apply import repeat_steps
 from basefit.data.table import Table
 from basefit.data.values.labels import spelled_like
 from basefit.errors import BasefitError, count, figure, listing
 
 
 def next_steps(
-    schema: Schema, rows: pd.DataFrame, history: Callable[[], Table] | None
+    schema: Schema,
+    rows: pd.DataFrame,
+    history: Callable[[], Table] | None,
+    config: Config | None = None,
+    joined: Mapping[str, pd.DataFrame] | None = None,
 ) -> tuple[list[tuple[pd.DataFrame, Inputs]], list[str]]:
     """Per step, the series and times predicted and the model's inputs; and warnings.
 
     Rows with a blank target give the columns that are known ahead. For a series that has only
-    such rows, the run's own table is the history.
+    such rows, the run's own table is the history. With the run's `config` and `joined` tables, those that
+    follow from the time and the series need no such rows.
     """
     plan = schema.forecast
     assert plan
@@ -40,25 +48,31 @@ def next_steps(
     names = rows.iloc[newest][list(plan.series)].reset_index(drop=True)
     segment = schema.segments.of(rows)[newest] if schema.segments else None
     places = plan.calendar.usual_places(times[known.index], known["series"].to_numpy())
-    futures, heads, lacking = [], [], set()
-    for distance in plan.distances:
-        due = plan.calendar.later(times.iloc[newest].reset_index(drop=True), distance, places)
+    last = times.iloc[newest].reset_index(drop=True)
+    dues = [plan.calendar.later(last, distance, places) for distance in plan.distances]
+    dues = [due.astype("int64") if due.dtype.kind == "f" and not (due % 1).any() else due for due in dues]
+    heads = [names.assign(**{plan.time: due}) for due in dues]
+    made = _made_ahead(schema, pd.concat(heads, ignore_index=True), config, joined or {}) if config else {}
+    futures, lacking = [], set()
+    for at, (distance, due) in enumerate(zip(plan.distances, dues, strict=True)):
         given = pd.Index(key).get_indexer(key[newest] + distance)
         future = typed.iloc[np.where(given < 0, newest, given)].reset_index(drop=True)
-        for name in set(plan.known_ahead) & set(typed) - {plan.time, *plan.series}:
-            if (given < 0).any():
+        for name in (
+            set(plan.known_ahead) & set(typed) - {plan.time, *plan.series} if (given < 0).any() else ()
+        ):
+            if name in made:
+                values, others = pd.concat([typed[name], made[name]]), len(typed) + at * len(due) + due.index
+            else:
+                values, others = typed[name], _usual_rows(plan, typed[name], key, key[newest], distance)
                 lacking.add(name)
-                usual = _usual_rows(plan, typed[name], key, key[newest], distance)
-                future[name] = typed[name].array.take(np.where(given < 0, usual, given), allow_fill=True)
+            future[name] = values.array.take(np.where(given < 0, others, given), allow_fill=True)
         if plan.time in future:
-            future[plan.time] = due.dt.tz_localize(None) if due.dtype.kind == "M" else due
+            future[plan.time] = due.dt.tz_localize(None) if due.dtype.kind == "M" else due.astype(float)
         futures.append(future)
-        whole = due.dtype.kind == "f" and not (due % 1).any()
-        heads.append(names.assign(**{plan.time: due.astype("int64") if whole else due}))
     coming = np.add.outer(plan.distances, key[newest])
     inputs = inputs_by_step(
         plan,
-        pd.concat([typed, *futures]),
+        pd.concat([typed, *futures]).astype(dict.fromkeys(typed.select_dtypes("category"), "category")),
         np.r_[y, np.full(coming.size, np.nan)],
         np.r_[key, coming.ravel()],
     )
@@ -88,6 +102,26 @@ def wild_notes(inputs: Inputs) -> list[str]:
         f"{history.target!r} has {count(len(wild), 'value')} far beyond all earlier ones of the series, "
         f"such as {figure(wild[np.abs(wild).argmax()])}. Forecasts go on from a milder value instead."
     ]
+
+
+def _made_ahead(
+    schema: Schema, coming: pd.DataFrame, config: Config, joined: Mapping[str, pd.DataFrame]
+) -> dict[str, pd.Series]:
+    """The known-ahead columns that the steps make of a series and a time alone, such as joined holidays."""
+    plan, dataset = schema.forecast, config.dataset
+    assert plan
+    wanted = set(plan.known_ahead) & set(schema.types) & set(schema.steps.added)
+    if not wanted or not plan.assumes_usual or dataset.aggregate.functions or dataset.melt.columns:
+        return {}
+    with suppress(BasefitError):  # a table of plans may end before these times
+        rows = repeat_steps(
+            coming.assign(**{plan.time: from_typed(coming[plan.time])}), config, joined, schema.steps
+        )
+        made = {
+            name: apply_type(schema.types[name], rows.frame[name])[0] for name in wanted & set(rows.frame)
+        }
+        return {name: own for name, own in made.items() if name not in schema.filled or not own.hasnans}
+    return {}
 
 
 def _usual_rows(

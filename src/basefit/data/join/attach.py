@@ -125,8 +125,8 @@ def _on_keys(
         return []
     if is_training and not matched.any():
         raise BasefitError(
-            f"dataset.join.{name} matches no row: the table has keys such as {_examples(ours[quotable])}, and "
-            f"{join.path} has {_examples(theirs)}. Check dataset.join.{name}.by."
+            f"dataset.join.{name} matches no row: the table has keys such as {_examples(ours[quotable])}, "
+            f"and {join.path} has {_examples(theirs)}. Check dataset.join.{name}.by."
         )
     shown = ours[~matched & quotable]
     return [
