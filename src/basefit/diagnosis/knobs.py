@@ -113,6 +113,8 @@ def _neighbours(s: Situation) -> Turns:
 
 def _penalty(s: Situation) -> Turns:
     """Only a penalty strong enough to bind is lowered, since no value makes a line bend."""
+    if "inverse_penalty" in s.knobs.values():  # an estimator may take both, which say the same
+        return None, None
     now = s.value("penalty", 1)
     return float(f"{max(now * 10, s.rows / 10):.1g}"), 1.0 if now > 1 else None
 

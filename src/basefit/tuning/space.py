@@ -14,7 +14,7 @@ from basefit.errors import BasefitError, suggest
 from basefit.evaluation.setup import Setup
 from basefit.models.checks import check_model
 from basefit.models.featureless import has_no_estimator
-from basefit.models.spec import import_estimator
+from basefit.models.spec import import_estimator, parameters
 
 RANGE_KEYS = ("low", "high", "log", "step")
 Point = dict[str, Any]  # a value for each parameter, as Optuna stores it
@@ -81,9 +81,11 @@ def search_space(setup: Setup) -> Space:
                 f"tuning.space.{name}=null removes nothing from {model.name}'s space. "
                 f"{suggest(name, model.space)}"
             )
+    # An estimator may take the other one's parameter too, as LogisticRegression takes alpha beside C.
+    of_other_task = {*model.classifier_params, *model.regressor_params} - set(parameters(model, outcome))
     dimensions, written = {}, {}
     for name, entry in (model.space | asked).items():
-        if entry is None:
+        if entry is None or (name in of_other_task and name not in asked):
             continue
         if (
             isinstance(entry, dict)
@@ -117,8 +119,8 @@ def _current_values(model: Model, outcome: Outcome) -> dict[str, Any]:
     regression = not outcome.has_classes
     values = {}
     if path := model.estimator or (model.regressor if regression else model.classifier):
-        parameters = inspect.signature(import_estimator(path)).parameters
-        values = {name: own.default for name, own in parameters.items() if own.default is not own.empty}
+        accepted = inspect.signature(import_estimator(path)).parameters
+        values = {name: own.default for name, own in accepted.items() if own.default is not own.empty}
     return values | (model.regressor_params if regression else model.classifier_params) | model.params
 
 
