@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from basefit.errors import count, figure, listing
 from basefit.findings import Finding
 from basefit.runs.folder import RunFolder
-from basefit.runs.ledger import count_looks, final_entries
+from basefit.runs.ledger import count_looks, final_entries, keys_of
 from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score, SliceTable
 from basefit.views import decision, finalized, forecast, slices
 from basefit.views.advice import advice
@@ -40,9 +40,9 @@ def as_of_now(folder: RunFolder) -> RunResult:
     result = folder.finished
     if result.test_opened or result.final or not result.rows.test:
         return result
-    outputs, target_hash = folder.outputs, result.table.target_hash
-    looks = max(result.test_looks, count_looks(outputs, target_hash))
-    fitted_on = (finalized.FITTED_ON_TEST,) * bool(final_entries(outputs, target_hash))
+    outputs, keys = folder.outputs, keys_of(result.table.target_hash, result.table.hash)
+    looks = max(result.test_looks, count_looks(outputs, *keys))
+    fitted_on = (finalized.FITTED_ON_TEST,) * bool(final_entries(outputs, *keys))
     return replace(result, test_looks=looks, notes=(*result.notes, *fitted_on))
 
 
