@@ -80,7 +80,7 @@ def add_audit(result: RunResult, prepared: Prepared, fit: Fit, dry_run: DryRun) 
     audited = session.remember(
         "audit", prepared.key, lambda: audit(fit.setup, rehearsal_rows(prepared, session))
     )
-    result.findings = (*with_fixed_scores(fit.setup, audited), *result.findings)
+    result.findings = (*with_fixed_scores(fit.setup, audited, dry_run.score), *result.findings)
     result.associations = msgspec.convert(jsonable(audited.associations), tuple[Association, ...])
     result.audit_skipped = audited.skipped
 
