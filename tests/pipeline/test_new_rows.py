@@ -275,3 +275,15 @@ def test_a_null_from_polars_is_missing_though_training_had_the_label_na():
     frame = table("regression", 60).replace({"red": "NA"})
     run, new = fitted(frame), frame.assign(kind=frame.kind.mask(frame.kind == "NA"))
     assert np.array_equal(run.predict(polars.from_pandas(new)), run.predict(saved(new)))
+
+
+def test_a_blank_input_of_a_comparison_is_warned_of():
+    frame = table(rows=60)
+    with pytest.warns(UserWarning, match="'a' is blank in 4 of 4 rows"):
+        fitted(frame, "dataset.derive.high=a > 0", "dataset.drop=[a]").predict(frame[:4].assign(a=np.nan))
+
+
+def test_rows_without_a_label_stay_out_of_the_sums_that_they_were_out_of_in_training():
+    frame = days().assign(y=lambda rows: rows.y.mask(rows.index % 3 == 0))
+    run = fitted(frame, "dataset.query=y.notna()", *SUMMED)
+    assert np.array_equal(run.predict(frame), run.predict(frame.dropna().drop(columns="y")))

@@ -18,7 +18,7 @@ from basefit.data.expression import across_rows
 from basefit.data.names import matches
 from basefit.data.query import Query
 from basefit.data.steps.record import Steps
-from basefit.data.values.labels import NO_NUMBER, spelled_as
+from basefit.data.values.labels import NO_NUMBER, NO_VALUE, spelled_as
 from basefit.errors import BasefitError, listing
 
 MAX_SCOPE_LABELS = 50
@@ -80,6 +80,7 @@ def ruled_out(frame: pd.DataFrame, text: str, config: Config, steps: Steps) -> n
         if _reads_other_rows(query, node) or any(n not in frame or matches(n, labels) for n in names):
             return np.ones(len(frame), bool)
         kept = _met(query, node, wanted) | _blank(query, names)
+        kept |= np.any([spelled_as(frame[name], NO_VALUE) for name in names], axis=0)
         return kept | _after_period(query, node, wanted, config) if names == [config.dataset.time] else kept
 
     return ~_kept(query.expression.tree, True, judge)
@@ -94,6 +95,7 @@ def counted(
     """
     dataset, notes = config.dataset, []
     query, labels = Query.on(frame, str(dataset.query), steps), label_columns(config, steps)
+    sums_up = bool(dataset.aggregate.functions) and config.target.task != "forecast"
     # The rows of a forecast's times to come hold only what is known ahead.
     target = frame.reindex(columns=list(config.target_columns[:1])).squeeze(axis=1)
     coming = (target.isna().to_numpy() | spelled_as(target, NO_NUMBER)) & (config.target.task == "forecast")
@@ -112,6 +114,9 @@ def counted(
             kept = unlabelled = np.ones(len(frame), bool)
         else:
             unlabelled = _blank(query, outcomes)
+            # Beside a label, they are left out as in training.
+            if outcomes and sums_up and not dataset.aggregate.period:
+                unlabelled = unlabelled & ~_beside(~unlabelled, frame, names[0], config)
             kept = _met(query, node, wanted) | unlabelled | (coming & _blank(query, names))
             if len(names) == 1 and (later := _after_period(query, node, wanted, config)).any():
                 later = later & ~_beside(kept, frame, names[0], config)
@@ -120,7 +125,7 @@ def counted(
                     f"The query's bound on {names[0]!r} ends the period learned from, so later rows count."
                 )
                 notes.extend([period] * bool(later.any() and names[0] != dataset.time))
-        if outcomes and unlabelled.any() and dataset.aggregate.functions and config.target.task != "forecast":
+        if outcomes and unlabelled.any() and sums_up:
             notes.append(
                 f"dataset.query reads {listing(map(repr, outcomes))}, which is not known for some rows. They "
                 "count in dataset.aggregate, though in training the query may have left such rows out."

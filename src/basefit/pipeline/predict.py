@@ -34,8 +34,8 @@ from basefit.pipeline.session import Session
 from basefit.runs.oof import labelled
 from basefit.views.coverage import shortfall
 
-# With fewer rows than this, a few odd cells are no sign that a whole column has changed.
-ROWS_TO_JUDGE = 10
+# Fewer are no sign that a whole column has gone blank.
+MIN_BLANKS = 3
 NULLABLE = {"i": "Int64", "b": "boolean"}
 
 
@@ -88,7 +88,7 @@ class Prediction:
             f"{name!r} is blank in {n:,} of {self.rows:,} rows, but seldom in training. "
             "Expect worse than the val score."
             for name, n in self.blanks.items()
-            if self.rows >= ROWS_TO_JUDGE and n > 0.8 * self.rows
+            if n >= MIN_BLANKS and n > 0.8 * self.rows
         ]
         query, scope = self.predictor.config.dataset.query, self.predictor.schema.steps.scope
         ruled_out = {
@@ -134,7 +134,11 @@ class Prediction:
         self.rows += len(chunk)
         self.problems.update(problems)
         self.values.update(chunk[list(schema.types)].count().to_dict())
-        filled = list(schema.filled)
+        filled, read = (
+            list(schema.filled),
+            [n for n in schema.steps.filled if n in chunk and n not in schema.filled],
+        )
+        self.blanks.update(chunk[read].isna().sum().to_dict())
         self.blanks.update((len(chunk) - inputs[0].X[filled].count()).to_dict())
         columns = {}
         if self.with_id and (name := self.predictor.config.dataset.id):
@@ -159,7 +163,9 @@ class Prediction:
     def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:
         schema = self.predictor.schema
         step = f"step_{schema.outcomes[0].column}" if self._taken(["step"]) else "step"
-        steps, notes = next_steps(schema, rows, self.history)
+        steps, notes = next_steps(
+            schema, rows, self.history, self.predictor.config, self.predictor.joined.found[0]
+        )
         self.cautions += notes
         simple = [
             keys[list(self.predictor.config.dataset.series)][fallen_back(model, inputs)]

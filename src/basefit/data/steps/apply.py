@@ -49,7 +49,9 @@ def take_steps(
     steps = Steps(
         work.types, work.made, tuple(work.added), tuple(work.changed), tuple(work.left_out), RULES, work.joins
     )
-    steps = replace(steps, target_sources=sources, blank_with=work.blank_with)
+    read = {name for key in config.dataset.derive for name in work.inputs[key]} - {*sources, *work.added}
+    filled = tuple(name for name in frame if name in read and frame[name].count() > 0.8 * len(frame))
+    steps = replace(steps, target_sources=sources, blank_with=work.blank_with, filled=filled)
     return Stepped(work.frame, steps, tuple(work.notes), tuple(work.findings), work.sample)
 
 
@@ -155,7 +157,7 @@ class _Stepping:
             else (None, None)
         )
         columns, notes, findings, self.joins[name] = joined_columns(
-            self.frame, other, name, self.spelt, self.targets, *stored
+            self.frame, other, name, self.spelt, self.targets, *stored, sealed=self.sealed
         )
         if self.sealed is not None:
             own = {
@@ -227,6 +229,11 @@ class _Stepping:
             name: _stacked([own.reindex(columns=[name])[name] for own in results]).loc[rows.index]
             for name in new
         }
+        if self.sealed is not None and (
+            ahead := [n for n in new if matches(n, self.spelt.dataset.known_ahead)]
+        ):
+            for name, inputs in inputs_of(path, sides[0], ahead).items():
+                self._require_known_ahead(name, sorted(inputs))
         if self.sealed is not None and (labels := [name for name in new if matches(name, self.labels)]):
             self.inputs |= inputs_of(path, sides[0], new)
             values = inputs_of(
@@ -250,11 +257,8 @@ class _Stepping:
             name, dataset.derive[name], list(self.types.get(key, self.frame)), self.targets
         )
         inputs = list(dict.fromkeys(expression.columns.values()))
-        ahead = (*dataset.known_ahead, dataset.time, *dataset.series)
-        if matches(name, dataset.known_ahead) and (unknown := [c for c in inputs if c not in ahead]):
-            raise BasefitError(
-                f"{name!r} is in dataset.known_ahead, but is derived from {unknown[0]!r}, which is not."
-            )
+        if matches(name, dataset.known_ahead):
+            self._require_known_ahead(name, inputs)
         is_label = bool(matches(name, self.labels if self.stored.rules else self.targets))
         operands = self._operands(key, inputs)
         try:
@@ -272,6 +276,14 @@ class _Stepping:
         self.inputs[name] = {*inputs, *(self.inputs.get(name, ()) if name in inputs else ())}
         self._set(key, {name: stored_form(values)})
         self.left_out = [other for other in self.left_out if other != name]
+
+    def _require_known_ahead(self, name: str, inputs: list[str]) -> None:
+        dataset = self.spelt.dataset
+        ahead = (*dataset.known_ahead, dataset.time, *dataset.series)
+        if unknown := [column for column in inputs if column not in ahead]:
+            raise BasefitError(
+                f"{name!r} is in dataset.known_ahead, but is derived from {unknown[0]!r}, which is not."
+            )
 
     def _operands(self, step: str, names: list[str]) -> dict[str, pd.Series]:
         dataset, operands = self.spelt.dataset, {}

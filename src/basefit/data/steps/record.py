@@ -35,6 +35,7 @@ class Steps:
     target_sources: tuple[str, ...] = ()
     # By label that dataset.prepare makes, the columns without which it is unknown.
     blank_with: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    filled: tuple[str, ...] = ()  # the inputs of dataset.derive that are seldom blank
     statistics: dict[str, float] = field(default_factory=dict)  # that the query takes of the table
     scope: str | None = None  # the part of the query that names kinds of row
     # By column, its labels such as NA, which pandas reads as blank; and "" if it has blanks too.
