@@ -58,3 +58,12 @@ def test_time_moving_on_is_no_news():
     later = period(1000, 1)
     later.X["slow"] += 15
     assert [own.column for own in moved_columns(period(0, 0), later)] == ["slow"]
+
+
+def test_a_season_that_the_table_hardly_holds_is_news():
+    def days(first, last):
+        day = np.arange(first, last).repeat(3)
+        heat = np.sin(day / 58) + np.random.default_rng(first).normal(0, 0.1, len(day))
+        return Period(pd.DataFrame({"heat": heat}), None, day)
+
+    assert [own.column for own in moved_columns(days(0, 200), days(260, 270))] == ["heat"]

@@ -1,4 +1,4 @@
-"""An override of `dataset.drop` replaces the list that a config file holds."""
+"""An empty `dataset.drop` brings back the columns that a config file drops."""
 
 from pathlib import Path
 
@@ -22,10 +22,10 @@ def run(choice, *overrides):
 
 @pytest.mark.parametrize("choice", FILES)
 def test_a_quick_run_names_the_columns_that_came_back(choice):
-    findings = run(choice, "dataset.drop=[b,c]").result["findings"]
+    findings = run(choice, "dataset.drop=[]").result["findings"]
     (found,) = [finding for finding in findings if finding["check"] == "drop_overridden"]
-    assert (found["level"], found["columns"]) == ("warning", ["made"])
-    assert found["fix"] == ["dataset.drop=[b,c,made]"]
+    assert (found["level"], found["columns"]) == ("warning", ["made", "b"])
+    assert found["fix"] == ["dataset.drop=[made,b]"]
 
 
 @pytest.mark.parametrize(

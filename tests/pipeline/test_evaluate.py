@@ -8,6 +8,8 @@ import support
 from sklearn import metrics
 from support import CASES, saved, table
 
+from basefit.audit.drift import importances
+from basefit.data.samples import Inputs
 from basefit.errors import BasefitError
 from basefit.pipeline.evaluate import evaluate
 from basefit.pipeline.finalize import finalize
@@ -89,7 +91,8 @@ def test_steps_and_the_query_apply_and_the_score_is_in_the_targets_units():
     kept, found = fresh.query("a - b > -1"), evaluated(run, fresh)
     assert found["score"] == pytest.approx(metrics.mean_absolute_error(kept.y, run.predict(kept)))
     assert found["rows"] == len(kept) and f"leaves out {300 - len(kept)} of the 300" in found["warnings"][0]
-    assert "query is not applied" in evaluated(run, fresh.query("a - b < -1"))["warnings"][0]
+    with pytest.raises(BasefitError, match="keeps none"):
+        evaluated(run, fresh.query("a - b < -1"))
 
 
 def test_a_new_class_counts_as_an_error_and_one_class_alone_gives_no_verdict():
@@ -317,3 +320,83 @@ def test_an_export_is_refused_as_one(cli):
     for verb, *more in (("evaluate", saved(frame)), ("test",), ("finalize",), ("slice",)):
         ran = cli(verb, "model", *more)
         assert ran.status == 2 and "is an export" in ran.err and f"{verb}` needs the run" in ran.err
+
+
+def test_an_old_row_is_seen_with_a_changed_cell_or_rounded_among_exact_ones():
+    frame, fresh = table("regression"), table("regression", seed=1)
+    run = quick(frame)
+    old = frame.drop(index=sealed_of(run, frame).index)[:90].reset_index(drop=True)
+    old.loc[:9, "a"], old.loc[10:19, "kind"], old.loc[20:29, "c"] = 0.5, "pink", np.nan
+    found = evaluated(run, pd.concat([old[:60], old[60:].round(2), fresh]))
+    assert (found["seen_rows"], found["score"]) == (90, pytest.approx(evaluated(run, fresh)["score"]))
+    assert moved(evaluated(run, frame.assign(b=frame.b + 3))) == ["b"]
+
+
+def test_the_same_customers_a_month_later_are_new_rows():
+    def month(number):
+        left = np.random.default_rng(number).random(600) < 0.08
+        return table(rows=600).assign(tenure=np.arange(600) % 40 + number, y=left.astype(int))
+
+    assert evaluated(quick(month(0)), month(1))["seen_rows"] == 0
+
+
+def test_a_model_that_falls_below_a_blanket_rule_is_worse_though_its_score_holds():
+    frame, later = table(rows=1500, noise=2), table(rows=1500, seed=1, noise=2)
+    frame = pd.concat([frame.query("y == 0"), frame.query("y == 1")[:120]])
+    later = pd.concat([later.query("y == 1"), later.query("y == 0")[:150]])
+    run = quick(frame, "evaluation.costs={fp:1,fn:3}")
+    found, acted = evaluated(run, later), run.predict(later) == 1
+    cost = np.mean((acted & (later.y == 0)) + 3 * (~acted & (later.y == 1)))
+    rule = found["beaten_by"][0]
+    assert (found["relation"], rule["name"]) == ("worse", "acting on everyone")
+    assert (rule["score"], rule["model_score"]) == pytest.approx((np.mean(later.y == 0), cost))
+
+
+def test_a_model_that_falls_below_the_dummy_is_worse(cli):
+    frame, later = table("regression", noise=3), table("regression", seed=1)
+    later["y"] = frame.y.mean() + later.y.to_numpy()[::-1] / 4
+    ran = cli("evaluate", quick(frame).path, saved(later), "--fail-if-worse")
+    assert ran.status == 3 and "The dummy does better on these rows" in ran.text
+
+
+def patients(seed, first=0, noise=1.0):
+    """Ten visits each, with a level that a model can learn only of a patient whom it has seen."""
+    people = table("regression", 40, seed).assign(g=range(first, first + 40))
+    visits = people.loc[people.index.repeat(10)].reset_index(drop=True)
+    return visits.assign(y=visits.y * noise + np.random.default_rng(first).normal(0, 0.1, 400))
+
+
+def test_known_groups_cannot_hide_a_loss_or_make_a_gain():
+    run = quick(patients(0), "dataset.group=g", "model=tree")
+    again = patients(0).eval("y = y + 0.05")
+    assert evaluated(run, again)["relation"] == "same"
+    new = patients(1, 100, noise=2)[:150]
+    found = evaluated(
+        run, pd.concat([again.eval("y = y + @n / 100", local_dict={"n": n}) for n in range(6)] + [new])
+    )
+    assert found["score"] < found["val"] and found["relation"] == "worse"
+    assert found["score_of_new_groups"] == pytest.approx(evaluated(run, new)["score"])
+
+
+def test_rows_that_do_not_name_their_groups_are_not_taken_for_independent():
+    run, later = quick(patients(0), "dataset.group=g"), patients(1, 100)
+    named, unnamed = (np.ptp(evaluated(run, rows)["interval"]) for rows in (later, later.drop(columns="g")))
+    assert unnamed == pytest.approx(named, rel=0.25)
+
+
+def test_the_model_predicts_no_more_often_for_more_drifted_columns():
+    class Sum:
+        cells = 0
+
+        def predict(self, inputs):
+            self.cells += inputs.X.size
+            return inputs.X.sum(axis=1).to_numpy() + 9 * inputs.X["x7"].to_numpy()
+
+    def cells(columns):
+        X, model = pd.DataFrame(np.random.default_rng(0).normal(size=(200, columns))).add_prefix("x"), Sum()
+        found = importances(model, Inputs(X=X), {name: [name] for name in X}, None)
+        assert max(found, key=found.get) == "x7"
+        assert found["x7"] == pytest.approx(10 / np.sqrt(99 + columns), rel=0.15)
+        return model.cells
+
+    assert cells(200) == 4 * cells(50)

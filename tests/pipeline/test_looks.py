@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import CASES, checks, quick, saved, table
 
@@ -49,3 +50,17 @@ def test_a_look_without_a_fingerprint_goes_on_counting(keeps_its_run):
         shutil.rmtree(opened)
         assert looks(frame) == 2
     assert looks(frame[1:]) == (2 if keeps_its_run else 3)
+
+
+def test_tables_that_share_only_their_sorted_labels_share_no_look():
+    first, second = (table(seed=seed).assign(y=[0] * 150 + [1] * 150) for seed in (0, 1))
+    assert (looks(first), looks(second), looks(first.round(1))) == (1, 1, 2)
+
+
+@pytest.mark.parametrize("keeps_its_runs", [True, False])
+def test_a_look_of_release_0_2_counts_for_the_same_rows_in_another_order(keeps_its_runs):
+    shutil.copytree(CASES / "release-0.2.0" / "project", ".", dirs_exist_ok=True)
+    if not keeps_its_runs:
+        shutil.rmtree("outputs/tables")
+    frame = pd.read_csv("plain.csv")[:0:-1]
+    assert looks(frame.round(1) if keeps_its_runs else frame) == 2

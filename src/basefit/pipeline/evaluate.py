@@ -29,6 +29,7 @@ from basefit.pipeline.later_baselines import better_baselines
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import as_validated
 from basefit.pipeline.predictor import Predictor, load_predictor
+from basefit.pipeline.run_code import with_run_code
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.evaluation import Checkup, ColumnDrift, WildRow
 from basefit.runs.files import jsonable
@@ -58,7 +59,8 @@ def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = sil
     stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
     joined, changed = predictor.joined.found
     source = frame_or_path(rows, "The rows to evaluate on")
-    later = _with_copies(read_later_rows(source, stored.table, predictor.schema, joined))
+    with predictor.code_in_place():
+        later = _with_copies(read_later_rows(source, stored.table, predictor.schema, joined))
     seen = _seen(stored, later)
     origin = seen.origin
 

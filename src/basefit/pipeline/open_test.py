@@ -24,6 +24,7 @@ from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.record import ranked
 from basefit.pipeline.scores import all_metrics
+from basefit.pipeline.run_code import with_run_code
 from basefit.pipeline.stored import StoredRun
 from basefit.pipeline.tracking.tracker import track_stored
 from basefit.runs.finding import find_runs
@@ -35,6 +36,7 @@ from basefit.splitting.seal import carve, how_to_seal
 from basefit.views.holdout_gap import describe_gap, reuse_findings
 
 
+@with_run_code
 def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     """Open a finished run's test set. Asking again gives the stored score, and is no new look."""
     if final := folder.finished.final:
@@ -92,7 +94,7 @@ def open_test(
     shifts = _shift(setup, heads[0])
     shifted = any(finding.check == "shift" for finding in shifts)
     measured = measure_gap(setup, folds, as_validated(setup, heads, predictor.models, folds), heads)
-    rivals = _rivals(result, outputs, keys)
+    rivals = _rivals(result, outputs, keys | {result.table.target_hash})
     result.test_gap, gaps = describe_gap(holdout_gap(result, measured, rivals, shifted))
     result.findings = ranked([*result.findings, *reuse_findings(result.test_looks), *shifts, *gaps])
     result.notes += tuple(notes)

@@ -42,10 +42,11 @@ def stratified_by(config: Config, outcomes: tuple[Outcome, ...]) -> tuple[str, .
     return stratify
 
 
-def strata_of(table: Table, rows: np.ndarray, outcomes: tuple[Outcome, ...]) -> list[Level]:
+def strata_of(table: Table, rows: np.ndarray, outcomes: tuple[Outcome, ...], sealed: int = 0) -> list[Level]:
+    """The last `sealed` of the rows give no value to a name."""
     classes = {outcome.column for outcome in outcomes if outcome.has_classes}
     return [
-        _level(table.frame[name].iloc[rows], table.config, name in classes)
+        _level(table.frame[name].iloc[rows], table.config, name in classes, sealed)
         for name in stratified_by(table.config, outcomes)
     ]
 
@@ -53,7 +54,7 @@ def strata_of(table: Table, rows: np.ndarray, outcomes: tuple[Outcome, ...]) -> 
 def shares(table: Table, outcomes: tuple[Outcome, ...], fold: Fold, test: np.ndarray) -> list[dict[str, Any]]:
     """Each stratum's share of the table, of each set, and of a plain random draw of the last set's size."""
     rows = np.r_[fold.train, fold.val, test]
-    if not (levels := strata_of(table, rows, outcomes)):
+    if not (levels := strata_of(table, rows, outcomes, len(test))):
         return []
     stratum = nest([level.codes for level in levels], len(rows))[-1]
     train, val, held = np.split(stratum, [len(fold.train), len(fold.train) + len(fold.val)])
@@ -67,6 +68,7 @@ def shares(table: Table, outcomes: tuple[Outcome, ...], fold: Fold, test: np.nda
         {"stratum": " / ".join(level.names[level.codes[first[code]]] for level in levels)}
         | {name: own[code] / own.sum() if own.any() else None for name, own in counts.items()}
         for code in np.sort(np.argsort(-counts["overall"], kind="stable")[:MOST_SHOWN])
+        if counts["train"][code] or counts["val"][code]  # else its name would be a sealed value
     ]
 
 
@@ -92,20 +94,22 @@ def refuse_lone_classes(table: Table, rows: np.ndarray, where: str = "") -> None
             )
 
 
-def _level(column: pd.Series, config: Config, classes: bool) -> Level:
+def _level(column: pd.Series, config: Config, classes: bool, sealed: int) -> Level:
     name = str(column.name)
     bins = config.splitter.bins.get(name, config.splitter.bins.get("*"))
     own_bins = name in config.splitter.bins
     if not classes and (own_bins or column.nunique() > MOST_UNBINNED):
         number = infer_type(name, column, config.dataset, role="number" if own_bins else "feature")[0]
         if number.kind == "numeric":
-            return _binned(name, apply_type(number, column)[0], DEFAULT_BINS if bins is None else bins)
+            return _binned(
+                name, apply_type(number, column)[0], DEFAULT_BINS if bins is None else bins, sealed
+            )
     codes = label_key(column).factorize(sort=True, use_na_sentinel=False)[0]
     spellings = column.iloc[np.unique(codes, return_index=True)[1]]
     return Level(codes, ["missing" if pd.isna(value) else str(value) for value in spellings])
 
 
-def _binned(name: str, values: pd.Series, bins: int | list[float]) -> Level:
+def _binned(name: str, values: pd.Series, bins: int | list[float], sealed: int) -> Level:
     valid = bins >= 2 if isinstance(bins, int) else len(bins) > 2 and bool(np.all(np.diff(bins) > 0))
     if not valid or values.isna().all():
         raise BasefitError(
@@ -117,9 +121,13 @@ def _binned(name: str, values: pd.Series, bins: int | list[float]) -> Level:
     )
     if (outside := (values < edges[0]) | (values > edges[-1])).any():
         raise BasefitError(
-            f"splitter.bins leaves out {count(outside.sum(), 'value')} of {name!r}, which runs from "
-            f"{values.min():g} to {values.max():g}. Widen the edges; -inf and inf are allowed."
+            f"splitter.bins leaves out {count(outside.sum(), 'value')} of {name!r}. "
+            "Widen the edges; -inf and inf are allowed."
         )
     names = [f"{low:g} to {high:g}" for low, high in pairwise(edges)] or [f"{edges[0]:g}"]
     codes = np.where(values.isna(), len(names), np.searchsorted(edges[1:-1], values))
+    if isinstance(bins, int):
+        shown = values.iloc[: len(values) - sealed].groupby(codes[: len(values) - sealed])
+        lows, highs = (ends.reindex(range(len(names))) for ends in (shown.min(), shown.max()))
+        names = [f"{low:g} to {high:g}" for low, high in zip(lows, highs, strict=True)]
     return Level(codes, [*names, "missing"])
