@@ -368,9 +368,9 @@ def patients(seed, first=0, noise=1.0):
 
 def test_known_groups_cannot_hide_a_loss_or_make_a_gain():
     run = quick(patients(0), "dataset.group=g", "model=tree")
-    again = patients(0).eval("y = y + 0.05")
+    again = patients(0).loc[run.oof["row"].unique()].eval("y = y + 0.05")
     assert evaluated(run, again)["relation"] == "same"
-    new = patients(1, 100, noise=2)[:150]
+    new = patients(1, 100, noise=3)[:150]
     found = evaluated(
         run, pd.concat([again.eval("y = y + @n / 100", local_dict={"n": n}) for n in range(6)] + [new])
     )

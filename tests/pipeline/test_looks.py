@@ -62,5 +62,5 @@ def test_a_look_of_release_0_2_counts_for_the_same_rows_in_another_order(keeps_i
     shutil.copytree(CASES / "release-0.2.0" / "project", ".", dirs_exist_ok=True)
     if not keeps_its_runs:
         shutil.rmtree("outputs/tables")
-    frame = pd.read_csv("plain.csv")[:0:-1]
+    frame = pd.read_csv("plain.csv")[:0:-1].rename(columns={"price": "y"})
     assert looks(frame.round(1) if keeps_its_runs else frame) == 2

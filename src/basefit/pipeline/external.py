@@ -25,7 +25,7 @@ from basefit.pipeline.scores import all_metrics, require_a_score, scored_run
 from basefit.pipeline.stored import StoredRun
 from basefit.runs.finding import short_outputs
 from basefit.runs.folder import RunFolder, new_folder
-from basefit.runs.ledger import count_looks
+from basefit.runs.ledger import count_looks, keys_of
 from basefit.runs.oof import oof_frame
 from basefit.runs.result import FeatureTypes, PreparedRun, RunResult, ScoredFile, Scores, UserCode
 
@@ -80,7 +80,7 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
         )
     if result.is_forecast:
         add_forecast_scores(result, stored.table, setup, cv, run)
-    result.test_looks = count_looks(outputs, base.table.target_hash)
+    result.test_looks = count_looks(outputs, *keys_of(base.table.target_hash, base.table.hash))
     run.save_frame("splits.parquet", folder.splits())
     run.save_frame("oof.parquet", oof_frame(result, given.folds))
     return run.save(result)

@@ -50,5 +50,5 @@ def _baselines(
             predictions_of(head, fit_dummy(learned.outcome, learned.samples, metric.aim), None)
             for head, learned in zip(heads, setup.task.heads, strict=True)
         ]
-        ends = [scores.val if end is None else end for end in result.interval or (None,)]
-        yield "the dummy", metric, dummy, all(metric.sign * (end - scores.dummy) > 0 for end in ends)
+        lost = result.verdict != "no_signal" and metric.sign * (scores.val - scores.dummy) > 0
+        yield "the dummy", metric, dummy, lost
