@@ -178,3 +178,9 @@ def test_text_under_a_workbooks_name_is_read_and_a_web_page_is_named():
     table().to_html("t.xls")
     with pytest.raises(BasefitError, match="XML or HTML"):
         features(None, "dataset.path=t.xls")
+
+
+def test_a_label_that_pandas_blanked_in_training_is_blank_in_a_file_too():
+    path = saved(table().replace("red", "None"))
+    run = quick(pd.read_csv(path), "splitter=holdout")
+    assert run.predictions(path, proba=True).equals(run.predictions(pd.read_csv(path), proba=True))

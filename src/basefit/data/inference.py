@@ -27,6 +27,7 @@ from basefit.errors import BasefitError, count, listing
 
 FEW_NUMBERS = 10  # with a word among them, this many are codes
 ROWS_PER_CODE = 10
+BLANKED_BY_PANDAS = ("NA", "None")
 FEATURE_ROLES = ("feature", "model")
 CODE = r"[A-Za-z]{1,3}[-.]?[0-9][0-9A-Za-z.]*|[0-9]+[A-Z][0-9A-Z]*"  # V57, 12A
 Inferred = tuple[ColumnType, list[str]]
@@ -37,11 +38,16 @@ def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feat
 
     `role` is feature, time or number; or model, for a feature that is handed to one and so must be right.
     """
-    values = values.dropna() if values.hasnans else values
+    has_blanks = values.hasnans
+    values = values.dropna() if has_blanks else values
     errors = error_cells(values)
     blank = ColumnType("numeric", missing=(*dataset.na_values, *errors), converts=True)
     values = values[~spelled_as(values, blank.missing)] if blank.missing else values
     column, notes = _inferred(name, values, blank, dataset, role)
+    if has_blanks and role == "model" and column.kind in ("categorical", "text"):
+        # pandas may have made the blanks of these words, which a file to predict then still has.
+        unseen = (word for word in BLANKED_BY_PANDAS if not spelled_as(values, [word]).any())
+        column = replace(column, missing=(*column.missing, *unseen))
     return column, [f"In {name!r}, {listing(errors, 4)} is read as missing."] * bool(errors) + notes
 
 
