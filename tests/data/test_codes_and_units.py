@@ -77,6 +77,11 @@ def test_codes_with_letters_make_codes_of_the_digits_beside_them(others):
     assert typed(cells).cat.categories.size == 50 + len(others)
 
 
+def test_case_is_kept_where_it_is_all_that_tells_labels_apart():
+    assert typed(["AA", "Aa", "aa"] * 5).nunique() == 3
+    assert typed(["NY", "ny", "LA"] * 5).nunique() == 2
+
+
 @pytest.mark.parametrize("every", [4, 40])
 def test_measurements_stay_numbers_beside_a_word_however_often_it_stands(every):
     numbers = pd.Series(np.arange(200) * 1.25).mask(np.arange(200) % every == 0)

@@ -223,8 +223,7 @@ def test_no_output_quotes_sealed_cells_before_the_test_set_is_opened(cli):
     for text in (cli("show", "--full").text, Path("out.html").read_text()):
         assert "secret" not in text
         assert "1 value among the sealed rows" in text and "Skipped above the header." in text
-    run.test()
-    assert "secret report" in cli("show", "--full").text
+    assert "secret" not in (run.path / "result.json").read_text()
 
 
 def test_a_wide_table_with_many_classes_stays_small(cli):

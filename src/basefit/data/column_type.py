@@ -50,6 +50,7 @@ class ColumnType:
     first_year: int | None = None
     zones: tuple[str, ...] = ()
     codes: tuple[str, ...] | None = None  # labels such as 007; if not None, labels match by value
+    cased: bool = False  # labels that differ in case, such as Aa and aa, are different
     converts: bool = False  # reads other units, bounds, ranges, and a spreadsheet's serial numbers as dates
     percent: float | None = None  # with no `unit`: what 1% is on this column's scale
 
@@ -168,6 +169,8 @@ def _labels(column: ColumnType, texts: pd.Series) -> pd.Series:
     def keys_of(spellings: pd.Series) -> pd.Series:
         keys = label_key(spellings)
         keys = keys.mask(keys.isin(NO_NUMBER if column.boolean else NO_VALUE))
+        if column.cased:
+            return spellings.where(keys.notna())
         keys = keys if column.codes is None else respelled(keys, column.codes)
         return keys.replace(TRUTH) if column.boolean else keys
 

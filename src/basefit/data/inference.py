@@ -13,6 +13,7 @@ from basefit.data.strays import MOST_STRAYS, glance, mostly, strays_note
 from basefit.data.values import numbers
 from basefit.data.values.durations import has_minutes_first, read_durations
 from basefit.data.values.labels import (
+    BLANKED_BY_PANDAS,
     NO_NUMBER,
     NO_VALUE,
     are_booleans,
@@ -27,7 +28,6 @@ from basefit.errors import BasefitError, count, listing
 
 FEW_NUMBERS = 10  # with a word among them, this many are codes
 ROWS_PER_CODE = 10
-BLANKED_BY_PANDAS = ("NA", "None")
 FEATURE_ROLES = ("feature", "model")
 CODE = r"[A-Za-z]{1,3}[-.]?[0-9][0-9A-Za-z.]*|[0-9]+[A-Z][0-9A-Z]*"  # V57, 12A
 Inferred = tuple[ColumnType, list[str]]
@@ -48,6 +48,8 @@ def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feat
         # pandas may have made the blanks of these words, which a file to predict then still has.
         unseen = (word for word in BLANKED_BY_PANDAS if not spelled_as(values, [word]).any())
         column = replace(column, missing=(*column.missing, *unseen))
+    if role == "time" and column.kind == "numeric":
+        notes = []  # the time is read before the seal, so an example could be a sealed row's
     return column, [f"In {name!r}, {listing(errors, 4)} is read as missing."] * bool(errors) + notes
 
 
@@ -261,11 +263,21 @@ def _is_prose(values: pd.Series) -> bool:
     return bool((words >= 3 and distinct >= 20 and varied) or (words >= 6 and (distinct >= 100 or varied)))
 
 
+def _case_matters(spellings: pd.Series, keys: pd.Series) -> bool:
+    """Whether short codes differ in nothing but their case, as AA, Aa and aa do, or in one like aB."""
+    alike = spellings[keys.duplicated(keep=False) & ~keys.isin(NO_VALUE)]
+    if alike.empty or not alike.str.fullmatch("[A-Za-z0-9/]{1,4}").all():
+        return False
+    return bool(keys[~keys.isin(NO_VALUE)].nunique() == 1 or alike.str.contains("[a-z][A-Z]").mean() >= 1 / 4)
+
+
 def _as_labels(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset) -> Inferred:
     sizes = as_text(values).value_counts().sort_index().sort_values(ascending=False, kind="stable")
     spellings = pd.Series(sizes.index)
     keys = label_key(spellings)
     boolean = are_booleans(set(keys.dropna())) if len(keys) < 50 else False
+    if not boolean and _case_matters(spellings, keys):
+        return replace(blank, kind="categorical", cased=True), []
     column, notes = replace(blank, kind="categorical", boolean=boolean, codes=padded_codes(keys)), []
     labels = apply_type(column, spellings)[0].astype("str") if boolean else keys.mask(keys.isin(NO_VALUE))
     if len(gone := spellings[labels.isna()]):

@@ -42,6 +42,7 @@ from basefit.runs.result import (
     TableFacts,
     UserCode,
 )
+from basefit.views.notes import without_test_cells
 
 LIBRARIES = (
     "basefit",
@@ -143,7 +144,7 @@ def _table_facts(prepared: Prepared) -> TableFacts:
         given_test=table.given_test,
         target_hash=target_hash(table),
         test_hash=_hash_of([np.sort(test)]),
-        notes=table.notes,
+        notes=tuple(map(without_test_cells, table.notes)),
         sealed_notes=tuple(strays),
         base_hash=table.base_hash,
         columns=table.column_hashes,

@@ -5,22 +5,24 @@ import re
 from basefit.runs.result import RunResult
 
 GIVEN_TEST = "dataset.test_path: "
-# A note quotes cells in one of two ways: "..., CELLS is read as ...", or after a colon.
+# A note quotes cells in one of three ways: "..., CELLS is read as ...", after "such as", or after a colon.
 REREAD = re.compile(r", .* is read as .*", re.DOTALL)
+EXAMPLES = re.compile(r"(, such as |: ).*", re.DOTALL)
+SUBJECT = re.compile(r"(dataset\.[^ ]+: )*")
 
 
 def run_notes(result: RunResult) -> list[str]:
-    """Until the test set is opened, a note on its rows says what happened and quotes none of them."""
-    notes = [*result.table.notes, *result.notes]
-    if not result.test_opened:
-        notes = [
-            GIVEN_TEST + _unquoted(note.removeprefix(GIVEN_TEST)) if note.startswith(GIVEN_TEST) else note
-            for note in notes
-        ]
-        notes = [*map(_unquoted, result.table.sealed_notes), *notes]
-    return list(dict.fromkeys(notes))
+    """Older runs stored their notes on sealed rows with the cells in them."""
+    notes = map(without_test_cells, (*result.table.notes, *result.notes))
+    return list(dict.fromkeys([*map(_unquoted, result.table.sealed_notes), *notes]))
+
+
+def without_test_cells(note: str) -> str:
+    """A note on a given test set says what happened, and quotes none of its cells."""
+    return _unquoted(note) if note.startswith(GIVEN_TEST) else note
 
 
 def _unquoted(note: str) -> str:
-    facts = REREAD.sub(", some cells are not read as they are written", note).partition(": ")[0]
-    return note if facts == note else f"{facts}."
+    start = found.end() if (found := SUBJECT.match(note)) else 0
+    facts = REREAD.sub(", some cells are not read as they are written.", note[start:])
+    return note[:start] + EXAMPLES.sub(".", facts)

@@ -15,6 +15,8 @@ NO_VALUE = frozenset(
 )
 # Missing among numbers, dates and booleans, but possibly a label among labels.
 NO_NUMBER = NO_VALUE | {"na", "none", "nil", "missing", "unknown", "-", "--", "\u2013", "\u2014", ".", ".."}
+# Of the words that `pandas.read_csv` takes for missing, those that are labels here.
+BLANKED_BY_PANDAS = ("NA", "None")
 TRUTH_PAIRS = (
     *(("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0")),
     *(("wahr", "falsch"), ("vrai", "faux"), ("verdadero", "falso"), ("ja", "nein"), ("oui", "non")),
