@@ -1,13 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 MLFLOW_VENV ?= .venv-mlflow
+# The newest libraries need a newer Python than the oldest that basefit runs on.
+NEWEST_PYTHON ?= $(shell for p in python3.13 python3.12 $(PYTHON); do $$p -c '' 2>/dev/null && echo $$p && break; done)
+# The tests that test-lowest and test-newest run.
+TESTS ?= tests
 BIN := $(abspath $(VENV))/bin
-INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP := -m pip install --quiet --disable-pip-version-check
+INSTALL := "$(BIN)/python" $(PIP) --constraint constraints.txt
 
 # Without cached bytecode, each of the tests' processes would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test test-export test-mlflow test-slurm
+.PHONY: quickstart test test-lowest test-newest test-export test-mlflow test-slurm
 
 quickstart: $(VENV)/.installed
 	"$(BIN)/basefit" run -m dataset=breast_cancer model=dummy,linear,tree,lightgbm
@@ -21,6 +26,17 @@ test: $(VENV)/.installed-dev
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 	"$(BIN)/pytest" --numprocesses auto --quiet
+
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/python tests/lowest_versions.py > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python $(PIP) --constraint .venv-lowest/constraints.txt --editable '.[test]'
+	.venv-lowest/bin/pytest --numprocesses auto --quiet $(TESTS)
+
+test-newest:
+	$(NEWEST_PYTHON) -m venv .venv-newest
+	.venv-newest/bin/python $(PIP) --upgrade --upgrade-strategy eager --editable '.[test]'
+	.venv-newest/bin/pytest --numprocesses auto --quiet $(TESTS)
 
 test-export: $(VENV)/.installed-dev
 	"$(BIN)/python" tests/export/fresh_environment.py
@@ -47,6 +63,5 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 # The full mlflow caps pyarrow, so the server has an environment of its own, at the client's version.
 $(MLFLOW_VENV)/.installed: constraints.txt | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m venv "$(MLFLOW_VENV)"
-	"$(MLFLOW_VENV)/bin/python" -m pip install --quiet --disable-pip-version-check \
-		"$$(sed -n 's/^mlflow-skinny==/mlflow==/p' constraints.txt)"
+	"$(MLFLOW_VENV)/bin/python" $(PIP) "$$(sed -n 's/^mlflow-skinny==/mlflow==/p' constraints.txt)"
 	@touch $@
