@@ -10,7 +10,8 @@ PER_ROW, PER_COLUMN, PER_CELL = 120, 40_000, 24
 
 def check_size(rows: int, columns: int, about: bool = False) -> None:
     """Refuses a table past a limit, or past the memory at hand. Its rows may be `about` so many."""
-    subject = f"A table of {'about ' * about}{rows:,} rows and {columns:,} columns"
+    height = f"{'about ' * about}{rows:,} rows and " if rows else ""
+    subject = f"A table of {height}{columns:,} columns"
     limits = (
         ("columns", columns, MAX_COLUMNS),
         ("rows", rows, MAX_ROWS),
