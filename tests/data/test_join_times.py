@@ -87,6 +87,15 @@ def test_other_days_count_from_the_next(stamps):
     assert seen([stamps[3] + pd.Timedelta(hours=23), stamps[3] + pd.Timedelta(days=1)], stamps) == [2, 3]
 
 
+def test_a_stray_stamp_or_a_weekend_does_not_hide_the_period():
+    days = DAYS[:50].insert(50, DAYS[50] + pd.Timedelta(minutes=437))
+    assert seen([DAYS[9] + pd.Timedelta(hours=12)], days) == [8]
+    working = pd.date_range("2020-01-01", periods=24, freq="BMS")
+    for stamps in MONTHS.start_time.insert(24, pd.Timestamp("2022-01-17")), working:
+        with pytest.raises(BasefitError, match="period=month"):
+            seen(["2020-05-15"], stamps)
+
+
 def test_a_daily_time_of_publication_counts_at_once():
     stamps = pd.date_range("2021-01-01 16:00", periods=300, tz="UTC")
     assert seen([stamps[200] + pd.Timedelta(minutes=1)], stamps) == [200]

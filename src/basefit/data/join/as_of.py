@@ -113,8 +113,8 @@ def early_end(found: AsOf, name: str, path: str) -> list[Finding]:
     if not len(within) or not (late := int((ages > found.limit(within.max())).sum())):
         return []
     message = (
-        f"{path} ends long before {count(late, 'row')} of the table, which dataset.join.{name} gives its last "
-        "values. If the file is out of date, the scores are worse than they need be."
+        f"{path} ends long before {count(late, 'row')} of the table, which dataset.join.{name} gives its "
+        "last values. If the file is out of date, the scores are worse than they need be."
     )
     return [Finding("join_time", "warning", (), message)]
 

@@ -19,6 +19,7 @@ MONTHS = {"month": 1, "quarter": 3, "year": 12}
 # Shanghai is not tried, since 16:00 UTC is more often a closing time than its midnight.
 LIKELY_ZONES = (*POPULOUS, "Asia/Tokyo", "Asia/Kolkata", "America/Sao_Paulo")
 MIN_HOURS, MIN_WEEKS = 12, 3  # before stamps count as a regular series
+MIN_SHARE = 0.9  # of the stamps; a correction or an unfinished last period may have another kind
 MONDAY, SUNDAY = 0, 6
 INSTANT = np.timedelta64(1, "us")
 
@@ -36,10 +37,10 @@ def read_periods(column: pd.Series, times: WrittenTimes, zones: Iterable[str | N
     present = ~np.isnan(times.values)
     if not times.are_dates:  # a whole number counts days, or some other unit
         return Stamps(("instant" if (times.values[present] % 1).any() else "day",))
-    if not present.any() or not _are_multiples(times.values[present][:100], "15m"):
+    if not present.any() or not _are_multiples(times.values[present][:100], "15m", MIN_SHARE):
         return Stamps(("instant",))
     walls, instants = pd.unique(times.wall[present]), pd.unique(times.values[present])
-    if _are_multiples(walls, "D"):
+    if _are_multiples(walls, "D", MIN_SHARE):
         written = times.period or _written_period(column[present])
         return Stamps(_with_longer(written, _grid(walls)))
     known = [*filter(None, zones), "UTC"]
@@ -99,19 +100,21 @@ def _written_period(column: pd.Series) -> str:
         )
 
     days = parts_of(as_text(glance(column)))["day"].drop_duplicates()
-    return max(map(period, days), key=SHORTEST_FIRST.index)
+    return str(days.map(period).mode()[0])
 
 
 def _grid(midnights: np.ndarray) -> str:
     """The period whose first days these are, one after the other. Scattered days are no such series."""
-    days = pd.DatetimeIndex(midnights).unique().sort_values()
-    if len(days) > 1 and days.is_month_start.all():
-        gaps = np.diff(days.year * 12 + days.month)
-        regular = (name for name, size in reversed(MONTHS.items()) if not (gaps % size).any())
-        return name if np.median(gaps) <= 2 * MONTHS[name := next(regular)] else "day"
-    weeks = np.diff(days) / np.timedelta64(7, "D")
-    is_weekly = len(weeks) >= MIN_WEEKS and np.median(weeks) == 1 and not (weeks % 1).any()
-    return "week" if is_weekly and days[0].day_of_week in (MONDAY, SUNDAY) else "day"
+    days = pd.DatetimeIndex(midnights).normalize().unique().sort_values()
+    # A month's first working day may be its third.
+    starts = days[days.day <= 3]
+    months = np.diff(starts.year * 12 + starts.month)
+    if len(months) and len(starts) >= MIN_SHARE * len(days) and months.all():
+        period = next(name for name, size in reversed(MONTHS.items()) if not (months % size).any())
+        return period if np.median(months) <= 2 * MONTHS[period] else "day"
+    is_weekly = len(days) > MIN_WEEKS and np.median(np.diff(days) / np.timedelta64(1, "D")) == 7
+    begin_weeks = max((days.day_of_week == day).mean() for day in (MONDAY, SUNDAY)) >= MIN_SHARE
+    return "week" if is_weekly and begin_weeks else "day"
 
 
 def _with_longer(written: str, grid: str) -> tuple[str, ...]:
@@ -122,5 +125,6 @@ def _on_the_clock(instants: np.ndarray, zone: str) -> np.ndarray:
     return np.asarray(pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None), "M8[us]")
 
 
-def _are_multiples(moments: np.ndarray, unit: str) -> bool:
-    return bool(((moments == moments.astype(f"M8[{unit}]")) | np.isnat(moments)).all())
+def _are_multiples(moments: np.ndarray, unit: str, share: float = 1) -> bool:
+    fit = (moments == moments.astype(f"M8[{unit}]")) | np.isnat(moments)
+    return bool(fit.sum() >= share * len(fit))
