@@ -146,6 +146,7 @@ def test_a_made_target_is_blank_with_its_source_which_is_no_feature(steps, unkno
     assert len(run._stored.setup.task.rows) + run.result["rows"]["test"] == 90 - unknown
     assert list(run.result["features"]["used"]) == ["a", "b", "c", "kind"]
     assert np.array_equal(run.predict(delays().drop(columns="delay")), run.predict(delays()))
+    assert run.evaluate(delays().drop(columns="delay"))["unlabelled_rows"] == 90
 
 
 def test_a_source_that_is_known_beforehand_may_be_trusted():
@@ -287,3 +288,9 @@ def test_rows_without_a_label_stay_out_of_the_sums_that_they_were_out_of_in_trai
     frame = days().assign(y=lambda rows: rows.y.mask(rows.index % 3 == 0))
     run = fitted(frame, "dataset.query=y.notna()", *SUMMED)
     assert np.array_equal(run.predict(frame), run.predict(frame.dropna().drop(columns="y")))
+
+
+def test_a_total_in_a_frame_keeps_its_place_in_predict_and_is_not_scored():
+    run, new = fitted(table("regression", 60)), table("regression", 30, seed=1)
+    new.loc[30] = new.sum(numeric_only=True).to_dict() | {"kind": "Total"}
+    assert len(run.predict(new)) == 31 and run.evaluate(new)["rows"] == 30

@@ -19,6 +19,7 @@ from basefit.data.reading.margins import without_empty_rows
 from basefit.data.reading.plain import verbatim_columns
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import Source, row_blocks
+from basefit.data.reading.totals import without_totals
 from basefit.data.reshape import reshaped
 from basefit.data.schema import Schema
 from basefit.data.steps.apply import repeat_steps
@@ -59,6 +60,8 @@ def read_new_rows(
     filters = scored or bool(dataset.aggregate.functions or schema.forecast)
 
     def stepped(rows: Rows) -> pd.DataFrame:
+        if filters and isinstance(source, pd.DataFrame):  # otherwise, each row keeps its place
+            rows = without_totals(rows, dataset, known)
         frame = _named(rows, config, schema, known, notes, elsewhere)
         if not len(frame):
             return frame

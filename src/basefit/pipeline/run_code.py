@@ -23,7 +23,8 @@ from basefit.runs.folder import RunFolder
 CODE = "code"
 # Some train rows with what dataset.prepare made of them.
 SAMPLE = "prepare_sample.parquet"
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def save_code(config: Config, table: Table, folder: RunFolder) -> None:

@@ -143,7 +143,8 @@ class _Stepping:
         """The steps in their order, by their config keys."""
         dataset = self.config.dataset
         joins = {f"dataset.join.{name}": partial(self._join, name) for name in dataset.join}
-        prepare = {PREPARE: partial(self._prepare, dataset.prepare)} if dataset.prepare else {}
+        call = self._prepare_again if self.sealed is None else self._prepare
+        prepare = {PREPARE: partial(call, dataset.prepare)} if dataset.prepare else {}
         derived = {f"dataset.derive.{name}": partial(self._derive, name) for name in dataset.derive}
         return {**joins, **prepare, **derived}
 
@@ -179,76 +180,71 @@ class _Stepping:
         self._set(key, dict(spelt.items()))
 
     def _prepare(self, path: str) -> None:
-        withheld, wanted = self.targets, self.types.get(PREPARE, self.frame)
-        handed = [name for name in wanted if name in self.frame and name not in withheld]
-        operands, types = self._operands(PREPARE, handed), self.types[PREPARE]
-        # New rows have no outcome yet, and so lack what their target is made from.
-        blank = pd.Series(np.nan, self.frame.index)
-        operands |= {
-            n: operand(types[n], blank)[0]
-            for n in self.stored.target_sources
-            if n in types and n not in operands
-        }
-        rows = pd.DataFrame({name: operands[name] for name in types if name in operands}, self.frame.index)
-        absent = {name: column for name, column in types.items() if name not in rows}
-        lack = f"The rows lack {listing(map(repr, absent))}"
-        sides = [rows] if self.sealed is None else [rows[s] for s in (~self.sealed, self.sealed) if s.any()]
-        try:
-            results = [
-                prepared_columns(path, side, withheld, self.sealed is not None and not at, sealed=bool(at))
-                for at, side in enumerate(sides)
-            ]
-        except BasefitError as refusal:
-            raise LackingInput(f"{refusal} {lack}.") if absent else refusal from None
-        if self.sealed is not None:
-            self.findings += row_by_row_findings(path, sides[0], results[0])
-            self.sample = sample_of(sides[0], results[0])
-        elif absent and reads_any(path, rows, results[0], absent):
-            raise LackingInput(f"{lack}, on which the results of {PREPARE}={path} depend.")
-        before = self.made.get(PREPARE, ())
-        if unmade := [
-            name for name in (before if self.sealed is None else results[0]) if name not in results[-1]
-        ]:
-            raise LackingInput(
-                f"{PREPARE}={path} made no {listing(map(repr, unmade))} of the "
-                f"{'new' if self.sealed is None else 'test'} rows. It must make the same columns of any rows."
-            )
+        """On the table, whose sealed rows go through the function in a call of their own."""
+        assert self.sealed is not None
+        handed = [name for name in self.frame if name not in self.targets]
+        rows = pd.DataFrame(self._operands(PREPARE, handed), self.frame.index)
+        sides = [rows[side] for side in (~self.sealed, self.sealed) if side.any()]
+        results = [
+            prepared_columns(path, side, self.targets, first=not at, sealed=bool(at))
+            for at, side in enumerate(sides)
+        ]
+        self.findings += row_by_row_findings(path, sides[0], results[0])
+        self.sample = sample_of(sides[0], results[0])
+        _require_made(path, results[0].columns, results[-1], "test")
         # A column that comes back unchanged stays as the file has it, with the notes on its reading.
+        pairs = list(zip(sides, results, strict=True))
         new = [
-            name
-            for name in results[0]
-            if name in before
-            or name not in rows
-            or any(
-                name in own and _changed(side[name], own[name])
-                for side, own in zip(sides, results, strict=True)
-            )
+            n for n in results[0] if n not in rows or any(_changed(side[n], made[n]) for side, made in pairs)
         ]
         self.left_out = [name for name in handed if name not in results[0]]
-        columns = {
-            name: _stacked([own.reindex(columns=[name])[name] for own in results]).loc[rows.index]
-            for name in new
-        }
-        if self.sealed is not None and (
-            ahead := [n for n in new if matches(n, self.spelt.dataset.known_ahead)]
-        ):
-            for name, inputs in inputs_of(path, sides[0], ahead).items():
-                self._require_known_ahead(name, sorted(inputs))
-        if self.sealed is not None and (labels := [name for name in new if matches(name, self.labels)]):
-            self.inputs |= inputs_of(path, sides[0], new)
-            values = inputs_of(
-                path, sides[0], labels, among={n for label in labels for n in self.inputs[label]}
-            )
-            self.blank_with = {label: tuple(sorted(own)) for label, own in values.items() if own - {label}}
-        for name, sources in (self.blank_with | self.stored.blank_with).items():
-            unknown = rows.reindex(columns=list(sources)).isna().all(axis=1)
-            if self.sealed is not None and (filled := int((unknown & columns[name].notna()).sum())):
+        columns = {name: _stacked([made[name] for made in results]).loc[rows.index] for name in new}
+        self._trace(path, sides[0], new)
+        for name, sources in self.blank_with.items():
+            if filled := int((_lack_all(rows, sources) & columns[name].notna()).sum()):
                 self.notes.append(
                     f"{name!r} is unknown in {count(filled, 'row')} with no {listing(map(repr, sources))}. "
                     "To give such rows a value, make it with dataset.derive and .fillna()."
                 )
-            columns[name] = columns[name].mask(unknown)
+            columns[name] = columns[name].mask(_lack_all(rows, sources))
         self._set(PREPARE, columns)
+
+    def _trace(self, path: str, rows: pd.DataFrame, made: list[str]) -> None:
+        """Finds what the function makes a target from, or a column that is said to be known ahead."""
+        ahead = [name for name in made if matches(name, self.spelt.dataset.known_ahead)]
+        labels = [name for name in made if matches(name, self.labels)]
+        if ahead or labels:
+            self.inputs |= inputs_of(path, rows, made)
+        for name in ahead:
+            self._require_known_ahead(name, sorted(self.inputs[name]))
+        if labels:
+            values = inputs_of(
+                path, rows, labels, sorted({n for label in labels for n in self.inputs[label]})
+            )
+            self.blank_with = {label: tuple(sorted(own)) for label, own in values.items() if own - {label}}
+
+    def _prepare_again(self, path: str) -> None:
+        types, made = self.types[PREPARE], self.made[PREPARE]
+        # New rows have no outcome yet, and so lack what their target is made from.
+        unknown = [name for name in self.stored.target_sources if name in types and name not in self.frame]
+        self.frame = self.frame.assign(**dict.fromkeys(unknown, np.nan))
+        rows = pd.DataFrame(self._operands(PREPARE, [n for n in types if n in self.frame]), self.frame.index)
+        absent = {name: column for name, column in types.items() if name not in rows}
+        lack = f"The rows lack {listing(map(repr, absent))}"
+        try:
+            result = prepared_columns(path, rows, self.targets)
+        except BasefitError as refusal:
+            raise LackingInput(f"{refusal} {lack}.") if absent else refusal from None
+        if absent and reads_any(path, rows, result, absent):
+            raise LackingInput(f"{lack}, on which the results of {PREPARE}={path} depend.")
+        _require_made(path, made, result, "new")
+        new = [n for n in result if n in made or n not in rows or _changed(rows[n], result[n])]
+        columns = {name: stored_form(result[name]) for name in new}
+        for name, sources in self.stored.blank_with.items():
+            columns[name] = columns[name].mask(_lack_all(rows, sources))
+        self._set(PREPARE, columns)
+        if unknown:
+            self.frame = self.frame.drop(columns=[*unknown, *(self.labels & set(made))])
 
     def _derive(self, name: str) -> None:
         key, dataset = f"dataset.derive.{name}", self.spelt.dataset
@@ -336,6 +332,18 @@ class _Stepping:
                 f"The rows lack {listing(map(repr, absent))}, which {step} reads. They have: "
                 f"{listing(self.frame.columns)}."
             )
+
+
+def _require_made(path: str, names: Collection[str], result: pd.DataFrame, part: str) -> None:
+    if unmade := [name for name in names if name not in result]:
+        raise LackingInput(
+            f"{PREPARE}={path} made no {listing(map(repr, unmade))} of the {part} rows. It must make the "
+            "same columns of any rows."
+        )
+
+
+def _lack_all(rows: pd.DataFrame, names: Collection[str]) -> pd.Series:
+    return rows.reindex(columns=list(names)).isna().all(axis=1)
 
 
 def _changed(given: pd.Series, result: pd.Series) -> bool:
