@@ -3,13 +3,14 @@
 from basefit.config.schema import Config
 from basefit.config.validate import plain
 from basefit.diagnosis.knobs import check_knobs
-from basefit.errors import BasefitError
+from basefit.errors import BasefitError, count
 from basefit.evaluation.crossval import check_setup
 from basefit.evaluation.metric import is_dotted_path
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.evaluation.threshold import threshold_rule
+from basefit.memory import require_memory
 from basefit.pipeline.predict import rehearsal_rows
 from basefit.pipeline.prepare import Prepared, prepare
 from basefit.pipeline.record import require_storable
@@ -23,6 +24,7 @@ def checked(config: Config, session: Session) -> Prepared:
     require_storable(plain(config))
     prepared = prepare(config, session=session)
     check_setup(prepared.setup)
+    _check_memory(prepared.setup)
     check_knobs(config.model)
     check_metrics(prepared.setup)
     _try_metrics(prepared.setup)
@@ -34,6 +36,17 @@ def checked(config: Config, session: Session) -> Prepared:
         check_tuning(prepared.setup)
     rehearsal_rows(prepared, session)
     return prepared
+
+
+def _check_memory(setup: Setup) -> None:
+    """Each fold keeps a prediction of every row and class, and scoring them takes about five more."""
+    values = sum(len(head.samples) * (len(head.outcome.classes) or 1) for head in setup.task.heads)
+    fitted = sum(len(fold.train) + len(fold.val) for fold in setup.folds) / len(setup.task.rows)
+    require_memory(
+        8 * values * (fitted + 5),
+        f"{values:,} predictions in each of {count(len(setup.folds), 'fold')}",
+        "Set splitter=holdout, keep fewer rows or classes with dataset.query",
+    )
 
 
 def _try_metrics(setup: Setup) -> None:

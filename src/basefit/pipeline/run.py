@@ -11,6 +11,7 @@ from basefit.config.passwords import without_passwords
 from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.inert_params import inert_parameters
 from basefit.files import DISK_ERRORS
+from basefit.memory import out_of_memory
 from basefit.pipeline import judge, store
 from basefit.pipeline.advice import DryRun
 from basefit.pipeline.bands import add_coverage, bands_of
@@ -110,6 +111,8 @@ def run_job(job: Job, session: Session, place: Path | None = None, number: int |
         if record is None or place is None:
             raise
         log.write(without_passwords(traceback.format_exc()))
+        if isinstance(error, MemoryError):
+            error = RunFailed(str(out_of_memory()))
         cause = str(error) if isinstance(error, BasefitError) else f"{type(error).__name__}: {error}"
         record.status, record.error, record.timings = "failed", without_passwords(cause), log.timings
         record.refused = isinstance(error, BasefitError) and not isinstance(error, RunFailed)
