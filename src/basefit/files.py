@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from basefit.errors import BasefitError
+from basefit.memory import out_of_memory
 
 # No later write would fare better, so these stop a sweep.
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
@@ -144,7 +145,7 @@ def _is_stale(draft: Path) -> bool:
 
 @contextmanager
 def disk_faults() -> Iterator[None]:
-    """Turn a full, read-only or forbidden disk, or a name that no file can hold, into a refusal."""
+    """Turn a full memory, a full or forbidden disk, or a name that no file can hold, into a refusal."""
     try:
         yield
     except OSError as error:
@@ -153,6 +154,8 @@ def disk_faults() -> Iterator[None]:
             f"A file cannot be written or read{where}: {error.strerror or error}. Earlier runs are unharmed. "
             "Free some space, check the permissions, or choose another folder with outputs=FOLDER."
         ) from error
+    except MemoryError:
+        raise out_of_memory() from None
     except UnicodeEncodeError as error:
         text = error.object[max(0, error.start - 40) : error.end + 40]
         raise BasefitError(
