@@ -53,6 +53,7 @@ def evaluate(folder: RunFolder, rows: TableLike) -> dict[str, Any]:
     return dict(jsonable(evaluate_stored(folder, rows)))
 
 
+@with_run_code
 def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = silent) -> Checkup:
     stored, result = StoredRun(folder, progress), folder.finished
     predictor, notes = load_predictor(stored)

@@ -18,7 +18,8 @@ from basefit.splitting.same_rows.chance import kinds_of
 from basefit.splitting.same_rows.match import TwoTables, find_rows
 from basefit.splitting.same_rows.rounding import Rounding, digit_counts, shared_rounding
 
-MAX_COLUMNS, MAX_ROWS, MAX_CLASSES = 64, 1000, 200
+MAX_COLUMNS, MAX_ROWS = 64, 1000
+MAX_CLASSES, MIN_CLASS_ROWS = 200, 20
 # Two sides are the same when they share this much of the smaller one.
 OVERLAP = 0.5
 # So many rows are looked up, each by so many columns, unless that gives too many candidates.
@@ -92,15 +93,12 @@ class LabelledRows:
             return replace(self.columns[new], values=np.r_[self.columns[new].values, sample[:, old]])
 
         features, label = [stacked(*pair) for pair in pairs], stacked(-1, -1)
-        tables = TwoTables(
-            np.ones(size, int), features, label, self._has_classes, copy=self._copy, respelt=True
-        )
+        tables = TwoTables(np.ones(size, int), features, label, copy=self._copy)
         # Whole numbers that repeat may be classes with new names, or a measurement that was rounded.
-        readings = [tables, replace(tables, has_classes=False)] if self._has_classes else [tables]
-        if len(np.unique(sample[:, -1])) > MAX_CLASSES:
-            readings = readings[-1:]
-        elif not shared_rounding(digit_counts(sample[:, -1]), self._digits[-1]).step:
-            readings = readings[:1]
+        classes = self._has_classes and _are_classes(sample[:, -1])
+        readings = [replace(tables, has_classes=True, respelt=True)] * classes
+        if not classes or shared_rounding(digit_counts(sample[:, -1]), self._digits[-1]).step:
+            readings.append(tables)
         needed = max(1, OVERLAP * share * len(sample))
         return any(np.count_nonzero(find_rows(own).origin) >= needed for own in readings)
 
@@ -184,12 +182,16 @@ class LabelledRows:
 
     @cached_property
     def _has_classes(self) -> bool:
-        """Values that hardly repeat could be paired with any others, so they must be equal."""
-        return len(pd.unique(self._values[:, -1])) <= min(MAX_CLASSES, len(self._values) / 2)
+        return _are_classes(self._values[:, -1])
 
     @cached_property
     def _copy(self) -> np.ndarray | None:
         return self.copy()
+
+
+def _are_classes(labels: np.ndarray) -> bool:
+    """Values that seldom repeat could be paired with any others, so they must be equal."""
+    return len(pd.unique(labels)) <= min(max(len(labels) / MIN_CLASS_ROWS, 3), MAX_CLASSES)
 
 
 def _reach(rounding: Rounding, cells: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def kinds_of(columns: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def beyond_chance(
-    kinds: np.ndarray, part: np.ndarray, single: np.ndarray, shuffled: Sequence[np.ndarray], floor: float = 0
+    kinds: np.ndarray, part: np.ndarray, single: np.ndarray, shuffled: Sequence[np.ndarray], floor: float
 ) -> Matches:
     """`kinds` and the columns of `shuffled` hold the old rows, and then the new ones.
 
@@ -65,7 +65,7 @@ def beyond_chance(
         telling = lone & (counts > 0)
         found, chance = np.count_nonzero(asked[telling]), rate * telling.sum()
         # The rate is itself an estimate, from the twins among the old rows.
-        if found > chance + STANDARD_ERRORS * np.sqrt(chance * (1 - rate) * (1 + 2 * len(new) / size)):
+        if found - 0.5 > chance + STANDARD_ERRORS * np.sqrt(chance * (1 - rate) * (1 + 2 * len(new) / size)):
             # Of the rows that stand often, the same share is taken to be old.
             share = (found - chance) / (telling.sum() - chance)
             quota[side] = np.where(telling & (chance < CLEAR * found), np.inf, np.ceil(share * counts - 1e-9))

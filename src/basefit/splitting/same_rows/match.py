@@ -63,12 +63,11 @@ class _View:
     features: list[_Column]
     label: list[_Column]
     others: list[_Column]
-    loose: bool
     edits: bool = False
 
     def take(self, rows: np.ndarray) -> "_View":
         lists = ([column.take(rows) for column in own] for own in (self.features, self.label, self.others))
-        return _View(next(lists), next(lists), next(lists), self.loose, self.edits)
+        return _View(next(lists), next(lists), next(lists), self.edits)
 
 
 def find_rows(tables: TwoTables, edits: bool = True) -> Found:
@@ -97,16 +96,16 @@ def _views(tables: TwoTables, edits: bool) -> Iterator[_View]:
     size = len(tables.part)
     groups = [tables.features, *([own] if own else [] for own in (tables.time, tables.label)), tables.others]
     features, time, label, others = exact = [[_column(cells, size) for cells in own] for own in groups]
-    yield _View(features + time, label, others, loose=False)
+    yield _View(features + time, label, others)
     features, time, label, others = rounded = [
         [_rounded(cells, size) or column for cells, column in zip(*own, strict=True)]
         for own in zip(groups, exact, strict=True)
     ]
     if any(column.steps is not None for own in rounded for column in own):
-        yield _View(features + time, label, others, loose=True)
+        yield _View(features + time, label, others)
     for kept in _without_groups(features) if edits else ():
         if len(kept) + len(time) + (not tables.has_classes) > 1:
-            yield _View(kept + time, label, [], loose=True, edits=True)
+            yield _View(kept + time, label, [], edits=True)
 
 
 def _without_groups(columns: list[_Column]) -> Iterator[list[_Column]]:
@@ -149,7 +148,7 @@ def _compared(view: _View, tables: TwoTables, single: np.ndarray) -> Matches:
     size, label = len(tables.part), view.label
     best = nothing = Matches(np.full(len([*view.features, *label][0].codes) - size, FRESH))
     if label and tables.has_classes and view.features:
-        found, kinds = _matched(view.features, view.loose, tables.part, single)
+        found, kinds = _matched(view.features, tables.part, single)
         if not np.isin(kinds[size:], kinds[:size]).any():
             return nothing
         labelled = label[0].codes != BLANK_CODE
@@ -163,18 +162,16 @@ def _compared(view: _View, tables: TwoTables, single: np.ndarray) -> Matches:
             return found
         best = found if found.clear else best
     for columns in [view.features + label, *[view.features + label + view.others] * bool(view.others)]:
-        found = _matched(columns, view.loose, tables.part, single)[0]
+        found = _matched(columns, tables.part, single)[0]
         if found.clear and found.unique:
             return found
         best = found if found.count else best
     return best
 
 
-def _matched(
-    columns: list[_Column], loose: bool, part: np.ndarray, single: np.ndarray
-) -> tuple[Matches, np.ndarray]:
+def _matched(columns: list[_Column], part: np.ndarray, single: np.ndarray) -> tuple[Matches, np.ndarray]:
     codes = [column.codes for column in columns]
-    kinds, floor = kinds_of(codes), least_chance(codes, len(part)) if loose else 0
+    kinds, floor = kinds_of(codes), least_chance(codes, len(part))
     shuffled = [] if any(column.distinctive for column in columns) else codes
     found = beyond_chance(kinds, part, single, shuffled, floor)
     if found.clear and found.count < len(found.origin) and any(c.steps is not None for c in columns):
