@@ -49,6 +49,7 @@ def joined_columns(
     targets: Sequence[str],
     types: Mapping[str, ColumnType] | None = None,
     stored: JoinRecord | None = None,
+    *,
     sealed: np.ndarray | None = None,
 ) -> tuple[pd.DataFrame, list[str], list[Finding], JoinRecord]:
     """The new columns alone, with notes and findings. No row's values depend on another row of `frame`.
