@@ -112,6 +112,11 @@ def test_bands_and_other_currencies_are_not_put_on_one_scale():
     assert typed([f"${n}" for n in range(30)], ["€5"]).isna().all()
 
 
+def test_new_rows_may_have_a_magnitude_and_most_rows_a_bound():
+    assert typed([f"{n} Lakh" for n in range(30)], ["1.2 Cr"]).tolist() == pytest.approx([120])
+    assert typed([*map(str, range(6, 30)), *["<5"] * 50]).tolist() == [*range(6, 30), *[5] * 50]
+
+
 def test_a_percentage_is_the_same_with_its_sign_and_as_a_spreadsheet_holds_it():
     share = np.arange(300) % 100 + 1
     frame = table("regression").assign(share=[f"{n}%" for n in share], y=lambda f: f.y + share)
@@ -121,6 +126,8 @@ def test_a_percentage_is_the_same_with_its_sign_and_as_a_spreadsheet_holds_it():
     for rows in (slice(None), slice(34, 35)):
         with pytest.warns(UserWarning, match="0.35 is 35%"):
             assert run.predict(frame.assign(share=share / 100)[rows]) == pytest.approx(expected[rows])
+    with pytest.warns(UserWarning, match="1 value without"):
+        assert run.predict(frame.replace("35%", "0.35")[:99]) == pytest.approx(expected[:99])
     with pytest.raises(BasefitError, match="1% or 100%"):
         run.predict(frame[:1].assign(share=1))
     assert typed(share / 100, ["35%"])[0] == pytest.approx(0.35) and typed(share, ["35%"])[0] == 35

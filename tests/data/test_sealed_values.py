@@ -29,7 +29,7 @@ def planted(task):
     frame = frame.astype(str)
     odd = [
         {"a": "ask zqx", "kind": "zqx", "shop": "zqx shop", "price": "98765 g", "born": "zqx", "row": "zqx"},
-        {"b": "98765", "kind": "ZQX", "price": "#ZQX!", "visits": "98,765"},
+        {"b": "98765", "kind": "ZQX", "price": "zqx", "visits": "98,765"},
         {
             "y": "98765" if task == "regression" else "zqx",
             "day": "01.01.47" if task == "regression" else "2047-01-01",

@@ -24,6 +24,7 @@ from basefit.data.values.labels import (
     padded_codes,
     spelled_as,
 )
+from basefit.data.values.units import ends_of
 from basefit.errors import BasefitError, count, listing
 
 FEW_NUMBERS = 10  # with a word among them, this many are codes
@@ -137,7 +138,7 @@ def _as_numbers(
     elif len(values):
         if not must and not mostly(values, r"\W*[A-Za-z]{0,3}\W*\d", 0.1):
             return None, []
-        if not must and _are_numbers(glance(values)).mean() < 0.4:
+        if not must and _are_numbers(ends_of(glance(values))[0]).mean() < 0.4:
             return None, []
         sizes = values.value_counts(sort=False)
         texts = pd.Series(sizes.index)

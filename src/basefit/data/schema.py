@@ -168,14 +168,16 @@ def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, P
 
 def _on_training_scale(schema: Schema, raw: pd.Series, typed: pd.Series) -> tuple[pd.Series, Problems]:
     name = str(raw.name)
-    largest, problems = schema.extremes[name][1], {}
+    (smallest, largest), problems = schema.extremes[name], {}
     if (codes := new_codes(typed, largest)).any():
         typed, problems[name, "code"] = typed.mask(codes), int(codes.sum())
     if schema.types[name].unit == "%" and name in schema.sizes:
         bare = typed.notna() & ~as_text(raw).str.contains("%")
-        # A few such values among percentages are read as they were in training.
-        if bare.sum() > typed.count() / 2 and are_fractions(name, typed[bare], schema.sizes[name], largest):
-            typed, problems[name, "fraction"] = typed.mask(bare, (100 * typed).round(10)), int(bare.sum())
+        if bare.sum() <= typed.count() / 2:  # a few among percentages are judged one by one
+            bare &= (typed.abs() < smallest / 2) & (typed != 0) & (100 * typed.abs() <= 1.5 * largest)
+        elif not are_fractions(name, typed[bare], schema.sizes[name], largest):
+            return typed, problems
+        typed, problems[name, "fraction"] = typed.mask(bare, (100 * typed).round(10)), int(bare.sum())
     return typed, problems
 
 

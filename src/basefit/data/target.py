@@ -188,4 +188,4 @@ def _negates(label: str, word: str) -> bool:
     if not (found := re.fullmatch(rf"(?:.* )?(?:{NEGATION}) ?(?:an? )?(.*)", label)):
         return False
     stem = re.sub("(e?[ds]|e|ing)$", "", found[1])
-    return stem in word and (len(stem) > 2 or label in ("no", "none", "not"))
+    return f" {stem}" in f" {word}" and (len(stem) > 2 or label in ("no", "none", "not"))

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-# For each thing that is measured, the spellings and the size of its units.
+# For each thing that is measured, the spellings and the size of its units. The first to have a unit holds.
 QUANTITIES = (
     {"mg": 1e-3, "g gr gm gms gram grams": 1, "kg kgs kilo kilos": 1e3, "t tonne tonnes": 1e6}
     | {"oz": 28.349523125, "lb lbs": 453.59237},
@@ -16,6 +16,7 @@ QUANTITIES = (
     {"w": 1, "kw": 1e3, "hp bhp": 745.7, "ps": 735.5},
     {"wh": 1, "kwh": 1e3, "mwh": 1e6},
     {"hz": 1, "khz": 1e3, "mhz": 1e6, "ghz": 1e9},
+    {"k": 1e3, "l lakh lakhs lac lacs": 1e5, "m mn million": 1e6, "cr crore crores": 1e7, "bn billion": 1e9},
     {"$ us$ usd": 1},
     {"€ eur euro euros": 1},
     {"£ gbp": 1},
