@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from itertools import zip_longest
 
 from basefit.config.schema import Dataset
+from basefit.data.limits import check_size
 from basefit.data.values.labels import fold
 from basefit.errors import BasefitError, count, listing
 
-MOST_COLUMNS = 100_000
 ROWS_SEARCHED = 100
 Rows = Sequence[Sequence[str]]
 
@@ -80,7 +80,7 @@ def _joined(groups: Sequence[str], names: Sequence[str]) -> list[str]:
 
 def column_names(cells: Sequence[str] | None, width: int, dataset: Dataset) -> list[str]:
     """A name for each of `width` columns. Those without one are called `Unnamed: N`."""
-    check_width(width)
+    check_size(0, width)
     if dataset.names:
         cells = dataset.names
     elif cells is None:
@@ -93,11 +93,6 @@ def column_names(cells: Sequence[str] | None, width: int, dataset: Dataset) -> l
             "dataset.header=true to replace the header; if that row is no header, set dataset.header."
         )
     return names
-
-
-def check_width(width: int) -> None:
-    if width > MOST_COLUMNS:
-        raise BasefitError(f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
 
 
 def check_names(dataset: Dataset, width: int) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from basefit.config.schema import Dataset
+from basefit.data.limits import check_size
 from basefit.data.reading import header as headers
 from basefit.data.reading.plain import cell_text, holds_fractions, trimmed_frame
 from basefit.data.reading.rows import Rows
@@ -74,7 +75,7 @@ def _texts(cells: list[list[Any]], dataset: Dataset) -> list[list[str]]:
 
 
 def _cells(sheet: CalamineSheet, most: int | None = None) -> list[list[Any]]:
-    headers.check_width(sheet.width)
+    check_size(sheet.height, sheet.width)
     rows: list[list[Any]] = sheet.to_python(nrows=most)
     # Blank rows at the top still count for dataset.header.
     return [[""] * len(rows[0])] * sheet.start[0] + rows if rows and sheet.start else rows

@@ -8,7 +8,8 @@ from typing import TypeAlias
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.reading.delimited import delimited_blocks
+from basefit.data.limits import check_size
+from basefit.data.reading.delimited import BLOCK, delimited_blocks
 from basefit.data.reading.margins import without_empty_ends, without_empty_rows, without_margins
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.text import UNPACKERS
@@ -50,6 +51,7 @@ Source: TypeAlias = str | Path | pd.DataFrame
 def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows:
     """All of the rows. `wanted` are names that the header is known to hold."""
     blocks = list(_blocks(source, dataset, wanted, whole=True))
+    check_size(sum(len(rows.frame) for rows in blocks), blocks[0].frame.shape[1])
     frame = pd.concat([rows.frame for rows in blocks]) if blocks[1:] else blocks[0].frame
     unnamed = [name for name in frame if name.startswith("Unnamed: ") and frame[name].isna().all()]
     notes = tuple(note for rows in blocks for note in rows.notes)
@@ -100,6 +102,8 @@ def _file_blocks(path: Path, dataset: Dataset, wanted: Collection[str], whole: b
 
     blocks = [(read_sheet(path, dataset, wanted), True)] if kind else delimited_blocks(path, dataset, wanted)
     for at, (rows, last) in enumerate(blocks):
+        if whole and at == 0 and not last:  # the first block tells, before the rest takes minutes
+            check_size(len(rows.frame) * path.stat().st_size // BLOCK, rows.frame.shape[1], about=True)
         rows = without_empty_rows(rows) if whole else without_empty_ends(rows, at == 0, last)
         yield without_margins(rows, top=at == 0, bottom=last, labelled=whole)
 

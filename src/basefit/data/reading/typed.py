@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from basefit.config.schema import Dataset
+from basefit.data.limits import check_size
 from basefit.data.reading.header import column_names
 from basefit.data.reading.plain import cell_text, from_typed, holds_fractions
 from basefit.data.reading.rows import Rows
@@ -17,7 +18,9 @@ from basefit.data.reading.text import opened_text
 from basefit.data.strays import glance
 from basefit.data.values.numbers import fits, parts_of
 from basefit.errors import BasefitError
+from basefit.memory import out_of_memory, require_memory
 
+JSON_GROWTH = 5  # bytes of parsed records, at the least, for each byte of text
 TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 
 
@@ -61,6 +64,8 @@ def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> I
     """Of a Parquet or Feather file, or a folder of them, whose subfolders such as year=2024 are columns."""
     try:
         stored, start = ds.dataset(path, format=kind, partitioning="hive" if path.is_dir() else None), 0
+        if whole:
+            check_size(stored.count_rows(), len(stored.schema))
         batches = [] if whole or not stored.count_rows() else _batches(stored, kind)
         for batch in batches or [stored.to_table()]:
             table = pa.table(batch).replace_schema_metadata(stored.schema.metadata)
@@ -72,6 +77,8 @@ def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> I
             numbered = {name for name in coded & set(rows.frame) if _look_numeric(rows.frame[name])}
             yield replace(rows, categories=rows.categories | numbered)
             start += len(table)
+    except MemoryError:
+        raise out_of_memory() from None
     except pa.ArrowException as error:
         raise BasefitError(f"{path} cannot be read as {kind.title()}: {error}") from None
 
@@ -84,6 +91,7 @@ def _batches(stored: ds.Dataset, kind: str) -> Iterator[pa.RecordBatch]:
 
 
 def json_rows(path: Path, encoding: str, wanted: Collection[str]) -> Rows:
+    require_memory(JSON_GROWTH * path.stat().st_size, f"Reading {path}")
     with opened_text(path, encoding) as stream:
         text = stream.read().removeprefix("\ufeff")
     is_list = text.lstrip().startswith("[")
