@@ -294,3 +294,8 @@ def test_a_total_in_a_frame_keeps_its_place_in_predict_and_is_not_scored():
     run, new = fitted(table("regression", 60)), table("regression", 30, seed=1)
     new.loc[30] = new.sum(numeric_only=True).to_dict() | {"kind": "Total"}
     assert len(run.predict(new)) == 31 and run.evaluate(new)["rows"] == 30
+
+
+def test_a_lone_date_that_can_be_read_two_ways_is_refused():
+    with pytest.raises(BasefitError, match="values of 'day' cannot be read"):
+        fitted(days()).predict(days()[:1].assign(day="07.02.2022"))

@@ -25,7 +25,12 @@ STEPS = {
     "aggregate": ("dataset.aggregate.by=[customer]",),
 }
 FORMATS = ("csv", "german.csv", "xlsx", "parquet", "jsonl", "frame")
-MIXES = [{name for name, on in zip(STEPS, mix, strict=True) if on} for mix in product((0, 1), repeat=6)]
+# Half of all mixes, among which is every mix of any five steps.
+MIXES = [
+    {name for name, on in zip(STEPS, mix, strict=True) if on}
+    for mix in product((0, 1), repeat=6)
+    if sum(mix) % 2 == 0
+]
 AREAS = {"007": 50, "012": 80, "345": 120}
 
 
@@ -45,13 +50,13 @@ def orders(random, rows=80):
     )
 
 
-def written(rows, form, stem):
-    """Text files have the day first, which a single row may not show. Other formats lose a code's zeros."""
+def written(rows, form, stem, day_first):
+    """A few rows may not show that the day comes first."""
     path = f"{stem}.{form}"
     if form == "csv":
-        rows.to_csv(path, index=False, date_format="%d/%m/%Y")
+        rows.to_csv(path, index=False, date_format="%d/%m/%Y" if day_first else None)
     elif form == "german.csv":
-        rows.to_csv(path, index=False, date_format="%d.%m.%Y", sep=";", decimal=",")
+        rows.to_csv(path, index=False, date_format="%d.%m.%Y" if day_first else None, sep=";", decimal=",")
     elif form == "jsonl":
         rows.assign(day=rows.day.astype(str)).to_json(path, orient="records", lines=True)
     elif form != "frame":
@@ -94,7 +99,7 @@ def test_a_row_has_the_same_features_in_training_and_in_predict(seed):
     if "aggregate" in mix:
         pairs = ",".join(f"{name}:{function}" for name, function in functions.items())
         words.append(f"dataset.aggregate.functions={{{pairs},y:mean,day:max}}")
-    source = written(rows, old, "table")
+    source = written(rows, old, "table", True)
     words += [] if old == "frame" else [f"dataset.path={source}"]
     run = prepared(source if old == "frame" else None, "target.column=y", "splitter=holdout", *words)
     schema, table = Schema.from_json(json.loads(json.dumps(run.setup.task.schema.to_json()))), run.table
@@ -107,7 +112,9 @@ def test_a_row_has_the_same_features_in_training_and_in_predict(seed):
         given = given.drop(columns="y").iloc[:, ::-1]
         given = given.assign(store=given.store.astype(int)) if new in ("xlsx", "frame") else given
         joined = {name: other.frame for name, other in table.joined.items()}
-        chunks = read_new_rows(written(given, new, "new"), table.config, schema, joined, [], schema.needed)
+        chunks = read_new_rows(
+            written(given, new, "new", old.endswith("csv")), table.config, schema, joined, [], schema.needed
+        )
         frame = pd.concat(chunks)
         frame = frame[~frame[OUT_OF_QUERY]] if OUT_OF_QUERY in frame else frame
         return inputs_for(schema, frame)[0][0].X

@@ -56,8 +56,11 @@ def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
 
 
 def refuse_unreadable(name: str, kind: str, unreadable: int, values: int) -> None:
-    """A few odd cells are missing values, as in training. Most of a column is another way to write it."""
-    if unreadable >= MIN_UNREADABLE and unreadable > values / 2:
+    """A few odd cells are missing values, as in training. Most of a column is another way to write it.
+
+    So is a lone date, such as 07.02.2024, if training never showed whether the day comes first.
+    """
+    if unreadable >= (1 if kind == "datetime" else MIN_UNREADABLE) and unreadable > values / 2:
         raise BasefitError(
             f"{unreadable:,} of the {values:,} values of {name!r} cannot be read as in training, where it "
             f"was {kind}. Write them as the training table does."
