@@ -114,9 +114,9 @@ def test_new_rows_may_have_the_other_decimal_mark():
 
 
 @pytest.mark.parametrize("factor", [0.01, 1000])
-def test_a_column_in_other_units_is_named(factor):
+def test_a_column_in_other_units_is_refused(factor):
     frame = table().assign(share=np.random.default_rng(0).uniform(1, 99, 300))
-    with pytest.warns(UserWarning, match="'share': 9 values on another scale"):
+    with pytest.raises(BasefitError, match="'share' is on another scale"):
         quick(frame).predict(frame[:9].assign(share=frame.share * factor))
 
 

@@ -45,8 +45,8 @@ def with_na_labels(
         if name in classes or len(words) > 1:
             raise BasefitError(
                 f"{name!r} is NaN in {count(int(blank.sum()), 'row')}. In training it had the label "
-                f"{words[0]}, which pandas reads as NaN, so these may be that label or missing. Pass the "
-                "file's path, or read it with "
+                f"{' and '.join(filter(None, words))}, which pandas reads as NaN, so it is not known what "
+                "these were. Pass the file's path, or read it with "
                 'keep_default_na=False. If they are truly missing, write them as "", as with fillna("").'
             )
         rows = rows.assign(**{found[0]: values.mask(blank, words[0]).array})
