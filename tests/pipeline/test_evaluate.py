@@ -79,7 +79,7 @@ def test_weights_the_threshold_and_messy_labels():
         evaluated(run, fresh.drop(columns="w"))
     with pytest.raises(BasefitError, match="lack 'a'"):
         evaluated(run, fresh.drop(columns="a"))
-    with pytest.raises(BasefitError, match="'a' was numeric"):
+    with pytest.raises(BasefitError, match="'a' cannot be read as in training"):
         evaluated(run, fresh.assign(a="see notes"))
 
 
@@ -289,7 +289,7 @@ def test_wild_rows_do_not_excuse_themselves(cli, column, transform):
     run = quick(frame, "dataset.id=id", f"target.transform={transform}")
     tame = evaluated(run, fresh.drop(index=[4, 9]))
     assert (tame["relation"], tame["wild_rows"]) == ("same", 0)
-    fresh.loc[[4, 9], column] = 9999, 999
+    fresh.loc[[4, 9], column] = 8642, 975
     found = evaluated(run, fresh)
     assert (found["relation"], found["noise"]) == ("worse", pytest.approx(tame["noise"], rel=0.3))
     assert [(own["row"], own["keys"]) for own in found["wildest"]] == [

@@ -106,3 +106,10 @@ def test_a_given_test_set_is_an_error_only_if_it_holds_train_rows(train, test, c
     findings = prepare(train, f"dataset.test_path={saved(test)}").seal.findings
     errors = [finding.message for finding in findings if finding.level == "error"]
     assert copied in errors[0] if copied else not errors
+
+
+@pytest.mark.parametrize(("labels", "kept"), [([0] * 99 + [1], True), ([0, 1], False)])
+def test_other_rows_are_sealed_only_if_a_block_was_parted_to_some_effect(labels, kept):
+    frame = with_blocks("binary", 1, 700 if kept else 150, labels=labels)
+    made = prepare(pd.concat([frame, frame[-20:]], ignore_index=True))
+    assert np.array_equal(made.seal.test, carve(made.table, by_label=True).test) == kept

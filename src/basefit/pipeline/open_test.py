@@ -23,8 +23,8 @@ from basefit.models.fitted import Average, Fitted, own_decision
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.predictor import Predictor, load_predictor
 from basefit.pipeline.record import ranked
-from basefit.pipeline.scores import all_metrics
 from basefit.pipeline.run_code import with_run_code
+from basefit.pipeline.scores import all_metrics
 from basefit.pipeline.stored import StoredRun
 from basefit.pipeline.tracking.tracker import track_stored
 from basefit.runs.finding import find_runs

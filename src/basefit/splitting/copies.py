@@ -74,7 +74,9 @@ def find_copies(table: Table, rows: np.ndarray, by_label: bool = False) -> Copie
     whole, free = _whole_and_free(block, equal, label)
     free |= common
     codes = _freed(np.where(whole, _first_of(block, equal), equal), free)
-    moved = np.bincount(codes)[codes] != np.bincount(exact)[exact]
+    # A label that is a sliver of its block barely moved the block's prediction.
+    weight = np.minimum(2 * sizes[equal] / np.bincount(block)[block], 1)
+    moved = weight * (np.bincount(codes)[codes] != np.bincount(exact)[exact])
     classes = np.bincount(label) >= MATERIAL_SHARE * len(rows) + COMMON_ROWS
     regrouped = (np.bincount(label, moved) / np.bincount(label))[classes].max(initial=moved.mean())
     return Copies(codes if _repeats(codes) else None, _common_note(block, free), exact, float(regrouped))
