@@ -80,6 +80,13 @@ def test_a_total_is_found_past_the_first_block_and_in_a_long_table(monkeypatch):
     frame = pd.concat([sales(seed) for seed in range(350)])
     path = saved(pd.concat([frame, summed(frame, [], area="World")]))
     assert len(read_rows(path, Dataset(), ["y"]).frame) == len(frame)
+    subtotals = pd.concat([summed(frame, ["area", "item"], way="All"), frame])
+    assert len(read_rows(subtotals, Dataset(), ["y"]).frame) == len(frame)
+
+
+def test_the_largest_firm_stays_though_it_is_called_total_and_stands_first():
+    firms = pd.concat([sales()[:1].assign(area="Total Energies", units=900, y=9000), sales()])
+    assert len(read_rows(firms, Dataset(), ["y"]).frame) == 61
 
 
 @pytest.mark.parametrize("seed", range(5))

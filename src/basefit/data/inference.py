@@ -165,13 +165,8 @@ def _as_numbers(
                 return None, [doubt] * (strict.nunique() > FEW_NUMBERS)
         notes += strays_note(name, strays, "number")
         if len(written):
-            # One example of each way of writing them.
-            shown = written[
-                ~glance(written)
-                .str.replace("[-0-9.,' ]", "", regex=True)
-                .duplicated()
-                .reindex(written.index, fill_value=True)
-            ]
+            some = glance(written)  # one example of each way of writing them
+            shown = some[~some.str.replace("[-0-9.,' ]", "", regex=True).duplicated()]
             examples = (f"{text} is {typed[row]:.12g}" for row, text in shown[:3].items())
             notes.append(f"{name!r} is read as numbers: {', '.join(examples)}.")
     if infinite:

@@ -62,7 +62,11 @@ def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows
 def row_blocks(source: Source, dataset: Dataset, wanted: Collection[str]) -> Iterator[Rows]:
     """Rows to predict, a block at a time. A DataFrame keeps them all, so that predictions line up with it."""
     for rows in _blocks(source, dataset, wanted, whole=False):
-        yield rows if isinstance(source, pd.DataFrame) else without_totals(rows, dataset, wanted)
+        yield (
+            rows
+            if isinstance(source, pd.DataFrame)
+            else without_totals(rows, dataset, wanted, to_predict=True)
+        )
 
 
 def _blocks(source: Source, dataset: Dataset, wanted: Collection[str], whole: bool) -> Iterator[Rows]:

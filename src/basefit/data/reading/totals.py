@@ -1,5 +1,6 @@
 """Rows that sum up other rows. A label only says where to look; the arithmetic decides."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,20 +26,23 @@ STATISTICS = {
     ("count",): r"^count:?$",
     ("std",): r"^(?:std\.? ?(?:dev)?|sd):?$",
 }
+TOTAL_ALONE = r"(?i)((grand )?totals?|totale|totaal|sum(me)?|gesamt|итого|合[计計]|总计):?"
 # How many digits must agree beyond chance, for a row with such a label at an end of the table, for one
 # with either of these, and for one with neither.
 DIGITS_WITH_BOTH, DIGITS_WITH_EITHER, DIGITS_WITH_NEITHER = 2, 4, 8
 MAX_COLUMNS, MAX_MEASURES, MAX_KEYS, MAX_LEVELS = 50, 12, 4, 4
-# Longer tables are searched only if a label or an outsized first or last row gives cause.
+# Longer tables are searched only for totals that have a label, or stand first or last.
 MAX_ROWS_SEARCHED = 20_000
 
 
-def without_totals(rows: Rows, dataset: Dataset, wanted: Collection[str] = ()) -> Rows:
+def without_totals(
+    rows: Rows, dataset: Dataset, wanted: Collection[str] = (), to_predict: bool = False
+) -> Rows:
     """The rows without their totals, subtotals and means, wherever they stand, and a note on those."""
     frame, names = rows.frame, {fold(name) for name in wanted}
     columns = sorted(frame, key=lambda name: fold(name) not in names)[:MAX_COLUMNS]
     for _ in range(MAX_LEVELS):
-        if len(frame) < 4 or not (found := _Search(frame[columns], dataset).totals()).any():
+        if len(frame) < 4 or not (found := _Search(frame[columns], dataset, to_predict).totals()).any():
             break
         frame = frame[~found]
     if len(frame) == len(rows.frame):
@@ -55,26 +59,32 @@ def without_totals(rows: Rows, dataset: Dataset, wanted: Collection[str] = ()) -
 class _Search:
     frame: pd.DataFrame
     dataset: Dataset
+    to_predict: bool = False
 
     def totals(self) -> np.ndarray:
         """Which rows are totals of one level, or of several if they are told by different labels."""
-        found, markers = np.zeros(len(self.frame), bool), list(self._markers())
-        if not self.measures or (len(found) > MAX_ROWS_SEARCHED and not markers and not self._outsized_end()):
-            return found
-        for marked, parts, statistics in markers:
+        found = np.zeros(len(self.frame), bool)
+        for marked, parts, statistics in self._markers() if self.measures else ():
             at_an_end = marked[0] or marked[-len(STATISTICS) :].any()
+            if self.is_long and marked.sum() > 1 and not self._are_larger(marked, parts):
+                continue
             needed = DIGITS_WITH_BOTH if statistics and at_an_end else DIGITS_WITH_EITHER
-            between = np.cumsum(marked)
             for statistic in statistics or ("sum",):
-                # In a small group, any row is its largest or its median often enough.
-                grouped = (*self.groupings, between, between - marked) if statistic in ("sum", "mean") else ()
-                for groups in grouped or self.groupings[:1]:
+                for groups in self._groupings_for(marked, statistic):
                     found |= self._labelled(marked, parts, groups, statistic, needed)
-            found |= marked & ("sum" in statistics and at_an_end and self._dwarfs(marked, parts))
-        if not found.any():
-            for groups in self.groupings:
+            found |= marked & (at_an_end and not self.to_predict and self._dwarfs(marked, parts))
+        if self.measures and not found.any() and (not self.is_long or self._outsized_end()):
+            for groups in [self.one_group] if self.is_long else self.groupings:
                 found |= self._unlabelled(groups)
         return found & (not self._asked_for(found))
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.frame) > MAX_ROWS_SEARCHED
+
+    @property
+    def one_group(self) -> np.ndarray:
+        return np.zeros(len(self.frame), np.int64)
 
     @cached_property
     def measures(self) -> list[str]:
@@ -86,7 +96,8 @@ class _Search:
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        return np.column_stack([_numbers(self.frame[name]) for name in self.measures[:MAX_MEASURES]])
+        names = self.measures[: MAX_MEASURES // 2 if self.is_long else MAX_MEASURES]
+        return np.column_stack([_numbers(self.frame[name]) for name in names])
 
     @cached_property
     def steps(self) -> np.ndarray:
@@ -101,7 +112,7 @@ class _Search:
     @cached_property
     def groupings(self) -> list[np.ndarray]:
         """All rows as one group, and the groups of each set of the first columns whose values repeat."""
-        keys, groupings = [], [np.zeros(len(self.frame), np.int64)]
+        keys, groupings = [], [self.one_group]
         for name in sorted(self.frame, key=lambda name: name in self.measures)[: 3 * MAX_KEYS]:
             codes, distinct = self.frame[name].factorize(use_na_sentinel=False)
             keys += [codes] * (1 < len(distinct) <= len(codes) / 3)
@@ -113,13 +124,25 @@ class _Search:
                 groupings += [groups] * int(groups.max() < len(groups) / 2)
         return groupings
 
+    def _groupings_for(self, marked: np.ndarray, statistic: str) -> list[np.ndarray]:
+        """With the rows above, and those below, each marked row."""
+        # In a small group, any row is its largest or its median often enough.
+        if statistic not in ("sum", "mean") or (self.is_long and marked.sum() == 1):
+            return [self.one_group]
+        return [*self.groupings, np.cumsum(marked) - marked, np.cumsum(marked)]
+
+    def _are_larger(self, marked: np.ndarray, parts: np.ndarray) -> bool:
+        sizes = pd.DataFrame(np.abs(self.numbers))
+        return bool((sizes[marked].mean() > 1.3 * sizes[parts].mean()).any())
+
     def _markers(self) -> Iterator[tuple[np.ndarray, np.ndarray, tuple[str, ...]]]:
         """Rows that a label or the lack of one sets apart, the rows that they may sum up, and how."""
-        for name in self.frame:
-            if (labels := self.frame[name]).dtype != "str":
+        for at, (name, labels) in enumerate(self.frame.items()):
+            # Of the columns of numbers, only the first are keys such as a year, and so hold a label.
+            if labels.dtype != "str" or (name in self.measures and at > MAX_KEYS):
                 continue
             blank = labels.isna().to_numpy()
-            if name not in self.measures and len(labels) <= MAX_ROWS_SEARCHED and 0 < blank.mean() <= 1 / 3:
+            if name not in self.measures and not self.is_long and 0 < blank.mean() <= 1 / 3:
                 yield blank, ~blank, ()
             if not labels.str.contains(f"(?i){'|'.join(STATISTICS.values())}").any():
                 continue
@@ -155,8 +178,10 @@ class _Search:
         return found
 
     def _dwarfs(self, marked: np.ndarray, parts: np.ndarray) -> bool:
-        """Whether one row is far larger than any other, as a total still is after rows were deleted."""
+        """Whether one row, called just Total, is far larger than any other, as after rows were deleted."""
         if marked.sum() != 1 or parts.sum() < 10:
+            return False
+        if not any(re.fullmatch(TOTAL_ALONE, str(cell)) for cell in self.frame[marked].iloc[0]):
             return False
         held, largest = self.numbers[marked], np.nan_to_num(np.abs(self.numbers[parts])).max(axis=0)
         return bool(_mostly(held > 3 * largest, np.isfinite(held))[0])
@@ -186,7 +211,8 @@ class _Search:
         error, rounding = np.abs(held - due), 0.51 * self.steps
         if statistic == "sum":  # each part may have been rounded after the sum was taken
             rounding = np.minimum(self.steps * np.sqrt(sizes.clip(1)), 2e-3 * scale)
-        agrees = (error <= rounding + 1e-9 * np.abs(held)) & (sizes > 0)
+        # The total itself may be shown with fewer digits than its parts.
+        agrees = (error <= np.fmax(rounding, 1e-4 * scale) + 1e-9 * np.abs(held)) & (sizes > 0)
         return agrees, np.where(agrees, np.log10(np.fmax(scale / (2 * error + self.steps), 1)), 0)
 
     def _outsized_end(self) -> bool:
