@@ -10,21 +10,24 @@ from basefit.errors import BasefitError, count
 
 # Of the words that `pandas.read_csv` takes for missing, those that basefit takes for labels.
 BLANKED = ("NA", "None")
+MAX_STRAY_SHARE = 0.01
 
 
 def na_labels(table: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-    """By column, the ones that it holds; and "" if it has blanks too."""
-    texts = {name: values for name, values in table.items() if values.dtype == "str"}
-    found = {
-        name: tuple(word for word in BLANKED if (values == word).any()) for name, values in texts.items()
-    }
-    return {name: words + ("",) * texts[name].hasnans for name, words in found.items() if words}
+    """By column, the ones that it holds; and "" if it has blanks too. Rare ones beside a usual one are not."""
+    found = {}
+    for name in (name for name, dtype in table.dtypes.items() if dtype == "str"):
+        sizes = {word: (table[name] == word).sum() for word in BLANKED} | {"": table[name].isna().sum()}
+        strays = min(MAX_STRAY_SHARE * len(table), max(sizes.values()) / 10)
+        if any(words := tuple(word for word, size in sizes.items() if size > strays)):
+            found[name] = words
+    return found
 
 
 def with_na_labels(
     rows: pd.DataFrame, schema: Schema, scored: Collection[str], missing: Collection[str]
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A user's DataFrame, with such labels put back where a blank can be nothing else.
+    """A user's DataFrame, with such labels put back where a blank can hardly be anything else.
 
     `scored` are the targets to be read, whose blanks may also be outcomes that are not known yet.
     """
@@ -52,6 +55,6 @@ def with_na_labels(
         rows = rows.assign(**{found[0]: values.mask(blank, words[0]).array})
         notes.append(
             f"{name!r} is NaN in {count(int(blank.sum()), 'row')}, taken for the label {words[0]}, which "
-            'pandas reads as NaN; in training it was never blank. Write a truly missing value as "".'
+            'pandas reads as NaN; training had hardly any other. Write a truly missing value as "".'
         )
     return rows, notes
