@@ -14,7 +14,7 @@ MAX_STRAY_SHARE = 0.01
 
 
 def na_labels(table: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-    """By column, the ones that it holds; and "" if it has blanks too. Rare ones beside a usual one are not."""
+    """By column, the ones that it holds; and "" if it has blanks too. Strays are not counted."""
     found = {}
     for name in (name for name, dtype in table.dtypes.items() if dtype == "str"):
         sizes = {word: (table[name] == word).sum() for word in BLANKED} | {"": table[name].isna().sum()}

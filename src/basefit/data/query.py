@@ -54,7 +54,7 @@ def with_query(steps: Steps, frame: pd.DataFrame, dataset: Dataset, known: Colle
     names = checked_expression(QUERY, text, list(dict.fromkeys([*frame, *known]))).columns.values()
     types = {name: _operand_type(name, frame.get(name), dataset) for name in names}
     steps = replace(steps, types=steps.types | {QUERY: types})
-    query, statistics = Query.on(frame, text, steps), {}
+    query, statistics = Query.on(frame, text, steps), dict[str, float]()
     for node in ast.walk(query.expression.tree):
         if isinstance(node, ast.Call) and across_rows(node, query.expression.columns):
             part = query.expression.part(node)
