@@ -165,7 +165,7 @@ def cross_validate(
         tuple(choice.threshold for choice in final) if calibrates else _final_thresholds(results, rule),
         details,
         model_notes.notes_of(model, facts),
-        model_notes.findings_of(asked, model, setup.task, facts)
+        model_notes.findings_of(model, setup.task, facts)
         + model_notes.unscored_outputs(setup.metric, [result.val for result in results])
         + missed_quantile(setup.metric, model, heads[0].outcome),
         model,

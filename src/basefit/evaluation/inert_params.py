@@ -2,21 +2,22 @@
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from basefit.config.schema import Model
 from basefit.evaluation.crossval import CrossValidation, cross_validate, fit_request
+from basefit.evaluation.model_notes import ignored_finding
 from basefit.evaluation.quiet import quiet
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding, Level
 from basefit.models.featureless import has_no_estimator
 from basefit.models.fit import fit_members
-from basefit.models.ignored import values_in_files
+from basefit.models.ignored import ignored_settings, settings_of_absent, values_in_files
 from basefit.models.spec import booster_of, estimator_path, import_estimator, members_of, parameters
 
 # Most parameters show that they count in a small fit, which spares a second cross-validation.
@@ -28,20 +29,27 @@ NOT_PROBED = re.compile(
 )
 
 
-def inert_parameters(setup: Setup, cv: CrossValidation) -> tuple[Finding, ...]:
-    """A finding for each parameter without which every val prediction of `cv` would be the same."""
-    model, findings = cv.model or setup.config.model, []
+def ignored_findings(setup: Setup, cv: CrossValidation, config_dir: str | None) -> tuple[Finding, ...]:
+    """A finding for each setting that does not apply, or without which `cv` would be the same."""
+    asked, task = setup.config.model, setup.task
+    model = cv.model or asked  # less any members that sat out
+    inapplicable = ignored_settings(model, task.heads[0].outcome, config_dir)
+    inapplicable += settings_of_absent(asked, model, task.is_forecast, config_dir)
+    findings = [ignored_finding(*entry) for entry in inapplicable]
+
+    def in_files(prefix: str, key: str) -> list[Any]:
+        return values_in_files(model, prefix + key, config_dir)
+
     for member, spec in members_of(model).items() if model.members else [("", model)]:
         prefix = f"members.{member}." if member else ""
-        for key, value, without in _suspects(setup, spec, model, prefix):
+        for key, value, without in _suspects(setup, spec, partial(in_files, prefix)):
             if member:
                 keys = model.members[member] | {layer: getattr(without, layer) for layer in _layers(setup)}
                 without = replace(model, members=model.members | {member: keys})
             if _predicts_alike(setup, without, cv):
-                message = f"model.{prefix}{key} is set to {value}, but the model is the same without it."
                 # With no other value tried, it may simply be the library's default.
                 level: Level = "warning" if _other_values(value) else "info"
-                findings.append(Finding("ignored_setting", level, (), message))
+                findings.append(ignored_finding(prefix + key, value, "the fit is the same without it", level))
     return tuple(findings)
 
 
@@ -49,7 +57,9 @@ def _layers(setup: Setup) -> tuple[str, str]:
     return "params", "classifier_params" if setup.task.heads[0].outcome.has_classes else "regressor_params"
 
 
-def _suspects(setup: Setup, spec: Model, whole: Model, prefix: str) -> Iterator[tuple[str, Any, Model]]:
+def _suspects(
+    setup: Setup, spec: Model, in_files_of: Callable[[str], list[Any]]
+) -> Iterator[tuple[str, Any, Model]]:
     """The user's parameters that make no difference to a small fit: key, value, and the model without it."""
     outcome = setup.task.heads[0].outcome
     path, booster = estimator_path(spec, outcome) or "", booster_of(spec, outcome)
@@ -62,7 +72,7 @@ def _suspects(setup: Setup, spec: Model, whole: Model, prefix: str) -> Iterator[
     latest_aliases = {canonical(name): (name, value) for name, value in parameters(spec, outcome).items()}
     for name, value in latest_aliases.values():
         layer = _layers(setup)[name not in spec.params]
-        in_files = values_in_files(whole, f"{prefix}{layer}.{name}")
+        in_files = in_files_of(f"{layer}.{name}")
         is_default = value in (None, *in_files) or (name in defaults and defaults[name].default == value)
         if is_default or NOT_PROBED.search(canonical(name).rpartition("__")[2]):
             continue
@@ -71,7 +81,7 @@ def _suspects(setup: Setup, spec: Model, whole: Model, prefix: str) -> Iterator[
         given = {key: other for key, other in getattr(spec, layer).items() if key != name}
         if written := [other for other in in_files if other is not None]:
             given[name] = written[0]
-        without = replace(spec, **{layer: given})
+        without = replace(spec, **dict[str, Any]({layer: given}))
         others = (_with_parameter(setup, spec, name, other) for other in _other_values(value))
         fits = (_probe(setup, other) for other in (without, *others))
         if all(fit is None or np.array_equal(fit, fitted) for fit in fits):

@@ -11,10 +11,10 @@ from basefit.data.task import Task
 from basefit.errors import count, listing
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
-from basefit.findings import Finding
+from basefit.findings import Finding, Level
 from basefit.models.featureless import has_no_estimator, model_noun
 from basefit.models.forecasting.guard import FALLBACK
-from basefit.models.ignored import ignored_settings, settings_of_absent
+from basefit.models.ignored import Ignored
 from basefit.models.spec import stops_on_val
 
 Facts = dict[str, list[Any]]
@@ -92,18 +92,17 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def findings_of(asked: Model, model: Model, task: Task, facts: Facts) -> tuple[Finding, ...]:
-    """`model` is what was fitted: `asked`, less any members that sat out."""
-    outcome = task.heads[0].outcome
-    ignored = ignored_settings(model, outcome) + settings_of_absent(asked, model, task.is_forecast)
+def ignored_finding(key: str, value: Any, reason: str, level: Level = "warning") -> Finding:
+    return Finding("ignored_setting", level, (), f"model.{key} is set to {value}, and ignored: {reason}.")
+
+
+def findings_of(model: Model, task: Task, facts: Facts) -> tuple[Finding, ...]:
+    outcome, ignored = task.heads[0].outcome, list[Ignored]()
     if model.calibrate and not outcome.has_classes:
         ignored.append(("calibrate", "true", f"{outcome.column!r} is a number, which has no probabilities"))
     if not any(facts.get("seeds_matter", [True])):
         ignored.append(("seeds", model.seeds, "every seed gives the same model"))
-    findings = [
-        Finding("ignored_setting", "warning", (), f"model.{key} is set to {value}, and ignored: {reason}.")
-        for key, value, reason in ignored
-    ]
+    findings = [ignored_finding(*entry) for entry in ignored]
     if stops_on_val(model):
         message = (
             "The booster stopped on the rows that it was then scored on, so the val score is optimistic."

@@ -93,9 +93,9 @@ def _by_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> Threshold
 
 def _ignores_a_mistake(metric: Metric, outcome: Outcome) -> bool:
     """Whether a false alarm, or else a miss, leaves its score as good as a flawless one."""
-    chances, negative = np.array([0.2, 0.4, 0.6, 0.8]), 1 - outcome.positive
-    values = np.column_stack([1 - chances, chances] if outcome.positive else [chances, 1 - chances])
-    rows = Predictions(outcome, np.arange(4), np.repeat([negative, outcome.positive], 2), values)
+    chances, classes = np.array([0.2, 0.4, 0.6, 0.8]), [0, 1] if outcome.positive else [1, 0]
+    values = np.column_stack([1 - chances, chances])[:, classes]
+    rows = Predictions(outcome, np.arange(4), np.repeat(classes, 2), values)
     alarm, flawless, miss = (metric.score(replace(rows, threshold=at)) for at in (0.3, 0.5, 0.7))
     return flawless in (alarm, miss)
 

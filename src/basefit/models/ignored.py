@@ -26,19 +26,19 @@ OF_ONE_ESTIMATOR = ("classifier", "regressor", "preprocessing", "pick_penalty", 
 BY_TASK = ("classifier_params", "regressor_params")
 
 
-def ignored_settings(spec: Model, outcome: Outcome) -> list[Ignored]:
+def ignored_settings(spec: Model, outcome: Outcome, config_dir: str | None = None) -> list[Ignored]:
     """A model's own file serves every task and every mode, so what it sets is never among them."""
     found = list(_of_model(spec, outcome))
     for name, member in members_of(spec).items() if spec.members else ():
         found += [(f"members.{name}.{key}", value, why) for key, value, why in _of_model(member, outcome)]
-    if spec.name not in option_files("model"):
+    if spec.name not in option_files("model", config_dir):
         # Its file is elsewhere, and may well provide for the other task too.
         other = "regressor" if outcome.has_classes else "classifier"
         found = [entry for entry in found if other not in entry[0]]
-    return [entry for entry in found if entry[1] not in values_in_files(spec, entry[0])]
+    return [entry for entry in found if entry[1] not in values_in_files(spec, entry[0], config_dir)]
 
 
-def settings_of_absent(spec: Model, fitted: Model, forecast: bool) -> list[Ignored]:
+def settings_of_absent(spec: Model, fitted: Model, forecast: bool, config_dir: str | None) -> list[Ignored]:
     """What the user set for the members that sit out on this task."""
     found = []
     for name in [name for name in members_of(spec) if name not in members_of(fitted)]:
@@ -49,7 +49,11 @@ def settings_of_absent(spec: Model, fitted: Model, forecast: bool) -> list[Ignor
         where = "this kind of task" if other_kind else "a table of this size"
         reason = f"{name} sits out on {where}, unless you set {limits}"
         settings = _leaves(f"members.{name}", {k: v for k, v in keys.items() if k not in LIMITS})
-        found += [(key, value, reason) for key, value in settings if value not in values_in_files(spec, key)]
+        found += [
+            (key, value, reason)
+            for key, value in settings
+            if value not in values_in_files(spec, key, config_dir)
+        ]
     return found
 
 
@@ -91,9 +95,9 @@ def _set_keys(spec: Model, keys: tuple[str, ...], reason: str) -> Iterator[Ignor
             yield key, value, reason
 
 
-def values_in_files(spec: Model, key: str) -> list[Any]:
+def values_in_files(spec: Model, key: str, config_dir: str | None) -> list[Any]:
     """What the model's file gives for a dotted key. A model of another name may come from any file."""
-    files, values = option_files("model"), []
+    files, values = option_files("model", config_dir), []
     for path in [files[spec.name]] if spec.name in files else files.values():
         written = _read(path, path.stat().st_mtime_ns)
         for part in key.split("."):

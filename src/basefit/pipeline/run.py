@@ -9,7 +9,7 @@ from pathlib import Path
 from basefit.config.compose import Job
 from basefit.config.passwords import without_passwords
 from basefit.errors import BasefitError, RunFailed
-from basefit.evaluation.inert_params import inert_parameters
+from basefit.evaluation.inert_params import ignored_findings
 from basefit.files import DISK_ERRORS
 from basefit.memory import out_of_memory
 from basefit.pipeline import judge, store
@@ -42,13 +42,13 @@ def _flow(
         store.save_inputs(job.config, prepared, record, folder)
     with log.stage("fit"):
         fit = fit_model(prepared, folder)
-        inert = inert_parameters(fit.setup, fit.cv)
+        ignored = ignored_findings(fit.setup, fit.cv, job.base.config_dir)
     with log.stage("references"):
         references = fit_reference_models(fit, prepared, dry_run)
     with log.stage("scores"):
         result = scored_run(record, fit.setup, fit.cv, references["dummy"])
         judge.add_model_facts(result, prepared, fit)
-        result.findings += inert
+        result.findings += ignored
         judge.add_undropped(result, prepared, job)
         judge.add_verdict(result, prepared, fit, references, dry_run)
         add_decision(result, fit.setup, fit.cv)
