@@ -9,7 +9,7 @@ FORMATS = {
     "result.json": 1,
     "sweep.json": 1,
     "ledger": 1,
-    "models.json": 2,
+    "models.json": 3,
     "comparison": 1,
     "export.json": 2,
 }

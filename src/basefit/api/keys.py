@@ -22,6 +22,8 @@ class JoinKeys(TypedDict, total=False):
     columns: Names
     functions: Mapping[str, Names]
     time: Names | None
+    period: Literal["instant", "hour", "day", "week", "month", "quarter", "year"] | None
+    known_ahead: bool
     encoding: str | None
     sep: str | None
     decimal: Literal[".", ","] | None
@@ -115,6 +117,7 @@ class SplitterKeys(TypedDict, total=False):
 
 class ModelKeys(TypedDict, total=False):
     name: str
+    method: Literal["dummy", "ets", "theta"] | None
     estimator: str | None
     classifier: str | None
     regressor: str | None
@@ -130,9 +133,13 @@ class ModelKeys(TypedDict, total=False):
     calibrate: bool
     tree_rows: int | None
     average_with: Names
+    partners: Mapping[str, Any]
     members: Mapping[str, Any]
     least_weight: float
     space: Mapping[str, Any]
+    complexity: int | None
+    knobs: Mapping[str, Any]
+    similar: Names
 
 
 class EvaluationKeys(TypedDict, total=False):

@@ -120,7 +120,9 @@ class Target:
         "Set by the `target` option",
     )
     column: tuple[str, ...] = key((), "names", "The column to predict; a list for several outputs")
-    positive: str | None = key(None, "text", "The positive class; by default 1, true or yes, else the rarer")
+    positive: str | None = key(
+        None, "text", "The positive class; by default the one that says yes, else the rarer"
+    )
     transform: str | None = choice(
         None, ("log", "log1p"), "Fit on this scale; scores keep the original units"
     )
