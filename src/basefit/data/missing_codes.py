@@ -9,7 +9,8 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.config.words import override
-from basefit.data.column_type import ColumnType
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.inference import Inferred, infer_type
 from basefit.data.samples import Head
 from basefit.data.values.labels import as_text, spelled_as
 from basefit.errors import BasefitError, count, listing
@@ -24,9 +25,7 @@ LONG_NINES = np.array([sign * (10.0**digits - 1) for digits in range(3, 10) for 
 DAYS_ZERO = pd.to_datetime(["1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"])
 
 
-def with_missing_codes(
-    name: str, column: ColumnType, raw: pd.Series, typed: pd.Series
-) -> tuple[ColumnType, list[str]]:
+def with_missing_codes(name: str, column: ColumnType, raw: pd.Series, typed: pd.Series) -> Inferred:
     """A feature's type, with its codes as missing.
 
     Models are told where a value is missing, so a lone code loses nothing by it, even if it was a real
@@ -43,6 +42,21 @@ def with_missing_codes(
         shown = [_shown(code) for code in codes if _is_far(code, rest) or (lone and code in SMALL_CODES)]
     else:
         shown = []
+    return _as_missing(name, column, shown)
+
+
+def type_for_summing(name: str, values: pd.Series, dataset: Dataset) -> Inferred:
+    """The type of a column to be summed up. A real amount would be lost, so only nines count as codes."""
+    column, notes = infer_type(name, values, dataset)
+    if column.kind != "numeric" or name in dataset.numeric:
+        return column, notes
+    codes, rest = _codes(apply_type(column, values)[0].dropna().to_numpy())
+    shown = [_shown(code) for code in codes if NINES.fullmatch(_shown(code)) and _is_far(code, rest)]
+    column, more = _as_missing(name, column, shown)
+    return column, notes + more
+
+
+def _as_missing(name: str, column: ColumnType, shown: list[str]) -> Inferred:
     if not shown:
         return column, []
     note = f"In {name!r}, {listing(shown)} stands apart from all other values, and is read as missing."
