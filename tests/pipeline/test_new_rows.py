@@ -30,22 +30,17 @@ def module(name, source):
     sys.modules.pop(name, None)
 
 
-def test_a_row_of_another_kind_keeps_its_place_and_gets_no_prediction(cli):
+def test_a_row_that_the_query_rules_out_is_predicted_and_counted(cli):
     frame = table(rows=200)
     run, new = fitted(frame, "dataset.query=kind == 'red' and a < 1 and y >= 0"), frame.drop(columns="y")
-    with pytest.warns(UserWarning) as caught:
+    with pytest.warns(UserWarning, match=f"left {((new.kind != 'red') | (new.a >= 1)).sum()} rows out"):
         found = run.predictions(new.set_axis([7] * 200), proba=True)
     assert found.index.tolist() == [7] * 200
-    assert found.isna().all(axis=1).tolist() == found.isna().any(axis=1).tolist() == list(new.kind != "red")
-    said = " ".join(str(warning.message) for warning in caught)
-    assert f"No prediction for {(new.kind != 'red').sum()} rows" in said
-    assert f"left {((new.kind == 'red') & (new.a >= 1)).sum()} rows out" in said
+    np.testing.assert_allclose(found, run.predictions(new.assign(kind="red"), proba=True))
     run.export("model")
-    assert cli("predict", "model", saved(new), "-o", "out.csv", "--proba").status == 0
-    np.testing.assert_allclose(pd.read_csv("out.csv"), found.astype(float))
-    assert not np.isnan(run.predict(new.assign(kind=None))).any()
-    with pytest.warns(UserWarning, match="lack 'kind'"):
-        assert not np.isnan(run.predict(new.drop(columns="kind"))).any()
+    ran = cli("predict", "model", saved(new), "-o", "out.csv", "--proba")
+    assert f"left {(new.kind != 'red').sum()} rows out" in " ".join(ran.err.split())
+    np.testing.assert_allclose(pd.read_csv("out.csv"), found)
 
 
 @pytest.mark.parametrize(

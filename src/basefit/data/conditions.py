@@ -109,7 +109,9 @@ def counted(
                     f"The rows lack {listing(map(repr, lacking))}, so dataset.query={dataset.query} cannot "
                     "tell which of them count. Add what is missing, as the training table has it."
                 )
-            notes.append(absence_note(lacking))
+            notes.append(
+                f"The rows lack {listing(map(repr, lacking))}, so they are taken to meet dataset.query."
+            )
         if absent or _reads_row_numbers(query, node):
             kept = unlabelled = np.ones(len(frame), bool)
         else:
@@ -133,10 +135,6 @@ def counted(
         return kept
 
     return _kept(query.expression.tree, True, judge), notes
-
-
-def absence_note(names: Collection[str]) -> str:
-    return f"The rows lack {listing(map(repr, names))}, so they are taken to meet dataset.query."
 
 
 def _kept(node: ast.expr, wanted: bool, judge: Judge) -> np.ndarray:

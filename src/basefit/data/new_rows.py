@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from basefit.config.schema import Config
-from basefit.data.conditions import absence_note, counted, ruled_out
+from basefit.data.conditions import counted, ruled_out
 from basefit.data.na_labels import with_na_labels
 from basefit.data.names import matches, spellings_of
 from basefit.data.query import with_query
@@ -30,8 +30,8 @@ from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count
 
 CHUNK_ROWS = 100_000
-# Columns that mark the rows to predict which break the query, and those which break its scope.
-OUT_OF_QUERY, OUT_OF_SCOPE = "\0query", "\0scope"
+# The column that marks the rows to predict which break the query.
+OUT_OF_QUERY = "\0query"
 
 
 def read_new_rows(
@@ -67,7 +67,7 @@ def read_new_rows(
             return frame
         done = repeat_steps(frame, config, joined, steps, needed)
         notes.extend(done.notes)
-        return done.frame if filters else _marked(done.frame, config, schema, notes)
+        return done.frame if filters else _marked(done.frame, config, schema)
 
     blocks = _blocks_like_training(source, config, known)
     first = next(blocks)
@@ -86,16 +86,12 @@ def read_new_rows(
             yield block.iloc[start : start + CHUNK_ROWS].reset_index(drop=True)
 
 
-def _marked(frame: pd.DataFrame, config: Config, schema: Schema, notes: list[str]) -> pd.DataFrame:
-    steps = schema.steps
-    if QUERY not in steps.types:
+def _marked(frame: pd.DataFrame, config: Config, schema: Schema) -> pd.DataFrame:
+    """An export keeps only the query's scope, since the rest may name ids."""
+    query = config.dataset.query or schema.steps.scope
+    if not query or QUERY not in schema.steps.types:
         return frame
-    if steps.scope and (absent := [n for n in steps.types[QUERY] if n not in frame and n in steps.scope]):
-        notes.append(absence_note(absent))
-    texts = {OUT_OF_QUERY: config.dataset.query, OUT_OF_SCOPE: steps.scope}
-    return frame.assign(
-        **{mark: ruled_out(frame, text, config, steps) for mark, text in texts.items() if text}
-    )
+    return frame.assign(**{OUT_OF_QUERY: ruled_out(frame, query, config, schema.steps)})
 
 
 def _counted(

@@ -13,7 +13,7 @@ import pandas as pd
 from basefit.data.export import write_table
 from basefit.data.forecast import next_steps
 from basefit.data.names import matches
-from basefit.data.new_rows import OUT_OF_QUERY, OUT_OF_SCOPE, read_new_rows
+from basefit.data.new_rows import OUT_OF_QUERY, read_new_rows
 from basefit.data.reading.source import Source
 from basefit.data.reshape import row_keys
 from basefit.data.samples import Inputs
@@ -36,7 +36,6 @@ from basefit.views.coverage import shortfall
 
 # Fewer are no sign that a whole column has gone blank.
 MIN_BLANKS = 3
-NULLABLE = {"i": "Int64", "b": "boolean"}
 
 
 @dataclass
@@ -53,7 +52,7 @@ class Prediction:
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
     blanks: Counter[str] = field(default_factory=Counter)
     values: Counter[str] = field(default_factory=Counter)  # by feature, the cells that are not blank
-    marked: Counter[str] = field(default_factory=Counter)  # the rows that break the query
+    out_of_query: int = 0
     cautions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # how to read the columns; nothing is amiss
 
@@ -90,15 +89,11 @@ class Prediction:
             for name, n in self.blanks.items()
             if n >= MIN_BLANKS and n > 0.8 * self.rows
         ]
-        query, scope = self.predictor.config.dataset.query, self.predictor.schema.steps.scope
-        ruled_out = {
-            OUT_OF_SCOPE: f"No prediction for {count(self.marked[OUT_OF_SCOPE], 'row')}: the model is made "
-            f"only for rows with {scope}, by its dataset.query. To predict them all the same, leave that "
-            "column out, or blank.",
-            OUT_OF_QUERY: f"dataset.query={query} would have left {count(self.marked[OUT_OF_QUERY], 'row')} "
-            "out of training. They are predicted, but the val score does not hold for them.",
-        }
-        broken = [text for mark, text in ruled_out.items() if self.marked[mark]]
+        query = self.predictor.config.dataset.query or self.predictor.schema.steps.scope
+        broken = [
+            f"dataset.query={query} would have left {count(self.out_of_query, 'row')} out of training. They "
+            "are predicted, but the val score does not hold for them."
+        ] * bool(self.out_of_query)
         return [*broken, *dict.fromkeys(self.cautions), *emptied, *counted]
 
     def _check_wishes(self) -> None:
@@ -128,9 +123,9 @@ class Prediction:
     def _answers(self, chunk: pd.DataFrame) -> pd.DataFrame:
         schema = self.predictor.schema
         inputs, problems = inputs_for(schema, chunk)
-        none = pd.Series(False, chunk.index)
-        blank, beyond = chunk.get(OUT_OF_SCOPE, none), chunk.get(OUT_OF_QUERY, none)
-        refuse_other_units(schema.sizes, schema.extremes, inputs[0].X[~(blank | beyond)])
+        beyond = chunk.get(OUT_OF_QUERY, pd.Series(False, chunk.index))
+        refuse_other_units(schema.sizes, schema.extremes, inputs[0].X[~beyond])
+        self.out_of_query += int(beyond.sum())
         self.rows += len(chunk)
         self.problems.update(problems)
         self.values.update(chunk[list(schema.types)].count().to_dict())
@@ -152,12 +147,6 @@ class Prediction:
         answers = pd.DataFrame(
             {k: v for at, own in enumerate(inputs) for k, v in self._head(at, own).items()}
         )
-        self.marked.update({OUT_OF_SCOPE: int(blank.sum()), OUT_OF_QUERY: int((beyond & ~blank).sum())})
-        if blank.any():  # whole labels stay whole
-            nullable = {
-                name: NULLABLE[kind] for name, own in answers.items() if (kind := own.dtype.kind) in NULLABLE
-            }
-            answers = answers.astype(nullable).mask(blank, axis=0)
         return pd.DataFrame(columns | dict(answers.items()))
 
     def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:

@@ -188,7 +188,7 @@ def _limits(result: RunResult, contents: Contents) -> list[str]:
         "The scores hold if each of these columns is known at prediction time. basefit evaluate checks the "
         "run on newly labelled rows.",
         "The scores say nothing of the rows that dataset.query left out." * bool(config.dataset.query),
-        f"It predicts only from rows with {contents.scope}." * bool(contents.scope),
+        f"It is made for rows with {contents.scope}." * bool(contents.scope),
         f"It holds no history. Give it at least the last {count(contents.history, 'step')} of each series."
         * bool(contents.history),
         "Give it all the history that you have: each series' scale, trend and season are taken from all of "
