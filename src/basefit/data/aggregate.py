@@ -8,6 +8,7 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key
+from basefit.data.missing_codes import type_for_summing
 from basefit.data.names import matches, resolve
 from basefit.data.periods import PERIODS, Margins, closed_slots, coverage, empty_periods, unfinished
 from basefit.data.reading.plain import from_typed
@@ -109,7 +110,7 @@ def _operand(
     if function in ("first", "last"):
         return values
     if is_new := name not in types:
-        types[name], more = infer_type(name, values, dataset)
+        types[name], more = type_for_summing(name, values, dataset)
         notes += more
     column = types[name]
     typed, unreadable, _ = apply_type(column, values)

@@ -102,7 +102,7 @@ def joined_columns(
     added = [(column, picked(other[column], rows)) for column in plan.columns]
     for column, functions in plan.functions.items():
         with refusals_about(name):
-            results, more = summed_up(other[column], functions, summarise, options, record.types)
+            results, more = summed_up(other[column], functions, summarise, options, record.types, not stored)
         added += [(f"{name}_{column}_{f}", results[f]) for f in dict.fromkeys(functions)]
         on_reading += about(name, more)
     names, more = _free_names([column for column, _ in added], [*frame.columns, *targets], name)

@@ -14,7 +14,7 @@ from basefit.data.columns import ColumnType
 from basefit.data.join.date_keys import dates_respelled
 from basefit.data.values.labels import NO_VALUE, as_text, fold, key_of, spelled_as
 from basefit.data.values.numbers import OTHER_MARK, TWO_WAYS, fits, marks_shown
-from basefit.errors import BasefitError, listing
+from basefit.errors import BasefitError, count
 from basefit.findings import Finding
 
 MARKED_NUMBER = r"[+-]?[0-9]+(?:[.,' ][0-9]+)+"
@@ -170,8 +170,8 @@ def _on_spellings(
     pairs = pairs.dropna()
     if (loose := pairs[pairs["key"] != pairs["match"]]).empty:
         return (), ()
-    examples = listing(f"{key!r} with {match!r}" for key, match in loose[:2].to_numpy())
-    note = f"dataset.join.{name} matches keys that are spelled differently: {examples}."
+    # An example could be a sealed row's key.
+    note = f"dataset.join.{name} matches keys that are spelled differently, in {count(len(loose), 'row')}."
     pairs = pairs.drop_duplicates()
     if (twice := pairs[pairs.duplicated("match", keep=False)]).empty:
         return (note,), ()

@@ -1,6 +1,7 @@
 """A column of the other table as the numbers that a function works on, and its results in the plain form."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from basefit.config.schema import Dataset
 from basefit.data.aggregate import OF_NUMBERS
 from basefit.data.columns import ColumnType, apply_type, infer_type
+from basefit.data.missing_codes import type_for_summing
 from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text, spelled_as
 from basefit.errors import BasefitError, count, listing
@@ -29,6 +31,7 @@ def summed_up(
     summarise: Summarise,
     options: Dataset,
     types: dict[str, ColumnType],
+    is_training: bool,
 ) -> tuple[dict[str, pd.Series], list[str]]:
     """Text is read by its entry in `types`, which is made if there is none."""
     name, computed = str(values.name), [function for function in functions if function in OF_NUMBERS]
@@ -36,8 +39,12 @@ def summed_up(
     if values.dtype == "str":
         column, notes = (types[name], []) if name in types else _type_of(values, bool(computed), options)
         types[name] = column
+    elif computed and (is_training or name in types):
+        if is_training:
+            types[name], notes = type_for_summing(name, values, replace(options, date_format=None))
+        column = replace(column, missing=types[name].missing)
     typed, _, infinite = apply_type(column, values)
-    if infinite and values.dtype != "str":
+    if infinite and values.dtype != "str" and not notes:
         notes.append(f"{name!r} has {count(infinite, 'infinite value')}, treated as missing.")
     if column.boolean and column.kind == "categorical" and computed:
         typed = (typed == "true").astype(float).where(typed.notna())
@@ -73,7 +80,7 @@ def summed_up(
 
 
 def _type_of(texts: pd.Series, must_compute: bool, options: Dataset) -> tuple[ColumnType, list[str]]:
-    column, notes = infer_type(str(texts.name), texts, options)
+    column, notes = (type_for_summing if must_compute else infer_type)(str(texts.name), texts, options)
     if must_compute and column.kind == "categorical" and not column.boolean:
         # Whole amounts with leading zeros, such as 0150, pass for codes.
         present = texts[~spelled_as(texts, column.missing)].dropna()
