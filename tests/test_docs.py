@@ -10,7 +10,7 @@ from support import ROOT
 from basefit.cli.main import _command, _parser
 from basefit.config.compose import Request, plan
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
