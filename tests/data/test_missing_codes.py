@@ -72,6 +72,16 @@ def test_a_code_in_a_feature_is_missing_unless_the_column_is_declared_numeric(co
     assert task_of(frame, "dataset.numeric=[a]").heads[0].samples.X.a.tolist() == frame.a.tolist()
 
 
+def test_a_code_is_left_out_of_means():
+    frame = with_codes([-999], 1, "a").assign(shop=np.arange(300) % 50)
+    expected = frame.a[30:].groupby(frame.shop).mean().tolist()
+    task = task_of(frame, "dataset.aggregate.by=[shop]", "dataset.aggregate.functions={a:mean,y:mean}")
+    assert task.heads[0].samples.X.a.tolist() == pytest.approx(expected)
+    frame.to_csv("visits.csv", index=False)
+    join = "dataset.join.visits={path:visits.csv,by:[shop],functions:{a:[mean]}}"
+    assert task_of(frame[:50], join).heads[0].samples.X.visits_a_mean.tolist() == pytest.approx(expected)
+
+
 def test_several_small_codes_stay_apart():
     frame = with_codes([-9, -8, -7], 30, "a")
     assert task_of(frame).heads[0].samples.X.a.tolist() == frame.a.tolist()
