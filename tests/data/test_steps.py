@@ -13,7 +13,7 @@ from basefit import BasefitError
 from basefit.config.compose import Request, plan
 from basefit.data.steps.derive import checked_derivation, derived
 from basefit.data.steps.operands import differing, stored_form
-from basefit.data.steps.prepare import prepared_columns, row_by_row_findings
+from basefit.data.steps.prepare import prepared_columns, try_on_parts
 from basefit.pipeline.session import Session
 
 FUNCTIONS = """
@@ -28,6 +28,7 @@ def counting(rows): CALLS.append(1); return rows.assign(a=rows.a + len(CALLS))
 def ordered(rows): return rows.assign(double=2 * rows.a).sort_values("b")
 def renumbered(rows): return rows.sort_values("b", ignore_index=True)
 def dummies(rows): return pd.get_dummies(rows)
+def but_first(rows): return pd.get_dummies(rows, drop_first=True)
 def fewer(rows): return rows[rows.a > 0]
 def peeking(rows): return rows.assign(answer=rows["y"])
 def nothing(rows): rows["a"] = 1
@@ -214,7 +215,7 @@ def test_predict_names_what_is_lacking_and_what_has_changed():
 
 @pytest.mark.parametrize(
     ("name", "warned"),
-    [("ratio", 0), ("ordered", 0), ("merged", 0), ("dummies", 1)],
+    [("ratio", 0), ("ordered", 0), ("merged", 0), ("dummies", 0), ("but_first", 1)],
 )
 def test_a_function_that_may_fail_on_few_rows_is_warned_of(name, warned):
     found = prepared(table(rows=60), "target.column=y", f"dataset.prepare=own.{name}").table
@@ -357,9 +358,9 @@ def test_filling_from_other_rows_is_found_by_a_single_blank(name, column, seed):
     rows = rows.assign(b=np.sign(rows.b.abs()), kind=rows.kind.where(rows.index % 50 == 0, "red"))
     for blanked in rows:
         rows.loc[random.integers(1, 400), blanked] = None
-    assert not row_by_row_findings("own.zero_filled", rows, prepared_columns("own.zero_filled", rows, ()))
+    assert not try_on_parts("own.zero_filled", rows, prepared_columns("own.zero_filled", rows, ()))[0]
     with pytest.raises(BasefitError, match=f"alone: '{column}' changes"):
-        row_by_row_findings(f"own.{name}", rows, prepared_columns(f"own.{name}", rows, ()))
+        try_on_parts(f"own.{name}", rows, prepared_columns(f"own.{name}", rows, ()))
 
 
 def test_steps_get_each_label_in_its_usual_spelling():

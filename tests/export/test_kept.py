@@ -208,3 +208,30 @@ def test_ordinary_labels_are_no_ids():
     assert is_identifier(column("{}", 500)) and is_identifier(column("{}", 50, "user_id"))
     assert is_identifier(column("name {}", 20), groups=column("{}", 20))
     assert addresses_and_serials(column("cust-{}", 50)) and addresses_and_serials(column("555-12{}", 50))
+
+
+def test_a_long_tail_of_labels_is_exported_as_digests_and_predicts_alike(cli):
+    maker = np.where(np.arange(800) < 400, np.arange(800) % 60, np.arange(800))
+    frame = table("regression", 800).assign(maker=[f"0{n}" if n % 2 else f"House {MARK}{n}" for n in maker])
+    frame["y"] += 3 * (maker % 3)
+    run = quick(frame, HOLDOUT, "model=lightgbm", "dataset.categorical=[maker]")
+    assert everything_in(run.export("model")).count(MARK.encode()) <= 1  # the commonest, for reasons
+    new = saved(frame.assign(maker=frame.maker.str.upper().str.lstrip("0")), "new.csv")
+    for model, output in ((run.path, "run.csv"), ("model", "export.csv")):
+        assert not cli("predict", model, new, "-o", output, "--reasons", "2").status
+    assert Path("run.csv").read_text() == Path("export.csv").read_text()
+
+
+@pytest.mark.parametrize(("name", "spelling"), [("customer", "C{}"), ("contact", "+47 912 34 5{:02}")])
+def test_people_with_many_rows_each_need_consent(name, spelling):
+    frame = table("regression", ROWS).assign(**{name: [spelling.format(n % 20) for n in range(ROWS)]})
+    with pytest.raises(basefit.BasefitError, match=f"values of '{name}'"):
+        quick(frame, HOLDOUT).export("model")
+
+
+def test_a_member_that_the_query_took_out_is_not_named():
+    frame = table("regression", ROWS).assign(member=[f"{MARK}{n % 30}" for n in range(ROWS)])
+    roles = (HOLDOUT, "dataset.group=member", f"dataset.query=member != '{MARK}3'")
+    assert MARK.encode() not in everything_in(quick(frame, *roles).export("model"))
+    with pytest.raises(basefit.BasefitError, match=r"dataset\.query names"):
+        quick(frame, *roles, "dataset.aggregate={by:[member],functions:{a:sum,y:sum}}").export("sums")

@@ -11,6 +11,7 @@ from support import prepared, quick, saved, table
 
 import basefit
 from basefit import BasefitError
+from basefit.config.user_code import import_object
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SUMMED = ("dataset.aggregate.by=[who]", "dataset.aggregate.functions={a:sum,y:first}")
@@ -282,7 +283,9 @@ def test_a_blank_input_of_a_comparison_is_warned_of():
 def test_rows_without_a_label_stay_out_of_the_sums_that_they_were_out_of_in_training():
     frame = days().assign(y=lambda rows: rows.y.mask(rows.index % 3 == 0))
     run = fitted(frame, "dataset.query=y.notna()", *SUMMED)
-    assert np.array_equal(run.predict(frame), run.predict(frame.dropna().drop(columns="y")))
+    assert np.array_equal(run.predict(frame), run.predict(frame.dropna().assign(y=1)))
+    with pytest.raises(BasefitError, match="changed the features of 100%"):
+        run.predict(frame.drop(columns="y"))
 
 
 def test_a_total_in_a_frame_keeps_its_place_in_predict_and_is_not_scored():
@@ -294,3 +297,99 @@ def test_a_total_in_a_frame_keeps_its_place_in_predict_and_is_not_scored():
 def test_a_lone_date_that_can_be_read_two_ways_is_refused():
     with pytest.raises(BasefitError, match="values of 'day' cannot be read"):
         fitted(days()).predict(days()[:1].assign(day="07.02.2022"))
+
+
+def test_aggregates_come_in_the_order_of_the_file_and_a_lost_one_is_named():
+    frame = days().iloc[::-1].assign(kept="yes")
+    frame["y"] = frame.groupby("who").a.transform("sum")
+    dated = (*SUMMED, "dataset.aggregate.functions.day=max", "dataset.time=day")
+    run, new = fitted(frame, *dated, "dataset.query=kept == 'yes'"), frame[:12]
+    assert run.predict(new.drop(columns="y")) == pytest.approx(new.y[::3].to_numpy(), abs=0.3)
+    with pytest.warns(UserWarning, match="no prediction for w38,"):
+        assert len(run.predict(new.assign(kept=np.where(new.who == "w38", "no", "yes")))) == 3
+
+
+def test_a_condition_on_the_target_that_takes_out_whole_aggregates_blocks_nothing():
+    frame = days().assign(y=lambda own: own.groupby("who").a.transform("sum"))
+    run = fitted(frame, *SUMMED, "dataset.query=y > -1")
+    with warnings.catch_warnings(action="error"):
+        assert run.predict(frame.drop(columns="y")) == pytest.approx(frame.y[::3].to_numpy(), abs=0.5)
+
+
+def test_dummies_and_split_columns_are_made_of_a_lone_row():
+    module(
+        "spread",
+        "import pandas as pd\ndef wide(rows):\n"
+        "    parts = rows.path.str.split('/', expand=True).add_prefix('part')\n"
+        "    return pd.get_dummies(rows.drop(columns='path')).join(parts)\n",
+    )
+    frame = table("regression", 90).assign(path=["u/v/w", "u", "v/u"] * 30)
+    frame["y"] = 10.0 * (frame.kind == "red") + 5 * (frame.path == "u") + frame.a / 100
+    run = fitted(frame, "dataset.prepare=spread.wide")
+    assert "prepare_across_rows" not in str(run.findings)
+    alone = [run.predict(frame[at : at + 1])[0] for at in range(6)]
+    assert alone == pytest.approx(run.predict(frame)[:6])
+    assert alone == pytest.approx(frame.y[:6].to_numpy(), abs=1)
+    with pytest.raises(BasefitError, match="lack 'kind'"):
+        run.predict(frame.drop(columns="kind"))
+
+
+def test_an_export_refuses_a_prepare_function_that_reads_other_values_by_now(cli):
+    module("rates", "import json\ndef f(rows):\n    return rows.assign(r=rows.kind.map(json.loads(TEXT())))\n"
+           "def TEXT():\n    with open('rates.json') as file:\n        return file.read()\n")  # fmt: skip
+    Path("rates.json").write_text('{"red": 1, "green": 2, "blue": 3}')
+    frame = table("regression", 90).assign(number=np.arange(90) + 7654321)
+    fitted(frame, "dataset.prepare=rates.f").export("model")
+    held = pd.read_parquet("model/prepare_sample.parquet")
+    assert not held.number.isin(frame.number).any() and not held.a.isin(frame.a).any()
+    assert not cli("predict", "model", saved(frame), "-o", "out.csv").status
+    Path("rates.json").write_text('{"red": 9, "green": 2, "blue": 3}')
+    assert "no longer makes the same 'r'" in " ".join(
+        cli("predict", "model", "table.csv", "-o", "out.csv").err.split()
+    )
+
+
+@pytest.mark.parametrize("run_before", [True, False])
+def test_a_module_that_was_edited_after_its_import_is_refused(run_before):
+    source = "FACTOR = {}\ndef scaled(rows):\n    return rows.assign(a=rows.a * FACTOR * {})\n"
+    module("stale", source.format(2, 3))
+    frame, step = table(rows=60), "dataset.prepare=stale.scaled"
+    import_object("stale.scaled", "")
+    if run_before:
+        prepared(frame, "target.column=y", step)
+    Path("stale.py").write_text(source.format(20, 3) if run_before else source.format(2, 30))
+    with pytest.raises(BasefitError, match=r"stale\.py was edited after"):
+        prepared(frame, "target.column=y", step)
+    if run_before:
+        Path("stale.py").write_text("# a comment\n" + source.format(2, 3))
+        prepared(frame, "target.column=y", step)
+
+
+def test_numbers_that_could_be_either_of_two_labels_are_refused():
+    frame = table("regression", 90).assign(version=["1.1", "1.10", "beta"] * 30)
+    run, new = fitted(frame), saved(frame[:2], "new.csv")
+    assert run.predict(new) == pytest.approx(run.predict(frame)[:2])
+    with pytest.raises(BasefitError, match="'version' holds numbers"):
+        run.predict(pd.read_csv(new))
+
+
+@pytest.mark.parametrize("spoil", [lambda a: a * 5000, lambda a: "ask Quillon"], ids=["scale", "words"])
+def test_a_test_set_that_predict_would_refuse_is_refused(spoil):
+    test = table("regression", 30, 1)
+    saved(test.assign(a=spoil(test.a)), "test.csv")
+    with pytest.raises(BasefitError, match=r"In dataset\.test_path, most values of 'a'") as refusal:
+        fitted(table("regression", 90), "dataset.test_path=test.csv")
+    assert "Quillon" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("told", [(), ("dataset.decimal=','",)])
+def test_a_lone_number_that_reads_two_ways_takes_the_size_that_the_table_had(told):
+    frame = table("regression", 90)[["a", "y"]].round(2).assign(big=np.arange(90) * 50.5 + 3000)
+    frame.to_csv("commas.csv", sep=";", decimal=",", index=False)
+    run = basefit.run(
+        "target.column=y", "model=linear", "splitter=holdout", "evaluation=quick", *told, data="commas.csv"
+    )
+    right = run.predict(pd.DataFrame({"a": [1.367], "big": [6000.0]}))
+    for row in ("1.367,6000", '1.367,"6,000"', '"1,367",6.000'):
+        Path("new.csv").write_text(f"a,big\n{row}\n")
+        assert run.predict("new.csv") == pytest.approx(right)

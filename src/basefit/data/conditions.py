@@ -15,6 +15,7 @@ import pandas as pd
 from basefit.config.schema import Config
 from basefit.data.columns import label_key
 from basefit.data.expression import across_rows
+from basefit.data.identifying import is_identifier
 from basefit.data.names import matches
 from basefit.data.query import Query
 from basefit.data.steps.record import Steps
@@ -22,6 +23,7 @@ from basefit.data.values.labels import NO_NUMBER, NO_VALUE, spelled_as
 from basefit.errors import BasefitError, listing
 
 MAX_SCOPE_LABELS = 50
+MAX_LABEL_DEPENDENCE = 0.05
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 YEAR = re.compile("(?i)(?<![a-z])(?:year|yr)(?![a-z])")
 ROW_NUMBERS = {"index", "ilevel_0"}
@@ -47,8 +49,12 @@ def scope_of(kept: pd.DataFrame, config: Config, steps: Steps) -> str | None:
     def names_a_kind(node: ast.expr) -> bool:
         columns = expression.part(node).columns.values()
         most = 1 if any(map(_is_bound, ast.walk(node))) else min(MAX_SCOPE_LABELS, len(kept) / 2)
-        return not _reads_other_rows(query, node) and all(
-            not matches(name, labels) and not _is_time(name, query, config) and kept[name].nunique() <= most
+        others = {*labels, *filter(None, [config.dataset.id, config.dataset.group])}
+        return not _reads_other_rows(query, node) and not any(
+            matches(name, others)
+            or _is_time(name, query, config)
+            or kept[name].nunique() > most
+            or is_identifier(kept[name])
             for name in columns
         )
 
@@ -86,12 +92,10 @@ def ruled_out(frame: pd.DataFrame, text: str, config: Config, steps: Steps) -> n
     return ~_kept(query.expression.tree, True, judge)
 
 
-def counted(
-    frame: pd.DataFrame, config: Config, steps: Steps, required: bool
-) -> tuple[np.ndarray, list[str]]:
+def counted(frame: pd.DataFrame, config: Config, steps: Steps, scored: bool) -> tuple[np.ndarray, list[str]]:
     """The rows that count in a score, an aggregate or a forecast's history; with notes.
 
-    If the query's columns are `required`, rows that lack one are refused.
+    Only a forecast's history may lack the query's columns.
     """
     dataset, notes = config.dataset, []
     query, labels = Query.on(frame, str(dataset.query), steps), label_columns(config, steps)
@@ -104,7 +108,7 @@ def counted(
         names = list(dict.fromkeys(query.expression.part(node).columns.values()))
         outcomes, absent = [n for n in names if matches(n, labels)], [n for n in names if n not in frame]
         if lacking := [name for name in absent if name not in (*outcomes, dataset.time)]:
-            if required:
+            if scored or dataset.aggregate.functions:
                 raise BasefitError(
                     f"The rows lack {listing(map(repr, lacking))}, so dataset.query={dataset.query} cannot "
                     "tell which of them count. Add what is missing, as the training table has it."
@@ -118,19 +122,25 @@ def counted(
             unlabelled = _blank(query, outcomes)
             # Beside a label, they are left out as in training.
             if outcomes and sums_up and not dataset.aggregate.period:
-                unlabelled = unlabelled & ~_beside(~unlabelled, frame, names[0], config)
+                unlabelled = unlabelled & ~_with_earlier(~unlabelled, frame, names[0], config)
             kept = _met(query, node, wanted) | unlabelled | (coming & _blank(query, names))
             if len(names) == 1 and (later := _after_period(query, node, wanted, config)).any():
-                later = later & ~_beside(kept, frame, names[0], config)
+                later = later & ~_with_earlier(kept, frame, names[0], config)
                 kept |= later
                 period = (
                     f"The query's bound on {names[0]!r} ends the period learned from, so later rows count."
                 )
                 notes.extend([period] * bool(later.any() and names[0] != dataset.time))
-        if outcomes and unlabelled.any() and sums_up:
+        if outcomes and unlabelled.any() and sums_up and (share := steps.label_dependence or not steps.rules):
+            cause = f"dataset.query reads {listing(map(repr, outcomes))}, which is not known for some rows."
+            if steps.label_dependence > MAX_LABEL_DEPENDENCE and not scored:
+                raise BasefitError(
+                    f"{cause} In training, that changed the features of {share:.0%} of the aggregated rows. "
+                    "Run again with a query on what is known beforehand. Or give only the rows that count, "
+                    "each with a label that meets the query."
+                )
             notes.append(
-                f"dataset.query reads {listing(map(repr, outcomes))}, which is not known for some rows. They "
-                "count in dataset.aggregate, though in training the query may have left such rows out."
+                f"{cause} They count in dataset.aggregate, though training left a few such rows out."
             )
         return kept
 
@@ -199,7 +209,7 @@ def _after_period(query: Query, node: ast.expr, wanted: bool, config: Config) ->
     return none if not met.any() or met[-1500:].any() else (values > times[met].max()).to_numpy()
 
 
-def _beside(within: np.ndarray, frame: pd.DataFrame, name: str, config: Config) -> np.ndarray:
+def _with_earlier(within: np.ndarray, frame: pd.DataFrame, name: str, config: Config) -> np.ndarray:
     """The rows for which a period's end stands, since they come with rows `within` it.
 
     An aggregate then covers what it covered in training. A date that is not the declared time may be a
@@ -208,6 +218,10 @@ def _beside(within: np.ndarray, frame: pd.DataFrame, name: str, config: Config) 
     dataset = config.dataset
     if name == dataset.time and (dataset.aggregate.period or not dataset.aggregate.functions):
         return np.zeros(len(frame), bool)
-    by = [found for key in dataset.aggregate.by for found in matches(key, frame.columns)]
+    return beside(within, frame, [n for key in dataset.aggregate.by for n in matches(key, frame.columns)])
+
+
+def beside(marked: np.ndarray, frame: pd.DataFrame, by: list[str]) -> np.ndarray:
+    """The rows that share their values of `by` with a marked one."""
     keys = [label_key(frame[key]).to_numpy() for key in by] or [np.zeros(len(frame))]
-    return np.asarray(pd.Series(within).groupby(keys, dropna=False).transform("any"))
+    return np.asarray(pd.Series(marked).groupby(keys, dropna=False).transform("any"))

@@ -1,6 +1,7 @@
 """`dataset.test_path`: a test set from another file, held to the table's columns and labels."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,10 @@ from basefit.config.schema import Config
 from basefit.data.columns import missing_labels
 from basefit.data.names import matches
 from basefit.data.reshape import SOURCE_ROW
+from basefit.data.schema import Schema, typed_features
+from basefit.data.sizes import refuse_other_units
+from basefit.data.steps.operands import refuse_unreadable
+from basefit.data.table import Table
 from basefit.data.target import read_target
 from basefit.data.values.labels import as_text, fold, spelled_like
 from basefit.errors import BasefitError, count, listing
@@ -56,6 +61,25 @@ def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> N
                 f"{listing(map(repr, target.outcome.names), 6) or 'numbers'}. Spell the target alike "
                 "in both files."
             )
+
+
+def check_test_features(table: Table, schema: Schema) -> None:
+    """What `predict` would refuse in these rows. They are sealed, so no value is quoted."""
+    if not table.given_test:
+        return
+    rows = table.frame.iloc[-table.given_test :]
+    for name, column in schema.types.items():
+        if column.kind not in ("numeric", "datetime"):
+            continue
+        try:
+            typed, problems = typed_features(replace(schema, types={name: column}), rows)
+            refuse_unreadable(name, column.kind, problems.get((name, "unreadable"), 0), rows[name].count())
+            refuse_other_units(schema.sizes, schema.extremes, typed)
+        except BasefitError:
+            raise BasefitError(
+                f"In dataset.test_path, most values of {name!r} cannot be read as in the table, or are on "
+                "another scale. Write them as the table does, or add the column to dataset.drop."
+            ) from None
 
 
 def bare_label(label: str) -> str:

@@ -44,6 +44,11 @@ def hide_labels(column: ColumnType, salt: str) -> dict[str, Any]:
     return {"salt": salt, "spellings": spellings, "codes": codes}
 
 
+def label_digest(label: str, salt: str) -> str:
+    """The same for each spelling of a label that is matched by its value."""
+    return _digest(salt + value_key(key_of(label) or ""))
+
+
 def _entries(labels: Iterable[str], salt: str, key: Callable[[str], str | None]) -> Entries:
     keyed = ((f"{salt}{key(label)}", label.encode()) for label in labels)
     return dict(sorted((_digest(secret), _ciphered(secret, text).hex()) for secret, text in keyed))

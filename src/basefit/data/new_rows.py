@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from basefit.config.schema import Config
-from basefit.data.conditions import counted, ruled_out
+from basefit.data.conditions import beside, counted, ruled_out
 from basefit.data.na_labels import with_na_labels
 from basefit.data.names import matches, spellings_of
 from basefit.data.query import with_query
@@ -27,7 +27,7 @@ from basefit.data.steps.record import QUERY
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import as_text
-from basefit.errors import BasefitError, count
+from basefit.errors import BasefitError, count, listing
 
 CHUNK_ROWS = 100_000
 # The column that marks the rows to predict which break the query.
@@ -77,7 +77,7 @@ def read_new_rows(
     if filters or dataset.melt.columns:
         frame = pd.concat([frame, *frames])
         if filters and dataset.query:
-            frame = _counted(frame, config, schema, notes, scored or bool(dataset.aggregate.functions))
+            frame = _counted(frame, config, schema, notes, scored)
         done = reshaped(frame, config, first.place, steps, new=True)
         frame = done.frame
         notes += done.notes
@@ -95,13 +95,13 @@ def _marked(frame: pd.DataFrame, config: Config, schema: Schema) -> pd.DataFrame
 
 
 def _counted(
-    frame: pd.DataFrame, config: Config, schema: Schema, notes: list[str], required: bool
+    frame: pd.DataFrame, config: Config, schema: Schema, notes: list[str], scored: bool
 ) -> pd.DataFrame:
     steps, query = schema.steps, config.dataset.query
     if QUERY not in steps.types:  # the run stored none, so these rows decide
         names = [*schema.types, *schema.excluded, *config.target_columns]
         steps = with_query(steps, frame, config.dataset, names)
-    kept, more = counted(frame.reset_index(drop=True), config, steps, required)
+    kept, more = counted(frame.reset_index(drop=True), config, steps, scored)
     if not kept.any():
         raise BasefitError(
             f"dataset.query={query} keeps none of the {count(len(frame), 'row')}, and the model is made only "
@@ -111,6 +111,10 @@ def _counted(
     notes += more + [f"dataset.query leaves out {(~kept).sum():,} of the {len(frame):,} rows."] * (
         not kept.all()
     )
+    by = [found for key in config.dataset.aggregate.by for found in matches(key, frame.columns)]
+    if by and len(lost := frame[by][~beside(kept, frame, by)].drop_duplicates()):
+        named = listing((" ".join(map(str, own)) for own in lost.to_numpy()), 4)
+        notes.append(f"There is no prediction for {named}, of which dataset.query keeps no row.")
     return frame[kept]
 
 
@@ -151,13 +155,19 @@ def _named(
     frame, native = _renamed(rows, config, known, others)
     if schema.reading == 1:
         frame = _durations_as_seconds(frame, native)
+    _refuse_lost_spellings(frame, schema)
     skipped = verbatim_columns(config) | native
-    if not dataset.decimal and schema.reading > 2:
+    if dataset.decimal != "." and schema.reading > (3 if dataset.decimal else 2):
         kinds = schema.types | {target.outcome.column: target.number for target in schema.targets}
         commas = {name: "," for name, kind in kinds.items() if kind and kind.decimal == ","}
         firm = [name for name, (*_, large) in schema.sizes.items() if name in commas and large >= 1000]
+        if dataset.decimal:  # the user's mark holds wherever the sizes allow it
+            firm = list(commas := dict.fromkeys(schema.extremes, ","))
+            skipped |= set(frame) - set(commas)
         marks = commas | schema.decimal_marks
-        frame, more = with_table_decimal(frame, skipped, marks, dataset.na_values, elsewhere, firm)
+        frame, more = with_table_decimal(
+            frame, skipped, marks, dataset.na_values, elsewhere, firm, schema.extremes
+        )
     elif not dataset.decimal:
         frame, more, _ = with_file_decimal(frame, skipped, new=True, well_formed=schema.reading > 1)
     if dataset.id in frame:
@@ -165,6 +175,17 @@ def _named(
     notes += [*rows.notes, *more]
     dated = dataset.time in frame and (dataset.time_of_day in frame or dataset.time in schema.needed)
     return with_time_of_day(frame, dataset) if dated else frame
+
+
+def _refuse_lost_spellings(frame: pd.DataFrame, schema: Schema) -> None:
+    for name, column in schema.types.items():
+        by_spelling = column.kind == "categorical" and column.codes is None and not column.cased
+        is_numeric = name in frame and frame[name].dtype != "str" and frame[name].notna().any()
+        if schema.steps.rules and by_spelling and is_numeric and name not in schema.steps.added:
+            raise BasefitError(
+                f"{name!r} holds numbers, but in training it had labels that differ only in spelling, as 1.1 "
+                "and 1.10 or 7 and 07 do. Give it as text: pass a CSV file's path, or read it with dtype=str."
+            )
 
 
 def _durations_as_seconds(frame: pd.DataFrame, native: set[str]) -> pd.DataFrame:

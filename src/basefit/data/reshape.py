@@ -1,5 +1,6 @@
 """Which rows count, and what one row describes: query, then melt, then aggregate."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,14 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.data.aggregate import Aggregation, aggregate_rows
-from basefit.data.conditions import scope_of
+from basefit.data.conditions import counted, label_columns, scope_of
 from basefit.data.names import matches, resolve
 from basefit.data.query import queried, with_query
 from basefit.data.reading.rows import places
 from basefit.data.steps.apply import Stepped
+from basefit.data.steps.operands import differing
 from basefit.data.steps.record import QUERY, Steps
-from basefit.data.values.labels import as_text
+from basefit.data.values.labels import as_text, label_key
 from basefit.errors import BasefitError, count, listing
 
 SOURCE_ROW = "source_row"
@@ -31,17 +33,23 @@ def reshaped(frame: pd.DataFrame, config: Config, place: str, steps: Steps, new:
         notes.extend([f"dataset.{key} turns {count(len(before), 'row')} into {len(after):,}."] * (not new))
         return after
 
+    whole, decides = frame, QUERY not in steps.types
     if dataset.query:
-        decided = steps if QUERY in steps.types else with_query(steps, frame, dataset)
+        decided = with_query(steps, frame, dataset) if decides else steps
         frame = note("query", frame, queried(frame, dataset, decided))
-        steps = steps if decided is steps else replace(decided, scope=scope_of(frame, config, decided))
+        steps = replace(decided, scope=scope_of(frame, config, decided)) if decides else steps
     if dataset.melt.columns:
         unknown = [name for name in dataset.melt.columns if new and not matches(name, frame.columns)]
         frame = note("melt", frame, melted(frame.assign(**dict.fromkeys(unknown, np.nan)), dataset))
     if dataset.aggregate != Dataset().aggregate:
         stored = steps.aggregation or (Aggregation() if new else None)
         combined, more, settled = aggregate_rows(frame, replace(config, dataset=dataset), stored)
+        if new and steps.rules and not dataset.aggregate.period:  # in the order of the file, not of time
+            keys = _keys(frame, dataset.aggregate.by).unique()
+            combined = combined.iloc[np.argsort(keys.get_indexer(_keys(combined, dataset.aggregate.by)))]
         frame, steps = note("aggregate", frame, combined), replace(steps, aggregation=settled)
+        if dataset.query and decides and config.target.task != "forecast":
+            steps = replace(steps, label_dependence=_label_dependence(whole, config, steps))
         notes += more
     if config.target.task == "forecast" and (again := frame.duplicated()).any():
         notes.append(
@@ -50,6 +58,26 @@ def reshaped(frame: pd.DataFrame, config: Config, place: str, steps: Steps, new:
         )
         frame = frame[~again]
     return Stepped(frame, steps, tuple(notes))
+
+
+def _keys(frame: pd.DataFrame, names: Collection[str]) -> pd.MultiIndex:
+    columns = (found for name in names for found in matches(name, frame.columns))
+    return pd.MultiIndex.from_arrays([label_key(frame[name]).fillna("") for name in columns])
+
+
+def _label_dependence(rows: pd.DataFrame, config: Config, steps: Steps) -> float:
+    """The share of the aggregated rows that would get other features if no label were known."""
+    labels = [name for name in rows if matches(name, label_columns(config, steps))]
+    if not set(labels) & set(steps.types[QUERY]):
+        return 0
+    known, unknown = (
+        reshaped(rows[counted(seen, config, steps, True)[0]], config, "", steps, new=True).frame
+        for seen in (rows, rows.drop(columns=labels))
+    )
+    known, unknown = (own.set_axis(_keys(own, row_keys(config))) for own in (known, unknown))
+    features = [name for name in known if not matches(name, label_columns(config, steps))]
+    differs = [differing(known[name], unknown[name].reindex(known.index)) for name in features]
+    return float(np.any(differs, axis=0).mean())
 
 
 def _for_new_rows(config: Config, columns: pd.Index) -> Dataset:

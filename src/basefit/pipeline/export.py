@@ -25,6 +25,7 @@ from basefit.pipeline.export_code import needed_code
 from basefit.pipeline.export_inputs import (
     expressions,
     input_schema,
+    made_up_sample,
     needed_query,
     portable_config,
     with_hidden_labels,
@@ -32,7 +33,7 @@ from basefit.pipeline.export_inputs import (
 )
 from basefit.pipeline.export_kept import kept_in_settings, kept_lookups, kept_of_columns, kept_passwords
 from basefit.pipeline.export_lookups import needed_joins
-from basefit.pipeline.export_parts import Inventory, drop_unneeded, kept_rows, module_of
+from basefit.pipeline.export_parts import Inventory, drop_unneeded, hide_levels, kept_rows, module_of
 from basefit.pipeline.predictor import Predictor, load_predictor, notes_on_edits
 from basefit.pipeline.record import versions
 from basefit.pipeline.run_code import with_run_code
@@ -83,6 +84,7 @@ def write_export(
         bands = _bands(predictor, notes)
     with _storable():
         drop_unneeded(predictor.models)
+        digested = hide_levels(predictor.models, predictor.schema.types)
         stored = Inventory((predictor.models, bands))
     modules = set(map(module_of, stored.parts))
     code = needed_code({*modules, _prepare_module(predictor)})
@@ -98,7 +100,7 @@ def write_export(
     kept += [
         *kept_rows(stored.parts, _train_sizes(result)),
         *kept_lookups(full, schema, table, tables, lookups),
-        *kept_of_columns(full, schema, table, texts, stored.reads_raw_columns),
+        *kept_of_columns(full, schema, table, texts, stored.reads_raw_columns, digested),
         *kept_in_settings(expressions(full, schema), full, table),
         *(Kept("digests", name) for name in dict.fromkeys(name for step in hidden.values() for name in step)),
         *kept_passwords(exported.MODELS, stored.texts),
@@ -131,6 +133,8 @@ def write_export(
         for name, source in code.sources.items():
             (path := draft / exported.OWN_CODE / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(source)
+        if (sample := made_up_sample(full, folder.file(exported.SAMPLE), texts)) is not None:
+            sample.to_parquet(draft / exported.SAMPLE)
         write_json(draft / exported.INPUTS, inputs)
         write_text(draft / exported.CARD, model_card(result, contents))
         write_text(draft / exported.REQUIREMENTS, "\n".join(code.requirements) + "\n")

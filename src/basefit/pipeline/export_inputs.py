@@ -1,11 +1,13 @@
 """What an export says of its inputs: the settings that predicting reads, and the columns that it takes."""
 
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
@@ -14,12 +16,15 @@ from basefit.data.column_type import ColumnType
 from basefit.data.hidden_labels import hide_labels
 from basefit.data.identifying import addresses_and_serials, is_identifier
 from basefit.data.schema import POOLED, Schema
+from basefit.data.steps.prepare import inputs_in, prepared_columns, sample_of
 from basefit.data.steps.record import PREPARE, QUERY
 from basefit.data.values.labels import key_of
+from basefit.errors import BasefitError
 from basefit.models.spec import members_of
 
 # They chose the train rows, and may name a place.
 UNUSED_KEYS = ("path", "bundled", "test_path", "predict_path")
+MADE_UP_ROWS = 50
 
 
 def needed_query(config: Config, schema: Schema) -> tuple[Config, Schema]:
@@ -102,6 +107,32 @@ def with_hidden_labels(
         }
         aggregation = replace(aggregation, types=plain_types)
     return replace(schema, steps=replace(schema.steps, types=types, aggregation=aggregation)), hidden
+
+
+def made_up_sample(config: Config, sample: Path, labels: set[str]) -> pd.DataFrame | None:
+    """A run's sample with no row or value of its own, but for the `labels` that the export holds anyway."""
+    if not (path := config.dataset.prepare) or not sample.exists():
+        return None
+    random = np.random.default_rng(0)
+
+    def masked(text: str) -> str:
+        return text if key_of(text) in labels else re.sub(r"[^\W\d]", "x", re.sub(r"\d", "1", text[:80]))
+
+    def made_up(values: pd.Series) -> pd.Series:
+        values = values.sample(MADE_UP_ROWS, replace=True, random_state=random, ignore_index=True)
+        if values.dtype.kind == "f":
+            return values.map(lambda number: float(f"{number:.2g}"))
+        if values.dtype.kind == "M":
+            return values.dt.to_period("M").dt.start_time.astype(values.dtype)
+        return values.map(masked, na_action="ignore").astype("str") if values.dtype == "str" else values
+
+    rows = pd.DataFrame(
+        {name: made_up(values) for name, values in inputs_in(pd.read_parquet(sample)).items()}
+    )
+    try:
+        return sample_of(rows, prepared_columns(path, rows, ()))
+    except BasefitError:  # it refuses rows that make no sense
+        return None
 
 
 def columns_read(config: Config, schema: Schema) -> Iterator[tuple[str, ColumnType | None, str]]:

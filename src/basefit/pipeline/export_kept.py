@@ -20,10 +20,16 @@ MIN_MATCHES = 10
 # A lookup of more keys than a country has states is a register of something.
 MAX_ORDINARY_KEYS = 60
 LITERAL = re.compile(r"""(["'])(.*?)\1|(\b\d{5,}\b)""")
+COMPARED = r"`?\s*(?:[=!]=|(?:not\s+)?in\b|\.(?:isin|eq|ne)\b)"
 
 
 def kept_of_columns(
-    config: Config, schema: Schema, table: pd.DataFrame, texts: set[str], reads_words: bool
+    config: Config,
+    schema: Schema,
+    table: pd.DataFrame,
+    texts: set[str],
+    reads_words: bool,
+    digested: set[str],
 ) -> Iterator[Kept]:
     """`texts` are the keys of all that the export stores as text. Only the user's code `reads_words`."""
     groups = table.get(config.dataset.group)
@@ -37,11 +43,14 @@ def kept_of_columns(
         values = table[name].dropna()
         labels = set(label_key(apply_type(column, values)[0] if column else values).dropna().unique())
         is_text = bool(column and column.kind == "text")
-        private = addresses_and_serials(values)
-        if not is_text and is_identifier(values, groups):
+        private, held = addresses_and_serials(values), labels & texts
+        if not is_text and is_identifier(values, groups, len(held)):
             private |= labels
-        held = labels & texts
         exposed = private & texts | {label for label in held if private & words_of([label]).keys()}
+        if (
+            name in digested and len(private) > len(labels) / 2
+        ):  # whoever knows an id can read its mean target
+            exposed |= private
         words = words_of(labels - held).keys() & texts if reads_words else set()
         if len(parts := {w for w, n in words_of(private).items() if n == 1} & words) >= MIN_MATCHES:
             exposed |= parts
@@ -50,6 +59,8 @@ def kept_of_columns(
         elif is_text:
             readable = len(words) >= MIN_MATCHES
             yield Kept("words", name, len(words)) if readable else Kept("hashed words", name)
+        elif name in digested and len(held) < MIN_MATCHES:
+            yield Kept("digests", name)
         elif held:
             yield Kept("labels", name, len(held))
 
@@ -61,8 +72,10 @@ def kept_in_settings(settings: Mapping[str, str], config: Config, table: pd.Data
         literals = {key_of(quoted or number) for _, quoted, number in LITERAL.findall(text)} - {None}
         # A measurement is compared with numbers too, so only labels and declared ids count.
         read = [name for name in table if name in text and (name in roles or table[name].dtype == "str")]
-        named = any(
-            literals & set(label_key(table[name])) and (name in roles or is_identifier(table[name], groups))
+        # The table lacks the rows that a query took out, so a comparison counts too.
+        named = literals and any(
+            (literals & set(label_key(table[name])) or re.search(re.escape(name) + COMPARED, text))
+            and (name in roles or is_identifier(table[name], groups))
             for name in read
         )
         if named or re.search(EMAIL, text):

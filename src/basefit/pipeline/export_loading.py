@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+import pandas as pd
+
 from basefit.config.schema import Config
 from basefit.config.user_code import CopiedCode, import_object
 from basefit.config.validate import build
 from basefit.data.hidden_labels import HiddenLabels
 from basefit.data.schema import Schema
 from basefit.data.steps.joined import JoinedFiles
+from basefit.data.steps.prepare import check_sample
 from basefit.errors import BasefitError
 from basefit.migrations import current_config
 from basefit.pipeline.predict import Prediction
@@ -22,6 +25,7 @@ from basefit.runs.exported import (
     MODELS,
     OWN_CODE,
     REQUIREMENTS,
+    SAMPLE,
     Manifest,
     checksum,
     read_manifest,
@@ -63,6 +67,8 @@ def load_export(folder: Path) -> ExportedModel:
         bands = _loaded(folder, BANDS, manifest) if BANDS in manifest.files else None
         if config.dataset.prepare:
             import_object(config.dataset.prepare, "dataset.prepare:")
+            if SAMPLE in manifest.files:
+                check_sample(config.dataset.prepare, _sample(folder / SAMPLE, manifest.files[SAMPLE]))
     copies = {name: snapshot_path(home, hashed) for name, hashed in manifest.joined.items()}
     joined = JoinedFiles(config.dataset, copies, exported=True)
     joined.found  # noqa: B018
@@ -86,6 +92,12 @@ def _schema(manifest: Manifest) -> Schema:
         types = schema.steps.types[step]
         types |= {name: HiddenLabels.of(types[name], hidden) for name, hidden in columns.items()}
     return schema
+
+
+def _sample(path: Path, stored: str) -> pd.DataFrame:
+    if not path.is_file() or checksum(path) != stored:
+        raise BasefitError(f"{path} is damaged or gone. Export the run again.")
+    return pd.read_parquet(path)
 
 
 def _check_python(folder: Path, manifest: Manifest) -> None:

@@ -1,7 +1,8 @@
 """What fitted models consist of: the objects and the texts in their pickle, and what keeps train rows."""
 
 import io
-from collections.abc import Collection, Iterator
+import secrets
+from collections.abc import Collection, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -9,7 +10,8 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from basefit.models.features.categories import Codes, OneHot
+from basefit.data.column_type import ColumnType
+from basefit.models.features.categories import Codes, OneHot, TargetMeans
 from basefit.models.features.preprocessor import Preprocessor
 from basefit.models.fitted import Average
 from basefit.models.transformer import FittedTransformer
@@ -67,6 +69,18 @@ def drop_unneeded(models: Any) -> None:
             apart = levels.code_of_seen[:-2] != levels.code_of_seen[-1]
             levels.seen, levels.rows = levels.seen[apart], levels.rows[apart]
             levels.code_of_seen = levels.code_of_seen[np.append(apart, [True, True])]
+
+
+def hide_levels(models: Any, types: Mapping[str, ColumnType]) -> set[str]:
+    """A target encoding needs even the rarest label, but only to look it up. Returns the columns."""
+    inventory, salt = Inventory(models), secrets.token_hex(16)
+    names = {name for name, column in types.items() if column.codes is not None and not column.boolean}
+    encoders = [part for part in inventory.parts if isinstance(part, TargetMeans) and part.name in names]
+    if inventory.reads_raw_columns:  # a column of that name may hold anything
+        return set()
+    for encoder in (own for own in encoders if not own.levels.salt):
+        encoder.levels.hide(salt)
+    return {encoder.name for encoder in encoders}
 
 
 def module_of(part: Any) -> str:

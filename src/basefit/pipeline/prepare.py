@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
+from basefit.data.given_test import check_test_features
 from basefit.data.loading import load_table
 from basefit.data.names import resolve
 from basefit.data.steps.apply import has_steps
@@ -18,6 +19,7 @@ from basefit.errors import BasefitError
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
+from basefit.pipeline.run_code import refuse_stale_code
 from basefit.pipeline.session import Session, digest
 from basefit.splitting.fold import Fold
 from basefit.splitting.seal import Seal, carve
@@ -44,11 +46,13 @@ def prepare(config: Config, data: pd.DataFrame | None = None, session: Session |
     )
     seal = session.remember("seal", task_key, lambda: carve(table))
     task = session.remember("task", task_key, lambda: make_task(table, seal.rows, seal.roles))
+    check_test_features(table, task.schema)
     split_key = digest(cut_key, config.seed)
     split = session.remember("split", split_key, lambda: make_split(table, seal, task))
     setup = make_setup(table.config, task, split.folds, split.method, session.progress)
     setup = replace(setup, workers=session.workers or setup.workers)
     _check_scorable(setup)
+    refuse_stale_code(config)
     asked = config.evaluation
     # A run without costs keeps the key that its stored study is named by.
     scoring = (setup.metric.name, asked.threshold, asked.greater_is_better, *filter(None, [asked.costs]))

@@ -18,27 +18,41 @@ from basefit.data.steps.prepare import check_sample
 from basefit.data.table import Table
 from basefit.errors import BasefitError, listing
 from basefit.models.saved import is_saved, unpickled
+from basefit.pipeline.loaded_code import is_stale, loaded_source
+from basefit.runs.exported import SAMPLE
 from basefit.runs.folder import RunFolder
 
 CODE = "code"
-# Some train rows with what dataset.prepare made of them.
-SAMPLE = "prepare_sample.parquet"
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def own_sources(config: Config) -> dict[str, bytes]:
+    """The user's modules that the config names, and those that they import; by path, as they were loaded."""
+    named = [config.dataset.prepare, config.evaluation.metric, config.evaluation.metrics, plain(config.model)]
+    if modules := [name for name in _modules_in(named) if _is_users(name)]:
+        from basefit.pipeline.export_code import needed_code
+
+        with suppress(BasefitError):  # compiled code has no copy, so an edit to it is refused
+            return {name: loaded_source(name, text) for name, text in needed_code(modules).sources.items()}
+    return {}
+
+
+def refuse_stale_code(config: Config) -> None:
+    if stale := [name for name in own_sources(config) if is_stale(name)]:
+        raise BasefitError(
+            f"{listing(stale)} was edited after Python imported it, so this run would use the old code. "
+            "Reload the module with importlib.reload, or start again."
+        )
 
 
 def save_code(config: Config, table: Table, folder: RunFolder) -> None:
     if table.prepare_sample is not None:
         folder.save_frame(SAMPLE, table.prepare_sample)
-    named = [config.dataset.prepare, config.evaluation.metric, config.evaluation.metrics, plain(config.model)]
     shutil.rmtree(folder.file(CODE), ignore_errors=True)
-    if modules := [name for name in _modules_in(named) if _is_users(name)]:
-        from basefit.pipeline.export_code import needed_code
-
-        with suppress(BasefitError):  # compiled code has no copy, so an edit to it is refused
-            for name, source in needed_code(modules).sources.items():
-                (path := folder.file(CODE) / name).parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(source)
+    for name, source in own_sources(config).items():
+        (path := folder.file(CODE) / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(source)
 
 
 def copy_code(parent: RunFolder, run: RunFolder) -> None:
@@ -61,7 +75,9 @@ class RunCode:
 
     def edited(self) -> list[str]:
         """The files that an import would no longer find as they were."""
-        return sorted(name for name, source in self._sources.items() if _todays(name) != source)
+        return sorted(
+            name for name, source in self._sources.items() if _todays(name) != source or is_stale(name)
+        )
 
     def notes(self) -> list[str]:
         edited = self.edited()

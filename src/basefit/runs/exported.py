@@ -17,6 +17,8 @@ MANIFEST, MODELS, BANDS = "export.json", "models.pkl", "bands.pkl"
 CARD, INPUTS, REQUIREMENTS = "model_card.md", "input_schema.json", "requirements.txt"
 # The user's own modules, and the place where they may put a newer file for a join.
 OWN_CODE, LOOKUP = "code", "lookup"
+# Rows with what dataset.prepare made of them: train rows in a run, and made-up ones in an export.
+SAMPLE = "prepare_sample.parquet"
 EXPORT_FORMAT = FORMATS[MANIFEST]
 
 

@@ -11,7 +11,7 @@ LISTED = {
     "labels": "It keeps the labels of {}.",
     "words": "It keeps words of {}.",
     "hashed words": "It keeps a hash of each word that several rows share in {}.",
-    "digests": "It keeps digests of the labels of {}, for a step. They cannot be read, but confirm a guess.",
+    "digests": "It keeps digests of the labels of {}. They cannot be read, but confirm a guess.",
     "literals": "It keeps the values that are written in {}.",
     "script": "It keeps the compiled code of {}, with the path of its file.",
 }

@@ -1,6 +1,6 @@
 """Values like `1,234` or `1.234` in new rows or a test set, which may be too few to show their mark."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 import pandas as pd
 import pyarrow as pa
@@ -25,11 +25,13 @@ def with_table_decimal(
     missing: Collection[str] = (),
     elsewhere: Callable[[], pd.DataFrame | None] = lambda: None,
     firm: Collection[str] = (),
+    extremes: Mapping[str, tuple[float, float]] | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Such values, written so that they can be read in only one way, whatever rows are beside them.
 
     A column keeps the mark that it had in the table, unless the file proves to come from another locale.
     A `firm` one had thousands and a comma of its own, so only its own values can turn it.
+    A comma yields where only the other reading suits the column's `extremes`.
     Where these rows prove no mark, `elsewhere` gives `marks_by_column` of a part of their file that does.
     """
     texts = text_columns(frame, verbatim)
@@ -50,6 +52,12 @@ def with_table_decimal(
             continue
         proven = [mark for mark in ".," if name in own.index and own[mark][name]] or marks_in(written)
         if not (mark := proven[0] if len(proven) == 1 else usual.get(name, of_file)):
+            continue
+        sizes = (extremes or {}).get(name) if mark == "," and not proven and of_file != "," else None
+        if sizes and not _suits(written, ",", sizes) and _suits(written, ".", sizes):
+            rewritten[name] = _one_way(written, ".", padded=True)
+            doubts = written[written.notna() & (rewritten[name] != written)]
+            notes.append(_note(name, doubts, ".", "since only that is of the column's size in training"))
             continue
         # A type with the mark "." reads 1.234 as it stands.
         plain = _one_way(written, mark, padded="," in (mark, before))
@@ -77,6 +85,14 @@ def _note(name: str, written: pd.Series, mark: str, cause: str) -> str:
 
 def _two_ways(marks: str) -> str:
     return rf"^([^0-9]*[1-9][0-9]{{0,2}})[{marks}]([0-9]{{3}})($|[^0-9.,' ]| [^0-9])"
+
+
+def _suits(written: pd.Series, mark: str, extremes: tuple[float, float]) -> bool:
+    """Whether any of the values in doubt, so read, is within a factor of ten of the column's sizes."""
+    parts = written.str.extract(_two_ways(".,")).dropna()
+    whole = (parts[0].str.extract("([0-9]+)$")[0] + parts[1]).astype(float)
+    sizes = whole.mask(written[parts.index].str.contains(f"[0-9][{mark}][0-9]"), whole / 1000)
+    return bool(sizes.between(extremes[0] / 10, extremes[1] * 10).any())
 
 
 def _in_doubt(written: pd.Series) -> bool:

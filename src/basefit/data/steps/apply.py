@@ -14,8 +14,15 @@ from basefit.data.join.record import JoinRecord
 from basefit.data.names import matches, with_resolved_names
 from basefit.data.steps.derive import checked_derivation, derived
 from basefit.data.steps.operands import differing, operand, operand_type, refuse_unreadable, stored_form
-from basefit.data.steps.prepare import inputs_of, prepared_columns, reads_any, row_by_row_findings, sample_of
-from basefit.data.steps.record import PREPARE, RULES, Steps, Types, as_read
+from basefit.data.steps.prepare import (
+    completed,
+    inputs_of,
+    prepared_columns,
+    reads_any,
+    sample_of,
+    try_on_parts,
+)
+from basefit.data.steps.record import PREPARE, RULES, Steps, Types, Unmade, as_read
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
@@ -51,7 +58,9 @@ def take_steps(
     )
     read = {name for key in config.dataset.derive for name in work.inputs[key]} - {*sources, *work.added}
     filled = tuple(name for name in frame if name in read and frame[name].count() > 0.8 * len(frame))
-    steps = replace(steps, target_sources=sources, blank_with=work.blank_with, filled=filled)
+    steps = replace(
+        steps, target_sources=sources, blank_with=work.blank_with, filled=filled, unmade=work.unmade
+    )
     return Stepped(work.frame, steps, tuple(work.notes), tuple(work.findings), work.sample)
 
 
@@ -94,6 +103,7 @@ class _Stepping:
     joins: dict[str, JoinRecord] = field(default_factory=dict)
     inputs: dict[str, set[str]] = field(default_factory=dict)  # by column, those that it is made from
     blank_with: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    unmade: Unmade = field(default_factory=dict)
     sample: pd.DataFrame | None = None
     added: dict[str, None] = field(default_factory=dict)
     changed: dict[str, None] = field(default_factory=dict)
@@ -189,7 +199,9 @@ class _Stepping:
             prepared_columns(path, side, self.targets, first=not at, sealed=bool(at))
             for at, side in enumerate(sides)
         ]
-        self.findings += row_by_row_findings(path, sides[0], results[0])
+        findings, self.unmade = try_on_parts(path, sides[0], results[0])
+        self.findings += findings
+        results = [completed(made, self.unmade) for made in results]
         self.sample = sample_of(sides[0], results[0])
         _require_made(path, results[0].columns, results[-1], "test")
         # A column that comes back unchanged stays as the file has it, with the notes on its reading.
@@ -237,8 +249,9 @@ class _Stepping:
             raise LackingInput(f"{refusal} {lack}.") if absent else refusal from None
         if absent and reads_any(path, rows, result, absent):
             raise LackingInput(f"{lack}, on which the results of {PREPARE}={path} depend.")
+        result = completed(result, {n: value for n, value in self.stored.unmade.items() if n in made})
         _require_made(path, made, result, "new")
-        new = [n for n in result if n in made or n not in rows or _changed(rows[n], result[n])]
+        new = [n for n in result if n in made or (n in rows and _changed(rows[n], result[n]))]
         columns = {name: stored_form(result[name]) for name in new}
         for name, sources in self.stored.blank_with.items():
             columns[name] = columns[name].mask(_lack_all(rows, sources))

@@ -1,6 +1,8 @@
 """`dataset.prepare`: the user's own function, from a DataFrame to the same rows with other columns."""
 
+import re
 import traceback
+import zlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
@@ -10,10 +12,12 @@ import pandas as pd
 from basefit.config.user_code import import_object, working_directory_importable
 from basefit.data.column_type import ColumnType
 from basefit.data.steps.operands import differing, stored_form
+from basefit.data.steps.record import Unmade
+from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, listing
 from basefit.findings import Finding
 
-SUBSET_ROWS, LONE_ROWS, LONE_GAPS = 2000, 3, 10
+SUBSET_ROWS, LONE_ROWS, LONE_GAPS, LONE_COLUMNS = 2000, 3, 10, 30
 SAMPLE_ROWS, MADE = 1000, "made by dataset.prepare: "
 # A value of each kind, to see whether a function reads a column that the rows lack.
 STAND_INS = {"numeric": 1234.5, "datetime": pd.Timestamp("2001-02-03")}
@@ -37,7 +41,7 @@ def prepared_columns(
         own = [step for step in traceback.extract_tb(error.__traceback__) if step.name == path.split(".")[-1]]
         place = f" in line {own[-1].lineno}" if own else ""
         hint = " It is never handed the target; model.transformer is." * any(
-            n in str(error) for n in withheld
+            re.search(rf"\b{re.escape(n)}\b", str(error)) for n in withheld
         )
         cause = " on the test rows" if sealed else f": {error}"
         raise BasefitError(f"{setting} raised {type(error).__name__}{place}{cause}.{hint}") from None
@@ -98,29 +102,42 @@ def differences(expected: pd.DataFrame, found: pd.DataFrame) -> list[str]:
 
 
 def sample_of(rows: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """Some rows beside their results, by which to know the function again."""
-    made = {MADE + name: stored_form(values) for name, values in results.items()}
-    return rows.assign(**made).sample(min(len(rows), SAMPLE_ROWS), random_state=0).reset_index(drop=True)
+    """Some rows beside their results, by which to know the function again. Text results are checksums."""
+    at = rows.reset_index(drop=True).sample(min(len(rows), SAMPLE_ROWS), random_state=0).index
+    made = _as_numbers(results.iloc[at]).add_prefix(MADE)
+    return pd.concat([rows.iloc[at], made], axis=1).reset_index(drop=True)
+
+
+def inputs_in(sample: pd.DataFrame) -> pd.DataFrame:
+    return sample[[name for name in sample if not name.startswith(MADE)]]
 
 
 def check_sample(path: str, sample: pd.DataFrame) -> None:
-    made = {name: name.removeprefix(MADE) for name in sample if name.startswith(MADE)}
-    now = prepared_columns(path, sample.drop(columns=list(made)), ())
-    if changed := [name for name in differences(sample[list(made)].rename(columns=made), now) if name in now]:
+    rows = inputs_in(sample)
+    then = sample.drop(columns=list(rows)).rename(columns=lambda name: name.removeprefix(MADE))
+    now = _as_numbers(prepared_columns(path, rows, ()))
+    if changed := [name for name in differences(then, now) if name in now]:
         raise BasefitError(
-            f"dataset.prepare={path} no longer makes the same {listing(map(repr, changed), 4)} of the train "
+            f"dataset.prepare={path} no longer makes the same {listing(map(repr, changed), 4)} of the same "
             "rows. The function, or a file, a variable or a clock that it reads, has changed since the run. "
             "Restore it, or run again."
         )
+
+
+def _as_numbers(results: pd.DataFrame) -> pd.DataFrame:
+    def checksums(values: pd.Series) -> pd.Series:
+        return as_text(values).map(lambda text: zlib.crc32(text.encode()), na_action="ignore").astype(float)
+
+    columns = {name: stored_form(values) for name, values in results.items()}
+    return pd.DataFrame({n: checksums(own) if own.dtype == "str" else own for n, own in columns.items()})
 
 
 def reads_any(path: str, rows: pd.DataFrame, results: pd.DataFrame, absent: Mapping[str, ColumnType]) -> bool:
     """Whether the function would make something else of these rows if they had the `absent` columns."""
     given = {n: STAND_INS.get(column.kind, True if column.boolean else "?") for n, column in absent.items()}
     with suppress(BasefitError):
-        return bool(
-            differences(results[:SUBSET_ROWS], prepared_columns(path, rows[:SUBSET_ROWS].assign(**given), ()))
-        )
+        other = prepared_columns(path, rows[:SUBSET_ROWS].assign(**given), ())
+        return bool(differences(results[:SUBSET_ROWS], other) or set(other) - {*results, *absent})
     return False
 
 
@@ -160,14 +177,26 @@ def _trials(rows: pd.DataFrame) -> list[np.ndarray]:
     return [half, *(np.array([row]) for row in alone), *extremes, *[gaps] * (len(gaps) > LONE_GAPS)]
 
 
-def row_by_row_findings(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> list[Finding]:
+def completed(results: pd.DataFrame, unmade: Unmade) -> pd.DataFrame:
+    lacking = {
+        name: np.nan if value is None else value for name, value in unmade.items() if name not in results
+    }
+    return pd.concat([results, pd.DataFrame(lacking, results.index)], axis=1) if lacking else results
+
+
+def try_on_parts(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> tuple[list[Finding], Unmade]:
     """Runs the function again on parts of the rows. One whose values change with the other rows is refused.
 
-    One that fails there, or makes fewer columns, is only warned of: `predict` then refuses such rows.
+    One that fails there is only warned of: `predict` then refuses such rows. So is one that makes fewer
+    columns, unless those would have been 0 or blank for these rows, as with `get_dummies`.
     """
+    stored = pd.DataFrame({name: stored_form(values) for name, values in whole.items()})
+    unmade: Unmade = {name: 0 if own.isin([0, 1]).all() else None for name, own in stored.items()}
+    is_set = pd.DataFrame({n: own.notna() if unmade[n] is None else own == 1 for n, own in stored.items()})
     changed: dict[str, None] = {}
-    failures = []
-    for subset in _trials(rows):
+    failures, gaps, varies = [], [], False
+    trials = _trials(rows)
+    for subset in trials:
         blank = rows.columns[rows.iloc[subset[0]].isna()]
         row = f"one row with no {listing(map(repr, blank), 3)}" if len(blank) else "one row"
         part = row if len(subset) == 1 else "a part of the rows"
@@ -177,15 +206,21 @@ def row_by_row_findings(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> l
             failures.append(f"On {part}, {refusal}")
             continue
         changed |= dict.fromkeys(name for name in differences(whole, again) if name in again)
-        if unmade := [name for name in whole if name not in again]:
-            failures.append(f"On {part}, dataset.prepare={path} makes no {listing(map(repr, unmade), 4)}.")
+        lacking = [name for name in whole if name not in again]
+        if set(again) - set(whole) or is_set[lacking].iloc[subset].any(axis=None):
+            gaps += [f"On {part}, dataset.prepare={path} makes other columns."]
+        if lacking and not varies:  # so each column gets a row that needs it
+            varies, marks = True, is_set.to_numpy()
+            alone = dict.fromkeys([marks.sum(axis=1).argmin(), *marks.argmax(axis=0)])
+            trials += [np.array([row]) for row in alone][:LONE_COLUMNS]
     if changed:
         raise BasefitError(
             f"dataset.prepare={path} does not treat each row alone: {listing(map(repr, changed), 4)} changes "
             "with the other rows, or from call to call. So val rows would inform train rows, and `predict` "
             "would get other values. Move that part to model.transformer, which is fitted inside the fold."
         )
-    return [
+    findings = [
         Finding("prepare_across_rows", "warning", (), f"{text} So `predict` may fail too.")
-        for text in failures[:1]
+        for text in [*failures, *gaps][:1]
     ]
+    return findings, unmade if varies and not gaps else {}

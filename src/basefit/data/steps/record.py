@@ -11,6 +11,8 @@ from basefit.data.column_type import ColumnType
 from basefit.data.join.record import JoinRecord
 
 Types = dict[str, ColumnType]
+# By column that dataset.prepare makes only of rows that need it, its value for others: 0, or None for blank.
+Unmade = dict[str, int | None]
 PREPARE, QUERY = "dataset.prepare", "dataset.query"
 # Raised when the steps treat rows differently. A stored run keeps the rules that it had.
 RULES = 1
@@ -40,6 +42,9 @@ class Steps:
     scope: str | None = None  # the part of the query that names kinds of row
     # By column, its labels such as NA, which pandas reads as blank; and "" if it has blanks too.
     na_labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    unmade: Unmade = field(default_factory=dict)
+    # The share of aggregated rows whose features would differ without the query's conditions on the target.
+    label_dependence: float = 0
 
     @property
     def no_features(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from basefit.data.hidden_labels import label_digest
 from basefit.models.features.block import Block, Supervision
 
 POOL_ABOVE_LEVELS = 10
@@ -14,6 +15,8 @@ SMOOTHING = 10.0
 
 class Levels:
     """Codes: the frequent labels in sorted order, then the pool of rare ones, then missing; -1 if new."""
+
+    salt: str | None = None  # set once `seen` holds digests of the labels
 
     def __init__(self, column: pd.Series) -> None:
         counts = np.bincount(column.cat.codes.to_numpy().astype(np.intp) + 1, minlength=1)
@@ -34,9 +37,18 @@ class Levels:
         self.labels.append(label)
         return len(self.labels) - 1
 
+    def hide(self, salt: str) -> None:
+        """For an encoder that never names a level."""
+        self.salt, self.labels = salt, [""] * len(self.labels)
+        self.seen = self._as_seen(self.seen)
+
+    def _as_seen(self, labels: pd.Index) -> pd.Index:
+        return pd.Index([label_digest(label, self.salt) for label in labels]) if self.salt else labels
+
     def find(self, column: pd.Series) -> np.ndarray:
         """Each row's place among the seen labels; -1 for a new label, and -2 for a blank."""
-        return np.append(self.seen.get_indexer(column.cat.categories), -2)[column.cat.codes.to_numpy()]
+        places = self.seen.get_indexer(self._as_seen(column.cat.categories))
+        return np.append(places, -2)[column.cat.codes.to_numpy()]
 
     def codes(self, column: pd.Series) -> np.ndarray:
         return self.code_of_seen[self.find(column)]
