@@ -119,6 +119,12 @@ def _with_time_of_day(values: Mapping[str, Any]) -> Mapping[str, Any]:
     parts = parse_words(time) if isinstance(time, str) else time
     if isinstance(parts, list | tuple) and len(parts) == 2:
         return {**values, "time": parts[0], "time_of_day": parts[1]}
+    if isinstance(parts, list | tuple) and len(parts) > 2:
+        digits = " + ".join(f"`{part}` * {100**at}" for at, part in enumerate(reversed(parts)))
+        raise BasefitError(
+            "dataset.time takes one column, or two such as [date,clock] or [year,month]. If these are "
+            f"numbers from the year down, set 'dataset.derive.whole_time={digits}' dataset.time=whole_time."
+        )
     return values
 
 
