@@ -113,3 +113,42 @@ def test_other_rows_are_sealed_only_if_a_block_was_parted_to_some_effect(labels,
     frame = with_blocks("binary", 1, 700 if kept else 150, labels=labels)
     made = prepare(pd.concat([frame, frame[-20:]], ignore_index=True))
     assert np.array_equal(made.seal.test, carve(made.table, by_label=True).test) == kept
+
+
+ONCE = table(rows=250)
+DISGUISES = {
+    "a date": (ONCE.assign(on="2024-01-01"), ONCE.assign(on="2024-02-01"), ()),
+    "a dropped source": (ONCE.assign(by="app"), ONCE.assign(by="web"), ("dataset.drop=[by]",)),
+    "a weight": (ONCE.assign(w=ONCE.a.abs()), ONCE.assign(w=ONCE.b.abs()), ("dataset.weight=w",)),
+    "a group": (ONCE.assign(g=range(250)), ONCE.assign(g=range(250, 500)), ("dataset.group=g",)),
+    "rounding": (ONCE, ONCE.round(2), ()),
+    "spelling and a source": (ONCE.assign(by="app"), ONCE.assign(by="web", kind=ONCE.kind.str.upper()), ()),
+}
+
+
+@pytest.mark.parametrize("way", DISGUISES)
+def test_copies_from_a_second_export_stay_with_their_originals(way):
+    *exports, overrides = DISGUISES[way]
+    side = sides(prepare(pd.concat(exports, ignore_index=True), *overrides).split, 500)
+    assert (side[:250] == side[250:]).all()
+
+
+@pytest.mark.parametrize("way", ["a dropped source", "a weight", "a group"])
+def test_a_given_test_set_cannot_hide_train_rows_behind_a_column_that_no_model_reads(way):
+    train, test, overrides = DISGUISES[way]
+    findings = prepare(train, f"dataset.test_path={saved(test[:60])}", *overrides).seal.findings
+    assert [f.message[:12] for f in findings if f.level == "error"] == ["60 test rows"]
+
+
+def test_rows_that_differ_in_one_column_by_design_are_no_copies():
+    grid = pd.MultiIndex.from_product([range(4)] * 5, names=list("abcde")).to_frame(index=False)
+    repeated = pd.concat([ONCE.assign(dose=1), ONCE.assign(dose=2, y=table(rows=250, seed=1).y)])
+    for frame in (grid.assign(y=(grid.a + grid.b > 3) * 1), repeated.reset_index(drop=True), answers(0, 900)):
+        assert not any("differ only" in note for note in prepare(frame).seal.notes)
+
+
+def test_the_classes_of_a_case_in_a_table_of_counts_stay_together():
+    rows = pd.DataFrame(np.random.default_rng(0).integers(4, size=(2000, 5)), columns=list("abcdy"))
+    counts = rows.assign(y=rows.y % 2).value_counts().reset_index()
+    side = pd.Series(sides(prepare(counts, "dataset.weight=count").split, len(counts)))
+    assert (side.groupby([counts[name] for name in "abcd"]).nunique() == 1).all()

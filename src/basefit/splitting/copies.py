@@ -4,7 +4,7 @@ A block is a set of rows with equal features. Grouping a block's rows by their l
 val and the others in train, so a block is kept whole or left free, alike for all blocks of its size.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from basefit.data.columns import apply_type, exclusion, likely_type
 from basefit.data.table import Table
 from basefit.errors import count
 from basefit.findings import Finding
+from basefit.splitting.near_copies import Codes, fewest_revealed, loose_codes, reveals_copies, stamp_among
 
 # Where chance explains this share of the equal rows, keeping them together would hide common
 # cases from the model, and the score would be too low.
@@ -29,6 +30,10 @@ MAX_LABEL_CHANCE = 0.05
 MATERIAL_SHARE = 0.01
 MAX_REPEATED_TEXT = 0.2
 PROBE_ROWS = 1000
+
+# Codes for each compared column, made only as far as they are needed.
+Columns = Callable[[], Iterable[np.ndarray]]
+Coder = Callable[[pd.Series], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -52,20 +57,28 @@ class Copies:
 
 def find_copies(table: Table, rows: np.ndarray, by_label: bool = False) -> Copies:
     """Rows that are equal in every column but identifiers, unless they are equal by chance."""
-    none = np.zeros(len(rows), np.int64)
-    targets = [table.frame[name].to_numpy()[rows] for name in table.config.target_columns]
-    block = _equal_rows(_compared(table, rows), none)
-    equal = _equal_rows(targets, block)
+    if not by_label and (undisguised := _undisguised(table, rows)):
+        columns, label, note = undisguised
+        found = _grouped(table, rows, columns.values, label, by_label)
+        return replace(found, notes=(note,) * bool(found.count) + found.notes)
+    label = _label(table, rows, _codes)
+    found = _grouped(table, rows, lambda: _compared(table, rows, _codes), label, by_label)
+    return found if by_label or found.count or found.notes else _tallied(table, rows, label)
+
+
+def _grouped(table: Table, rows: np.ndarray, columns: Columns, label: np.ndarray, by_label: bool) -> Copies:
+    block = _equal_rows(columns(), np.zeros(len(rows), np.int64))
+    equal = _equal_rows([label], block)
     if not _repeats(equal):
         return Copies()
-    label, sizes = _equal_rows(targets, none), np.bincount(equal)
+    sizes = np.bincount(equal)
     common = sizes[equal] > max(COMMON_SHARE * len(rows), COMMON_ROWS, 5 * np.median(sizes))
     exact = _freed(equal, common)
     if not _repeats(exact):
         return Copies(None, _common_note(block, common))
     rest = ~common
     shuffle = by_label or not _repeats_free_text(table, rows, exact)
-    chance = _by_chance(table, rows[rest], block[rest], exact[rest], label[rest], shuffle)
+    chance = _by_chance((own[rest] for own in columns()), block[rest], exact[rest], label[rest], shuffle)
     if chance >= BY_CHANCE * _repeats(exact):
         note = f"{count(_repeats(equal), 'row')} equal another, as chance has it in so coarse a table"
         return Copies(None, (f"{note}; they are no copies.",))
@@ -142,9 +155,49 @@ def compared_columns(table: Table, rows: np.ndarray) -> Iterator[str]:
         yield name
 
 
-def _compared(table: Table, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _undisguised(table: Table, rows: np.ndarray) -> tuple[Codes, np.ndarray, str] | None:
+    """The columns and the label to compare, with a note, if many copies differ in spelling or a stamp."""
+    base, dataset, label = table.base, table.config.dataset, _label(table, rows, loose_codes)
+    if dataset.time:  # another time is another row
+        return None
+    lazy = _compared(table, rows, loose_codes, dataset.weight)
+    # A stamp is in at most one of two sets of columns. Most tables show after a few that neither has copies.
+    if all(_repeats(_equal_rows(lazy, label)) < fewest_revealed(len(rows)) for _ in range(2)):
+        return None
+    exact = {name: _codes(base[name].iloc[rows]) for name in compared_columns(table, rows)}
+    loose = {name: loose_codes(base[name].iloc[rows]) for name in exact if name != dataset.weight}
+    if not loose:
+        return None
+    ways = ["spelling, digits or weight"] * reveals_copies(exact, loose, label)
+    if stamp := stamp_among(loose, label):
+        del loose[stamp]
+        ways.append(repr(stamp))
+    note = f"Rows that differ only in {' and in '.join(ways)} count as copies."
+    return (loose, label, note) if ways else None
+
+
+def _tallied(table: Table, rows: np.ndarray, label: np.ndarray) -> Copies:
+    """A table of counts has a row for each class of a case. Parted, each is predicted from the others."""
+    block = _equal_rows(_compared(table, rows, _codes, table.config.dataset.weight), np.zeros_like(label))
+    if _repeats(block) * _agreement(label) < fewest_revealed(len(rows)) or _repeats(
+        _equal_rows([label], block)
+    ):
+        return Copies()
+    return Copies(block, ("Rows that differ only in their label and weight count as copies.",), block)
+
+
+def _compared(table: Table, rows: np.ndarray, codes: Coder, but: str | None = None) -> Iterator[np.ndarray]:
     base = table.base
-    return (base[name].iloc[rows].factorize()[0] for name in compared_columns(table, rows))
+    return (codes(base[name].iloc[rows]) for name in compared_columns(table, rows) if name != but)
+
+
+def _codes(values: pd.Series) -> np.ndarray:
+    return np.asarray(values.factorize()[0])
+
+
+def _label(table: Table, rows: np.ndarray, codes: Coder) -> np.ndarray:
+    targets = (codes(table.frame[name].iloc[rows]) for name in table.config.target_columns)
+    return _equal_rows(targets, np.zeros(len(rows), np.int64))
 
 
 def _equal_rows(columns: Iterable[np.ndarray], codes: np.ndarray) -> np.ndarray:
@@ -175,10 +228,10 @@ def _repeats_free_text(table: Table, rows: np.ndarray, codes: np.ndarray) -> boo
 
 
 def _by_chance(
-    table: Table, rows: np.ndarray, block: np.ndarray, codes: np.ndarray, label: np.ndarray, shuffle: bool
+    columns: Iterable[np.ndarray], block: np.ndarray, codes: np.ndarray, label: np.ndarray, shuffle: bool
 ) -> float:
     """How many equal rows chance would give, by the larger of two estimates."""
-    shuffled = _equal_rows(map(np.random.default_rng(0).permutation, _compared(table, rows)), label)
+    shuffled = _equal_rows(map(np.random.default_rng(0).permutation, columns), label)
     # Related columns hide from a shuffle, but rows alike by chance also often differ in their target.
     agree = min(_agreement(label), 0.9)
     differing = max(_repeats(block) - _repeats(codes) - 1, 0)

@@ -92,7 +92,9 @@ def _copied_rows(table: Table, roles: Roles, pairs: list[Parts]) -> int:
     name, base, learned = table.config.target_columns[0], table.base, pairs[0][0]
     target = table.target(name, learned)[0]
     label = cells_of(table.frame[name], target.number)
-    features = [cells_of(base[name]) for name in compared_columns(table, learned)]
+    dataset = table.config.dataset
+    unread = (dataset.weight, dataset.group, *dataset.drop)
+    features = [cells_of(base[name]) for name in compared_columns(table, learned) if name not in unread]
 
     def copied(fit: np.ndarray, later: np.ndarray) -> int:
         rows, copy = np.r_[fit, later], None if roles.copy is None else roles.copy[fit]

@@ -126,8 +126,8 @@ def _readable(table: Table, rows: np.ndarray, notes: list[str]) -> np.ndarray:
     if (unread := np.isnan(values).all(axis=0)).any():
         example = columns[0][unread].iloc[0]
         notes.append(
-            f"{count(unread.sum(), 'row')} left out whose target is no finite number, such as {example!s}"
-            f"{table.where(rows[unread])}."
+            f"{count(unread.sum(), 'row')} left out whose target is missing or unreadable, "
+            f"such as {example!s}{table.where(rows[unread])}."
         )
     return np.asarray(rows[~unread])
 

@@ -44,8 +44,16 @@ def random_splits(
 
 
 def units_of(group: np.ndarray | None, copy: np.ndarray | None) -> np.ndarray | None:
-    """What must stay whole. Copies share their group, so the group is enough."""
-    return copy if group is None else group
+    """What must stay whole. Groups that hold copies of one row are joined."""
+    if group is None or copy is None:
+        return copy if group is None else group
+    from scipy.sparse import coo_array, csgraph
+
+    _, first, copies = np.unique(copy, return_index=True, return_inverse=True)
+    if np.array_equal(linked := group[first][copies], group):
+        return group
+    links = coo_array((np.ones(len(group)), (group, linked)), shape=(group.max() + 1,) * 2)
+    return np.asarray(csgraph.connected_components(links, directed=False)[1][group])
 
 
 def count_units(rows: int, units: np.ndarray | None) -> int:

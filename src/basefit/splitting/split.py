@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from basefit.config.schema import Splitter
 from basefit.data.table import Table
 from basefit.data.task import Task
-from basefit.errors import count, listing
+from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 from basefit.splitting.fold import Fold
 from basefit.splitting.given import breaches
@@ -19,6 +21,12 @@ from basefit.splitting.splitters import SPLITTERS, FoldRequest
 from basefit.splitting.strata import refuse_lone_classes, shares, stratified_by
 
 SMALL_TABLE, LARGE_TABLE = 1000, 200_000
+READ_BY = {
+    "folds": ("kfold", "repeated_kfold", "shuffle", "time_series"),
+    "repeats": ("kfold", "repeated_kfold"),
+    "val_size": ("holdout", "shuffle"),
+    "column": ("predefined",),
+}
 PARTS = ("train", "val", "test", "unused")
 # In the metadata of splits.parquet, since a row may be unused for other reasons too.
 LEFT_OUT = "left_out_by_max_train"
@@ -41,7 +49,7 @@ class Split:
 def make_split(table: Table, seal: Seal, task: Task) -> Split:
     config, method = table.config, table.config.splitter.method
     if method == "auto":
-        method = _automatic(seal)
+        method = _automatic(seal, config.splitter)
     if method != "predefined":
         refuse_lone_classes(table, seal.rows, " outside the test set" if len(seal.test) else "")
     folds, description = SPLITTERS[method](FoldRequest(table, seal, task, method))
@@ -59,16 +67,35 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
     elif most:
         notes += (f"splitter.max_train={most} cuts no fold: none has more train rows than that.",)
     strata = shares(table, task.schema.outcomes, folds[-1 if ordered else 0], seal.test)
-    findings += _unlearned(task, folds)
+    findings += _unlearned(task, folds) + _ignored(config.splitter, method, seal)
     return Split(folds, whole, seal.test, method, description, strata, notes, findings)
 
 
-def _automatic(seal: Seal) -> str:
+def _automatic(seal: Seal, asked: Splitter) -> str:
+    if asked.column:
+        raise BasefitError(
+            f"splitter.column={asked.column} names your own parts, which splitter=auto would not keep. "
+            "Add splitter=predefined to use them, or splitter=kfold to draw other parts."
+        )
     if seal.roles.time is not None:
         return "time_series"
     if len(seal.rows) < SMALL_TABLE:
         return "repeated_kfold"
     return "kfold" if len(seal.rows) <= LARGE_TABLE else "holdout"
+
+
+def _ignored(asked: Splitter, method: str, seal: Seal) -> tuple[Finding, ...]:
+    unread = {key: f"the splitter is {method}" for key, readers in READ_BY.items() if method not in readers}
+    if seal.method == "given":
+        unread |= dict.fromkeys(("test.size", "test.seed", "test.method"), "the test rows are given")
+    values = {key: attrgetter(key)(asked) for key in unread}
+    return tuple(
+        Finding(
+            "ignored_setting", "info", (), f"splitter.{key} is set to {value}, and ignored: {unread[key]}."
+        )
+        for key, value in values.items()
+        if value != attrgetter(key)(Splitter())
+    )
 
 
 def splits_frame(split: Split, total: int) -> pd.DataFrame:
