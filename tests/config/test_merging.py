@@ -1,9 +1,12 @@
 """What an override or an experiment keeps of the dataset's file."""
 
+import shlex
 from pathlib import Path
 
 import pytest
 from support import config_of, notes, quick, table
+
+from basefit.errors import BasefitError
 
 FILE = """drop: [leak]
 without: [slow]
@@ -18,6 +21,8 @@ def files(own_folder):
     for name, text in {
         "conf/dataset/mine.yaml": FILE,
         "conf/dataset/short.yaml": "drop: [b]\n",
+        "conf/dataset/kept.yaml": "query: a > -1\n",
+        "experiments/last.yaml": "splitter: {method: kfold, folds: 4}\nevaluation: {level: final}\n",
         "experiments/more.yaml": "defaults: [override /dataset: mine]\ndataset: {drop: [a]}\n",
     }.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -53,3 +58,38 @@ def test_a_run_says_what_the_file_keeps_out():
     run = quick(table(rows=60), "dataset=short", "dataset.drop=[c]")
     assert list(run.result["features"]["used"]) == ["a", "kind"]
     assert "dataset.drop adds to the config file's list, which keeps 'b'" in notes(run)
+
+
+def test_an_option_on_the_command_line_beats_an_experiments_key():
+    config = config_of("experiment=last", "splitter=shuffle", "evaluation=quick")
+    assert (config.splitter.method, config.splitter.folds, config.evaluation.level) == ("shuffle", 4, "quick")
+    assert config_of("experiment=last").evaluation.level == "final"
+
+
+def test_a_run_says_that_its_query_replaces_the_files_and_how_to_keep_both():
+    frame = table(rows=200)
+    both = notes(quick(frame, "dataset=kept", "dataset.query=b > -1")).split("write ")[1].removesuffix(".")
+    run = quick(frame, "dataset=kept", *shlex.split(both))
+    assert run.result["rows"]["total"] == len(frame.query("a > -1 and b > -1")) and "replaces" not in notes(
+        run
+    )
+
+
+@pytest.mark.parametrize(
+    ("overrides", "ignored"),
+    [
+        (["splitter=holdout", "splitter.folds=3"], ["splitter.folds"]),
+        (["splitter=kfold", "splitter.val_size=0.3", "tuning.trials=3"], ["splitter.val_size", "tuning"]),
+        (["splitter=shuffle", "splitter.folds=3", "splitter.val_size=0.3"], []),
+    ],
+)
+def test_a_key_that_the_chosen_option_does_not_read_is_named(overrides, ignored):
+    said = [f.message for f in quick(table(rows=100), *overrides).findings if f.check == "ignored_setting"]
+    assert len(said) == len(ignored) and all(key in " ".join(said) for key in ignored)
+
+
+def test_ones_own_parts_are_not_passed_over():
+    with pytest.raises(BasefitError, match="Add splitter=predefined"):
+        quick(
+            table(rows=60).assign(part=["train", "val", "test"] * 20), "splitter=auto", "splitter.column=part"
+        )

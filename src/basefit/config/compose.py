@@ -25,7 +25,7 @@ from basefit.config.interpolation import pinned, resolved, with_names_escaped
 from basefit.config.merging import kept_names, merged, names_in
 from basefit.config.model_target import MODEL_KEYS, with_arguments_as_params, without_target
 from basefit.config.model_traits import ESTIMATOR_KEYS, TRAITS, with_traits
-from basefit.config.options import option_files
+from basefit.config.options import GROUP_KEYS, is_shipped, option_files
 from basefit.config.overrides import ABLATED, Setting, check_size, key_of, parse_override
 from basefit.config.passwords import without_passwords
 from basefit.config.schema import Config, Model
@@ -59,7 +59,7 @@ class Job:
     overrides: tuple[str, ...]
     base: Request = Request(())  # what else it takes to compose the job again
     hydra: HydraSettings = field(default_factory=HydraSettings)
-    dropped_in_files: tuple[str, ...] = ()  # `dataset.drop` before the overrides
+    in_files: Mapping[str, Any] = field(default_factory=dict)  # the dataset's keys before the overrides
     kept_from_files: Mapping[str, list[str]] = field(default_factory=dict)  # see `kept_names`
     options: Mapping[str, Any] = field(default_factory=dict)  # the one chosen in each group
     # `tracking.uri` with its password. The config and the overrides lack it, since they are stored and shown.
@@ -162,6 +162,12 @@ class _Composer:
         if any(setting.path in [("model", key) for key in ESTIMATOR_KEYS] for setting in settings):
             # The file's traits are those of its own estimator.
             values["model"] = {k: v for k, v in (values.get("model") or {}).items() if k not in TRAITS}
+        for group in {key_of(setting.text) for setting in settings} & GROUP_KEYS.keys() - {"model"}:
+            # Hydra lets a key in an experiment or a root file beat the option that the command asks for.
+            key, section, name = GROUP_KEYS[group].partition(".")[2], values.get(group), options.get(group)
+            if name and isinstance(section, dict) and section.get(key, name) != name:
+                shipped = is_shipped(group, name, self.request.config_dir)
+                section[key] = name if shipped else self._option(group, name, composed).get(key, section[key])
         for setting in settings:
             if setting.path:
                 _assign(values, setting)
@@ -197,8 +203,7 @@ class _Composer:
         uri = config.tracking.uri
         hidden = replace(config.tracking, uri=without_passwords(uri))
         config = replace(config, tracking=hidden, model=self._resolved_model(config, composed))
-        dropped = tuple(names_in(in_files.get("drop"))) if isinstance(in_files, dict) else ()
-        return Job(config, texts, base, launch, dropped, kept_from_files, options, uri, self.known)
+        return Job(config, texts, base, launch, in_files or {}, kept_from_files, options, uri, self.known)
 
     def model_option(self, name: str, config: Config, composed: dict[str, Any]) -> Model:
         """References in its file, such as `${seed}`, are to `config`."""

@@ -1,8 +1,13 @@
 """What a run learns beside its scores. Each step adds its part to the result."""
 
+import shlex
+
 import msgspec
 
 from basefit.config.compose import Job
+from basefit.config.merging import names_in
+from basefit.config.overrides import key_of
+from basefit.config.schema import Tuning
 from basefit.config.validate import plain
 from basefit.config.words import override
 from basefit.data.names import matches
@@ -33,17 +38,24 @@ def add_model_facts(result: RunResult, prepared: Prepared, fit: Fit) -> None:
     if fit.tuned:
         result.tuning, result.scores.val_corrected = fit.tuned.facts, fit.tuned.val_corrected
         result.findings += fit.tuned.findings
+    elif (tuning := prepared.setup.config.tuning) != Tuning() and tuning.method == "none":
+        message = "The keys under tuning are ignored: nothing is tuned without tuning=optuna."
+        result.findings += (Finding("ignored_setting", "info", (), message),)
 
 
 def add_undropped(result: RunResult, prepared: Prepared, job: Job) -> None:
-    """Says what an override of a list kept of the file's, and warns where it emptied the list of drops."""
+    """Says what an override kept of the file's lists and query, and warns where it emptied the drops."""
     result.notes += tuple(
         f"dataset.{key} adds to the config file's list, which keeps {listing(map(repr, names), 4)}. "
         f"To replace the list, put '~dataset.{key}' before it."
         for key, names in job.kept_from_files.items()
     )
     dataset, used = prepared.table.config.dataset, prepared.setup.task.schema.used
-    found = (column for name in job.dropped_in_files for column in matches(name, used))
+    query, given = job.in_files.get("query"), "dataset.query" in map(key_of, job.overrides)
+    if query and given and dataset.query and str(query) not in dataset.query:
+        both = shlex.quote(override("dataset.query", f"({query}) and ({dataset.query})"))
+        result.notes += (f"dataset.query replaces the config file's. To keep both, write {both}.",)
+    found = (column for name in names_in(job.in_files.get("drop")) for column in matches(name, used))
     meant = (*dataset.drop, *dataset.trusted, *dataset.features)
     back = tuple(dict.fromkeys(name for name in found if name not in meant))
     if back:
