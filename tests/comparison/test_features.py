@@ -217,6 +217,15 @@ def test_a_leak_marks_only_the_runs_whose_column_has_the_same_formula(cli):
     assert (errors["same"], errors["other"]) == (["target_leak"], [])
 
 
+def test_a_leak_marks_an_unaudited_run_that_reads_it_through_a_formula(cli):
+    leak = {"check": "target_leak", "level": "error", "columns": ["p"], "message": "", "fix": []}
+    edit(quick(ratio_table()), lambda result: result.update(findings=[leak]))
+    quick(ratio_table(), "dataset.drop=[p]", "dataset.derive.r=p * 2", "name=through")
+    quick(ratio_table(), "dataset.drop=[p]", "dataset.derive.r=q * 2", "name=without")
+    errors = {run["name"]: run["errors"] for run in tables(cli)[0]["runs"]}
+    assert (errors["through"], errors["without"]) == (["target_leak"], [])
+
+
 def test_a_resumed_sweep_still_offers_the_features_of_its_earlier_start(cli):
     words = (
         "run",

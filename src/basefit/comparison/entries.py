@@ -205,8 +205,11 @@ def with_shared_errors(entries: Sequence[Entry]) -> list[Entry]:
     }
     marked = []
     for entry in entries:
-        exposed = set(entry.result.features.used) - set(entry.settings.get("dataset.trusted") or ())
+        trusted = set(entry.settings.get("dataset.trusted") or ())
+        exposed = set(entry.result.features.used) - trusted
         audited = entry.result.associations is not None
+        if not audited:
+            exposed |= {source for name in exposed for source in _sources(entry, name)} - trusted
         shared = sorted(
             check
             for check, columns, definitions, steps in faults
@@ -227,12 +230,19 @@ def _definition(entry: Entry, column: str, within: tuple[str, ...] = ()) -> str:
     formula = entry.settings.get(DERIVE + column)
     if formula is None or column in within:
         return entry.columns.get(column, "")
-    derived = (key.removeprefix(DERIVE) for key in entry.settings if key.startswith(DERIVE))
-    named = (
-        own for own in {*entry.columns, *derived} if re.search(rf"(?<!\w){re.escape(own)}(?!\w)", formula)
-    )
-    parts = [_definition(entry, name, (*within, column)) for name in sorted(named)]
+    parts = [_definition(entry, name, (*within, column)) for name in sorted(_sources(entry, column))]
     return f"{''.join(formula.split())}({','.join(parts)})"
+
+
+def _sources(entry: Entry, column: str, within: tuple[str, ...] = ()) -> set[str]:
+    """The columns that a derived one is computed from, at any remove."""
+    if (formula := entry.settings.get(DERIVE + column)) is None or column in within:
+        return set()
+    derived = (key.removeprefix(DERIVE) for key in entry.settings if key.startswith(DERIVE))
+    named = {
+        own for own in {*entry.columns, *derived} if re.search(rf"(?<!\w){re.escape(own)}(?!\w)", formula)
+    }
+    return named.union(*(_sources(entry, name, (*within, column)) for name in named))
 
 
 def _opaque_steps(entry: Entry) -> str:
