@@ -118,3 +118,15 @@ def test_later_rows_with_more_error_are_told_from_earlier_ones():
     frame = pd.concat([table("regression", 850), table("regression", 150, seed=1, noise=1.6)])
     run = quick(frame.assign(day=range(1000)), "splitter=time_series", "dataset.time=day").test()
     assert run.result["test_gap"]["cause"] == "shift"
+
+
+def test_a_model_that_predicts_nothing_is_not_told_to_finalize(cli):
+    run = quick(table().assign(y=table(seed=1).y))
+    assert run.verdict == "no_signal"
+    assert "finalize" not in cli("test", "latest").text + cli("compare").text
+
+
+def test_the_auc_of_one_positive_row_has_a_wide_interval():
+    test = pd.concat([table(seed=1).query("y == 0"), table(seed=1).query("y == 1").nsmallest(1, "a")])
+    low, high = quick(table(), f"dataset.test_path={saved(test)}").test().result["test_interval"]
+    assert high - low > 0.5

@@ -400,3 +400,51 @@ def test_the_model_predicts_no_more_often_for_more_drifted_columns():
         return model.cells
 
     assert cells(200) == 4 * cells(50)
+
+
+@pytest.mark.parametrize(
+    ("setting", "name", "shift"),
+    [
+        ("threshold=precision>=0.8", "precision", 0.8),
+        ("threshold=recall>=0.9", "recall", -0.8),
+        ("threshold=top=10%", "top", 0.8),
+        ("costs={fp:1,fn:2}", "cost", -0.8),
+    ],
+)
+def test_a_threshold_that_no_longer_does_its_job_is_worse_though_auc_holds(setting, name, shift):
+    run, fresh = quick(table(rows=1500), f"evaluation.{setting}"), table(rows=800, seed=1)
+    assert evaluated(run.path, fresh)["relation"] == "same"
+    later = fresh.assign(a=fresh.a + shift * 1.5)
+    found, acts = evaluated(run.path, later), run.predict(later)
+    truth = {
+        "precision": metrics.precision_score(later.y, acts),
+        "recall": metrics.recall_score(later.y, acts),
+        "top": acts.mean(),
+        "cost": np.mean((acts > later.y) + 2 * (acts < later.y)),
+    }
+    assert found["score"] == pytest.approx(found["val"], abs=0.03) and found["relation"] == "worse"
+    assert [(own["name"], own["score"], own["worse"]) for own in found["decision"]] == [
+        (name, pytest.approx(truth[name]), True)
+    ]
+
+
+def test_a_shift_of_all_predictions_hides_no_loss_of_auc():
+    run, fresh = quick(table(rows=900)), table(rows=600, seed=1)
+    found = evaluated(run.path, fresh.assign(a=fresh.a + 3, b=0.0))
+    assert found["score"] < found["val"] - 0.06 and found["relation"] == "worse"
+
+
+def test_a_shift_of_the_target_that_the_model_follows_leaves_r2_its_noise():
+    run, fresh = quick(table("regression", 900), "evaluation.metric=r2"), table("regression", 600, seed=1)
+    usual, found = (evaluated(run.path, fresh.assign(a=fresh.a + by, y=fresh.y + 1.5 * by)) for by in (0, 6))
+    assert found["relation"] == "same" and found["noise"] > usual["noise"] / 2
+
+
+def test_a_coarse_table_with_no_id_is_known_at_either_end_of_a_longer_export():
+    old, new = (
+        table(rows=rows, seed=rows)[["kind", "y"]].assign(n=np.arange(rows) % 4) for rows in (400, 150)
+    )
+    run = quick(old)
+    for parts in ([old, new], [new, old]):
+        found = evaluated(run.path, pd.concat(parts, ignore_index=True))
+        assert (found["seen_rows"], found["scored_rows"]) == (400, 150)

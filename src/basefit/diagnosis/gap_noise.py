@@ -54,21 +54,26 @@ def measure_gap(setup: Setup, val: ByFold, test: ByFold, test_heads: Sequence[He
     def score(units: np.ndarray) -> float:
         return metric.sign * metric.over([p.take(np.flatnonzero(units[p.unit])) for p in pool])
 
-    test_score = score(is_test)
-    gap, rows = score(~is_test) - test_score, sum(is_test[p.unit].sum() for p in pool)
+    gap, on_test = score(~is_test) - score(is_test), bool(is_test.mean() <= 0.5)
+    rows = sum(np.count_nonzero(is_test[p.unit] == on_test) for p in pool)
     deals = int(np.clip(BUDGET_CELLS // rows, FEWEST_DEALS, MOST_DEALS if metric.builtin else FEWEST_DEALS))
     strata, dealt = _strata(setup, pool[0], len(is_test)), is_test.copy()
     (ranks, sizes), (scores, mean_ranks) = _error_ranks(pool), np.empty((2, deals))
+    kept = []
     for deal in range(deals):
         for units in strata:
             dealt[units] = random.permutation(is_test[units])
-        scores[deal], mean_ranks[deal] = score(dealt), ranks[dealt].sum() / sizes[dealt].sum()
-    # What the test side loses, the val side gains, so the val side needs no scoring.
-    luck = gap + (test_score - scores) / (1 - is_test.mean())
-    if not len(luck := luck[np.isfinite(luck)]):
+        scores[deal], mean_ranks[deal] = score(dealt == on_test), ranks[dealt].sum() / sizes[dealt].sum()
+        kept.append(np.packbits(dealt))
+    if np.isnan(gap) or not np.isfinite(scores).any():
         return MeasuredGap(NAN, NAN)
     side, level = (1, WORSE) if gap > 0 else (-1, BETTER)
-    noise = max(0.0, float(np.quantile(side * luck, 1 - level, method="higher")))
+    # What one side loses, the other gains, so the smaller side ranks the deals. Only the deal at the limit
+    # is scored on both: a mix of two unlike sets may have an AUC or an R² that neither has.
+    luck = side * (-scores if on_test else scores)
+    limit = np.argmax(luck == np.quantile(luck[np.isfinite(luck)], 1 - level, method="higher"))
+    dealt = np.unpackbits(kept[limit], count=len(dealt)).astype(bool)
+    noise = float(np.maximum(0.0, side * (score(~dealt) - score(dealt))))
     if setup.time_ordered:
         # A later stretch is no random draw: it may stray as far as the folds' stretches do.
         low, high = fold_interval([metric.over(heads) for heads in val], setup.val_over_train, metric)

@@ -16,6 +16,8 @@ Scores = Sequence[float] | np.ndarray
 NAN = float("nan")
 # Resampled rows held in memory at once, and spent on one bootstrap.
 CHUNK_CELLS, BUDGET_CELLS = 500_000, 5_000_000
+# A bootstrap misses much of the spread of a class with fewer rows, and all of it with one.
+FEW_OF_A_CLASS = 10
 
 
 def mean_defined(scores: Scores) -> float:
@@ -120,8 +122,11 @@ def _cost_interval(costs: Costs, heads: Sequence[Predictions], score: float, uni
 def _telling_units(metric: Metric, heads: Sequence[Predictions], units: float) -> float:
     """A score of two classes rests on the groups that hold the rarer one, by Kish's effective count."""
     p = heads[0]
-    if len(heads) > 1 or p.unit is None or not p.outcome.is_binary or metric.rests_on != "rarest class":
+    if len(heads) > 1 or not p.outcome.is_binary or metric.rests_on != "rarest class":
         return units
+    if p.unit is None:
+        rarer = min(np.count_nonzero(p.y == p.y[0]), np.count_nonzero(p.y != p.y[0]))
+        return max(2.0, float(rarer)) if 0 < rarer < FEW_OF_A_CLASS else units
     sizes = (np.unique(p.unit[p.y == label], return_counts=True)[1] for label in np.unique(p.y))
     return max(2.0, min(float(own.sum() ** 2 / (own**2).sum()) for own in sizes))
 

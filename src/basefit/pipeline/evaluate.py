@@ -25,7 +25,7 @@ from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.pipeline.frames import TableLike, frame_or_path
-from basefit.pipeline.later_baselines import better_baselines
+from basefit.pipeline.later_baselines import better_baselines, decision_scores
 from basefit.pipeline.looks import SealedRows
 from basefit.pipeline.open_test import as_validated
 from basefit.pipeline.predictor import Predictor, load_predictor
@@ -46,6 +46,8 @@ STRAY_ROWS = 2
 # The noise is measured on at most so many of the new rows.
 MOST_DEALT = 30_000
 MOST_NAMED = 5
+# The noise is at least this part of the shorter arm of the new score's 95% interval: one-sided, 3.5%.
+OWN_NOISE = 0.92
 
 
 def evaluate(folder: RunFolder, rows: TableLike) -> dict[str, Any]:
@@ -192,13 +194,19 @@ def _add_score(
         ends = low, high
     found.score, found.interval = score, None if np.isnan(ends).any() else ends
     found.beaten_by = better_baselines(stored.setup, result, heads, predictions, widening)
-    if any(rule.lost_on_val for rule in found.beaten_by):
+    found.decision = tuple(decision_scores(result, predictions, widening))
+    if any(rule.lost_on_val for rule in found.beaten_by) or any(own.worse for own in found.decision):
         found.relation = "worse"
     wild = wild_rows(val, predictions)
     tame = [p.take(np.flatnonzero(~np.isin(p.row, wild))) for p in predictions]
     measured = _measured(stored, predictor, val, heads, tame)
     if widening > 1:
         measured = MeasuredGap(measured.gap, measured.noise * widening)
+    elif found.interval and not (len(wild) or result.config.dataset.group or result.config.dataset.time):
+        # Where the target has moved, any mix of val and new rows has a steadier R² than either.
+        measured = replace(
+            measured, noise=max(measured.noise, OWN_NOISE * min(abs(score - end) for end in ends))
+        )
     if len(wild):
         # They count in the gap, but may not widen the noise that would excuse them.
         found.wild_rows, found.score_without_wild = len(wild), (without := metric.over(tame))

@@ -1,4 +1,4 @@
-"""Whether a model still beats the rules that need no model, on rows that came later.
+"""Whether a model still beats the rules that need no model, and keeps its costs and limits, on later rows.
 
 A score can hold while the model becomes useless, as when the classes' shares move and AUC does not.
 """
@@ -14,9 +14,10 @@ from basefit.evaluation.intervals import paired_difference
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
+from basefit.evaluation.slices.scores import estimate
 from basefit.models.dummy import fit_dummy
 from basefit.pipeline.open_test import predictions_of
-from basefit.runs.evaluation import Baseline
+from basefit.runs.evaluation import Baseline, DecisionScore
 from basefit.runs.result import RunResult
 
 
@@ -32,6 +33,32 @@ def better_baselines(
             if lead > widening * margin:
                 found.append(Baseline(name, metric.name, score, model_score, lost_on_val))
     return tuple(found)
+
+
+def decision_scores(
+    result: RunResult, model: Sequence[Predictions], widening: float
+) -> Iterator[DecisionScore]:
+    """The cost and the constrained rate. One is worse if its interval lies wholly beyond that of val."""
+    if not (decision := result.decision):
+        return
+    limits: dict[str, float | None] = {COST: None} if decision.cost and result.metric != COST else {}
+    if decision.constraint:
+        limits[decision.constraint.on] = decision.constraint.limit
+    for name, limit in limits.items():
+        val, rows = getattr(decision, "share" if name == "top" else name), model
+        if name == "top":  # the accuracy, if every row were positive
+            rows = [replace(p, y=np.full(len(p.y), p.outcome.positive)) for p in model]
+        costs, sign = result.config.evaluation.costs, -1 if name in (COST, "top") else 1
+        score, ends = estimate(
+            find_metric("accuracy" if name == "top" else name, rows[0].outcome, costs=costs), rows
+        )
+        if np.isnan(score) or val.val is None:
+            continue
+        best = np.max(sign * (score + widening * (np.array(ends) - score)))
+        # The threshold for new rows was picked on as few rows as val has, which widens val's interval.
+        usual = val.val + np.sqrt(2) * (np.array(val.interval, float) - val.val)
+        least = np.min(sign * np.r_[usual, val.val if limit is None else limit])
+        yield DecisionScore(name, score, ends, val.val, limit, bool(best < least))
 
 
 def _baselines(

@@ -42,6 +42,17 @@ class Baseline(Struct):
     lost_on_val: bool  # if so, the model has got worse
 
 
+class DecisionScore(Struct):
+    """What the threshold was picked for, on the new rows."""
+
+    name: str  # cost, precision, recall, or top for the share of rows acted on
+    score: float
+    interval: Bounds
+    val: Score
+    limit: float | None  # of the constraint
+    worse: bool  # clearly worse than on val, and than any limit
+
+
 class Checkup(Struct, kw_only=True):
     run: str
     metric: str
@@ -56,6 +67,7 @@ class Checkup(Struct, kw_only=True):
     known_group_rows: int = 0  # scored rows of groups that the run learned from
     score_of_new_groups: Score = None  # if the verdict is theirs
     beaten_by: tuple[Baseline, ...] = ()
+    decision: tuple[DecisionScore, ...] = ()
     wild_rows: int = 0
     wildest: tuple[WildRow, ...] = ()
     score_without_wild: Score = None

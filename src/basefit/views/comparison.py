@@ -327,7 +327,7 @@ def next_for(table: RankedTable) -> tuple[str, str]:
     """Why, and the command."""
     if not (run := table.chosen):
         return "See what can be run", command("run", "--help")
-    if run.errors or run.external:
+    if run.errors or run.external or (run.test is not None and run.verdict == "no_signal"):
         return "Look at the run", command("show", run.run)
     why, words = (
         (OPEN_TEST, ["test", run.run]) if run.test is None and table.rows.test else finalize_step(run.run)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from basefit.audit.drift import FEWEST_COMPARED
 from basefit.errors import count, figure
-from basefit.runs.evaluation import Baseline, Checkup, ColumnDrift, MovedShare, WildRow
+from basefit.runs.evaluation import Baseline, Checkup, ColumnDrift, DecisionScore, MovedShare, WildRow
 from basefit.runs.result import RunResult
 from basefit.views.decision import cut
 from basefit.views.wording import direction, interval, shortened
@@ -26,6 +26,7 @@ def evaluation_lines(found: Checkup, result: RunResult) -> list[tuple[str, str]]
         val = f"beside {whose} {figure(found.val)} ({interval(found.val_interval)})"
         parts = (f"{score}, {val}", direction(found.greater_is_better), cut(result, False))
         lines.append(("Score", "; ".join(filter(None, parts)) + "."))
+    lines += _headed("Decision", [_decision(own) for own in found.decision])
     lines.append(("Verdict", verdict(found, result)))
     lines += _headed("Baseline", [_baseline(rule) for rule in found.beaten_by])
     lines += _headed("Errors", _wild(found))
@@ -39,6 +40,9 @@ def verdict(found: Checkup, result: RunResult) -> str:
         return f"none, since {why_unjudged(found, result)}."
     if fallen := next((rule for rule in found.beaten_by if rule.lost_on_val), None):
         return f"worse. The model beat {fallen.name} on val, and now loses to it."
+    if broken := next((own for own in found.decision if own.worse), None):
+        missed = "is clearly higher than on val" if broken.limit is None else "clearly misses its limit"
+        return f"worse. The {_rate(broken)} {missed}."
     assert None not in (found.gap, found.noise, found.val, found.score)
     gap, noise, score = float(found.gap or 0), float(found.noise or 0), found.score_of_new_groups
     whose = "The score" if score is None else f"On new groups the score is {figure(score)}, which"
@@ -74,6 +78,17 @@ def why_unjudged(found: Checkup, result: RunResult) -> str:
 def _baseline(rule: Baseline) -> str:
     scores = f"{rule.metric} {figure(rule.score)}, against the model's {figure(rule.model_score)}"
     return f"{rule.name.capitalize()} does better on these rows: {scores}."
+
+
+def _rate(own: DecisionScore) -> str:
+    return "share acted on" if own.name == "top" else own.name
+
+
+def _decision(own: DecisionScore) -> str:
+    limit = "" if own.limit is None else f"; the limit is {own.limit:g}"
+    return (
+        f"{_rate(own)} {figure(own.score)} ({interval(own.interval)}), beside val {figure(own.val)}{limit}."
+    )
 
 
 def _wild(found: Checkup) -> list[str]:

@@ -23,6 +23,8 @@ def next_step(result: RunResult) -> tuple[str, list[str]]:
         return "Read the error, mend its cause and run again", ["show", result.run, "--full"]
     if result.final:
         return "Predict, or use `basefit export`", predict_step(result.run)[1]
+    if result.test_opened and result.verdict == "no_signal":
+        return "Add columns that predict the target, and run again", repeat_step(result)
     if result.test_opened:
         return finalize_step(result.run)
     if result.diagnosis and result.diagnosis.try_next and (result.suggestions or result.verdict != "good"):

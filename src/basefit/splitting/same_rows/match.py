@@ -74,6 +74,9 @@ def find_rows(tables: TwoTables, edits: bool = True) -> Found:
     size, some = len(tables.part), [*tables.features, *filter(None, [tables.time, tables.label])]
     rows = len(some[0].values)
     origin, edited = np.full(rows - size, FRESH), np.zeros(rows - size, bool)
+    if (start := _appended(tables.part, some) if tables.label else None) is not None:
+        origin[start : start + size] = tables.part
+        return Found(origin, edited)
     likely, single = Found(origin.copy(), edited.copy()), None
     for view in _views(tables, edits and tables.label is not None):
         if not len(left := np.flatnonzero(origin == FRESH)):
@@ -90,6 +93,16 @@ def find_rows(tables: TwoTables, edits: bool = True) -> Found:
             likely.origin[left], likely.edited[left] = found.origin, view.edits
     doubtful = (origin == FRESH) & (likely.origin != FRESH)
     return Found(np.where(doubtful, likely.origin, origin), np.where(doubtful, likely.edited, edited))
+
+
+def _appended(part: np.ndarray, columns: Sequence[Cells]) -> int | None:
+    """Where a longer file begins or ends with the whole old table. Its order tells, however coarse it is."""
+    size, values = len(part), [cells.values for cells in columns]
+    added = len(values[0]) - 2 * size
+    for start in (0, added) if added > 0 else ():
+        if all(np.array_equal(own[:size], own[size + start :][:size]) for own in values):
+            return start
+    return None
 
 
 def _views(tables: TwoTables, edits: bool) -> Iterator[_View]:
