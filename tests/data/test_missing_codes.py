@@ -6,7 +6,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from support import checks, prepared, quick, table
+from support import checks, notes, prepared, quick, saved, table
 
 from basefit import BasefitError
 
@@ -23,7 +23,8 @@ def with_codes(codes, scale, column="y"):
 
 
 @pytest.mark.parametrize(
-    ("codes", "scale"), [([-200], 1), ([9999], 1), ([-1], 30), ([-9, -8], 30), ([998, 999], 20)]
+    ("codes", "scale"),
+    [([-200], 1), ([9999], 1), ([-1], 30), ([-9, -8], 30), ([998, 999], 20), ([-999.25], 1), ([-999], 999)],
 )
 def test_a_code_in_the_target_is_refused_with_an_override_for_each_reading(codes, scale):
     frame = with_codes(codes, scale)
@@ -62,7 +63,12 @@ def test_zeros_caps_and_long_tails_are_no_codes():
 
 
 @pytest.mark.parametrize(
-    ("codes", "scale"), [([-999], 1), ([9999, -9999], 1), ([-1], 30), ([365243], 9), ([-99.9], 1)]
+    ("codes", "scale"),
+    [
+        *(([code], 1) for code in (-999, -99.9, -999.25, float(np.float32(-99.99)), 9.96921e36)),
+        *((codes, 1) for codes in ([9999, -9999], [77, 99], [996, 997, 998, 999])),
+        *(([-1], 30), ([365243], 9), ([-999], 999)),
+    ],
 )
 def test_a_code_in_a_feature_is_missing_unless_the_column_is_declared_numeric(codes, scale):
     frame = with_codes(codes, scale, "a")
@@ -70,6 +76,33 @@ def test_a_code_in_a_feature_is_missing_unless_the_column_is_declared_numeric(co
     for source in (frame, frame.astype({"a": str})):
         assert np.array_equal(task_of(source).heads[0].samples.X.a, expected, equal_nan=True)
     assert task_of(frame, "dataset.numeric=[a]").heads[0].samples.X.a.tolist() == frame.a.tolist()
+
+
+def test_the_year_0_is_missing_and_the_dearest_plan_is_not():
+    years, prices = (
+        np.resize([0, 0, 0, *range(1980, 2020)] + [0] * 7, 300),
+        np.resize([9, 19, 29, 99, 999], 300),
+    )
+    X = task_of(table().assign(built=years, plan=prices)).heads[0].samples.X
+    assert X.built.isna().tolist() == list(years == 0) and X.plan.tolist() == list(prices)
+
+
+@pytest.mark.parametrize("code", [-999, 9999, -1])
+def test_a_code_that_only_later_targets_have_is_not_scored(code):
+    frame = table("regression").assign(y=lambda own: own.y + 20)
+    own, later = frame[:200], frame[200:]
+    coded = later.assign(y=later.y.mask(later.index % 20 == 0, code))
+    run = quick(own, "splitter=holdout", f"dataset.test_path={saved(coded)}").test()
+    real = later[later.index % 20 > 0]
+    error = np.sqrt(np.mean((run.predict(real) - real.y) ** 2))
+    assert run.scores.test == pytest.approx(error, rel=0.05) and "5 rows left out" in notes(run)
+    with pytest.warns(UserWarning, match=f"{code}' in 5 rows"):
+        assert run.evaluate(coded.assign(a=coded.a + 1))["scored_rows"] == 95
+
+
+def test_later_targets_that_are_only_new_are_scored():
+    frame = table("regression").assign(y=lambda own: (2 * own.y + 5).round())
+    assert quick(frame[frame.y >= 0][:150], "splitter=holdout").evaluate(frame[200:])["scored_rows"] == 100
 
 
 def test_a_code_is_left_out_of_means():
@@ -95,7 +128,9 @@ def test_a_code_that_only_new_rows_have_is_missing():
     assert coded == pytest.approx(run.predict(frame[:1].assign(a=np.nan)))
 
 
-@pytest.mark.parametrize("never", ["1900-01-01", "9999-12-31 23:59:59", "0000-00-00"])
+@pytest.mark.parametrize(
+    "never", ["1900-01-01", "9999-12-31 23:59:59", "0000-00-00", "2099-12-31", "4712-12-31"]
+)
 def test_a_date_that_means_never_is_missing(never):
     days = pd.Series(pd.date_range("2021-01-01", periods=300)).mask(np.arange(300) % 4 == 0)
     task = task_of(table().assign(left=days.dt.strftime("%Y-%m-%d").fillna(never)))

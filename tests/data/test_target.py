@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import notes, quick, saved, table
+from support import notes, prepared, quick, saved, table
 
 from basefit import BasefitError
 
@@ -61,6 +61,32 @@ def test_labels_that_differ_in_case_or_spaces_are_merged():
     run = quick(frame)
     assert run.result["folds"] == quick(fraud()).result["folds"]
     assert "merged" in notes(run)
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["yes", "yes", "Y", "no", "no", "N"], ["yes"] * 3 + ["no"] * 3),
+        ([">50K", ">50K", ">50K.", "low"], [">50K"] * 3 + ["low"]),
+        (["yes", "no", "NA", "-", "#WERT!"], ["yes", "no"]),
+        (["yes", "no", "unknown"], ["yes", "no", "unknown"]),
+        (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["iOS", "iOS", "IOS", "Android"], ["iOS"] * 3 + ["Android"]),
+    ],
+)
+def test_spellings_of_one_class_are_merged_and_no_others(labels, classes):
+    frame = table(rows=20 * len(labels)).assign(y=labels * 20)
+    schema = (task := prepared(frame, "target.column=y", "splitter.test.size=0").setup.task).schema
+    assert [schema.outcomes[0].classes[y] for y in task.heads[0].samples.y] == classes * 20
+    assert type(schema).from_json(schema.to_json()).targets == schema.targets
+
+
+def test_a_target_of_percentages_may_come_back_as_a_spreadsheets_fractions():
+    frame = table("regression").assign(y=lambda own: (50 + 5 * own.y).round(1))
+    written = frame.assign(y=frame.y.astype(str) + "%")
+    run = quick(written[:200], "splitter=holdout")
+    fractions = frame[200:].assign(y=frame.y / 100)
+    assert run.evaluate(fractions)["score"] == pytest.approx(run.evaluate(written[200:])["score"])
 
 
 @pytest.mark.parametrize("binary", [False, True])

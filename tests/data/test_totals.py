@@ -39,6 +39,8 @@ LAYOUTS = {
     "on top, under any name": lambda f: pd.concat([summed(f, [], area="Denmark", item="x", way="y"), f]),
     "with no label": lambda f: pd.concat([f, summed(f, [])]),
     "of more rows than are left": lambda f: pd.concat([f, summed(pd.concat([f, f[:9]]), [], area="Total")]),
+    "of parts that are withheld": lambda f: pd.concat([f, summed(pd.concat([f, f[:1]]), [], area="World")]),
+    "among its parts": lambda f: pd.concat([f[:30], summed(f, [], area="World", item="x", way="y"), f[30:]]),
     "statistics": lambda f: pd.concat(
         [f, *(summed(f, [], how, area=how) for how in ("sum", "mean", "median", "min", "max", "count"))]
     ),

@@ -101,6 +101,9 @@ def _first_reading(
     told = told or (_compact_format(as_text(values)) if is_time else None)
     if values.dtype != "str" and not told:
         low, high = values.to_numpy().min(), values.to_numpy().max()
+        # A round amount is seldom a whole number of minutes, and many never are.
+        if 1e11 < high < 4e12 and not (values % 60_000).any() and values.nunique() > 10:
+            return replace(blank, kind="datetime")
         digits = (0, 1, 2, 4, 6, 8, 10) if is_time else (2, 4, 6, 8, 10)
         if not any(1900 * 10**n <= low <= high < 2101 * 10**n for n in digits):
             return None

@@ -19,6 +19,8 @@ from basefit.data.values.labels import (
     are_booleans,
     are_versions,
     as_text,
+    by_frequency,
+    case_matters,
     error_cells,
     label_key,
     padded_codes,
@@ -49,8 +51,8 @@ def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feat
         # pandas may have made the blanks of these words, which a file to predict then still has.
         unseen = (word for word in BLANKED_BY_PANDAS if not spelled_as(values, [word]).any())
         column = replace(column, missing=(*column.missing, *unseen))
-    if role == "time" and column.kind == "numeric":
-        notes = []  # the time is read before the seal, so an example could be a sealed row's
+    if role == "time":  # it is read before the seal, so an example could be a sealed row's
+        notes = [] if column.kind == "numeric" else [note for note in notes if "cannot be read" not in note]
     return column, [f"In {name!r}, {listing(errors, 4)} is read as missing."] * bool(errors) + notes
 
 
@@ -134,6 +136,8 @@ def _as_numbers(
     column, notes = blank, []
     if values.dtype != "str":
         found = values.to_numpy()
+        if not must and found.dtype.kind == "i" and len(found) and found.min() >= 10**15:
+            return None, []  # as in text: too long for a measurement
         column = replace(blank, boolean=bool(((found == 0) | (found == 1)).all()), percent=_percent(found))
     elif len(values):
         if not must and not mostly(values, r"\W*[A-Za-z]{0,3}\W*\d", 0.1):
@@ -259,20 +263,11 @@ def _is_prose(values: pd.Series) -> bool:
     return bool((words >= 3 and distinct >= 20 and varied) or (words >= 6 and (distinct >= 100 or varied)))
 
 
-def _case_matters(spellings: pd.Series, keys: pd.Series) -> bool:
-    """Whether short codes differ in nothing but their case, as AA, Aa and aa do, or in one like aB."""
-    alike = spellings[keys.duplicated(keep=False) & ~keys.isin(NO_VALUE)]
-    if alike.empty or not alike.str.fullmatch("[A-Za-z0-9/]{1,4}").all():
-        return False
-    return bool(keys[~keys.isin(NO_VALUE)].nunique() == 1 or alike.str.contains("[a-z][A-Z]").mean() >= 1 / 4)
-
-
 def _as_labels(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset) -> Inferred:
-    sizes = as_text(values).value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    spellings = pd.Series(sizes.index)
+    spellings = by_frequency(as_text(values))
     keys = label_key(spellings)
     boolean = are_booleans(set(keys.dropna())) if len(keys) < 50 else False
-    if not boolean and _case_matters(spellings, keys):
+    if case_matters(spellings, keys):
         return replace(blank, kind="categorical", cased=True), []
     column, notes = replace(blank, kind="categorical", boolean=boolean, codes=padded_codes(keys)), []
     labels = apply_type(column, spellings)[0].astype("str") if boolean else keys.mask(keys.isin(NO_VALUE))

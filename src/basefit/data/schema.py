@@ -14,7 +14,7 @@ from basefit.data.lags import ForecastPlan, affordable_growth, inputs_by_step, k
 from basefit.data.missing_codes import new_codes
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
-from basefit.data.sizes import Extremes, Sizes, are_fractions, rescaled
+from basefit.data.sizes import Extremes, Sizes, as_percentages, rescaled
 from basefit.data.steps.record import Steps
 from basefit.data.target import TargetType
 from basefit.data.values.dates import timed_with_offset
@@ -100,9 +100,7 @@ class Schema:
         return {
             "types": {name: column.to_json() for name, column in self.types.items()},
             "excluded": self.excluded,
-            "targets": [
-                asdict(t.outcome) | {"number": t.number and t.number.to_json()} for t in self.targets
-            ],
+            "targets": [target.to_json() for target in self.targets],
             "segments": self.segments and vars(self.segments) | {"type": self.segments.type.to_json()},
             "forecast": self.forecast and asdict(self.forecast),
             "time_type": self.time_type and self.time_type.to_json(),
@@ -122,14 +120,11 @@ class Schema:
         def frozen(fields: dict[str, Any]) -> dict[str, Any]:
             return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
 
-        def target(number: Any, **outcome: Any) -> TargetType:
-            return TargetType(Outcome(**frozen(outcome)), column(number))
-
         segments, plan = stored["segments"], stored["forecast"]
         return cls(
             {name: column(fields) for name, fields in stored["types"].items()},
             stored["excluded"],
-            tuple(target(**fields) for fields in stored["targets"]),
+            tuple(map(TargetType.from_json, stored["targets"])),
             segments and Segments(**frozen(segments) | {"type": column(segments["type"])}),
             plan and ForecastPlan(**frozen(plan | {"calendar": Calendar(**frozen(plan["calendar"]))})),
             column(stored["time_type"]),
@@ -167,17 +162,12 @@ def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, P
 
 
 def _on_training_scale(schema: Schema, raw: pd.Series, typed: pd.Series) -> tuple[pd.Series, Problems]:
-    name = str(raw.name)
-    (smallest, largest), problems = schema.extremes[name], {}
-    if (codes := new_codes(typed, largest)).any():
+    name, problems = str(raw.name), {}
+    if (codes := new_codes(typed, schema.extremes[name][1])).any():
         typed, problems[name, "code"] = typed.mask(codes), int(codes.sum())
     if schema.types[name].unit == "%" and name in schema.sizes:
-        bare = typed.notna() & ~as_text(raw).str.contains("%")
-        if bare.sum() <= typed.count() / 2:  # a few among percentages are judged one by one
-            bare &= (typed.abs() < smallest / 2) & (typed != 0) & (100 * typed.abs() <= 1.5 * largest)
-        elif not are_fractions(name, typed[bare], schema.sizes[name], largest):
-            return typed, problems
-        typed, problems[name, "fraction"] = typed.mask(bare, (100 * typed).round(10)), int(bare.sum())
+        bare, typed = typed, as_percentages(raw, typed, schema.sizes, schema.extremes)
+        problems[name, "fraction"] = int((typed.abs() > bare.abs()).sum())
     return typed, problems
 
 
@@ -217,9 +207,9 @@ def head_inputs(schema: Schema, frame: pd.DataFrame, typed: pd.DataFrame, wanted
 
 def timeline(schema: Schema, frame: pd.DataFrame) -> tuple[pd.Series, np.ndarray, np.ndarray]:
     """A forecast's times, its target, and each row's key of series and step."""
-    plan, number = schema.forecast, schema.targets[0].number
-    assert plan and number and schema.time_type
+    plan = schema.forecast
+    assert plan and schema.time_type
     series = series_codes(frame, plan.series)
     times = read_times(schema.time_type, frame[plan.time], series)
-    y = apply_type(number, frame[plan.target])[0].to_numpy(float)
+    y = schema.targets[0].numbers(frame[plan.target])
     return times, y, keys_of(series, plan.calendar.steps(times))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError
 
 Sizes = dict[str, tuple[float, float, float]]
@@ -60,7 +61,18 @@ def refuse_other_units(usual: Sizes, extremes: Extremes, typed: pd.DataFrame) ->
             )
 
 
-def are_fractions(name: str, bare: pd.Series, usual: tuple[float, float, float], largest: float) -> bool:
+def as_percentages(raw: pd.Series, typed: pd.Series, usual: Sizes, extremes: Extremes) -> pd.Series:
+    """Of a column that had percentages in training, with a spreadsheet's 0.35 as 35."""
+    name = str(raw.name)
+    (smallest, largest), bare = extremes[name], typed.notna() & ~as_text(raw).str.contains("%")
+    if bare.sum() <= typed.count() / 2:  # a few among percentages are judged one by one
+        bare &= (typed.abs() < smallest / 2) & (100 * typed.abs() <= 1.5 * largest)
+    elif not _are_fractions(name, typed[bare], usual[name], largest):
+        return typed
+    return typed.mask(bare, (100 * typed).round(10))
+
+
+def _are_fractions(name: str, bare: pd.Series, usual: tuple[float, float, float], largest: float) -> bool:
     """Whether numbers without a sign, in a column of percentages, are 0.35 for 35% as in a spreadsheet."""
     sizes, (small, middle, _) = _sizes(bare), usual
     if not len(sizes) or 100 * np.median(sizes) > 1.5 * largest or 100 * sizes.max() > 10 * largest:

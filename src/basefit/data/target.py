@@ -1,21 +1,33 @@
 """What kind of thing a target column holds, and its values as numbers or classes."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
+from basefit.data.missing_codes import new_target_codes
 from basefit.data.outcome import Label, Outcome
-from basefit.data.values.labels import TRUTH_PAIRS
+from basefit.data.sizes import as_percentages, extreme_sizes, usual_sizes
+from basefit.data.values.labels import (
+    TRUTH,
+    TRUTH_PAIRS,
+    are_booleans,
+    as_text,
+    by_frequency,
+    case_matters,
+    error_cells,
+)
 from basefit.errors import BasefitError, count, listing, suggest
 
 MOST_CLASSES = 1000
 MOST_NUMBERED_CLASSES = 20
-POSITIVE_WORDS = {"1", "pos", "positive", *(yes for yes, _ in TRUTH_PAIRS if len(yes) > 1)}
+POSITIVE_WORDS = {"1", "+", "是", "pos", "positive", *(yes for yes, _ in TRUTH_PAIRS if len(yes) > 1)}
 NEGATION = r"(?:(?:did|does|do|is|was|has|will) ?)?(?:not|n't|non|none|no|never|without|nicht|keine?)|un"
+NO_ANSWER = r"na|[-.\u2013\u2014]+|-9{2,}"  # beside yes and no; `unknown` may be a class
 LOWEST = {"log": 0, "log1p": -1}
 
 
@@ -23,20 +35,50 @@ LOWEST = {"log": 0, "log1p": -1}
 class TargetType:
     outcome: Outcome
     number: ColumnType | None = None  # how a regression target is read
+    quantiles: tuple[float, ...] = ()  # of its values in training, by which later ones are judged
+    cased: bool = False  # classes that differ in case, such as Aa and aa, are different
+    aliases: dict[str, str] = field(default_factory=dict)  # other spellings of a class; "" is missing
 
     def values(self, column: pd.Series, dataset: Dataset) -> np.ndarray:
         """Numbers, or indices into the classes. NaN is a missing value, and -1 an unknown class."""
         if self.number:
-            return np.asarray(apply_type(self.number, column)[0], float)
-        codes = _keys_of(self.outcome.classes).get_indexer(label_key(column))
-        return np.where(missing_labels(column, dataset), np.nan, codes)
+            return self.numbers(column)
+        keys = self.keys(column)
+        codes = pd.Index(self.keys(pd.Series(self.outcome.names, dtype="str"))).get_indexer(keys)
+        return np.where(missing_labels(column, dataset) | (keys == ""), np.nan, codes)
+
+    def numbers(self, column: pd.Series) -> np.ndarray:
+        """On training's scale, and without codes for missing that only later rows have."""
+        assert self.number
+        typed = apply_type(self.number, column)[0]
+        if not self.quantiles:
+            return np.asarray(typed, float)
+        if self.number.unit == "%":
+            seen = pd.DataFrame({str(column.name): self.quantiles})
+            typed = as_percentages(column, typed, usual_sizes(seen), extreme_sizes(seen))
+        return np.asarray(typed.mask(typed.isin(new_target_codes(typed.to_numpy(), self.quantiles))), float)
+
+    def keys(self, labels: pd.Series) -> pd.Series:
+        """One spelling for each class."""
+        return as_text(labels) if self.cased else label_key(labels).replace(self.aliases)
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        return {**fields.pop("outcome"), **fields}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+        own = {name: fields.pop(name) for name in ("quantiles", "cased", "aliases") if name in fields}
+        number = fields.pop("number")
+        return cls(Outcome(**fields), number and ColumnType.from_json(number), **own)
 
     def with_text_labels(self) -> "TargetType":
         return replace(self, outcome=replace(self.outcome, classes=self.outcome.names))
 
     def with_classes_of(self, column: pd.Series) -> "TargetType":
         """With the labels of this column, none of them known, added after the known ones."""
-        added = _labels(column)[0]
+        added = _labels(column, self)[0]
         return replace(self, outcome=replace(self.outcome, classes=self.outcome.classes + added))
 
 
@@ -44,7 +86,8 @@ def read_target(column: pd.Series, config: Config) -> tuple[TargetType, list[str
     """The type of a target, decided from these values alone, with notes on what was inferred."""
     name, declared = str(column.name), config.target.task
     present = column[~missing_labels(column, config.dataset)]
-    distinct = label_key(present).nunique() if present.dtype == "str" else present.nunique()
+    spelling = _spelling(present, declared)
+    distinct = spelling.keys(present).nunique() if present.dtype == "str" else present.nunique()
     if distinct < 2:
         holds = f"only the value {present.iloc[0]!s}" if distinct else "no value"
         raise BasefitError(
@@ -54,7 +97,7 @@ def read_target(column: pd.Series, config: Config) -> tuple[TargetType, list[str
         must = declared in ("regression", "forecast")
         if (must or distinct > 2) and (numeric := _as_numbers(present, config, must)):
             return numeric
-    return _as_classes(present, config)
+    return _as_classes(present, spelling, config)
 
 
 def check_options(target: TargetType, seen: pd.Series, config: Config) -> TargetType:
@@ -79,7 +122,7 @@ def check_options(target: TargetType, seen: pd.Series, config: Config) -> Target
             f"{outcome.column!r} has {count((y <= LOWEST[asked.transform]).sum(), 'value')} that are not, "
             f"down to {np.nanmin(y):g}. Use target.transform={fits}."
         )
-    positive = _positive(outcome, y, asked.positive) if outcome.is_binary else None
+    positive = _positive(target, y, asked.positive) if outcome.is_binary else None
     return replace(target, outcome=replace(outcome, positive=positive, transform=asked.transform))
 
 
@@ -112,12 +155,34 @@ def _as_numbers(present: pd.Series, config: Config, must: bool) -> tuple[TargetT
             *notes,
             f"{name!r} is taken for a number." + f" For {len(sizes)} classes, set target=multiclass." * free,
         ]
-    return TargetType(Outcome(name, "regression"), number), list(notes)
+    judged = name not in config.dataset.numeric and len(sizes) > 1
+    quantiles = tuple(values.quantile(np.linspace(0, 1, 21)).tolist()) if judged else ()
+    return TargetType(Outcome(name, "regression"), number, quantiles), list(notes)
 
 
-def _as_classes(present: pd.Series, config: Config) -> tuple[TargetType, list[str]]:
+def _spelling(present: pd.Series, declared: str) -> TargetType:
+    """A type that as yet only knows which labels are one class: `Y` and `yes`, or `>50K.` and `>50K`."""
+    target = TargetType(Outcome(str(present.name), "multiclass"))
+    if present.dtype != "str" or len(spellings := by_frequency(present)) > 2 * MOST_CLASSES:
+        return target
+    keys = label_key(spellings)
+    if case_matters(spellings, keys):
+        return replace(target, cased=True)
+    keys = keys.dropna().drop_duplicates()
+    blank, bare = keys.str.fullmatch(NO_ANSWER), keys.str.replace(r"""^['"]|['".]$""", "", regex=True)
+    words = set(bare[~blank])
+    if declared != "multiclass" and len(keys) > 2 and TRUTH.keys() >= words and are_booleans(words):
+        bare = bare.map(TRUTH).fillna("") if len(words) > 1 else keys
+    else:
+        bare = bare.mask(bare == "", keys)
+    bare = bare.mask(keys.isin(label_key(pd.Series(error_cells(spellings), dtype="str"))), "")
+    usual = keys.groupby(bare).transform("first").mask(bare == "", "")
+    return replace(target, aliases={key: own for key, own in zip(keys, usual, strict=True) if key != own})
+
+
+def _as_classes(present: pd.Series, spelling: TargetType, config: Config) -> tuple[TargetType, list[str]]:
     name, declared = str(present.name), config.target.task
-    classes, merged = _labels(present)
+    classes, merged = _labels(present, spelling)
     if declared == "binary" and len(classes) != 2:
         raise BasefitError(
             f"target=binary needs two classes, and {name!r} has {len(classes):,}: {listing(classes, 8)}. "
@@ -138,15 +203,14 @@ def _as_classes(present: pd.Series, config: Config) -> tuple[TargetType, list[st
     if declared == "auto" and len(classes) > 2 and not isinstance(classes[0], str):
         notes.append(f"{name!r} is taken for {len(classes)} classes. For a number, set target=regression.")
     kind = "binary" if len(classes) == 2 and declared != "multiclass" else "multiclass"
-    return TargetType(Outcome(name, kind, classes)), notes  # type: ignore[arg-type]
+    return replace(spelling, outcome=Outcome(name, kind, classes)), notes  # type: ignore[arg-type]
 
 
-def _labels(present: pd.Series) -> tuple[tuple[Label, ...], list[str]]:
+def _labels(present: pd.Series, target: TargetType) -> tuple[tuple[Label, ...], list[str]]:
     """The classes, each in its commonest spelling, and the spellings that were merged into them."""
-    spellings = pd.Series(
-        present.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    )
-    usual = spellings.groupby(label_key(spellings).to_numpy(), sort=False).transform("first")
+    spellings = by_frequency(present)
+    spellings = spellings[target.keys(spellings) != ""]
+    usual = spellings.groupby(target.keys(spellings).to_numpy(), sort=False).transform("first")
     merged = [f"{one!r} as {other!r}" for one, other in zip(spellings, usual, strict=True) if one != other]
     return tuple(sorted(_own_type(usual.drop_duplicates().tolist()))), merged
 
@@ -163,14 +227,11 @@ def _own_type(labels: list[Label]) -> list[Label]:
     return labels
 
 
-def _keys_of(labels: tuple[Label, ...]) -> pd.Index:
-    return pd.Index(label_key(pd.Series([str(label) for label in labels], dtype="str")))
-
-
-def _positive(outcome: Outcome, y: np.ndarray, asked: str | None) -> int:
-    keys = list(_keys_of(outcome.classes))
+def _positive(target: TargetType, y: np.ndarray, asked: str | None) -> int:
+    outcome = target.outcome
+    *keys, key = target.keys(pd.Series([*outcome.names, str(asked)], dtype="str"))
     if asked is not None:
-        if (key := _keys_of((asked,))[0]) not in keys:
+        if key not in keys:
             raise BasefitError(
                 f"target.positive={asked} is not a class of {outcome.column!r}. "
                 f"{suggest(asked, outcome.names)}"

@@ -114,6 +114,7 @@ def heads_at(
         if what in ("unreadable", "infinite")
         else f"Test set: {name!r} has {count(n, 'value')} {TREATMENT[what]}."
         for (name, what), n in problems.items()
+        if not schema.forecast  # its features come from earlier rows too
     ]
     targets = []
     for target in schema.targets:
@@ -126,11 +127,14 @@ def heads_at(
                 f"Test set: {count(len(unknown), 'row')} with a class that no other row has "
                 f"{'count as errors' if extends else 'are left out'}."
             )
+        if target.number and (blank := int(np.isnan(target.numbers(column)).sum())):
+            notes.append(
+                f"Test set: {count(blank, 'row')} left out whose {target.outcome.column!r} is no number, or "
+                "a code for missing such as -999."
+            )
         targets.append(target)
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
-    return _heads(
-        table, replace(schema, targets=tuple(targets)), inputs, rows, roles
-    ), [] if schema.forecast else notes
+    return _heads(table, replace(schema, targets=tuple(targets)), inputs, rows, roles), notes
 
 
 def _visible(table: Table, rows: np.ndarray, roles: Roles) -> np.ndarray:

@@ -102,11 +102,15 @@ def _after_whole_rows(lines: list[str], stream: TextIO, dialect: Dialect) -> lis
 def _parse(
     lines: list[str], layout: Layout, above: int, ragged: str, last: bool
 ) -> tuple[pd.DataFrame, list[str]]:
+    if len(layout.names) == 1:  # in one column, an empty line is a blank cell
+        lines = [line if line.strip("\r\n") else f" {line}" for line in lines]
     frame, notes = _regular("".join(lines), layout), list[str]()
     if frame is None:
         ends = list(layout.dialect.records(lines, strict=True))
         starts = [above + 1, *(above + 1 + end for _, end in ends)]
-        records = [(cells, line) for (cells, _), line in zip(ends, starts, strict=False) if any(cells)]
+        # A row of nothing but separators is a row, which is owed a prediction.
+        rows_at = zip((cells for cells, _ in ends), starts, strict=False)
+        records = [(cells, line) for cells, line in rows_at if any(cells) or len(cells) >= layout.named]
         if last and layout.named > 1:
             records, notes = without_footer(records)
         rows, more = evened(records, layout.named, len(layout.names), ragged)

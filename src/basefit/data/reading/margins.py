@@ -9,10 +9,11 @@ import pandas as pd
 from basefit.data.reading.rows import Rows, places
 from basefit.data.values.labels import NO_NUMBER, fold, spelled_as
 from basefit.data.values.numbers import parts_of
-from basefit.errors import count, listing
+from basefit.errors import BasefitError, count, listing
 
 YEAR = re.compile("(?:19|20)[0-9]{2}")
 MOST_BELOW, MOST_SUBHEADERS = 5, 4
+MAX_COLUMNS, MAX_GAPS = 50, 100
 
 
 def without_margins(rows: Rows, top: bool, bottom: bool, labelled: bool) -> Rows:
@@ -20,7 +21,9 @@ def without_margins(rows: Rows, top: bool, bottom: bool, labelled: bool) -> Rows
 
     Unless the rows are `labelled`, each is owed a prediction, and so stays if it could be data at all.
     """
-    if rows.frame.shape[1] > 1 and (repeats := _repeated_headers(rows.frame)):
+    repeats = _repeated_headers(rows.frame) if rows.frame.shape[1] > 1 else []
+    _refuse_second_table(rows, repeats)
+    if repeats:
         rows = _without(rows, repeats, f"{count(len(repeats), 'row')} repeating the header left out")
     if top and (under := _subheaders(rows.frame, labelled)):
         what = f"{count(under, 'row')} under the header left out, as units or subtitles"
@@ -66,6 +69,33 @@ def _repeated_headers(frame: pd.DataFrame) -> list[int]:
     return [
         at for at, *cells in rows[names].fillna("").itertuples() if [*map(fold, cells)] == [*map(fold, names)]
     ]
+
+
+def _refuse_second_table(rows: Rows, repeats: list[int]) -> None:
+    """Under another header, the same columns hold other things."""
+    frame = rows.frame.iloc[:, :MAX_COLUMNS]
+    if len(frame) <= MOST_SUBHEADERS + 2 or frame.shape[1] < 2:
+        return
+    naming = np.sum([cells.isin(frame.columns) for _, cells in frame.items()], axis=0) > max(
+        1, frame.shape[1] / 2
+    )
+    numeric = frame.loc[:, _are_numbers(frame[:20]).sum(axis=0) > 0.7 * frame[:20].count().to_numpy()]
+    # A table below this one follows an empty row, and perhaps a title.
+    filled = np.flatnonzero(frame.notna().any(axis=1))
+    gaps = filled[1:][np.diff(frame.index[filled]) > 1][-MAX_GAPS:]
+    starts = np.intersect1d(
+        np.r_[gaps, gaps + 1, np.flatnonzero(naming)], np.arange(MOST_SUBHEADERS, len(frame) - 1)
+    )
+    for at in starts[~_are_numbers(numeric.iloc[starts]).any(axis=1)] if len(starts) and numeric.size else ():
+        cells = numeric.iloc[at].astype("str")
+        words = cells.notna().to_numpy() & ~spelled_as(cells, NO_NUMBER)
+        heads_numbers = _are_numbers(numeric.iloc[[at + 1]])[0][words].any()
+        repeated = frame.index[at - 1 : at + 1].isin(repeats).any()  # perhaps with its row of units
+        if heads_numbers and not repeated and (naming[at] or cells[words].nunique() > 1):
+            raise BasefitError(
+                f"{places(rows.place, frame.index[[at]]).capitalize()} is the header of another table, or has "
+                "the columns in another order. Give all rows the first header's columns, or delete the others."
+            )
 
 
 def _are_numbers(cells: pd.DataFrame) -> np.ndarray:

@@ -12,6 +12,7 @@ MOST_FOOTER_LINES = 10
 
 
 def without_footer(records: Records) -> tuple[Records, list[str]]:
+    records = records[: next((at for at in range(len(records), 0, -1) if any(records[at - 1][0])), 0)]
     end = len(records)
     while end > max(1, len(records) - MOST_FOOTER_LINES) and len(records[end - 1][0]) == 1:
         end -= 1

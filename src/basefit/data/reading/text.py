@@ -1,6 +1,7 @@
 """A file's text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -48,6 +49,9 @@ def check_unpacked(path: Path, size: int) -> None:
 def opened_text(path: Path, encoding: str) -> Iterator[TextIO]:
     if path.suffix.lower() in UNPACKERS:
         _check_archive(path)
+    with _unpacked(path) as content:
+        if encoding == "utf-8" and content.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            encoding = "utf-16"  # as Excel's "Unicode text" and PowerShell write it
     with _unpacked(path) as content:
         try:
             stream = io.TextIOWrapper(content, encoding, newline="")

@@ -189,7 +189,9 @@ class _Search:
     def _unlabelled(self, groups: np.ndarray) -> np.ndarray:
         """Rows that hold the sum of the rest of their group, if nearly all groups have one."""
         whole = not groups.any()
-        rows = np.array([0, len(groups) - 1]) if whole else np.arange(len(groups))
+        # Sorted by name, World stands among its countries.
+        largest = np.nan_to_num(np.abs(self.numbers[:, 0])).argmax()
+        rows = np.unique([0, largest, len(groups) - 1]) if whole else np.arange(len(groups))
         held, filled = self.numbers[rows], np.nan_to_num(self.numbers).T
         sums = np.column_stack([np.bincount(groups, column) for column in filled])[groups[rows]]
         sizes = np.column_stack([np.bincount(groups, column != 0) for column in filled])[groups[rows]] - 1
@@ -202,6 +204,11 @@ class _Search:
         needed = DIGITS_WITH_EITHER if whole else max(DIGITS_WITH_NEITHER, hits.sum())
         if 0.8 * tested <= hits.sum() <= tested and _evidence(held[hits], digits[hits]) >= needed:
             found[rows[hits]] = True
+        elif whole and not self.to_predict:
+            # Where small parts are withheld, their total is a little more than the rest.
+            own, rest = self.numbers[largest], np.delete(filled, largest, axis=1)
+            near = (own >= rest.sum(axis=1)) & (own < 1.05 * rest.sum(axis=1)) & (own > 10 * rest.max(axis=1))
+            found[largest] = near[0] and near.sum() > 1
         return found
 
     def _agreement(

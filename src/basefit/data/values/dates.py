@@ -48,8 +48,10 @@ REWRITES = (
 )
 # From 1927 to 2119.
 SERIAL, SERIAL_ZERO = r"[1-7][0-9]{4}(?:[.,][0-9]+)?", pd.Timestamp("1899-12-30")
+MILLISECONDS = "-?[1-3]?[0-9]{5,9}000"  # since 1970, as pandas writes dates to JSON
 # What databases write for "never" and "not yet".
-NO_DATE = r"(?:9999-12-31|0000-00-00|0001-01-01|(?:12.31|31.12).9999|00.00.0000)(?:[T ].*)?"
+NEVER = "(?:2[3-9]|[3-9][0-9])[0-9]{2}|000[01]"
+NO_DATE = rf"(?:(?:{NEVER})-(?:12-31|01-01|00-00)|(?:12.31|31.12|0?[01].0?[01]).(?:{NEVER}))(?:[T ].*)?"
 PERIODS = {"month": r"\1-\2", "week": r"\1W\2", "quarter": r"\1Q\2"}
 ORDERS = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
 ORDER_FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y"}
@@ -87,6 +89,8 @@ def read_stamps(texts: pd.Series, style: DateStyle) -> pd.DataFrame:
     if style.serials and (serial := wall.isna() & texts.str.fullmatch(SERIAL)).any():
         days = pd.to_timedelta(texts.where(serial).str.replace(",", ".").astype(float), unit="D")
         wall = wall.fillna((SERIAL_ZERO + days.dt.round("s")).dt.as_unit("us"))
+    if style.serials and (epoch := wall.isna() & texts.str.fullmatch(MILLISECONDS)).any():
+        wall = wall.fillna(pd.to_datetime(texts.where(epoch).astype(float), unit="ms").dt.as_unit("us"))
     if style.first_year and short.any():
         wall = _in_century(wall, short, style.first_year)
     return pd.DataFrame(

@@ -24,6 +24,7 @@ TRUTH_PAIRS = (
 # A spreadsheet's errors in any language, such as #WERT!.
 ERROR_CELL = r"#[¡¿]?[A-ZÀ-ÞА-Я_/0]+[!?]|#N/?[VD]"
 TRUTH = {word: meaning for pair in TRUTH_PAIRS for word, meaning in zip(pair, TRUTH_PAIRS[0], strict=True)}
+NUMBER = re.compile(r"-?[0-9]*\.?[0-9]+(e[+-]?[0-9]+)?")
 WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 # Real decimals would soon show a fraction such as .05 or .75.
 VERSION = r"[0-9]+(\.[1-4]?[0-9])?"
@@ -98,9 +99,7 @@ def spelled_as(values: pd.Series, words: Collection[str]) -> np.ndarray:
     """Which values are one of these words, in any spelling."""
     keys = _keys_of(frozenset(words))
     if values.dtype != "str":
-        return np.isin(
-            values.to_numpy(), [float(key) for key in keys if re.fullmatch(r"-?[0-9]*\.?[0-9]+", key)]
-        )
+        return np.isin(values.to_numpy(), [float(key) for key in keys if NUMBER.fullmatch(key)])
     longest = max(map(len, keys), default=0) + 4  # folding is slow, and long text cannot match
     codes, distinct = values.factorize()
     found = [len(text) <= longest and key_of(text) in keys for text in distinct.tolist()]
@@ -129,6 +128,20 @@ def are_versions(values: pd.Series) -> bool:
     texts = texts[~spelled_as(texts, NO_NUMBER)]
     marks = (r".*\.[1-9]", r".*\.[1-4]0")
     return bool(texts.str.fullmatch(VERSION).all() and all(texts.str.fullmatch(m).any() for m in marks))
+
+
+def case_matters(spellings: pd.Series, keys: pd.Series) -> bool:
+    """Whether short codes differ in nothing but their case, as AA, Aa and aa do, or in one like aB."""
+    alike = spellings[keys.duplicated(keep=False) & ~keys.isin(NO_VALUE)]
+    short = spellings[~keys.isin(NO_VALUE)].str.fullmatch("[A-Za-z0-9/]{1,4}").all()  # not iOS beside Android
+    if alike.empty or not short or are_booleans(set(keys.dropna())):
+        return False
+    return bool(keys[~keys.isin(NO_VALUE)].nunique() == 1 or alike.str.contains("[a-z][A-Z]").mean() >= 1 / 4)
+
+
+def by_frequency(values: pd.Series) -> pd.Series:
+    """The distinct values, the commonest first."""
+    return pd.Series(values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index)
 
 
 def are_booleans(keys: set[str]) -> bool:

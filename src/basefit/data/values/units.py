@@ -12,6 +12,7 @@ QUANTITIES = (
     {"m2 sqm qm": 1, "ha": 1e4, "km2": 1e6, "sqft ft2": 0.09290304, "sqyd": 0.83612736}
     | {"acre acres": 4046.8564224},
     {"kb": 1, "mb": 2**10, "gb": 2**20, "tb": 2**30},
+    {"kbps": 1, "mbps": 1e3, "gbps": 1e6},
     {"km/h kmh kph": 1, "mph": 1.609344, "m/s": 3.6},
     {"w": 1, "kw": 1e3, "hp bhp": 745.7, "ps": 735.5},
     {"wh": 1, "kwh": 1e3, "mwh": 1e6},
@@ -22,7 +23,10 @@ QUANTITIES = (
     {"£ gbp": 1},
     {"₹ rs rs. inr": 1},
 )
-BOUND = r"(?i)^(?:[<>]=?|[≤≥~≈]|about|approx\.?|ca\.|over|under|(?:less|more) than) ?| or (?:more|less)$"
+BOUND = (
+    r"(?i)^(?:[<>]=?|[≤≥~≈]|about|approx\.?|ca\.|over|under|(?:less|more) than) ?| or (?:more|less)$"
+    r"|(?: ?(?:[*†‡]|\[[0-9a-z]{1,3}\]))+$"  # the mark of a footnote
+)
 RANGE = "^([^-\u2013]*[0-9]) ?(?:[-\u2013]|to) ?([0-9][^-\u2013]*)$"
 
 
