@@ -44,7 +44,7 @@ def as_dates(
     column = replace(column, order=orders[0])
     stamps = dates.read_stamps(distinct, column.date_style)
     strays = texts[texts.isin(distinct[stamps["wall"].isna()])]
-    notes = strays_note(name, strays, "date")
+    notes = [] if is_time else strays_note(name, strays, "date")  # the seal names those rows, by their lines
     clash = not column.date_format and strays.str.match(dates.YEAR_LAST).any() and _turned(strays, column)
     if len(orders) > 1 or clash:
         example = (strays if clash else distinct[distinct.str.match(dates.YEAR_LAST)]).iloc[0]

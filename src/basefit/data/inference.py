@@ -51,8 +51,8 @@ def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feat
         # pandas may have made the blanks of these words, which a file to predict then still has.
         unseen = (word for word in BLANKED_BY_PANDAS if not spelled_as(values, [word]).any())
         column = replace(column, missing=(*column.missing, *unseen))
-    if role == "time":  # it is read before the seal, so an example could be a sealed row's
-        notes = [] if column.kind == "numeric" else [note for note in notes if "cannot be read" not in note]
+    if role == "time" and column.kind == "numeric":
+        notes = []  # the time is read before the seal, so an example could be a sealed row's
     return column, [f"In {name!r}, {listing(errors, 4)} is read as missing."] * bool(errors) + notes
 
 

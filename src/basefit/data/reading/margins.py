@@ -93,8 +93,8 @@ def _refuse_second_table(rows: Rows, repeats: list[int]) -> None:
         repeated = frame.index[at - 1 : at + 1].isin(repeats).any()  # perhaps with its row of units
         if heads_numbers and not repeated and (naming[at] or cells[words].nunique() > 1):
             raise BasefitError(
-                f"{places(rows.place, frame.index[[at]]).capitalize()} is the header of another table, or has "
-                "the columns in another order. Give all rows the first header's columns, or delete the others."
+                f"{rows.place.capitalize()} {frame.index[at]} is the header of another table, or has the "
+                "columns in another order. Give all rows the first header's columns, or delete the others."
             )
 
 
