@@ -96,6 +96,14 @@ def test_a_stray_stamp_or_a_weekend_does_not_hide_the_period():
             seen(["2020-05-15"], stamps)
 
 
+@pytest.mark.parametrize(
+    "stamps", [WEEKS.start_time + pd.Timedelta(days=2), MONTHS.start_time + pd.Timedelta(hours=12)]
+)
+def test_a_period_may_begin_on_a_wednesday_or_be_stamped_at_noon(stamps):
+    with pytest.raises(BasefitError, match="cannot tell when"):
+        seen([stamps[4] + pd.Timedelta(days=3)], stamps)
+
+
 def test_a_daily_time_of_publication_counts_at_once():
     stamps = pd.date_range("2021-01-01 16:00", periods=300, tz="UTC")
     assert seen([stamps[200] + pd.Timedelta(minutes=1)], stamps) == [200]
@@ -147,6 +155,21 @@ def test_a_sum_passes_dates_of_birth_and_refuses_later_events():
         join({"k": [1], "t": [5]}, {"k": 1, "t": [4, 6], "v": 1}, SUMS)
 
 
+def test_an_event_with_only_a_date_may_come_after_a_row_of_that_morning():
+    with pytest.raises(BasefitError, match=r"o\.time=paid"):
+        join({"k": [1], "t": ["2021-03-01 09:00"]}, {"k": [1], "paid": ["2021-03-01"], "v": 1}, SUMS)
+
+
+@pytest.mark.parametrize(("paid", "fixes"), [("2021-02-01", []), ("2021-04-01", ["dataset.time=t"])])
+def test_with_no_time_a_sum_of_events_after_every_date_of_the_row_is_suspected(paid, fixes):
+    ours = pd.DataFrame({"k": [1], "born": ["1980-01-20"], "t": ["2021-03-01"]})
+    theirs, config = (
+        pd.DataFrame({"k": [1], "paid": [paid], "v": 1}),
+        Config(dataset=Dataset(join={"o": SUMS})),
+    )
+    assert [finding.fix[0] for finding in joined_columns(ours, theirs, "o", config, ["y"])[2]] == fixes
+
+
 def test_a_lookup_is_never_refused_for_its_dates():
     assert not join(PEOPLE, {"k": [1, 2], "opened": ["2010-01-13", "2021-06-01"]}, LOOKUP)[2]
     later = {"k": [1, 2], "ends": ["2022-01-13", "2022-06-01"]}
@@ -172,6 +195,28 @@ def test_a_timed_column_is_not_known_ahead_unless_it_is_a_plan(times, target, ag
     with pytest.raises(BasefitError, match=r"dataset\.known_ahead=\[\].*o\.known_ahead=true"):
         join({"t": times}, RATES, **asked)
     assert join({"t": times}, RATES, replace(LATEST, known_ahead=True), **asked)[0].v.notna().any()
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m", "%G-W%V", "%Y-%m-%d"])
+@pytest.mark.parametrize("by", ["k", "t=k"])
+def test_a_join_by_a_period_that_is_not_over_takes_only_labels_and_plans(spelling, by):
+    hours = pd.date_range(DAYS[0], DAYS[-1], freq="7h")
+    codes, keys = hours.strftime(spelling).factorize()
+    ours, theirs = {"t": hours, "k": keys[codes]}, {"k": keys, "v": np.arange(len(keys))}
+    plan = replace(LOOKUP, by=(by,))
+    with pytest.raises(BasefitError, match=r"not over.*o\.by=\[\]' dataset\.join\.o\.time=k"):
+        join(ours, theirs, plan)
+    assert join(ours, theirs, replace(plan, known_ahead=True))[0].v.tolist() == codes.tolist()
+    assert join(ours, theirs | {"v": theirs["v"] % 2}, plan)[0].v.tolist() == (codes % 2).tolist()
+
+
+def test_a_year_and_a_month_name_a_period_but_a_month_of_any_year_does_not():
+    days, by_month = pd.date_range("2020-01-01", "2021-12-31"), replace(LOOKUP, by=("month",))
+    ours = {"t": days, "year": days.year, "month": days.month}
+    assert join(ours, {"month": range(1, 13), "v": range(12)}, by_month)[0].v.tolist() == list(days.month - 1)
+    theirs = {"year": MONTHS.year, "month": MONTHS.month, "v": range(24)}
+    with pytest.raises(BasefitError, match="its own month"):
+        join(ours, theirs, replace(LOOKUP, by=("year", "month")))
 
 
 def test_yesterdays_value_is_known_one_day_ahead():
@@ -240,3 +285,10 @@ def test_a_later_file_is_read_by_the_decimal_mark_of_the_run():
     save_snapshot(joined_snapshot(then.frame), copy := Path(f"{then.hash}.parquet"))
     Path("other.csv").write_text("k;v;w\n1;1.250;1\n2;3.125;2\n")
     assert JoinedFiles(dataset, {"o": copy}).found[0]["o"].v.tolist() == [1250, 3125]
+
+
+def test_a_loaded_model_reads_its_joined_file_again_once_that_changes():
+    files = JoinedFiles(Dataset(join={"o": LOOKUP}), {"o": Path("gone.parquet")})
+    for value in 1, 25:
+        Path("other.csv").write_text(f"k,v\n1,{value}\n")
+        assert files.found[0]["o"].v.tolist() == [value] and files.found is files.found

@@ -10,7 +10,7 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset, Join
 from basefit.data.columns import ColumnType
 from basefit.data.join.as_of import AsOf, as_of, check_ages, early_end, usual_ages
-from basefit.data.join.future import check_known_ahead, check_later_dates
+from basefit.data.join.future import check_known_ahead, check_later_dates, check_own_period
 from basefit.data.join.keys import KeyCodes, key_codes
 from basefit.data.join.operands import Summarise, picked, summed_up
 from basefit.data.join.plan import (
@@ -24,6 +24,7 @@ from basefit.data.join.plan import (
 )
 from basefit.data.join.record import JoinRecord
 from basefit.data.join.summaries import over_histories, over_keys
+from basefit.data.join.times import date_columns
 from basefit.data.names import matches, resolve
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.labels import NO_NUMBER, as_text, spelled_as
@@ -90,10 +91,6 @@ def joined_columns(
     else:
         rows, more = _only_rows(other, name, join, plan, codes)
         on_reading, summarise = on_reading + more, partial(over_keys, codes=codes)
-        if not stored and not join.known_ahead and len(frame) and matches(dataset.time or "", frame.columns):
-            own = _own_times(frame, dataset)
-            findings += [] if by_date else check_later_dates(own, other, codes, name, plan, dataset)
-            notes += [_on_same_date(name, dataset)] * (by_date and config.target.task != "forecast")
     record = replace(record, types=dict(record.types))
     if stored:
         _check_matches(frame[by][judged], matched[judged], name, join, stored, by_date)
@@ -110,7 +107,18 @@ def joined_columns(
         check_known_ahead(names, timed.now, name, config)
     columns = {new: values.array for new, (_, values) in zip(names, added, strict=True)}
     notes += [] if stored else on_reading + more
-    return pd.DataFrame(columns, copy=False).set_axis(frame.index), notes, findings, record
+    joined = pd.DataFrame(columns, copy=False).set_axis(frame.index)
+    if not (plan.time or stored or join.known_ahead or frame.empty):
+        if matches(dataset.time or "", frame.columns):
+            own = _own_times(frame, dataset)
+            findings += (
+                [] if by_date else check_later_dates(own.to_frame(), other, codes, name, plan, dataset)
+            )
+            check_own_period(own, joined, codes, name, plan, dataset)
+            notes += [_on_same_date(name, dataset)] * (by_date and config.target.task != "forecast")
+        elif plan.functions and (dates := date_columns(frame, by, dataset, None)):
+            findings += check_later_dates(frame[dates], other, codes, name, plan, dataset)
+    return joined, notes, findings, record
 
 
 def _on_keys(

@@ -6,7 +6,9 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.columns import ColumnType
+from basefit.data.join.stamps import written_period
 from basefit.data.join.times import date_type
+from basefit.data.periods import PERIODS
 from basefit.data.values.dates import ORDER_FORMATS, DateStyle, parts_of, possible_orders, read_stamps
 from basefit.data.values.zones import check_zone, in_zone
 from basefit.errors import BasefitError
@@ -19,8 +21,12 @@ def dates_respelled(
     dataset: Dataset,
     options: Dataset,
     stored: ColumnType | None,
+    within: bool,
 ) -> tuple[pd.Series, pd.Series]:
-    """Both tables' distinct keys, with their dates in ISO 8601 if the other table's keys are dates."""
+    """Both tables' distinct keys, with their dates in ISO 8601 if the other table's keys are dates.
+
+    With `within`, a time is spelt as the day or month that it lies in, if that is what their keys name.
+    """
     if ours.empty or theirs.empty or not (column := date_type(theirs, options)):
         return ours, theirs
     other = DateStyle(date_format=column.date_format, period=column.period)
@@ -43,9 +49,17 @@ def dates_respelled(
                 f"{' or '.join(ORDER_FORMATS.values())}."
             )
     our_stamps = read_stamps(ours, replace(own, order=our_orders[0]))
+    if dataset.timezone:
+        check_zone(dataset.timezone)
     their_stamps = read_stamps(theirs, replace(other, order=their_orders[0]))
     wall = their_stamps["wall"].dropna()
     are_days = bool((wall == wall.dt.normalize()).all())
+    if within and are_days and len(wall) and our_stamps["wall"].notna().any():
+        period = column.period or written_period(theirs[wall.index])
+        if dataset.timezone and their_stamps["offset"].isna().all():
+            our_stamps["wall"] = in_zone(our_stamps, (dataset.timezone,)).dt.tz_localize(None)
+        for stamps in our_stamps, their_stamps:
+            stamps["wall"] = stamps["wall"].dt.to_period(PERIODS[period]).dt.start_time
     return (
         _in_iso(our_stamps, are_days, dataset.timezone).fillna(ours).rename(ours.name),
         _in_iso(their_stamps, are_days, dataset.timezone).fillna(theirs).rename(theirs.name),
@@ -66,7 +80,6 @@ def _in_iso(stamps: pd.DataFrame, are_days: bool, zone: str | None) -> pd.Series
     """A day is the same day in any zone. Other times match as instants, where their offset is known."""
     moments = stamps["wall"]
     if not are_days and zone:
-        check_zone(zone)
         moments = in_zone(stamps, (zone,)).dt.tz_convert(None)
     elif not are_days:
         moments = moments - stamps["offset"].fillna(pd.Timedelta(0))

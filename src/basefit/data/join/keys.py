@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -29,6 +30,7 @@ class KeyCodes:
     size: int
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    by_column: tuple[np.ndarray, ...] = ()  # `ours`, for each key column alone
 
 
 def key_codes(
@@ -41,17 +43,15 @@ def key_codes(
     numeric: bool,
     quotable: np.ndarray,
 ) -> KeyCodes:
-    """Unless `numeric`, marks of thousands and decimal commas are part of a key.
+    """Unless `numeric`, marks of thousands and decimal commas are part of a key, and a time matches no day.
 
     Notes take their examples from the `quotable` rows of ours.
     """
-    first, *more = (
+    columns = [
         _column_codes(own, other, name, dataset, options, types.get(str(own.name)), numeric, quotable)
         for own, other in zip(ours, theirs, strict=True)
-    )
-    for codes in more:
-        first = _combined(first, codes)
-    return first
+    ]
+    return replace(reduce(_combined, columns), by_column=tuple(codes.ours for codes in columns))
 
 
 def _combined(first: KeyCodes, second: KeyCodes) -> KeyCodes:
@@ -88,7 +88,7 @@ def _column_codes(
         return KeyCodes(codes, their_rows, len(other))
     our_rows, found = ours.factorize()
     own, other = _spelled(pd.Series(found, name=ours.name), numeric), _spelled(other, numeric)
-    own, other = dates_respelled(own, other, name, dataset, options, stored)
+    own, other = dates_respelled(own, other, name, dataset, options, stored, within=numeric)
     our_marks = _decimal_marks(own, dataset.decimal if ours.dtype == "str" else ".")
     their_marks = _decimal_marks(other, options.decimal if theirs.dtype == "str" else ".")
     marks = product(our_marks, their_marks) if numeric else [(None, None)]

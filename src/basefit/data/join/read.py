@@ -32,7 +32,7 @@ def read_joined(name: str, join: Join, dataset: Dataset, marks: DecimalMarks | N
     frame, notes = rows.frame, list(rows.notes)
     plan = plan_of(name, join, frame.columns)
     needed = plan.needed
-    if plan.functions and dataset.time and not plan.time:
+    if plan.functions and not plan.time:
         needed |= set(date_columns(frame, plan.keys, options, dataset.time))  # they may show later events
     roles = verbatim_columns(Config(dataset=dataset))
     roles |= {own.removeprefix(f"{name}_") for own in roles}  # as a column is called if its name is taken

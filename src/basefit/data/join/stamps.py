@@ -20,7 +20,7 @@ MONTHS = {"month": 1, "quarter": 3, "year": 12}
 LIKELY_ZONES = (*POPULOUS, "Asia/Tokyo", "Asia/Kolkata", "America/Sao_Paulo")
 MIN_HOURS, MIN_WEEKS = 12, 3  # before stamps count as a regular series
 MIN_SHARE = 0.9  # of the stamps; a correction or an unfinished last period may have another kind
-MONDAY, SUNDAY = 0, 6
+WEEK_ENDS = (4, 5)  # a Friday or a Saturday stamps the week that it ends
 INSTANT = np.timedelta64(1, "us")
 
 
@@ -41,7 +41,7 @@ def read_periods(column: pd.Series, times: WrittenTimes, zones: Iterable[str | N
         return Stamps(("instant",))
     walls, instants = pd.unique(times.wall[present]), pd.unique(times.values[present])
     if _are_multiples(walls, "D", MIN_SHARE):
-        written = times.period or _written_period(column[present])
+        written = times.period or written_period(column[present])
         return Stamps(_with_longer(written, _grid(walls)))
     known = [*filter(None, zones), "UTC"]
     for zone in (*known, *LIKELY_ZONES) if times.utc.any() else known[:0]:
@@ -51,7 +51,11 @@ def read_periods(column: pd.Series, times: WrittenTimes, zones: Iterable[str | N
             return Stamps(("instant",) * (not is_certain) + _with_longer("day", _grid(local)), zone)
     hours = np.diff(np.sort(instants)) / np.timedelta64(1, "h")
     is_hourly = len(hours) >= MIN_HOURS and np.median(hours) == 1 and not (hours % 1).any()
-    return Stamps(("instant", "hour") if is_hourly and _are_multiples(walls, "h") else ("instant",))
+    if is_hourly and _are_multiples(walls, "h"):
+        return Stamps(("instant", "hour"))
+    # Noon on each first of the month may stamp that month as well as its midnight may.
+    grid = _grid(walls) if len(np.unique(walls.astype("M8[D]"))) == len(walls) else "day"
+    return Stamps(("instant",) if grid == "day" else ("instant", grid))
 
 
 def known_at(times: WrittenTimes, period: str | None, zone: str | None) -> WrittenTimes:
@@ -86,7 +90,7 @@ def _ends(wall: pd.Series, period: str) -> pd.Series:
     return ends.mask(wall.dt.is_month_start, wall.dt.normalize() + pd.DateOffset(months=MONTHS[period]))
 
 
-def _written_period(column: pd.Series) -> str:
+def written_period(column: pd.Series) -> str:
     """The shortest period that the texts spell out: 2021Q1 has no month, and Mar 2021 no day."""
 
     def period(text: str) -> str:
@@ -113,8 +117,8 @@ def _grid(midnights: np.ndarray) -> str:
         period = next(name for name, size in reversed(MONTHS.items()) if not (months % size).any())
         return period if np.median(months) <= 2 * MONTHS[period] else "day"
     is_weekly = len(days) > MIN_WEEKS and np.median(np.diff(days) / np.timedelta64(1, "D")) == 7
-    begin_weeks = max((days.day_of_week == day).mean() for day in (MONDAY, SUNDAY)) >= MIN_SHARE
-    return "week" if is_weekly and begin_weeks else "day"
+    shares = days.day_of_week.value_counts(normalize=True)
+    return "week" if is_weekly and shares.max() >= MIN_SHARE and shares.idxmax() not in WEEK_ENDS else "day"
 
 
 def _with_longer(written: str, grid: str) -> tuple[str, ...]:

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -41,9 +40,18 @@ class JoinedFiles:
     copies: Mapping[str, Path]  # each is named by its hash
     exported: bool = False  # the copy is then the rule, and a file the exception
 
-    @cached_property
+    @property
     def found(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
-        """The tables, and notes on those that are not what they were."""
+        """The tables as they are now, and notes on those that are not what they were."""
+        paths = [Path(str(self.dataset.join[name].path)).expanduser() for name in self.copies]
+        files = (file for path in paths for file in (path, *path.rglob("*")) if file.exists())
+        versions = {(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files}
+        if vars(self).get("_versions") != versions:
+            vars(self).update(_tables=self._read(), _versions=versions)
+        tables: tuple[dict[str, pd.DataFrame], list[str]] = vars(self)["_tables"]
+        return tables
+
+    def _read(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
         frames, notes = {}, []
         for name, copy in self.copies.items():
             path = str(self.dataset.join[name].path)
@@ -71,6 +79,8 @@ class JoinedFiles:
         if today and today.hash == copy.stem:
             return today
         marks = stored.decimal_marks if (stored := read_snapshot(copy)) else None
+        if today and stored and content_hash(today.frame.filter(stored.frame.columns)) == copy.stem:
+            return replace(today, hash=copy.stem)  # the run read fewer of its dates
         if today and not marks and not today.frame.attrs["decimal_marks"]:
             return today
         return JoinedTable.read(name, self.dataset, marks)
