@@ -159,3 +159,50 @@ def test_what_a_join_or_an_expression_knows_of_the_coming_days_needs_no_rows():
     steps = (f"dataset.join.h={{path:{saved(holidays)},by:[t]}}", "dataset.derive.nth=t.dt.day")
     run = quick(shop[:140], *FORECAST, *steps, "dataset.known_ahead=[holiday,nth]")
     pd.testing.assert_frame_equal(run.predictions(shop[:140]), run.predictions(shop))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_latest_rows_go_on_from_the_runs_table_and_plans_land_on_their_own_day():
+    shop = series(ending("2023-03-04", "D", 146)).assign(promo=np.random.default_rng(1).random(146) // 0.7)
+    shop.loc[143:, "promo"] = 1
+    shop["y"] = (shop.y + 50 + 30 * shop.promo).where(shop.index < 143)
+    run = quick(shop[:140], *FORECAST, "dataset.known_ahead=[promo]")
+    whole = run.predictions(shop)
+    for start in 138, 140:
+        pd.testing.assert_frame_equal(run.predictions(shop[start:]), whole)
+    evenings = shop.assign(t=shop.t + pd.to_timedelta(18 * shop.y.isna(), unit="h"))
+    pd.testing.assert_frame_equal(run.predictions(evenings), whole)
+    blank = shop.assign(promo=shop.promo.where(shop.y.notna()))
+    with pytest.warns(UserWarning, match="known ahead, but not given"):
+        pd.testing.assert_frame_equal(run.predictions(blank), run.predictions(shop[:143]))
+    # Other values on the same days are another series, and rows after a gap have no past.
+    for rows in shop[138:].assign(y=shop.y * 10), shop[141:]:
+        with pytest.warns(UserWarning, match="steps of history"):
+            run.predictions(rows)
+    with pytest.raises(BasefitError, match="about every 7 days"):
+        run.predictions(shop[::7])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("freq", "part", "year", "spelling"),
+    [
+        ("M", "month", "%Y", "%m"),
+        ("M", "Month", "%Y", "%B"),
+        ("Q", "qtr", "%Y", "Q%q"),
+        ("W", "week", "%G", "%V"),
+    ],
+)
+def test_a_year_and_its_part_are_one_time(freq, part, year, spelling):
+    periods = pd.period_range(end="2021-01-10", periods=90, freq=freq)
+    spelt = periods.start_time if freq == "W" else periods
+    table = series(spelt.strftime(year)).assign(**{part: spelt.strftime(spelling)})[:-3]
+    run = quick(table, *FORECAST, f"dataset.time=[t,{part}]")
+    assert run.predictions(table).t.tolist() == periods.start_time[-3:].tolist()
+
+
+def test_a_part_of_a_year_that_cannot_be_read_is_refused():
+    table = series(np.repeat([2017, 2018], 53)).assign(week=[*range(1, 54)] * 2, n=np.arange(106) % 12 + 1)
+    for time, cause in ("[t,week]", "ISO weeks"), ("[t,n]", "which part"), ("[t,n,week]", "whole_time"):
+        with pytest.raises(BasefitError, match=cause):
+            setup_of(table, "target.column=y", *FORECAST, f"dataset.time={time}")

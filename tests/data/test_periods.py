@@ -125,3 +125,14 @@ def test_coming_rows_complete_a_months_plan_but_not_its_total(function):
 def test_a_mean_keeps_its_row_and_loses_only_the_totals_beside_it():
     found = totals(ones("2021-01-01", "2021-07-03", n=1.0), "month", {"y": "mean", "n": "sum"})[0]
     assert found.y.tolist() == [1] * 7 and found.n.isna().tolist() == [False] * 6 + [True]
+
+
+def test_each_series_has_its_own_totals_without_by():
+    frame = pd.concat(
+        [ones("2021-01-04", "2021-02-28", s="a"), ones("2021-01-04", "2021-02-28", "12h", s="b")]
+    )
+    dataset = Dataset(time="t", series=("s",), aggregate=Aggregate((), "week", {"y": "sum"}))
+    found = aggregate_rows(
+        frame.astype({"t": "str"}), Config(dataset=dataset, target=Target("forecast", ("y",)))
+    )
+    assert found[0].groupby("s").y.max().to_dict() == {"a": 7, "b": 14}

@@ -53,6 +53,9 @@ def aggregate_rows(
             "dataset.aggregate.period needs the column that holds the dates. Set dataset.time."
         )
     by = [resolve(name, frame.columns, "dataset.aggregate.by") for name in plan.by]
+    if config.target.task == "forecast" and plan.period:  # each series has its own totals
+        apart = (name for name in dataset.series if not matches(name, [*by, *plan.functions]))
+        by += [resolve(name, frame.columns, "dataset.series") for name in apart]
     functions = {
         resolve(name, frame.columns, "dataset.aggregate.functions"): function
         for name, function in plan.functions.items()

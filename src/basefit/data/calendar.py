@@ -41,7 +41,10 @@ class Calendar:
             return np.asarray(
                 cycle * len(self.slots) + np.searchsorted(self.slots, place, "right") - 1 - self.origin
             )
-        return np.floor((self._measure(times) - self.origin) / self.step + 0.5)
+        # Among plain dates, a time of day belongs to its own day, unless it is another zone's midnight.
+        are_dates = self.unit == "second" and self.step == DAY and not (self.origin % DAY or self.anchor)
+        early = 0.1 if are_dates and not self.elapsed else 0.5
+        return np.floor((self._measure(times) - self.origin) / self.step + early)
 
     def usual_places(self, times: pd.Series, series: np.ndarray) -> np.ndarray | None:
         """For each series, its day of the month or its seconds into a step, whatever a holiday moved."""
@@ -132,7 +135,7 @@ def find_calendar(name: str, times: pd.Series, series: np.ndarray) -> Calendar:
     for calendar in _dated(times, series) if unit == "second" else _even(times, series, unit):
         if _gaps(calendar.steps(times), series).min() > 0:
             if unit == "second":
-                _refuse_longer_steps(name, calendar, times, series)
+                refuse_longer_steps(name, calendar, times, series)
             return calendar
     raise BasefitError(
         f"The values of {name!r} are not evenly spaced, so a forecast has no step to count in. Make them "
@@ -140,14 +143,16 @@ def find_calendar(name: str, times: pd.Series, series: np.ndarray) -> Calendar:
     )
 
 
-def _refuse_longer_steps(name: str, calendar: Calendar, times: pd.Series, series: np.ndarray) -> None:
+def refuse_longer_steps(name: str, calendar: Calendar, times: pd.Series, series: np.ndarray) -> None:
     """Rows that come about every week are no daily series with gaps, whose rows would come at random."""
     rows = pd.DataFrame({"series": series, "step": calendar.steps(times), "at": _measured(times, "second")})
     gaps = rows.sort_values("at").groupby("series").diff().assign(series=rows["series"]).dropna()
     typical = gaps.groupby("series").transform("median")
-    steady = ((gaps["at"] / typical["at"] - 1).abs() <= 0.3) & (typical["step"] >= 4)
+    steady = ((gaps["at"] / typical["at"] - 1).abs() <= 0.3) & (typical["step"] >= 2)
     shares = steady.groupby(gaps["series"]).agg(["mean", "size"])
-    slow = shares.index[(shares["mean"] > 0.6) & (shares["size"] >= 12)]
+    # Chance gives short gaps alike more often than long ones.
+    needed = np.where(typical["step"].groupby(gaps["series"]).first() >= 4, 0.6, ON_GRID)
+    slow = shares.index[(shares["mean"] > needed) & (shares["size"] >= 12)]
     if len(slow) > 0.1 * len(shares):
         usual = typical["at"][gaps["series"].isin(slow)].median()
         spans = {"hour": HOUR, "day": DAY, "week": WEEK, "month": MONTH, "quarter": 3 * MONTH}
@@ -155,7 +160,7 @@ def _refuse_longer_steps(name: str, calendar: Calendar, times: pd.Series, series
         others = " Or forecast those series in a run of their own." * (len(slow) < len(shares))
         raise BasefitError(
             f"{len(slow):,} series with a row about every {usual / DAY:.3g} days would be forecast in "
-            f"steps of {calendar}, since other values of {name!r} lie closer. Give all one step with "
+            f"steps of {calendar}, which other values of {name!r} have set. Run with one step for all, by "
             f"dataset.aggregate.period={period} and dataset.aggregate.functions.{others}"
         )
 
@@ -234,9 +239,12 @@ def _exact(times: pd.Series, series: np.ndarray) -> list[Calendar]:
 def _even(times: pd.Series, series: np.ndarray, unit: str, elapsed: bool = False) -> list[Calendar]:
     values = _measured(times, unit, elapsed)
     gaps = np.round(_gaps(values, series), 9)
+    usual = pd.Series(gaps).mode()[0]
+    if unit == "second" and np.mean(gaps == usual) < 0.5 and usual >= 50:  # a logger is a few seconds off
+        usual = np.round(np.median(gaps) / 60) * 60 if np.any(gaps % usual) else usual
     return [
         Calendar(unit, float(values.min()), float(step), elapsed=elapsed)
-        for step in (pd.Series(gaps).mode()[0], gaps.min())
+        for step in (usual, gaps.min())
         if step > 0
         and np.mean(np.abs(gaps / step - np.round(gaps / step)) < 0.1) >= ON_GRID
         and np.median(gaps) <= 30 * step

@@ -2,35 +2,33 @@
 
 import pandas as pd
 
-from basefit.config.schema import Dataset
+from basefit.config.schema import Config, Dataset
 from basefit.config.words import override
 from basefit.data.columns import ColumnType, apply_type
-from basefit.data.join.times import date_type
-from basefit.data.values.labels import fold
+from basefit.data.join.times import FIRST_YEAR, LAST_YEAR, date_type
+from basefit.data.time_of_day import PARTS, WITHIN_YEAR, part_named
 from basefit.errors import BasefitError
 
 DAY = 86_400
-# The parts of a time, the longest first, each with its largest value and the names that its column goes by.
-PARTS = {
-    "year": (9999, ("year", "yr")),
-    "quarter": (4, ("quarter", "qtr")),
-    "month": (12, ("month", "mnth", "mon")),
-    "week": (53, ("week", "wk", "weekofyear")),
-    "day": (31, ("day", "dom", "dayofmonth")),
-    "hour": (24, ("hour", "hr", "hourofday")),
-}
 
 
-def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Series, dataset: Dataset) -> None:
+def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Series, config: Config) -> None:
     """Such a column starts again each day, month or year, so a split by it trains on the future."""
+    dataset, is_forecast = config.dataset, config.target.task == "forecast"
     name = str(dataset.time)
     if column.kind != "numeric" or name in dataset.numeric:
         return
     is_clock = column.notation == "duration" and not dataset.time_of_day
     numbers = times // DAY if dataset.time_of_day else times
-    if numbers.min() < 0 or numbers.max() > (DAY if is_clock else 53):
+    are_years = FIRST_YEAR <= numbers.min() <= numbers.max() <= LAST_YEAR
+    if is_forecast and dataset.time_of_day and are_years and times.mod(DAY).max() <= DAY / 2:
+        raise BasefitError(
+            f"{name!r} holds years, and the name {dataset.time_of_day!r} does not say which part of one "
+            "it holds. Call that column month, quarter or week."
+        )
+    if numbers.min() < 0 or numbers.max() > (DAY if is_clock else 366):
         return
-    part = "hour" if is_clock else _part_named(name)
+    part = "hour" if is_clock else part_named(name)
     if part and not is_clock and numbers.max() > PARTS[part][0]:
         return
     longer, dates = list(PARTS)[: list(PARTS).index(part)] if part else [], {}
@@ -39,23 +37,27 @@ def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Serie
         if kind := date_type(values, dataset):
             dates[other] = apply_type(kind, values)[0]
     for other, moments in dates.items():
-        parts = {"hour": "D", "day": "M", "month": "Y", "quarter": "Y"}
-        own = [cycle for of, cycle in parts.items() if (getattr(moments.dt, of) == numbers).mean() > 0.95]
+        own = [cycle for cycle, values in _parts(moments) if (values == numbers).mean() > 0.95]
         if is_clock or part == "hour" or own:
             whole = (moments == moments.dt.normalize())[moments.notna()].all() and not own
             if _recurs(numbers, moments.dt.to_period(own[0] if own else "D")):
                 raise _refusal(
                     dataset, other, f"set '{override('dataset.time', [other, name] if whole else other)}'"
                 )
-    above = [other for unit in longer for other in others if _part_named(other) == unit]
+    above = [other for unit in longer for other in others if part_named(other) == unit]
     above = [other for other in above if frame[other].nunique() > 1]
     if any(_recurs(numbers, frame[other]) for other in above):
         raise _refusal(dataset, above[-1], _one_column(frame, above, name, is_clock))
 
 
-def _part_named(name: str) -> str | None:
-    word = "".join(filter(str.isalpha, fold(name)))
-    return next((part for part, (_, names) in PARTS.items() if word in names), None)
+def _parts(moments: pd.Series) -> list[tuple[str, pd.Series]]:
+    """The numbers that a date has, each with the period after which it starts again."""
+    at, weekday = moments.dt, moments.dt.day_of_week
+    weeks = [("W", day) for day in (weekday, weekday + 1, (weekday + 1) % 7, (weekday + 1) % 7 + 1)]
+    years = [
+        ("Y", part) for part in (at.month, at.quarter, at.day_of_year, at.isocalendar().week.astype(float))
+    ]
+    return [("D", at.hour), ("M", at.day), *years, *weeks]
 
 
 def _recurs(numbers: pd.Series, cycles: pd.Series) -> bool:
@@ -66,7 +68,7 @@ def _recurs(numbers: pd.Series, cycles: pd.Series) -> bool:
 
 
 def _one_column(frame: pd.DataFrame, above: list[str], name: str, is_clock: bool) -> str:
-    if is_clock and len(above) == 1:
+    if len(above) == 1 and (is_clock or (part_named(above[0]) == "year" and part_named(name) in WITHIN_YEAR)):
         return f"set '{override('dataset.time', [*above, name])}'"
     if is_clock or any(frame[other].dtype == "str" for other in (*above, name)):
         return "add a column that holds the whole date, and name that in dataset.time"

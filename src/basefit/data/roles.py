@@ -12,7 +12,7 @@ from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, 
 from basefit.data.lags import series_codes
 from basefit.data.partial_time import refuse_partial_time
 from basefit.data.table import Table
-from basefit.errors import BasefitError, count, listing
+from basefit.errors import BasefitError, count
 
 NO_TIME = -1
 
@@ -72,7 +72,7 @@ def _with_time(table: Table) -> Roles:
     if not known.any():
         raise BasefitError(f"dataset.time={name} holds no date or number. Set dataset.date_format.")
     if not stored:
-        refuse_partial_time(table.frame, time_type, times, dataset)
+        refuse_partial_time(table.frame, time_type, times, table.config)
     steps, calendar = np.full(len(times), NO_TIME), None
     if is_forecast:
         plan = stored and stored.forecast
@@ -94,9 +94,8 @@ def _weights(table: Table, name: str) -> np.ndarray:
     weight = apply_type(number, values)[0].to_numpy(float)
     if (bad := ~(weight >= 0)).any():
         raise BasefitError(
-            f"dataset.weight={name} must be a number of 0 or more, and is not in {count(bad.sum(), 'row')} "
-            f"({listing(values[bad].astype('str').fillna('blank').unique(), 3)}). "
-            "Mend them, or leave them out with dataset.query."
+            f"dataset.weight={name} must be a number of 0 or more, and is not in {count(bad.sum(), 'row')}"
+            f"{table.where(np.flatnonzero(bad))}. Mend them, or leave them out with dataset.query."
         )
     if not weight.any():
         raise BasefitError(f"dataset.weight={name} is 0 in every row. Choose another column.")
