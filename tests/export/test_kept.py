@@ -17,6 +17,7 @@ from support import quick, saved, table
 
 import basefit
 from basefit.data.identifying import addresses_and_serials, is_identifier
+from basefit.pipeline.export_kept import kept_passwords
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROWS, MARK = 240, "qzxjkv"
@@ -235,3 +236,26 @@ def test_a_member_that_the_query_took_out_is_not_named():
     assert MARK.encode() not in everything_in(quick(frame, *roles).export("model"))
     with pytest.raises(basefit.BasefitError, match=r"dataset\.query names"):
         quick(frame, *roles, "dataset.aggregate={by:[member],functions:{a:sum,y:sum}}").export("sums")
+
+
+@pytest.mark.parametrize(
+    ("line", "is_secret"),
+    [
+        ('DB_PASSWORD = "tr0ub4dor"', True),
+        ('login = {"user": "me", "password": "tr0ub4dor"}', True),
+        ('dsn = "host=db user=me password=tr0ub4dor"', True),
+        ('url, cache = "postgresql://me:tr0ub4dor@db/x", {}', True),
+        ('password = os.environ["DB_PASSWORD"]', False),
+        ('connect(password=password, dsn=f"user=me password={password}")', False),
+        ('CountVectorizer(token_pattern="[a-z]+"); pad_token = "none"', False),
+    ],
+)
+def test_a_password_is_told_from_code_that_fetches_one(line, is_secret):
+    assert bool(list(kept_passwords("own.py", [line]))) == is_secret
+
+
+def test_addresses_in_the_names_of_made_columns_need_consent():
+    Path("marked.py").write_text("from pandas import get_dummies\ndef add(rows): return get_dummies(rows)\n")
+    frame = table("regression", 60).assign(agent=["ann@shop.example", "bo@shop.example"] * 30)
+    with pytest.raises(basefit.BasefitError, match=r"dataset\.prepare names"):
+        quick(frame, HOLDOUT, "dataset.prepare=marked.add").export("model")

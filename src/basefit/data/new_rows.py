@@ -112,7 +112,7 @@ def _counted(
         not kept.all()
     )
     by = [found for key in config.dataset.aggregate.by for found in matches(key, frame.columns)]
-    if by and len(lost := frame[by][~beside(kept, frame, by)].drop_duplicates()):
+    if by and not scored and len(lost := frame[by][~beside(kept, frame, by)].drop_duplicates()):
         named = listing((" ".join(map(str, own)) for own in lost.to_numpy()), 4)
         notes.append(f"There is no prediction for {named}, of which dataset.query keeps no row.")
     return frame[kept]

@@ -103,7 +103,7 @@ def write_export(
         *kept_of_columns(full, schema, table, texts, stored.reads_raw_columns, digested),
         *kept_in_settings(expressions(full, schema), full, table),
         *(Kept("digests", name) for name in dict.fromkeys(name for step in hidden.values() for name in step)),
-        *kept_passwords(exported.MODELS, stored.texts),
+        *kept_passwords(exported.MODELS, [*stored.texts, *stored.settings]),
         *(item for n, text in code.sources.items() for item in kept_passwords(n, [text.decode("latin-1")])),
         *[Kept("script", "a notebook or a script")] * ("__main__" in modules),
     ]

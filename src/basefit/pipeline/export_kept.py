@@ -12,6 +12,7 @@ from basefit.data.identifying import EMAIL, addresses_and_serials, is_identifier
 from basefit.data.join.plan import key_pairs
 from basefit.data.names import matches
 from basefit.data.schema import Schema
+from basefit.data.steps.record import PREPARE
 from basefit.data.values.labels import key_of, label_key
 from basefit.runs.exported import Kept
 
@@ -21,6 +22,11 @@ MIN_MATCHES = 10
 MAX_ORDINARY_KEYS = 60
 LITERAL = re.compile(r"""(["'])(.*?)\1|(\b\d{5,}\b)""")
 COMPARED = r"`?\s*(?:[=!]=|(?:not\s+)?in\b|\.(?:isin|eq|ne)\b)"
+# A text that is assigned to such a name, or that follows it inside a connection string.
+PASSWORD = re.compile(
+    r"""(?i)(?:password|passwd|pwd|secret|api_?key|(?:secret|access)_key|(?:api|access|auth)_?token|\btoken)"""
+    r"""(?:['"]?\]?\s*(?::\s*str\s*=|[=:])\s*['"][^'"{%\s]{4,}['"]|=[^\s'"{%;,()]{4,}(?=[;'"]))"""
+)
 
 
 def kept_of_columns(
@@ -34,6 +40,9 @@ def kept_of_columns(
     """`texts` are the keys of all that the export stores as text. Only the user's code `reads_words`."""
     groups = table.get(config.dataset.group)
     classes = [outcome.column for outcome in schema.outcomes if outcome.has_classes]
+    # A step may name columns after labels, as `get_dummies` does.
+    if named := [name for name in schema.steps.added if re.search(EMAIL, name)]:
+        yield Kept("literals", PREPARE, len(named), needs_consent=True)
     for name in dict.fromkeys([*schema.needed, *classes]):
         column = schema.types.get(name)
         if name not in table or (column and column.kind not in ("categorical", "text")):
@@ -112,6 +121,8 @@ def kept_lookups(
 
 def kept_passwords(name: str, texts: Iterable[str]) -> Iterator[Kept]:
     """A template, into which the program puts the password, holds none."""
-    lines = (line for text in texts if "://" in text for line in text.splitlines())
-    if any(without_passwords(line) != line and not re.search("{|%s", line) for line in lines):
+    texts = list(texts)
+    urls = (url for text in texts if "://" in text for url in re.findall(r"[^'\"\n]*://[^'\"\n]*", text))
+    in_url = any(without_passwords(url) != url and not re.search("{|%s", url) for url in urls)
+    if in_url or any(map(PASSWORD.search, texts)):
         yield Kept("password", name, needs_consent=True)

@@ -45,6 +45,13 @@ class Inventory(cloudpickle.Pickler):
             self.texts.add(value)
 
     @property
+    def settings(self) -> list[str]:
+        """The objects' attributes that hold text, as assignments."""
+        objects = (part for part in self.parts if not isinstance(part, type | ModuleType))
+        pairs = (pair for part in objects for pair in getattr(part, "__dict__", {}).items())
+        return [f"{name} = {value!r}" for name, value in pairs if isinstance(value, str)]
+
+    @property
     def reads_raw_columns(self) -> bool:
         """Whether the user's own transformer or pipeline is handed labels and text as they are."""
         return any(

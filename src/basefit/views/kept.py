@@ -54,7 +54,7 @@ def _described(item: Kept) -> str:
         "identifiers": f"{count(item.count, 'value')} of {item.name!r}, which look like ids or addresses",
         "lookup": f"a copy of {item.name} ({count(item.count, 'row')}), in {columns}",
         "literals": f"the ids or addresses that {item.name} names",
-        "password": f"a password or a token in a URL, in {item.name}",
+        "password": f"a password or a token, in {item.name}",
         "unchecked": "labels that cannot be checked for ids, since the run's copy of its table is gone",
     }[item.kind]
 
