@@ -77,10 +77,22 @@ def test_weekly_rows_among_closer_ones_are_refused_but_sparse_days_are_daily():
     assert forecast_times(daily[np.random.default_rng(0).random(400) < 0.15])[0] == "1 day"
 
 
+def test_quarters_among_months_are_refused():
+    with pytest.raises(BasefitError, match="period=quarter"):
+        forecast_times(FIRSTS, FIRSTS[::3])
+
+
+@pytest.mark.parametrize(("freq", "step"), [("h", "1 hour"), ("15min", "15 minutes")])
+def test_a_logger_that_is_a_few_seconds_off_keeps_its_step(freq, step):
+    seconds = pd.to_timedelta(np.random.default_rng(0).integers(-20, 20, 300), unit="s")
+    assert forecast_times(pd.date_range("2021-01-04", periods=300, freq=freq) + seconds)[0] == step
+
+
 @pytest.fixture(scope="module")
 def parts():
     at = pd.date_range("2022-12-01", "2023-02-10", freq="6h")
     named = {"date": at.strftime("%Y-%m-%d"), "clock": at.strftime("%H:%M"), "of_month": at.day}
+    named |= {"weekday": at.day_of_week + 1, "doy": at.day_of_year, "iso": at.isocalendar().week.to_numpy()}
     named |= {part: getattr(at, part) for part in ("year", "month", "day", "hour")}
     return pd.DataFrame(named).assign(
         y=np.random.default_rng(0).normal(size=len(at)), n=np.arange(len(at)) // 4
@@ -92,7 +104,7 @@ def parts():
     [
         ("clock", ["date"]),
         ("hour", ["date"]),
-        ("of_month", ["date"]),
+        *((part, ["date"]) for part in ("of_month", "weekday", "doy", "iso")),
         ("day", ["year", "month"]),
         ("month", ["year"]),
     ],
