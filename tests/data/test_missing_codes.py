@@ -100,6 +100,22 @@ def test_a_code_that_only_later_targets_have_is_not_scored(code):
         assert run.evaluate(coded.assign(a=coded.a + 1))["scored_rows"] == 95
 
 
+def test_a_code_among_the_test_sets_classes_is_no_new_class():
+    frame = table("regression").assign(y=lambda own: np.digitize(own.y, [-1, 1]))
+    coded = frame[200:].assign(y=frame.y.mask(frame.index % 20 == 0, -999))
+    run = quick(frame[:200], "splitter=holdout", f"dataset.test_path={saved(coded)}").test()
+    assert len(pd.read_parquet(run.path / "test.parquet")) == 95
+
+
+def test_a_date_that_means_never_is_missing_though_only_new_rows_have_it():
+    frame = table("regression").assign(left=pd.date_range("2021-01-01", periods=300))
+    run = quick(frame, "splitter=holdout")
+    blank = run.predict(frame[:1].assign(left=pd.NaT))
+    assert run.predict(frame[:1].assign(left="9999-12-31")) == pytest.approx(blank)
+    with pytest.warns(UserWarning, match="1900-01-01"):
+        assert run.predict(frame[:1].assign(left="1900-01-01")) == pytest.approx(blank)
+
+
 def test_later_targets_that_are_only_new_are_scored():
     frame = table("regression").assign(y=lambda own: (2 * own.y + 5).round())
     assert quick(frame[frame.y >= 0][:150], "splitter=holdout").evaluate(frame[200:])["scored_rows"] == 100

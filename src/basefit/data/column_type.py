@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from basefit.data.values.dates import DateStyle, read_stamps
+from basefit.data.values.dates import NO_DATE, DateStyle, read_stamps
 from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import (
     NO_NUMBER,
@@ -80,6 +80,8 @@ def apply_type(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int, i
         if column.kind in ("categorical", "text"):
             return typed.astype("category") if column.kind == "categorical" else typed, 0, 0
         lost = values[typed.isna().to_numpy() & values.notna().to_numpy()]
+        if column.kind == "datetime" and column.converts:
+            lost = lost[~as_text(lost).str.fullmatch(NO_DATE)]
         unreadable = int((~spelled_as(lost, NO_NUMBER)).sum()) if len(lost) else 0
     if column.kind == "datetime":
         return typed, unreadable, 0

@@ -35,7 +35,7 @@ def with_missing_codes(name: str, column: ColumnType, raw: pd.Series, typed: pd.
     """
     present = typed.dropna().to_numpy()
     if column.kind == "datetime":
-        shown = list(as_text(raw[typed.isin(_placeholder_days(present))]).unique())
+        shown = list(as_text(raw[typed.isin(_placeholder_days(present, column.first_year or 0))]).unique())
     elif column.kind == "numeric":
         codes, rest = _codes(present)
         lone = len(codes) == 1 and len(present) == len(typed) and _is_usual_code(codes[0])
@@ -45,27 +45,31 @@ def with_missing_codes(name: str, column: ColumnType, raw: pd.Series, typed: pd.
     return _as_missing(name, column, shown)
 
 
-def _placeholder_days(times: np.ndarray) -> list[np.datetime64]:
+def _placeholder_days(times: np.ndarray, first_year: int) -> list[np.datetime64]:
     """The first and the last time, if it is the turn of a year far from the rest, such as 2099-12-31."""
     distinct, found = np.unique(times), []
     for end in distinct[[0, -1]] if len(distinct) > 1 else ():
         rest, day = distinct[distinct != end], pd.Timestamp(end)
         gap = np.abs(rest - end).min()
         round_day = (day.month, day.day) in ((1, 1), (12, 31)) and (times == end).sum() >= FEWEST_ROWS
-        if (day in DAYS_ZERO and gap > max(np.ptp(rest) / 4, YEAR)) or (round_day and gap > 25 * YEAR):
+        early = day.year < first_year or gap > max(np.ptp(rest) / 4, YEAR)
+        if (day in DAYS_ZERO and early) or (round_day and gap > 25 * YEAR):
             found.append(end)
     return found
 
 
 def type_for_summing(name: str, values: pd.Series, dataset: Dataset) -> Inferred:
-    """The type of a column to be summed up. A real amount would be lost, so only nines count as codes."""
     column, notes = infer_type(name, values, dataset)
-    if column.kind != "numeric" or name in dataset.numeric:
-        return column, notes
-    codes, rest = _codes(apply_type(column, values)[0].dropna().to_numpy())
-    shown = [_shown(code) for code in codes if _is_nines(code) and _is_far(code, rest)]
-    column, more = _as_missing(name, column, shown)
+    column, more = without_nines(name, column, values, dataset)
     return column, notes + more
+
+
+def without_nines(name: str, column: ColumnType, values: pd.Series, dataset: Dataset) -> Inferred:
+    """For a column to compute with. A real amount would be lost, so only nines count as codes."""
+    if column.kind != "numeric" or name in dataset.numeric:
+        return column, []
+    codes, rest = _codes(apply_type(column, values)[0].dropna().to_numpy())
+    return _as_missing(name, column, [_shown(c) for c in codes if _is_nines(c) and _is_far(c, rest)])
 
 
 def _as_missing(name: str, column: ColumnType, shown: list[str]) -> Inferred:

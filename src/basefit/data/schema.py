@@ -11,7 +11,7 @@ import pandas as pd
 from basefit.data.calendar import Calendar
 from basefit.data.column_type import ColumnType, apply_type, read_times
 from basefit.data.lags import ForecastPlan, affordable_growth, inputs_by_step, keys_of, series_codes
-from basefit.data.missing_codes import new_codes
+from basefit.data.missing_codes import DAYS_ZERO, new_codes
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
 from basefit.data.sizes import Extremes, Sizes, as_percentages, rescaled
@@ -29,7 +29,7 @@ TREATMENT = {
     "infinite": "infinite or too large; treated as missing, as in training",
     "zoned": "with an offset from UTC, unlike training; read as written. dataset.timezone would convert",
     "rescaled": "on another scale than in training. Check the unit, a percent format and the decimal mark",
-    "code": "such as -999, far past all that training saw; treated as missing",
+    "code": "such as -999 or 1900-01-01, far past all that training saw; treated as missing",
     "fraction": "without the % sign, read as a spreadsheet holds them: 0.35 is 35%",
     "unseen": "of a category that training never saw",
 }
@@ -156,6 +156,10 @@ def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, P
         if name in schema.extremes:
             columns[name], more = _on_training_scale(schema, frame[name], columns[name])
             problems |= more
+        elif column.kind == "datetime" and column.converts and column.first_year:
+            # Training's dates lie around the middle of the hundred years that start there.
+            early = columns[name].isin(DAYS_ZERO[DAYS_ZERO.year < column.first_year])
+            columns[name], problems[name, "code"] = columns[name].mask(early), int(early.sum())
         if column.kind == "datetime" and not column.zones and schema.reading > 1:
             problems[name, "zoned"] = timed_with_offset(frame[name])
     return pd.DataFrame(columns, index=frame.index, copy=False), {key: n for key, n in problems.items() if n}

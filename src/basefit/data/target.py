@@ -45,7 +45,12 @@ class TargetType:
             return self.numbers(column)
         keys = self.keys(column)
         codes = pd.Index(self.keys(pd.Series(self.outcome.names, dtype="str"))).get_indexer(keys)
-        return np.where(missing_labels(column, dataset) | (keys == ""), np.nan, codes)
+        missing = missing_labels(column, dataset) | (keys == "")
+        if (codes < 0).any() and not isinstance(self.outcome.classes[0], str):
+            numbers = pd.to_numeric(keys, errors="coerce").to_numpy(float)
+            known = tuple(sorted(map(float, self.outcome.classes)))
+            missing |= np.isin(numbers, new_target_codes(numbers, known))
+        return np.where(missing, np.nan, codes)
 
     def numbers(self, column: pd.Series) -> np.ndarray:
         """On training's scale, and without codes for missing that only later rows have."""

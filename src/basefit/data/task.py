@@ -127,10 +127,10 @@ def heads_at(
                 f"Test set: {count(len(unknown), 'row')} with a class that no other row has "
                 f"{'count as errors' if extends else 'are left out'}."
             )
-        if target.number and (blank := int(np.isnan(target.numbers(column)).sum())):
+        if blank := int(np.isnan(target.values(column, dataset)).sum()):
             notes.append(
-                f"Test set: {count(blank, 'row')} left out whose {target.outcome.column!r} is no number, or "
-                "a code for missing such as -999."
+                f"Test set: {count(blank, 'row')} left out whose {target.outcome.column!r} is blank, "
+                "unreadable or a code for missing."
             )
         targets.append(target)
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))

@@ -64,6 +64,9 @@ def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> I
     """Of a Parquet or Feather file, or a folder of them, whose subfolders such as year=2024 are columns."""
     try:
         stored, start = ds.dataset(path, format=kind, partitioning="hive" if path.is_dir() else None), 0
+        if path.is_dir():  # otherwise the first file alone would say which columns there are
+            parts = [stored.schema, *(file.physical_schema for file in stored.get_fragments())]
+            stored = ds.dataset(path, _united(parts), kind, partitioning="hive")
         if whole:
             check_size(stored.count_rows(), len(stored.schema))
         batches = [] if whole or not stored.count_rows() else _batches(stored, kind)
@@ -81,6 +84,16 @@ def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> I
         raise out_of_memory() from None
     except pa.ArrowException as error:
         raise BasefitError(f"{path} cannot be read as {kind.title()}: {error}") from None
+
+
+def _united(schemas: list[pa.Schema]) -> pa.Schema:
+    """Where the types have no common one, as for a folder's key that a file holds too, the first holds."""
+    try:
+        return pa.unify_schemas(schemas, promote_options="permissive")
+    except pa.ArrowTypeError:
+        fields = {field.name: field for own in schemas[::-1] for field in own}
+        names = dict.fromkeys(name for own in schemas for name in own.names)
+        return pa.schema([fields[name] for name in names], schemas[0].metadata)
 
 
 def _batches(stored: ds.Dataset, kind: str) -> Iterator[pa.RecordBatch]:
