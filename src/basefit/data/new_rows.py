@@ -174,7 +174,7 @@ def _named(
         frame[dataset.id] = as_text(frame[dataset.id])
     notes += [*rows.notes, *more]
     dated = dataset.time in frame and (dataset.time_of_day in frame or dataset.time in schema.needed)
-    return with_time_of_day(frame, dataset) if dated else frame
+    return with_time_of_day(frame, dataset, schema.time_type) if dated else frame
 
 
 def _refuse_lost_spellings(frame: pd.DataFrame, schema: Schema) -> None:
