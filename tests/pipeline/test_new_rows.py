@@ -393,3 +393,11 @@ def test_a_lone_number_that_reads_two_ways_takes_the_size_that_the_table_had(tol
     for row in ("1.367,6000", '1.367,"6,000"', '"1,367",6.000'):
         Path("new.csv").write_text(f"a,big\n{row}\n")
         assert run.predict("new.csv") == pytest.approx(right)
+
+
+def test_a_test_set_may_be_laid_out_unlike_the_table_as_new_rows_may():
+    test = table("regression", 30, 1)
+    table("regression", 90).to_csv("semi.csv", sep=";", index=False)
+    given = ("dataset.path=semi.csv", "dataset.sep=';'", f"dataset.test_path={saved(test, 'test.csv')}")
+    run = basefit.run(*given, "target.column=y", "model=linear", "splitter=holdout", "evaluation=quick")
+    assert run.test().scores.test == pytest.approx(np.sqrt(np.mean((run.predict(test) - test.y) ** 2)))

@@ -13,6 +13,7 @@ from basefit.data.categories import joined_categories
 from basefit.data.given_test import check_test_labels, with_test_rows
 from basefit.data.na_labels import na_labels
 from basefit.data.names import SEVERAL, matches, spellings_of, with_resolved_names
+from basefit.data.new_rows import blocks_like_training
 from basefit.data.reading.decimal import DecimalMarks, marks_by_column, text_columns, with_file_decimal
 from basefit.data.reading.later_decimal import with_table_decimal
 from basefit.data.reading.plain import join_keys, settled, verbatim_columns
@@ -184,9 +185,11 @@ def _read(
 ) -> tuple[Rows, Written, DecimalMarks]:
     """A test set is given the `table_marks` of the table that it belongs to."""
     dataset = config.dataset
-    rows = read_rows(
-        source, dataset, dataset.melt.columns or [n for n in config.target_columns if n not in dataset.derive]
-    )
+    wanted = dataset.melt.columns or [n for n in config.target_columns if n not in dataset.derive]
+    if table_marks is None:
+        rows = read_rows(source, dataset, wanted)
+    else:
+        rows = next(blocks_like_training(source, config, wanted, whole=True))
     frame, notes = rows.frame, list(rows.notes)
     if frame.empty:
         raise BasefitError(f"{name} has no rows of data.")

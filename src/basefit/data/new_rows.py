@@ -18,7 +18,7 @@ from basefit.data.reading.later_decimal import with_table_decimal
 from basefit.data.reading.margins import without_empty_rows
 from basefit.data.reading.plain import verbatim_columns
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.source import Source, row_blocks
+from basefit.data.reading.source import Source, read_rows, row_blocks
 from basefit.data.reading.totals import without_totals
 from basefit.data.reshape import reshaped
 from basefit.data.schema import Schema
@@ -69,7 +69,7 @@ def read_new_rows(
         notes.extend(done.notes)
         return done.frame if filters else _marked(done.frame, config, schema)
 
-    blocks = _blocks_like_training(source, config, known)
+    blocks = blocks_like_training(source, config, known)
     first = next(blocks)
     frames: Iterator[pd.DataFrame] = filter(len, map(stepped, chain([first], blocks)))
     if (frame := next(frames, None)) is None:
@@ -134,7 +134,7 @@ def _first_marks(source: Source, config: Config, known: set[str]) -> pd.DataFram
     """What the first block that proves a decimal mark says of each column. It speaks for a long file."""
     if isinstance(source, pd.DataFrame) or not Path(source).expanduser().is_file():
         return None
-    for rows in _blocks_like_training(source, config, known):
+    for rows in blocks_like_training(source, config, known):
         frame, native = _renamed(rows, config, known)
         proofs = marks_by_column(frame[text_columns(frame, verbatim_columns(config) | native)])
         if proofs.any(axis=None):
@@ -195,16 +195,21 @@ def _durations_as_seconds(frame: pd.DataFrame, native: set[str]) -> pd.DataFrame
     return frame.assign(**{name: read_durations(frame[name]) for name in durations})
 
 
-def _blocks_like_training(source: Source, config: Config, known: set[str]) -> Iterator[Rows]:
-    """New rows may be an ordinary file with a header, or be laid out like the training file."""
+def blocks_like_training(
+    source: Source, config: Config, known: Collection[str], whole: bool = False
+) -> Iterator[Rows]:
+    """New rows may be an ordinary file with a header, or be laid out like the training file.
+
+    A test set is read `whole`, as the table is, and is first tried in the table's layout.
+    """
     dataset = config.dataset
     plain = replace(dataset, sep=None, header="auto", names=(), sheet=None)
     unlabelled = tuple(name for name in dataset.names if not matches(name, config.target_columns))
-    layouts = [plain, dataset, replace(dataset, names=unlabelled)]
+    layouts = [dataset, plain] if whole else [plain, dataset, replace(dataset, names=unlabelled)]
     readable, refusals = [], []
     for layout in (layout for at, layout in enumerate(layouts) if layout not in layouts[:at]):
-        blocks = row_blocks(source, layout, known)
         try:
+            blocks = iter([read_rows(source, layout, known)]) if whole else row_blocks(source, layout, known)
             first = next(blocks)
         except BasefitError as refusal:
             refusals.append(refusal)
@@ -213,5 +218,5 @@ def _blocks_like_training(source: Source, config: Config, known: set[str]) -> It
             return chain([first], blocks)
         readable.append(chain([first], blocks))
     if not readable:
-        raise refusals[-1]
+        raise refusals[0 if whole else -1]
     return readable[0]  # the caller names the columns that it lacks
