@@ -77,6 +77,7 @@ def _labels(frame: pd.DataFrame, target: TargetType, dataset: Dataset, notes: li
     values = target.values(column, dataset)
     unread = np.isnan(values) if target.number else ~(values >= 0)
     blank = unread & (missing_labels(column, dataset) | spelled_as(column, NO_NUMBER))
+    blank |= np.isnan(values) & outcome.has_classes  # such as -999, which is no new class
     if (odd := unread & ~blank).any():
         # A class may well be new, but a third value of a binary target is another spelling.
         extends, given = outcome.kind == "multiclass", (~blank).sum()

@@ -1,5 +1,6 @@
 """Running the steps: on a table, where they decide how to read their inputs, or again on other rows."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,6 +12,7 @@ from basefit.config.schema import Config, Dataset
 from basefit.data.expression import names_in
 from basefit.data.join.attach import join_inputs, joined_columns
 from basefit.data.join.record import JoinRecord
+from basefit.data.missing_codes import without_nines
 from basefit.data.names import matches, with_resolved_names
 from basefit.data.steps.derive import checked_derivation, derived
 from basefit.data.steps.operands import differing, operand, operand_type, refuse_unreadable, stored_form
@@ -269,7 +271,7 @@ class _Stepping:
         if matches(name, dataset.known_ahead):
             self._require_known_ahead(name, inputs)
         is_label = bool(matches(name, self.labels if self.stored.rules else self.targets))
-        operands = self._operands(key, inputs)
+        operands = self._operands(key, inputs, expression.source)
         try:
             values = derived(expression, operands, self.frame, is_label)
         except BasefitError:
@@ -294,13 +296,17 @@ class _Stepping:
                 f"{name!r} is in dataset.known_ahead, but is derived from {unknown[0]!r}, which is not."
             )
 
-    def _operands(self, step: str, names: list[str]) -> dict[str, pd.Series]:
+    def _operands(self, step: str, names: list[str], source: str = "") -> dict[str, pd.Series]:
         dataset, operands = self.spelt.dataset, {}
         types = self.types.setdefault(step, {})
         for name in names:
             values = self.frame[name]
             if self.sealed is not None:
                 types[name], notes = operand_type(name, values[~self.sealed], dataset)
+                # An expression that names a code, as in `a == -999`, must still see it.
+                if step != PREPARE and not re.search("9[789]|-9", source):
+                    types[name], coded = without_nines(name, types[name], values[~self.sealed], dataset)
+                    notes += coded
                 # A feature's notes come with its own type.
                 self.notes += notes if name in (*dataset.drop, *dataset.without) and step != PREPARE else []
             operands[name], unreadable = operand(types[name], values)
