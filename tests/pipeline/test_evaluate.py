@@ -448,3 +448,13 @@ def test_a_coarse_table_with_no_id_is_known_at_either_end_of_a_longer_export():
     for parts in ([old, new], [new, old]):
         found = evaluated(run.path, pd.concat(parts, ignore_index=True))
         assert (found["seen_rows"], found["scored_rows"]) == (400, 150)
+
+
+@pytest.mark.parametrize("with_id", [True, False])
+def test_old_rows_are_known_though_an_export_has_counted_two_columns_on(with_id):
+    whole = table(rows=600).assign(age=np.arange(600) % 47, tenure=np.arange(600) % 31)
+    whole = whole.assign(id=[f"c{n}" for n in range(600)]) if with_id else whole
+    run, later = quick(whole[:400]), whole.assign(age=whole.age + 1, tenure=whole.tenure + 12)
+    assert evaluated(run.path, later)["seen_rows"] == 400
+    assert evaluated(run.path, later[400:])["seen_rows"] == 0
+    assert evaluated(run.path, later.assign(y=table(rows=600, seed=1).y))["seen_rows"] == 0

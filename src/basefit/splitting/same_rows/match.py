@@ -116,7 +116,7 @@ def _views(tables: TwoTables, edits: bool) -> Iterator[_View]:
     ]
     if any(column.steps is not None for own in rounded for column in own):
         yield _View(features + time, label, others)
-    for kept in _without_groups(features) if edits else ():
+    for kept in (*_without_groups(features), *_unchanged(features, others, size)) if edits else ():
         if len(kept) + len(time) + (not tables.has_classes) > 1:
             yield _View(kept + time, label, [], edits=True)
 
@@ -124,6 +124,23 @@ def _views(tables: TwoTables, edits: bool) -> Iterator[_View]:
 def _without_groups(columns: list[_Column]) -> Iterator[list[_Column]]:
     for group in range(min(GROUPS, len(columns)) if len(columns) > 1 else 0):
         yield [column for place, column in enumerate(columns) if place % GROUPS != group]
+
+
+def _unchanged(features: list[_Column], others: list[_Column], size: int) -> Iterator[list[_Column]]:
+    """Without the features that an export computed anew, as the rows paired by the finest column show."""
+
+    def pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lone = np.bincount(codes[:size], minlength=codes.max() + 1) == 1
+        row, new = np.zeros(len(lone), int), size + np.flatnonzero(lone[codes[size:]])
+        row[codes[:size]] = np.arange(size)
+        return row[codes[new]], new
+
+    old, new = max(
+        (pairs(own.codes) for own in features + others), key=lambda own: len(own[0]), default=((), ())
+    )
+    kept = [own for own in features if len(old) and np.mean(own.codes[old] == own.codes[new]) > 0.5]
+    if len(features) / 2 <= len(kept) < len(features) - 1:
+        yield kept
 
 
 def _column(cells: Cells, size: int, steps: np.ndarray | None = None) -> _Column:
