@@ -56,7 +56,9 @@ def _calibration_findings(entry: Entry) -> list[Finding]:
 
 def rank(entries: Sequence[Entry]) -> Ranking:
     def place(entry: Entry) -> tuple[float, tuple[float, ...]]:
-        return np.inf if np.isnan(entry.score) else -entry.sign * entry.score, _preference(entry)
+        # Of two ways to the very same model, the option is the easier to run again.
+        preference = *_preference(entry), bool(entry.settings.get("model.estimator"))
+        return np.inf if np.isnan(entry.score) else -entry.sign * entry.score, preference
 
     ordered = sorted(entries, key=place)
     return Ranking(ordered, contrasts(ordered[0], ordered, picked=True))
