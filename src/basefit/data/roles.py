@@ -10,8 +10,10 @@ from basefit.data.calendar import Calendar, find_calendar, follows_other_clocks
 from basefit.data.column_type import read_times
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
 from basefit.data.lags import series_codes
+from basefit.data.missing_codes import with_missing_codes
 from basefit.data.partial_time import refuse_partial_time
 from basefit.data.table import Table
+from basefit.data.values.labels import spelled_as
 from basefit.errors import BasefitError, count
 
 NO_TIME = -1
@@ -44,6 +46,11 @@ def read_roles(table: Table) -> Roles:
     if dataset.group:
         values = table.frame[dataset.group]
         codes, blank = label_key(values).factorize()[0], missing_labels(values, dataset)
+        if not table.stored and not blank[0] and blank.mean() >= 0.5 and values[~blank].is_unique:
+            raise BasefitError(
+                f"dataset.group={dataset.group} is mostly blank and names no group twice, as where a name "
+                "stands only in its first row. Fill it in for every row, or set dataset.group=null."
+            )
         codes[blank] = codes.max() + 1 + np.arange(blank.sum())
         note = f"{count(blank.sum(), 'row')} have no {dataset.group!r}; each counts as a group of its own."
         roles = replace(roles, group=codes, notes=roles.notes + (note,) * bool(blank.any()))
@@ -68,6 +75,10 @@ def _with_time(table: Table) -> Roles:
     )
     is_forecast = table.config.target.task == "forecast"
     times = read_times(time_type, table.frame[name], series if is_forecast else None)
+    if not stored and time_type.kind == "datetime":  # 2099-12-31 would fill the test set
+        wall = times.dt.tz_localize(None)
+        time_type, coded = with_missing_codes(name, time_type, table.frame[name], wall)
+        times, notes = times.mask(spelled_as(table.frame[name], time_type.missing)), notes + coded
     known = times.notna().to_numpy()
     if not known.any():
         raise BasefitError(f"dataset.time={name} holds no date or number. Set dataset.date_format.")
