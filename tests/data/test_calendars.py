@@ -206,3 +206,11 @@ def test_a_part_of_a_year_that_cannot_be_read_is_refused():
     for time, cause in ("[t,week]", "ISO weeks"), ("[t,n]", "which part"), ("[t,n,week]", "whole_time"):
         with pytest.raises(BasefitError, match=cause):
             setup_of(table, "target.column=y", *FORECAST, f"dataset.time={time}")
+
+
+def test_a_query_bounds_a_year_and_its_month_by_a_date():
+    table = series(np.repeat(range(2010, 2020), 12)).assign(month=[*range(1, 13)] * 10)
+    asked = ("target.column=y", *FORECAST, "dataset.time=[t,month]", "splitter.test.size=0")
+    with pytest.raises(BasefitError, match="Compare it with a date"):
+        setup_of(table, *asked, "dataset.query=t <= 2017")
+    assert setup_of(table, *asked, "dataset.query=t < '2018-01-01'").task.heads[0].samples.row.max() == 95

@@ -1,15 +1,19 @@
 """`dataset.time_of_day`: a date and a clock, or a year and its month, in two columns become one."""
 
+import re
+
 import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.column_type import ColumnType
+from basefit.data.expression import names_in
 from basefit.data.values.dates import parts_of
 from basefit.data.values.durations import read_durations
 from basefit.data.values.labels import NO_NUMBER, as_text, fold, per_distinct, spelled_as
 from basefit.errors import BasefitError, listing
 
 DAY_NUMBER, YEAR = "[0-9]{1,4}", "(?:1[6-9]|2[01])[0-9]{2}"
+BARE_YEAR = rf"(?<!['\"\w.]){YEAR}(?![-\w.])"
 # The parts of a time, the longest first, each with its largest value and the names that its column goes by.
 PARTS = {
     "year": (9999, ("year", "yr")),
@@ -49,6 +53,11 @@ def with_time_of_day(frame: pd.DataFrame, dataset: Dataset, stored: ColumnType |
             per_distinct(written, lambda texts: _within_year(texts, part)),
             f"the {part} of a year",
         )
+        if not stored and day in names_in(dataset.query or "0") and re.search(BARE_YEAR, str(dataset.query)):
+            raise BasefitError(
+                f"With dataset.time_of_day={clock}, {day!r} holds whole dates, so a year in dataset.query "
+                f"would mean its first day. Compare it with a date, as in {day} < '2021-01-01'."
+            )
         if part == "week":  # only some years have a week 53
             mondays = pd.to_datetime(days + clocks + "-1", format="%G-W%V-%u", errors="coerce")
             clocks, needs = clocks.mask(mondays.isna() & days.notna()), "the ISO weeks of each year"
