@@ -151,3 +151,20 @@ def test_a_date_that_means_never_is_missing(never):
     days = pd.Series(pd.date_range("2021-01-01", periods=300)).mask(np.arange(300) % 4 == 0)
     task = task_of(table().assign(left=days.dt.strftime("%Y-%m-%d").fillna(never)))
     assert task.heads[0].samples.X.left.tolist() == days.tolist()
+
+
+def test_a_code_is_missing_in_an_expression_that_does_not_name_it():
+    frame = with_codes([-999], 1, "a")
+    X = task_of(frame, "dataset.derive.z=2 * a", "dataset.derive.lost=a == -999").heads[0].samples.X
+    assert X.z.isna().tolist() == (X.lost == 1).tolist() == [True] * 30 + [False] * 270
+
+
+def test_a_row_whose_time_means_never_is_not_the_latest():
+    days = pd.Series(pd.date_range("2021-01-01", periods=300)).mask(np.arange(300) % 10 == 0, "2099-12-31")
+    seal = prepared(table().assign(day=days), "target.column=y", "dataset.time=day").seal
+    assert seal.test.tolist() == [row for row in range(300) if row % 10][-41:]
+
+
+def test_a_group_that_is_named_only_in_its_first_row_is_refused():
+    with pytest.raises(BasefitError, match="first row"):
+        task_of(table().assign(who=[None if n % 10 else f"p{n}" for n in range(300)]), "dataset.group=who")
