@@ -1,7 +1,5 @@
 """How what earlier releases stored is read today. Every migration is here, and none is ever removed."""
 
-from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
 # The format that each kind of file is written in. It rises when an earlier release could not read the file.
@@ -13,8 +11,6 @@ FORMATS = {
     "comparison": 1,
     "export.json": 2,
 }
-# Config keys that have a new name, such as {"splitter.test.size": "test.size"}. The old one keeps working.
-RENAMED_KEYS: dict[str, str] = {}
 # Keys that format 1 had not. At their defaults they are no part of the name of a study or of a sweep's job.
 ADDED_KEYS = {
     "Dataset": ("time_of_day", "timezone", "without", "join", "prepare", "derive"),
@@ -73,27 +69,3 @@ ADDED_ATTRIBUTES: dict[str, dict[str, Any]] = {
 def current_state(tag: str, state: dict[str, Any]) -> dict[str, Any]:
     """The attributes of a part of a stored model, as today's class has them."""
     return ADDED_ATTRIBUTES.get(tag, {}) | state
-
-
-def current_key(name: str) -> str:
-    """Today's name of a dotted key, or of one inside a renamed section."""
-    for old, new in RENAMED_KEYS.items():
-        if name == old or name.startswith(f"{old}."):
-            name = new + name.removeprefix(old)
-    return name
-
-
-def current_config(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A config's plain values, each under today's key."""
-    config = deepcopy(dict(values)) if RENAMED_KEYS else dict(values)
-    for old, new in RENAMED_KEYS.items():
-        (*old_parents, old_name), (*new_parents, new_name) = old.split("."), new.split(".")
-        source: Any = config
-        for parent in old_parents:
-            source = source.get(parent) if isinstance(source, dict) else None
-        if isinstance(source, dict) and old_name in source:
-            target = config
-            for parent in new_parents:
-                target = target.setdefault(parent, {})
-            target[new_name] = source.pop(old_name)
-    return config

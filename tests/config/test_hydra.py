@@ -12,8 +12,7 @@ import pytest
 from support import config_of, saved, table
 
 import basefit
-from basefit import migrations
-from basefit.config.compose import Request, plan, to_yaml
+from basefit.config.compose import Request, plan
 from basefit.config.words import override
 
 CHEAP = ("dataset=iris", "evaluation=quick", "splitter=holdout", "model=dummy", "workers=1")
@@ -231,15 +230,6 @@ def test_a_model_may_be_written_with_a_target():
     write("conf/model/both.yaml", "_target_: basefit.models.build_model\nclassifier: a.B\nparams: {c: 1}\n")
     model = config_of("model=both").model
     assert (model.estimator, model.classifier, model.params) == (None, "a.B", {"c": 1})
-
-
-def test_a_renamed_key_keeps_working(monkeypatch):
-    write("stored/config.yaml", to_yaml(config_of("target.positive=a")).replace("positive:", "label:"))
-    write("conf/target/old.yaml", "label: no\n")
-    monkeypatch.setitem(migrations.RENAMED_KEYS, "target.label", "target.positive")
-    assert config_of("target.label=010").target.positive == "010"
-    assert config_of("target=old").target.positive == "no"
-    assert plan(Request((), False, "stored", "config")).jobs[0].config.target.positive == "a"
 
 
 def test_cfg_and_info_describe_hydra(cli):

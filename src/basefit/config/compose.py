@@ -33,7 +33,6 @@ from basefit.config.user_code import working_directory_importable
 from basefit.config.validate import build, plain, unknown_key
 from basefit.config.words import escape, map_text, merge_overrides, override
 from basefit.errors import BasefitError
-from basefit.migrations import current_config
 
 
 class ColumnsOf(Protocol):
@@ -281,7 +280,7 @@ class _Composer:
                 raise
             return self._read(root, *(text for text in choices if text not in chosen), f"+{chosen[-1]}")
         values: Any = OmegaConf.to_container(composed, enum_to_str=True)
-        return with_arguments_as_params(current_config(values))
+        return with_arguments_as_params(values)
 
 
 def _built(values: dict[str, Any]) -> Config:

@@ -16,7 +16,6 @@ from basefit.config.schema import LITERAL_KINDS, MOST_JOBS
 from basefit.config.validate import COLUMN_KEYS, KEYS, unknown_key
 from basefit.config.words import parse_words, spell, split_outside_brackets
 from basefit.errors import BasefitError, suggest
-from basefit.migrations import current_key
 
 SECTIONS = {name.rpartition(".")[0] for name in KEYS if name.count(".") > 1}
 # Paths, which Hydra's grammar would reject or retype.
@@ -42,7 +41,7 @@ class Setting:
 
 
 def key_of(text: str) -> str:
-    return current_key(text.partition("=")[0].lstrip("+~"))
+    return text.partition("=")[0].lstrip("+~")
 
 
 def parse_override(

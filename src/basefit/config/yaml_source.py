@@ -12,7 +12,6 @@ from omegaconf.errors import OmegaConfBaseException
 
 from basefit.config.validate import LITERAL_KEYS
 from basefit.errors import BasefitError
-from basefit.migrations import current_key
 
 # The provider of a folder that is the group `experiment` itself, and holds no other.
 EXPERIMENTS = "experiments"
@@ -73,7 +72,7 @@ def _keep_words(node: yaml.Node, key: str, group: str) -> bool:
     """Quotes what YAML would retype, such as the label `no` or the column `010`, and says if it did."""
     key = key.removeprefix("hydra.sweeper.params.")
     # A file's keys start at its group, or at the root.
-    name = next((name for name in map(current_key, (key, f"{group}.{key}")) if name in LITERAL_KEYS), None)
+    name = next((name for name in (key, f"{group}.{key}") if name in LITERAL_KEYS), None)
     words = [item for pair in node.value for item in pair[:1]] if isinstance(node, yaml.MappingNode) else []
     if name is None:
         pairs = node.value if words else ()

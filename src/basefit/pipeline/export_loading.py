@@ -14,7 +14,6 @@ from basefit.data.schema import Schema
 from basefit.data.steps.joined import JoinedFiles
 from basefit.data.steps.prepare import check_sample
 from basefit.errors import BasefitError
-from basefit.migrations import current_config
 from basefit.pipeline.predict import Prediction
 from basefit.pipeline.predictor import Predictor
 from basefit.pipeline.record import versions
@@ -78,7 +77,7 @@ def load_export(folder: Path) -> ExportedModel:
 
 
 def _config(manifest: Manifest, home: Path) -> Config:
-    config: Config = build(current_config(manifest.config))
+    config: Config = build(manifest.config)
     joins = {
         name: replace(own, path=str(home / LOOKUP / str(own.path)))
         for name, own in config.dataset.join.items()

@@ -15,7 +15,6 @@ import msgspec
 from basefit.config.schema import Config
 from basefit.errors import BasefitError
 from basefit.files import whole_file
-from basefit.migrations import current_config
 from basefit.runs.files import jsonable, read_json, write_json
 from basefit.runs.forecast import TRACES_FILE
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
@@ -54,7 +53,7 @@ class RunFolder:
             RunResult if document.get("status") == "ok" else PreparedRun if "table" in document else RunRecord
         )
         try:
-            return msgspec.convert(document | {"config": current_config(document["config"])}, kind)
+            return msgspec.convert(document, kind)
         except (msgspec.ValidationError, KeyError, TypeError, ValueError) as error:
             raise BasefitError(f"{self.file(RESULT)} is damaged ({error}). Run it again.") from None
 
