@@ -41,7 +41,7 @@ def shown_commands():
 @pytest.mark.parametrize("shown", shown_commands())
 def test_a_shown_command_parses_and_its_config_composes(shown, monkeypatch):
     monkeypatch.setenv("DATA", "tables")  # for the example in hydra.md
-    name, words = _command(shlex.split(shown))
+    name, words = _command(shlex.split(shown, comments=True))
     given = _parser(name).parse_intermixed_args(words)
     if name == "run":
         request = Request(tuple(given.overrides), given.multirun, given.config_dir, given.config_name)

@@ -11,6 +11,7 @@ from basefit.config.schema import Model
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
+from basefit.evaluation.inert_params import ignored_findings
 
 LINEAR = {"regressor": "sklearn.linear_model.Ridge"}
 STUMP = {"regressor": "sklearn.tree.DecisionTreeRegressor", "params": {"max_depth": 1}}
@@ -54,7 +55,9 @@ def test_later_repeats_fit_only_the_members_that_earned_a_weight(workers):
 def test_a_member_joins_on_tables_of_its_size_and_says_so_if_its_settings_are_lost(limit, joins):
     cv = fitted(stump=STUMP, linear=LINEAR | limit | {"params": {"alpha": 0.5}})
     assert (cv.details["blend_weights"]["linear"] > 0.9) == joins
-    assert any("linear.params.alpha" in finding.message for finding in cv.findings) != joins
+    asked = Model(members={"stump": STUMP, "linear": LINEAR | limit | {"params": {"alpha": 0.5}}})
+    findings = ignored_findings(replace(straight(), config=replace(straight().config, model=asked)), cv, None)
+    assert any("linear.params.alpha" in finding.message for finding in findings) != joins
 
 
 def test_row_limits_never_leave_a_blend_empty_and_must_be_numbers():

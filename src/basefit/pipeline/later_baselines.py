@@ -17,13 +17,13 @@ from basefit.evaluation.setup import Setup
 from basefit.evaluation.slices.scores import estimate
 from basefit.models.dummy import fit_dummy
 from basefit.pipeline.open_test import predictions_of
-from basefit.runs.evaluation import Baseline, DecisionScore
+from basefit.runs.evaluation import BlanketRule, DecisionScore
 from basefit.runs.result import RunResult
 
 
 def better_baselines(
     setup: Setup, result: RunResult, heads: Sequence[Head], model: Sequence[Predictions], widening: float
-) -> tuple[Baseline, ...]:
+) -> tuple[BlanketRule, ...]:
     """Those that beat the model by more than `widening` times the noise."""
     found = []
     for name, metric, rule, lost_on_val in _baselines(setup, result, heads, model):
@@ -31,7 +31,7 @@ def better_baselines(
         if (lead := metric.sign * (score - model_score)) > 0:
             margin = lead - paired_difference(metric, [rule], [model], 0).interval()[0]
             if lead > widening * margin:
-                found.append(Baseline(name, metric.name, score, model_score, lost_on_val))
+                found.append(BlanketRule(name, metric.name, score, model_score, lost_on_val))
     return tuple(found)
 
 

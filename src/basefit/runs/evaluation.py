@@ -32,7 +32,7 @@ class WildRow(Struct):
     predicted: Score
 
 
-class Baseline(Struct):
+class BlanketRule(Struct):
     """A rule that needs no model, and beats it on the new rows."""
 
     name: str
@@ -66,7 +66,7 @@ class Checkup(Struct, kw_only=True):
     noise: Score = None  # how far chance goes in that direction
     known_group_rows: int = 0  # scored rows of groups that the run learned from
     score_of_new_groups: Score = None  # if the verdict is theirs
-    beaten_by: tuple[Baseline, ...] = ()
+    beaten_by: tuple[BlanketRule, ...] = ()
     decision: tuple[DecisionScore, ...] = ()
     wild_rows: int = 0
     wildest: tuple[WildRow, ...] = ()

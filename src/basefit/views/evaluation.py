@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from basefit.audit.drift import FEWEST_COMPARED
 from basefit.errors import count, figure
-from basefit.runs.evaluation import Baseline, Checkup, ColumnDrift, DecisionScore, MovedShare, WildRow
+from basefit.runs.evaluation import BlanketRule, Checkup, ColumnDrift, DecisionScore, MovedShare, WildRow
 from basefit.runs.result import RunResult
 from basefit.views.decision import cut
 from basefit.views.wording import direction, interval, shortened
@@ -75,7 +75,7 @@ def why_unjudged(found: Checkup, result: RunResult) -> str:
     return "the noise cannot be measured on so few rows"
 
 
-def _baseline(rule: Baseline) -> str:
+def _baseline(rule: BlanketRule) -> str:
     scores = f"{rule.metric} {figure(rule.score)}, against the model's {figure(rule.model_score)}"
     return f"{rule.name.capitalize()} does better on these rows: {scores}."
 
