@@ -12,7 +12,7 @@ INSTALL := "$(BIN)/python" $(PIP) --constraint constraints.txt
 # Without cached bytecode, each of the tests' processes would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test test-lowest test-newest test-export test-mlflow test-slurm
+.PHONY: quickstart test test-all test-lowest test-newest test-export test-mlflow test-slurm
 
 quickstart: $(VENV)/.installed
 	"$(BIN)/basefit" run -m dataset=breast_cancer model=dummy,linear,tree,lightgbm
@@ -25,7 +25,10 @@ test: $(VENV)/.installed-dev
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
-	"$(BIN)/pytest" --numprocesses auto --quiet
+	"$(BIN)/pytest" --numprocesses auto --quiet -m "not slow"
+
+test-all: test
+	"$(BIN)/pytest" --numprocesses auto --quiet -m slow
 
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest

@@ -9,6 +9,7 @@ COMBINATIONS = runpy.run_path(str(ROOT / "benchmarks" / "combinations.py"))
 
 
 # The last draws a val set of one class.
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 32])
 def test_a_run_finishes_or_is_refused_at_once_and_its_advice_is_accepted(seed):
     trial = COMBINATIONS["attempt"](seed)

@@ -10,6 +10,7 @@ from support import ROOT, checks, quick, saved, table
 import basefit
 
 
+@pytest.mark.slow
 def test_the_readmes_example_goes_from_a_messy_file_to_an_export(cli):
     words = (
         f"dataset.path={ROOT}/docs/customers.csv",
@@ -41,6 +42,7 @@ def test_each_model_beats_the_dummy_and_gives_reasons(model, task):
     assert set(run.predictions(table(task)[:5], reasons=1).reason_1.str[0]) <= set("abk")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "penalty"), [("binary", "C"), ("regression", "alpha")])
 def test_a_linear_model_is_tuned_by_its_one_penalty(task, penalty):
     run = quick(table(task), "tuning=optuna", "tuning.trials=5")
@@ -50,6 +52,7 @@ def test_a_linear_model_is_tuned_by_its_one_penalty(task, penalty):
     assert not strong.oof.equals(quick(table(task)).oof) and "ignored_setting" not in checks(strong)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["ets", "theta"])
 def test_a_classical_model_follows_a_season(model):
     days = pd.date_range("2023-01-02", periods=140)
@@ -58,6 +61,7 @@ def test_a_classical_model_follows_a_season(model):
     assert quick(pd.DataFrame({"day": days, "y": y}), *words).scores.val < 1.6
 
 
+@pytest.mark.slow
 def test_a_launched_sweep_is_tracked_to_sqlite(monkeypatch):
     mlflow = pytest.importorskip("mlflow")
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")

@@ -47,6 +47,7 @@ def test_memory_that_runs_out_in_a_fit_is_named_with_a_way_out(cli, monkeypatch)
     assert ran.status == 1 and "The memory ran out. Save a sample" in " ".join((ran.out + ran.err).split())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux enforces the limit")
 def test_a_limit_on_the_process_counts():
     pd.DataFrame({"a": np.zeros(40_000_000, "int8"), "y": np.int8(1)}).to_parquet("big.parquet")

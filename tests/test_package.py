@@ -7,9 +7,11 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from support import ROOT
 
 
+@pytest.mark.slow
 def test_the_wheel_does_the_main_job():
     here = Path.cwd()
     subprocess.run(

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 from support import ROOT
 
@@ -21,6 +22,7 @@ def copy_the_tables():
         shutil.copy(file, "docs")
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_is_stored_without_outputs():
     notebook = nbformat.read(ROOT / "examples/features.ipynb", as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
@@ -37,6 +39,7 @@ def test_the_notebook_runs_and_is_stored_without_outputs():
     assert "derived" in ranking
 
 
+@pytest.mark.slow
 def test_the_examples_of_the_python_page_work(monkeypatch):
     copy_the_tables()
     page = (ROOT / "docs/python.md").read_text(encoding="utf-8")

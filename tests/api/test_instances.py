@@ -157,6 +157,7 @@ print(json.dumps([str(run.path), run.predict("table.csv").tolist()]))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:The models were refitted")
 def test_a_class_of_a_script_predicts_tests_and_refits_in_another_process(monkeypatch, tmp_path):
     saved(NUMBERS)

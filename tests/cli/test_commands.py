@@ -23,6 +23,7 @@ def test_the_main_job(cli):
     assert [run["test"] for run in after if run["test"] is not None] == [opened["scores"]["test"]]
 
 
+@pytest.mark.slow
 def test_the_summary_fits_a_screen_and_ends_with_a_command_that_works(cli):
     frame = table().assign(id=range(300), leak=lambda own: own.y, constant=1)
     lines = cli("run", f"dataset.path={saved(frame)}", "target.column=y", "splitter=kfold").out.splitlines()
@@ -53,6 +54,7 @@ def test_a_refusal_is_one_message_and_status_2(cli):
     assert "nowhere.csv" in ran.err and "Traceback" not in ran.err
 
 
+@pytest.mark.slow
 def test_strict_exits_3_on_an_error(cli):
     source = (f"dataset.path={saved(table().eval('leak = y'))}", "target.column=y", "model=linear")
     assert cli("run", *source, "evaluation.strict=true").status == 3

@@ -52,6 +52,7 @@ def test_the_process_keeps_its_status_to_the_end(words, status):
     assert subprocess.run([*BASEFIT, *words], preexec_fn=lambda: os.closerange(0, 3)).returncode == status
 
 
+@pytest.mark.slow
 def test_launched_jobs_start_though_both_streams_are_closed():
     saved(table(rows=80))
     launched = [*BASEFIT, *SWEEP, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]

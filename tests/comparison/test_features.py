@@ -160,6 +160,7 @@ def test_a_run_is_found_by_its_name(cli):
     assert basefit.load("my try").path == older.path
 
 
+@pytest.mark.slow
 def test_a_sweep_and_its_jobs_are_found_by_name(cli):
     for names in ("name=both", "name=one,two"):
         cli("run", "-m", *FAST, f"dataset.path={saved(table())}", "target.column=y", names, "seed=0,1")
@@ -189,6 +190,7 @@ def test_deriving_the_true_ratio_is_better_and_deriving_noise_is_not(cli):
     assert "plain" in tables(cli, "noise", "plain")[0]["recommended"]
 
 
+@pytest.mark.slow
 def test_a_changed_joined_file_and_an_edited_function_are_named(cli, monkeypatch):
     frame = table("regression")
     for sizes in ([1, 2, 3], [3, 1, 9]):

@@ -17,6 +17,7 @@ def test_a_column_is_named_as_typed(name):
     assert config_of(f"dataset.drop=[{name},b]").dataset.drop == (name, "b")
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.text(min_size=1, max_size=8))
 def test_any_name_survives_being_written_as_an_override(name):

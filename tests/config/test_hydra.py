@@ -51,6 +51,7 @@ def calls():
     return Path("calls").read_text().splitlines()
 
 
+@pytest.mark.slow
 def test_a_chosen_folder_is_found_kept_and_gives_no_free_look(cli):
     words = ("run", *CHEAP, "hydra.run.dir=elsewhere/größe")
     assert cli(*words).status == 0
@@ -76,6 +77,7 @@ def test_a_refused_run_leaves_no_chosen_folder(cli):
     assert not Path("a").exists()
 
 
+@pytest.mark.slow
 def test_a_printed_command_does_not_ask_for_the_folder_that_is_taken(cli):
     write("experiments/fixed.yaml", "hydra:\n  run:\n    dir: runs/${model.name}\n")
     write("more/splitter/own.yaml", "method: holdout\n")
@@ -84,6 +86,7 @@ def test_a_printed_command_does_not_ask_for_the_folder_that_is_taken(cli):
     assert cli(*shlex.split(first.result["command"])[1:], "--json").json["folds"] == first.result["folds"]
 
 
+@pytest.mark.slow
 def test_a_sweep_in_chosen_folders_is_found_and_resumed(cli):
     words = ("run", "-m", *CHEAP, "hydra.sweep.dir=mine", "hydra.sweep.subdir=seed/${seed}", "--json")
     assert [result["run"] for result in cli(*words, "seed=3,4").json] == ["mine/seed/3", "mine/seed/4"]
@@ -117,6 +120,7 @@ def test_a_lone_run_gets_its_hooks_and_the_host_keeps_its_state():
     assert state() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", [(), ("hydra/launcher=joblib", "hydra.launcher.n_jobs=${workers}")])
 def test_a_sweep_gets_its_hooks(cli, launcher):
     write("recorder.py", RECORDER)

@@ -60,6 +60,7 @@ def test_a_pipeline_ranks_as_its_last_step():
     assert run.result["config"]["model"]["complexity"] == shipped_models()["linear"].complexity
 
 
+@pytest.mark.slow
 def test_a_file_alone_gives_a_new_model_its_advice():
     knobs = "knobs: {C: {simpler: 0.01, richer: 10}}\n"
     write("conf/model/svm.yaml", "name: svm\nregressor: sklearn.svm.SVR\nparams: {C: 0.01}\n" + knobs)
@@ -101,6 +102,7 @@ def test_a_partner_is_its_file_alone_with_the_runs_seed():
         config_of("model.average_with=[stump]", "model.partners.stump.params.max_depth=3")
 
 
+@pytest.mark.slow
 def test_an_average_outlives_its_partners_file(cli):
     write("mine/model/stump.yaml", STUMP)
     frame = table("regression", 120)

@@ -29,6 +29,7 @@ def assert_sound(run):
     assert len(sealed) and set(sealed).isdisjoint(run.oof.row)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", options("splitter", "target", "evaluation", "tuning"))
 def test_an_option_runs(option):
     frame = table().assign(day=range(300), part=np.resize(["train", "train", "val", "test"], 300))
@@ -40,6 +41,7 @@ def test_a_dataset_runs(option):
     assert_sound(quick(None, option, "target.column=null", "model=tree", "splitter=holdout"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "multioutput"])
 @pytest.mark.parametrize("option", [own for own in options("model") if own not in FORECASTS_ALONE])
 def test_a_model_learns_each_task_from_awkward_columns(option, task):
@@ -89,6 +91,7 @@ def test_a_model_forecasts_a_trend(option):
 CERTAIN = {("model=tree", "multiclass"), ("model=knn", "multiclass")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "experiments").glob("*.yaml")))
 def test_an_experiment_runs(cli, name):
     ran = cli("run", f"experiment={name}", "evaluation.level=quick", "workers=1", "--json")

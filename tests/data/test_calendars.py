@@ -53,6 +53,7 @@ CALENDARS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CALENDARS)
 def test_the_next_times_and_the_lags_are_the_calendars(name):
     times = CALENDARS[name]
@@ -97,6 +98,7 @@ def test_local_hours_without_offsets_need_their_zone_named():
     assert run.predictions(history).t.tolist() == times[-3:].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("day", "clock"),
     [("%d/%m/%Y", "%H.%M.%S"), ("%Y%m%d", "%H"), ("%Y-%m-%d 00:00:00", "%I:%M %p"), ("%d %b %Y", "%H:%M")],
@@ -127,6 +129,7 @@ def test_a_series_whose_code_lost_its_zeros_goes_on_from_its_own_history():
     assert found.y.to_numpy() == pytest.approx(50, abs=1) and "A step is 1 day" in notes(run)
 
 
+@pytest.mark.slow
 def test_local_midnights_kept_in_utc_ask_for_their_zone():
     times = ending("2023-10-31", "D", 400, BERLIN)
     history = series(times[:-3].tz_convert("UTC"))
@@ -135,6 +138,7 @@ def test_local_midnights_kept_in_utc_ask_for_their_zone():
     assert run.predictions(history).t.tolist() == times[-3:].tolist() and "another zone" not in notes(run)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_newest_plan_counts_and_a_missing_one_is_the_usual_one():
     times = ending("2023-03-04", "D", 143)  # it ends on a Saturday
@@ -150,6 +154,7 @@ def test_the_newest_plan_counts_and_a_missing_one_is_the_usual_one():
         pd.testing.assert_frame_equal(run.predictions(rows), replanned)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_what_a_join_or_an_expression_knows_of_the_coming_days_needs_no_rows():
     times = ending("2023-03-02", "D", 143)

@@ -151,6 +151,7 @@ def test_a_spreadsheets_serial_numbers_are_dates_only_among_dates():
     assert typed(["45123", "45124", "45200"]).dtype == float
 
 
+@pytest.mark.slow
 def test_the_order_of_day_and_month_in_a_feature_is_settled_or_refused():
     days = pd.Series(pd.to_datetime({"year": 2021, "month": TEAMS + 1, "day": np.arange(300) % 7 + 2}))
     frame = table().assign(due=days.dt.strftime("%d/%m/%Y"))

@@ -44,6 +44,7 @@ def predicted(run, text):
     return run.predict(written(text))[0]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*(is read as|another scale)")
 def test_a_row_is_predicted_alike_whatever_is_beside_it(cli):
     run = run_on(lines(60))
@@ -58,6 +59,7 @@ def test_a_row_is_predicted_alike_whatever_is_beside_it(cli):
     assert pd.read_csv("out.csv").y[0] == pytest.approx(TRUE)
 
 
+@pytest.mark.slow
 def test_a_step_and_a_unit_are_read_by_the_mark_too():
     table = [line.replace(";", " kg;", 1) if at else line for at, line in enumerate(lines(60))]
     run = run_on(table, "dataset.derive.sum=p + 1000 * w", "dataset.drop=[p,w]")
@@ -72,11 +74,13 @@ def test_a_column_of_points_does_not_turn_the_others():
         assert predicted(run, f"p;q;n;w\n{row}\n") == pytest.approx(TRUE - 1000)
 
 
+@pytest.mark.slow
 def test_evaluate_reads_labels_and_features_by_the_mark():
     rows = [f"{german(p)};1,250;200;3,125;{german(p + 4575)}" for p in range(2001, 2031)]
     assert run_on(lines(60)).evaluate(written(["p;q;n;w;y", *rows]))["score"] == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["alone", "shown", "points"])
 def test_a_given_test_set_is_read_as_its_table(form):
     rows = [f"{german(p)};1,250;200;3,125;{german(p + 4575)}" for p in range(2001, 2031)]
@@ -87,6 +91,7 @@ def test_a_given_test_set_is_read_as_its_table(form):
     assert predicted(run.finalize(), WHOLE.replace("1.200", "200")) == pytest.approx(TRUE - 1000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at", [0, 150, 300])
 def test_one_block_of_a_long_file_shows_the_mark_for_all(monkeypatch, at):
     run = run_on([line.replace(".", "").replace(",", ".") for line in lines(60)])
@@ -104,6 +109,7 @@ def test_a_rare_thousand_is_found_in_a_long_table():
     assert StoredRun(RunFolder(run_on(table).path)).table.frame.n[1] == 1200
 
 
+@pytest.mark.slow
 def test_a_run_repeated_from_its_snapshot_keeps_the_marks():
     frame = pd.read_csv(written(lines(60)), sep=";", dtype=str)
     stem = basefit.run(*EXACT, data=frame, target="y").result["table"]["snapshot"]
@@ -122,6 +128,7 @@ def test_a_run_that_stored_no_marks_predicts_as_it_did():
     assert predicted(basefit.load(path), "p;q;n;w\n2.500;1;7;3\n") == pytest.approx(2.5 + 1000 + 7 + 3000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", [".", ","])
 def test_what_a_column_showed_wins_over_the_other_columns(cli, mark):
     # Only every other amount has a comma, and a sample of the rows misses them all.

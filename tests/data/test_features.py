@@ -72,6 +72,7 @@ def test_a_category_of_many_levels_cannot_memorise_noise():
     assert quick(frame, "model=lightgbm").result["scores"]["val"] == pytest.approx(0.5, abs=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "lightgbm"])
 def test_spam_is_found_from_its_text(real_table, model):
     run = quick(None, f"dataset.path={real_table('sms_spam')}", "target.column=type", f"model={model}")

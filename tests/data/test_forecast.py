@@ -54,6 +54,7 @@ def test_lags_and_means_follow_the_calendar_within_a_series():
         np.testing.assert_allclose(X[name], values.stack()[place], err_msg=name)
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.integers(0, 999), st.integers(1, 4), st.integers(1, 3), st.integers(0, 2), st.integers(40, 120))
 def test_no_feature_changes_with_what_comes_after_its_cut_off(seed, horizon, steps, delay, day):
@@ -75,6 +76,7 @@ def test_no_train_label_lies_after_the_moment_of_a_prediction():
             assert (frame.date[later].min() - frame.date[earlier].max()).days >= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "lightgbm"])
 def test_a_real_pattern_beats_the_dummy_and_a_random_walk_does_not(model):
     result = quick(case("ice_cream"), *ICE_CREAM, f"model={model}").result
@@ -86,6 +88,7 @@ def test_a_real_pattern_beats_the_dummy_and_a_random_walk_does_not(model):
     assert scores["val"] > 0.99 * scores["dummy"]
 
 
+@pytest.mark.slow
 def test_each_step_has_a_score_and_predict_gives_the_next_steps():
     frame = case("ice_cream")
     run = quick(frame[:-20], *FORECAST, "target.steps=7", "dataset.known_ahead=[promotion]")

@@ -124,6 +124,7 @@ def features(source):
     return samples.X.assign(y=samples.y).reset_index(drop=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [3])
 def test_a_table_of_every_kind_gives_one_result_in_every_format_and_locale(seed):
     frame = every_kind(seed)

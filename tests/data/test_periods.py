@@ -83,6 +83,7 @@ def test_only_unfinished_periods_are_left_out(start, end, freq, period, first, l
     assert (found.t.min(), found.t.max()) == (first, last)
 
 
+@pytest.mark.slow
 def test_whole_months_of_sparse_rows_are_seldom_taken_for_unfinished():
     random, days = np.random.default_rng(0), ones("2020-01-01", "2022-12-31")
     samples = [days[random.random(len(days)) < 0.2] for _ in range(20)]

@@ -64,12 +64,14 @@ AS_SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", AS_SAVED)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(clean, style):
     Path("messy.csv").write_bytes(AS_SAVED[style](clean).encode())
     pd.testing.assert_frame_equal(read("messy.csv"), read(saved(clean)))
 
 
+@pytest.mark.slow
 def test_every_format_gives_the_same_run(clean):
     clean.to_csv("t.csv.gz", index=False)
     clean.to_csv("t.tsv.zip", index=False, sep="\t")
@@ -81,6 +83,7 @@ def test_every_format_gives_the_same_run(clean):
         assert quick(None, f"dataset.path={name}").result["folds"] == expected, name
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.integers(0, 10**6), st.sampled_from(["{:.2f}", "{:,.2f}", "€ {:,.1f}", "{:.1f} kg"]), st.booleans())
 def test_numbers_come_back_as_written(seed, spelling, continental):
@@ -91,6 +94,7 @@ def test_numbers_come_back_as_written(seed, spelling, continental):
     assert read("t.csv", "splitter.test.size=0").x.tolist() == numbers.tolist()
 
 
+@pytest.mark.slow
 def test_a_large_file_is_read_whole():
     frame = table(rows=400_000)
     frame["kind"] = frame.kind + '\n"and, more"'

@@ -256,6 +256,7 @@ def test_a_query_may_name_a_derived_column_and_a_given_test_set_gets_it():
     assert f"80 rows into {(frame.a * frame.b > 0).sum()}" in notes(run)
 
 
+@pytest.mark.slow
 def test_the_audit_sees_a_derived_leak():
     frame = table(rows=150)
     frame["refund"] = frame.y * 3.0 + frame.c / 100
@@ -310,6 +311,7 @@ def test_a_key_that_an_earlier_join_adds_is_matched_as_written():
     assert found.s.tolist() == found.kind.map({"red": 0, "green": 1, "blue": 4}).tolist()
 
 
+@pytest.mark.slow
 def test_other_rows_keep_codes_that_the_table_did_not_show():
     frame = table(rows=60).assign(zip=["01234", "56789"] * 30, ver=["1.10", "beta"] * 30)
     later = saved(table(rows=20, seed=1).assign(zip="00999", ver="2.50"))

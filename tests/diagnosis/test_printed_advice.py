@@ -37,6 +37,7 @@ def assert_tried_as_printed(cli, result):
     return [each["overrides"] for each in tried]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "own",
     [

@@ -73,6 +73,7 @@ def test_an_average_is_the_mean_of_both_models_for_val_and_for_new_rows(table):
             quick(frame, f"model.average_with={wrong}")
 
 
+@pytest.mark.slow
 def test_a_third_less_error_is_a_fault_though_both_models_have_nearly_all_the_skill(table):
     result = quick(table(total, noise=0.01), *STANDARD, "model=lightgbm", "evaluation.metric=r2").result
     assert result["scores"]["val"] > 0.95 and result["verdict"] != "good"
@@ -121,6 +122,7 @@ def test_a_large_gain_that_the_folds_cannot_prove_is_shown_as_such(cli, table, m
     assert "model=linear gives rmse 0." in shown and "may be noise" in shown and "Nothing tried" not in shown
 
 
+@pytest.mark.slow
 def test_a_suggestion_that_cannot_be_added_to_the_command_is_still_told(cli, table):
     stored = quick(table(total), *STANDARD, "model=tree").path
     result = cli("run", "--config-dir", stored, "--config-name", "config", "--json").json

@@ -55,6 +55,7 @@ def test_a_power_law_is_extended_exactly(exponent):
     assert doubling_gain(list(rows[:-1]), list(scores[:-1])) == pytest.approx(scores[-1] - scores[-2])
 
 
+@pytest.mark.slow
 def test_the_variance_of_least_squares_follows_the_formula(table):
     found = bias_variance(*fitted(table(lambda x: x[:, 0], rows=1000, columns=20, noise=1), "model=linear"))
     assert found.variance == pytest.approx(21 / (800 - 22), rel=0.25)
@@ -75,6 +76,7 @@ def test_shuffling_a_column_costs_twice_its_share_of_the_variance(table):
     assert found == pytest.approx({"x0": 8, "x1": 2, "x2": 0}, rel=0.12, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_tiny_table_gives_strict_json_with_every_summary(table):
     tiny = table(lambda x: x[:, 0], rows=12, cut=0)
     found = quick(

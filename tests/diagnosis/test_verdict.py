@@ -51,6 +51,7 @@ def memoriser():
     return (*PREDEFINED, "model=custom", "model.estimator=lookup_model.Memoriser")
 
 
+@pytest.mark.slow
 def test_a_memoriser_overfits_and_its_gap_is_quoted(diagnosed, memoriser):
     frame = pd.read_csv(CASES / "memoriser.csv")
     found = diagnosed(frame, *memoriser)
@@ -61,6 +62,7 @@ def test_a_memoriser_overfits_and_its_gap_is_quoted(diagnosed, memoriser):
     assert diagnosed(frame, *memoriser, "evaluation=quick").verdict == "overfit"
 
 
+@pytest.mark.slow
 def test_three_lucky_val_rows_do_not_acquit_a_memoriser(diagnosed, memoriser):
     frame = pd.read_csv(CASES / "memoriser.csv").query("part != 'val' or x0 in (14, 72, 87)")
     found = diagnosed(frame, *memoriser)
@@ -82,6 +84,7 @@ def test_a_line_on_a_parabola_underfits(diagnosed, table, splitter):
     assert found.headroom["lightgbm"] < found.headroom["linear"] / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "lightgbm"])
 def test_a_withheld_feature_is_a_fault_only_against_a_goal(diagnosed, table, model):
     frame, words = (
@@ -95,12 +98,14 @@ def test_a_withheld_feature_is_a_fault_only_against_a_goal(diagnosed, table, mod
     assert with_goal.headroom["linear"] == pytest.approx(2 / 3, abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_goal_for_an_error_is_met_from_below(diagnosed, table):
     frame = table(total, noise=1)
     assert diagnosed(frame, "model=linear", "evaluation.goal=1.5").verdict == "good"
     assert diagnosed(frame, "model=linear", "evaluation.goal=0.5").verdict == "underfit"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [("model=tree",), ("model=knn", "model.params.n_neighbors=1")])
 def test_memorising_noisy_rows_overfits_and_the_suggestion_helps(diagnosed, table, model):
     frame = table(total, rows=2000, noise=1.5, cut=0)
@@ -112,6 +117,7 @@ def test_memorising_noisy_rows_overfits_and_the_suggestion_helps(diagnosed, tabl
     assert finding(found, "check_pipeline")
 
 
+@pytest.mark.slow
 def test_a_stump_is_told_to_grow(diagnosed, table):
     frame, stump = table(total, rows=1000), ("model=tree", "model.params.max_depth=1")
     found = diagnosed(frame, *stump)
@@ -121,10 +127,12 @@ def test_a_stump_is_told_to_grow(diagnosed, table):
     assert val_score(frame, *stump, *turned.overrides) > val_score(frame, *stump)
 
 
+@pytest.mark.slow
 def test_a_wide_line_on_a_parabola_does_both(diagnosed, table):
     assert diagnosed(table(square, rows=300, columns=60), "model=linear").verdict == "both"
 
 
+@pytest.mark.slow
 def test_a_forests_large_gap_is_called_harmless(diagnosed, real_table):
     path = real_table("german_credit")
     frame = pd.read_csv(path, header=None).add_prefix("x").rename(columns={"x20": "y"})
@@ -142,12 +150,14 @@ def test_random_labels_have_no_signal(diagnosed, table, model, cut):
     assert model != "tree" or "memorised noise" in found.explanation
 
 
+@pytest.mark.slow
 def test_the_margin_is_a_config_key(diagnosed, table):
     frame = table(lambda x: total(x) + 0.8 * square(x), rows=1000)
     assert diagnosed(frame, "model=linear").verdict == "underfit"
     assert diagnosed(frame, "model=linear", "evaluation.margin=0.9").verdict == "good"
 
 
+@pytest.mark.slow
 def test_accuracy_that_hides_a_signal_is_not_called_no_signal(diagnosed, table):
     frame = table(lambda x: x[:, 0], rows=1500, noise=2, cut=4)
     words = ("model=linear", "evaluation.metric=accuracy")
@@ -172,11 +182,13 @@ def test_a_users_metric_gets_the_same_verdict_in_either_direction(diagnosed, tab
     assert found.verdict == "underfit"
 
 
+@pytest.mark.slow
 def test_several_outputs_share_one_verdict(diagnosed, table):
     frame = table(square).assign(z=lambda f: f.x1**2)
     assert diagnosed(frame, "model=linear", "target=multioutput", "target.column=[y,z]").verdict == "underfit"
 
 
+@pytest.mark.slow
 def test_a_random_walk_gives_a_forecast_no_signal(diagnosed):
     walk = np.random.default_rng(0).normal(size=400).cumsum()
     frame = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=400), "y": walk})
@@ -212,6 +224,7 @@ def test_a_goal_that_no_score_can_be_is_refused(metric, goal):
         quick(plain_table(), f"evaluation.metric={metric}", f"evaluation.goal={goal}")
 
 
+@pytest.mark.slow
 def test_a_dummy_with_no_precision_is_not_blamed_on_the_rows():
     frame = plain_table(rows=600)
     run = quick(frame, "evaluation.metric=precision", "evaluation=standard")

@@ -53,6 +53,7 @@ def test_fold_scores_agree_with_scikit_learn(model, task, pipeline):
         assert [stored["train"], stored["val"]] == pytest.approx(by_hand, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_lightgbm_without_stopping_agrees_with_the_library():
     from lightgbm import LGBMRegressor
 

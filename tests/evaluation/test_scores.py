@@ -66,6 +66,7 @@ def test_the_numbers_do_not_depend_on_workers(model):
     pd.testing.assert_frame_equal(runs[0].oof, runs[1].oof, check_exact=True)
 
 
+@pytest.mark.slow
 def test_the_threshold_is_the_brute_force_optimum():
     from sklearn.metrics import f1_score
 

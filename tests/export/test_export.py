@@ -169,6 +169,7 @@ def stepped_run(factor=3, library="math"):
     return quick(table("regression", 120), TWO, join, *steps, *model)
 
 
+@pytest.mark.slow
 def test_joins_steps_and_own_code_travel_with_it(cli, monkeypatch, tmp_path):
     run, rows = stepped_run(library="iniconfig"), table("regression", 30, seed=1).drop(columns="y")
     expected = run.predictions(rows)
@@ -194,6 +195,7 @@ def test_joins_steps_and_own_code_travel_with_it(cli, monkeypatch, tmp_path):
     assert "scale.py has changed" in cli("predict", folder, "rows.csv", "-o", "out.csv").err
 
 
+@pytest.mark.slow
 def test_two_exports_with_modules_of_one_name_each_use_their_own(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     rows, expected = table("regression", 10, seed=1), {}
@@ -230,6 +232,7 @@ def test_a_format_1_run_exports(cli):
         assert np.array_equal(predicted(cli, "model", rows).iloc[:, -1], run.predictions(rows).iloc[:, -1])
 
 
+@pytest.mark.slow
 def test_no_row_id_password_or_path_is_in_the_folder(tmp_path):
     frame = table("regression", 150)
     frame = frame.assign(
@@ -338,6 +341,7 @@ def test_a_final_runs_card_says_whose_scores_it_has(cli):
     )
 
 
+@pytest.mark.slow
 def test_requirements_are_pinned_and_name_a_booster_only_if_it_is_used():
     from importlib.metadata import version
 
@@ -431,6 +435,7 @@ def test_a_notebooks_prepare_is_refused_with_the_way_out(monkeypatch):
         export(quick(table(rows=80), "splitter=holdout", "dataset.prepare=__main__.add"))
 
 
+@pytest.mark.slow
 def test_mlflow_casts_no_cell(tmp_path):
     frame = table(rows=120).assign(count=np.arange(120) % 5, zip=np.tile(["007", "070", "700"], 40))
     run = quick(frame, "splitter=holdout")

@@ -74,6 +74,7 @@ def everything_in(folder):
     ).lower()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_no_marker_reaches_an_export_which_still_predicts_as_its_run(cli, seed):
     random, frame = np.random.default_rng(seed), people(seed)
@@ -108,6 +109,7 @@ def test_no_marker_reaches_an_export_which_still_predicts_as_its_run(cli, seed):
     assert Path("export.csv").read_text() == Path("run.csv").read_text()
 
 
+@pytest.mark.slow
 def test_an_aggregate_keeps_its_query_and_none_of_the_codes_that_it_counts(cli):
     frame = people()[["member", "postcode", "tier", "a", "y"]].assign(batch=np.arange(ROWS) // 3)
     functions = "dataset.aggregate.functions={postcode:nunique,a:mean,y:sum}"

@@ -38,6 +38,7 @@ def items(length, count=4):
     return {f"i{number}": growing(length, 100.0**number, number) for number in range(count)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lightgbm", "linear", "ets", "theta", "blend"])
 def test_series_of_any_size_follow_their_trend_and_season(model):
     series = items(44)
@@ -48,6 +49,7 @@ def test_series_of_any_size_follow_their_trend_and_season(model):
     assert np.abs(errors).reshape(4, 4).mean(axis=1).max() < (0.035 if model == "theta" else 0.025)
 
 
+@pytest.mark.slow
 def test_the_unit_of_one_series_changes_no_other_forecast():
     series = items(30)
     runs = [table(series), table(series | {"i0": series["i0"] * 2**20})]
@@ -78,6 +80,7 @@ def test_theta_gives_statsmodels_own_forecast(shift):
     np.testing.assert_allclose(found, ThetaModel(y / unit, period=4).fit().forecast(7) * unit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("asked", "cut"), [(["model=blend"], 27), (["model=ets", "target.transform=log"], 22)]
 )
@@ -94,6 +97,7 @@ def test_no_value_after_an_origin_changes_a_forecast_from_it(asked, cut):
     assert (first.prediction != second.prediction)[~known].all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lightgbm", "theta"])
 def test_random_walks_cannot_be_forecast(model):
     walks = np.random.default_rng(0).normal(size=(12, 120)).cumsum(axis=1) * 10.0 ** np.arange(12)[:, None]
@@ -113,6 +117,7 @@ def test_a_short_history_gets_the_folds_that_fit(length):
         assert years.min()["val"] - years.max()["train"] >= 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lightgbm", "ets"])
 def test_a_series_that_is_too_short_falls_back_and_is_counted(model):
     late = table({"new": [5.0, 9.0, 7.0]}, start="2006-10")
@@ -134,6 +139,7 @@ def test_a_forecast_goes_on_from_the_history_that_it_is_given():
     assert str(found.date[0].date()) == "2015-01-01" and found.y[0] == pytest.approx(y[60], rel=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("floor", "lowest"), [("auto", 0), ("-5", -5), ("null", -np.inf)])
 def test_demand_that_was_never_negative_stays_above_its_floor(floor, lowest):
     falling = np.linspace(100, 1, 30) + np.random.default_rng(0).uniform(0, 1, 30)
@@ -145,6 +151,7 @@ def test_demand_that_was_never_negative_stays_above_its_floor(floor, lowest):
     assert found.y["profit"] == pytest.approx(-5 if floor == "-5" else free - 50, abs=1.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lightgbm", "ets", "theta"])
 def test_intermittent_demand_is_forecast_near_its_mean(model):
     random = np.random.default_rng(0)
@@ -157,6 +164,7 @@ def test_intermittent_demand_is_forecast_near_its_mean(model):
     assert np.sqrt(np.mean((found[:-1] - 1.5) ** 2)) < 1  # the last known value has 3.7
 
 
+@pytest.mark.slow
 def test_intervals_are_as_wide_as_each_series_needs():
     random = np.random.default_rng(0)
     walks = (50 + random.normal(size=(200, 31)).cumsum(axis=1)) * 10 ** random.uniform(0, 5, (200, 1))
@@ -179,6 +187,7 @@ def steady(seed, length=48):
     return 100 * season * np.random.default_rng(seed).normal(1, 0.03, length)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "odd", [np.arange(48) >= 34, np.where(np.arange(48) == 38, 100, 1)], ids=["launch", "outlier"]
 )
@@ -188,6 +197,7 @@ def test_one_series_that_breaks_leaves_the_intervals_of_the_others_narrow(odd):
     assert (found.upper - found.lower)[:6].max() < 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lightgbm", "ets"])
 def test_an_outlier_is_named_and_does_not_ruin_its_forecast(model):
     series = {name: steady(name) for name in range(4)}
@@ -198,6 +208,7 @@ def test_an_outlier_is_named_and_does_not_ruin_its_forecast(model):
         assert run.predict(history)[0] == pytest.approx(100, rel=0.3)
 
 
+@pytest.mark.slow
 def test_the_test_score_of_theta_is_that_of_predict_from_each_origin():
     history = table({name: steady(name) for name in range(2)}, "MS")
     run = quick(history, *FORECAST, "model=theta", "splitter.folds=2").test()

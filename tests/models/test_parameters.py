@@ -35,6 +35,7 @@ def rare(rare_label="bad", usual_label="good"):
     return frame.assign(y=np.where(frame.y > frame.y.quantile(0.92), rare_label, usual_label))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["tree", "linear", "knn", *FEW_ROUNDS])
 def test_a_targets_unit_and_origin_leave_r2_alone(model):
     frame = table("regression", noise=0.3)
@@ -71,6 +72,7 @@ def test_a_forecast_of_counts_keeps_the_counts_as_they_are(model, setting):
     assert run.oof.prediction.min() >= 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [("bad", "good"), (1, 0)])
 @pytest.mark.parametrize(
     ("model", "setting"),

@@ -141,6 +141,7 @@ def test_every_model_gets_a_transformer_of_its_own_train_rows(overrides, fits):
     assert all(rows <= set(frame.a[setup.folds[0].train]) for rows in seen)
 
 
+@pytest.mark.slow
 def test_a_step_that_changes_nothing_changes_no_score():
     frame = table()
     assert scores(frame, "model.transformer=steps.objects") == pytest.approx(scores(frame))
@@ -177,6 +178,7 @@ def test_the_dummy_ignores_it():
     assert "does without" in notes(quick(table(), "model=dummy", "model.transformer=steps.broken"))
 
 
+@pytest.mark.slow
 def test_a_stored_model_answers_in_the_users_columns_in_another_process():
     frame = table("regression").eval("y = 3 * a * b + (kind == 'red')")
     run = quick(frame, "model.transformer=steps.Product")
@@ -194,6 +196,7 @@ def test_a_stored_model_answers_in_the_users_columns_in_another_process():
     )
 
 
+@pytest.mark.slow
 def test_what_was_tried_gives_its_score_when_appended():
     words = (
         "target.column=y",

@@ -24,6 +24,7 @@ def decision_of(frame, *overrides):
     return measured(setup, cross_validate(setup, train=False))
 
 
+@pytest.mark.slow
 def test_costs_pick_the_cut_that_val_test_slices_and_new_rows_get(cli):
     frame = table(rows=500)
     run = quick(frame, COSTS)
@@ -68,6 +69,7 @@ def test_a_holdouts_cut_does_not_depend_on_its_val_targets(rule):
     assert after.threshold == before.threshold
 
 
+@pytest.mark.slow
 def test_no_gain_is_claimed_on_noise(cli):
     for seed, rule in enumerate(["evaluation.costs={fp:1,fn:1}", COSTS, "evaluation.threshold=top=10%"] * 2):
         assert decision_of(table(seed=seed, noise=1e6), rule).gain is False
@@ -83,6 +85,7 @@ def test_sparing_a_few_rows_without_a_dear_miss_is_no_gain():
     assert not decision.gain
 
 
+@pytest.mark.slow
 def test_a_constraint_is_read_as_typed_and_one_out_of_reach_says_so(cli):
     words = ("run", f"dataset.path={saved(table(noise=1e6, rows=600))}", "target.column=y", *FAST)
     said = cli(*words, "evaluation.threshold=precision>=0.99").text
@@ -109,6 +112,7 @@ def test_a_threshold_overrules_costs_which_still_score_it():
     assert list(run.interval) == run.result["decision"]["cost"]["interval"]
 
 
+@pytest.mark.slow
 def test_runs_with_other_costs_are_never_ranked_together(cli):
     given = ("{fp:1,fn:5}", "{fn:5.0,fp:1,tp:0}", "{fp:1,fn:2}")
     sweep = basefit.sweep(*FAST, f"evaluation.costs={','.join(given)}", data=table(), target="y")
@@ -126,6 +130,7 @@ def test_runs_with_other_costs_are_never_ranked_together(cli):
     assert len(cli("compare", *(run.path for run in sweep.runs), "--json").json["tables"]) == 2
 
 
+@pytest.mark.slow
 def test_tuning_by_cost_does_not_depend_on_the_workers():
     search = ("tuning=optuna", "tuning.trials=3", COSTS, BY_COST)
     one, two = (quick(table(rows=200), *search, f"workers={workers}") for workers in (1, 2))
@@ -133,6 +138,7 @@ def test_tuning_by_cost_does_not_depend_on_the_workers():
     assert one.result["tuning"]["default"] == quick(table(rows=200), COSTS, BY_COST).scores.val
 
 
+@pytest.mark.slow
 def test_a_score_at_one_half_says_so(cli):
     plain, by_f1 = quick(table()), quick(table(), "evaluation.metric=f1")
     assert "threshold" not in cli("show", plain.path).text

@@ -41,6 +41,7 @@ def moved(found):
     return [own["column"] for own in found["drift"]]
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_score_and_fails_a_job_only_when_it_is_worse(cli):
     run, fresh = quick(table()), table(seed=1)
     ran = cli("evaluate", "latest", saved(fresh), "--json", "--fail-if-worse")
@@ -63,6 +64,7 @@ def test_the_command_gives_the_score_and_fails_a_job_only_when_it_is_worse(cli):
     assert looks() == 0
 
 
+@pytest.mark.slow
 def test_weights_the_threshold_and_messy_labels():
     frame, fresh = (table(seed=seed).assign(w=lambda own: 1 + (own.c > 0) * 4) for seed in (0, 1))
     run = quick(frame, "dataset.weight=w", "evaluation.metric=f1", "evaluation.threshold=0.3")
@@ -120,6 +122,7 @@ def test_less_noise_is_better_and_more_is_worse():
     assert relations == ["better", "same", "worse"]
 
 
+@pytest.mark.slow
 def test_seen_rows_are_found_in_any_format_and_do_not_flatter():
     frame, worse = table("regression"), table("regression", 100, seed=1, noise=3)
     run = quick(frame.assign(id=range(300)), "model=tree", "dataset.id=id")
@@ -137,6 +140,7 @@ def test_seen_rows_are_found_in_any_format_and_do_not_flatter():
     assert (found["seen_rows"], found["score"], found["relation"], looks()) == (255, None, None, 0)
 
 
+@pytest.mark.slow
 def test_sealed_rows_are_a_look_only_with_their_labels():
     run = quick(frame := table())
     sealed = sealed_of(run, frame)
@@ -148,6 +152,7 @@ def test_sealed_rows_are_a_look_only_with_their_labels():
     assert found["score"] == pytest.approx(run.test().scores.test)
 
 
+@pytest.mark.slow
 def test_a_file_that_only_grew_is_judged_on_its_new_rows():
     run, fresh = quick(frame := table()), table(rows=60, seed=1)
     found = evaluated(run, pd.concat([frame, fresh]))
@@ -204,6 +209,7 @@ def test_the_sealed_rows_are_no_reference_for_drift():
     assert drift["column"] == "c" and drift["changes"][0]["before"] < 0.05
 
 
+@pytest.mark.slow
 def test_rows_of_one_group_or_copies_are_not_independent():
     def grouped(seed):
         return table("regression", 60, seed).reset_index(names="g").loc[np.arange(60).repeat(8)]
@@ -217,6 +223,7 @@ def test_rows_of_one_group_or_copies_are_not_independent():
     assert found["interval"] == pytest.approx(once["interval"])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:This model learned")
 def test_a_forecast_is_scored_from_each_origin_as_predict_makes_it():
     random, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=160)
@@ -239,6 +246,7 @@ def test_a_forecast_is_scored_from_each_origin_as_predict_makes_it():
         evaluated(run, pd.concat([later, later.assign(y=0)]))
 
 
+@pytest.mark.slow
 def test_a_run_of_the_first_format():
     shutil.copytree(CASES / "format-1-models", "old")
     (run,) = Path("old/outputs").glob("*-messy_linear-*")
@@ -247,6 +255,7 @@ def test_a_run_of_the_first_format():
     assert found["seen_rows"] == len(rows) - found["unlabelled_rows"] and found["score"] is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "roles",
     [
@@ -281,6 +290,7 @@ def test_no_verdict_where_val_has_one_date(cli):
     assert ran.status == 2 and "too few values of 't'" in ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "transform"), [("a", "null"), ("a", "log"), ("y", "null")])
 def test_wild_rows_do_not_excuse_themselves(cli, column, transform):
     frame, fresh = (
@@ -301,6 +311,7 @@ def test_wild_rows_do_not_excuse_themselves(cli, column, transform):
     assert ran.status == 3 and "Row 5 (id '504')" in ran.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["binary", "regression"])
 def test_rows_that_match_up_to_rounding_are_seen(task):
     frame, fresh = (table(task, seed=seed).round(4).assign(id=range(300)) for seed in (0, 1))
@@ -322,6 +333,7 @@ def test_an_export_is_refused_as_one(cli):
         assert ran.status == 2 and "is an export" in ran.err and f"{verb}` needs the run" in ran.err
 
 
+@pytest.mark.slow
 def test_an_old_row_is_seen_with_a_changed_cell_or_rounded_among_exact_ones():
     frame, fresh = table("regression"), table("regression", seed=1)
     run = quick(frame)
@@ -366,6 +378,7 @@ def patients(seed, first=0, noise=1.0):
     return visits.assign(y=visits.y * noise + np.random.default_rng(first).normal(0, 0.1, 400))
 
 
+@pytest.mark.slow
 def test_known_groups_cannot_hide_a_loss_or_make_a_gain():
     run = quick(patients(0), "dataset.group=g", "model=tree")
     again = patients(0).loc[run.oof["row"].unique()].eval("y = y + 0.05")

@@ -18,6 +18,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_a_message_and_harms_no_other_run():
     before = contents(quick(table()).path)
     source = (f"dataset.path={saved(table(rows=9000))}", "target.column=y")
@@ -70,6 +71,7 @@ def test_a_newer_format_is_refused_and_listed(cli):
     assert (len(compared["tables"][0]["runs"]), len(compared["unfinished"])) == (1, 1)
 
 
+@pytest.mark.slow
 def test_format_1_opens_whole(cli):
     shutil.copytree(ROOT / "tests" / "cases" / "format-1", "outputs")
     opened, sealed = (

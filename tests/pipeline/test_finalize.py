@@ -114,6 +114,7 @@ def test_a_model_that_has_the_newest_rows_or_no_time_is_not_called_old(cli, over
     assert "finalize" not in cli("predict", run.path, saved(table()), "-o", "out.csv").err
 
 
+@pytest.mark.slow
 def test_a_forecast_is_that_of_a_run_with_no_test_set():
     frame, ahead = rising()[["date", "y"]], ("target=forecast", "target.steps=2", "dataset.time=date")
     run, unsealed = (
@@ -125,6 +126,7 @@ def test_a_forecast_is_that_of_a_run_with_no_test_set():
         assert not np.allclose(final.predict(frame), run.predict(frame))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "overrides",
     [
@@ -248,6 +250,7 @@ def test_its_intervals_are_as_wide_as_its_parents_without_the_parent():
     np.testing.assert_allclose(after.upper - after.lower, before.upper - before.lower, rtol=0.05)
 
 
+@pytest.mark.slow
 def test_every_output_marks_the_scores_as_the_parents(cli):
     run = quick(table(), "evaluation=standard", "name=churn")
     assert cli("test", "churn").out.splitlines()[-1].startswith("basefit finalize ")
@@ -299,12 +302,14 @@ def test_the_ledger_records_it_as_no_look(cli):
     assert run.test().result["test_looks"] == 1
 
 
+@pytest.mark.slow
 def test_the_same_rows_are_known_in_a_longer_table_and_other_rows_are_not():
     final_of(quick(table()))
     assert "final run" in notes(quick(pd.concat([table(), table(rows=5, seed=1)])))
     assert "final run" not in notes(quick(table(seed=2)))
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_its_recommended_run(cli):
     sweep = basefit.sweep("model=dummy,linear", "evaluation=quick", "workers=1", data=table(), target="y")
     shown = cli("finalize", sweep.path, "--pick", "best", "--json").json

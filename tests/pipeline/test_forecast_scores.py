@@ -53,6 +53,7 @@ def by_hand(frame, run):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_scores_by_step_and_series_are_those_worked_by_hand(seed):
     frame = panel(seed=seed).assign(w=np.random.default_rng(seed).uniform(0.5, 2, 300))
@@ -76,6 +77,7 @@ def test_scores_by_step_and_series_are_those_worked_by_hand(seed):
     assert (found["forecasts"], found["without_scale"], found["fallen_back"]) == (len(val), 0, 0)
 
 
+@pytest.mark.slow
 def test_forecasts_that_fell_back_or_have_no_scale_are_counted(cli):
     late = pd.DataFrame({"id": "late", "t": range(40, 60), "y": np.arange(20.0) ** 2})
     flat = pd.DataFrame({"id": "flat", "t": range(60), "y": 7.0})
@@ -90,6 +92,7 @@ def test_forecasts_that_fell_back_or_have_no_scale_are_counted(cli):
     assert len(shown.out.splitlines()) <= 24
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:This model learned from no row")
 def test_no_sealed_value_is_drawn_or_shapes_a_picture():
     frame = panel()
@@ -110,6 +113,7 @@ def assert_draws_what_predict_gives(run, history):
     np.testing.assert_allclose(coming[["value", "lower", "upper"]], given[["y", "lower", "upper"]])
 
 
+@pytest.mark.slow
 def test_a_final_run_draws_all_of_its_history(cli):
     frame = panel()
     parent = quick(frame, *PANEL, "model=theta")
@@ -127,6 +131,7 @@ def test_a_final_run_draws_all_of_its_history(cli):
     assert "Forecast: s2" not in shared_report(RunFolder(Path(final.path)))
 
 
+@pytest.mark.slow
 def test_a_forecast_is_drawn_only_where_its_known_ahead_columns_are_given():
     frame = panel(sizes=(10,)).assign(promo=np.random.default_rng(0).integers(0, 2, 60)).drop(columns="id")
     frame.loc[59, "y"] = np.nan
@@ -138,6 +143,7 @@ def test_a_forecast_is_drawn_only_where_its_known_ahead_columns_are_given():
     assert "forecast" in [name for name, *_ in unread.legend]
 
 
+@pytest.mark.slow
 def test_a_short_series_is_drawn_without_an_interval():
     frame = panel(24, (10,)).drop(columns="id")
     run = quick(frame.assign(t=pd.date_range("2020", periods=24, tz="Asia/Tokyo")), *FORECAST, "model=theta")
@@ -154,6 +160,7 @@ def test_a_run_of_an_earlier_release_has_its_past_drawn(cli):
     assert drawn and all("stored no forecast" in chart.caption for chart in drawn)
 
 
+@pytest.mark.slow
 def test_a_classical_reference_that_wins_is_suggested_and_gives_its_score():
     frame = pd.DataFrame({"t": range(300), "y": 50 + np.random.default_rng(0).normal(size=300)})
     words = (*FORECAST[:3], "model=tree", "model.params.max_depth=20", "model.params.min_samples_leaf=1")
@@ -174,6 +181,7 @@ def test_a_slice_of_large_values_is_no_worse_by_a_scaled_metric(cli):
         assert [own["value"] for own in slices if own["worse"]] == [worse]
 
 
+@pytest.mark.slow
 def test_mase_is_compared_only_on_the_same_scale(cli):
     for season in (4, 4, 2):
         quick(panel(), *PANEL, "model=dummy", f"target.season={season}")

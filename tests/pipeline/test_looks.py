@@ -12,6 +12,7 @@ def looks(frame, *overrides):
     return quick(frame, "splitter=holdout", *overrides).test().result["test_looks"]
 
 
+@pytest.mark.slow
 def test_a_given_test_set_keeps_its_count_and_a_fresh_one_starts_anew():
     frame = table()
     held = f"dataset.test_path={saved(frame[200:250], 'held.csv')}"
@@ -27,6 +28,7 @@ def test_a_given_test_set_keeps_its_count_and_a_fresh_one_starts_anew():
     assert looks(frame[:200], f"dataset.test_path={saved(frame[250:], 'fresh.csv')}") == 1
 
 
+@pytest.mark.slow
 def test_a_drawn_test_set_keeps_its_count_in_another_order():
     frame = table("regression")
     assert looks(frame) == 1
@@ -34,6 +36,7 @@ def test_a_drawn_test_set_keeps_its_count_in_another_order():
     assert looks(table("regression", seed=1)) == 1
 
 
+@pytest.mark.slow
 def test_later_rows_of_a_series_are_a_fresh_test_set():
     frame = table("regression").assign(day=range(300))
     assert looks(frame[:240], "dataset.time=day") == 1
@@ -52,6 +55,7 @@ def test_a_look_without_a_fingerprint_goes_on_counting(keeps_its_run):
     assert looks(frame[1:]) == (2 if keeps_its_run else 3)
 
 
+@pytest.mark.slow
 def test_tables_that_share_only_their_sorted_labels_share_no_look():
     first, second = (table(seed=seed).assign(y=[0] * 150 + [1] * 150) for seed in (0, 1))
     assert (looks(first), looks(second), looks(first.round(1))) == (1, 1, 2)

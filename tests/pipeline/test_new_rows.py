@@ -44,6 +44,7 @@ def test_a_row_that_the_query_rules_out_is_predicted_and_counted(cli):
     np.testing.assert_allclose(pd.read_csv("out.csv"), found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "counts"),
     [
@@ -73,6 +74,7 @@ def test_evaluate_refuses_rows_that_the_query_cannot_choose_from():
             run.evaluate(rows)
 
 
+@pytest.mark.slow
 def test_sums_are_of_the_rows_that_the_query_keeps_and_say_whose_they_are(cli):
     frame = days()
     run = fitted(frame, "dataset.query=kind != 'red' and day < '2022-04-15'", *SUMMED)
@@ -92,6 +94,7 @@ def test_sums_are_of_the_rows_that_the_query_keeps_and_say_whose_they_are(cli):
             run.predict(frame.drop(columns=name))
 
 
+@pytest.mark.slow
 def test_a_forecasts_history_goes_through_the_query():
     frame = days()[["day", "a", "y"]].assign(y=lambda rows: rows.y.mask(rows.index % 10 == 7, -200), visits=1)
     words = ("dataset.time=day", "dataset.known_ahead=[a]", "dataset.query=y > -200 and visits > 0")
@@ -172,6 +175,7 @@ class Model(Ridge):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["edited", "deleted"])
 def test_every_command_runs_the_code_that_the_run_was_made_with(cli, harm):
     def forget():
@@ -223,6 +227,7 @@ def test_an_edit_is_refused_where_the_run_has_no_copy():
         run.predict(table(rows=20))
 
 
+@pytest.mark.slow
 def test_a_label_that_pandas_has_read_as_blank_is_put_back_or_refused():
     frame = table("multiclass", 150).replace({"red": "NA", "low": "None"})
     run = fitted(None, f"dataset.path={saved(frame)}")
@@ -247,6 +252,7 @@ def test_a_column_written_another_way_is_refused_in_a_short_file_too(steps):
         fitted(frame, *steps).predict(frame[:8].assign(a=["low", "mid", "top", *[None] * 5]))
 
 
+@pytest.mark.slow
 def test_a_given_test_set_has_the_features_that_predict_gives_it():
     frame = table("regression", 60).assign(version=["1.10", "1.1", "beta"] * 20)
     later = table("regression", 20, seed=1).assign(version="1.10")

@@ -81,6 +81,7 @@ def test_the_input_is_never_overwritten(cli):
     assert Path("new.csv").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_large_file_keeps_its_order(cli):
     run, rows = quick(table("regression")), table("regression", 250_000, seed=1)
     cli("predict", "latest", saved(rows, "new.csv"), "-o", "out.csv")
@@ -94,6 +95,7 @@ def test_every_row_of_a_file_gets_a_prediction(cli):
     assert pd.read_csv("out.csv").y.tolist() == pytest.approx(run.predict(pd.read_csv("new.csv")))
 
 
+@pytest.mark.slow
 def test_the_competition_routine(cli):
     results = cli("run", "experiment=competition", "evaluation=quick", "--json").json
     assert [result["model"] for result in results] == ["lightgbm", "xgboost", "catboost"]

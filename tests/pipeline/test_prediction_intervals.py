@@ -95,6 +95,7 @@ def test_a_run_of_an_earlier_release_has_intervals(name):
     assert ((found.lower <= middle) & (middle <= found.upper) & (found.lower < found.upper)).all()
 
 
+@pytest.mark.slow
 def test_a_standard_run_reports_coverage_and_width(cli):
     run = quick(table("regression", 800, noise=2), "evaluation=standard")
     own = run.result["coverage"][1]
@@ -122,6 +123,7 @@ def test_coverage_is_tried_on_later_rows_and_shows_when_their_errors_have_grown(
         basefit.load(folder.path).predictions(frame[-5:], interval=0.88)
 
 
+@pytest.mark.slow
 def test_the_report_names_the_steps_that_were_tried():
     frame = pd.DataFrame({"day": range(400), "y": np.random.default_rng(0).normal(size=400).cumsum()})
     result = with_coverage(frame, *FORECAST, "target.steps=7", "model=dummy").finished
@@ -131,6 +133,7 @@ def test_the_report_names_the_steps_that_were_tried():
     assert "Not every step was tried" in page
 
 
+@pytest.mark.slow
 def test_a_small_table_and_classes_have_no_coverage():
     small = with_coverage(table("regression", 12), "splitter=kfold").finished
     assert "too few independent val rows" in render("coverage.html", result=small)

@@ -129,6 +129,7 @@ def test_lightgbm_gives_its_own_contributions_summed_by_column_and_averaged_over
     assert ("averaged" in asked.note) == (task != "regression")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "overrides", "scale"),
     [
@@ -248,6 +249,7 @@ class Formula(RegressorMixin, BaseEstimator):
         return X.a * X.b + 3 * X.c
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("idle", [0, 6])
 def test_another_estimator_gets_shapley_values_against_the_typical_row(idle):
     frame = table("regression").assign(**{f"idle{n}": table(seed=n + 1).a for n in range(idle)})
@@ -273,6 +275,7 @@ def test_a_pipeline_of_raw_columns_is_asked_about_labels_that_it_knows():
         scale_note(predictor)
 
 
+@pytest.mark.slow
 def test_a_transformer_answers_in_the_users_columns():
     Path("reason_steps.py").write_text(TRANSFORMERS)
     frame, rows = table("regression"), new_rows()

@@ -18,6 +18,7 @@ def with_ids(task):
     return frame.assign(leak=frame.a + frame.b, blanks=frame.c.mask(frame.a > 1) ** 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "overrides"),
     [
@@ -45,6 +46,7 @@ def test_garbage_in_the_test_rows_changes_nothing_else(task, overrides):
     assert np.array_equal(spoilt.predict(frame), clean.predict(frame))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lightgbm", "blend", "linear", "extra_trees"])
 def test_no_val_target_reaches_the_model_of_its_own_fold(model):
     frame = table(rows=400).assign(part=np.resize(["train", "train", "train", "val"], 400))
@@ -71,6 +73,7 @@ def test_opening_scores_the_sealed_rows_and_logs_one_look():
     assert "test_reuse" not in checks(run)
 
 
+@pytest.mark.slow
 def test_looks_outlast_a_new_name_column_or_seed():
     frame = table()
     quick(None, f"dataset.path={saved(frame)}").test()

@@ -178,6 +178,7 @@ def test_sealed_rows_have_no_say():
     assert found[0].rows.sum() == 2 * 160
 
 
+@pytest.mark.slow
 def test_a_standard_run_names_its_worst_slice_and_counts_the_segments_val_rows(cli):
     frame = table("regression", rows=900, noise=0.3)
     frame["y"] += (frame.kind == "blue") * np.random.default_rng(1).normal(size=900)

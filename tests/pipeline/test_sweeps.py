@@ -20,6 +20,7 @@ def scores(results):
     return {result["config"]["seed"]: result["folds"] for result in results}
 
 
+@pytest.mark.slow
 def test_a_sweep_reads_splits_audits_and_fits_references_once(cli, monkeypatch):
     from basefit.audit import run as audit
     from basefit.pipeline import fit, prepare
@@ -34,6 +35,7 @@ def test_a_sweep_reads_splits_audits_and_fits_references_once(cli, monkeypatch):
     assert calls == ["load_table", "make_split", *["fit_references"] * 3, "audit"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_sweep_resumes_to_the_same_results(cli, stop):
     words = (*SWEEP, "model.params.n_estimators=20", "seed=range(8)")
@@ -53,6 +55,7 @@ def test_a_stopped_sweep_resumes_to_the_same_results(cli, stop):
     assert scores(resumed) == scores(cli(*words, "outputs=unbroken", "--json").json)
 
 
+@pytest.mark.slow
 def test_resume_runs_again_on_changed_data(cli):
     words = (*SWEEP, "model=linear", "seed=0,1", "--json")
     cli(*words)
@@ -60,6 +63,7 @@ def test_resume_runs_again_on_changed_data(cli):
     assert scores(cli(*words, "--resume").json) == scores(cli(*words, "outputs=fresh").json)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_a_launcher_gives_the_numbers_of_a_serial_sweep(cli, launcher):
     words = (*SWEEP, "model=lightgbm", "seed=0,1", "--json")
@@ -68,6 +72,7 @@ def test_a_launcher_gives_the_numbers_of_a_serial_sweep(cli, launcher):
     assert scores(launched.json) == scores(cli(*words, "outputs=serial").json)
 
 
+@pytest.mark.slow
 def test_eight_processes_lose_no_run_and_no_look():
     import multiprocessing
 
@@ -83,6 +88,7 @@ def test_eight_processes_lose_no_run_and_no_look():
     assert quick(table()).result["test_looks"] == 8
 
 
+@pytest.mark.slow
 def test_an_edited_metric_is_never_mixed_with_its_earlier_scores():
     def define(body):
         Path("own.py").write_text(f"def loss(y, p):\n    return {body}\n")
@@ -102,6 +108,7 @@ def test_an_edited_metric_is_never_mixed_with_its_earlier_scores():
     assert tested["scores"]["test"] == pytest.approx(tested["metrics"]["rmse"]["test"] ** 2)
 
 
+@pytest.mark.slow
 def test_an_edited_estimator_is_run_again_and_leaves_the_earlier_run_as_it_was():
     def define(value):
         Path("own.py").write_text(

@@ -98,6 +98,7 @@ def test_a_folds_weights_and_threshold_are_picked_without_its_val_targets(monkey
         assert result.val[0].threshold == choice.threshold
 
 
+@pytest.mark.slow
 def test_a_time_ordered_fold_owes_nothing_to_later_targets():
     setup = messy("splitter=time_series", "dataset.time=day")
     poisoned = flipped(setup, np.arange(setup.folds[0].val.min(), ROWS))

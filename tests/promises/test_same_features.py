@@ -85,6 +85,7 @@ def by_hand(rows, mix):
     return rows.reset_index(drop=True), functions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(MIXES)), ids=["+".join(sorted(mix)) or "none" for mix in MIXES])
 def test_a_row_has_the_same_features_in_training_and_in_predict(seed):
     mix, random = MIXES[seed], np.random.default_rng(seed)

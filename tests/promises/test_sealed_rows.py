@@ -49,6 +49,7 @@ def test_a_file_has_the_same_sealed_rows_in_every_release_and_under_any_run_seed
         assert digest(prepared(frame, "target.column=y", *WAYS[way], *other).split.test) == SEALED[task, way]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_sealed_values_have_no_say_in_types_levels_or_segments(way):
     frame = shops().assign(size=(np.arange(120) % 9).astype(str), same="one", area=["north", "south"] * 60)
@@ -62,6 +63,7 @@ def test_sealed_values_have_no_say_in_types_levels_or_segments(way):
     assert not set(clean.split.test) & {*task.heads[0].samples.row, *task.spare.index}
 
 
+@pytest.mark.slow
 def test_no_fit_audit_search_or_refit_is_handed_a_sealed_row(monkeypatch):
     seen, build = set(), Samples.__init__
 

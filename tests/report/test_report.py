@@ -65,6 +65,7 @@ def opened(browser):
     return read
 
 
+@pytest.mark.slow
 def test_markup_in_names_labels_and_paths_shows_as_text(opened):
     frame = table("multiclass").rename(columns={"a": f"a{MARKUP}", "y": MARKUP})
     frame[MARKUP] = frame[MARKUP].replace("top", "_</svg><b>顶")
@@ -78,6 +79,7 @@ def test_markup_in_names_labels_and_paths_shows_as_text(opened):
     assert MARKUP not in run._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_leak_stands_above_the_score(opened):
     text = opened(quick(table().eval("leak = y"), "evaluation=standard").path / "report.html")
     assert (
@@ -89,6 +91,7 @@ def test_a_leak_stands_above_the_score(opened):
     assert "Threshold" in text
 
 
+@pytest.mark.slow
 def test_a_thorough_tuned_run_shows_its_studies(opened):
     more = ("model=tree", "tuning=optuna", "tuning.trials=6", "dataset.segment=kind", "splitter=holdout")
     text = opened(quick(table("regression"), "evaluation=thorough", *more).path / "report.html")
@@ -103,6 +106,7 @@ def test_a_thorough_tuned_run_shows_its_studies(opened):
         assert part in text
 
 
+@pytest.mark.slow
 def test_long_names_stay_whole_and_classes_that_are_left_out_are_counted(opened):
     long = "客户满意度调查 customer_satisfaction_survey_response_" * 2
     frame = table("regression").rename(columns=lambda name: long + name)
@@ -117,6 +121,7 @@ def test_long_names_stay_whole_and_classes_that_are_left_out_are_counted(opened)
     assert len(set(re.findall(rf"{long}\d\d", legend))) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "shift"), [(-3e5, 0), (1e-4, 1000)])
 def test_long_numbers_stay_inside_their_chart(opened, scale, shift):
     run = quick(table("regression").eval(f"y = y * {scale} + {shift}"), "splitter=holdout")
@@ -134,6 +139,7 @@ def test_the_worst_row_is_named_by_its_line_in_the_file(cli):
     assert re.findall(r"<td>(.*?)</td>", worst)[:2] == ["43", "5000"]
 
 
+@pytest.mark.slow
 def test_a_forecast_names_its_naive_rivals_and_each_steps_distance(opened, cli):
     # On a line of slope 1, the last known value is off by the distance.
     frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=200), "y": np.arange(200.0)})
@@ -153,6 +159,7 @@ def test_a_forecast_names_its_naive_rivals_and_each_steps_distance(opened, cli):
     assert "Over time" in page and "mae by step ahead" in page
 
 
+@pytest.mark.slow
 def test_a_sweeps_report_links_to_its_runs_and_follows_a_test(opened, cli):
     long = "很长的名字_a_column_with_a_long_name_" * 3
     data = (
@@ -178,6 +185,7 @@ def test_a_sweeps_report_links_to_its_runs_and_follows_a_test(opened, cli):
     assert "1 earlier look" in basefit.load(other)._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_sweep_shows_its_ranking_curve_and_failures(opened, cli):
     cli("run", "-m", *FAST, "dataset=iris", "model=knn", "model.params.n_neighbors=0,1,5,9,90")
     cli("report", "latest", "-o", "out.html")
@@ -194,6 +202,7 @@ def test_a_sweep_shows_its_ranking_curve_and_failures(opened, cli):
         assert not re.search("simpler|provisional|inconclusive|Verdict", account)
 
 
+@pytest.mark.slow
 def test_another_tools_run_has_a_report(opened, cli):
     run = quick(table())
     cli("score", run.path, saved(run.oof, "other.csv"))
@@ -201,6 +210,7 @@ def test_another_tools_run_has_a_report(opened, cli):
     assert "not audited" in opened(Path("out.html"))
 
 
+@pytest.mark.slow
 def test_nothing_of_the_sealed_rows_appears():
     frame = table("regression").assign(id=[f"row{n}x" for n in range(300)])
     hashed = ("dataset.id=id", "splitter.test.method=hash")
@@ -214,6 +224,7 @@ def test_nothing_of_the_sealed_rows_appears():
     assert "look 1" in (basefit.load().test().path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_no_output_quotes_sealed_cells_before_the_test_set_is_opened(cli):
     frame = table(rows=400).astype({"a": str})
     frame.loc[350, "a"] = "secret"
@@ -226,6 +237,7 @@ def test_no_output_quotes_sealed_cells_before_the_test_set_is_opened(cli):
     assert "secret" not in (run.path / "result.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_wide_table_with_many_classes_stays_small(cli):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(600, 400))).add_prefix("a long name " * 20)

@@ -129,6 +129,7 @@ def test_rounding_hides_no_rows_and_joins_no_others(task, rounding):
     assert not same(other, rounded) and not same(rounded, other)
 
 
+@pytest.mark.slow
 def test_unrelated_tables_of_small_whole_numbers_are_not_the_same():
     def ratings(seed, name):
         random = np.random.default_rng(seed)

@@ -24,6 +24,7 @@ def test_the_published_schema_is_current(capsys):
     assert capsys.readouterr().out == SCHEMA
 
 
+@pytest.mark.slow
 def test_every_stored_result_keeps_each_field_through_the_type_and_fits_the_schema():
     stored = find_runs([CASES], CASES)
     assert len(stored) > 15

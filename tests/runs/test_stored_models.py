@@ -62,6 +62,7 @@ def assert_tests_as_it_did(cli, name, run, result):
     return " ".join(opened["notes"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_stored_model_predicts_and_tests_as_it_did(cli, name):
     run, result = copied(name)
@@ -72,6 +73,7 @@ def test_a_stored_model_predicts_and_tests_as_it_did(cli, name):
         assert "refitted" not in " ".join(said)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_refit_keeps_the_types_and_numbers_that_the_run_was_made_with(cli, name):
     run, result = copied(name)

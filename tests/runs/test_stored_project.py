@@ -37,6 +37,7 @@ def assert_predicts(cli, entry, name):
     return ran.out + ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refitted", [False, True], ids=["loaded", "refitted"])
 @pytest.mark.parametrize("name", RUNS)
 def test_a_stored_run_predicts_and_tests_as_it_did(cli, name, refitted):

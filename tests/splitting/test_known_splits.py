@@ -91,6 +91,7 @@ def test_no_row_changes_side_of_a_hash_split():
     assert len(after - before) / 2000 == pytest.approx(0.15, abs=0.025)
 
 
+@pytest.mark.slow
 def test_the_test_rows_ignore_model_splitter_seed_and_features():
     changes = ["model=tree", "splitter=holdout", "splitter=shuffle", "seed=7", "dataset.drop=[a,b]"]
     expected = parts(table(), "target.column=y")[2]
@@ -121,6 +122,7 @@ def test_group_with_time_counts_the_rows_that_it_costs():
     assert "costly_split" in checks(run)
 
 
+@pytest.mark.slow
 def test_copies_stay_together_whatever_is_dropped():
     once = table(rows=150)
     frame = pd.concat([once, once[:50]], ignore_index=True).assign(id=range(200))
@@ -137,6 +139,7 @@ def test_rows_equal_by_chance_are_no_copies():
     assert {fold["val_rows"] for fold in run.result["folds"]} == {68}
 
 
+@pytest.mark.slow
 def test_a_given_test_set_and_given_folds():
     frame = table()
     frame[200:].to_csv("test.csv", index=False)

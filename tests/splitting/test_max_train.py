@@ -19,6 +19,7 @@ def folds(frame, most, *overrides):
     ).split.folds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", [(), ("dataset.group=shop",), ("dataset.time=day", "splitter=time_series")])
 def test_a_larger_limit_keeps_what_a_smaller_one_does_and_val_stays(role):
     frame = table("multiclass").assign(shop=np.arange(300) % 37, day=np.arange(300) // 7)

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from support import prepared
@@ -33,6 +34,7 @@ def split_of(frame, *overrides):
     return split
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.integers(30, 500), st.integers(2, 6), st.sampled_from(SHUFFLED), st.integers(0, 99))
 def test_every_row_is_used_and_classes_are_even(rows, classes, splitter, seed):
@@ -45,6 +47,7 @@ def test_every_row_is_used_and_classes_are_even(rows, classes, splitter, seed):
             assert np.ptp(np.bincount(frame.y[held], minlength=classes)) <= 2
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.integers(40, 400), st.integers(7, 80), st.sampled_from(SHUFFLED), st.integers(0, 99))
 def test_no_group_is_on_two_sides(rows, groups, splitter, seed):
@@ -55,6 +58,7 @@ def test_no_group_is_on_two_sides(rows, groups, splitter, seed):
         assert sum(map(len, sides)) == frame.g.nunique()
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     st.integers(80, 400),
@@ -76,6 +80,7 @@ def test_train_comes_before_val_and_val_before_test(rows, times, splitter, gap, 
         assert not grouped or sum(map(len, sides)) == len(set.union(*sides))
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.integers(60, 300), st.integers(1, 40), st.sampled_from(SHUFFLED), st.integers(0, 99))
 def test_no_copy_leaves_its_original(rows, copies, splitter, seed):

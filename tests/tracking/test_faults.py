@@ -40,6 +40,7 @@ def test_a_closed_port_costs_a_sweep_one_warning_and_shows_no_password(cli):
     assert {path.name for path in files_with("me@x.org:***@")} >= {"tracking.json", "overrides.yaml"}
 
 
+@pytest.mark.slow
 def test_a_server_that_never_answers_is_given_up(monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "2")
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -149,6 +150,7 @@ def test_a_drivers_message_shows_no_part_of_the_password():
     assert cause == 'no host "***@db"'
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Query string argument")
 def test_a_studys_password_is_in_no_file_and_no_message(cli):
     given = ("tuning=optuna", "tuning.trials=2", "tuning.storage='sqlite:///study.db?password=hunter2'")

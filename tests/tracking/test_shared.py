@@ -33,6 +33,7 @@ def marked():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "overrides",
     [

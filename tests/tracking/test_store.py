@@ -27,6 +27,7 @@ class Stopping(LogisticRegression):
         raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 def test_a_run_appears_then_its_test_score_then_its_final_run(experiment, monkeypatch):
     frame = table().assign(id=[f"customer-{number:04}" for number in range(300)])
     variables = dict(os.environ)
@@ -66,6 +67,7 @@ def test_a_run_appears_then_its_test_score_then_its_final_run(experiment, monkey
     assert final.data.tags["basefit.validated_as"] == sent.data.tags["basefit.id"]
 
 
+@pytest.mark.slow
 def test_a_sweep_is_the_parent_of_its_jobs_and_resumes_into_the_same_one(experiment):
     def swept(*words, **more):
         with pytest.warns(UserWarning, match="1 of 2 jobs failed"):

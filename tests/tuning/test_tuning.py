@@ -16,6 +16,7 @@ def distinct(history):
     return len({tuple(sorted(trial["params"].items())) for trial in history})
 
 
+@pytest.mark.slow
 def test_tuning_starts_from_the_defaults_and_its_overrides_repeat_the_best(cli):
     frame = table("regression")
     result = quick(frame, *TREE, "tuning.trials=12").result
@@ -28,11 +29,13 @@ def test_tuning_starts_from_the_defaults_and_its_overrides_repeat_the_best(cli):
     assert tuning["pruned"] > 0
 
 
+@pytest.mark.slow
 def test_a_study_does_not_depend_on_workers():
     first, second = (quick(table(), *TREE, "tuning.trials=8", f"workers={n}").result for n in (1, 3))
     assert first["tuning"]["history"] == second["tuning"]["history"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["study.log", "sqlite:///study.db"])
 def test_five_trials_and_five_more_are_ten_different_ones(storage):
     for _ in range(2):
@@ -42,6 +45,7 @@ def test_five_trials_and_five_more_are_ten_different_ones(storage):
     assert distinct(history) == len(history) == 10
 
 
+@pytest.mark.slow
 def test_four_processes_on_one_study_lose_no_trial():
     source = (f"dataset.path={saved(table())}", "target.column=y")
     command = [*BASEFIT, "run", *FAST, *source, *TREE, "tuning.trials=5", "tuning.storage=study.log"]
@@ -51,6 +55,7 @@ def test_four_processes_on_one_study_lose_no_trial():
     assert [trial.state.name in ("COMPLETE", "PRUNED") for trial in study.trials] == [True] * 20
 
 
+@pytest.mark.slow
 def test_nested_tuning_never_sees_the_val_targets():
     frame = table().assign(part=["train", "train", "val"] * 100)
     flipped = frame.assign(y=frame.y.mask(frame.part == "val", 1 - frame.y))
@@ -60,6 +65,7 @@ def test_nested_tuning_never_sees_the_val_targets():
     assert "val_corrected" not in first.result["scores"]
 
 
+@pytest.mark.slow
 def test_compare_ranks_by_the_corrected_score():
     frame = table(noise=1000)
     tuned = quick(frame, *TREE, "tuning.trials=20").result["scores"]
