@@ -92,7 +92,7 @@ def test_a_comma_in_a_name_is_no_sweep():
         ("evaluation=quick", "evaluation=standard"),
         ("evaluation=mine", "evaluation.level=standard"),
         ("evaluation.level=quick", "evaluation.level=standard"),
-        ("experiment=fast", "evaluation.level=standard"),
+        ("experiment=fast", "evaluation=standard"),
     ],
 )
 def test_an_advised_option_takes_effect_and_replaces_no_file_of_the_users(own, advised):

@@ -383,9 +383,11 @@ def test_numbers_that_could_be_either_of_two_labels_are_refused():
 def test_a_test_set_that_predict_would_refuse_is_refused(spoil):
     test = table("regression", 30, 1)
     saved(test.assign(a=spoil(test.a)), "test.csv")
-    with pytest.raises(BasefitError, match=r"In dataset\.test_path, most values of 'a'") as refusal:
-        fitted(table("regression", 90), "dataset.test_path=test.csv")
-    assert "Quillon" not in str(refusal.value)
+    run = quick(table("regression", 90), "dataset.test_path=test.csv")
+    for use in (run.test, run.finalize):
+        with pytest.raises(BasefitError, match=r"In dataset\.test_path, most values of 'a'") as refusal:
+            use()
+        assert "Quillon" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("told", [(), ("dataset.decimal=','",)])

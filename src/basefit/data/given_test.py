@@ -64,7 +64,7 @@ def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> N
 
 
 def check_test_features(table: Table, schema: Schema) -> None:
-    """What `predict` would refuse in these rows. They are sealed, so no value is quoted."""
+    """What `predict` would refuse in these rows. It is asked only when they are used, and quotes no value."""
     if not table.given_test:
         return
     rows = table.frame.iloc[-table.given_test :]
@@ -78,7 +78,7 @@ def check_test_features(table: Table, schema: Schema) -> None:
         except BasefitError:
             raise BasefitError(
                 f"In dataset.test_path, most values of {name!r} cannot be read as in the table, or are on "
-                "another scale. Write them as the table does, or add the column to dataset.drop."
+                "another scale. Write them as the table does, or drop the column, and run again."
             ) from None
 
 

@@ -12,6 +12,7 @@ from msgspec import structs
 
 from basefit.config.compose import Job
 from basefit.config.words import command
+from basefit.data.given_test import check_test_features
 from basefit.errors import BasefitError, RunFailed, listing
 from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file
@@ -43,6 +44,7 @@ def finalize(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     parent, stored, started = folder.finished, StoredRun(folder, progress), time.perf_counter()
     _check(folder)
     try:
+        check_test_features(stored.table, stored.setup.task.schema)
         fit = fit_on_all_rows(stored)
     except (BasefitError, OSError):
         raise

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from basefit.config.words import command
+from basefit.data.given_test import check_test_features
 from basefit.data.samples import Head
 from basefit.data.task import heads_at
 from basefit.diagnosis.gap_noise import ByFold, measure_gap
@@ -72,6 +73,7 @@ def open_test(
     predictor: Predictor,
 ) -> None:
     """Adds the test score to the result, with the val-test gap and what it means."""
+    check_test_features(sealed.table, predictor.schema)
     folds = stored_predictions(folder.holding(result))
     heads, notes = heads_at(sealed.table, predictor.schema, sealed.test, carve(sealed.table).roles)
     predictions = list(map(predictions_of, heads, predictor.models, predictor.thresholds))

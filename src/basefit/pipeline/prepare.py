@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
-from basefit.data.given_test import check_test_features
 from basefit.data.loading import load_table
 from basefit.data.names import resolve
 from basefit.data.steps.apply import has_steps
@@ -46,7 +45,6 @@ def prepare(config: Config, data: pd.DataFrame | None = None, session: Session |
     )
     seal = session.remember("seal", task_key, lambda: carve(table))
     task = session.remember("task", task_key, lambda: make_task(table, seal.rows, seal.roles))
-    check_test_features(table, task.schema)
     split_key = digest(cut_key, config.seed)
     split = session.remember("split", split_key, lambda: make_split(table, seal, task))
     setup = make_setup(table.config, task, split.folds, split.method, session.progress)
