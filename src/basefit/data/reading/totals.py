@@ -42,7 +42,7 @@ def without_totals(
     frame, names = rows.frame, {fold(name) for name in wanted}
     columns = sorted(frame, key=lambda name: fold(name) not in names)[:MAX_COLUMNS]
     for _ in range(MAX_LEVELS):
-        if len(frame) < 4 or not (found := _Search(frame[columns], dataset, to_predict).totals()).any():
+        if len(frame) < 4 or not (found := _TotalsSearch(frame[columns], dataset, to_predict).totals()).any():
             break
         frame = frame[~found]
     if len(frame) == len(rows.frame):
@@ -56,7 +56,7 @@ def without_totals(
 
 
 @dataclass(frozen=True)
-class _Search:
+class _TotalsSearch:
     frame: pd.DataFrame
     dataset: Dataset
     to_predict: bool = False
@@ -224,7 +224,7 @@ class _Search:
 
     def _outsized_end(self) -> bool:
         some = self.frame.iloc[np.r_[0, -1, 1 : len(self.frame) - 1 : len(self.frame) // 1000]]
-        sizes = np.nan_to_num(np.abs(_Search(some, self.dataset).numbers))
+        sizes = np.nan_to_num(np.abs(_TotalsSearch(some, self.dataset).numbers))
         return bool((sizes[:2] > 10 * sizes[2:].max(axis=0)).any())
 
     def _asked_for(self, found: np.ndarray) -> bool:

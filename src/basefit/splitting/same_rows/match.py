@@ -47,22 +47,24 @@ class Found:
 
 
 @dataclass(frozen=True)
-class _Column:
+class _ComparedColumn:
     codes: np.ndarray
     steps: np.ndarray | None  # if it was rounded: the values, where rounding moves each by up to a half
     distinctive: bool  # free text or a fine measurement, which cannot be a row number
 
-    def take(self, rows: np.ndarray) -> "_Column":
-        return _Column(self.codes[rows], None if self.steps is None else self.steps[rows], self.distinctive)
+    def take(self, rows: np.ndarray) -> "_ComparedColumn":
+        return _ComparedColumn(
+            self.codes[rows], None if self.steps is None else self.steps[rows], self.distinctive
+        )
 
 
 @dataclass(frozen=True)
 class _View:
     """The columns of one comparison."""
 
-    features: list[_Column]
-    label: list[_Column]
-    others: list[_Column]
+    features: list[_ComparedColumn]
+    label: list[_ComparedColumn]
+    others: list[_ComparedColumn]
     edits: bool = False
 
     def take(self, rows: np.ndarray) -> "_View":
@@ -121,12 +123,14 @@ def _views(tables: TwoTables, edits: bool) -> Iterator[_View]:
             yield _View(kept + time, label, [], edits=True)
 
 
-def _without_groups(columns: list[_Column]) -> Iterator[list[_Column]]:
+def _without_groups(columns: list[_ComparedColumn]) -> Iterator[list[_ComparedColumn]]:
     for group in range(min(GROUPS, len(columns)) if len(columns) > 1 else 0):
         yield [column for place, column in enumerate(columns) if place % GROUPS != group]
 
 
-def _unchanged(features: list[_Column], others: list[_Column], size: int) -> Iterator[list[_Column]]:
+def _unchanged(
+    features: list[_ComparedColumn], others: list[_ComparedColumn], size: int
+) -> Iterator[list[_ComparedColumn]]:
     """Without the features that an export computed anew, as the rows paired by the finest column show."""
 
     def pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -143,14 +147,14 @@ def _unchanged(features: list[_Column], others: list[_Column], size: int) -> Ite
         yield kept
 
 
-def _column(cells: Cells, size: int, steps: np.ndarray | None = None) -> _Column:
+def _column(cells: Cells, size: int, steps: np.ndarray | None = None) -> _ComparedColumn:
     codes, distinct = pd.factorize(np.r_[BLANK, single_precision(cells.values)])
     codes = codes[1:]
     varied = codes[:size].max() >= size / 2 and (cells.free_text or np.mean(distinct % 1 > 0) > 0.5)
-    return _Column(codes, steps, bool(varied))
+    return _ComparedColumn(codes, steps, bool(varied))
 
 
-def _rounded(cells: Cells, size: int) -> _Column | None:
+def _rounded(cells: Cells, size: int) -> _ComparedColumn | None:
     values = cells.values
     rounding = shared_rounding(digit_counts(values[:size]), digit_counts(values[size:]))
     if not rounding.step:
@@ -165,7 +169,7 @@ def _single_rows(tables: TwoTables, view: _View) -> np.ndarray:
         return np.ones(size, bool)
     first, columns = ~pd.Series(tables.copy).duplicated().to_numpy(), view.features + view.label
 
-    def kinds(own: list[_Column]) -> int:
+    def kinds(own: list[_ComparedColumn]) -> int:
         return int(kinds_of(column.codes[:size] for column in own).max())
 
     neighbours = sorted(kinds(columns) - kinds(own) for own in _without_groups(columns)) or [0]
@@ -199,7 +203,9 @@ def _compared(view: _View, tables: TwoTables, single: np.ndarray) -> Matches:
     return best
 
 
-def _matched(columns: list[_Column], part: np.ndarray, single: np.ndarray) -> tuple[Matches, np.ndarray]:
+def _matched(
+    columns: list[_ComparedColumn], part: np.ndarray, single: np.ndarray
+) -> tuple[Matches, np.ndarray]:
     codes = [column.codes for column in columns]
     kinds, floor = kinds_of(codes), least_chance(codes, len(part))
     shuffled = [] if any(column.distinctive for column in columns) else codes
@@ -210,7 +216,7 @@ def _matched(columns: list[_Column], part: np.ndarray, single: np.ndarray) -> tu
     return found, kinds
 
 
-def _with_ties(kinds: np.ndarray, columns: list[_Column], size: int) -> np.ndarray:
+def _with_ties(kinds: np.ndarray, columns: list[_ComparedColumn], size: int) -> np.ndarray:
     """Programs round a final 5 either way, so a new row also equals an old one within half a step."""
     from scipy.spatial import KDTree
 
