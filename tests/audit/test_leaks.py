@@ -253,6 +253,7 @@ def test_a_trusted_column_hides_no_formula():
     assert raised(frame, "dataset.trusted=[a,b]") == {("target_leak", "error", ("c",))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [False, True])
 def test_wide_noise_raises_nothing(classes):
     random = np.random.default_rng(1)

@@ -22,6 +22,7 @@ def columns(findings, check):
     return [set(finding.columns) for finding in findings if finding.check == check]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target", "leak"),
     [
@@ -39,6 +40,7 @@ def test_known_leaks_are_named_together(found, name, target, leak):
     assert all("sex" not in finding.columns for finding in findings)
 
 
+@pytest.mark.slow
 def test_titanic_leaks_by_boat_and_body_and_never_by_sex(found):
     findings = found("titanic3", "survived")
     assert columns(findings, "target_leak") == [{"boat"}]
@@ -54,6 +56,7 @@ def test_parkinsons_has_an_undeclared_group(found):
     assert columns(found("parkinsons_telemonitoring", "total_UPDRS"), "undeclared_group") == [{"subject#"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table",
     [

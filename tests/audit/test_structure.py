@@ -78,6 +78,7 @@ def test_a_suspicious_feature_can_be_dropped():
     fixable("suspicious_feature", plain()[0].eval("y = y + 7 * x3"))
 
 
+@pytest.mark.slow
 def test_a_lag_shorter_than_the_horizon_is_a_future_feature():
     known = "dataset.known_ahead=[promotion,yesterday_sales]"
     finding = fixable("future_feature", None, *ICE_CREAM, "target.horizon=3", known)
@@ -132,6 +133,7 @@ def test_a_forecast_of_a_walk_with_honest_copies_raises_nothing():
     assert "future_feature" not in {finding.check for finding in findings(frame, *forecast)}
 
 
+@pytest.mark.slow
 def test_the_fix_of_a_leaking_segment_stops_the_routing_by_it():
     frame = table(rows=600).assign(status=lambda rows: rows.y.map({0: "kept", 1: "lost"}))
     frame.loc[::60, "y"] = 1 - frame.y[::60]

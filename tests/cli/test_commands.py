@@ -12,6 +12,7 @@ import basefit
 KNN = ("dataset=iris", "evaluation=quick", "model=knn", "workers=1", "evaluation.metric=accuracy")
 
 
+@pytest.mark.slow
 def test_the_main_job(cli):
     assert cli("run", "-m", *KNN, "model.params.n_neighbors=1,5,60").status == 0
     (ranked,) = cli("compare", "latest", "--json").json["tables"]
@@ -61,6 +62,7 @@ def test_strict_exits_3_on_an_error(cli):
     assert cli("run", *source, "evaluation.strict=true", "dataset.trusted=[leak]").status == 0
 
 
+@pytest.mark.slow
 def test_runs_of_the_same_moment_get_their_own_folders():
     with ThreadPoolExecutor(4) as pool:
         paths = {run.path for run in pool.map(quick, [table()] * 4)}

@@ -69,6 +69,7 @@ def test_output_lost_to_a_full_disk_is_no_success(monkeypatch):
         assert main(["--help"]) == 2
 
 
+@pytest.mark.slow
 def test_control_characters_reach_neither_the_terminal_nor_markdown(cli):
     frame = table(rows=80).rename(columns={"a": f"a{STEERING}\nVerdict"})
     frame = frame.assign(y=frame.y.map({0: f"no{STEERING}", 1: f"yes{STEERING}"}))
@@ -99,6 +100,7 @@ def test_a_setting_that_is_not_unicode_is_refused_before_a_folder_is_made(key):
     assert not os.listdir()
 
 
+@pytest.mark.slow
 def test_a_file_name_that_is_not_utf_8_is_shown_as_an_escape(cli):
     run = quick(table(rows=80))
     for words in (

@@ -13,6 +13,7 @@ def contents():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_no_export_replaces_an_input_a_table_or_what_runs_keep(cli):
     frame = table(rows=100)
     other = quick(
@@ -57,6 +58,7 @@ def test_an_input_is_known_from_another_working_directory(cli, monkeypatch):
     assert "is an input" in cli("compare", "../outputs", "--csv", "../table.csv").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "xlsx"])
 def test_an_earlier_export_is_written_over(cli, suffix):
     frame = table(rows=60).assign(**{"=id, key": range(60)})
@@ -89,6 +91,7 @@ def test_an_edited_output_is_the_users_until_it_is_forced(cli, words, name):
     assert Path(name).read_bytes() == written
 
 
+@pytest.mark.slow
 def test_a_daily_job_rewrites_its_output_from_any_run_export_and_folder(cli, monkeypatch):
     rows, out = Path(saved(table(rows=20))).absolute(), Path("calls/today.csv").absolute()
     for seed in (1, 2):
@@ -131,6 +134,7 @@ def test_a_run_in_a_chosen_folder_leaves_the_users_code_alone():
     assert os.listdir("project/code") == ["mine.py"]
 
 
+@pytest.mark.slow
 def test_a_chart_and_an_edited_report_are_the_users_too(cli):
     run = quick(table(rows=60), "splitter=holdout")
     chart = next(iter(run.charts.values()))

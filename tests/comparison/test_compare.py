@@ -23,12 +23,14 @@ def sweep(cli, frame, *overrides):
     return cli("compare", "latest", "--json").json["tables"][0]
 
 
+@pytest.mark.slow
 def test_one_model_under_five_seeds_ties(cli):
     found = sweep(cli, table(), "model=lightgbm", "model.params.random_state=1,2,3,4,5")
     assert [run["relation"] for run in found["runs"]] == ["best", "tie", "tie", "tie", "tie"]
     assert found["selection_corrected"] <= found["runs"][0]["val"]
 
 
+@pytest.mark.slow
 def test_the_simplest_tie_is_recommended_and_opened(cli):
     found = sweep(cli, table(rows=600), "model=dummy,linear,lightgbm")
     by_model = {run["model"]: run for run in found["runs"]}
@@ -84,6 +86,7 @@ def test_an_average_is_less_simple_than_either_model_alone():
     assert recommend(rank([both, entry("lightgbm", 10.1 + WOBBLE)]), "simplest")[0].model == "lightgbm"
 
 
+@pytest.mark.slow
 def test_of_runs_that_are_as_good_the_one_with_fewer_features_is_recommended():
     frame = table("regression", 400)
     frame = frame.assign(**{name: frame.a.round(digits) for digits, name in enumerate("defg", 2)})
@@ -95,6 +98,7 @@ def test_of_runs_that_are_as_good_the_one_with_fewer_features_is_recommended():
         assert Path(ranking.run[ranking.recommended].item()).name == simplest.path.name
 
 
+@pytest.mark.slow
 def test_every_command_takes_the_pick(cli):
     path = saved(table("regression"))
     words = (*FAST, f"dataset.path={path}", "target.column=y", "model.params.alpha=1,2")
@@ -116,6 +120,7 @@ def test_every_command_takes_the_pick(cli):
         basefit.load(best, pick="fastest")
 
 
+@pytest.mark.slow
 def test_a_quick_verdict_is_marked_as_provisional(cli):
     assert all(run["provisional"] for run in sweep(cli, table(), "model=linear,knn")["runs"])
     assert "? is provisional" in cli("compare", "latest").text
@@ -141,6 +146,7 @@ def test_holms_steps():
     assert holm(np.array([0.01, 0.04, 0.03, 0.005]), 4) == pytest.approx([0.03, 0.06, 0.06, 0.02])
 
 
+@pytest.mark.slow
 def test_other_folds_are_unpaired_and_other_tables_stand_apart():
     quick(table())
     quick(table(), "seed=1", "model=dummy")
@@ -151,6 +157,7 @@ def test_other_folds_are_unpaired_and_other_tables_stand_apart():
     assert found.paired.tolist()[:2] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_run_with_an_error_is_never_recommended_over_a_sound_one():
     frame = table().eval("leak = y")
     quick(frame, "evaluation=standard")
@@ -161,6 +168,7 @@ def test_a_run_with_an_error_is_never_recommended_over_a_sound_one():
     assert Path(found.run[found.recommended].item()).name == sound.path.name
 
 
+@pytest.mark.slow
 def test_another_metric_filters_averages_and_exports(cli):
     sweep(cli, table(), "model=linear,tree", "seed=0,1", "name==1+1")
     runs = cli("compare", "--metric", "brier", "--where", "seed=1", "--json").json["tables"][0]["runs"]
@@ -182,6 +190,7 @@ def test_diff_shows_config_and_features(cli):
     assert "B is worse than A" in cli("compare", "--diff", first.path, second.path).text
 
 
+@pytest.mark.slow
 def test_several_tables_get_mean_ranks(cli):
     cli("run", "-m", *FAST, "dataset=iris,wine", "model=dummy,linear")
     ranks = cli("compare", "--json").json["mean_ranks"]

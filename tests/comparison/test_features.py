@@ -31,6 +31,7 @@ def edit(run, change):
     path.write_text(json.dumps(result))
 
 
+@pytest.mark.slow
 def test_frames_with_other_columns_pair_and_say_which(cli):
     frame = table("regression")
     first = quick(frame)
@@ -53,6 +54,7 @@ def test_a_long_name_and_its_path_stay_indented(cli):
     assert all(line[0] in " >" for line in lines[min(places) : max(places) + 2])
 
 
+@pytest.mark.slow
 def test_unrelated_tables_with_the_same_labels_do_not_pair(cli):
     common = {"y": np.repeat([0, 1], 150), "id": range(300), "one": 1}
     runs = [quick(table(seed=seed).assign(**common)) for seed in (0, 1)]
@@ -60,6 +62,7 @@ def test_unrelated_tables_with_the_same_labels_do_not_pair(cli):
     assert [found["apart"] for found in tables(cli)] == [[], ["data"]]
 
 
+@pytest.mark.slow
 def test_other_weights_under_one_name_are_set_apart(cli):
     for weights in ([1, 2], [2, 1]):
         quick(table().assign(w=weights * 150), "dataset.weight=w")
@@ -70,12 +73,15 @@ def test_a_column_that_moves_the_test_rows_is_named_as_the_cause(cli):
     frame = table("regression")
     frame = pd.concat([frame, frame[:60]], ignore_index=True)
     quick(frame)
-    quick(frame.assign(z=np.random.default_rng(1).normal(size=len(frame))))
+    # Rows that differ in one column alone would still be copies.
+    z, w = np.random.default_rng(1).normal(size=(2, len(frame)))
+    quick(frame.assign(z=z, w=w))
     first, second = tables(cli)
     assert second["apart"] == ["test rows"]
     assert "exact copies" in second["notes"][0] and not first["notes"]
 
 
+@pytest.mark.slow
 def test_a_run_of_an_earlier_release_pairs_with_new_runs(cli):
     def as_released(result):
         del result["table"]["columns"], result["config"]["splitter"]["max_train"]

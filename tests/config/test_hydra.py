@@ -187,6 +187,7 @@ def test_a_job_is_repeated_with_the_values_that_its_place_gave():
     assert config_of(*job.flags, *job.overrides) == job.config
 
 
+@pytest.mark.slow
 def test_the_name_of_a_column_or_file_stays_literal():
     path = saved(table().rename(columns={"y": "${seed}", "c": "${x}"}), "${name}.csv")
     run = basefit.run(*CHEAP[1:], f"dataset.path={path}", "target.column=${seed}", "dataset.drop=[${x}]")

@@ -66,6 +66,7 @@ def test_an_option_on_the_command_line_beats_an_experiments_key():
     assert config_of("experiment=last").evaluation.level == "final"
 
 
+@pytest.mark.slow
 def test_a_run_says_that_its_query_replaces_the_files_and_how_to_keep_both():
     frame = table(rows=200)
     both = notes(quick(frame, "dataset=kept", "dataset.query=b > -1")).split("write ")[1].removesuffix(".")

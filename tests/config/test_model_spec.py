@@ -76,6 +76,7 @@ def test_a_knob_is_never_turned_the_wrong_way(now, simpler, richer):
     assert [turn(situation, way).get("depth") for way in (True, False)] == [simpler, richer]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "name"), [("dummy", "floor"), ("ets", "theta"), ("linear", "dummy")])
 def test_a_name_changes_no_score(model, name):
     frame = table("regression", 60).assign(day=range(60))
@@ -116,6 +117,7 @@ def test_an_average_outlives_its_partners_file(cli):
     assert again["scores"]["val"] == both["scores"]["val"]
 
 
+@pytest.mark.slow
 def test_an_earlier_releases_average_is_not_finalized_with_an_edited_partner():
     write("conf/model/stump.yaml", STUMP)
     file = quick(table("regression", 120), "model.average_with=[stump]").path / "result.json"

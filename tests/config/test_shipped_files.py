@@ -66,6 +66,7 @@ def test_a_model_learns_each_task_from_awkward_columns(option, task):
     assert len(run.predict(frame)) == 240
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", FORECASTS_ALONE)
 def test_a_model_of_a_series_past_forecasts_and_does_nothing_else(option):
     frame = table("regression", 120).assign(day=range(120))
@@ -74,6 +75,7 @@ def test_a_model_of_a_series_past_forecasts_and_does_nothing_else(option):
         quick(frame, option)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:This model learned from no row")
 @pytest.mark.parametrize("option", [own for own in options("model") if own != "model=custom"])
 def test_a_model_forecasts_a_trend(option):

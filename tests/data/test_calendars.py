@@ -64,6 +64,7 @@ def test_the_next_times_and_the_lags_are_the_calendars(name):
     np.testing.assert_array_equal(samples.X["y[t-1]"], history.y.shift()[samples.row])
 
 
+@pytest.mark.slow
 def test_holidays_and_missing_days_do_not_change_the_calendar():
     kept = np.r_[np.random.default_rng(0).random(290) > 0.08, [True] * 7]
     for freq in ("B", "D"):
@@ -72,6 +73,7 @@ def test_holidays_and_missing_days_do_not_change_the_calendar():
         assert quick(history, *FORECAST).predictions(history).t.tolist() == times[-3:].tolist()
 
 
+@pytest.mark.slow
 def test_each_series_keeps_its_own_day_of_the_month():
     days = {"a": on_day(5, "2023-05"), "b": on_day(30, "2023-05"), "c": on_day(31, "2023-05")}
     history = pd.concat([series(times[:-3]).assign(s=name) for name, times in days.items()])
@@ -79,6 +81,7 @@ def test_each_series_keeps_its_own_day_of_the_month():
     assert found.t.tolist() == [day for times in days.values() for day in times[-3:]]
 
 
+@pytest.mark.slow
 def test_a_model_of_summer_hours_forecasts_winter_hours_from_any_zone():
     times = pd.date_range("2023-09-01", "2023-11-20", freq="h", tz=BERLIN)
     frame = series(times).assign(y=lambda f: f.y / 10 + 30 * (times.hour == 9))
@@ -89,6 +92,7 @@ def test_a_model_of_summer_hours_forecasts_winter_hours_from_any_zone():
     pd.testing.assert_frame_equal(run.predictions(history.assign(t=history.t.dt.tz_convert("UTC"))), found)
 
 
+@pytest.mark.slow
 def test_local_hours_without_offsets_need_their_zone_named():
     times = ending("2023-11-05", "h", 500, BERLIN)
     history = series(times[:-3].tz_localize(None))
@@ -166,6 +170,7 @@ def test_what_a_join_or_an_expression_knows_of_the_coming_days_needs_no_rows():
     pd.testing.assert_frame_equal(run.predictions(shop[:140]), run.predictions(shop))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_latest_rows_go_on_from_the_runs_table_and_plans_land_on_their_own_day():
     shop = series(ending("2023-03-04", "D", 146)).assign(promo=np.random.default_rng(1).random(146) // 0.7)

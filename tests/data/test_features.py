@@ -93,6 +93,7 @@ def test_segments_are_scored_and_can_have_a_model_each():
     assert result["model_details"]["segment_models"] == ["1", "2", "3"]
 
 
+@pytest.mark.slow
 def test_a_sweep_settles_whether_to_split_by_segment(cli):
     cli("run", "experiment=segments", "evaluation=quick")
     best, other = cli("compare", "--json").json["tables"][0]["runs"]

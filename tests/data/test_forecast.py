@@ -108,6 +108,7 @@ def test_a_forecast_is_never_shuffled_and_needs_one_row_a_step():
         quick(shops(0), *FORECAST)
 
 
+@pytest.mark.slow
 def test_real_stores_with_missing_days(real_table):
     frame = pd.read_csv(real_table("rossmann_daily_sales"), dtype={"stateholiday": str}, parse_dates=["date"])
     task = setup_of(frame, *FORECAST, "dataset.series=[store]").task
@@ -118,6 +119,7 @@ def test_real_stores_with_missing_days(real_table):
     assert task.schema.used["stateholiday"] == "categorical"
 
 
+@pytest.mark.slow
 def test_days_that_were_exported_twice_count_once():
     frame = shops(0)
     twice = quick(pd.concat([frame, frame[:20]]), *SHOPS).result

@@ -151,6 +151,7 @@ def test_records_are_their_fields_in_every_format():
         pd.testing.assert_frame_equal(features(source), features(flat))
 
 
+@pytest.mark.slow
 def test_an_index_of_times_is_a_column_in_every_format():
     frame = table().set_axis(pd.date_range("2020", periods=300))
     frame.to_csv("t.csv")

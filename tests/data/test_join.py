@@ -49,6 +49,7 @@ KEYS, TIMES = st.sampled_from([1, 2, 3, np.nan]), st.sampled_from([0, 1, 2, 3, 4
 AMOUNTS = st.sampled_from([-2.5, 0, 0.1, 7, 1e6, np.nan])
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     st.lists(st.tuples(KEYS, TIMES), min_size=1, max_size=5),

@@ -55,6 +55,7 @@ def test_a_blank_row_to_predict_keeps_its_place(text):
     assert next(row_blocks("new.csv", Dataset(), ["a"])).frame.a.fillna("").tolist() == ["1", "", "3"]
 
 
+@pytest.mark.slow
 def test_dates_long_codes_and_footnoted_numbers_are_the_same_in_json_and_in_text():
     frame = FRAME.assign(day=pd.date_range("2021-01-01", periods=40), card=10**17 + np.arange(40) % 4)
     frame.assign(day=frame.day.dt.as_unit("ms").astype(int)).to_json("t.jsonl", orient="records", lines=True)

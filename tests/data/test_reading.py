@@ -160,6 +160,7 @@ def test_a_region_called_na_stays_a_category():
     assert region.nunique() == 2 and region.isna().mean() == pytest.approx(1 / 3, abs=0.05)
 
 
+@pytest.mark.slow
 def test_stray_words_are_reported_and_a_few_codes_are_categories():
     frame = table().astype({"a": str}).assign(code=np.resize(["0"] * 48 + ["a", "b"], 300))
     frame.loc[[1, 2], "a"] = "unknown!"
@@ -178,6 +179,7 @@ def test_gbk_is_refused_until_it_is_named(real_table):
     assert quick(None, *source, "dataset.encoding=gbk").result["metrics"]["accuracy"]["val"] > 0.95
 
 
+@pytest.mark.slow
 def test_units_thousands_and_prose_in_a_real_table(real_table):
     source = (f"dataset.path={real_table('imdb_top1000')}", "target.column=IMDB_Rating")
     run = quick(None, *source, "splitter=holdout")

@@ -11,6 +11,7 @@ MANIFEST = Path(os.environ.get("BASEFIT_DATA", "no data"), "manifest.json")
 TABLES = json.loads(MANIFEST.read_text()) if MANIFEST.exists() else []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", TABLES, ids=lambda entry: entry["name"])
 def test_a_table_runs_with_its_path_and_target(entry):
     told = [

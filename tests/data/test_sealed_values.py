@@ -48,6 +48,7 @@ def stored_text(folder):
             yield file.name, file.read_bytes().decode("latin-1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [False, True], ids=["latest rows", "test_path"])
 @pytest.mark.parametrize(
     ("task", "overrides"),

@@ -18,6 +18,7 @@ def repeat(cli, run, *overrides):
     return basefit.load()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_same_rows_repeat_with_and_without_a_given_test_set(cli, order):
     frame = table()
@@ -29,6 +30,7 @@ def test_the_same_rows_repeat_with_and_without_a_given_test_set(cli, order):
         pd.testing.assert_frame_equal(repeat(cli, run).splits, run.splits)
 
 
+@pytest.mark.slow
 def test_a_repeat_applies_a_new_query_once_and_refuses_to_undo_one(cli):
     frame = table()
     given = quick(frame[:250], f"dataset.test_path={saved(frame[250:], 'held.csv')}")

@@ -134,6 +134,7 @@ def test_an_expression_can_do_nothing_but_compute_a_column(text, cause):
     assert not Path("made.csv").exists()
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.sampled_from(list(STEPS)), st.integers(0, 99), st.sampled_from(["binary", "regression"]))
 def test_no_step_changes_the_test_rows_or_the_folds(step, seed, task):
@@ -145,6 +146,7 @@ def test_no_step_changes_the_test_rows_or_the_folds(step, seed, task):
     assert (changed.table.base_hash or changed.table.hash) == plain.table.hash
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", STEPS)
 def test_poisoned_test_rows_change_no_val_score(step):
     frame = table(rows=120)
@@ -158,6 +160,7 @@ def test_poisoned_test_rows_change_no_val_score(step):
     assert quick(poisoned, *STEPS[step]).result["folds"] == run.result["folds"]
 
 
+@pytest.mark.slow
 def test_a_run_scores_and_predicts_as_one_on_columns_made_by_hand():
     frame, new = table("regression", 120), table("regression", 30, seed=1).drop(columns="y")
 
@@ -178,6 +181,7 @@ def test_a_run_scores_and_predicts_as_one_on_columns_made_by_hand():
     assert again.result["folds"] == run.result["folds"]
 
 
+@pytest.mark.slow
 def test_looks_count_together():
     frame = table(rows=80)
     assert [quick(frame, *STEPS[s]).test().result["test_looks"] for s in ("derive", "prepare", "join")] == [
@@ -187,6 +191,7 @@ def test_looks_count_together():
     ]
 
 
+@pytest.mark.slow
 def test_a_single_new_row_is_read_as_the_table_was():
     clean, written = messy()
     derived = [f"dataset.derive.new{at}={text}" for at, text in enumerate(EXPRESSIONS)]
@@ -281,6 +286,7 @@ def versions(keys, rows=90):
     return table("regression", rows)[["a"]].assign(ver=np.array(keys)[at], y=at**2 + np.arange(rows) / 1e6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys",
     [("1.1", "1.10", "2.5"), ("1.1", "1.100", "1.010"), ("+47", "47", "1e3"), ("1.100", "1.110", "2.500")],

@@ -27,6 +27,7 @@ def test_labels_stay_the_users_own(labels):
         assert headers == {"y", *(f"proba_{label}" for label in labels)}
 
 
+@pytest.mark.slow
 def test_counts_declared_as_numbers_are_never_classes():
     frame = table().assign(y=lambda own: own.y + (own.a > 2.2) * 6)
     run = quick(frame, "target=regression", "model=lightgbm", "evaluation=standard")
@@ -81,6 +82,7 @@ def test_spellings_of_one_class_are_merged_and_no_others(labels, classes):
     assert type(schema).from_json(schema.to_json()).targets == schema.targets
 
 
+@pytest.mark.slow
 def test_a_target_of_percentages_may_come_back_as_a_spreadsheets_fractions():
     frame = table("regression").assign(y=lambda own: (50 + 5 * own.y).round(1))
     written = frame.assign(y=frame.y.astype(str) + "%")
@@ -89,6 +91,7 @@ def test_a_target_of_percentages_may_come_back_as_a_spreadsheets_fractions():
     assert run.evaluate(fractions)["score"] == pytest.approx(run.evaluate(written[200:])["score"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("binary", [False, True])
 def test_each_output_is_scored_as_it_would_be_alone(binary):
     frame = table("regression").assign(z=lambda own: own.c - own.y / 3, part=np.arange(300) % 3)

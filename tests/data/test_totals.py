@@ -77,6 +77,7 @@ def test_totals_are_left_out_in_every_layout_and_format(layout):
         assert "total" in rows.notes[0]
 
 
+@pytest.mark.slow
 def test_a_total_is_found_past_the_first_block_and_in_a_long_table(monkeypatch):
     monkeypatch.setattr("basefit.data.reading.delimited.BLOCK", 50_000)
     frame = pd.concat([sales(seed) for seed in range(350)])

@@ -64,6 +64,7 @@ def test_each_change_gives_its_score_with_the_users_own_files(cli, own):
     assert_tried_as_printed(cli, cli("run", "--config-dir", "mine", *words, "--json").json)
 
 
+@pytest.mark.slow
 def test_a_blend_on_repeated_folds_gives_its_score(cli, table, monkeypatch):
     monkeypatch.setattr(attempts, "THOROUGH_MODELS", ("blend",))
     write("conf/model/blend.yaml", SMALL_BLEND)
@@ -74,12 +75,14 @@ def test_a_blend_on_repeated_folds_gives_its_score(cli, table, monkeypatch):
     assert ["model=blend"] in assert_tried_as_printed(cli, result)
 
 
+@pytest.mark.slow
 def test_a_run_from_python_gets_advice_that_runs(cli):
     path, model = saved(linear_table("regression", 200)), DecisionTreeRegressor(max_depth=1)
     result = basefit.run(*STANDARD, "workers=1", data=path, target="y", model=model).result
     assert any("model.params.max_depth=3" in words for words in assert_tried_as_printed(cli, result))
 
 
+@pytest.mark.slow
 def test_a_comma_in_a_name_is_no_sweep():
     frame = linear_table("regression", 200).rename(columns={"y": "weight, kg"})
     result = quick(frame, *STANDARD, "model=tree", "target.column=weight, kg").result

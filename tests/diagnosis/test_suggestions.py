@@ -20,6 +20,7 @@ def bent(x):
     return x[:, 0] + x[:, 1] + x[:, 2] + 1.2 * np.abs(x[:, 3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "shape", "own"),
     [
@@ -59,6 +60,7 @@ def test_each_suggestion_appended_to_the_command_gives_its_val(table, kind, shap
         assert 0 < suggestion["interval"][0] <= suggestion["gain"] <= suggestion["interval"][1] <= 1
 
 
+@pytest.mark.slow
 def test_an_average_is_the_mean_of_both_models_for_val_and_for_new_rows(table):
     frame = table(bent, columns=4)
     tree, line, both = (
@@ -88,6 +90,7 @@ def test_noise_gets_no_suggestion_though_a_simpler_model_has_less_error(table, c
     assert result["suggestions"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "bet"), [({"rows": 1000}, "New features"), ({"rows": 150, "columns": 40}, "More rows")]
 )

@@ -60,6 +60,7 @@ def test_a_model_that_loses_to_the_dummy_is_told_so():
     assert "below_dummy" in checks(quick(table("regression", noise=30), "model=tree"), "warning")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lightgbm", "blend", "xgboost"])
 def test_the_numbers_do_not_depend_on_workers(model):
     runs = [quick(table(), f"model={model}", f"workers={n}", "evaluation.threshold=f1") for n in (1, 3)]

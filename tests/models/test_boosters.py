@@ -17,6 +17,7 @@ def test_subsample_takes_effect_without_a_frequency():
     )
 
 
+@pytest.mark.slow
 def test_an_alias_replaces_the_shipped_value():
     assert val("model=lightgbm", "model.params.eta=0.3") == val(
         "model=lightgbm", "model.params.learning_rate=0.3"
@@ -48,6 +49,7 @@ def test_stopping_on_the_scored_fold_is_called_optimistic():
     assert "optimistic_stopping" in checks(quick(table(), "model=lightgbm", "model.early_stopping=val"))
 
 
+@pytest.mark.slow
 def test_seeds_are_averaged():
     def predictions(*overrides):
         return quick(table("regression"), "model=extra_trees", "splitter=holdout", *overrides).oof.prediction

@@ -221,6 +221,7 @@ def test_a_threshold_overrules_an_own_decision(run_with):
     assert np.array_equal(run.predict(frame) == "bad", run.estimator.predict_proba(frame)[:, 0] >= 0.7)
 
 
+@pytest.mark.slow
 def test_new_rows_and_test_rows_get_the_own_decision(run_with):
     frame = rare()
     run = run_with(CLASSIFIERS["fixed for a label"], frame, "splitter.folds=3", "evaluation=final")

@@ -415,6 +415,7 @@ def test_the_model_predicts_no_more_often_for_more_drifted_columns():
     assert cells(200) == 4 * cells(50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "name", "shift"),
     [

@@ -93,7 +93,8 @@ def test_format_1s_schema_is_read_though_its_models_are_refitted():
     schema = Schema.from_json(stored)
     assert schema.outcomes == (Outcome("y", "binary", (0, 1), positive=1),)
     written = json.loads(json.dumps(schema.to_json()))
-    assert Schema.from_json(written) == schema and written["targets"] == stored["targets"]
+    assert Schema.from_json(written) == schema
+    assert written["targets"] == [target | {"cased": False, "aliases": {}} for target in stored["targets"]]
     assert all(written["types"][name].items() >= column.items() for name, column in stored["types"].items())
 
 

@@ -359,6 +359,7 @@ class Line(LinearRegression):
 """
 
 
+@pytest.mark.slow
 def test_outputs_that_are_fitted_side_by_side_find_a_model_that_is_not_yet_imported():
     Path("slow_to_import.py").write_text(SLOW_TO_IMPORT)
     frame = numbers().assign(z=lambda own: own.a - own.b)

@@ -322,6 +322,7 @@ def test_a_condition_on_the_target_that_takes_out_whole_aggregates_blocks_nothin
         assert run.predict(frame.drop(columns="y")) == pytest.approx(frame.y[::3].to_numpy(), abs=0.5)
 
 
+@pytest.mark.slow
 def test_dummies_and_split_columns_are_made_of_a_lone_row():
     module(
         "spread",
@@ -340,6 +341,7 @@ def test_dummies_and_split_columns_are_made_of_a_lone_row():
         run.predict(frame.drop(columns="kind"))
 
 
+@pytest.mark.slow
 def test_an_export_refuses_a_prepare_function_that_reads_other_values_by_now(cli):
     module("rates", "import json\ndef f(rows):\n    return rows.assign(r=rows.kind.map(json.loads(TEXT())))\n"
            "def TEXT():\n    with open('rates.json') as file:\n        return file.read()\n")  # fmt: skip
@@ -379,6 +381,7 @@ def test_numbers_that_could_be_either_of_two_labels_are_refused():
         run.predict(pd.read_csv(new))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spoil", [lambda a: a * 5000, lambda a: "ask Quillon"], ids=["scale", "words"])
 def test_a_test_set_that_predict_would_refuse_is_refused(spoil):
     test = table("regression", 30, 1)

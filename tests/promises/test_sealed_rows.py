@@ -42,6 +42,7 @@ SEALED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "way"), SEALED)
 def test_a_file_has_the_same_sealed_rows_in_every_release_and_under_any_run_seed(task, way):
     for other in ((), ("seed=5", "splitter.folds=3", "model=tree", "dataset.drop=[x]", "workers=2")):

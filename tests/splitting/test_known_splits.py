@@ -82,6 +82,7 @@ def test_a_binned_number_is_a_stratum_and_no_feature(real_table):
     assert set(made.setup.task.heads[0].samples.X) == set(frame) - {"median_house_value"}
 
 
+@pytest.mark.slow
 def test_no_row_changes_side_of_a_hash_split():
     whole = table(rows=4000).assign(id=[f"c{n}" for n in range(4000)])
     grown = whole.sample(frac=1, random_state=0, ignore_index=True)

@@ -27,6 +27,7 @@ def files_with(text):
     return [path for path in Path().rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_a_closed_port_costs_a_sweep_one_warning_and_shows_no_password(cli):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -50,6 +50,7 @@ def test_no_cell_is_sent(cli, overrides):
     assert not [value for value in (frame.y.min(), frame.y.max()) if str(value) in sent]
 
 
+@pytest.mark.slow
 def test_an_error_is_sent_without_the_cell_that_it_quotes():
     words = ("evaluation=quick", "splitter=holdout", "workers=1", "model.preprocessing=raw")
     with pytest.warns(UserWarning, match="failed"):
