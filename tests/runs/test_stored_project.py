@@ -1,4 +1,4 @@
-"""A project that release 0.2.0 stored opens whole: its runs, sweep, study, ledger and exports."""
+"""Projects that releases stored open whole: their runs, sweep, study, ledger and exports."""
 
 import json
 import shutil
@@ -12,23 +12,36 @@ import basefit
 from basefit.pipeline.record import versions
 
 STORED = CASES / "release-0.2.0"
-EXPECTED = json.loads((STORED / "expected" / "runs.json").read_text())
-RUNS, EXPORTS = EXPECTED["runs"], EXPECTED["exports"]
+RELEASES = {
+    folder.name: json.loads((folder / "expected" / "runs.json").read_text())
+    for folder in sorted(CASES.glob("release-*"))
+}
+EXPECTED = RELEASES[STORED.name]
+RUNS = EXPECTED["runs"]
 THEN = json.loads((STORED / "project" / RUNS["blend"]["model"] / "result.json").read_text())["versions"]
 SAME_LIBRARIES = all(versions().get(name, old) == old for name, old in THEN.items() if name != "basefit")
 # Another release of a library may grow other trees from the same rows.
 EXACT, CLOSE = 1e-6, 0.25
 
 
+@pytest.fixture
+def release():
+    return STORED.name
+
+
 @pytest.fixture(autouse=True)
-def project(own_folder):
-    shutil.copytree(STORED / "project", ".", dirs_exist_ok=True)
+def project(own_folder, release):
+    shutil.copytree(CASES / release / "project", ".", dirs_exist_ok=True)
 
 
-def assert_predicts(cli, entry, name):
+def every(kind):
+    return [(release, name) for release, expected in RELEASES.items() for name in expected[kind]]
+
+
+def assert_predicts(cli, entry, name, release=STORED.name):
     ran = cli("predict", entry["model"], entry["rows"], "-o", "now.csv", *entry["words"])
     assert ran.status == 0, ran.err
-    now, then = pd.read_csv("now.csv"), pd.read_csv(STORED / "expected" / f"{name}.csv")
+    now, then = pd.read_csv("now.csv"), pd.read_csv(CASES / release / "expected" / f"{name}.csv")
     if SAME_LIBRARIES:
         pd.testing.assert_frame_equal(now, then, rtol=EXACT)
     assert list(now) == list(then)
@@ -39,26 +52,27 @@ def assert_predicts(cli, entry, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("refitted", [False, True], ids=["loaded", "refitted"])
-@pytest.mark.parametrize("name", RUNS)
-def test_a_stored_run_predicts_and_tests_as_it_did(cli, name, refitted):
-    run = Path(RUNS[name]["model"])
+@pytest.mark.parametrize(("release", "name"), every("runs"))
+def test_a_stored_run_predicts_and_tests_as_it_did(cli, release, name, refitted):
+    entry = RELEASES[release]["runs"][name]
+    run = Path(entry["model"])
     if refitted:
         (run / "models.pkl").unlink()
     assert cli("show", run, "--full").status == 0
-    said = assert_predicts(cli, RUNS[name], name)
+    said = assert_predicts(cli, entry, name, release)
     assert ("refitted" in said) == refitted or not SAME_LIBRARIES
-    if "test" in RUNS[name]:
+    if "test" in entry:
         tested = cli("test", run, "--json").json["scores"]["test"]
-        assert tested == pytest.approx(RUNS[name]["test"], EXACT if SAME_LIBRARIES else CLOSE)
+        assert tested == pytest.approx(entry["test"], EXACT if SAME_LIBRARIES else CLOSE)
 
 
 @pytest.mark.skipif(not SAME_LIBRARIES, reason="an export loads only under its own requirements")
-@pytest.mark.parametrize("name", EXPORTS)
-def test_a_stored_export_predicts_as_it_did_without_its_project(cli, name):
+@pytest.mark.parametrize(("release", "name"), every("exports"))
+def test_a_stored_export_predicts_as_it_did_without_its_project(cli, release, name):
     shutil.rmtree("outputs")
     for source in ("stores.csv", "stored_steps.py"):
         Path(source).unlink()
-    assert_predicts(cli, EXPORTS[name], f"export-{name}")
+    assert_predicts(cli, RELEASES[release]["exports"][name], f"export-{name}", release)
 
 
 @pytest.mark.parametrize("name", ["average", "steps", "codes", "copies", "series"])
