@@ -204,7 +204,7 @@ def report(cases):
             f"The suggestion helps after {' or '.join(verdicts)}:",
             share(cases[cases.verdict.isin(verdicts)].gain > 0),
         )
-    turned = cases[cases.try_next.str.startswith("model.params")]
+    turned = cases[cases.try_next.str.startswith("model.params") & cases.gain.notna()]
     print("Of those, a change of parameter helps:", share(turned.gain > 0))
 
 
