@@ -271,6 +271,8 @@ class _Composer:
             raise BasefitError(
                 f"hydra.job.env_copy names {error}, which is not in the environment."
             ) from None
+        except RecursionError:
+            raise BasefitError("The config cannot be composed: a file builds on itself.") from None
         except ConfigCompositionException as error:
             if not str(error).startswith("Could not override 'tracking'"):
                 raise

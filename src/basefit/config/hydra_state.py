@@ -25,12 +25,12 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.plugins import Plugins
 from hydra.core.singleton import Singleton
 from hydra.core.utils import setup_globals
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
-from basefit.config.options import conf_folders, experiment_folders
+from basefit.config.options import GROUPS, conf_folders, experiment_folders, option_files, unknown_option
 from basefit.config.yaml_source import EXPERIMENTS, YamlSource
 from basefit.errors import BasefitError
 
@@ -103,6 +103,10 @@ def config_loader(config_dir: str | None) -> Iterator[ConfigLoader]:
         try:
             yield ConfigLoaderImpl(search_path)
         except (HydraException, OmegaConfBaseException) as error:
+            missing = error.missing_cfg_file if isinstance(error, MissingConfigException) else None
+            group, _, option = (missing or "").partition("/")
+            if group in GROUPS and option:
+                raise unknown_option(group, option, list(option_files(group, config_dir))) from None
             cause = str(error).split("\nConfig search path")[0].strip().replace("\t", "  ") or error.__cause__
             raise BasefitError(f"The config cannot be composed: {cause}") from None
 

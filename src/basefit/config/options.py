@@ -1,6 +1,9 @@
 """Where config files are found. This imports no Hydra, so that `--help` stays quick."""
 
+from collections.abc import Sequence
 from pathlib import Path
+
+from basefit.errors import BasefitError, suggest
 
 GROUPS = ("dataset", "target", "splitter", "model", "evaluation", "tuning", "tracking", "experiment")
 # A group's name stands for the key that its option sets.
@@ -46,3 +49,10 @@ def option_files(group: str, extra: str | None = None) -> dict[str, Path]:
         for path in folder.rglob("*.yaml")
     }
     return dict(sorted(found.items()))
+
+
+def unknown_option(group: str, option: str, known: Sequence[str]) -> BasefitError:
+    """The error for an option that no file defines."""
+    meant = {"target": "target.column", "dataset": "dataset.path"}.get(group)
+    other = f" For a {'file' if group == 'dataset' else 'column'}, write {meant}={option}" if meant else ""
+    return BasefitError(f"{group}={option} is not an option. {suggest(option, known)}{other}")

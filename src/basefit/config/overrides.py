@@ -11,11 +11,11 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
-from basefit.config.options import GROUPS, option_files
+from basefit.config.options import GROUPS, option_files, unknown_option
 from basefit.config.schema import LITERAL_KINDS, MOST_JOBS
 from basefit.config.validate import COLUMN_KEYS, KEYS, unknown_key
 from basefit.config.words import parse_words, spell, split_outside_brackets
-from basefit.errors import BasefitError, suggest
+from basefit.errors import BasefitError
 
 SECTIONS = {name.rpartition(".")[0] for name in KEYS if name.count(".") > 1}
 # Paths, which Hydra's grammar would reject or retype.
@@ -65,7 +65,7 @@ def parse_override(
         chosen = _words(name, right, True, lambda: options(group))
         settings = [_option(name if name in GROUPS else left, group, word, options) for word in chosen]
     else:
-        path, kind = _locate(name)
+        path, kind = locate_key(name)
         if deletes:
             return [Setting(f"~{name}", path, delete=True)]
         if kind in LITERAL_KINDS or name == "dataset.decimal":
@@ -92,7 +92,8 @@ def check_size(jobs: float, cause: str) -> None:
         )
 
 
-def _locate(name: str) -> tuple[tuple[str, ...], str]:
+def locate_key(name: str) -> tuple[tuple[str, ...], str]:
+    """A dotted key's path in the config, and the kind of value that it takes."""
     if name in KEYS:
         return tuple(name.split(".")), KEYS[name].metadata["kind"]
     if name in SECTIONS:
@@ -177,10 +178,6 @@ def _option(left: str, group: str, word: str, options: Callable[[str], list[str]
         and last not in options(f"{group}{slash}{folder}")
     ):
         known = [f"{folder}{slash}{name}" for name in options(f"{group}{slash}{folder}")] or options(group)
-        meant = {"target": "target.column", "dataset": "dataset.path"}.get(group)
-        other = f" For a {'file' if group == 'dataset' else 'column'}, write {meant}={option}"
-        raise BasefitError(
-            f"{group}={option} is not an option. {suggest(option, known)}{other if meant else ''}"
-        )
+        raise unknown_option(group, option, known)
     bare = option.isascii() and option.replace("/", "_").isidentifier()
     return Setting(f"{left}={option}" if bare else f"{left}='{option}'")

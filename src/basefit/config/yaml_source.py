@@ -10,6 +10,8 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from basefit.config.experiment_file import in_hydra_form
+from basefit.config.options import GROUPS
 from basefit.config.validate import LITERAL_KEYS
 from basefit.errors import BasefitError
 
@@ -37,14 +39,16 @@ class YamlSource(ConfigSource):
     def load_config(self, config_path: str) -> ConfigResult:
         path = self._locate(self._normalize_file_name(config_path))
         assert path is not None
+        group = config_path.partition("/")[0]
         try:
             text = path.read_text(encoding="utf-8")
-            config = OmegaConf.create(_values(text, config_path.partition("/")[0]))
+            values, header = _values(text, group), self._get_header_dict(text)
+            if group == "experiment" and header["package"] in (None, "_global_"):
+                header["package"] = "_global_"
+                values = in_hydra_form(values, str(path)) if isinstance(values, dict) else values
+            config = OmegaConf.create(values)
         except (yaml.YAMLError, OmegaConfBaseException, UnicodeDecodeError, AssertionError) as error:
             raise BasefitError(f"{path} cannot be read. {error}") from None
-        header = self._get_header_dict(text)
-        if config_path.startswith("experiment/"):
-            header["package"] = header["package"] or "_global_"
         return ConfigResult(self.provider, self.full_path(), config, header)
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
@@ -73,6 +77,8 @@ def _keep_words(node: yaml.Node, key: str, group: str) -> bool:
     key = key.removeprefix("hydra.sweeper.params.")
     # A file's keys start at its group, or at the root.
     name = next((name for name in (key, f"{group}.{key}") if name in LITERAL_KEYS), None)
+    if group == "experiment" and key in GROUPS and isinstance(node, yaml.ScalarNode):
+        name = key  # it names an option
     words = [item for pair in node.value for item in pair[:1]] if isinstance(node, yaml.MappingNode) else []
     if name is None:
         pairs = node.value if words else ()
