@@ -42,7 +42,7 @@ test-newest:
 	.venv-newest/bin/pytest --numprocesses auto --quiet $(TESTS)
 
 test-export: $(VENV)/.installed-dev
-	"$(BIN)/python" tests/export/fresh_environment.py
+	"$(BIN)/python" tests/handover/fresh_environment.py
 
 test-mlflow: $(VENV)/.installed-dev $(MLFLOW_VENV)/.installed
 	MLFLOW_SERVER="$(abspath $(MLFLOW_VENV))/bin/mlflow" "$(BIN)/pytest" --quiet tests/tracking

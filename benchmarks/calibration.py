@@ -1,7 +1,7 @@
 """How often `miscalibrated` is raised, and what `model.calibrate=true` gives on fresh rows.
 
 python benchmarks/calibration.py generated [SEEDS]
-python benchmarks/calibration.py real [MOST_ROWS] [OVERRIDE ...]
+python benchmarks/calibration.py real [MAX_ROWS] [OVERRIDE ...]
 
 The truth of a generated case is how it was made. That of a real table comes from rows that the run never saw.
 """
@@ -18,10 +18,10 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from basefit.data.schema import inputs_for
+from basefit.decisions.reliability import miscalibration
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
 from basefit.evaluation.metrics import find_metric
-from basefit.evaluation.reliability import miscalibration
 
 ROWS, SHARES, STRENGTHS = (500, 2000, 8000), (0.02, 0.05, 0.1), (0.7, 1.5)
 BALANCED = "+model.params.class_weight=balanced"

@@ -22,8 +22,8 @@ import pandas as pd
 from basefit.cli.main import main as basefit
 from basefit.config.compose import Request, plan
 from basefit.errors import BasefitError
-from basefit.pipeline.checks import checked
-from basefit.pipeline.session import Session
+from basefit.runs.checks import checked
+from basefit.runs.session import Session
 
 TASKS = {
     "binary": ["target.column=y"],

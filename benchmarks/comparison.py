@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from basefit.comparison.compare import compare_runs
+from basefit.comparison.views.exports import comparison_json
 from basefit.config.compose import Request, plan
 from basefit.pipeline.run import run_job
-from basefit.pipeline.session import Session
-from basefit.views.exports import comparison_json
+from basefit.runs.session import Session
 
 COMMON = ("target.column=y", "evaluation=quick", "workers=1", "splitter=kfold")
 

@@ -19,7 +19,7 @@ from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.intervals import mean_defined, score_interval
 from basefit.evaluation.metrics import find_metric
-from basefit.pipeline.prepare import prepare
+from basefit.runs.prepare import prepare
 
 FRESH_ROWS = 8_000
 DESIGNS = (

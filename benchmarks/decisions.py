@@ -18,11 +18,11 @@ from generators import config_for
 from scipy.special import expit
 
 from basefit.data.schema import inputs_for
+from basefit.decisions.outcomes import measured
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
 from basefit.evaluation.predictions import pooled
-from basefit.pipeline.decision import measured
-from basefit.pipeline.prepare import prepare
+from basefit.runs.prepare import prepare
 
 FRESH_ROWS = 10_000
 MODELS = {

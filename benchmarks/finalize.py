@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 import basefit
-from basefit.pipeline.finalize import finalize
+from basefit.handover.finalize import finalize
 from basefit.runs.folder import RunFolder
 
-CUTS, AHEAD, MOST_ROWS = (0.5, 0.7, 0.9), 0.1, 20_000
+CUTS, AHEAD, MAX_ROWS = (0.5, 0.7, 0.9), 0.1, 20_000
 # The file, its target, its time, and the columns that give the target away.
 TABLES = (
     ("bike_hourly", "cnt", "dteday", ["casual", "registered", "instant"]),
@@ -35,7 +35,7 @@ def tables():
     for name, target, time, leaks in TABLES:
         frame = pd.read_csv(next(Path(os.environ["BASEFIT_DATA"]).glob(f"{name}.csv*")), low_memory=False)
         frame = frame.drop(columns=leaks).assign(**{time: pd.to_datetime(frame[time])})
-        yield name, frame.sort_values(time, kind="stable").tail(MOST_ROWS), target, time
+        yield name, frame.sort_values(time, kind="stable").tail(MAX_ROWS), target, time
 
 
 def error_ratio(frame, target, time, cut, outputs):

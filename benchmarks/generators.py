@@ -9,9 +9,9 @@ import pandas as pd
 from basefit.config.compose import Request, plan
 from basefit.data.schema import inputs_for
 from basefit.evaluation.predictions import Predictions
-from basefit.pipeline.advice import DryRun
-from basefit.pipeline.prepare import prepare
-from basefit.pipeline.session import Session
+from basefit.runs.dry_run import DryRun
+from basefit.runs.prepare import prepare
+from basefit.runs.session import Session
 
 
 @dataclass(frozen=True)

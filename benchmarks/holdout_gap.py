@@ -22,9 +22,9 @@ from basefit.data.task import heads_at
 from basefit.diagnosis.gap_noise import measure_gap
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
-from basefit.pipeline.open_test import as_validated
-from basefit.pipeline.prepare import prepare
-from basefit.splitting.seal import carve
+from basefit.runs.prepare import prepare
+from basefit.runs.test_set.opening import as_validated
+from basefit.splitting.seal import seal_test_set
 
 MODELS = (("model=linear",), ("model=linear",), ("model=lightgbm", "model.params.n_estimators=30"))
 
@@ -35,7 +35,7 @@ def opened(frame, *overrides):
     setup, table = prepared.setup, prepared.table
     cv = cross_validate(setup, train=False, keep_models=True)
     val, models = [fold.val for fold in cv.folds], final_models(setup, cv)
-    heads = heads_at(table, setup.task.schema, prepared.split.test, carve(table).roles)[0]
+    heads = heads_at(table, setup.task.schema, prepared.split.test, seal_test_set(table).roles)[0]
     known, sealed = setup.task.heads[0].samples, heads[0].samples
     copies = known.take(np.random.default_rng(0).permutation(len(known))[: len(sealed)])
     copied = [replace(heads[0], samples=replace(copies, row=sealed.row, group=None, copy=sealed.copy))]

@@ -24,7 +24,7 @@ from basefit.config.compose import Request, plan
 from basefit.config.words import override
 from basefit.data.loading import load_table
 from basefit.errors import BasefitError
-from basefit.pipeline.prepare import prepare
+from basefit.runs.prepare import prepare
 
 DATA = Path(os.environ["BASEFIT_DATA"])
 SIZES = (300, 1000, 5000)

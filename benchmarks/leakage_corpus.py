@@ -12,7 +12,7 @@ from corpus import tables
 from basefit.audit.run import audit
 from basefit.config.compose import Request, plan
 from basefit.config.words import merge_overrides
-from basefit.pipeline.prepare import prepare
+from basefit.runs.prepare import prepare
 
 
 @cache

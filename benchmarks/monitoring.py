@@ -19,7 +19,7 @@ from generators import REPORTED, Source
 from sklearn import metrics
 
 import basefit
-from basefit.pipeline.evaluate import evaluate
+from basefit.monitoring.evaluate import evaluate
 from basefit.runs.folder import RunFolder
 
 MODELS = (
@@ -29,7 +29,7 @@ MODELS = (
     ("model=knn",),
     ("model=tree", "model.params.min_samples_leaf=10"),
 )
-MOST_ROWS = 3000
+MAX_ROWS = 3000
 
 
 def generated(number):
@@ -52,7 +52,7 @@ def real(table, seed, number):
     frame, random = table.frame(), np.random.default_rng([seed, number])
     units = frame[table.group].factorize()[0] if table.group else np.arange(len(frame))
     # A quarter of the units make each part; a large table leaves some over.
-    parts = max(4, 4 * len(frame) // MOST_ROWS)
+    parts = max(4, 4 * len(frame) // MAX_ROWS)
     part = (random.permutation(units.max() + 1) % parts)[units]
     roles = [f"dataset.group={table.group}"] * bool(table.group)
     overrides = (*table.overrides, *roles, "splitter=kfold", *MODELS[(number + seed) % 2])
@@ -99,7 +99,7 @@ def judged(frame, fresh, overrides):
                 {
                     "fresh: worse": found["relation"] == "worse",
                     "fresh: better": found["relation"] == "better",
-                    "fresh: wild rows": found["wild_rows"] > 0,
+                    "fresh: wild rows": found["outlier_rows"] > 0,
                     "fresh: drift": bool(found["drift"]),
                     "fresh: seen": found["seen_rows"] > 0,
                     "fresh: over 5% seen": found["seen_rows"] > 0.05 * len(rows),

@@ -24,7 +24,7 @@ from scipy.special import expit
 
 import basefit
 from basefit.data.schema import inputs_for
-from basefit.pipeline.reasons import explainer_for
+from basefit.explain.reasons import explainer_for
 
 # Each with its target; a number is a position in a file with no header.
 TABLES = {"german_credit": 20, "adult": 14, "concrete": "strength", "diamonds": "price"}

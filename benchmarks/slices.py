@@ -18,8 +18,8 @@ from basefit.data.outcome import Outcome
 from basefit.data.table import Table
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
-from basefit.evaluation.slices.stack import stacked
-from basefit.pipeline.slices import SliceScorer, TableSlicer
+from basefit.explain.slices.search import SliceScorer, TableSlicer
+from basefit.explain.slices.stack import stacked
 
 ROWS, FOLDS = 2000, 5
 CONFIG = plan(Request(("target.column=y",))).jobs[0].config

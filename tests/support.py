@@ -11,7 +11,7 @@ import pandas as pd
 
 import basefit
 from basefit.config.compose import Request, plan
-from basefit.pipeline.prepare import prepare
+from basefit.runs.prepare import prepare
 
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "tests" / "cases"

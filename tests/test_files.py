@@ -9,7 +9,7 @@ import pytest
 from support import table
 
 from basefit import BasefitError, files
-from basefit.data.export import write_table
+from basefit.data.writing import write_table
 
 KILLED_WRITER = """
 import signal, sys

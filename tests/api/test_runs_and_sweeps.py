@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from support import table
 
 import basefit
-from basefit.pipeline.frames import frame_or_path
+from basefit.data.frames import frame_or_path
 
 QUICK = {"evaluation": "quick", "splitter": "holdout", "workers": 1}
 TARGET = "<b>$y$, ${seed}"

@@ -11,7 +11,7 @@ from support import CASES, config_of
 from basefit.audit.run import audit, with_fixed_scores
 from basefit.config.words import merge_overrides
 from basefit.evaluation.crossval import cross_validate
-from basefit.pipeline.prepare import prepare
+from basefit.runs.prepare import prepare
 
 ROWS = 600
 

@@ -11,7 +11,7 @@ from basefit.audit.run import audit, with_fixed_scores
 from basefit.audit.shift import test_shift as shift_in_test
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
-from basefit.pipeline.prepare import prepare
+from basefit.runs.prepare import prepare
 
 ROWS = 800
 DATES = pd.date_range("2020-01-01", periods=ROWS).strftime("%Y-%m-%d")

@@ -5,9 +5,9 @@ from support import CASES
 
 from basefit.cli.curve import print_validation_curve
 from basefit.comparison.validation_curve import validation_curve
+from basefit.comparison.views.validation_curve import curve_summary
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import FoldScores, Scores
-from basefit.views.validation_curve import curve_summary
 
 STORED = RunFolder(next((CASES / "format-1").glob("*-sealed-*"))).finished
 

@@ -14,7 +14,7 @@ import basefit
 from basefit.config.model_traits import complexity_of, shipped_models
 from basefit.diagnosis.knobs import Situation, check_knobs, turn
 from basefit.errors import BasefitError
-from basefit.pipeline.session import digest
+from basefit.runs.session import digest
 
 STUMP = "name: stump\nregressor: sklearn.tree.DecisionTreeRegressor\nparams: {max_depth: 1}\n"
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import basefit
-from basefit.pipeline.stored import StoredRun
 from basefit.runs.folder import RunFolder
+from basefit.runs.stored import StoredRun
 
 EXACT = (
     *("model=custom", "model.estimator=sklearn.linear_model.LinearRegression", "model.preprocessing=plain"),

@@ -14,7 +14,7 @@ from basefit.config.compose import Request, plan
 from basefit.data.steps.derive import checked_derivation, derived
 from basefit.data.steps.operands import differing, stored_form
 from basefit.data.steps.prepare import prepared_columns, try_on_parts
-from basefit.pipeline.session import Session
+from basefit.runs.session import Session
 
 FUNCTIONS = """
 import pandas as pd

@@ -9,7 +9,7 @@ import pytest
 from support import setup_of
 
 from basefit import BasefitError
-from basefit.data.calendar import find_calendar
+from basefit.forecasting.calendar import find_calendar
 
 MONDAYS, FIRSTS = (pd.date_range("2021-01-04", periods=62, freq=freq) for freq in ("7D", "MS"))
 FORTNIGHTS, QUARTER_ENDS = (pd.date_range("2021-01-04", periods=62, freq=freq) for freq in ("14D", "QE"))

@@ -5,10 +5,10 @@ import pytest
 from basefit.config.compose import Request, plan
 from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
-from basefit.pipeline.advice import DryRun
-from basefit.pipeline.fit import Fit, fit_reference_models
-from basefit.pipeline.prepare import prepare
-from basefit.pipeline.session import Session
+from basefit.runs.dry_run import DryRun
+from basefit.runs.fit import Fit, fit_reference_models
+from basefit.runs.prepare import prepare
+from basefit.runs.session import Session
 
 
 @pytest.fixture

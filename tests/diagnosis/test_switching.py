@@ -3,7 +3,7 @@ from support import config_of
 
 from basefit.config.compose import Request, model_option, plan
 from basefit.diagnosis.switching import switch_model
-from basefit.pipeline.advice import DryRun
+from basefit.runs.dry_run import DryRun
 
 
 def switched(own, target):

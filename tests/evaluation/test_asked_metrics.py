@@ -8,17 +8,17 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, QuantileR
 from support import config_of, quick, setup_of, table
 
 from basefit.data.outcome import Outcome
+from basefit.decisions.threshold import best_threshold
 from basefit.errors import BasefitError
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.missed_quantile import missed_quantile
 from basefit.evaluation.predictions import Predictions
-from basefit.evaluation.threshold import best_threshold
-from basefit.models.aim import LOG_MEAN, Aim
 from basefit.models.blend import blend_weights
 from basefit.models.dummy import fit_dummy
 from basefit.models.fit import fit_members
 from basefit.models.quantile import move_to_quantile
 from basefit.models.request import FitRequest
+from basefit.models.statistic import LOG_MEAN, TargetStatistic
 
 NUMBER = Outcome("y", "regression")
 BINARY = Outcome("y", "binary", ("churn", "stay"), 0)
@@ -26,7 +26,7 @@ THREE = Outcome("y", "multiclass", ("a", "b", "c"))
 ROWS = np.arange(120)
 WEIGHT = np.random.default_rng(0).integers(1, 4, len(ROWS)).astype(float)
 COPIES = np.repeat(ROWS, WEIGHT.astype(int))
-HIGH = Aim("quantile", 0.9)
+HIGH = TargetStatistic("quantile", 0.9)
 
 
 def score(name, p):

@@ -41,7 +41,7 @@ def test_with_a_landmark_on_every_row_the_fit_and_its_left_out_values_are_exact(
 
 
 def test_it_finds_a_curve_among_useless_features_and_names_its_cause(monkeypatch):
-    monkeypatch.setattr(gaussian_process, "MOST_FEATURES", 8)
+    monkeypatch.setattr(gaussian_process, "MAX_FEATURES", 8)
     X, noise, _ = rows(600, 12)
     truth = np.sin(2 * X[:, 10]) + X[:, 10] / 2
     model = GPRegressor(landmarks=100, random_state=0).fit(X[:400], (truth + 0.1 * noise)[:400])

@@ -11,7 +11,7 @@ import basefit
 from basefit.config.schema import Config, Dataset
 from basefit.data.outcome import Outcome
 from basefit.data.schema import Schema
-from basefit.pipeline.session import digest
+from basefit.runs.session import digest
 
 
 def contents(folder):

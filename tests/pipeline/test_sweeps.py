@@ -23,7 +23,7 @@ def scores(results):
 @pytest.mark.slow
 def test_a_sweep_reads_splits_audits_and_fits_references_once(cli, monkeypatch):
     from basefit.audit import run as audit
-    from basefit.pipeline import fit, prepare
+    from basefit.runs import fit, prepare
 
     calls = []
     counted = {prepare: ("load_table", "make_split"), audit: ("audit",), fit: ("fit_references",)}
@@ -77,7 +77,9 @@ def test_eight_processes_lose_no_run_and_no_look():
     import multiprocessing
 
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["basefit.pipeline.run", "basefit.models.single", "sklearn.linear_model"])
+    context.set_forkserver_preload(
+        ["basefit.pipeline.run", "basefit.models.base_model", "sklearn.linear_model"]
+    )
     script = f"import os, basefit; os.chdir({str(Path.cwd())!r}); basefit.run(*{[*SWEEP[2:-1]]!r}).test()"
     children = [context.Process(target=exec, args=(script, {})) for _ in range(8)]
     for child in children:

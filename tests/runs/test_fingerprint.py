@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import table
 
-from basefit.runs.fingerprint import LabelledRows
+from basefit.runs.test_set.fingerprint import LabelledRows
 
 
 def same(earlier, now):

@@ -16,21 +16,21 @@ from support import ROOT, quick, setup_of, table
 import basefit
 from basefit.config.compose import model_option
 from basefit.data.samples import Head
-from basefit.evaluation.bands import fit_bands
-from basefit.evaluation.point_masses import find_point_masses
+from basefit.decisions.calibration import Calibrated
+from basefit.forecasting.models.anchored import Anchored
+from basefit.forecasting.models.classical import Classical
+from basefit.forecasting.models.guard import Drift, Guarded
+from basefit.forecasting.models.series_scale import OnSeriesScale
 from basefit.migrations import PICKLED_CLASSES, current_state
-from basefit.models.calibration import Calibrated
 from basefit.models.dummy import Naive
 from basefit.models.fit import fit_members
-from basefit.models.forecasting.anchored import Anchored
-from basefit.models.forecasting.classical import Classical
-from basefit.models.forecasting.guard import Drift, Guarded
-from basefit.models.forecasting.series_scale import OnSeriesScale
 from basefit.models.request import FitRequest
 from basefit.models.spec import for_kind
 from basefit.models.transformer import WideFeatures
 from basefit.runs import model_file
 from basefit.runs.model_file import CLASSES, Unloadable, load_models, save_models
+from basefit.uncertainty.conformal import fit_intervals
+from basefit.uncertainty.point_masses import find_point_masses
 
 GAUSSIAN_PROCESS = (
     "n_steps batch_rows landmarks random_state mean_ unit_ feature_importances_ columns_ centre_ scales_ "
@@ -123,7 +123,7 @@ def wrapped():
         Drift(),
         Guarded(OnSeriesScale(Classical("ets"), None, (), True), 4),
         Calibrated(Naive(0), 1.0, (0.0, 0.0), 0.0),
-        fit_bands("y", Head("y", asked.outcome, asked.train), asked.train, np.zeros(len(asked.train))),
+        fit_intervals("y", Head("y", asked.outcome, asked.train), asked.train, np.zeros(len(asked.train))),
         find_point_masses(np.zeros(20), np.zeros(20), np.ones(20)),
         WideFeatures(None, True),
     )

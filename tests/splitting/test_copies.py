@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from support import prepared, saved, table
 
-from basefit.splitting.seal import carve
+from basefit.splitting.seal import seal_test_set
 
 
 def with_blocks(task, blocks, size, rows=2000, labels=None):
@@ -66,7 +66,7 @@ def test_a_few_copies_that_disagree_stay_together_and_leave_the_test_rows_as_the
     frame = table(rows=2000)
     frame = pd.concat([frame, frame[:200], frame[200:203].eval("y = 1 - y")], ignore_index=True)
     made = prepare(frame)
-    assert np.array_equal(made.seal.test, carve(made.table, by_label=True).test)
+    assert np.array_equal(made.seal.test, seal_test_set(made.table, by_label=True).test)
     assert np.array_equal(made.seal.roles.copy[200:203], made.seal.roles.copy[2200:])
 
 
@@ -112,7 +112,7 @@ def test_a_given_test_set_is_an_error_only_if_it_holds_train_rows(train, test, c
 def test_other_rows_are_sealed_only_if_a_block_was_parted_to_some_effect(labels, kept):
     frame = with_blocks("binary", 1, 700 if kept else 150, labels=labels)
     made = prepare(pd.concat([frame, frame[-20:]], ignore_index=True))
-    assert np.array_equal(made.seal.test, carve(made.table, by_label=True).test) == kept
+    assert np.array_equal(made.seal.test, seal_test_set(made.table, by_label=True).test) == kept
 
 
 ONCE = table(rows=250)

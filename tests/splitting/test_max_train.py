@@ -7,8 +7,8 @@ from sklearn.linear_model import LinearRegression
 from support import prepared, quick, table
 
 import basefit
-from basefit.pipeline.stored import StoredRun
 from basefit.runs.folder import RunFolder
+from basefit.runs.stored import StoredRun
 
 PLAIN = ("model=custom", "model.estimator=sklearn.linear_model.LinearRegression")
 

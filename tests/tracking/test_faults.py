@@ -14,9 +14,9 @@ from support import FAST, ROOT, config_of, quick, saved, table
 from basefit.comparison.settings import differences, settings_of
 from basefit.config.passwords import without_passwords
 from basefit.errors import TrackingWarning
-from basefit.pipeline.tracking.destination import Destination
-from basefit.pipeline.tracking.entries import _key
 from basefit.runs.folder import RunFolder
+from basefit.tracking.destination import Destination
+from basefit.tracking.entries import _key
 
 
 def words(*more):

@@ -10,8 +10,8 @@ from sklearn.linear_model import Ridge
 from support import quick, table
 
 import basefit
-from basefit.pipeline.tracking.entries import run_entry, sweep_entry
 from basefit.runs.folder import RunFolder
+from basefit.tracking.entries import run_entry, sweep_entry
 
 MARK = "qzxjkv"
 

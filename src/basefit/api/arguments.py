@@ -11,10 +11,10 @@ from basefit.config.compose import Plan, Request, plan
 from basefit.config.options import GROUPS, option_files
 from basefit.config.overrides import check_size, key_of, parse_override
 from basefit.config.passwords import without_passwords
+from basefit.data.frames import TableLike, frame_or_path
 from basefit.errors import BasefitError
 from basefit.models.saved import save_estimator
-from basefit.pipeline.frames import TableLike, frame_or_path
-from basefit.pipeline.session import Session
+from basefit.runs.session import Session
 
 # Where a setting was given, and its override.
 Given = tuple[str, str]

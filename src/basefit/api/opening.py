@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from basefit.api.stored_run import Run
 from basefit.comparison.result import Pick, check_pick
-from basefit.runs.exported import refuse_export
+from basefit.handover.export.manifest import refuse_export
 from basefit.runs.finding import find_runs, resolve
 from basefit.runs.folder import RunFolder, is_sweep
 
@@ -24,7 +24,7 @@ def load(
     check_pick(pick)
     folder = RunFolder(resolve(os.fspath(path), outputs))
     if is_sweep(folder.path):
-        from basefit.pipeline.choose import recommended_run
+        from basefit.comparison.choose import recommended_run
 
         folder = recommended_run(folder.path, pick=pick)
     refuse_export(folder.path, "basefit.load")

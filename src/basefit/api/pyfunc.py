@@ -9,8 +9,8 @@ import pandas as pd
 
 from basefit.errors import printable
 from basefit.files import disk_faults
-from basefit.pipeline.estimator import predict_frame
-from basefit.pipeline.export_loading import ExportedModel, load_export
+from basefit.handover.estimator import predict_frame
+from basefit.handover.export.loading import ExportedModel, load_export
 
 
 class PyfuncModel:

@@ -13,7 +13,7 @@ from basefit.files import disk_faults
 
 if TYPE_CHECKING:
     from basefit.api.keys import ConfigKeys, ModelLike, Names
-    from basefit.pipeline.frames import TableLike
+    from basefit.data.frames import TableLike
 
 
 def run(
@@ -35,8 +35,8 @@ def run(
         name: A label for the run and its folder.
     """
     from basefit.api.arguments import Call
-    from basefit.pipeline.gates import require_no_errors
     from basefit.pipeline.start import run_alone
+    from basefit.runs.gates import require_no_errors
 
     if isinstance(model, list | tuple):
         raise BasefitError("model= holds several models. Call basefit.sweep with the same arguments.")
@@ -75,8 +75,8 @@ def sweep(
         resume: Go on with an earlier sweep, and skip its finished jobs.
     """
     from basefit.api.arguments import Call
-    from basefit.pipeline.gates import require_no_errors
     from basefit.pipeline.sweep import run_sweep
+    from basefit.runs.gates import require_no_errors
 
     with disk_faults():
         call = Call(overrides, data, target, config, name, grid)

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
+    from basefit.data.frames import TableLike
     from basefit.findings import Finding
-    from basefit.pipeline.estimator import RunEstimator
-    from basefit.pipeline.frames import TableLike
-    from basefit.pipeline.predictor import Predictor
-    from basefit.pipeline.stored import StoredRun
-    from basefit.report.chart import Chart
+    from basefit.handover.estimator import RunEstimator
+    from basefit.runs.predictor import Predictor
+    from basefit.runs.stored import StoredRun
+    from basefit.views.chart import Chart
 
 
 class Run:
@@ -97,13 +97,13 @@ class Run:
     @cached_property
     def estimator(self) -> RunEstimator:
         """A fitted scikit-learn estimator that takes the raw DataFrame."""
-        from basefit.pipeline.estimator import estimator_for
+        from basefit.handover.estimator import estimator_for
 
         return estimator_for(self._predictor)
 
     def predict(self, rows: TableLike) -> np.ndarray:
         """One prediction a row. A forecast takes history, and gives the values of `predictions`."""
-        from basefit.pipeline.estimator import answers
+        from basefit.handover.estimator import answers
 
         return answers(self._predictor, self._predict(rows, with_id=False))
 
@@ -115,14 +115,14 @@ class Run:
 
     def slices(self, *columns: str, metric: str | None = None) -> pd.DataFrame:
         """The out-of-fold score by each column's values; with no column, the slices that trail most."""
-        from basefit.pipeline.slices import slices_frame
+        from basefit.explain.slices.search import slices_frame
 
         with disk_faults():
             return slices_frame(self._folder, tuple(map(str, columns)), metric)
 
     def test(self) -> Run:
         """Open the test set, log the look, and return the updated run."""
-        from basefit.pipeline.open_test import open_stored
+        from basefit.runs.test_set.opening import open_stored
 
         with disk_faults():
             self._folder = open_stored(RunFolder(self.path))
@@ -130,14 +130,14 @@ class Run:
 
     def finalize(self) -> Run:
         """A new run, fitted on every labelled row. It carries this run's scores."""
-        from basefit.pipeline.finalize import finalize
+        from basefit.handover.finalize import finalize
 
         with disk_faults():
             return Run(finalize(RunFolder(self.path)).path)
 
     def evaluate(self, rows: TableLike) -> dict[str, Any]:
         """The score on newly labelled rows beside val, and the columns that moved, as `--json` gives them."""
-        from basefit.pipeline.evaluate import evaluate
+        from basefit.monitoring.evaluate import evaluate
 
         with disk_faults():
             found = evaluate(self._folder, rows)
@@ -150,14 +150,14 @@ class Run:
 
         One that keeps rows, ids or addresses needs `allow_rows`. `force` replaces an export that was edited.
         """
-        from basefit.pipeline.export import export
+        from basefit.handover.export.writing import export
 
         with disk_faults():
             return export(self._folder, Path(folder), allow_rows, force)
 
     def _predict(self, rows: TableLike, **wishes: Any) -> pd.DataFrame:
-        from basefit.pipeline.estimator import predict_frame
-        from basefit.pipeline.predict import Prediction
+        from basefit.handover.estimator import predict_frame
+        from basefit.handover.predict import Prediction
 
         with disk_faults():
             prediction = Prediction(self._predictor, lambda: self._stored.table, **wishes)
@@ -165,14 +165,14 @@ class Run:
 
     @cached_property
     def _stored(self) -> StoredRun:
-        from basefit.pipeline.stored import StoredRun
+        from basefit.runs.stored import StoredRun
 
         return StoredRun(self._folder)
 
     @cached_property
     def _predictor(self) -> Predictor:
-        from basefit.pipeline.predictor import load_predictor
-        from basefit.views.age import age_notes
+        from basefit.handover.age import age_notes
+        from basefit.runs.predictor import load_predictor
 
         predictor, notes = load_predictor(self._stored)
         for note in (*notes, *age_notes(self._folder.finished)):

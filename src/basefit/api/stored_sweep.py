@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from basefit.api.opening import load
 from basefit.api.stored_run import Run
+from basefit.comparison.choose import standing_runs
 from basefit.comparison.result import Pick
 from basefit.errors import BasefitError
-from basefit.pipeline.choose import standing_runs
 from basefit.runs.folder import is_sweep
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from basefit.report.chart import Chart
+    from basefit.views.chart import Chart
 
 
 class Sweep:

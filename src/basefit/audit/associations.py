@@ -10,7 +10,7 @@ from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of
 
-MOST_REFINED = 10
+MAX_REFINED = 10
 
 
 def associations(context: AuditContext) -> list[dict[str, Any]]:
@@ -29,7 +29,7 @@ def entries_of(sample: Sample) -> list[dict[str, Any]]:
     entries = []
     for place, (column, skill) in enumerate(sample.skills.items()):
         # Bins blur a sharp cut between classes.
-        if sample.classes and place < MOST_REFINED:
+        if sample.classes and place < MAX_REFINED:
             skill = max(skill, 1 - strength_of(sample, column).unexplained)
         r = None if outcome.is_multiclass else pearson(column, rows.X[column.raw.name], y)
         entries.append({"feature": column.name, "r": r, "skill": skill})

@@ -8,7 +8,7 @@ import pandas as pd
 
 from basefit.data.samples import FeatureKind, kind_of
 
-MOST_BINS = 32
+MAX_BINS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def column_of(name: str, series: pd.Series, kind: FeatureKind | None = None) -> 
     values = numbers_of(series)
     present = np.isfinite(values)
     _, level, sizes = np.unique(values[present], return_inverse=True, return_counts=True)
-    bins = int(np.clip(np.sqrt(len(values)) / 1.5, 2, MOST_BINS))
+    bins = int(np.clip(np.sqrt(len(values)) / 1.5, 2, MAX_BINS))
     discrete = kind in ("categorical", "text") or len(sizes) <= max(bins, min(len(values) // 15, 100))
     if not discrete:
         middle = (np.cumsum(sizes) - sizes / 2) / sizes.sum()

@@ -11,8 +11,8 @@ from basefit.audit.sample import Sample
 from basefit.data.samples import Samples, kind_of
 from basefit.models.spec import import_booster
 
-MOST_FEATURES = 40
-MOST_CLASSES = 8
+MAX_FEATURES = 40
+MAX_CLASSES = 8
 # A drop must be this large in skill, or double a small error, and be this many standard errors.
 MATERIAL = 0.05
 STANDARD_ERRORS = 3.0
@@ -65,14 +65,14 @@ def probe_of(sample: Sample, rows: Samples, without: Collection[str]) -> Probe |
     usable = [
         column.raw.name for column in sample.skills if column.name not in without and column.kind != "text"
     ]
-    names = usable[:MOST_FEATURES]
+    names = usable[:MAX_FEATURES]
     if not names:
         return None
     X = np.column_stack([dense(numbers_of(rows.X[name])) for name in names])
     categorical = [index for index, name in enumerate(names) if kind_of(rows.X[name]) == "categorical"]
     if sample.classes:
         common = np.argsort(-np.bincount(rows.y.astype(int)), kind="stable")
-        y = (rows.y[:, None] == common[: 1 if len(common) == 2 else MOST_CLASSES]).astype(float)
+        y = (rows.y[:, None] == common[: 1 if len(common) == 2 else MAX_CLASSES]).astype(float)
     else:
         y = standardised(np.clip(rows.y, *np.quantile(rows.y, [0.005, 0.995])))[:, None]
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight / rows.weight.mean()

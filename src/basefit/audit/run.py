@@ -9,7 +9,7 @@ import pandas as pd
 
 from basefit.audit.associations import associations
 from basefit.audit.checks import (
-    bands,
+    binned_target,
     chosen,
     comparison,
     formula,
@@ -34,15 +34,15 @@ from basefit.findings import LEVELS, Finding
 
 Check = Callable[[AuditContext], list[Finding]]
 
-FEWEST_ROWS = 6
-MOST_RESCORED = 4
+MIN_ROWS = 6
+MAX_RESCORED = 4
 
 
 def on_each_head(check: Callable[[AuditContext, Sample], list[Finding]]) -> Check:
     def run(context: AuditContext) -> list[Finding]:
-        samples = [sample for sample in context.samples if len(sample.y) >= FEWEST_ROWS]
+        samples = [sample for sample in context.samples if len(sample.y) >= MIN_ROWS]
         if not samples:
-            raise Skipped(f"fewer than {FEWEST_ROWS} distinct rows")
+            raise Skipped(f"fewer than {MIN_ROWS} distinct rows")
         return [finding for sample in samples for finding in check(context, sample)]
 
     return run
@@ -54,7 +54,7 @@ LEAK_CHECKS = (
     words.check,
     formula.check,
     rate.check,
-    bands.check,
+    binned_target.check,
     rule.check,
     chosen.check,
 )
@@ -134,7 +134,7 @@ def with_fixed_scores(
                 continue
             pooled = ("model.per_segment=false",) if setup.config.routes_by(change.without) else ()
             fix = (*context.leave_out(change.without), *pooled, *refolds)
-            if change not in scores and len(scores) < MOST_RESCORED:
+            if change not in scores and len(scores) < MAX_RESCORED:
                 exact = measure(fix)
                 scores[change] = (score_with(setup, change), True) if exact is None else (exact, False)
             score, estimated = scores.get(change, (None, False))

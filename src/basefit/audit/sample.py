@@ -15,9 +15,9 @@ from basefit.audit.skill import (
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Samples
 
-MOST_ROWS = 4000
-MOST_CELLS = 4_000_000
-FEWEST_ROWS = 500
+MAX_ROWS = 4000
+MAX_CELLS = 4_000_000
+MIN_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class Sample:
 def sample_of(head: Head, sources: dict[str, str], seed: int) -> Sample:
     rows, classes = head.samples, head.outcome.has_classes
     random = np.random.default_rng(seed)
-    most = int(np.clip(MOST_CELLS // max(rows.X.shape[1], 1), FEWEST_ROWS, MOST_ROWS))
+    most = int(np.clip(MAX_CELLS // max(rows.X.shape[1], 1), MIN_ROWS, MAX_ROWS))
     positions, weight = draw(rows, most, classes, random)
     unit = positions if rows.group is None else rows.group[positions]
     target = ScreeningTarget.build(rows.y[positions], classes, weight, unit, random)

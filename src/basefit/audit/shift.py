@@ -8,14 +8,14 @@ import pandas as pd
 
 from basefit.audit.columns import Feature, column_of, correlation, ranks
 from basefit.audit.context import quoted
-from basefit.audit.probe import MOST_FEATURES, Probe, dense
+from basefit.audit.probe import MAX_FEATURES, Probe, dense
 from basefit.audit.sample import distinct_rows
 from basefit.audit.skill import ScreeningTarget, unexplained_by_cells
 from basefit.data.samples import Samples, kind_of
 from basefit.findings import Finding
 
-FEWEST_ROWS = 20
-MOST_ROWS = 1500  # of each side
+MIN_ROWS = 20
+MAX_ROWS = 1500  # of each side
 MATERIAL_AUC = 0.65
 STANDARD_ERRORS = 4.0
 # Later rows always differ a little, by season. They are shifted once this share is unlike all earlier rows.
@@ -34,7 +34,7 @@ class Side:
         return Side(rows.X, rows.row if rows.group is None else rows.group, rows.time)
 
     def sampled(self, random: np.random.Generator) -> "Side":
-        kept = np.sort(random.permutation(len(self.X))[:MOST_ROWS])
+        kept = np.sort(random.permutation(len(self.X))[:MAX_ROWS])
         return Side(self.X.take(kept), self.unit[kept], None if self.time is None else self.time[kept])
 
     def halves(self, random: np.random.Generator) -> np.ndarray:
@@ -58,7 +58,7 @@ test_shift.__test__ = False  # type: ignore[attr-defined]
 def find_shift(
     train: Side, other: Side, name: str, sources: dict[str, str], seed: int, without: Collection[str] = ()
 ) -> list[Finding]:
-    if min(len(train.X), len(other.X)) < FEWEST_ROWS:
+    if min(len(train.X), len(other.X)) < MIN_ROWS:
         return []
     random = np.random.default_rng(seed)
     train, other = train.sampled(random), other.sampled(random)
@@ -128,8 +128,8 @@ def strongest(
     columns: list[Feature], label: np.ndarray, rows: np.ndarray, random: np.random.Generator
 ) -> list[Feature]:
     """Chosen on the train half alone: a choice on all rows would find shift in noise."""
-    if len(columns) <= MOST_FEATURES:
+    if len(columns) <= MAX_FEATURES:
         return columns
     target = ScreeningTarget.build(label[rows], True, np.ones(rows.sum()), np.arange(rows.sum()), random)
     ranked = sorted(columns, key=lambda column: unexplained_by_cells(column.cells[rows], target, shrink=10))
-    return ranked[:MOST_FEATURES]
+    return ranked[:MAX_FEATURES]

@@ -11,7 +11,7 @@ import numpy as np
 from basefit.audit.columns import standardised
 
 FOLDS = 10
-MOST_CLASSES = 40
+MAX_CLASSES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class ScreeningTarget:
         elif len(sizes) <= 2:
             values = label[:, None].astype(float)
         else:
-            place = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), MOST_CLASSES)
+            place = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), MAX_CLASSES)
             values = np.eye(place.max() + 1)[place[label]]
         units, code = np.unique(unit, return_inverse=True)
         shares = sizes / sizes.sum()

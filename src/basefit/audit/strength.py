@@ -14,7 +14,7 @@ WORTH_A_LOOK = 0.3
 # What a copy of two even classes leaves when about 3% of its labels are wrong.
 NOISY_LABELS = 0.13
 EXACT = 0.001
-MOST_LOOKS = 40
+MAX_LOOKS = 40
 # So many weak results in a row end the search, since the columns come strongest first.
 PATIENCE = 4
 
@@ -31,7 +31,7 @@ def strong_columns(context: AuditContext, sample: Sample) -> list[Strength]:
     found: list[Strength] = []
     weak = 0
     for column in context.candidates(sample):
-        if weak == PATIENCE or len(found) == MOST_LOOKS:
+        if weak == PATIENCE or len(found) == MAX_LOOKS:
             break
         strength = strength_of(sample, column)
         weak += strength.unexplained > NOISY_LABELS

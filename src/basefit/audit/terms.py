@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOST_TRIED = 40
-MOST_TERMS = 15
-MOST_PAIRED = 600
+MAX_TRIED = 40
+MAX_TERMS = 15
+MAX_PAIRED = 600
 ROWS_A_TERM = 5
 STRAY = 0.03  # the share of rows that may break the formula
 
@@ -47,7 +47,7 @@ def forward(X: np.ndarray, y: np.ndarray) -> list[int]:
     start = best_pair(X, missed)
     chosen: list[int] = []
     basis, free = np.empty((len(y), 0)), (X**2).sum(axis=0)
-    while len(chosen) < min(MOST_TRIED, len(y) // ROWS_A_TERM) and free.max() > 1e-12:
+    while len(chosen) < min(MAX_TRIED, len(y) // ROWS_A_TERM) and free.max() > 1e-12:
         gain = np.where(free > 1e-12, (missed @ X) ** 2 / np.maximum(free, 1e-12), -1)
         pick = start.pop() if start else int(gain.argmax())
         if free[pick] <= 1e-12:
@@ -63,7 +63,7 @@ def forward(X: np.ndarray, y: np.ndarray) -> list[int]:
 
 
 def best_pair(X: np.ndarray, y: np.ndarray) -> list[int]:
-    X = X[:, :MOST_PAIRED]
+    X = X[:, :MAX_PAIRED]
     alone, between = y @ X, X.T @ X
     apart = 1 - between**2
     together = (alone[:, None] ** 2 + alone**2 - 2 * np.outer(alone, alone) * between) / np.maximum(
@@ -92,7 +92,7 @@ def settle(X: np.ndarray, y: np.ndarray, chosen: list[int], close: float) -> Ter
     # The variance is taken without the target's extremes, which would flatter any fit.
     spread = np.clip(y[usual], *np.quantile(y[usual], [0.01, 0.99])).var()
     unexplained = float(np.mean(missed[usual] ** 2) / max(spread, 1e-300))
-    if unexplained > close or not 0 < len(kept) <= MOST_TERMS:
+    if unexplained > close or not 0 < len(kept) <= MAX_TERMS:
         return None
     return Terms([chosen[index] for index in kept], weights, unexplained, lumpy(X[:, kept], y, weights))
 

@@ -12,7 +12,7 @@ from basefit.data.task import Task
 
 # Keys of different series lie too far apart for any lag to join them.
 SERIES_APART = 2**40
-MOST_GUESSES = 30
+MAX_GUESSES = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def guess_series(head: Head, time: np.ndarray) -> np.ndarray:
     single = np.zeros(len(rows), dtype=np.int64)
     if pd.Index(time).is_unique:
         return single
-    keys = [series for _, series in rows.X.items() if kind_of(series) != "datetime"][:MOST_GUESSES]
+    keys = [series for _, series in rows.X.items() if kind_of(series) != "datetime"][:MAX_GUESSES]
     for codes in sorted((series.factorize()[0] + 1 for series in keys), key=np.max):
         repeats = codes.max() * 5 <= len(codes)
         if repeats and pd.Index(codes * SERIES_APART + time).duplicated().mean() < 0.01:

@@ -71,8 +71,8 @@ def execute(arguments: Namespace) -> int:
     from basefit.cli.terminal import console
     from basefit.comparison.baseline import enforce_baseline
     from basefit.comparison.compare import compare_runs
+    from basefit.comparison.views.exports import comparison_csv, comparison_json, comparison_markdown
     from basefit.runs.overwriting import OutputFile
-    from basefit.views.exports import comparison_csv, comparison_json, comparison_markdown
 
     named = [resolve(name, arguments.outputs) for name in arguments.runs]
     folders = find_runs(named, arguments.outputs)

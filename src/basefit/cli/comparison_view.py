@@ -12,9 +12,9 @@ from rich.text import Text
 from basefit.cli.curve import print_validation_curve
 from basefit.comparison.result import Comparison, Diff, RankedRun, RankedTable
 from basefit.comparison.settings import COLUMNS, DERIVE, JOIN, VERSION, WITHOUT, short_key
+from basefit.comparison.views import table as view
 from basefit.config.words import command, spell
 from basefit.errors import count, figure, listing, printable
-from basefit.views import comparison as view
 
 STYLES = {"best": "green", "worse": "dim", "failed": "red", "unreadable": "red"}
 TOP = 50

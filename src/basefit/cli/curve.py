@@ -4,12 +4,12 @@ from rich.console import Console
 from rich.text import Text
 
 from basefit.comparison.result import SweptValue, ValidationCurve
+from basefit.comparison.views.validation_curve import label
 from basefit.errors import figure
-from basefit.views.validation_curve import label
 from basefit.views.wording import direction
 
 STYLES = {"underfits": "yellow", "fits": "green", "overfits": "red", "no signal": "dim"}
-MOST_ROWS = 25
+MAX_ROWS = 25
 
 
 def print_validation_curve(curve: ValidationCurve, console: Console) -> None:
@@ -46,5 +46,5 @@ def _bar(train: int, val: int, width: int) -> str:
 
 
 def _thinned(points: list[SweptValue], best: float | None) -> list[SweptValue]:
-    step = -(-len(points) // MOST_ROWS)
+    step = -(-len(points) // MAX_ROWS)
     return [p for i, p in enumerate(points) if i % step == 0 or p is points[-1] or p.value == best]

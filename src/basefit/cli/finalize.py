@@ -15,9 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
-    from basefit.pipeline.choose import one_run
-    from basefit.pipeline.finalize import finalize
-    from basefit.pipeline.gates import require_no_errors
+    from basefit.comparison.choose import one_run
+    from basefit.handover.finalize import finalize
+    from basefit.runs.gates import require_no_errors
 
     folder = one_run(arguments.run, arguments.outputs, "finalize", arguments.pick)
     require_no_errors([folder])

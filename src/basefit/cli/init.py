@@ -24,7 +24,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.config.compose import Request, plan
     from basefit.config.validate import plain
     from basefit.data.suggest import dataset_yaml
-    from basefit.pipeline.record import require_storable
+    from basefit.runs.record import require_storable
 
     stem = arguments.name or Path(arguments.file).name.partition(".")[0]
     name = re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_") or "table"

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from basefit.runs.exported import is_export
+    from basefit.handover.export.manifest import is_export
 
     exported = is_export(Path(arguments.run))
     path, rows, warnings, notes = _from_export(arguments) if exported else _from_run(arguments)
@@ -44,13 +44,13 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list[str]]:
     from basefit.cli.terminal import working
-    from basefit.data.export import write_table
-    from basefit.pipeline.choose import one_run
-    from basefit.pipeline.predict import Prediction
-    from basefit.pipeline.predictor import load_predictor
-    from basefit.pipeline.stored import StoredRun
+    from basefit.comparison.choose import one_run
+    from basefit.data.writing import write_table
+    from basefit.handover.age import age_notes
+    from basefit.handover.predict import Prediction
     from basefit.runs.overwriting import OutputFile
-    from basefit.views.age import age_notes
+    from basefit.runs.predictor import load_predictor
+    from basefit.runs.stored import StoredRun
 
     folder = one_run(arguments.run, arguments.outputs, "predict", arguments.pick)
     file = os.path.expanduser(arguments.file)
@@ -70,8 +70,8 @@ def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list
 
 def _from_export(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list[str]]:
     from basefit.cli.terminal import working
-    from basefit.data.export import write_table
-    from basefit.pipeline.export_loading import load_export
+    from basefit.data.writing import write_table
+    from basefit.handover.export.loading import load_export
     from basefit.runs.overwriting import OutputFile
 
     path, file = Path(arguments.run), os.path.expanduser(arguments.file)

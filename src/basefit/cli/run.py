@@ -66,7 +66,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise RunFailed(
             f"{len(failed)} of {count(len(runs), 'job')} failed:{causes}" if planned.sweep else lone
         )
-    from basefit.pipeline.gates import require_no_errors
+    from basefit.runs.gates import require_no_errors
 
     require_no_errors(runs)
     return 0
@@ -74,7 +74,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def columns_of(config: "Config", features: bool = False) -> list[str]:
     """Imports late, since few commands need the table to be composed."""
-    from basefit.pipeline.session import Session
+    from basefit.runs.session import Session
 
     return Session().columns(config, features)
 
@@ -82,8 +82,8 @@ def columns_of(config: "Config", features: bool = False) -> list[str]:
 def _one(planned: "Plan", arguments: argparse.Namespace) -> RunFolder:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
-    from basefit.pipeline.session import Session
     from basefit.pipeline.start import run_alone
+    from basefit.runs.session import Session
 
     with working() as progress:
         folder = run_alone(planned.jobs[0], Session(progress=progress))
@@ -95,8 +95,8 @@ def _one(planned: "Plan", arguments: argparse.Namespace) -> RunFolder:
 def _sweep(planned: "Plan", arguments: argparse.Namespace) -> list[RunFolder]:
     from basefit.cli.summary import print_sweep
     from basefit.cli.terminal import working
-    from basefit.pipeline.session import Session
     from basefit.pipeline.sweep import run_sweep
+    from basefit.runs.session import Session
 
     out, ended = sys.stdout, []
 

@@ -15,9 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
-    from basefit.pipeline.choose import one_run
-    from basefit.pipeline.external import score_file
-    from basefit.pipeline.tracking.tracker import track_stored
+    from basefit.comparison.choose import one_run
+    from basefit.comparison.external import score_file
+    from basefit.tracking.tracker import track_stored
 
     folder = one_run(arguments.run, arguments.outputs, "score")
     with working():

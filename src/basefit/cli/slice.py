@@ -9,7 +9,7 @@ from basefit.runs.files import json_line
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from basefit.views.slices import Rows
+    from basefit.explain.slices.wording import Rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,9 +27,9 @@ def execute(arguments: argparse.Namespace) -> int:
     from msgspec.structs import asdict
 
     from basefit.cli.terminal import console
-    from basefit.pipeline.choose import one_run
-    from basefit.pipeline.slices import slice_run
-    from basefit.views.slices import slice_records
+    from basefit.comparison.choose import one_run
+    from basefit.explain.slices.search import slice_run
+    from basefit.explain.slices.wording import slice_records
     from basefit.views.summary import slice_tables
 
     folder = one_run(arguments.run, arguments.outputs, "slice", arguments.pick)

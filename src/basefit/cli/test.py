@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
-    from basefit.pipeline.choose import one_run
-    from basefit.pipeline.gates import require_no_errors
-    from basefit.pipeline.open_test import open_stored
+    from basefit.comparison.choose import one_run
+    from basefit.runs.gates import require_no_errors
+    from basefit.runs.test_set.opening import open_stored
 
     folder = one_run(arguments.run, arguments.outputs, "test", arguments.pick)
     if folder.finished.test_opened and not folder.finished.final:

@@ -29,7 +29,7 @@ from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 
 # Runs whose predictions are resampled to correct for the pick: in all, and at least for each table.
-MOST_RESAMPLED, FEWEST_RESAMPLED = 200, 50
+MAX_RESAMPLED, MIN_RESAMPLED = 200, 50
 FINAL = "final"
 FRAME_COLUMNS = (
     *("run", "model", "label", "relation", "recommended", "train", "val", "val_corrected"),
@@ -61,10 +61,8 @@ def compare_runs(
     if "model.name" in keys:
         raise BasefitError("Different models cannot be averaged. Name a key such as: --average seed")
     groups = [averaged(group, keys) if keys else group for group in _tables(entries)]
-    share = MOST_RESAMPLED / max(1, sum(map(len, groups)))
-    tables = [
-        ranked_table(g, groups[0][0], max(FEWEST_RESAMPLED, round(share * len(g))), pick) for g in groups
-    ]
+    share = MAX_RESAMPLED / max(1, sum(map(len, groups)))
+    tables = [ranked_table(g, groups[0][0], max(MIN_RESAMPLED, round(share * len(g))), pick) for g in groups]
     for number, table in enumerate(tables):
         table.caveats.test_rows_moved = any(
             columns_moved_test_rows(groups[number][0], earlier[0]) for earlier in groups[:number]

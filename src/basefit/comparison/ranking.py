@@ -10,15 +10,15 @@ from basefit.comparison.contrasts import Contrast, contrasts
 from basefit.comparison.entries import Entry, by_split
 from basefit.comparison.result import Grounds, Pick, Relation, Selection, Standing, defined
 from basefit.comparison.settings import count_steps
+from basefit.decisions.miscalibration import Miscalibration
+from basefit.decisions.reliability import MISCALIBRATED, miscalibration
 from basefit.errors import BasefitError
-from basefit.evaluation.miscalibration import Miscalibration
-from basefit.evaluation.reliability import MISCALIBRATED, miscalibration
 from basefit.evaluation.selection import Resamples, corrected_best
 from basefit.findings import Finding
 
 # For one table's correction: resampled rows, and calls of a user's own metric.
 SELECTION_CELLS, SELECTION_CALLS = 10_000_000, 10_000
-FEWEST_DRAWS, MOST_DRAWS = 40, 500
+MIN_DRAWS, MAX_DRAWS = 40, 500
 # A run this many standard errors behind wins no resample.
 OUT_OF_REACH = 6
 
@@ -160,8 +160,8 @@ def _draws(entries: Sequence[Entry]) -> int:
     results = [member.result for entry in entries for member in entry.members]
     if entries[0].metric.builtin:
         rows = sum(result.rows.val * len(result.folds) * len(result.heads) for result in results)
-        return int(np.clip(SELECTION_CELLS // max(rows, 1), FEWEST_DRAWS, MOST_DRAWS))
+        return int(np.clip(SELECTION_CELLS // max(rows, 1), MIN_DRAWS, MAX_DRAWS))
     draws = SELECTION_CALLS // sum(2 * len(result.folds) * len(result.heads) for result in results)
-    if draws < FEWEST_DRAWS // 2:
+    if draws < MIN_DRAWS // 2:
         raise BasefitError("your own metric would be called too often. Use --where or a built-in --metric.")
-    return min(draws, MOST_DRAWS)
+    return min(draws, MAX_DRAWS)

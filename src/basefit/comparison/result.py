@@ -4,8 +4,8 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct, field
 
+from basefit.decisions.miscalibration import Miscalibration
 from basefit.errors import BasefitError
-from basefit.evaluation.miscalibration import Miscalibration
 from basefit.runs.result import Bounds, GitState, RowCounts, Score
 
 Relation = Literal["best", "better", "tie", "worse", "unknown"]

@@ -9,9 +9,9 @@ from basefit.comparison.contrasts import contrasts
 from basefit.comparison.entries import differing_traits, entry_of, rescored, with_row_sets
 from basefit.comparison.result import Diff
 from basefit.comparison.settings import INCIDENTAL, flatten
+from basefit.decisions.result import OWN_RULE
+from basefit.decisions.threshold import DEFAULT_CUT
 from basefit.evaluation.metrics import Metric, find_metric
-from basefit.evaluation.threshold import DEFAULT_CUT
-from basefit.runs.decision import OWN_RULE
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 

@@ -20,8 +20,8 @@ from basefit.comparison.settings import (
     varying,
 )
 from basefit.comparison.validation_curve import validation_curve
+from basefit.decisions.result import DEFAULT_RULE
 from basefit.errors import BasefitError, encodable
-from basefit.runs.decision import DEFAULT_RULE
 
 SORT_FIELDS = {"val": "rank", "train": "train", "gap": "gap", "time": "seconds", "created": "created"}
 

@@ -12,7 +12,7 @@ from hydra.core.override_parser.types import Glob, Override, QuotedString, Range
 from hydra.errors import HydraException
 
 from basefit.config.options import GROUPS, option_files, unknown_option
-from basefit.config.schema import LITERAL_KINDS, MOST_JOBS
+from basefit.config.schema import LITERAL_KINDS, MAX_JOBS
 from basefit.config.validate import COLUMN_KEYS, KEYS, unknown_key
 from basefit.config.words import parse_words, spell, split_outside_brackets
 from basefit.errors import BasefitError
@@ -85,9 +85,9 @@ def parse_override(
 
 
 def check_size(jobs: float, cause: str) -> None:
-    if jobs > MOST_JOBS:
+    if jobs > MAX_JOBS:
         raise BasefitError(
-            f"{cause} makes more than {MOST_JOBS:,} jobs, the most that a sweep may have. "
+            f"{cause} makes more than {MAX_JOBS:,} jobs, the most that a sweep may have. "
             "List fewer values, or search with tuning=optuna."
         )
 

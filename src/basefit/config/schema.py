@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 # Kinds whose values are the user's own words, and so are never retyped.
 LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify", "expressions", "joins", "summaries"}
-MOST_FITS = 10_000  # folds times repeats
-MOST_JOBS = 10_000  # of one sweep
-MOST_STEPS_BACK = 1_000_000
+MAX_FITS = 10_000  # folds times repeats
+MAX_JOBS = 10_000  # of one sweep
+MAX_STEPS_BACK = 1_000_000
 # The models that need no estimator.
 MODEL_METHODS = ("dummy", "ets", "theta")
 
@@ -127,12 +127,12 @@ class Target:
         None, ("log", "log1p"), "Fit on this scale; scores keep the original units"
     )
     horizon: int = key(
-        1, "int", "Forecasts: steps from today to the first value predicted", low=1, high=MOST_STEPS_BACK
+        1, "int", "Forecasts: steps from today to the first value predicted", low=1, high=MAX_STEPS_BACK
     )
     steps: int = key(1, "int", "Forecasts: values predicted in a row", low=1, high=2000)
-    delay: int = key(0, "int", "Forecasts: steps until a value becomes known", low=0, high=MOST_STEPS_BACK)
+    delay: int = key(0, "int", "Forecasts: steps until a value becomes known", low=0, high=MAX_STEPS_BACK)
     season: int | None = key(
-        None, "int", "Forecasts: steps in a season; by default from the calendar", low=1, high=MOST_STEPS_BACK
+        None, "int", "Forecasts: steps in a season; by default from the calendar", low=1, high=MAX_STEPS_BACK
     )
     floor: float | Literal["auto"] | None = key(
         "auto",
@@ -157,14 +157,14 @@ class Splitter:
         ("auto", "holdout", "kfold", "repeated_kfold", "shuffle", "time_series", "predefined"),
         "Set by the `splitter` option",
     )
-    folds: int = key(5, "int", "Folds, or random splits", low=1, high=MOST_FITS)
+    folds: int = key(5, "int", "Folds, or random splits", low=1, high=MAX_FITS)
     repeats: int | None = key(
         None, "int", "Shuffles of K-fold; 3 for `repeated_kfold`, else 1", low=1, high=1000
     )
     val_size: float = key(
         0.15, "float", "Val's share of the whole table, in holdout and shuffle", above=0, below=1
     )
-    gap: int = key(0, "int", "Time steps left out before each later part", low=0, high=MOST_STEPS_BACK)
+    gap: int = key(0, "int", "Time steps left out before each later part", low=0, high=MAX_STEPS_BACK)
     stratify: tuple[str, ...] | bool = key(True, "stratify", "auto (the class), false, or columns, nested")
     bins: dict[str, Any] = key({}, "bins", "Per numeric stratum: bin edges, or a count of equal bins")
     column: str | None = key(None, "text", "For `predefined`: train/val/test, or fold numbers and test")

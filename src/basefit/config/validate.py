@@ -8,8 +8,8 @@ from typing import Any
 
 from basefit.config.schema import (
     LITERAL_KINDS,
+    MAX_FITS,
     MODEL_METHODS,
-    MOST_FITS,
     Config,
     Dataset,
     Evaluation,
@@ -101,10 +101,10 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
         # A constraint is kept by single models. Their mean is less extreme, and would miss it.
         checked.setdefault("predictor", "refit")
     built = section(**checked)
-    if section is Splitter and built.folds * (built.repeats or 1) > MOST_FITS:
+    if section is Splitter and built.folds * (built.repeats or 1) > MAX_FITS:
         raise BasefitError(
             f"splitter.folds={built.folds} times splitter.repeats={built.repeats} must be at most "
-            f"{MOST_FITS:,}."
+            f"{MAX_FITS:,}."
         )
     return built
 

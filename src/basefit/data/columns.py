@@ -24,7 +24,7 @@ EXPORTED_INDEX = re.compile(r"unnamed: \d+|row_?names?|level_0|__index_level_\d+
 NAMED_AS_ID = re.compile(
     r"(?i:(^|[^a-z])(id|uid|uuid|key|no|nr|idx)\.?$|^id[^a-z]|^index$)|[a-z]I[dD]$|编号|序号"
 )
-FEWEST_TO_JUDGE = 8
+MIN_TO_JUDGE = 8
 NEARLY_ALL = 0.95  # copies of rows repeat their identifier
 
 
@@ -49,7 +49,7 @@ def exclusion(name: str, raw: pd.Series, typed: pd.Series) -> str | None:
         return "empty"
     if distinct == 1 and len(present) == len(typed):  # with blanks, it tells who has a value
         return "constant"
-    if len(present) < max(FEWEST_TO_JUDGE, len(typed) / 2):
+    if len(present) < max(MIN_TO_JUDGE, len(typed) / 2):
         return None
     unique = distinct >= NEARLY_ALL * len(present)
     if typed.dtype == "category":

@@ -8,7 +8,7 @@ import pandas as pd
 from basefit.config.schema import Dataset
 from basefit.config.words import override
 from basefit.data.column_type import ColumnType, apply_type
-from basefit.data.strays import MOST_STRAYS, glance, mostly, strays_note
+from basefit.data.strays import MAX_STRAYS, glance, mostly, strays_note
 from basefit.data.values import dates
 from basefit.data.values.labels import as_text
 from basefit.data.values.zones import check_zone, fitting_zones
@@ -16,7 +16,7 @@ from basefit.errors import BasefitError, count, listing
 
 # Two-digit years start in the hundred years from 1930, as in Excel, and end by 2068, as in strptime.
 EARLIEST_START, LATEST_END = 1930, 2068
-FEWEST_MONTHS = 6
+MIN_MONTHS = 6
 COMPACT_FORMATS = {"%y%m%d": ("[0-9]{6}$", "M"), "%Y%j": ("(19|20)[0-9]{5}$", "Y")}
 
 
@@ -54,7 +54,7 @@ def as_dates(
         if role in ("time", "model"):
             raise UnsettledOrder(f"{doubt[:-1]} (as in {example}). Set {fixes}.", None if clash else formats)
         notes.append(f"{doubt} It is read {'day' if column.order == 'dmy' else 'month'} first; set {fixes}.")
-    if len(strays) > (0 if values.dtype != "str" else MOST_STRAYS * len(values)):
+    if len(strays) > (0 if values.dtype != "str" else MAX_STRAYS * len(values)):
         if is_time and values.dtype == "str" and not texts.str.isdigit().all():
             raise BasefitError(
                 f"dataset.time={name} has {count(len(strays), 'value')} that cannot be read as dates, such "
@@ -112,9 +112,7 @@ def _first_reading(
         return None
     some = glance(texts)
     # Serial numbers are dates only among written ones.
-    if not told and (some := some[~some.str.fullmatch(dates.SERIAL)]).size <= MOST_STRAYS * len(
-        glance(texts)
-    ):
+    if not told and (some := some[~some.str.fullmatch(dates.SERIAL)]).size <= MAX_STRAYS * len(glance(texts)):
         return None
     for date_format in dict.fromkeys([told, None]):
         period = None if date_format else _period(texts, is_time)
@@ -156,7 +154,7 @@ def _period(texts: pd.Series, is_time: bool) -> str | None:
         # 2019-20 is a season, and 2023.25 a quarter of a year.
         return "week" if is_time and not dotted and found[0].value_counts().max() >= 4 else None
     whole_months = (padded | (dotted & (numbers == 1))).all() and padded.any()
-    return "month" if whole_months and not hyphenated and (is_time or len(found) >= FEWEST_MONTHS) else None
+    return "month" if whole_months and not hyphenated and (is_time or len(found) >= MIN_MONTHS) else None
 
 
 def _are_days_without_a_year(texts: pd.Series) -> bool:

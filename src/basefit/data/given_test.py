@@ -19,7 +19,7 @@ from basefit.data.values.labels import as_text, fold, spelled_like
 from basefit.errors import BasefitError, count, listing
 
 # A few rows may have a class that no other row has. Many are another spelling.
-MOST_UNKNOWN = 0.1
+MAX_UNKNOWN = 0.1
 
 
 def with_test_rows(frame: pd.DataFrame, test: pd.DataFrame, config: Config) -> pd.DataFrame:
@@ -54,7 +54,7 @@ def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> N
         bare = {bare_label(label) for label in target.outcome.names}
         # The rows are sealed, so only a near miss of the table's own labels is quoted.
         near = [label for label in unknown.unique() if bare_label(label) in bare]
-        if near or len(unknown) > max(1, MOST_UNKNOWN * len(later)):
+        if near or len(unknown) > max(1, MAX_UNKNOWN * len(later)):
             held = listing(map(repr, near), 4) or count(len(unknown), "unknown value")
             raise BasefitError(
                 f"In dataset.test_path, {name!r} holds {held}, where the table has "

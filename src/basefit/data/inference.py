@@ -9,7 +9,7 @@ import pandas as pd
 from basefit.config.schema import Dataset
 from basefit.data.column_type import ColumnType, apply_type
 from basefit.data.date_inference import as_dates, refuse_year_last
-from basefit.data.strays import MOST_STRAYS, glance, mostly, strays_note
+from basefit.data.strays import MAX_STRAYS, glance, mostly, strays_note
 from basefit.data.values import numbers
 from basefit.data.values.durations import has_minutes_first, read_durations
 from basefit.data.values.labels import (
@@ -123,7 +123,7 @@ def _as_durations(name: str, values: pd.Series, blank: ColumnType) -> Inferred |
         return None  # 142 min is 142
     column = replace(blank, notation="duration", unit="min" * has_minutes_first(some))
     typed, unreadable, _ = apply_type(column, values)
-    if unreadable > MOST_STRAYS * len(values) or not values.str.contains(r"(?i)[:.][0-9]|[a-ln-z]").any():
+    if unreadable > MAX_STRAYS * len(values) or not values.str.contains(r"(?i)[:.][0-9]|[a-ln-z]").any():
         return None
     shown = typed.first_valid_index()
     note = f"{name!r} is read as seconds: {values[shown]} is {typed[shown]:.12g}."
@@ -187,7 +187,7 @@ def _are_labels(strays: pd.Series, read: pd.Series) -> bool:
     total, sizes = len(strays) + len(read), strays.value_counts()
     whole, repeats = (read % 1 == 0).all(), len(read) / max(read.nunique(), 1)
     could_be_codes = whole and repeats >= ROWS_PER_CODE
-    if len(strays) > max(MOST_STRAYS * total, 1):
+    if len(strays) > max(MAX_STRAYS * total, 1):
         # Measurements stay numbers beside a few words, however often those stand.
         return bool(could_be_codes or len(sizes) > FEW_NUMBERS or len(strays) > len(read))
     lettered = strays.str.fullmatch(CODE).sum() >= max(3, total / 500)
@@ -216,7 +216,7 @@ def _written_as(
     decimal = dataset.decimal or _decimal(name, texts, parts, unit)
     amounts = numbers.read_numbers(parts["digits"].dropna(), decimal, "")
     plain, in_unit = (amounts[parts["unit"] == written] for written in ("", unit))
-    mixed = unit and bare > MOST_STRAYS * rows.sum() and (unit[0].isalpha() or unit == "%")
+    mixed = unit and bare > MAX_STRAYS * rows.sum() and (unit[0].isalpha() or unit == "%")
     if mixed and not (
         bare < rows.sum() / 2 and in_unit.median() / 3 <= plain.median() <= 3 * in_unit.median()
     ):
@@ -235,7 +235,7 @@ def _written_as(
 def _decimal(name: str, texts: pd.Series, parts: pd.DataFrame, unit: str) -> str:
     shown = numbers.marks_shown(parts["digits"])
     unsure = texts[parts["digits"].str.fullmatch(numbers.TWO_WAYS)]
-    if all(shown.values()) and len(unsure) and min(shown.values()) > MOST_STRAYS * max(shown.values()):
+    if all(shown.values()) and len(unsure) and min(shown.values()) > MAX_STRAYS * max(shown.values()):
         raise BasefitError(
             f"{name!r} has both decimal points and decimal commas, so {unsure.iloc[0]} can be read two ways. "
             "Set dataset.decimal=. or 'dataset.decimal=\",\"'."

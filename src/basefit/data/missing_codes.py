@@ -17,7 +17,7 @@ from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 
 MAX_CODES = 5
-FEWEST_ROWS, FEWEST_OTHER_VALUES = 3, 8
+MIN_ROWS, MIN_OTHER_VALUES = 3, 8
 NINES = re.compile(r"-?9+[789](\.9+)?|-9")
 BESIDE_NINES = re.compile(r"-?(9+[56]|66+|77+|88+)")  # a survey's other codes
 SMALL_CODES = (-1, -7, -8, -9)
@@ -51,7 +51,7 @@ def _placeholder_days(times: np.ndarray, first_year: int) -> list[np.datetime64]
     for end in distinct[[0, -1]] if len(distinct) > 1 else ():
         rest, day = distinct[distinct != end], pd.Timestamp(end)
         gap = np.abs(rest - end).min()
-        round_day = (day.month, day.day) in ((1, 1), (12, 31)) and (times == end).sum() >= FEWEST_ROWS
+        round_day = (day.month, day.day) in ((1, 1), (12, 31)) and (times == end).sum() >= MIN_ROWS
         early = day.year < first_year or gap > max(np.ptp(rest) / 4, YEAR)
         if (day in DAYS_ZERO and early) or (round_day and gap > 25 * YEAR):
             found.append(end)
@@ -152,7 +152,7 @@ def _is_sure(code: float, rest: np.ndarray) -> bool:
 def _codes(numbers: np.ndarray) -> tuple[list[float], np.ndarray]:
     """The values at either end that could be codes, and the distinct others."""
     ends = (numbers.min(), numbers.max()) if len(numbers) else ()
-    if all(end % 1 and (numbers == end).sum() < FEWEST_ROWS for end in ends):
+    if all(end % 1 and (numbers == end).sum() < MIN_ROWS for end in ends):
         return [], numbers
     values, rows = np.unique(numbers, return_counts=True)
     # A code at one end must not hide the one at the other.
@@ -169,7 +169,7 @@ def _codes_at_start(values: np.ndarray, rows: np.ndarray) -> list[float]:
     for end in range(min(MAX_CODES, len(values) - 2), 0, -1):
         codes, rest = values[:end], values[end:]
         spike = bool(rows[:end].max() > 5 * rows[end : end + 5].max())
-        repeated = rows[:end].max() >= FEWEST_ROWS or new_codes(pd.Series(codes), np.abs(rest).max()).all()
+        repeated = rows[:end].max() >= MIN_ROWS or new_codes(pd.Series(codes), np.abs(rest).max()).all()
         fellows = [_is_nines(codes[0]) and BESIDE_NINES.fullmatch(_shown(code)) for code in codes]
         if repeated and all(
             _is_far(code, rest) if fellow else _is_code(code, rest, spike)
@@ -188,7 +188,7 @@ def _are_prices(values: np.ndarray) -> bool:
 
 def _is_code(value: float, rest: np.ndarray, spike: bool) -> bool:
     gap, spacing, span = abs(value - rest[0]), np.median(np.abs(np.diff(rest[:20]))), np.ptp(rest)
-    few = len(rest) < FEWEST_OTHER_VALUES
+    few = len(rest) < MIN_OTHER_VALUES
     if _is_nines(value) and gap > span * (2 if few else 1 / 4):
         return True
     if few:

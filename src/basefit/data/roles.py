@@ -6,15 +6,15 @@ from typing import Self
 import numpy as np
 
 from basefit.config.schema import Config
-from basefit.data.calendar import Calendar, find_calendar, follows_other_clocks
 from basefit.data.column_type import read_times
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
-from basefit.data.lags import series_codes
 from basefit.data.missing_codes import with_missing_codes
 from basefit.data.partial_time import refuse_partial_time
 from basefit.data.table import Table
 from basefit.data.values.labels import spelled_as
 from basefit.errors import BasefitError, count
+from basefit.forecasting.calendar import Calendar, find_calendar, follows_other_clocks
+from basefit.forecasting.lags import series_codes
 
 NO_TIME = -1
 

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from basefit.data.origins import Origins
 from basefit.data.outcome import Outcome
+from basefit.forecasting.origins import Origins
 
 FeatureKind = Literal["numeric", "categorical", "datetime", "text"]
 

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basefit.data.calendar import Calendar
 from basefit.data.column_type import ColumnType, apply_type, read_times
-from basefit.data.lags import ForecastPlan, affordable_growth, inputs_by_step, keys_of, series_codes
 from basefit.data.missing_codes import DAYS_ZERO, new_codes
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
@@ -20,6 +18,8 @@ from basefit.data.target import TargetType
 from basefit.data.values.dates import timed_with_offset
 from basefit.data.values.labels import as_text, error_cells
 from basefit.errors import BasefitError, count, listing
+from basefit.forecasting.calendar import Calendar
+from basefit.forecasting.lags import ForecastPlan, affordable_growth, inputs_by_step, keys_of, series_codes
 
 # Raised when a file's cells come out of `reading` differently. A stored run keeps the rules that it had.
 READING = 4

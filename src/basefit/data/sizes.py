@@ -10,13 +10,13 @@ Sizes = dict[str, tuple[float, float, float]]
 Extremes = dict[str, tuple[float, float]]
 FACTOR = 30
 # Chance alone makes a value or two very small or very large.
-FEWEST_VALUES = 4
-MOST_ROWS = 5_000
+MIN_VALUES = 4
+MAX_ROWS = 5_000
 
 
 def usual_sizes(typed: pd.DataFrame) -> Sizes:
     """Of each numeric column, without its zeros and signs: a small, the middle and a large value."""
-    sample = typed.iloc[:: max(1, len(typed) // MOST_ROWS)]
+    sample = typed.iloc[:: max(1, len(typed) // MAX_ROWS)]
     found = {name: np.sort(_sizes(values)) for name, values in sample.items() if values.dtype.kind == "f"}
     return {
         name: (float(own[len(own) // 20]), float(own[len(own) // 2]), float(own[-1 - len(own) // 20]))
@@ -41,7 +41,7 @@ def rescaled(usual: Sizes, typed: pd.DataFrame, percents: set[str]) -> dict[str,
         if name in typed and len(own := _sizes(typed[name])):
             median = np.median(own)
             # Where usual values keep well away from 0, even one that small is no chance.
-            proven = len(own) >= FEWEST_VALUES or small > middle / 4 or (name in percents and median <= 1)
+            proven = len(own) >= MIN_VALUES or small > middle / 4 or (name in percents and median <= 1)
             if median > FACTOR * large or (proven and median < min(small, middle / FACTOR)):
                 found[name] = len(own)
     return found
@@ -50,7 +50,7 @@ def rescaled(usual: Sizes, typed: pd.DataFrame, percents: set[str]) -> dict[str,
 def refuse_other_units(usual: Sizes, extremes: Extremes, typed: pd.DataFrame) -> None:
     """Where most of several values are far from usual, and past all that training saw, too."""
     for name, values in rescaled(usual, typed, set()).items():
-        if values < FEWEST_VALUES or name not in extremes:
+        if values < MIN_VALUES or name not in extremes:
             continue
         (smallest, largest), sizes = extremes[name], _sizes(typed[name])
         if ((sizes < smallest) | (sizes > largest)).mean() > 0.5:
@@ -78,7 +78,7 @@ def _are_fractions(name: str, bare: pd.Series, usual: tuple[float, float, float]
     if not len(sizes) or 100 * np.median(sizes) > 1.5 * largest or 100 * sizes.max() > 10 * largest:
         return False
     median = np.median(sizes)
-    if len(sizes) >= 2 * FEWEST_VALUES and not middle / FACTOR < median < middle / 3:
+    if len(sizes) >= 2 * MIN_VALUES and not middle / FACTOR < median < middle / 3:
         return bool(median <= middle / FACTOR)
     if median < small / 2 and (sizes % 1).any():
         return True

@@ -7,7 +7,7 @@ import pandas as pd
 
 from basefit.errors import count, listing
 
-MOST_STRAYS = 0.05
+MAX_STRAYS = 0.05
 GLANCE = 300
 
 

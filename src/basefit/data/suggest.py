@@ -11,7 +11,7 @@ from basefit.data.features import Features, choose_features
 from basefit.data.loading import load_table
 from basefit.errors import printable
 
-MOST_CODES = 10
+MAX_CODES = 10
 
 
 def dataset_yaml(config: Config) -> str:
@@ -66,6 +66,6 @@ def _groups(features: Features) -> list[str]:
     def repeats(name: str, values: pd.Series) -> bool:
         distinct = values.nunique()
         many_labels = values.dtype == "category" and distinct > max(30, len(values) / 200)
-        return MOST_CODES < distinct <= len(values) / 2 and (many_labels or bool(NAMED_AS_ID.search(name)))
+        return MAX_CODES < distinct <= len(values) / 2 and (many_labels or bool(NAMED_AS_ID.search(name)))
 
     return [name for name, values in features.typed.items() if repeats(name, values)]

@@ -23,8 +23,8 @@ from basefit.data.values.labels import (
 )
 from basefit.errors import BasefitError, count, listing, suggest
 
-MOST_CLASSES = 1000
-MOST_NUMBERED_CLASSES = 20
+MAX_CLASSES = 1000
+MAX_NUMBERED_CLASSES = 20
 POSITIVE_WORDS = {"1", "+", "是", "pos", "positive", *(yes for yes, _ in TRUTH_PAIRS if len(yes) > 1)}
 NEGATION = r"(?:(?:did|does|do|is|was|has|will) ?)?(?:not|n't|non|none|no|never|without|nicht|keine?)|un"
 NO_ANSWER = r"na|[-.\u2013\u2014]+|-9{2,}"  # beside yes and no; `unknown` may be a class
@@ -146,7 +146,7 @@ def _as_numbers(present: pd.Series, config: Config, must: bool) -> tuple[TargetT
             f"{listing(present[values.isna()].unique(), 3)}. For classes, use target=auto."
         )
     sizes = values.value_counts().sort_index()
-    if not must and len(sizes) <= MOST_NUMBERED_CLASSES and not np.any(sizes.index % 1):
+    if not must and len(sizes) <= MAX_NUMBERED_CLASSES and not np.any(sizes.index % 1):
         # Counts and ratings thin out towards an end; the codes of classes do not.
         thin = min(sizes.iloc[0], sizes.iloc[-1]) < max(3, 0.01 * len(values))
         if (
@@ -168,7 +168,7 @@ def _as_numbers(present: pd.Series, config: Config, must: bool) -> tuple[TargetT
 def _spelling(present: pd.Series, declared: str) -> TargetType:
     """A type that as yet only knows which labels are one class: `Y` and `yes`, or `>50K.` and `>50K`."""
     target = TargetType(Outcome(str(present.name), "multiclass"))
-    if present.dtype != "str" or len(spellings := by_frequency(present)) > 2 * MOST_CLASSES:
+    if present.dtype != "str" or len(spellings := by_frequency(present)) > 2 * MAX_CLASSES:
         return target
     keys = label_key(spellings)
     if case_matters(spellings, keys):
@@ -193,12 +193,12 @@ def _as_classes(present: pd.Series, spelling: TargetType, config: Config) -> tup
             f"target=binary needs two classes, and {name!r} has {len(classes):,}: {listing(classes, 8)}. "
             "Use target=auto, or keep two of them with dataset.query."
         )
-    if len(classes) > MOST_CLASSES or (
-        len(classes) > MOST_NUMBERED_CLASSES and len(classes) > len(present) / 2
+    if len(classes) > MAX_CLASSES or (
+        len(classes) > MAX_NUMBERED_CLASSES and len(classes) > len(present) / 2
     ):
         raise BasefitError(
             f"The target {name!r} has {len(classes):,} different values in {len(present):,} rows, such as "
-            f"{listing(classes, 3)}: too many for classes (the limit is {MOST_CLASSES:,}, "
+            f"{listing(classes, 3)}: too many for classes (the limit is {MAX_CLASSES:,}, "
             "and half the rows). "
             "If they are numbers, set target=regression."
         )

@@ -10,8 +10,6 @@ from basefit.config.schema import Config
 from basefit.data.categories import with_categories
 from basefit.data.columns import infer_type
 from basefit.data.features import choose_features
-from basefit.data.forecast import wild_notes
-from basefit.data.lags import ForecastPlan, series_codes
 from basefit.data.missing_codes import check_target_codes
 from basefit.data.outcome import TaskKind
 from basefit.data.roles import NO_TIME, Roles, gap_of
@@ -22,8 +20,10 @@ from basefit.data.table import Table
 from basefit.data.target import TargetType, check_options
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
+from basefit.forecasting.lags import ForecastPlan, series_codes
+from basefit.forecasting.next_steps import outlier_notes
 
-FEWEST_IN_SEGMENT = 5
+MIN_IN_SEGMENT = 5
 
 
 @dataclass(frozen=True)
@@ -234,7 +234,7 @@ def _forecast_notes(plan: ForecastPlan, config: Config, heads: tuple[Head, ...],
         f"A step is {plan.calendar}{season}; "
         f"the newest {plan.target!r} used is {count(plan.distances[0], 'step')} old. "
         f"{count(rows - len(heads[0].samples), 'row')} with no past serve as history only.",
-        *wild_notes(heads[0].samples),
+        *outlier_notes(heads[0].samples),
     ]
 
 
@@ -248,7 +248,7 @@ def _segments(frame: pd.DataFrame, config: Config) -> Segments | None:
     as_labels = replace(config.dataset, categorical=(name,), numeric=(), text=())
     segments = Segments(name, infer_type(name, frame[name], as_labels)[0])
     sizes = segments.labels(frame).value_counts()
-    return replace(segments, named=tuple(sorted(sizes.index[sizes >= FEWEST_IN_SEGMENT])))
+    return replace(segments, named=tuple(sorted(sizes.index[sizes >= MIN_IN_SEGMENT])))
 
 
 def _identifiers(schema: Schema) -> tuple[Finding, ...]:

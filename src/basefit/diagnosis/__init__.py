@@ -1,1 +1,6 @@
 """The verdict on a fit, and the evidence behind it."""
+
+import lazy_loader
+
+# __init__.pyi lists what other features may use. Each name is imported when it is first asked for.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,6 +11,7 @@ import pandas as pd
 from basefit.config.schema import Model
 from basefit.config.validate import plain
 from basefit.config.words import override
+from basefit.decisions.threshold import threshold_rule
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.knobs import Situation, turn
@@ -20,7 +21,6 @@ from basefit.errors import BasefitError
 from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup, silent
-from basefit.evaluation.threshold import threshold_rule
 from basefit.models.blend import equal_weights, mix
 from basefit.models.featureless import is_dummy
 from basefit.models.spec import booster_of, estimator_path, import_estimator, parameters

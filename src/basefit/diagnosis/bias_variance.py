@@ -18,7 +18,7 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.runs.result import BiasVariance
 
-FEWEST_ROUNDS, MOST_ROUNDS = 5, 60
+MIN_ROUNDS, MAX_ROUNDS = 5, 60
 ROW_BUDGET = 300_000  # train rows, summed over the rounds
 PRECISION = 0.06  # the relative standard error at which to stop
 # Twice the rows about halve the variance of a model of fixed size, and leave that of a memoriser as it was.
@@ -37,7 +37,7 @@ def bias_variance(
         for name, run in {"model": cv, **references}.items()
     }
     rounds = _rounds(setup, loss)
-    if len(rounds) < FEWEST_ROUNDS or np.isnan(errors["model"]):
+    if len(rounds) < MIN_ROUNDS or np.isnan(errors["model"]):
         return BiasVariance(loss.name)
     at_quarter, at_half, error_at_half = np.mean(rounds, axis=0)
     step = np.clip(at_half / at_quarter, *STEP_LIMITS) if at_quarter else 1.0
@@ -58,7 +58,7 @@ def _rounds(setup: Setup, loss: Metric) -> list[Round]:
     """For fresh cuts of each fold in turn."""
     table, random = roles(setup), np.random.default_rng(setup.config.seed)
     folds = [setup.folds[number] for number in chosen_folds(setup)]
-    most = int(np.clip(ROW_BUDGET // len(folds[-1].train), FEWEST_ROUNDS, MOST_ROUNDS))
+    most = int(np.clip(ROW_BUDGET // len(folds[-1].train), MIN_ROUNDS, MAX_ROUNDS))
     rounds: list[Round] = []
     for number in range(most):
         setup.progress("bias and variance", number, most)
@@ -85,5 +85,5 @@ def _variance(fits: tuple[Predictions, ...]) -> float:
 
 def _precise(rounds: list[Round]) -> bool:
     halves = np.array([half for _, half, _ in rounds])
-    enough = len(halves) >= FEWEST_ROUNDS
+    enough = len(halves) >= MIN_ROUNDS
     return enough and bool(halves.std(ddof=1) / np.sqrt(len(halves)) <= PRECISION / 2 * halves.mean())

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from basefit.decisions.miscalibration import Miscalibration
+from basefit.decisions.reliability import miscalibration
 from basefit.diagnosis.attempts import with_threshold
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.suggestions import SMALLEST_GAIN
 from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
 from basefit.evaluation.intervals import mean_defined, paired_difference
 from basefit.evaluation.metrics import find_metric
-from basefit.evaluation.miscalibration import Miscalibration
-from basefit.evaluation.reliability import miscalibration
 from basefit.evaluation.setup import Setup
 from basefit.runs.result import Suggestion
 

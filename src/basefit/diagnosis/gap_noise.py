@@ -24,7 +24,7 @@ FAR = 1.15
 # standard errors, and move the mean test row by this share of all rows.
 RANK_ERRORS, RANK_SHIFT = 3.5, 0.05
 ROUNDING = 1e-12
-FEWEST_DEALS, MOST_DEALS = 199, 499
+MIN_DEALS, MAX_DEALS = 199, 499
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def measure_gap(setup: Setup, val: ByFold, test: ByFold, test_heads: Sequence[He
 
     gap, on_test = score(~is_test) - score(is_test), bool(is_test.mean() <= 0.5)
     rows = sum(np.count_nonzero(is_test[p.unit] == on_test) for p in pool)
-    deals = int(np.clip(BUDGET_CELLS // rows, FEWEST_DEALS, MOST_DEALS if metric.builtin else FEWEST_DEALS))
+    deals = int(np.clip(BUDGET_CELLS // rows, MIN_DEALS, MAX_DEALS if metric.builtin else MIN_DEALS))
     strata, dealt = _strata(setup, pool[0], len(is_test)), is_test.copy()
     (ranks, sizes), (scores, mean_ranks) = _error_ranks(pool), np.empty((2, deals))
     kept = []

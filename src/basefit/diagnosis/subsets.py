@@ -10,13 +10,13 @@ from basefit.evaluation.intervals import resampling_units
 from basefit.evaluation.setup import Setup, silent
 from basefit.splitting.fold import Fold
 
-MOST_FOLDS = 5
+MAX_FOLDS = 5
 
 
 def chosen_folds(setup: Setup) -> range:
     """The folds that the slow studies use: the first few, or under time the latest."""
     total = len(setup.folds)
-    return range(max(0, total - MOST_FOLDS), total) if setup.time_ordered else range(min(total, MOST_FOLDS))
+    return range(max(0, total - MAX_FOLDS), total) if setup.time_ordered else range(min(total, MAX_FOLDS))
 
 
 def roles(setup: Setup) -> pd.DataFrame:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from basefit.decisions.calibration import Calibrator, fit_calibrator
+from basefit.decisions.threshold import ThresholdRule
 from basefit.evaluation.predictions import Predictions
-from basefit.evaluation.threshold import ThresholdRule
-from basefit.models.aim import Aim
 from basefit.models.blend import blend_weights, equal_weights, mix
-from basefit.models.calibration import Calibrator, fit_calibrator
+from basefit.models.statistic import TargetStatistic
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def choose(
     evidence: MemberPredictions | None,
     members: int,
     rule: ThresholdRule,
-    aim: Aim,
+    aim: TargetStatistic,
     weighs: bool,
     least: float = 0.0,
     calibrates: bool = False,

@@ -13,6 +13,8 @@ import numpy as np
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Samples
+from basefit.decisions.calibration import Calibrator, calibrated
+from basefit.decisions.threshold import ThresholdRule, threshold_rule
 from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation import model_notes
 from basefit.evaluation.blending import Choice, MemberPredictions, choose, joined
@@ -22,14 +24,12 @@ from basefit.evaluation.missed_quantile import missed_quantile
 from basefit.evaluation.parallel import run_all
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
-from basefit.evaluation.threshold import ThresholdRule, threshold_rule
 from basefit.findings import Finding
-from basefit.models.calibration import Calibrator, calibrated
+from basefit.forecasting.models.guard import fallen_back
 from basefit.models.checks import check_model
 from basefit.models.featureless import is_classical
 from basefit.models.fit import check_transformers, fit_members, inner_predictions, seeds_matter
 from basefit.models.fitted import Average, Fitted, own_decision
-from basefit.models.forecasting.guard import fallen_back
 from basefit.models.request import FitRequest
 from basefit.models.spec import for_kind, for_task, members_of, stops_on_val, with_members
 from basefit.splitting.fold import Fold

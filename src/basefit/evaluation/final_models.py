@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
+from basefit.decisions.calibration import calibrated
 from basefit.evaluation.blending import Choice
 from basefit.evaluation.crossval import CrossValidation, chosen_model, cross_validate, fit_request
 from basefit.evaluation.parallel import run_all
 from basefit.evaluation.setup import Setup
-from basefit.models.calibration import calibrated
 from basefit.models.fit import fit_members, import_models
 from basefit.models.fitted import Average, Fitted
 from basefit.splitting.max_train import kept_rows

@@ -10,7 +10,7 @@ from basefit.errors import BasefitError
 from basefit.evaluation.costs import Costs
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.user_metric import UserFormula
-from basefit.models.aim import MEAN, Aim
+from basefit.models.statistic import MEAN, TargetStatistic
 
 Formula = Callable[[Predictions, np.ndarray], np.ndarray]
 # A binary score from the true positives, false positives, false negatives and true negatives.
@@ -40,7 +40,7 @@ class Metric:
     perfect: float | None = None
     worst: float | None = None
     uses_threshold: bool = False
-    aim: Aim = MEAN
+    aim: TargetStatistic = MEAN
     squared: bool = False  # its error is the square of one in the target's units
     by_counts: ByCounts | None = None  # lets a search for the threshold score every cut at once
     # What limits the certainty of a perfect share: all rows, or those of a class.

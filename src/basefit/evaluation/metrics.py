@@ -19,7 +19,7 @@ from basefit.evaluation.metric import ByCounts, Formula, is_dotted_path, require
 from basefit.evaluation.metric import Metric as Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.user_metric import UserFormula
-from basefit.models.aim import LOG_MEAN, MEDIAN, Aim
+from basefit.models.statistic import LOG_MEAN, MEDIAN, TargetStatistic
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -70,7 +70,7 @@ def rmsle(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 
 def _pinball(name: str, quantile: float) -> Metric:
-    aim = Aim("quantile", quantile)
+    aim = TargetStatistic("quantile", quantile)
     return Metric(name, lambda p, weights: _mean(aim.losses(p.y, p.values), weights), False, 0.0, aim=aim)
 
 

@@ -12,8 +12,8 @@ from basefit.errors import count, listing
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.findings import Finding, Level
+from basefit.forecasting.models.guard import FALLBACK
 from basefit.models.featureless import has_no_estimator, model_noun
-from basefit.models.forecasting.guard import FALLBACK
 from basefit.models.ignored import Ignored
 from basefit.models.spec import stops_on_val
 

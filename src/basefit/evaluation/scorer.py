@@ -11,7 +11,7 @@ from basefit.errors import BasefitError
 from basefit.evaluation.metric import Metric, require_targets
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.quiet import quiet
-from basefit.models.aim import MEAN, MEDIAN
+from basefit.models.statistic import MEAN, MEDIAN
 
 # scikit-learn publishes no traits of its scorers, so these are told by a part of the name.
 OF_NUMBERS = ("error", "deviance", "explained_variance")

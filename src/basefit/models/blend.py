@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basefit.models.aim import MEDIAN, Aim
+from basefit.models.statistic import MEDIAN, TargetStatistic
 
 # The pull towards equal weights, worth this many rows. It decides only on tiny tables.
 PRIOR_ROWS = 2.0
@@ -24,7 +24,7 @@ def blend_weights(
     values: Sequence[np.ndarray],
     y: np.ndarray,
     weight: np.ndarray | None,
-    aim: Aim,
+    aim: TargetStatistic,
     least: float = 0.0,
     scale: np.ndarray | None = None,
 ) -> tuple[float, ...]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
-from basefit.models.aim import Aim
 from basefit.models.fitted import Fitted
+from basefit.models.statistic import TargetStatistic
 
 NAIVE_NAMES = ("last known value", "seasonal value")
 
@@ -34,13 +34,13 @@ class Naive(Fitted):
         yield "naive", NAIVE_NAMES[self.column]
 
 
-def mean_error(samples: Samples, values: np.ndarray, aim: Aim) -> float:
+def mean_error(samples: Samples, values: np.ndarray, aim: TargetStatistic) -> float:
     errors = aim.losses(samples.y, values)
     weight = samples.weight if samples.weight is not None and samples.weight.any() else None
     return float(np.average(errors, weights=weight))
 
 
-def best_naive(train: Samples, aim: Aim) -> Naive:
+def best_naive(train: Samples, aim: TargetStatistic) -> Naive:
     assert train.naive is not None
     last, seasonal = (mean_error(train, values, aim) for values in train.naive.T)
     # They are equal until the train rows hold a whole season, which later rows will have.
@@ -50,14 +50,14 @@ def best_naive(train: Samples, aim: Aim) -> Naive:
     )
 
 
-def fit_constant(outcome: Outcome, train: Samples, aim: Aim) -> Constant:
+def fit_constant(outcome: Outcome, train: Samples, aim: TargetStatistic) -> Constant:
     if outcome.has_classes:
         totals = np.bincount(train.y, train.weight, len(outcome.classes))
         return Constant(totals / totals.sum())
     return Constant(np.asarray(aim.best_constant(train.y, train.weight)))
 
 
-def fit_dummy(outcome: Outcome, train: Samples, aim: Aim) -> Fitted:
+def fit_dummy(outcome: Outcome, train: Samples, aim: TargetStatistic) -> Fitted:
     if train.naive is None or outcome.has_classes:
         return fit_constant(outcome, train, aim)
     if aim.kind != "quantile":

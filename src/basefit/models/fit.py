@@ -13,12 +13,12 @@ from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
 from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
+from basefit.forecasting.models.classical import Classical
+from basefit.forecasting.models.guard import fit_guarded
+from basefit.forecasting.models.series_scale import fit_forecast
 from basefit.models.dummy import fit_dummy
 from basefit.models.featureless import is_classical, is_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment
-from basefit.models.forecasting.classical import Classical
-from basefit.models.forecasting.guard import fit_guarded
-from basefit.models.forecasting.series_scale import fit_forecast
 from basefit.models.interrupt import raise_if_stopped
 from basefit.models.request import FitRequest
 from basefit.models.scales import fit_rescaled, fit_transformed
@@ -27,7 +27,7 @@ from basefit.splitting.inner import inner_split
 
 # Train rows that a segment needs for a model of its own.
 SEGMENT_ROWS = 30
-MOST_SEGMENT_MODELS = 50
+MAX_SEGMENT_MODELS = 50
 INNER_SHARE = 0.25
 
 
@@ -100,7 +100,7 @@ def _fit_seeds(request: FitRequest) -> Fitted:
 
 def _fit_estimator(request: FitRequest) -> Fitted:
     # Only here is scikit-learn needed, which takes over a second to import.
-    from basefit.models.single import fit_single
+    from basefit.models.base_model import fit_single
 
     fit = partial(fit_forecast, fit=partial(fit_rescaled, fit=fit_single), given=request.train.X)
     if request.spec.transformer:
@@ -116,7 +116,7 @@ def _fit_per_segment(request: FitRequest) -> Fitted:
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
     counted = train.segment if train.weight is None else train.segment[train.weight > 0]
     sizes = pd.Series(counted).value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    large = sizes[(sizes >= SEGMENT_ROWS) & (sizes.index != POOLED)].iloc[:MOST_SEGMENT_MODELS]
+    large = sizes[(sizes >= SEGMENT_ROWS) & (sizes.index != POOLED)].iloc[:MAX_SEGMENT_MODELS]
 
     def fit_on(inside: np.ndarray, inside_val: np.ndarray | None) -> Fitted:
         own_val = None if val is None or inside_val is None else val.take(np.flatnonzero(inside_val))

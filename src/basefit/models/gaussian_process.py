@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from basefit.models.interrupt import raise_if_stopped
 
-MOST_ROWS, MOST_FEATURES, CALIBRATION_ROWS = 20_000, 300, 1_500
+MAX_ROWS, MAX_FEATURES, CALIBRATION_ROWS = 20_000, 300, 1_500
 # Rows are taken in pieces, so that their kernel stays in the processor's cache.
 CHUNK_ROWS = 128
 # In logarithms: how far one step may move a variance, and the pull of each feature's towards the others'.
@@ -74,7 +74,7 @@ class _GaussianProcess(BaseEstimator):
     def _sample(self, rows: int, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The rows to learn from, in a random order, and their weights."""
         weight = np.ones(rows) if weight is None else np.asarray(weight, float)
-        kept = np.random.default_rng(self.random_state).permutation(np.flatnonzero(weight))[:MOST_ROWS]
+        kept = np.random.default_rng(self.random_state).permutation(np.flatnonzero(weight))[:MAX_ROWS]
         return kept, weight[kept] / weight[kept].mean()
 
     def _fit(self, X: np.ndarray, Y: np.ndarray, weight: np.ndarray, left_out: int = 0) -> np.ndarray:
@@ -83,7 +83,7 @@ class _GaussianProcess(BaseEstimator):
         self.unit_ = np.sqrt(np.mean(weight @ (Y - self.mean_) ** 2) / len(Y)) or 1.0
         Y = (Y - self.mean_) / self.unit_
         self.feature_importances_ = np.zeros(X.shape[1])
-        self.columns_ = np.sort(np.argsort(-((X.T @ (Y * weight[:, None])) ** 2).sum(axis=1))[:MOST_FEATURES])
+        self.columns_ = np.sort(np.argsort(-((X.T @ (Y * weight[:, None])) ** 2).sum(axis=1))[:MAX_FEATURES])
         self.centre_ = X[:, self.columns_].mean(axis=0)
         X = X[:, self.columns_] - self.centre_
         curve, noise, scales, slopes = variances(self._learn(X, Y, weight))

@@ -19,7 +19,7 @@ from basefit.splitting.ordered import Parts
 # From the strongest penalty to the weakest.
 PENALTIES = {"C": (0.03, 0.2, 1.5, 10.0, 80.0), "alpha": (1000.0, 100.0, 10.0, 1.0, 0.1)}
 # One inner fold is evidence enough from this many rows, and a pick needs no more than the second number.
-ONE_FOLD_ROWS, MOST_ROWS = 1_500, 8_000
+ONE_FOLD_ROWS, MAX_ROWS = 1_500, 8_000
 SKEWED = 1.0
 
 
@@ -130,7 +130,7 @@ def _folds(request: FitRequest, y: np.ndarray) -> list[Parts]:
     train, random = request.train, np.random.default_rng(request.seed)
     made = inner_folds(train, 4, request.seed, classes=request.classes, gap=request.gap)
     folds = [
-        (np.sort(random.permutation(train.positions(fold.train))[:MOST_ROWS]), train.positions(fold.val))
+        (np.sort(random.permutation(train.positions(fold.train))[:MAX_ROWS]), train.positions(fold.val))
         for fold in made[-1 if len(train) >= ONE_FOLD_ROWS else 0 :]
     ]
     weight = np.ones(len(y)) if train.weight is None else train.weight

@@ -7,7 +7,6 @@ import numpy as np
 
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
-from basefit.models.aim import MEAN, Aim
 from basefit.models.request import FitRequest
 from basefit.models.spec import (
     BOOSTERS,
@@ -17,6 +16,7 @@ from basefit.models.spec import (
     loss_name,
     parameters,
 )
+from basefit.models.statistic import MEAN, TargetStatistic
 
 RIDGE = "sklearn.linear_model.Ridge"
 # The corner of the pinball loss is rounded over these shares of the typical residual, one after the other.
@@ -71,7 +71,9 @@ def has_own_quantile(spec: Model, outcome: Outcome) -> bool:
     return "quantile" in named.lower()
 
 
-def move_to_quantile(ridge: Any, X: Any, y: np.ndarray, weight: np.ndarray | None, aim: Aim) -> None:
+def move_to_quantile(
+    ridge: Any, X: Any, y: np.ndarray, weight: np.ndarray | None, aim: TargetStatistic
+) -> None:
     """Refits a fitted ridge under the pinball loss. `QuantileRegressor` is too slow for large tables."""
     from scipy.optimize import minimize
     from scipy.special import expit

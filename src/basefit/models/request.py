@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Samples
-from basefit.models.aim import MEAN, Aim
+from basefit.models.statistic import MEAN, TargetStatistic
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class FitRequest:
     outcome: Outcome
     train: Samples
     seed: int
-    aim: Aim = MEAN  # of the run's metric
+    aim: TargetStatistic = MEAN  # of the run's metric
     gap: int = 0
     val: Samples | None = None  # read under `early_stopping=val` alone
     threads: int = 1

@@ -19,10 +19,10 @@ from sklearn.preprocessing import TargetEncoder
 from basefit.config.user_code import import_object
 from basefit.data.samples import FeatureKind, Inputs, kind_of
 from basefit.errors import BasefitError, listing
+from basefit.models.base_model import fit_single
 from basefit.models.fitted import Fitted
 from basefit.models.request import FitRequest
 from basefit.models.scales import Fit, Wrapper, fit_rescaled
-from basefit.models.single import fit_single
 from basefit.models.transformer_output import (
     BadOutput,
     as_frame,
@@ -40,7 +40,7 @@ WHAT_TO_NAME = "Name a transformer's class, or a function with no arguments that
 CHUNK_CELLS = 20_000_000
 PROBE_ROWS = 200
 # Tracing an output to its sources costs one transform for each column.
-MOST_TRACED = 300
+MAX_TRACED = 300
 # By column of the output, the share that each of the user's columns has in it.
 Sources = dict[str, dict[str, float]]
 
@@ -273,7 +273,7 @@ def _check_order(step: FittedTransformer, probe: pd.DataFrame, probed: pd.DataFr
 
 def _row_hashes(frame: pd.DataFrame) -> np.ndarray:
     """In 32 bits, since the last digits of a sum may depend on a row's place."""
-    frame = frame.iloc[:, :MOST_TRACED]
+    frame = frame.iloc[:, :MAX_TRACED]
     coarse = frame.astype(dict.fromkeys(frame.select_dtypes("float"), "float32"))
     return pd.util.hash_pandas_object(coarse, index=False).to_numpy()
 
@@ -284,7 +284,7 @@ def _sources(step: FittedTransformer, probe: pd.DataFrame, probed: pd.DataFrame)
     made = [name for name in step.kinds if name not in probe]
     if not made:
         return sources
-    if probe.shape[1] > MOST_TRACED:
+    if probe.shape[1] > MAX_TRACED:
         return None
     numbers = [name for name in made if step.kinds[name] == "numeric"]
     others = [name for name in made if step.kinds[name] != "numeric"]

@@ -12,7 +12,7 @@ from basefit.errors import listing
 # A sparse matrix with more columns goes to the estimator as it is, since scaling would fill it.
 WIDE_COLUMNS = 1_000
 # Making one dense takes 8 bytes a cell, in each fold that is being fitted.
-MOST_CELLS = 100_000_000
+MAX_CELLS = 100_000_000
 NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
 DATES = ("datetime64", "datetime", "date")
 # Strings are text, and no category, if most differ and hold at least this many words.
@@ -59,7 +59,7 @@ def as_matrix(output: Any, rows: int, keep_sparse: bool) -> Any:
     _check_count(matrix.shape[0], rows)
     if keep_sparse:
         return matrix
-    if rows * matrix.shape[1] > MOST_CELLS:
+    if rows * matrix.shape[1] > MAX_CELLS:
         raise BadOutput(
             f"returned a sparse matrix of {rows:,} by {matrix.shape[1]:,}, too large to make dense for this "
             "model. Set model=linear, or keep fewer columns, with max_features or TruncatedSVD."

@@ -11,23 +11,23 @@ from basefit.config.schema import Tuning
 from basefit.config.validate import plain
 from basefit.config.words import override
 from basefit.data.names import matches
+from basefit.decisions.miscalibrated import add_calibration
 from basefit.diagnosis.bias_variance import bias_variance
 from basefit.diagnosis.evidence import gather, learns_no_rows
 from basefit.diagnosis.learning_curve import learning_curve
-from basefit.diagnosis.permutation import permutation_importance
 from basefit.diagnosis.verdict import diagnose
+from basefit.diagnosis.views.thorough import describe_learning, describe_shuffling, describe_variance
 from basefit.errors import listing
-from basefit.evaluation.slices.stack import stacked
+from basefit.explain.permutation import permutation_importance
+from basefit.explain.slices.search import SliceScorer, TableSlicer
+from basefit.explain.slices.stack import stacked
 from basefit.findings import Finding
-from basefit.pipeline.advice import DryRun
-from basefit.pipeline.calibration import add_calibration
-from basefit.pipeline.fit import Fit, References
-from basefit.pipeline.predict import rehearsal_rows
-from basefit.pipeline.prepare import Prepared
-from basefit.pipeline.slices import SliceScorer, TableSlicer
+from basefit.handover.predict import rehearsal_rows
+from basefit.runs.dry_run import DryRun
 from basefit.runs.files import jsonable
+from basefit.runs.fit import Fit, References
+from basefit.runs.prepare import Prepared
 from basefit.runs.result import Association, DiagnosisFacts, RunResult
-from basefit.views.thorough import describe_learning, describe_shuffling, describe_variance
 
 
 def add_model_facts(result: RunResult, prepared: Prepared, fit: Fit) -> None:

@@ -28,10 +28,10 @@ from basefit.config.launch import launch
 from basefit.config.user_code import working_directory_importable
 from basefit.errors import BasefitError
 from basefit.files import DISK_ERRORS
-from basefit.pipeline.record import job_record
-from basefit.pipeline.session import Session
 from basefit.pipeline.start import run_hooked
 from basefit.runs.folder import RunFolder, is_run
+from basefit.runs.record import job_record
+from basefit.runs.session import Session
 from basefit.streams import guarded_streams
 
 POLL_SECONDS = 0.5

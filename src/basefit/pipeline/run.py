@@ -8,28 +8,29 @@ from pathlib import Path
 
 from basefit.config.compose import Job
 from basefit.config.passwords import without_passwords
+from basefit.decisions.outcomes import add_decision
 from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.inert_params import ignored_findings
 from basefit.files import DISK_ERRORS
+from basefit.forecasting.save_traces import save_traces
+from basefit.forecasting.scores import add_forecast_scores
 from basefit.memory import out_of_memory
-from basefit.pipeline import judge, store
-from basefit.pipeline.advice import DryRun
-from basefit.pipeline.bands import add_coverage, bands_of
-from basefit.pipeline.checks import checked
-from basefit.pipeline.decision import add_decision
-from basefit.pipeline.fit import fit_model, fit_reference_models
-from basefit.pipeline.forecast_scores import add_forecast_scores
-from basefit.pipeline.log import RunLog
-from basefit.pipeline.looks import SealedRows
-from basefit.pipeline.open_test import open_test
-from basefit.pipeline.prepare import Prepared
-from basefit.pipeline.record import job_record, prepared_record, ranked
-from basefit.pipeline.scores import scored_run
-from basefit.pipeline.session import Session
-from basefit.pipeline.traces import save_traces
+from basefit.pipeline import judge
+from basefit.runs import store
+from basefit.runs.checks import checked
+from basefit.runs.dry_run import DryRun
 from basefit.runs.files import write_text
+from basefit.runs.fit import fit_model, fit_reference_models
 from basefit.runs.folder import RunFolder, new_folder
+from basefit.runs.log import RunLog
+from basefit.runs.prepare import Prepared
+from basefit.runs.record import job_record, prepared_record, ranked
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
+from basefit.runs.scores import scored_run
+from basefit.runs.session import Session
+from basefit.runs.test_set.looks import SealedRows
+from basefit.runs.test_set.opening import open_test
+from basefit.uncertainty.coverage import add_coverage, prediction_intervals
 
 
 def _flow(
@@ -68,7 +69,7 @@ def _flow(
     if result.is_forecast:
         with log.stage("series"):
             add_forecast_scores(result, prepared.table, fit.setup, fit.cv, folder)
-            bands = partial(bands_of, fit.setup, [fold.val for fold in fit.cv.folds])
+            bands = partial(prediction_intervals, fit.setup, [fold.val for fold in fit.cv.folds])
             save_traces(result, replace(predictor, bands=bands), prepared.table, folder)
     if job.config.dataset.predict_path:
         with log.stage("predict"):

@@ -14,15 +14,15 @@ from basefit.config.passwords import without_passwords
 from basefit.config.schema import Tracking
 from basefit.errors import BasefitError
 from basefit.pipeline.launched import PlacedJob, run_launched, stop_launched
-from basefit.pipeline.prepare import prepare, read_table
-from basefit.pipeline.record import user_code
-from basefit.pipeline.session import Session, digest, identity
 from basefit.pipeline.start import held, require_no_run_files, run_hooked
-from basefit.pipeline.tracking.tracker import tracked_sweep, tracker_for
 from basefit.runs.files import FORMAT, read_json, write_json
 from basefit.runs.finding import find_runs, newest_first
 from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, shared_refusal, time_stamp
+from basefit.runs.prepare import prepare, read_table
+from basefit.runs.record import user_code
 from basefit.runs.result import RunResult
+from basefit.runs.session import Session, digest, identity
+from basefit.tracking.tracker import tracked_sweep, tracker_for
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ import pandas as pd
 from basefit.errors import figure
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
-from basefit.report.chart import BLUE, GUIDE, INK, LINES, Chart, chart
+from basefit.views.chart import BLUE, GUIDE, INK, LINES, Chart, chart
 
-MOST_POINTS, MOST_CLASSES, MOST_ROWS = 400, 12, 20_000
+MAX_POINTS, MAX_CLASSES, MAX_ROWS = 400, 12, 20_000
 
 
 def class_charts(p: Predictions, threshold: float | None) -> list[Chart]:
     from sklearn.metrics import precision_recall_curve, roc_curve
 
-    p, positive = _sampled(p, MOST_ROWS), p.outcome.positive
+    p, positive = _sampled(p, MAX_ROWS), p.outcome.positive
     weight = np.ones(len(p.y)) if p.weight is None else p.weight
     sizes = np.bincount(p.y, weight, len(p.outcome.classes))
     if np.count_nonzero(sizes) < 2:
@@ -97,7 +97,7 @@ def _threshold_chart(p: Predictions, used: float) -> Chart:
 def confusion(p: Predictions) -> dict[str, Any]:
     """Counts of the largest classes, with the others pooled."""
     sizes = np.bincount(p.y, minlength=len(p.outcome.classes))
-    kept = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES])
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
     others = len(sizes) - len(kept)
     names = [p.outcome.names[label] for label in kept] + [f"({others} more)"] * bool(others)
     place = np.full(len(sizes), len(kept))
@@ -107,9 +107,9 @@ def confusion(p: Predictions) -> dict[str, Any]:
 
 
 def number_charts(p: Predictions, times: pd.Series | None) -> list[Chart]:
-    few, residuals = _sampled(p, MOST_POINTS), p.y - p.values
+    few, residuals = _sampled(p, MAX_POINTS), p.y - p.values
     dots = {"linestyle": "", "marker": ".", "color": BLUE, "alpha": 0.5}
-    some = f" A sample of {MOST_POINTS} rows." * (len(few.y) < len(p.y))
+    some = f" A sample of {MAX_POINTS} rows." * (len(few.y) < len(p.y))
 
     def against_truth(axes: Any) -> None:
         axes.plot(few.values, few.y, **dots)
@@ -152,7 +152,7 @@ def number_charts(p: Predictions, times: pd.Series | None) -> list[Chart]:
 
 def _over_time(p: Predictions, times: pd.Series) -> Chart:
     values = pd.DataFrame({"actual": p.y, "predicted": p.values}).groupby(times.to_numpy()).mean()
-    latest = values.iloc[-MOST_POINTS // 2 :]
+    latest = values.iloc[-MAX_POINTS // 2 :]
     caption = f"The latest {len(latest):,} val times" + ", as means over their rows" * (
         len(values) < len(p.y)
     )
@@ -169,4 +169,4 @@ def _sampled(p: Predictions, most: int) -> Predictions:
 
 
 def _thinned(values: np.ndarray) -> np.ndarray:
-    return values[np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).round().astype(int))]
+    return values[np.unique(np.linspace(0, len(values) - 1, MAX_POINTS).round().astype(int))]

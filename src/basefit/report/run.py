@@ -4,23 +4,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from basefit.decisions.result import DEFAULT_RULE
+from basefit.decisions.threshold import DEFAULT_CUT
+from basefit.decisions.views import decision
+from basefit.decisions.views.charts import cost_chart, gains_rows
 from basefit.evaluation.costs import Costs, read_costs
 from basefit.evaluation.predictions import Predictions, pooled
-from basefit.evaluation.threshold import DEFAULT_CUT
-from basefit.report import prediction_charts, rows, score_charts
-from basefit.report.chart import Chart, by_name
-from basefit.report.decision import cost_chart, gains_rows
-from basefit.report.page import render
-from basefit.report.series_charts import series_charts
-from basefit.runs.decision import DEFAULT_RULE
+from basefit.forecasting.views import wording as forecast
+from basefit.forecasting.views.charts import series_charts
+from basefit.report import prediction_charts, score_charts
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.result import HeadScores, RunResult
-from basefit.views import decision, forecast
+from basefit.views import rows
+from basefit.views.chart import Chart, by_name
+from basefit.views.page import render
 from basefit.views.summary import as_of_now
 
-REPORT, MOST_OUTPUTS = "report.html", 3
+REPORT, MAX_OUTPUTS = "report.html", 3
 
 
 def write_run_report(folder: RunFolder, path: Path) -> None:
@@ -80,7 +82,7 @@ def _outputs(folder: RunFolder, result: RunResult, with_rows: bool) -> list[dict
 def _predictions(folder: RunFolder, result: RunResult) -> Iterator[tuple[HeadScores, Predictions]]:
     """The val predictions of the first few outputs, or of a forecast's first step."""
     folds = stored_predictions(folder)
-    for index, head in enumerate(result.heads[: 1 if result.is_forecast else MOST_OUTPUTS]):
+    for index, head in enumerate(result.heads[: 1 if result.is_forecast else MAX_OUTPUTS]):
         if len((p := pooled([heads[index] for heads in folds])).y):
             yield head, p
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from basefit.comparison.result import RankedRun, RankedTable, SweptValue, ValidationCurve
-from basefit.report.chart import BLUE, GREY, GUIDE, INK, LINES, Chart, chart
+from basefit.comparison.views.validation_curve import label
 from basefit.runs.result import CurvePoint, RunResult
-from basefit.views.validation_curve import label
+from basefit.views.chart import BLUE, GREY, GUIDE, INK, LINES, Chart, chart
 from basefit.views.wording import direction, shortened
 
-MOST_TICKS, MOST_TRIALS = 10, 2000
+MAX_TICKS, MAX_TRIALS = 10, 2000
 
 
 def sets_chart(result: RunResult) -> Chart:
@@ -51,7 +51,7 @@ def learning_chart(result: RunResult) -> Chart | None:
 def history_chart(result: RunResult) -> Chart | None:
     if not (tuning := result.tuning):
         return None
-    history = tuning.history[:MOST_TRIALS]
+    history = tuning.history[:MAX_TRIALS]
     trials, values = [trial.trial for trial in history], _numbers([trial.value for trial in history])
     best = (np.fmax if result.greater_is_better else np.fmin).accumulate(values)
 
@@ -80,7 +80,7 @@ def ranking_chart(table: RankedTable, runs: Sequence[RankedRun]) -> Chart:
 
 def validation_chart(curve: ValidationCurve) -> Chart:
     points = curve.points
-    step = -(-len(points) // MOST_TICKS)
+    step = -(-len(points) // MAX_TICKS)
     ticks = range([point.value for point in points].index(curve.best) % step, len(points), step)
 
     def draw(axes: Any) -> None:

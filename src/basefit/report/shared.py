@@ -5,12 +5,12 @@ import re
 from msgspec.structs import replace
 
 from basefit.findings import Finding
-from basefit.report.page import render
+from basefit.forecasting.result import ForecastScores
+from basefit.handover.export.model_card import finding_summary
 from basefit.report.run import REPORT, run_report
 from basefit.runs.folder import RunFolder
-from basefit.runs.forecast import ForecastScores
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
-from basefit.views.model_card import finding_summary
+from basefit.views.page import render
 from basefit.views.summary import as_of_now
 
 IN_FOLDER = "the run's folder has the details"

@@ -9,16 +9,16 @@ from urllib.parse import quote
 
 from basefit.comparison.compare import compare_runs
 from basefit.comparison.result import RankedTable
+from basefit.comparison.views import table as view
 from basefit.errors import BasefitError
-from basefit.report.chart import Chart, by_name
-from basefit.report.page import render
 from basefit.report.run import REPORT, write_brief_report
 from basefit.report.score_charts import history_chart, ranking_chart, validation_chart
 from basefit.runs.folder import RunFolder
-from basefit.views import comparison as view
+from basefit.views.chart import Chart, by_name
+from basefit.views.page import render
 from basefit.views.summary import as_of_now
 
-MOST_TABLES, MOST_RUNS, MOST_DRAWN, LONGEST_CURVE = 10, 100, 12, 200
+MAX_TABLES, MAX_RUNS, MAX_DRAWN, LONGEST_CURVE = 10, 100, 12, 200
 
 
 def sweep_report(source: Path, folders: Sequence[RunFolder], home: Path) -> str:
@@ -37,11 +37,11 @@ def shared_sweep_report(source: Path, folders: Sequence[RunFolder]) -> str:
 
 def sweep_charts(folders: Sequence[RunFolder]) -> dict[str, Chart]:
     """Where runs cannot share a table, a chart has its table's number after a colon."""
-    tables = compare_runs(folders).tables[:MOST_TABLES]
+    tables = compare_runs(folders).tables[:MAX_TABLES]
     charts: dict[str, Chart] = {}
     by_path = {str(folder.path): folder for folder in folders}
     for number, table in enumerate(tables, 1):
-        ranking = ranking_chart(table, view.leading_runs(table, MOST_DRAWN))
+        ranking = ranking_chart(table, view.leading_runs(table, MAX_DRAWN))
         charts |= by_name(
             [ranking, *_section(table, by_path, None)["charts"]], f":{number}" if tables[1:] else ""
         )
@@ -58,12 +58,12 @@ def _page(layout: str, source: Path, folders: Sequence[RunFolder], home: Path | 
         name=source.resolve().name,
         in_own_folder=home == source.resolve(),
         comparison=comparison,
-        sections=[_section(table, by_path, home) for table in comparison.tables[:MOST_TABLES]],
+        sections=[_section(table, by_path, home) for table in comparison.tables[:MAX_TABLES]],
     )
 
 
 def _section(table: RankedTable, folders: dict[str, RunFolder], home: Path | None) -> dict[str, Any]:
-    runs, curve = view.leading_runs(table, MOST_RUNS), table.validation_curve
+    runs, curve = view.leading_runs(table, MAX_RUNS), table.validation_curve
     ends = [end for run in runs for end in (run.val, *run.interval) if end is not None] or [0]
     chosen = as_of_now(folders[table.recommended]) if table.recommended else None
     drawn = validation_chart(curve) if curve and len(curve.points) <= LONGEST_CURVE else None

@@ -15,8 +15,8 @@ import msgspec
 from basefit.config.schema import Config
 from basefit.errors import BasefitError
 from basefit.files import whole_file
+from basefit.forecasting.result import TRACES_FILE
 from basefit.runs.files import jsonable, read_json, write_json
-from basefit.runs.forecast import TRACES_FILE
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from typing import Any
 
 from basefit.errors import BasefitError, listing
 from basefit.files import whole_file, whole_folder
-from basefit.runs.exported import MANIFEST, checksum, files_in, is_export, read_manifest
+from basefit.forecasting.result import SERIES_FILE, TRACES_FILE
+from basefit.handover.export.manifest import MANIFEST, checksum, files_in, is_export, read_manifest
 from basefit.runs.files import read_json
 from basefit.runs.folder import RESULT, SWEEP, RunFolder
-from basefit.runs.forecast import SERIES_FILE, TRACES_FILE
 from basefit.runs.receipts import has_receipt, issue_receipt
 from basefit.runs.result import RunRecord, RunResult
 

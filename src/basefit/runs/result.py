@@ -12,12 +12,12 @@ from msgspec import Struct, field
 from basefit.config.schema import Config
 from basefit.config.validate import build
 from basefit.data.outcome import Label, Outcome, OutcomeKind, TaskKind
+from basefit.decisions.result import Decision
 from basefit.findings import Finding
-from basefit.runs.coverage import Coverage
-from basefit.runs.decision import Decision
+from basefit.forecasting.result import ForecastScores
 from basefit.runs.finalized import Finalized
-from basefit.runs.forecast import ForecastScores
 from basefit.runs.part import Bounds, Part, Score
+from basefit.uncertainty.result import Coverage
 
 
 class RowCounts(Part):

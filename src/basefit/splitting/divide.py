@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 # The largest units are placed one by one; the many small ones, in one pass.
-MOST_PLACED = 2000
+MAX_PLACED = 2000
 
 
 def divide(
@@ -80,7 +80,7 @@ def _place_units(
     by_unit, ends = np.argsort(unit, kind="stable"), np.cumsum(size)
     totals = np.bincount(stratum)
     filled, place = np.zeros((len(shares), len(totals))), np.full(len(size), -1)
-    for done, one in enumerate(order[:MOST_PLACED]):
+    for done, one in enumerate(order[:MAX_PLACED]):
         strata, counts = np.unique(stratum[by_unit[ends[one] - size[one] : ends[one]]], return_counts=True)
         # The part that is least full, for its size, in this unit's strata and in all.
         fullness = (filled[:, strata] + counts / 2) @ (counts / totals[strata]) / size[one]
@@ -90,7 +90,7 @@ def _place_units(
             fullness[~empty] = np.inf
         place[one] = np.argmin(fullness)
         filled[place[one], strata] += counts
-    rest = rng.permutation(order[MOST_PLACED:])
+    rest = rng.permutation(order[MAX_PLACED:])
     own = stratum[by_unit[ends[rest] - 1]]
     position = (_rank_within(own) + rng.random(len(totals))[own]) / np.bincount(own)[own]
     place[rest] = np.searchsorted(np.cumsum(shares[:-1]), position)

@@ -6,7 +6,7 @@ import numpy as np
 
 Parts = tuple[np.ndarray, np.ndarray]  # positions: the earlier part, and the later
 # Of the groups that span a cut, at most this share gives up its past to fill the later part.
-MOST_MOVED = 0.25
+MAX_MOVED = 0.25
 
 
 def last_part(time: np.ndarray, size: int, group: np.ndarray | None, gap: int) -> Parts | None:
@@ -60,6 +60,6 @@ def _later_groups(group: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> 
     spanning = np.random.default_rng(0).permutation(spanning)
     spanning = spanning[np.argsort(before[spanning] / after[spanning], kind="stable")]
     held = after[chosen].sum() + np.cumsum(after[spanning]) - after[spanning]
-    most = max(int(len(spanning) * MOST_MOVED), not chosen.any())
+    most = max(int(len(spanning) * MAX_MOVED), not chosen.any())
     chosen[spanning[held < after.sum() / 2][:most]] = True
     return np.asarray(chosen)

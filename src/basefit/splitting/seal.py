@@ -9,11 +9,11 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.columns import label_key, missing_labels
-from basefit.data.lags import series_codes
 from basefit.data.roles import NO_TIME, Roles, gap_of, read_roles
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count
 from basefit.findings import Finding
+from basefit.forecasting.lags import series_codes
 from basefit.splitting.copies import Copies, copies_finding, find_copies
 from basefit.splitting.divide import divide
 from basefit.splitting.given import breaches, given_parts
@@ -36,7 +36,7 @@ class Seal:
     findings: tuple[Finding, ...] = ()
 
 
-def carve(table: Table, by_label: bool = False) -> Seal:
+def seal_test_set(table: Table, by_label: bool = False) -> Seal:
     """`by_label` is for a stored run whose copies were grouped by their label, and must be so in a refit."""
     config, roles = table.config, read_roles(table)
     method, notes = _method(table, roles)

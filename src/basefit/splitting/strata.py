@@ -18,9 +18,9 @@ from basefit.errors import BasefitError, count, listing
 from basefit.splitting.divide import nest
 from basefit.splitting.fold import Fold
 
-MOST_UNBINNED = 20
+MAX_UNBINNED = 20
 DEFAULT_BINS = 5
-MOST_SHOWN = 40
+MAX_SHOWN = 40
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def shares(table: Table, outcomes: tuple[Outcome, ...], fold: Fold, test: np.nda
     return [
         {"stratum": " / ".join(level.names[level.codes[first[code]]] for level in levels)}
         | {name: own[code] / own.sum() if own.any() else None for name, own in counts.items()}
-        for code in np.sort(np.argsort(-counts["overall"], kind="stable")[:MOST_SHOWN])
+        for code in np.sort(np.argsort(-counts["overall"], kind="stable")[:MAX_SHOWN])
         if counts["train"][code] or counts["val"][code]  # else its name would be a sealed value
     ]
 
@@ -98,7 +98,7 @@ def _level(column: pd.Series, config: Config, classes: bool, sealed: int) -> Lev
     name = str(column.name)
     bins = config.splitter.bins.get(name, config.splitter.bins.get("*"))
     own_bins = name in config.splitter.bins
-    if not classes and (own_bins or column.nunique() > MOST_UNBINNED):
+    if not classes and (own_bins or column.nunique() > MAX_UNBINNED):
         number = infer_type(name, column, config.dataset, role="number" if own_bins else "feature")[0]
         if number.kind == "numeric":
             return _binned(

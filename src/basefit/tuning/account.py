@@ -19,7 +19,7 @@ from basefit.tuning.sampling import is_defaults
 from basefit.tuning.search import Search
 
 # Importance from fewer finished trials than this is noise.
-FEWEST_FOR_IMPORTANCE = 5
+MIN_FOR_IMPORTANCE = 5
 BARE_WORD = re.compile(r"(?!(true|false|null|none|inf|nan)$)[a-z]\w*", re.IGNORECASE | re.ASCII)
 
 
@@ -106,7 +106,7 @@ def _line(search: Search, trial: FrozenTrial) -> Trial:
 def _importance(search: Search, finished: list[FrozenTrial]) -> dict[str, float | None]:
     """Each parameter's share in how the score varies over the finished trials (fANOVA), largest first."""
     whole = [trial for trial in finished if len(trial.params) == len(search.space.dimensions)]
-    if len(whole) < FEWEST_FOR_IMPORTANCE or len({trial.value for trial in whole}) < 2:
+    if len(whole) < MIN_FOR_IMPORTANCE or len({trial.value for trial in whole}) < 2:
         return {}
     study = optuna.create_study(direction=search.study.direction)
     study.add_trials(whole)

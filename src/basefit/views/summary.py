@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from basefit.decisions.views import decision
+from basefit.diagnosis.views.advice import advice
 from basefit.errors import count, figure, listing
+from basefit.explain.slices import wording as slices
 from basefit.findings import Finding
+from basefit.forecasting.views import wording as forecast
 from basefit.runs.folder import RunFolder
-from basefit.runs.ledger import count_looks, final_entries, keys_of
 from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score, SliceTable
-from basefit.views import decision, finalized, forecast, slices
-from basefit.views.advice import advice
+from basefit.runs.test_set.ledger import count_looks, final_entries, keys_of
+from basefit.views import finalized
 from basefit.views.notes import run_notes
 from basefit.views.wording import direction, interval, percent, score, shortened
 

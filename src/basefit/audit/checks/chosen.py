@@ -9,13 +9,13 @@ from basefit.audit.sample import Sample
 from basefit.audit.skill import unexplained_by_cells
 from basefit.findings import Finding
 
-MOST_COLUMNS = 40
+MAX_COLUMNS = 40
 ALWAYS = 0.98
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
     numbers = (c for c in context.candidates(sample) if c.kind == "numeric" and c.levels > 2)
-    columns = list(islice(numbers, MOST_COLUMNS))
+    columns = list(islice(numbers, MAX_COLUMNS))
     if not sample.classes or len(columns) < 3 or not sample.is_significant(0, 3):
         return []
     X, findings = np.column_stack([column.values for column in columns]), []

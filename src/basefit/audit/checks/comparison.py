@@ -7,12 +7,12 @@ from itertools import combinations, islice
 
 import numpy as np
 
+from basefit.audit.binning import is_threshold, parts_of
 from basefit.audit.context import AuditContext, quoted
-from basefit.audit.cuts import is_threshold, parts_of
 from basefit.audit.sample import Sample
 from basefit.findings import Finding
 
-MOST_PAIRED = 12
+MAX_PAIRED = 12
 FEWEST = 15  # rows of each class
 OPERATIONS = {"difference": np.subtract, "sum": np.add, "ratio": np.divide, "product": np.multiply}
 
@@ -22,7 +22,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         return []
     weak = (column for column in context.candidates(sample) if sample.skills[column] < 0.9)
     numbers = (column for column in weak if column.ordered and not column.discrete)
-    for a, b in combinations(islice(numbers, MOST_PAIRED), 2):
+    for a, b in combinations(islice(numbers, MAX_PAIRED), 2):
         for word, operation in OPERATIONS.items():
             with np.errstate(all="ignore"):
                 values = operation(a.values, b.values)

@@ -11,7 +11,7 @@ from basefit.audit.strength import strength_of, unexplained_by_persistence
 from basefit.audit.terms import STRAY, Terms, find_terms
 from basefit.findings import Finding
 
-MOST_FORMULAS = 5
+MAX_FORMULAS = 5
 EXACT = 1e-6
 ROUNDED = 1e-3
 CLOSE = 0.02
@@ -54,10 +54,10 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     findings: list[Finding] = []
     columns = [column for column in context.candidates(sample) if column.ordered and column.levels > 1]
     # A column that does it alone, such as a trusted one, would stand in for every formula.
-    alone = [column for column in columns[:MOST_FORMULAS] if strength_of(sample, column).unexplained < EXACT]
+    alone = [column for column in columns[:MAX_FORMULAS] if strength_of(sample, column).unexplained < EXACT]
     columns = [column for column in columns if column not in alone]
     # One formula hides the next, so search again without the columns of each.
-    while len(findings) < MOST_FORMULAS and (formula := best_formula(context, sample, columns)):
+    while len(findings) < MAX_FORMULAS and (formula := best_formula(context, sample, columns)):
         names = [column.name for column in sample.columns if column in formula.columns]
         message = f"{sample.outcome.column!r} is a {formula.word} of {quoted(names)}"
         message += f" (skill {as_skill(formula.terms.unexplained)})."

@@ -13,8 +13,8 @@ from basefit.findings import Finding
 
 REACH = 31  # steps searched on each side
 WINDOW = 8  # steps on each side that a moving average may span
-MOST_COLUMNS = 30
-MOST_ROWS = 1500
+MAX_COLUMNS = 30
+MAX_ROWS = 1500
 CLOSE = 0.03
 RELATED = 0.2  # a mean of 17 unrelated targets still correlates more than this with each
 
@@ -26,7 +26,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     target, name = context.setup.config.target, sample.outcome.column
     # The last step of a forecast lies furthest from what is known.
     known_from = target.horizon + target.delay + target.steps - 1 if context.forecast else 1
-    picked = slice(None, None, 1 + len(sample.y) // MOST_ROWS)
+    picked = slice(None, None, 1 + len(sample.y) // MAX_ROWS)
     lags = range(-REACH, known_from + REACH)
     targets = {lag: timeline.target_at(sample.positions[picked], lag) for lag in lags}
     findings = _in_the_past(context, sample, targets, picked) if context.forecast else []
@@ -101,7 +101,7 @@ def comparable(
 
     values = unit([values_of(sample, column)[picked] for column in columns])
     closeness = np.abs(values @ unit(list(targets.values())).T).max(axis=1)
-    return [columns[at] for at in np.argsort(-closeness)[:MOST_COLUMNS] if closeness[at] > RELATED]
+    return [columns[at] for at in np.argsort(-closeness)[:MAX_COLUMNS] if closeness[at] > RELATED]
 
 
 def values_of(sample: Sample, column: Feature) -> np.ndarray:

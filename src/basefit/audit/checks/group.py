@@ -12,7 +12,7 @@ import pandas as pd
 from basefit.audit.columns import correlation, numbers_of, variance_within
 from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.probe import STANDARD_ERRORS, WITH_A_CAUSE, dense, probe_of, skill_drop
-from basefit.audit.sample import MOST_ROWS, Sample, distinct_rows
+from basefit.audit.sample import MAX_ROWS, Sample, distinct_rows
 from basefit.audit.skill import ScreeningTarget, unexplained_by_cells
 from basefit.config.words import override
 from basefit.data.samples import kind_of
@@ -21,8 +21,8 @@ from basefit.splitting.inner import inner_folds
 
 FEWEST = 10
 MANY, FEW_EACH = 50, 40  # so many values, of so few rows each, are a register of things
-MOST_MEASURED = 2
-MOST_COLUMNS = 30  # both of those weighed as entities, and of those read as their traits
+MAX_MEASURED = 2
+MAX_COLUMNS = 30  # both of those weighed as entities, and of those read as their traits
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     if context.setup.method == "predefined":
         raise Skipped("the parts are predefined")
     entities = sorted(repeating(context, sample), key=lambda e: (e.evident, e.traits, e.shared), reverse=True)
-    for entity in entities[:MOST_MEASURED]:
+    for entity in entities[:MAX_MEASURED]:
         if (lost := skill_lost(context, sample, entity)) is not None:
             message = f"Rows of one {entity.name!r} ({entity.values:,} values) are in both train and val."
             message += f" On unseen ones, skill falls by {lost:.2f}."
@@ -79,7 +79,7 @@ def repeating(context: AuditContext, sample: Sample) -> list[Entity]:
     )
     coded = ((name, found[name].factorize(sort=True)[0], kind_of(found[name]) == "numeric") for name in names)
     likely = ((name, every, number) for name, every, number in coded if repeats(every, number, rows.y))
-    entities = (entity_of(context, sample, *one) for one in islice(likely, MOST_COLUMNS))
+    entities = (entity_of(context, sample, *one) for one in islice(likely, MAX_COLUMNS))
     return [entity for entity in entities if entity]
 
 
@@ -103,7 +103,7 @@ def entity_of(
     if shared < 0.05:
         return None
     passed = context.dropped("error") | {name}
-    others = list(islice((c for c in sample.skills if c.name not in passed and c.levels > 1), MOST_COLUMNS))
+    others = list(islice((c for c in sample.skills if c.name not in passed and c.levels > 1), MAX_COLUMNS))
     values = [np.nan_to_num(dense(numbers_of(rows.X[c.raw.name].take(positions))), nan=-1) for c in others]
     # A copy of the column, such as its square, describes nothing.
     within = [
@@ -136,9 +136,9 @@ def whole_entities(context: AuditContext, sample: Sample, every: np.ndarray) -> 
     kept = random.permutation(distinct_rows(sample.head.samples))
     kept = kept[every[kept] >= 0]
     codes = random.permutation(every.max() + 1)[every[kept]]
-    most_each = max(20, MOST_ROWS // (codes.max() + 1))
+    most_each = max(20, MAX_ROWS // (codes.max() + 1))
     usable = np.flatnonzero(pd.Series(codes).groupby(codes).cumcount().to_numpy() < most_each)
-    positions = np.sort(kept[usable[np.argsort(codes[usable], kind="stable")][:MOST_ROWS]])
+    positions = np.sort(kept[usable[np.argsort(codes[usable], kind="stable")][:MAX_ROWS]])
     return positions, np.unique(every[positions], return_inverse=True)[1]
 
 

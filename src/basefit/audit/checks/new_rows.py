@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from basefit.audit.context import AuditContext, Skipped, quoted
-from basefit.audit.shift import FEWEST_ROWS, Side, find_shift
+from basefit.audit.shift import MIN_ROWS, Side, find_shift
 from basefit.data.schema import inputs_for
 from basefit.findings import Finding
 
 CHANCE = 0.01  # that honest rows look this way in any column
-MOST_ROWS = 20_000
+MAX_ROWS = 20_000
 
 
 def unavailable(context: AuditContext) -> list[Finding]:
@@ -35,8 +35,8 @@ def shifted(context: AuditContext) -> list[Finding]:
     _, new = rehearsed(context)
     if context.forecast:
         raise Skipped("the rows of a forecast are built from history")
-    if len(new) < FEWEST_ROWS:
-        raise Skipped(f"dataset.predict_path has fewer than {FEWEST_ROWS} rows")
+    if len(new) < MIN_ROWS:
+        raise Skipped(f"dataset.predict_path has fewer than {MIN_ROWS} rows")
     reported = {
         name for found in context.findings if found.check == "unavailable_feature" for name in found.columns
     }
@@ -61,7 +61,7 @@ def rehearsed(context: AuditContext) -> tuple[set[str], pd.DataFrame]:
     if context.new_rows.empty:
         raise Skipped("dataset.predict_path has no rows")
     schema, frame = context.setup.task.schema, context.new_rows
-    frame = frame.iloc[:: 1 + len(frame) // MOST_ROWS]
+    frame = frame.iloc[:: 1 + len(frame) // MAX_ROWS]
     filled = frame.reindex(columns=list(dict.fromkeys([*frame.columns, *schema.needed])))
     return set(frame.columns), inputs_for(schema, filled)[0][0].X.set_axis(frame.index)
 

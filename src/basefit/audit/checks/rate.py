@@ -9,8 +9,8 @@ from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.findings import Finding
 
-MOST_AMOUNTS = 10
-MOST_CATEGORIES = 20
+MAX_AMOUNTS = 10
+MAX_CATEGORIES = 20
 ROUNDED = 1e-4
 ROWS_A_LEVEL = 10
 
@@ -19,8 +19,8 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     if sample.classes:
         return []
     columns = list(context.candidates(sample))
-    amounts = islice((c for c in columns if c.kind == "numeric" and not c.discrete), MOST_AMOUNTS)
-    categories = islice((c for c in columns if c.discrete and c.levels > 1), MOST_CATEGORIES)
+    amounts = islice((c for c in columns if c.kind == "numeric" and not c.discrete), MAX_AMOUNTS)
+    categories = islice((c for c in columns if c.discrete and c.levels > 1), MAX_CATEGORIES)
     findings = {}
     for amount, category in product(amounts, categories):
         if amount.name not in findings and sets_the_rate(sample, amount, category):

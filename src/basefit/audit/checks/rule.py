@@ -4,19 +4,19 @@ from itertools import combinations, islice
 
 import numpy as np
 
+from basefit.audit.binning import dense_at_cut
 from basefit.audit.columns import Feature, ranks, twins
 from basefit.audit.context import AuditContext, as_skill, quoted
-from basefit.audit.cuts import dense_at_cut
 from basefit.audit.sample import Sample
 from basefit.audit.skill import unexplained_by_cells
 from basefit.audit.strength import unexplained_by_persistence
 from basefit.findings import Finding
 
-MOST_RULES = 3
-MOST_COLUMNS = 4
-MOST_LEVELS = 30
-MOST_SEARCHED = 30
-MOST_PAIRED = 12
+MAX_RULES = 3
+MAX_COLUMNS = 4
+MAX_LEVELS = 30
+MAX_SEARCHED = 30
+MAX_PAIRED = 12
 
 Rule = tuple[list[Feature], float]
 
@@ -24,7 +24,7 @@ Rule = tuple[list[Feature], float]
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
     findings: list[Finding] = []
     columns = [column for column in context.candidates(sample) if column.name != context.dataset.time]
-    for _ in range(MOST_RULES):
+    for _ in range(MAX_RULES):
         # A column that does it alone has been judged alone.
         columns = [column for column in columns if sample.skills[column] < 0.97]
         if not (rule := lookup(sample, columns) or tree(sample, columns)):
@@ -60,7 +60,7 @@ def joined(columns: list[Feature]) -> np.ndarray:
 
 def lookup(sample: Sample, columns: list[Feature]) -> Rule | None:
     """The best pair of few-valued columns, which finds an exclusive or, then the best additions."""
-    few = list(islice((c for c in columns if c.discrete and c.levels <= MOST_LEVELS), MOST_SEARCHED))
+    few = list(islice((c for c in columns if c.discrete and c.levels <= MAX_LEVELS), MAX_SEARCHED))
     if len(few) < 2:
         return None
 
@@ -68,9 +68,9 @@ def lookup(sample: Sample, columns: list[Feature]) -> Rule | None:
         return unexplained_by_cells(joined(parts), sample.ranked)
 
     # Pairs of weak columns are many, so past the strongest only two-valued ones are tried.
-    paired = few[:MOST_PAIRED] + [column for column in few[MOST_PAIRED:] if column.levels <= 2]
+    paired = few[:MAX_PAIRED] + [column for column in few[MAX_PAIRED:] if column.levels <= 2]
     parts = min(map(list, combinations(paired, 2)), key=unexplained)
-    while unexplained(parts) > exact(sample) and len(parts) < min(MOST_COLUMNS, len(few)):
+    while unexplained(parts) > exact(sample) and len(parts) < min(MAX_COLUMNS, len(few)):
         parts = min(([*parts, column] for column in few if column not in parts), key=unexplained)
     for column in list(parts):
         rest = [part for part in parts if part is not column]
@@ -87,7 +87,7 @@ def tree(sample: Sample, columns: list[Feature]) -> Rule | None:
     """A tree of a few leaves that is right on nearly every row, with cuts that leave no margin."""
     from sklearn.tree import DecisionTreeRegressor
 
-    columns = [column for column in columns if column.ordered or column.levels <= MOST_LEVELS][:MOST_PAIRED]
+    columns = [column for column in columns if column.ordered or column.levels <= MAX_LEVELS][:MAX_PAIRED]
     if len(columns) < 2 or len(np.unique(sample.y)) > 12:
         return None
     target = sample.ranked
@@ -101,7 +101,7 @@ def tree(sample: Sample, columns: list[Feature]) -> Rule | None:
     parts = [columns[index] for index in np.unique(nodes.feature[splits])]
     if (
         unexplained > exact(sample) / 4
-        or not 1 < len(parts) <= MOST_COLUMNS
+        or not 1 < len(parts) <= MAX_COLUMNS
         or not sample.is_significant(unexplained, 3 * len(splits))
     ):
         return None

@@ -14,9 +14,9 @@ from basefit.config.words import override
 from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
 
-FEWEST_TIMES = 8
-FEWEST_ROWS = 100
-MOST_MEASURED = 2
+MIN_TIMES = 8
+MIN_ROWS = 100
+MAX_MEASURED = 2
 BLOCKS = 8  # of each val window; rows close in time err together
 TIME = re.compile(
     r"^(t|ts|time|timestamp|epoch|date|datetime|year|yr|day|week|month|period|step)$|timestamp|日期|时间"
@@ -32,9 +32,9 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     times = time_columns(context, sample)
     if not times:
         raise Skipped("no column looks like a time")
-    if len(sample.y) < FEWEST_ROWS:
-        raise Skipped(f"fewer than {FEWEST_ROWS} rows")
-    for name in list(times)[:MOST_MEASURED]:
+    if len(sample.y) < MIN_ROWS:
+        raise Skipped(f"fewer than {MIN_ROWS} rows")
+    for name in list(times)[:MAX_MEASURED]:
         if (lost := skill_lost(context, sample, times[name])) is not None:
             message = f"The folds mix past and future. In the order of {name!r}, skill falls by {lost:.2f}."
             fix = (override("dataset.time", name), *ordered_splitter(context))
@@ -64,7 +64,7 @@ def time_columns(context: AuditContext, sample: Sample) -> dict[str, np.ndarray]
         if name in passed or not (date or (column.dtype.kind == "f" and names_a_time(name))):
             continue
         values = numbers_of(column)
-        if np.isfinite(values).mean() < 0.95 or column.nunique() < FEWEST_TIMES:
+        if np.isfinite(values).mean() < 0.95 or column.nunique() < MIN_TIMES:
             continue
         in_order = abs(correlation(ranks(values), table_rows))
         # A small number that starts over, such as a month, is a season and orders nothing.

@@ -9,7 +9,7 @@ from basefit.audit.sample import Sample
 from basefit.audit.skill import unexplained_by_cells
 from basefit.findings import Finding
 
-MOST_CHARACTERS = 1000
+MAX_CHARACTERS = 1000
 EXACT = 0.03
 
 
@@ -17,7 +17,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     findings = []
     for column in context.candidates(sample):
         if column.kind == "text":
-            text = column.raw.reset_index(drop=True).fillna("").str.slice(0, MOST_CHARACTERS).str.lower()
+            text = column.raw.reset_index(drop=True).fillna("").str.slice(0, MAX_CHARACTERS).str.lower()
             if message := (telling_words if sample.classes else stated_number)(sample, column, text):
                 findings += context.leak([column.name], message)
     return findings

@@ -12,7 +12,7 @@ from basefit.data.values.numbers import parts_of
 from basefit.errors import BasefitError, count, listing
 
 YEAR = re.compile("(?:19|20)[0-9]{2}")
-MOST_BELOW, MOST_SUBHEADERS = 5, 4
+MAX_BELOW, MAX_SUBHEADERS = 5, 4
 MAX_COLUMNS, MAX_GAPS = 50, 100
 
 
@@ -28,7 +28,7 @@ def without_margins(rows: Rows, top: bool, bottom: bool, labelled: bool) -> Rows
     if top and (under := _subheaders(rows.frame, labelled)):
         what = f"{count(under, 'row')} under the header left out, as units or subtitles"
         rows = _without(rows, rows.frame.index[:under], what, shown=True)
-    for _ in range(MOST_BELOW * bottom):
+    for _ in range(MAX_BELOW * bottom):
         if len(rows.frame) <= 3 or not _is_note(rows.frame, labelled):
             break
         rows = _without(rows, rows.frame.index[-1:], "The last row is left out, as a note", shown=True)
@@ -74,7 +74,7 @@ def _repeated_headers(frame: pd.DataFrame) -> list[int]:
 def _refuse_second_table(rows: Rows, repeats: list[int]) -> None:
     """Under another header, the same columns hold other things."""
     frame = rows.frame.iloc[:, :MAX_COLUMNS]
-    if len(frame) <= MOST_SUBHEADERS + 2 or frame.shape[1] < 2:
+    if len(frame) <= MAX_SUBHEADERS + 2 or frame.shape[1] < 2:
         return
     naming = np.sum([cells.isin(frame.columns) for _, cells in frame.items()], axis=0) > max(
         1, frame.shape[1] / 2
@@ -84,7 +84,7 @@ def _refuse_second_table(rows: Rows, repeats: list[int]) -> None:
     filled = np.flatnonzero(frame.notna().any(axis=1))
     gaps = filled[1:][np.diff(frame.index[filled]) > 1][-MAX_GAPS:]
     starts = np.intersect1d(
-        np.r_[gaps, gaps + 1, np.flatnonzero(naming)], np.arange(MOST_SUBHEADERS, len(frame) - 1)
+        np.r_[gaps, gaps + 1, np.flatnonzero(naming)], np.arange(MAX_SUBHEADERS, len(frame) - 1)
     )
     for at in starts[~_are_numbers(numeric.iloc[starts]).any(axis=1)] if len(starts) and numeric.size else ():
         cells = numeric.iloc[at].astype("str")
@@ -105,12 +105,12 @@ def _are_numbers(cells: pd.DataFrame) -> np.ndarray:
 
 def _subheaders(frame: pd.DataFrame, labelled: bool) -> int:
     """How many of the first rows have words where the rest have numbers."""
-    top = frame.iloc[: 20 + MOST_SUBHEADERS, :200]
+    top = frame.iloc[: 20 + MAX_SUBHEADERS, :200]
     numbers = _are_numbers(top)
     if len(top) >= 5 and _labels_columns_by_number(top):
         numbers = np.r_[np.zeros_like(numbers[:1]), numbers[1:]]
-    for at in range(min(MOST_SUBHEADERS, len(frame) - 3)):
-        first, below = top.iloc[at].astype("str"), numbers[max(at + 1, min(MOST_SUBHEADERS, len(top) - 3)) :]
+    for at in range(min(MAX_SUBHEADERS, len(frame) - 3)):
+        first, below = top.iloc[at].astype("str"), numbers[max(at + 1, min(MAX_SUBHEADERS, len(top) - 3)) :]
         numeric = below.sum(axis=0) > 0.7 * top.iloc[-len(below) :].count().to_numpy()
         words = first.notna().to_numpy() & ~spelled_as(first, NO_NUMBER)
         # A row of data with a stray word has labels that other rows have too.
@@ -129,7 +129,7 @@ def _subheaders(frame: pd.DataFrame, labelled: bool) -> int:
             or (in_numbers == 1 and in_labels and not _fills_few_labels(frame, at))
         ):
             return at
-    return max(0, min(MOST_SUBHEADERS, len(frame) - 3))
+    return max(0, min(MAX_SUBHEADERS, len(frame) - 3))
 
 
 def _labels_columns_by_number(top: pd.DataFrame) -> bool:

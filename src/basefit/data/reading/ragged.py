@@ -8,13 +8,13 @@ from basefit.data.reading.header import filled, reach
 from basefit.errors import BasefitError, count, listing
 
 Records = list[tuple[list[str], int]]
-MOST_FOOTER_LINES = 10
+MAX_FOOTER_LINES = 10
 
 
 def without_footer(records: Records) -> tuple[Records, list[str]]:
     records = records[: next((at for at in range(len(records), 0, -1) if any(records[at - 1][0])), 0)]
     end = len(records)
-    while end > max(1, len(records) - MOST_FOOTER_LINES) and len(records[end - 1][0]) == 1:
+    while end > max(1, len(records) - MAX_FOOTER_LINES) and len(records[end - 1][0]) == 1:
         end -= 1
     footer = [repr(cells[0]) for cells, _ in records[end:]]
     return records[:end], [f"Skipped from line {records[end][1]:,}: {listing(footer, 2)}."] if footer else []

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from basefit.errors import BasefitError, listing
 
-MOST_UNPACKED = 2 * 2**30
+MAX_UNPACKED = 2 * 2**30
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -39,10 +39,8 @@ UNPACKERS: dict[str, Callable[[Path], Any]] = {
 
 
 def check_unpacked(path: Path, size: int) -> None:
-    if size > MOST_UNPACKED:
-        raise BasefitError(
-            f"{path} unpacks to over {MOST_UNPACKED >> 30} GiB, the limit. Save it as Parquet."
-        )
+    if size > MAX_UNPACKED:
+        raise BasefitError(f"{path} unpacks to over {MAX_UNPACKED >> 30} GiB, the limit. Save it as Parquet.")
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text, error_cells, label_key, per_distinct, respelled
 from basefit.errors import BasefitError
 
-MOST_SPELLINGS = 1000  # they are stored with the run
+MAX_SPELLINGS = 1000  # they are stored with the run
 MIN_UNREADABLE = 3
 
 
@@ -30,7 +30,7 @@ def _usual_spellings(values: pd.Series) -> tuple[str, ...]:
     """Of the labels that are spelled in several ways, and of the commonest others that repeat."""
     sizes = as_text(values).value_counts().sort_index().sort_values(ascending=False, kind="stable")
     keys = label_key(pd.Series(sizes.index, dtype="str"))
-    common = (sizes.to_numpy() > 1) & (keys.index < MOST_SPELLINGS)
+    common = (sizes.to_numpy() > 1) & (keys.index < MAX_SPELLINGS)
     return tuple(sizes.index[keys.notna() & ~keys.duplicated() & (common | keys.duplicated(keep=False))])
 
 

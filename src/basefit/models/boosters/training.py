@@ -20,7 +20,7 @@ from basefit.splitting.inner import inner_split
 
 # Below this many rows the held ones are worth a second fit.
 REFIT_BELOW = 5_000
-MOST_HELD_ROWS = 20_000
+MAX_HELD_ROWS = 20_000
 # Rounds for a table too small to hold rows out of.
 FALLBACK_ROUNDS = 100
 ONE_VS_REST = ("multiclassova", "multiclass_ova", "ova", "ovr", "multiclassonevsall")
@@ -117,7 +117,7 @@ def _stopping(
     if val is not None:
         return Stopping(val, None, patience, absolute)
     rows = len(matrix.y)
-    share = 0.2 if rows < REFIT_BELOW else min(0.1, MOST_HELD_ROWS / rows)
+    share = 0.2 if rows < REFIT_BELOW else min(0.1, MAX_HELD_ROWS / rows)
     split = inner_split(request.train, share, request.seed_from(), classes=request.classes, gap=request.gap)
     if split is None:
         return None

@@ -13,7 +13,7 @@ from basefit.splitting.inner import inner_folds
 
 CROSS_FOLDS = 5
 # Each class costs a column, so only the most frequent ones are encoded.
-MOST_CLASSES = 8
+MAX_CLASSES = 8
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Supervision:
         y = self.samples.y
         if self.outcome.has_classes:
             frequent = np.argsort(-np.bincount(y), kind="stable")
-            columns = y[:, None] == frequent[: 1 if self.outcome.is_binary else MOST_CLASSES]
+            columns = y[:, None] == frequent[: 1 if self.outcome.is_binary else MAX_CLASSES]
         else:
             columns = np.clip(y, *np.quantile(y, [0.005, 0.995]))[:, None]
         spread = columns.std(axis=0)

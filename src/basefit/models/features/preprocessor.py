@@ -21,7 +21,7 @@ NUMBERS: dict[str, Any] = {
     "native": RawNumbers,
 }
 # Above this many levels a category is encoded by its target, unless the matrix may be sparse.
-MOST_LEVELS = {"plain": 64, "scaled": 64, "robust": 64, "trees": 16, "native": 32}
+MAX_LEVELS = {"plain": 64, "scaled": 64, "robust": 64, "trees": 16, "native": 32}
 # Indicators stay dense up to this size, where exact solvers are quick.
 DENSE_COLUMNS, DENSE_CELLS = 1_000, 20_000_000
 # Above this many cells a booster's matrix takes 32 bits, for the memory.
@@ -83,7 +83,7 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         if name not in self.levels_:
             return Tfidf(name, column) if wide else ReducedText(name, column)
         levels = self.levels_[name]
-        if len(levels) > MOST_LEVELS[self.style] and not wide:
+        if len(levels) > MAX_LEVELS[self.style] and not wide:
             return TargetMeans(name, levels)
         return Codes(name, levels) if self.style == "native" else OneHot(name, levels)
 

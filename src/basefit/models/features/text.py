@@ -16,7 +16,7 @@ from basefit.models.features.block import Block, Supervision
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # Indic vowel signs are no word characters to `re`, yet stand inside words.
 TOKEN = re.compile(f"[{UNSPACED}]|(?:[^\\W\\d{UNSPACED}]|[\u0900-\u0dff])+|\\d+|[^\\w\\s]")
-MOST_TERMS = 50_000
+MAX_TERMS = 50_000
 COMPONENTS = 16
 SHAPES = (" (length)", " (words)", " (digits)", " (capitals)")
 
@@ -59,7 +59,7 @@ class Tfidf:
         places, seen = pd.factorize(hashes, sort=True)
         counts = sparse.csr_matrix((np.ones(len(rows)), (rows, places)), (len(column), len(seen)))
         documents = np.bincount(counts.indices, minlength=len(seen))
-        kept = np.sort(np.argsort(-documents, kind="stable")[: min(MOST_TERMS, (documents >= 2).sum())])
+        kept = np.sort(np.argsort(-documents, kind="stable")[: min(MAX_TERMS, (documents >= 2).sum())])
         self.vocabulary = seen[kept]
         self.rarity = np.log((1 + len(column)) / (1 + documents[kept])) + 1
 

@@ -1,0 +1,52 @@
+"""The cut with the lowest expected cost.
+
+The lowest cost on the rows at hand is partly luck, so the cut is read from a smooth curve of how often
+rows are positive at each probability. The probabilities need not be calibrated.
+"""
+
+import numpy as np
+from scipy import special
+
+from basefit.decisions.candidates import Cuts
+from basefit.evaluation.costs import Costs
+from basefit.evaluation.quiet import quiet
+
+# On the normal scores of the ranks: where the curve may bend, and how finely rows are pooled.
+KNOTS, BIN_WIDTH = (-1.5, -0.75, 0.0, 0.75, 1.5), 0.002
+# The prior spreads of a bend and of the slope on the log-odds, beside 1 for the slope on the ranks.
+BEND, LOG_ODDS = 0.18, 3.0
+# Standard errors by which the rows must prefer their own cheapest cut, which they had many tries to find.
+REFUTED = 3.0
+
+
+def cheapest_cut(cuts: Cuts, costs: Costs) -> float:
+    # Counted in rows, so that neither the unit of the weights nor repeats pass for evidence.
+    scale = cuts.rows[0] / (cuts.tp[0] + cuts.fp[0])
+    positives, rows, even = cuts.fn * scale, (cuts.fn + cuts.tn) * scale, costs.break_even
+    # Leaving a row alone costs its chance less the break-even, in units of the stake.
+    seen = positives - even * rows
+    edges, chances = _smoothed(cuts.levels, positives, rows)
+    smooth = edges[np.argmin(np.append(0, np.cumsum(np.diff(rows[edges]) * (chances - even))))]
+    raw = np.argmin(seen)
+    noise = np.sqrt(abs(rows[smooth] - rows[raw]) * even * (1 - even))
+    return float(cuts.at[raw if seen[smooth] - seen[raw] > REFUTED * noise else smooth])
+
+
+def _smoothed(levels: np.ndarray, positives: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cuts that part the levels into bins, and each bin's chance. The counts are of rows below a cut."""
+    from sklearn.linear_model import LogisticRegression
+
+    ranks = special.ndtri(((rows[1:] + rows[:-1]) / 2 + 0.5) / (rows[-1] + 1))
+    first = np.unique(np.round(ranks / BIN_WIDTH), return_index=True)[1]
+    edges, ranks = np.append(first, len(levels)), ranks[first]
+    hits, sizes = np.diff(positives[edges]), np.diff(rows[edges])
+    inside = levels[(levels > 0) & (levels < 1)]
+    # Forests and neighbours give exact zeros and ones, which are no surer than the next level.
+    low, high = (inside[0] / 2, (1 + inside[-1]) / 2) if len(inside) else (0.01, 0.99)
+    odds = special.logit(np.clip(np.clip(levels[first].astype(float), low, high), 1e-6, 1 - 1e-6))
+    X = np.column_stack([ranks, LOG_ODDS * odds, *(BEND * np.abs(ranks - knot) for knot in KNOTS)])
+    with quiet():
+        curve = LogisticRegression(solver="newton-cholesky").fit(
+            np.vstack([X, X]), np.repeat([1, 0], len(X)), np.append(hits, np.maximum(sizes - hits, 0))
+        )
+    return edges, curve.predict_proba(X)[:, 1]

@@ -1,0 +1,77 @@
+"""A limit that the threshold must keep: on precision, on recall, or on the share of rows that it calls."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from basefit.decisions.candidates import Cuts
+from basefit.errors import BasefitError
+
+FORM = re.compile(r"(precision|recall)>=(.+)|(top)=(.+)")
+FORMS = "'precision>=0.6', 'recall>=0.9' or 'top=5%'"
+# The precision of a few rows at the very top is luck.
+MIN_CALLED = 10
+# Of the rows that `top` asks for, this share may tie at the threshold, or this many.
+MAX_TIED_SHARE, MAX_TIED_ROWS = 0.2, 3
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Constraint:
+    on: str  # precision, recall or top
+    limit: float
+
+    @property
+    def maximises(self) -> str:
+        return "precision" if self.on == "recall" else "recall"
+
+    def values(self, cuts: Cuts) -> np.ndarray:
+        return {"precision": cuts.precision, "recall": cuts.recall, "top": cuts.share}[self.on]
+
+    def holds(self, value: float | np.ndarray) -> np.ndarray:
+        slack = self.limit - value if self.on == "top" else value - self.limit
+        return np.asarray(slack >= -ROUNDING)
+
+    def best(self, cuts: Cuts) -> int:
+        """The place of the best cut that keeps the limit, or else of the one that comes closest."""
+        values = self.values(cuts)
+        if self.on == "top":
+            return int(np.argmax(self.holds(values)))
+        if self.on == "recall":
+            return int(np.argmax(np.where(self.holds(values), cuts.precision, -1)))
+        # A rare class may have too few rows to fill so many places.
+        fewest = min(MIN_CALLED, cuts.rows[0] * cuts.precision[0])
+        values = np.where(cuts.rows >= fewest - ROUNDING, values, -1)
+        if not (kept := self.holds(values)).any():
+            return int(np.argmax(values))
+        recall = np.where(kept, cuts.recall, -1)
+        return int(np.argmax(np.where(recall == recall.max(), values, -1)))
+
+    def can_be_met(self, cuts: Cuts) -> bool:
+        values, best = self.values(cuts), self.best(cuts)
+        if self.on == "top":
+            # The model for new rows may put the rows that tie on either side of the threshold.
+            tied = -np.diff(values[max(best - 1, 0) : best + 2]).min()
+            few = max(MAX_TIED_SHARE * self.limit, MAX_TIED_ROWS / cuts.rows[0])
+            return bool(tied <= few + ROUNDING)
+        return bool(self.holds(values[best]))
+
+
+def read_constraint(text: str) -> Constraint | None:
+    """None for a text that is not meant as one."""
+    if not re.search(r"[<>=≥≤%]|^top\b(?!\.)", text):
+        return None
+    if not (found := FORM.fullmatch("".join(text.split()))):
+        raise BasefitError(f"evaluation.threshold={text} is no known constraint. Write {FORMS}, in quotes.")
+    on, number = filter(None, found.groups())
+    try:
+        limit = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        limit = np.nan
+    # `top=1` could mean one row, one percent or all.
+    if not 0 < limit <= 1 or (on == "top" and limit == 1):
+        raise BasefitError(
+            f"evaluation.threshold={text} needs a share between 0 and 1, or a percentage, as in {FORMS}."
+        )
+    return Constraint(on, limit)

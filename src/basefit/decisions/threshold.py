@@ -1,0 +1,122 @@
+"""The probability from which a binary target is called positive."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from basefit.config.schema import Evaluation
+from basefit.data.outcome import Outcome
+from basefit.decisions.candidates import all_cuts
+from basefit.decisions.cheapest_threshold import cheapest_cut
+from basefit.decisions.constraint import FORMS, Constraint, read_constraint
+from basefit.errors import BasefitError, listing, suggest
+from basefit.evaluation.costs import COST
+from basefit.evaluation.metric import is_dotted_path
+from basefit.evaluation.metrics import Metric, find_metric, is_known, metrics_for
+from basefit.evaluation.predictions import Predictions
+
+DEFAULT_CUT = 0.5
+# A metric without `by_counts` is called once a cut, so it is tried on at most this many.
+MAX_TRIED = 400
+
+
+@dataclass(frozen=True)
+class ThresholdRule:
+    """A fixed cut, a metric to pick one by, within a constraint or freely, or neither."""
+
+    fixed: float | None = None
+    metric: Metric | None = None
+    constraint: Constraint | None = None
+    averages: bool = False  # new rows get the mean of several models
+
+    def pick(self, predictions: Predictions | None) -> float | None:
+        if self.metric is None:
+            return self.fixed
+        costs = self.metric.costs
+        if costs and self.averages and predictions is not None:
+            predictions = _mean_of_repeats(predictions)
+        if (
+            predictions is None
+            or not len(predictions.y)
+            or not (cuts := all_cuts(predictions)).has_both_classes
+        ):
+            return costs.break_even if costs else DEFAULT_CUT
+        if self.constraint:
+            return float(cuts.at[self.constraint.best(cuts)])
+        return cheapest_cut(cuts, costs) if costs else best_threshold(predictions, self.metric)
+
+
+def threshold_rule(evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
+    """Reads `evaluation.threshold`, and refuses one that cannot work. Costs pick the cut if it is unset."""
+    text = evaluation.threshold
+    if text is None:
+        return _by_metric(COST, evaluation, outcome) if evaluation.costs else ThresholdRule()
+    if not outcome.is_binary:
+        raise BasefitError(
+            f"evaluation.threshold={text} needs a binary target, and {outcome.column!r} is {outcome.kind}. "
+            "Set evaluation.threshold=null."
+        )
+    if constraint := read_constraint(text):
+        return ThresholdRule(metric=find_metric(constraint.maximises, outcome), constraint=constraint)
+    try:
+        fixed = float(text)
+    except ValueError:
+        return _by_metric(text, evaluation, outcome)
+    if not 0 <= fixed <= 1:
+        raise BasefitError(
+            f"evaluation.threshold={text} is no probability. Give a number from 0 to 1, or a metric."
+        )
+    return ThresholdRule(fixed=fixed)
+
+
+def _by_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
+    usable = [metric.name for metric in metrics_for(outcome) if metric.uses_threshold]
+    if not is_dotted_path(name) and not is_known(name):
+        raise BasefitError(
+            f"evaluation.threshold={name!r} is no metric and no number. {suggest(name, [*usable, COST])} "
+            f"A constraint is written {FORMS}."
+        )
+    direction = evaluation.greater_is_better if name == evaluation.metric else None
+    metric = find_metric(name, outcome, direction, evaluation.costs)
+    if not metric.uses_threshold:
+        raise BasefitError(
+            f"evaluation.threshold={name} cannot pick a cut: {name} is the same at every cut. "
+            f"Give a number, or one of {listing(usable)}."
+        )
+    if not metric.costs and _ignores_a_mistake(metric, outcome):
+        raise BasefitError(
+            f"evaluation.threshold={name} counts one kind of mistake alone, so it would act on everyone or "
+            f"on next to no one. Set a limit as {FORMS}, or give evaluation.costs."
+        )
+    return ThresholdRule(metric=metric, averages=evaluation.predictor == "folds")
+
+
+def _ignores_a_mistake(metric: Metric, outcome: Outcome) -> bool:
+    """Whether a false alarm, or else a miss, leaves its score as good as a flawless one."""
+    chances, classes = np.array([0.2, 0.4, 0.6, 0.8]), [0, 1] if outcome.positive else [1, 0]
+    values = np.column_stack([1 - chances, chances])[:, classes]
+    rows = Predictions(outcome, np.arange(4), np.repeat(classes, 2), values)
+    alarm, flawless, miss = (metric.score(replace(rows, threshold=at)) for at in (0.3, 0.5, 0.7))
+    return flawless in (alarm, miss)
+
+
+def _mean_of_repeats(p: Predictions) -> Predictions:
+    """A mean of models is less extreme than any of them, and so is best cut elsewhere."""
+    _, first, places, sizes = np.unique(p.row, return_index=True, return_inverse=True, return_counts=True)
+    values = np.column_stack([np.bincount(places, column) / sizes for column in p.values.T])
+    return replace(p.take(first), values=values)
+
+
+def best_threshold(predictions: Predictions, metric: Metric) -> float:
+    """The best of all cuts, midway between two probabilities. Of equals, the nearest to one half."""
+    every = all_cuts(predictions)
+    if metric.by_counts:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            cuts, scores = every.at, metric.by_counts(*every.counts)
+    else:
+        cuts = every.at[np.unique(np.linspace(0, len(every.at) - 1, MAX_TRIED).round().astype(int))]
+        scores = metric.sign * np.array([metric.score(replace(predictions, threshold=cut)) for cut in cuts])
+    if np.isnan(scores).all():
+        return DEFAULT_CUT
+    best = cuts[scores >= np.nanmax(scores) - 1e-12]
+    return float(best[np.argmin(np.abs(best - DEFAULT_CUT))])

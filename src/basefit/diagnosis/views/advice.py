@@ -1,0 +1,51 @@
+"""What to try next, with what it was measured to give."""
+
+import shlex
+
+from basefit.errors import figure, listing
+from basefit.models.featureless import is_classical
+from basefit.runs.result import DiagnosisFacts, RunResult, Suggestion
+
+MAX_SHOWN = 2
+NAMES = {
+    "simpler_model": "a simpler setting",
+    "richer_model": "a richer setting",
+    "average": "an average",
+    "log_target": "a log target",
+    "threshold": "a threshold",
+    "calibrate": "calibration",
+}
+
+
+def advice(result: RunResult, diagnosis: DiagnosisFacts, full: bool = False) -> list[str]:
+    if result.suggestions:
+        return [_measured(own, result.metric) for own in result.suggestions[: None if full else MAX_SHOWN]]
+    for own in diagnosis.tried:
+        if own.overrides == diagnosis.try_next:
+            return [
+                f"{shlex.join(own.overrides)} gives {result.metric} {figure(own.val)}, which may be noise"
+            ]
+    untried = [f"Untried: {shlex.join(diagnosis.try_next)}"] if diagnosis.try_next else []
+    if not diagnosis.tried:
+        return untried
+    names = (
+        own.overrides[0].removeprefix("model=") if own.overrides[0].startswith("model=") else NAMES[own.kind]
+        for own in diagnosis.tried
+    )
+    return [" ".join([f"Nothing tried helps: {listing(names)}.", _better_bet(result, diagnosis), *untried])]
+
+
+def _measured(found: Suggestion, metric: str) -> str:
+    low, high = found.interval
+    gain = f"{found.gain:.0%} less error [{low:.0%} to {high:.0%}]"
+    return f"{shlex.join(found.overrides)} gives {metric} {figure(found.val)}, {gain}"
+
+
+def _better_bet(result: RunResult, diagnosis: DiagnosisFacts) -> str:
+    bet = "More rows" if result.advice[:1] == ("more_rows",) else "New features"
+    if is_classical(result.config.model):
+        return "It reads no feature, so new ones would need another model."
+    if diagnosis.gain_of_rows is None:
+        return f"{bet} seem the better bet (untried)."
+    removed = max(diagnosis.gain_of_rows, 0)
+    return f"{bet} are the better bet: the last doubling of the rows removed {removed:.0%} of the error."

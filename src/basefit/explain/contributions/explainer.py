@@ -1,0 +1,265 @@
+"""A fitted model's effects, put together from those of its parts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from basefit.data.outcome import Outcome
+from basefit.data.samples import Inputs
+from basefit.errors import BasefitError
+from basefit.explain.contributions.effects import Credit, Curve, Effects, Scale, batches, stacked, summed
+from basefit.explain.contributions.learners import Additive, additive
+from basefit.explain.contributions.shapley import shapley
+from basefit.models.base_model import BaseModel
+from basefit.models.fitted import Average, Fitted, PerSegment
+from basefit.models.scales import Transformed
+from basefit.models.transformer import AfterTransformer
+from basefit.models.typical import recovered_row
+
+
+class NoTypicalRow(BasefitError):
+    pass
+
+
+@dataclass(frozen=True)
+class Explainer:
+    effects: Callable[[Inputs], Effects]
+    base: np.ndarray | None  # of each output, if all rows share it
+    scale: Scale = "prediction"
+    averaged: bool = False  # the total is a mean over several fits
+    # Among `own`, `typical_row` and `shared`. Empty for a model that looks at no column.
+    methods: frozenset[str] = frozenset({"own"})
+
+
+@dataclass(frozen=True)
+class Question:
+    outcome: Outcome
+    credit: Credit
+    forecast: bool  # a prediction also rests on its series, so no base is shared
+    own_scale: bool  # whether a model may answer on the scale where it is a sum
+
+    def outputs(self, predicted: np.ndarray) -> np.ndarray:
+        if not self.outcome.has_classes:
+            return predicted.reshape(-1, 1)
+        positive = self.outcome.positive
+        return predicted if positive is None else predicted[..., [positive]]
+
+    def predicted(self, outputs: np.ndarray) -> np.ndarray:
+        """The reverse of `outputs`."""
+        if self.outcome.is_binary:
+            return np.where(np.arange(2) == self.outcome.positive, outputs, 1 - outputs)
+        return outputs if self.outcome.is_multiclass else outputs[:, 0]
+
+
+def explainer_of(model: Fitted, question: Question) -> Explainer:
+    if isinstance(model, BaseModel):
+        return _single(model, question)
+    if isinstance(model, Average):
+        return _average(model, question)
+    if isinstance(model, PerSegment):
+        return _per_segment(model, question)
+    if isinstance(model, AfterTransformer):
+        return _after_transformer(model, question)
+    return _wrapped(model, question) if hasattr(model, "inner") else _without_columns(model, question)
+
+
+def _featureless() -> Inputs:
+    return Inputs(X=pd.DataFrame(index=[0]))
+
+
+def _without_columns(model: Fitted, question: Question) -> Explainer:
+    """All that it predicts is base."""
+
+    def effects(inputs: Inputs) -> Effects:
+        base = question.outputs(model.predict(inputs))
+        return Effects(base, np.zeros((len(base), len(question.credit.names), base.shape[1])))
+
+    return Explainer(
+        effects, None if question.forecast else effects(_featureless()).base[0], methods=frozenset()
+    )
+
+
+def _single(model: BaseModel, question: Question) -> Explainer:
+    preprocessor = model.preprocessor
+
+    def centre() -> np.ndarray | None:
+        if getattr(preprocessor, "style", "scaled") in ("scaled", "robust"):
+            return np.zeros(len(preprocessor.sources_))
+        row = recovered_row(preprocessor)
+        return None if row is None else np.asarray(preprocessor.transform(row), float)[0]
+
+    found = additive(model.learner, preprocessor, centre)
+    if found is None:
+        typical = recovered_row(preprocessor) if model.typical is None else model.typical
+        return _from_typical_row(model, typical, question)
+    credit, (finish, scale) = question.credit.matrix(preprocessor.sources_), _finish(model, found, question)
+    cells = max(found.cells, len(question.credit.names), len(found.base)) * len(found.base)
+
+    def effects(inputs: Inputs) -> Effects:
+        parts = []
+        for rows in batches(len(inputs), cells):
+            values = found.parts(preprocessor.transform(inputs.X.iloc[rows]), credit)
+            parts.append(finish(Effects(np.tile(found.base, (len(rows), 1)), values)))
+        return stacked(parts)
+
+    base = finish(Effects(found.base[None], np.zeros((1, 1, len(found.base))))).base[0]
+    return Explainer(effects, None if question.forecast else base, scale)
+
+
+def _finish(
+    model: BaseModel, found: Additive, question: Question
+) -> tuple[Callable[[Effects], Effects], Scale]:
+    """From the learner's sums and classes to the outputs that were asked for; and their scale."""
+    outcome = question.outcome
+
+    def placed(values: np.ndarray) -> np.ndarray:
+        if not outcome.has_classes:
+            return values
+        whole = np.zeros((*values.shape[:-1], len(outcome.classes)))
+        whole[..., model.present] = values
+        return question.outputs(whole)
+
+    if found.scale == "score" and outcome.is_binary:
+        signs = np.where(model.present == outcome.positive, 1.0, -1.0)[:, None]
+        if question.own_scale:
+            return lambda own: own.linearly(lambda scores: scores @ signs), "log_odds"
+        return lambda own: own.linearly(lambda scores: scores @ signs).through(special.expit), "prediction"
+    curve = found.curve
+    # A class that a fold's train rows lacked has a probability, but no score.
+    if curve and not (question.own_scale and found.scale and len(model.present) == len(outcome.classes)):
+        return lambda own: own.through(lambda sums: placed(curve(sums))), "prediction"
+    return lambda own: own.linearly(placed), found.scale or "prediction"
+
+
+def _from_typical_row(model: Fitted, typical: pd.DataFrame | None, question: Question) -> Explainer:
+    if typical is None:
+        raise NoTypicalRow(
+            "Reasons for this model need a typical train row, which was not stored with it. "
+            "Make the run again, and ask the new one."
+        )
+    credit = question.credit.matrix(list(typical))
+
+    def predict(inputs: Inputs) -> np.ndarray:
+        try:
+            return question.outputs(model.predict(inputs))
+        except (BasefitError, ValueError, KeyError, TypeError) as error:
+            raise BasefitError(
+                "Reasons for this model come from rows that mix a new row's values with typical ones, and "
+                f"it refused one. Predict without reasons, or let it take any such row. It said: {error}"
+            ) from error
+
+    def effects(inputs: Inputs) -> Effects:
+        own = shapley(predict, inputs, typical)
+        return Effects(own.base, summed(own.values, credit))
+
+    base = None if question.forecast else predict(Inputs(X=typical))[0]
+    return Explainer(effects, base, methods=frozenset({"typical_row"}))
+
+
+def _on_one_scale(models: Sequence[Fitted], question: Question) -> list[Explainer]:
+    parts = [explainer_of(model, question) for model in models]
+    if len({part.scale for part in parts}) > 1:
+        return _on_one_scale(models, replace(question, own_scale=False))
+    return parts
+
+
+def _joined(
+    parts: Sequence[Explainer], effects: Callable[[Inputs], Effects], base: np.ndarray | None, averaged: bool
+) -> Explainer:
+    methods = frozenset[str]().union(*(part.methods for part in parts))
+    return Explainer(effects, base, parts[0].scale, averaged or any(p.averaged for p in parts), methods)
+
+
+def _average(model: Average, question: Question) -> Explainer:
+    weights = [weight for weight in model.weights if weight]
+    parts = _on_one_scale([own for own, w in zip(model.members, model.weights, strict=True) if w], question)
+
+    def effects(inputs: Inputs) -> Effects:
+        base: Any = 0.0
+        values: Any = 0.0
+        for part, weight in zip(parts, weights, strict=True):
+            own = part.effects(inputs)
+            base, values = base + weight * own.base, values + weight * own.values
+        return Effects(base, values)
+
+    bases = [part.base for part in parts if part.base is not None]
+    return _joined(
+        parts, effects, np.dot(weights, bases) if len(bases) == len(parts) else None, len(parts) > 1
+    )
+
+
+def _per_segment(model: PerSegment, question: Question) -> Explainer:
+    models = [*model.own.values(), model.pooled]
+    parts = _on_one_scale(models, question)
+    part_of = dict(zip(map(id, models), parts, strict=True))
+
+    def effects(inputs: Inputs) -> Effects:
+        routes = list(model.routes(inputs))
+        whole = stacked([part_of[id(own)].effects(inputs.take(rows)) for own, rows in routes])
+        order = np.argsort(np.concatenate([rows for _, rows in routes]))
+        return Effects(whole.base[order], whole.values[order])
+
+    return _joined(parts, effects, None, False)
+
+
+def _after_transformer(model: AfterTransformer, question: Question) -> Explainer:
+    """The inner model's own effects if each output has one source. Else they could not be told apart."""
+    sources = model.sources or {}
+    traced = all(len(own) == 1 for own in sources.values())
+    overall = pd.DataFrame([own for own in sources.values() if own]).sum()
+    if overall.empty or not (traced or model.typical is None):
+        return _from_typical_row(model, model.typical, question)
+    # Only a model with no typical row shares effects. An output of no known source is shared as the rest are.
+    credit = question.credit.behind({n: own or dict(overall / overall.sum()) for n, own in sources.items()})
+    try:
+        inner = explainer_of(model.inner, replace(question, credit=credit))
+    except NoTypicalRow:  # a wide matrix has none, but the user's columns may
+        return _from_typical_row(model, model.typical, question)
+
+    def effects(inputs: Inputs) -> Effects:
+        return stacked([inner.effects(part) for part in model.inner_inputs(inputs)])
+
+    return replace(inner, effects=effects, methods=inner.methods | (set() if traced else {"shared"}))
+
+
+@dataclass(frozen=True)
+class _StandIn(Fitted):
+    """Takes a wrapper's inner model's place, to learn what that is given and what becomes of its answer."""
+
+    answer: Callable[[Inputs], np.ndarray]
+    given: list[Inputs] = field(default_factory=list)
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        self.given.append(inputs)
+        return self.answer(inputs)
+
+
+def _wrapped(model: Any, question: Question) -> Explainer:
+    """Any dataclass that asks its `inner` once about the same rows, and then changes the answer by row."""
+    inner = explainer_of(model.inner, replace(question, own_scale=False))
+    if not inner.methods:
+        return _without_columns(model, question)
+    stays = question.own_scale and isinstance(model, Transformed)
+    width = len(question.outcome.classes) if question.outcome.is_multiclass else 1
+
+    def curve(inputs: Inputs) -> Curve:
+        return lambda outputs: question.outputs(
+            replace(model, inner=_StandIn(lambda _: question.predicted(outputs))).predict(inputs)
+        )
+
+    def effects(inputs: Inputs) -> Effects:
+        stand_in = _StandIn(lambda rows: question.predicted(np.full((len(rows), width), 1 / max(width, 2))))
+        replace(model, inner=stand_in).predict(inputs)
+        if [len(rows) for rows in stand_in.given] != [len(inputs)]:
+            raise BasefitError(f"A model of the kind {type(model).__name__} gives no reasons.")
+        own = inner.effects(stand_in.given[0])
+        return own if stays else own.through(curve(inputs))
+
+    if stays:
+        return replace(inner, effects=effects, scale=cast(Scale, model.transform))
+    base = None if inner.base is None else curve(_featureless())(inner.base[None])[0]
+    return replace(inner, effects=effects, base=base)

@@ -1,0 +1,60 @@
+"""Effects for any model: its columns go from a typical row's values to the row's own, in many orders."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.samples import Inputs
+from basefit.explain.contributions.effects import Effects, batches, stacked
+
+# Up to this many columns every order is tried, which gives exact Shapley values.
+EXACT_COLUMNS = 6
+# With more, a row costs about this many predictions, or four for each column if that is more.
+PREDICTIONS = 128
+
+
+def shapley(predict: Callable[[Inputs], np.ndarray], inputs: Inputs, typical: pd.DataFrame) -> Effects:
+    """By column of `typical`. The orders are the same for every row, so no row depends on another."""
+    kept, weights = _mixtures(typical.shape[1])
+    parts = []
+    for rows in batches(len(inputs), kept.size):
+        own, values = inputs.take(rows), []
+        choices = {name: _with_typical(own.X[name], column) for name, column in typical.items()}
+        for some in batches(len(kept), len(rows) * kept.shape[1]):
+            places = np.tile(np.arange(len(rows)), len(some))
+            picks = np.where(np.repeat(kept[some], len(rows), axis=0), places[:, None], len(rows))
+            X = pd.DataFrame(
+                {name: both.take(picks[:, at]) for at, (name, both) in enumerate(choices.items())}
+            )
+            values.append(predict(replace(own.take(places), X=X)).reshape(len(some), len(rows), -1))
+        mixed = np.concatenate(values)
+        parts.append(Effects(mixed[0], np.einsum("mro,mc->rco", mixed - mixed[0], weights)))
+    return stacked(parts)
+
+
+def _with_typical(column: pd.Series, typical: pd.Series) -> pd.api.extensions.ExtensionArray:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.concat([column.astype("str"), typical.astype("str")]).astype("category").array
+    return pd.concat([column, typical if typical.notna().all() else column[:0].reindex([0])]).array
+
+
+@cache
+def _mixtures(columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that keep their value in each prediction, none in the first; and its weight by column."""
+    if columns <= EXACT_COLUMNS:
+        orders = np.array(list(permutations(range(columns))))
+    else:
+        random = np.random.default_rng(0)
+        orders = np.array([random.permutation(columns) for _ in range(max(2, PREDICTIONS // 2 // columns))])
+        # An order and its reverse are exact for a model whose columns act at most in pairs.
+        orders = np.vstack([orders, orders[:, ::-1]])
+    prefixes = orders.argsort(axis=1)[:, None, :] < np.arange(columns + 1)[:, None]
+    kept, which = np.unique(prefixes.reshape(-1, columns), axis=0, return_inverse=True)
+    which, weights = which.reshape(len(orders), -1), np.zeros(kept.shape)
+    np.add.at(weights, (which[:, 1:], orders), 1)
+    np.add.at(weights, (which[:, :-1], orders), -1)
+    return kept, weights / len(orders)

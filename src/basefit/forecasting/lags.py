@@ -1,0 +1,128 @@
+"""A forecast's features: for each row, only what was known when its prediction would have been made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.samples import Inputs
+from basefit.data.values.labels import label_key
+from basefit.forecasting.calendar import Calendar
+from basefit.forecasting.history import History
+from basefit.forecasting.origins import Origins
+from basefit.forecasting.past import SERIES_APART, Past, series_of
+
+RECENT_LAGS = 7
+SEASONAL_LAGS = 4
+MIN_FITS, FITS_A_SERIES = 80, 2
+STEPS_SINCE = "[steps since last known]"
+
+
+@dataclass(frozen=True)
+class ForecastPlan:
+    target: str
+    time: str
+    series: tuple[str, ...]
+    known_ahead: tuple[str, ...]  # with the time and the series
+    calendar: Calendar
+    season: int
+    distances: tuple[int, ...]  # per step: from the newest known value to the one predicted
+    # The defaults of these are how runs that were stored without them forecast.
+    scaled: bool = False  # whether models see each series on a scale of its own
+    floor: float | Literal["auto"] | None = None
+    assumes_usual: bool = False  # whether a column that is known ahead, but not given, gets its usual value
+
+    def lags(self, distance: int) -> tuple[range, range]:
+        """The recent lags, and those a whole number of seasons back."""
+        first = -(-distance // self.season) * self.season
+        return range(distance, distance + RECENT_LAGS), range(
+            first, first + SEASONAL_LAGS * self.season, self.season
+        )
+
+    @property
+    def windows(self) -> tuple[int, ...]:
+        return tuple(sorted({3, *((self.season, 4 * self.season) if self.season > 1 else (7, 28))}))
+
+    def sources(self, columns: list[str]) -> dict[str, str]:
+        """The column that each built feature comes from."""
+        nothing = np.zeros(1, np.int64)
+        empty = inputs_by_step(self, pd.DataFrame(index=[0]), np.full(1, np.nan), nothing)
+        found = {
+            name: self.target
+            for distance in self.distances
+            for own in [empty(nothing, distance)]
+            for name in (*own.X, *(own.origins.built_names if own.origins else ()))
+        }
+        past = [name for name in columns if name not in self.known_ahead]
+        return found | {_lagged(name, distance): name for name in past for distance in self.distances}
+
+
+def series_codes(frame: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
+    if not columns:
+        return np.zeros(len(frame), np.int64)
+    keys = pd.DataFrame({name: label_key(frame[name]) for name in columns})
+    return np.asarray(keys.groupby(list(columns), dropna=False).ngroup(), np.int64)
+
+
+def keys_of(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """One number for a series and a time. A row with no time belongs to no series."""
+    return np.where(np.isnan(steps), -2, series) * SERIES_APART + np.nan_to_num(steps).astype(np.int64)
+
+
+def inputs_by_step(
+    plan: ForecastPlan, typed: pd.DataFrame, y: np.ndarray, key: np.ndarray, refit_growth: float = 1.0
+) -> Callable[[np.ndarray, int], Inputs]:
+    """Gives the inputs of the wanted rows at a distance. Their naive forecasts are NaN with no past."""
+    typed, rows = typed.reset_index(drop=True), Past.of(key, np.arange(len(key), dtype=float))
+    history = History(plan.target, Past.of(key, y), plan.season, plan.scaled, plan.floor, refit_growth)
+
+    def inputs(wanted: np.ndarray, distance: int) -> Inputs:
+        own = key[wanted]
+        columns, naive = _of_target(plan, history.past, own, distance)
+        then = np.nan_to_num(rows.values[rows.newest(own - distance)], nan=-1).astype(np.int64)
+        given = {
+            name if name in plan.known_ahead else _lagged(name, distance): values.array.take(
+                wanted if name in plan.known_ahead else then, allow_fill=True
+            )
+            for name, values in typed.items()
+        }
+        lags = tuple(name for name in columns if not name.endswith(STEPS_SINCE))
+        covariates = bool(set(typed) - {plan.time, *plan.series})
+        origins = Origins.of(history, own, distance, lags, covariates)
+        return Inputs(X=pd.DataFrame(given | columns), naive=naive, origins=origins)
+
+    return inputs
+
+
+def affordable_growth(key: np.ndarray, wanted: np.ndarray) -> float:
+    """The `refit_growth` at which the wanted rows cost a few fits a series, or a few seconds."""
+    series = series_of(key)
+    steps = pd.Series(key - pd.Series(key).groupby(series).transform("min").to_numpy() + 1.0)
+    own = np.log(steps.clip(lower=4)).iloc[wanted].groupby(series[wanted])
+    fits = max(MIN_FITS, FITS_A_SERIES * own.ngroups)
+    return float(np.clip(np.exp((own.max() - own.min()).sum() / fits), 1.01, 2))
+
+
+def _lagged(name: str, lag: int) -> str:
+    return f"{name}[t-{lag}]"
+
+
+def _of_target(
+    plan: ForecastPlan, past: Past, key: np.ndarray, distance: int
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    name, cutoff = plan.target, key - distance
+    recent, seasonal = plan.lags(distance)
+    newest = past.newest(cutoff)
+    last = past.values[newest]
+    lags = {lag: past.exactly(key - lag) for lag in sorted({*recent, *seasonal})}
+    seasons = pd.DataFrame({lag: lags[lag] for lag in seasonal})
+    columns = {_lagged(name, lag): values for lag, values in lags.items()}
+    columns[f"{name}[last known]"] = last
+    columns[name + STEPS_SINCE] = np.where(newest > 0, key - past.key[newest], np.nan)
+    columns |= {f"{name}[mean of {size} to t-{distance}]": past.mean(cutoff, size) for size in plan.windows}
+    if plan.season > 1:
+        columns[f"{name}[mean of past seasons]"] = seasons.mean(axis=1).to_numpy()
+    a_season_ago = seasons.bfill(axis=1).iloc[:, 0].to_numpy()
+    return columns, np.column_stack([last, np.where(np.isnan(a_season_ago), last, a_season_ago)])

@@ -1,0 +1,74 @@
+"""What holds for every forecast: a floor, and a simple forecast where a series' past is too little."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from basefit.data.samples import Inputs
+from basefit.forecasting.projections import WHOLE_TREND
+from basefit.models.dummy import Naive
+from basefit.models.featureless import is_classical, is_dummy
+from basefit.models.fitted import Average, Fitted, PerSegment, Wrapper
+from basefit.models.request import FitRequest
+from basefit.models.scales import Fit
+
+# Of `Inputs.naive`. It is the last known value where there is no season.
+SEASONAL, FALLBACK = 1, "the seasonal value or the last known one"
+MIN_VALUES, MIN_TRAIN_ROWS = 4, 3
+
+
+@dataclass(frozen=True)
+class Drift(Fitted):
+    """Stands in for a step that has no rows to learn from."""
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        assert inputs.origins
+        return inputs.origins.projections[:, WHOLE_TREND]
+
+    def facts(self) -> Iterator[tuple[str, Any]]:
+        yield "drift", True
+
+
+@dataclass(frozen=True)
+class Guarded(Wrapper):
+    fewest: int  # known values; 0 for a model that needs none
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        assert inputs.origins and inputs.naive is not None
+        values = np.where(self.falls_back(inputs), inputs.naive[:, SEASONAL], self.inner.predict(inputs))
+        return np.maximum(values, inputs.origins.floor)
+
+    def falls_back(self, inputs: Inputs) -> np.ndarray:
+        assert inputs.origins
+        return (inputs.origins.count < self.fewest) | (np.isnan(inputs.origins.unit) & (self.fewest > 0))
+
+
+def fit_guarded(request: FitRequest, fit: Fit) -> Fitted:
+    origins, spec = request.train.origins, request.spec
+    if origins is None or not origins.history.scaled:
+        return fit(request)
+    # The user's own estimator answers for every row, as it would outside basefit.
+    guard = Guarded(Naive(SEASONAL), 0 if is_dummy(spec) or spec.estimator else MIN_VALUES)
+    if is_classical(spec):
+        return replace(guard, inner=fit(request))
+    request = request.mapped(lambda rows: rows.take(np.flatnonzero(~guard.falls_back(rows))))
+    weight = request.train.weight
+    if (len(request.train) if weight is None else np.count_nonzero(weight)) < MIN_TRAIN_ROWS:
+        return guard if is_dummy(spec) else Guarded(Drift(), MIN_VALUES)
+    return replace(guard, inner=fit(replace(request, val=request.val or None)))
+
+
+def fallen_back(model: Fitted, inputs: Inputs) -> np.ndarray:
+    """The rows for which the model, or a member of it, gives the simple forecast."""
+    rows = np.zeros(len(inputs), bool)
+    if isinstance(model, Guarded):
+        return model.falls_back(inputs)
+    if isinstance(model, Average):
+        for member, weight in zip(model.members, model.weights, strict=True):
+            rows |= fallen_back(member, inputs) & (weight > 0)
+    elif isinstance(model, PerSegment):
+        for own, places in model.routes(inputs):
+            rows[places] = fallen_back(own, inputs.take(places))
+    return rows

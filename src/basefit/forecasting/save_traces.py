@@ -1,0 +1,62 @@
+"""Storing what a forecast's pictures draw, with a forecast from the end of the history that they show."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.schema import timeline
+from basefit.data.table import Table
+from basefit.forecasting.next_steps import next_steps
+from basefit.forecasting.result import TRACES_FILE
+from basefit.forecasting.traces import FORECAST, LEVEL, Drawn, drawn_series, on_the_clock
+from basefit.models.featureless import has_no_estimator
+from basefit.models.spec import members_of
+from basefit.runs.folder import RunFolder
+from basefit.runs.predictor import Predictor
+from basefit.runs.result import RunResult
+from basefit.views.wording import shortened
+
+NOT_DRAWN = "The pictures have no forecast"
+
+
+def save_traces(result: RunResult, predictor: Predictor, table: Table, folder: RunFolder) -> None:
+    drawn = drawn_series(predictor.schema, table.frame, folder, final=result.final is not None)
+    try:
+        forecasts = list(_forecasts(predictor, drawn))
+    except Exception as error:  # whatever an estimator makes of these rows, the run keeps its score
+        forecasts = []
+        result.notes += (f"{NOT_DRAWN}. {type(error).__name__}: {shortened(str(error))}",)
+    folder.save_frame(TRACES_FILE, drawn.traces(*forecasts))
+
+
+def _forecasts(predictor: Predictor, drawn: Drawn) -> Iterator[pd.DataFrame]:
+    """A step each. Its value is blank where the model would lack the columns that are known ahead."""
+    schema, plan = predictor.schema, predictor.schema.forecast
+    assert plan and predictor.bands
+    steps, key = next_steps(schema, drawn.rows, None)[0], timeline(schema, drawn.rows)[2]
+    reads_features = not all(map(has_no_estimator, members_of(predictor.config.model).values()))
+    needs_rows = reads_features and set(plan.known_ahead) & set(schema.types) - {plan.time, *plan.series}
+    pictures, bands = pd.Series(drawn.picture, key), None
+    for index, (names, inputs) in enumerate(steps):
+        assert inputs.origins
+        due, ahead = inputs.origins.key, plan.distances[index]
+        given = np.isin(due, key) | (not needs_rows)
+        values, lower, upper = np.full((3, len(due)), np.nan)
+        if given.any():
+            bands, inputs = bands or predictor.bands(), inputs.take(np.flatnonzero(given))
+            values[given] = predictor.models[index].predict(inputs)
+            if bands[index].reaches(LEVEL):
+                lower[given], upper[given] = bands[index].around(inputs, values[given], LEVEL)
+        yield pd.DataFrame(
+            {
+                "picture": pictures[due - ahead].to_numpy(),
+                "key": due,
+                "time": on_the_clock(names[plan.time]),
+                "line": FORECAST,
+                "value": values,
+                "ahead": ahead,
+                "lower": lower,
+                "upper": upper,
+            }
+        )

@@ -1,0 +1,99 @@
+"""Pictures of a forecast's largest and worst series."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basefit.data.schema import Schema
+from basefit.errors import BasefitError
+from basefit.forecasting.traces import BACKTEST, FORECAST, HISTORY, LEVEL, drawn_series
+from basefit.forecasting.views import wording as forecast
+from basefit.runs.files import read_json
+from basefit.runs.folder import RunFolder
+from basefit.runs.result import RunResult
+from basefit.views.chart import BLUE, GREY, GUIDE, INK, ORANGE, Chart, chart
+from basefit.views.rows import cells
+from basefit.views.wording import shortened
+
+# A picture shows so many steps of history, or so many times the forecast's reach if that is more.
+RECENT_STEPS, REACHES = 150, 6
+BACKTEST_LINES = ({"color": ORANGE, "linestyle": "--"}, {"color": "#00795c", "linestyle": ":"})
+
+
+def series_charts(folder: RunFolder, result: RunResult) -> dict[str, Chart]:
+    """`forecast`, and `history` for a series too long for that; with the series' name after a colon."""
+    traces = _traces(folder, result) if result.is_forecast else None
+    charts: dict[str, Chart] = {}
+    for _, own in () if traces is None else traces.groupby("picture"):
+        name = own["series"].iloc[0] if result.config.dataset.series else ""
+        for kind, drawn in _charts(result, own, name):
+            charts[f"{kind}:{name}" if name else kind] = drawn
+    return charts
+
+
+def _traces(folder: RunFolder, result: RunResult) -> pd.DataFrame | None:
+    """A run that was stored without them has its past drawn from its snapshot, if that is there."""
+    if (stored := folder.traces()) is not None:
+        return stored
+    with suppress(BasefitError, KeyError):
+        schema = Schema.from_json(read_json(folder.file("models.json"))["schema"])
+        plan = schema.forecast
+        assert plan
+        frame = cells(folder, [plan.time, *plan.series, plan.target], np.arange(len(folder.splits())))
+        return drawn_series(schema, frame, folder, result.final is not None).traces()
+    return None
+
+
+def _charts(result: RunResult, own: pd.DataFrame, name: str) -> Iterator[tuple[str, Chart]]:
+    history, coming = own[own["line"] == HISTORY], own[own["line"] == FORECAST]
+    recent = own[own["key"] > history["key"].max() - max(RECENT_STEPS, REACHES * own["ahead"].max())]
+    shown, lacking = int((recent["line"] == HISTORY).sum()), int(coming["value"].isna().sum())
+    said = [forecast.place(own["largest"].iloc[0], own["worst"].iloc[0])] if name else []
+    if shown < len(history):
+        said.append(f"The latest {shown:,} of {len(history):,} values.")
+    if coming.empty:
+        said.append("The run stored no forecast to draw.")
+    elif lacking < len(coming):
+        has_interval = coming["lower"].notna().any()
+        said.append(
+            f"Shaded: the {LEVEL:.0%} interval." if has_interval else "Too few val rows for an interval."
+        )
+    if lacking:
+        said.append(forecast.lacking(result, lacking, len(coming)))
+    after, target = f": {shortened(name, 60)}" if name else "", result.heads[0].column
+    yield "forecast", chart(f"Forecast{after}", " ".join(said), partial(_draw, recent), "", target, True)
+    if shown < len(history):
+        caption = "All that the run has learned from." if result.final else "All unsealed values."
+        yield "history", chart(f"History{after}", caption, partial(_draw, own, thin=True), "", target, True)
+
+
+def _draw(own: pd.DataFrame, axes: Any, thin: bool = False) -> None:
+    history, backtests, coming = (own[own["line"] == line] for line in (HISTORY, BACKTEST, FORECAST))
+    width = 0.5 if thin else 1.1
+    _line(axes, history, label="actual", color=GREY if thin else INK, linewidth=width)
+    # Over a long history, a second backtest would hide both the first and the actual values.
+    for (ahead, tried), style in zip(backtests.groupby("ahead"), BACKTEST_LINES[: 2 - thin], strict=False):
+        _line(axes, tried, label=f"backtest, {ahead} ahead", linewidth=width, **style)
+    if coming["value"].isna().all():
+        return
+    axes.axvline(history["time"].iloc[-1], **GUIDE)
+    _line(axes, coming, label="forecast", color=BLUE, linewidth=1.6)
+    if coming["lower"].notna().sum() > 1:
+        axes.fill_between(coming["time"], coming["lower"], coming["upper"], color=BLUE, alpha=0.2, lw=0)
+    elif len(lone := coming.dropna(subset="lower")):
+        axes.vlines(lone["time"], lone["lower"], lone["upper"], color=BLUE, alpha=0.3, linewidth=5)
+
+
+def _line(axes: Any, points: pd.DataFrame, **style: Any) -> None:
+    """Broken where a step has no value, and with a dot for a value that stands alone."""
+    points = points.dropna(subset="value")
+    times, breaks = points["time"].to_numpy(), np.flatnonzero(np.diff(points["key"]) > 1) + 1
+    values = np.insert(points["value"].to_numpy(), breaks, np.nan)
+    blank = np.isnan(np.r_[np.nan, values, np.nan])
+    if (alone := blank[:-2] & blank[2:]).any():
+        style |= {"marker": ".", "markevery": alone}
+    axes.plot(np.insert(times, breaks, times[breaks]), values, **style)

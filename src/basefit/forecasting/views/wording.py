@@ -1,0 +1,135 @@
+"""A forecast's scores by step and by series, and what its pictures show."""
+
+from collections.abc import Sequence
+
+from basefit.errors import count, listing
+from basefit.forecasting.result import SERIES_FILE, BesideNaive, ForecastScores, SeriesScores, series_name
+from basefit.runs.result import RunResult
+from basefit.views.wording import score, shortened
+
+METRICS = ("mase", "wape")
+Rows = list[list[str]]
+
+
+def against_naive(result: RunResult) -> list[str]:
+    """Follows the line that names the naive forecasts, and keeps its order."""
+    if not (found := result.forecast):
+        return []
+    scores = {metric: _scores(found, metric) for metric in METRICS if metric != result.metric}
+    parts = (f"{name} {own} vs {' and '.join(naive)}" for name, (own, *naive) in scores.items())
+    return ["; ".join(parts)]
+
+
+def by_step(result: RunResult, names: Sequence[str], full: bool) -> list[str]:
+    """Of many steps, the one screen has room for the first and the last."""
+    if not result.forecast or not names[1:]:
+        return []
+    steps = list(zip(names, result.heads, result.forecast.steps, strict=True))
+    if full:
+        return [f"{name}: {score(head.val)}; {_in_words(own)}" for name, head, own in steps]
+    shown = [
+        f"{name}: {score(head.val)}" + f" (mase {score(own.mase)})" * (result.metric != "mase")
+        for name, head, own in steps
+    ]
+    return [f"{shown[0]} to {shown[-1]}" if shown[2:] else ", ".join(shown)]
+
+
+def by_series(found: ForecastScores, full: bool) -> list[str]:
+    lines = []
+    if found.series > 1:
+        lines.append(f"beats both on {found.beats_naive:,} of {found.series:,}")
+        if found.worst and found.worst[0].mase is not None:
+            worst = found.worst[0]
+            lines[0] += f"; worst is {_name(worst, 20)}, mase {score(worst.mase)}"
+    if full and found.series > 1:
+        others = [own for own in found.worst if own not in found.largest]
+        for label, listed in (("large", found.largest), ("poor", others)):
+            lines += [f"{label}: {_name(own, 40)}, {_in_words(own)}" for own in listed]
+        lines.append(f"{SERIES_FILE} has them all")
+    flaws = {"fell back": found.fallen_back, "had no scale for mase": found.without_scale}
+    if counted := [f"{number:,} {flaw}" for flaw, number in flaws.items() if number]:
+        lines.append(f"of {count(found.forecasts, 'forecast')}, {' and '.join(counted)}")
+    return lines
+
+
+def step_rows(found: ForecastScores, names: Sequence[str]) -> Rows:
+    named = [*zip(names, found.steps, strict=True), *[("all", found)] * (len(names) > 1)]
+    return [["step", *_header(found)], *([name, *_cells(own)] for name, own in named)]
+
+
+def series_tables(result: RunResult) -> dict[str, Rows]:
+    """By title. A few series need no second table for the worst."""
+    if not (found := result.forecast) or found.series < 2:
+        return {}
+    listed = {"The largest series": found.largest, "The worst series": found.worst}
+    if found.series == len(found.largest):
+        listed = {"Each series, largest first": found.largest}
+    return {title: _series_rows(result, found, own) for title, own in listed.items() if own}
+
+
+def _series_rows(result: RunResult, found: ForecastScores, listed: Sequence[SeriesScores]) -> Rows:
+    """A count has a column only where the run has some."""
+    counts = {"fell back": "fallen_back", "no scale": "without_scale"}
+    counts = {title: name for title, name in counts.items() if getattr(found, name)}
+    return [
+        [series_name(result.config.dataset.series), "size", *_header(found), *counts],
+        *(
+            [
+                _name(own, 60),
+                score(own.size),
+                *_cells(own),
+                *(f"{getattr(own, name):,}" for name in counts.values()),
+            ]
+            for own in listed
+        ),
+    ]
+
+
+def place(largest: int, worst: int) -> str:
+    """Why a series is drawn, from its rank among each; 0 for none."""
+    ranks = {"largest": largest, "worst": worst}
+    named = (name if rank == 1 else f"next {name}" for name, rank in ranks.items() if rank)
+    return f"The {' and the '.join(named)}."
+
+
+def origin(result: RunResult) -> str:
+    if result.final:
+        return "A forecast goes on from the end of all history. The backtests are the parent's."
+    if not result.rows.test:
+        return "A forecast goes on from the end of the history."
+    return (
+        "A forecast starts where the unsealed history ends: no test row is drawn or used. "
+        "A finalized run forecasts from the latest value."
+    )
+
+
+def lacking(result: RunResult, steps: int, of: int) -> str:
+    dataset = result.config.dataset
+    names = [name for name in dataset.known_ahead if name in result.features.used]
+    what = "No forecast is drawn" if steps == of else f"{steps} of {count(of, 'step')} are not drawn"
+    return (
+        f"{what}: the model needs {listing(map(repr, names), 4)} for the times to come. "
+        "basefit predict takes rows for those times."
+    )
+
+
+def _name(own: SeriesScores, most: int) -> str:
+    return shortened(series_name(own.series), most)
+
+
+def _scores(own: BesideNaive, metric: str) -> list[str]:
+    return [score(getattr(each, metric)) for each in (own, *own.naive.values())]
+
+
+def _cells(own: BesideNaive) -> list[str]:
+    return [cell for metric in METRICS for cell in _scores(own, metric)]
+
+
+def _header(found: ForecastScores) -> list[str]:
+    naive = [name.removesuffix(" value") for name in found.naive]
+    return [title for metric in METRICS for title in (metric, *naive)]
+
+
+def _in_words(own: BesideNaive) -> str:
+    scores = {metric: _scores(own, metric) for metric in METRICS}
+    return ", ".join(f"{name} {first} ({', '.join(naive)})" for name, (first, *naive) in scores.items())

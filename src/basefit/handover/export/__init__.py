@@ -1,0 +1,1 @@
+"""A run's model as a folder that needs neither the run nor its rows."""

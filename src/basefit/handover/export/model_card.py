@@ -1,0 +1,211 @@
+"""An export's one page. A run's notes and messages quote cells and paths, so none is copied to it."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from basefit.comparison.views.exports import escaped, grid
+from basefit.decisions.views import decision
+from basefit.errors import count, figure, listing
+from basefit.findings import Finding
+from basefit.handover.export.kept_wording import consent_warnings, kept_sentences
+from basefit.handover.export.manifest import INPUTS, LOOKUP, OWN_CODE, REQUIREMENTS, Kept
+from basefit.runs.result import RunResult
+from basefit.views.summary import LEVEL_LABELS, figures, head_name, targets, task
+from basefit.views.wording import commit, direction, percent
+
+MAX_NAMES, MAX_FINDINGS = 8, 8
+SHOWN_LEVEL = 0.9
+# What a finding means to someone who has only the model. Any other goes by its name alone.
+MEANINGS = {
+    "target_leak": "a column gives the target away, so the scores are too good",
+    "suspicious_feature": "a column is strong enough to be a leak",
+    "future_feature": "a column holds later values of the target, so the scores are too good",
+    "unavailable_feature": "a column is absent or empty in the rows to predict",
+    "copies": "some rows are copies of others",
+    "undeclared_group": "one entity's rows were in both train and val, so new entities will score worse",
+    "group_overlap": "one entity's rows were in both train and val",
+    "undeclared_time": "the folds ignored time, so later rows will score worse",
+    "shift": "the train rows differ from the rows that they were compared with",
+    "join_future": "a join may use rows from after the time of the prediction",
+    "prepare_across_rows": "a row's prediction depends on the rows that are sent with it",
+    "missing_code": "a number seems to stand for a missing value",
+    "miscalibrated": "the probabilities are not the rates that occur",
+    "below_dummy": "the model does worse than one that ignores the features",
+    "optimistic_stopping": "boosting stopped on the scored rows, so val is too good",
+    "rare_class": "a class has too few rows to be scored well",
+    "small_validation": "the val rows are few, so the scores are rough",
+    "test_reuse": "the test set was opened several times",
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What an export takes and holds."""
+
+    columns: dict[str, str]  # of the raw rows, with their types
+    kept: list[Kept]
+    scope: str | None  # what new rows are held to, of dataset.query
+    lookups: list[str]  # the names of the joined files
+    code: list[str]
+    intervals: bool  # whether it can give one of SHOWN_LEVEL
+    history: int  # the steps that a forecast's lags look back
+    whole_history: bool  # whether it also draws on all that came before them
+    edits: list[str]  # notes on code that has changed since the run
+
+
+def cautions(result: RunResult, contents: Contents) -> list[str]:
+    """What whoever predicts has to be told each time."""
+    errors = [found for found in result.findings if found.level == "error"]
+    said = [f"The run's audit found an error. {finding_summary(found)}" for found in errors]
+    return [*said, *_unseen_newest(result), *contents.edits]
+
+
+def model_card(result: RunResult, contents: Contents) -> str:
+    made = f"Run {result.id}, made on {result.created[:10]} by basefit {result.versions.get('basefit', '')}"
+    opening = f"It predicts {targets(result)} ({task(result)}) with the model {result.model}. {made}"
+    opening += f" at commit {commit(result.git)}." if result.git else "."
+    unsound = ["Do not trust its scores: the audit found an error."] * any(
+        found.level == "error" for found in result.findings
+    )
+    blocks = [
+        f"# Model card: {escaped(result.name or targets(result))}",
+        escaped(opening),
+        *(f"**{escaped(text)}**" for text in (*unsound, *consent_warnings(contents.kept))),
+        *("## Data", _points(_data(result, contents))),
+        *("## Scores", escaped(_whose_scores(result)), _score_table(result), _points(_more_scores(result))),
+        *("## Findings", _points(_findings(result))),
+        *("## Limits", _points(_limits(result, contents))),
+        *("## Use", _use(result, contents)),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _data(result: RunResult, contents: Contents) -> list[str]:
+    rows, final, config = result.rows, result.final, result.config
+    source = "a DataFrame" if result.from_frame else PurePath(result.table.source).name
+    chosen = ", chosen by dataset.query" * bool(config.dataset.query)
+    if final:
+        span = f", from {final.start} to {final.end}" if final.start else ""
+        fitted = f"The model is final: it was fitted on all {count(final.rows, 'labelled row')}{span}."
+    else:
+        fitted = f"The model never saw the {count(rows.test, 'test row')}." * bool(rows.test)
+    columns = [f"{name} ({kind})" for name, kind in contents.columns.items()]
+    strongest = [f"{own.feature} {own.importance or 0:.0%}" for own in (result.importance or ())[:5]]
+    return [
+        f"The table is {source}, with {count(rows.total, 'row')}{chosen}. {fitted}",
+        f"It takes {listing(columns, MAX_NAMES)}. {INPUTS} describes them." * bool(columns),
+        f"It leans most on {listing(strongest)}." * bool(strongest),
+        *kept_sentences(contents.kept),
+    ]
+
+
+def _whose_scores(result: RunResult) -> str:
+    how = f"{result.metric} ({direction(result.greater_is_better)}), from {result.split.description}"
+    if not result.final:
+        return f"The metric is {how}."
+    return (
+        f"A final model has no score of its own. These are the scores of its parent, "
+        f"{result.final.parent_id}, which has the same settings. The metric is {how}."
+    )
+
+
+def _score_table(result: RunResult) -> str:
+    own = figures(result)
+    names = ("val", "test", "dummy", *["train"] * (result.scores.train is not None))
+    return grid(("", "score", ""), [(name, *own[name]) for name in names])
+
+
+def _more_scores(result: RunResult) -> list[str]:
+    heads = [f"{head_name(result, head)}: {figure(head.val)}" for head in result.heads]
+    asked = [name for name in result.config.evaluation.metrics if name in result.metrics]
+    cut = decision.cut(result, True)
+    return [
+        f"Val of each: {listing(heads, MAX_NAMES)}." * (len(heads) > 1),
+        f"Also on val: {listing(f'{name} {figure(result.metrics[name].val)}' for name in asked)}."
+        * bool(asked),
+        f"Classes are picked at {cut}." * bool(cut),
+        *decision.sentences(result),
+        *(
+            f"{own.level:.0%} intervals held {percent(own.covered)} of {count(own.rows, 'val row')}."
+            for own in (result.coverage or () if len(heads) == 1 else ())
+        ),
+        f"The verdict is {result.verdict}." * bool(result.verdict),
+    ]
+
+
+def finding_summary(found: Finding) -> str:
+    columns = f" in {listing(found.columns, 4)}" if found.columns else ""
+    meaning = f": {MEANINGS[found.check]}" if found.check in MEANINGS else ""
+    score = "about " * found.estimated + figure(found.score_if_fixed)
+    fixed = f" Once it is mended, val is {score}." * (found.score_if_fixed is not None)
+    return f"{found.check}{columns}{meaning}.{fixed}"
+
+
+def _findings(result: RunResult) -> list[str]:
+    grave = list(
+        dict.fromkeys(
+            f"{LEVEL_LABELS[f.level]}: {finding_summary(f)}" for f in result.findings if f.level != "info"
+        )
+    )
+    lesser = dict.fromkeys(found.check for found in result.findings if found.level == "info")
+    audited = result.associations is not None
+    return [
+        *grave[:MAX_FINDINGS],
+        f"There are {len(grave) - MAX_FINDINGS} more." * (len(grave) > MAX_FINDINGS),
+        f"For information: {listing(lesser)}." * bool(lesser),
+        "No check found a reason to distrust the scores." * (audited and not grave),
+        "The run was not audited for leaks." * (not audited),
+        "The run itself has the full messages, which may quote rows." * bool(result.findings),
+    ]
+
+
+def _unseen_newest(result: RunResult) -> list[str]:
+    time = result.config.dataset.time
+    if result.final or not (time and result.rows.test and result.split.time_ordered):
+        return []
+    return [
+        f"This model is not final: {count(result.rows.test, 'row')} went to its test set, so it may be "
+        f"out of date in {time!r}. basefit finalize fits on every row."
+    ]
+
+
+def _limits(result: RunResult, contents: Contents) -> list[str]:
+    config, train, final = result.config, result.split.make_up["train"], result.final
+    slices = result.worst_slices.slices if result.worst_slices else ()
+    worse = dict.fromkeys(own.column for own in slices if own.worse)
+    if config.dataset.segment and any(own.worse for own in result.segments):
+        worse[config.dataset.segment] = None
+    usual = train.mean is not None and len(result.heads) == 1
+    return [
+        *_unseen_newest(result),
+        *contents.edits,
+        f"It does worse on some values of {listing(worse, 4)}." * bool(worse),
+        f"Only the final fit saw {listing(final.added_classes)}, so no score covers that."
+        if final and final.added_classes
+        else "",
+        f"In training, the target's mean was {figure(train.mean)} and its sd {figure(train.sd)}." * usual,
+        "No test score confirms val." * (not result.test_opened),
+        "The scores hold if each of these columns is known at prediction time. basefit evaluate checks the "
+        "run on newly labelled rows.",
+        "The scores say nothing of the rows that dataset.query left out." * bool(config.dataset.query),
+        f"It is made for rows with {contents.scope}." * bool(contents.scope),
+        f"It holds no history. Give it at least the last {count(contents.history, 'step')} of each series."
+        * bool(contents.history),
+        "Give it all the history that you have: each series' scale, trend and season are taken from all of "
+        "it, so a shorter history gives another forecast." * contents.whole_history,
+        *(f"For keys that the copy lacks, put a newer file at {LOOKUP}/{name}." for name in contents.lookups),
+        f"It runs the code in {OWN_CODE}/: {listing(contents.code, 4)}. Files that it opens were not copied."
+        * bool(contents.code),
+    ]
+
+
+def _use(result: RunResult, contents: Contents) -> str:
+    flags = " --proba" * bool(result.heads[0].classes) + f" --interval {SHOWN_LEVEL}" * contents.intervals
+    return (
+        f"Install `{REQUIREMENTS}`, then run `basefit predict FOLDER rows.csv -o predictions.csv{flags}`, or "
+        'call `mlflow.pyfunc.load_model("FOLDER")`. Loading runs code, so load only a folder that you trust.'
+    )
+
+
+def _points(texts: list[str]) -> str:
+    return "\n".join(f"- {escaped(text)}" for text in texts if text)

@@ -1,0 +1,129 @@
+"""`basefit finalize`: a new run, whose model is fitted on every labelled row."""
+
+import shutil
+import time
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from basefit.config.compose import Job
+from basefit.config.words import command
+from basefit.data.given_test import check_test_features
+from basefit.errors import BasefitError, RunFailed, listing
+from basefit.evaluation.setup import Progress, silent
+from basefit.files import whole_file
+from basefit.forecasting.result import SERIES_FILE
+from basefit.forecasting.save_traces import save_traces
+from basefit.runs.all_rows import WholeFit, fit_on_all_rows
+from basefit.runs.finalized import Finalized
+from basefit.runs.finding import short_outputs
+from basefit.runs.folder import RunFolder, new_folder, readable
+from basefit.runs.predictor import Predictor, joined_files, notes_on_edits, save_predictor
+from basefit.runs.record import job_record, versions
+from basefit.runs.result import RunResult
+from basefit.runs.store import NOTES_ON_FILES, write_own_predictions
+from basefit.runs.stored import StoredRun
+from basefit.runs.test_set.looks import SealedRows
+from basefit.runs.user_code.copies import copy_code, with_run_code
+from basefit.tracking.tracker import track_stored
+from basefit.uncertainty.coverage import stored_intervals
+
+# The parent's files that its scores, intervals and slices are read from; and those that it may lack.
+NEEDED = ("config.yaml", "splits.parquet", "oof.parquet")
+OPTIONAL = ("lines.parquet", "importance.csv", "test.parquet", SERIES_FILE)
+OWN_FIELDS = ("run", "id", "outputs", "created", "sweep", "job", "versions", "git")
+
+
+@with_run_code
+def finalize(folder: RunFolder, progress: Progress = silent) -> RunFolder:
+    """The new run. The parent is left as it is, and a failure leaves no folder."""
+    parent, stored, started = folder.finished, StoredRun(folder, progress), time.perf_counter()
+    _check(folder)
+    try:
+        check_test_features(stored.table, stored.setup.task.schema)
+        fit = fit_on_all_rows(stored)
+    except (BasefitError, OSError):
+        raise
+    except Exception as error:  # whatever an estimator makes of rows that no fold held
+        raise RunFailed(f"The fit on all rows failed. {type(error).__name__}: {error}") from error
+    outputs, name = short_outputs(folder), parent.name and f"{parent.name}-final"
+    run = RunFolder(new_folder(outputs, f"final-{parent.name or parent.model}"))
+    try:
+        own = job_record(Job(replace(parent.config, outputs=str(outputs)), ()), run.path)
+        result = structs.replace(
+            parent,
+            **{field: getattr(own, field) for field in OWN_FIELDS},
+            name=name,
+            command=command("finalize", str(folder.path)),
+            timings={"fit": round(time.perf_counter() - started, 3)},
+            notes=tuple(takewhile(lambda note: not note.startswith(NOTES_ON_FILES), parent.notes)),
+            final=_facts(stored, fit),
+        )
+        run = _store(result, fit, stored, run, outputs)
+    except BaseException:
+        shutil.rmtree(run.path, ignore_errors=True)
+        raise
+    return track_stored(run, folder)
+
+
+def _check(folder: RunFolder) -> None:
+    result = folder.finished
+    if result.external:
+        raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to fit.")
+    if result.final:
+        raise BasefitError(
+            f"{folder.path} is final already. Predict with it, or finalize a run that was validated."
+        )
+    for name in NEEDED:
+        with readable(folder.file(name)):
+            folder.file(name).stat()
+
+
+def _facts(stored: StoredRun, fit: WholeFit) -> Finalized:
+    parent, times = stored.folder.finished, stored.seal.roles.time
+    known = len(parent.heads[0].classes)
+    facts = Finalized(
+        parent=str(stored.folder.path),
+        parent_id=parent.id,
+        scores_of="parent",
+        rows=len(fit.rows),
+        test_rows=int(np.isin(fit.rows, stored.parts[1]).sum()),
+        added_classes=fit.schema.outcomes[0].names[known:],
+        notes=(*fit.notes, *notes_on_edits(parent), *_notes_on_versions(parent)),
+    )
+    if times is not None:
+        ends = fit.rows[[times[fit.rows].argmin(), times[fit.rows].argmax()]]
+        facts.start, facts.end = map(str, stored.table.frame[parent.config.dataset.time].iloc[ends])
+    return facts
+
+
+def _notes_on_versions(parent: RunResult) -> list[str]:
+    now = versions()
+    changed = [f"{name} {then}" for name, then in parent.versions.items() if now.get(name, then) != then]
+    return [f"It was validated under other versions: {listing(changed, 4)}."] * bool(changed)
+
+
+def _store(result: RunResult, fit: WholeFit, stored: StoredRun, run: RunFolder, outputs: Path) -> RunFolder:
+    for name in (*NEEDED, *(name for name in OPTIONAL if stored.folder.file(name).exists())):
+        with whole_file(run.file(name)) as draft:
+            shutil.copyfile(stored.folder.file(name), draft)
+    copy_code(stored.folder, run)
+    thresholds = tuple(head.threshold for head in result.heads)
+    joined = joined_files(result, outputs.absolute())
+    predictor = Predictor(result.config, fit.schema, fit.models, thresholds, joined)
+    # Logged before the model is stored, so that a crash cannot leave one that the ledger lacks.
+    SealedRows(stored.table, stored.parts[1]).log_final(outputs, result)
+    result.notes += tuple(save_predictor(predictor, run))
+    if result.is_forecast:
+        save_traces(result, replace(predictor, bands=partial(stored_intervals, stored)), stored.table, run)
+    if result.config.dataset.predict_path:
+        result.notes += write_own_predictions(predictor, stored.table, run)
+    if result.config.evaluation.level != "quick":
+        from basefit.report.run import REPORT, write_run_report
+
+        write_run_report(run.holding(result), run.file(REPORT))
+    return run.save(result)

@@ -1,0 +1,115 @@
+"""A run's validated model, fitted on every labelled row: the only fit that reads sealed rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from basefit.config.options import is_shipped
+from basefit.config.schema import Config
+from basefit.data.roles import NO_TIME, Roles
+from basefit.data.schema import Schema
+from basefit.data.table import Table
+from basefit.data.target import TargetType
+from basefit.data.task import Task, make_task
+from basefit.decisions.calibration import Calibrator
+from basefit.errors import BasefitError, count, figure, listing
+from basefit.evaluation.crossval import CrossValidation, cross_validate
+from basefit.evaluation.final_models import final_models
+from basefit.evaluation.intervals import mean_defined
+from basefit.evaluation.setup import Setup
+from basefit.models.blend import equal_weights
+from basefit.models.fitted import Fitted
+from basefit.models.spec import for_task, members_of
+from basefit.runs.result import RunResult
+from basefit.runs.stored import StoredRun
+from basefit.splitting.max_train import kept_rows
+
+
+@dataclass(frozen=True)
+class WholeFit:
+    schema: Schema  # the run's, with the classes that only its sealed rows have
+    models: tuple[Fitted, ...]  # one a head
+    rows: np.ndarray  # of the table
+    notes: tuple[str, ...]
+
+
+def fit_on_all_rows(stored: StoredRun) -> WholeFit:
+    """Nothing is chosen anew: types, parameters, blend weights and calibration are the validated ones."""
+    setup, (task, notes) = stored.validated_setup, _whole_task(stored)
+    _check_partners(setup, stored.folder.finished)
+    cv = _validated_choices(setup, stored.folder.finished.model_details or {})
+    config = _final_config(setup.config)
+    models = final_models(replace(setup, config=config, task=task), cv)
+    labelled = task.rows
+    rows = kept_rows(labelled, task, config)
+    if len(rows) < len(labelled):
+        notes.append(f"As in validation, splitter.max_train keeps the latest of {len(labelled):,} rows.")
+    elif (most := setup.config.splitter.max_train) and most < len(rows):
+        notes.append(f"splitter.max_train={most} limited the folds, and does not limit this fit.")
+    return WholeFit(task.schema, models, rows, tuple(notes))
+
+
+def _check_partners(setup: Setup, result: RunResult) -> None:
+    """Releases before 0.3.0 stored no partner of an average, so a user's file is held to the run's score."""
+    model, scored = setup.config.model, result.scores.val
+    unknown = [
+        name for name in model.average_with if name not in model.partners and not is_shipped("model", name)
+    ]
+    if not unknown or scored is None or (result.tuning and result.tuning.nested):
+        return
+    val = mean_defined(cross_validate(setup, train=False).val_scores(setup.metric))
+    if not np.isclose(val, scored, rtol=1e-4, atol=0):
+        raise BasefitError(
+            f"The run averages with {listing(unknown)}, which is no longer the model that was scored: val is "
+            f"now {figure(val)}, and was {figure(scored)}. Restore its file, or run again."
+        )
+
+
+def _final_config(config: Config) -> Config:
+    """With a time, `max_train` is a window, and older rows may mislead. Without one, it only saved work."""
+    splitter = config.splitter if config.dataset.time else replace(config.splitter, max_train=None)
+    return replace(config, splitter=splitter, evaluation=replace(config.evaluation, predictor="refit"))
+
+
+def _whole_task(stored: StoredRun) -> tuple[Task, list[str]]:
+    """A gap guards a score, so its rows are in. A row without a time has no place in the order."""
+    table, schema, roles = stored.table, stored.setup.task.schema, stored.seal.roles
+    rows, notes = _dated(table, roles), list[str]()
+    targets = tuple(_with_sealed_classes(table, target, rows, notes) for target in schema.targets)
+    values = [own.values(table.frame[own.outcome.column].iloc[rows], table.config.dataset) for own in targets]
+    table = replace(table, stored=replace(schema, targets=targets))
+    return make_task(table, rows[~np.isnan(values).all(axis=0)], roles), notes
+
+
+def _dated(table: Table, roles: Roles) -> np.ndarray:
+    return np.arange(len(table.frame)) if roles.time is None else np.flatnonzero(roles.time != NO_TIME)
+
+
+def _with_sealed_classes(table: Table, target: TargetType, rows: np.ndarray, notes: list[str]) -> TargetType:
+    outcome, column = target.outcome, table.frame[target.outcome.column].iloc[rows]
+    unknown = column[target.values(column, table.config.dataset) == -1] if outcome.has_classes else column[:0]
+    if unknown.empty:
+        return target
+    labels = listing(unknown.unique(), 4)
+    these = f"{count(len(unknown), 'row')} with a new class of {outcome.column!r} ({labels})"
+    if outcome.is_binary:
+        notes.append(f"Left out, as the model was validated on two classes: {these}.")
+        return target
+    notes.append(f"Learned, but never validated: {these}.")
+    return target.with_classes_of(unknown)
+
+
+def _validated_choices(setup: Setup, details: dict[str, Any]) -> CrossValidation:
+    """A blend of several heads that was stored with its mean weights alone is fitted on its folds again."""
+    heads = setup.task.heads
+    model = for_task(setup.config.model, setup.task)
+    names = list(members_of(model))
+    if len(names) == 1 or not model.members:
+        weights = (equal_weights(len(names)),) * len(heads)
+    elif len(stored := details.get("blend_weights_by_head", [details["blend_weights"]])) == len(heads):
+        weights = tuple(tuple(own[name] for name in names) for own in stored)
+    else:
+        weights = cross_validate(setup, train=False).weights
+    calibrators = tuple(own and Calibrator(**own) for own in details.get("calibration", ()))
+    return CrossValidation((), model=model, weights=weights, calibrators=calibrators)

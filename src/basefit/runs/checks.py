@@ -1,0 +1,64 @@
+"""Every refusal that needs no fit."""
+
+from basefit.config.schema import Config
+from basefit.config.validate import plain
+from basefit.decisions.threshold import threshold_rule
+from basefit.diagnosis.knobs import check_knobs
+from basefit.errors import BasefitError, count
+from basefit.evaluation.crossval import check_setup
+from basefit.evaluation.metric import is_dotted_path
+from basefit.evaluation.metrics import find_metric
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.setup import Setup
+from basefit.handover.predict import rehearsal_rows
+from basefit.memory import require_memory
+from basefit.runs.prepare import Prepared, prepare
+from basefit.runs.record import require_storable
+from basefit.runs.scores import check_metrics
+from basefit.runs.session import Session
+from basefit.splitting.seal import how_to_seal
+
+
+def checked(config: Config, session: Session) -> Prepared:
+    """The prepared run, after every refusal that needs no fit."""
+    require_storable(plain(config))
+    prepared = prepare(config, session=session)
+    check_setup(prepared.setup)
+    _check_memory(prepared.setup)
+    check_knobs(config.model)
+    check_metrics(prepared.setup)
+    _try_metrics(prepared.setup)
+    if config.evaluation.level == "final" and not len(prepared.split.test):
+        raise BasefitError(f"evaluation=final opens the test set, and there is none. {how_to_seal(config)}")
+    if config.tuning.method != "none":
+        from basefit.tuning.study import check_tuning
+
+        check_tuning(prepared.setup)
+    rehearsal_rows(prepared, session)
+    return prepared
+
+
+def _check_memory(setup: Setup) -> None:
+    """Each fold keeps a prediction of every row and class, and scoring them takes about five more."""
+    values = sum(len(head.samples) * (len(head.outcome.classes) or 1) for head in setup.task.heads)
+    fitted = sum(len(fold.train) + len(fold.val) for fold in setup.folds) / len(setup.task.rows)
+    require_memory(
+        8 * values * (fitted + 5),
+        f"{values:,} predictions in each of {count(len(setup.folds), 'fold')}",
+        "Set splitter=holdout, keep fewer rows or classes with dataset.query",
+    )
+
+
+def _try_metrics(setup: Setup) -> None:
+    """Scores the truth against itself, so that a metric can refuse these targets or weights."""
+    asked = setup.config.evaluation
+    for head in setup.task.heads:
+        outcome, rows = head.outcome, head.samples
+        metrics = [
+            find_metric(name, outcome, costs=asked.costs) for name in (asked.metric, *asked.metrics) if name
+        ]
+        for metric in (*metrics, threshold_rule(asked, outcome).metric):
+            if metric and not is_dotted_path(metric.name):
+                metric.score(
+                    Predictions(outcome, rows.row, rows.y, rows.y, rows.weight, scale=rows.scale).flawless()
+                )

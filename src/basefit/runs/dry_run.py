@@ -1,0 +1,153 @@
+"""Advice is composed onto the run's own command, and given only if that run would be accepted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+
+import numpy as np
+
+from basefit.config.compose import Job
+from basefit.config.options import GROUP_KEYS, conf_folders, is_shipped
+from basefit.config.overrides import key_of
+from basefit.config.schema import Config, Model
+from basefit.config.words import merge_overrides
+from basefit.data.names import with_resolved_names
+from basefit.data.reshape import with_melt_group
+from basefit.errors import BasefitError
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.intervals import mean_defined
+from basefit.evaluation.setup import Setup
+from basefit.findings import LEVELS, Finding
+from basefit.runs.checks import checked
+from basefit.runs.prepare import Prepared, table_key
+from basefit.runs.session import Session, digest
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """A job with some overrides changed, taken as far as a run goes before its fits. It is a `Command`."""
+
+    job: Job
+    prepared: Prepared
+    session: Session
+    configs: dict[tuple[str, ...], Config] = field(default_factory=dict)
+    models: dict[str, Model] = field(default_factory=dict)
+
+    def config(self, changes: Sequence[str]) -> Config | None:
+        try:
+            return self._config(changes)
+        except BasefitError:
+            return None
+
+    def setup(self, changes: Sequence[str]) -> Setup | None:
+        try:
+            changed, own = self._prepared(changes).setup, self.prepared.setup
+        except BasefitError:
+            return None
+        self.session.remember("refusal", self._key(changes), lambda: None)
+        # Another time may join other rows, and the table is not read again.
+        if changed.config.dataset.time != own.config.dataset.time:
+            return None
+        if np.isin(changed.task.rows, self.prepared.split.test).any():
+            return None
+        return replace(changed, workers=own.workers, progress=own.progress)
+
+    def score(self, changes: Sequence[str]) -> float | None:
+        """The val score of the changed run. None where that takes a search, or rows that are sealed here."""
+        if self.job.config.tuning.method != "none" or not (changed := self.setup(self.spelt(changes))):
+            return None
+        try:
+            score = mean_defined(cross_validate(changed, train=False, stage="fix").val_scores(changed.metric))
+        except BasefitError:
+            return None
+        return float(score) if np.isfinite(score) else None
+
+    def model_option(self, name: str) -> Model:
+        if name not in self.models:
+            self.models[name] = self.job.model_option(name, self._columns)
+        return self.models[name]
+
+    def spelt(self, changes: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(self._spelt, changes))
+
+    def refusal(self, changes: Sequence[str]) -> str | None:
+        return self.session.remember("refusal", self._key(changes), lambda: self._refusal(changes))
+
+    def accepts(self, changes: Sequence[str]) -> bool:
+        return self.refusal(changes) is None
+
+    def vetted(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """The findings, gravest first. A fix that would be refused gives way to the reason."""
+        spelt = (replace(finding, fix=self.spelt(finding.fix)) for finding in findings)
+        ordered = sorted(spelt, key=lambda finding: LEVELS.index(finding.level))
+        # The next command applies the fixes of all errors and warnings at once.
+        together = [word for finding in ordered if finding.level != "info" for word in finding.fix]
+        agree = not together or self.accepts(together)
+        taken: tuple[str, ...] = ()
+        for finding in ordered:
+            joins, refusal = finding.level != "info", None
+            # A dry run types the table again, so a part of an accepted list of drops is spared one.
+            if finding.fix and not (agree and joins and all(map(_is_drop, finding.fix))):
+                refusal = self.refusal(finding.fix)
+                if joins and not agree:
+                    refusal = refusal or self.refusal((*taken, *finding.fix))
+            if refusal:
+                cause = refusal.partition(". ")[0].removesuffix(".")
+                message = f"{finding.message} The usual fix would be refused: {cause}."
+                agree = agree and not joins
+                finding = replace(finding, message=message, fix=(), score_if_fixed=None)
+            elif joins:
+                taken += finding.fix
+            yield finding
+
+    def _spelt(self, change: str) -> str:
+        """An option would replace a file of the user's own, and lose to a key that the user has set."""
+        job, (group, _, option) = self.job, change.partition("=")
+        if group == "model" or not (key := GROUP_KEYS.get(group)):
+            return change
+        folder = job.base.config_dir
+        if not all(is_shipped(group, name, folder) for name in (job.options.get(group), option)):
+            return f"{key}={option}"
+        roots = sum((place / "basefit.yaml").exists() for place in conf_folders(folder))
+        if roots == 1 and not (
+            job.flags or job.options.get("experiment") or key in map(key_of, job.overrides)
+        ):
+            return change  # nothing else can have set the key, which spares composing
+        changed = self.config([change])
+        return change if changed and attrgetter(key)(changed) == option else f"{key}={option}"
+
+    def _key(self, changes: Sequence[str]) -> str:
+        return digest(self.job.flags, merge_overrides(self.job.overrides, changes))
+
+    def _columns(self, config: Config, /, features: bool = False) -> list[str]:
+        return list(self.prepared.table.frame.columns)
+
+    def _config(self, changes: Sequence[str]) -> Config:
+        if (words := tuple(changes)) not in self.configs:
+            self.configs[words] = self.job.config_with(words, self._columns)
+        return self.configs[words]
+
+    def _refusal(self, changes: Sequence[str]) -> str | None:
+        try:
+            if changes and self._config(changes) == self._config(()):
+                return "it changes nothing"
+            self._prepared(changes)
+        except BasefitError as refusal:
+            return str(refusal)
+        return None
+
+    def _prepared(self, changes: Sequence[str]) -> Prepared:
+        config, table = self._config(changes), self.prepared.table
+        # A copy, so that nothing that the next job needs is pushed out.
+        values = defaultdict(dict, {kind: dict(kept) for kind, kept in self.session.values.items()})
+        session, columns = Session(self.session.data, values=values), table.frame.columns
+        # Advice changes the roles of columns, which is no reason to read the file again.
+        spelt = replace(config, dataset=replace(config.dataset, target=table.config.dataset.target))
+        spelt = with_resolved_names(with_melt_group(spelt, columns), columns)
+        session.remember("table", table_key(config), lambda: replace(table, config=spelt))
+        return checked(config, session)
+
+
+def _is_drop(override: str) -> bool:
+    return override.startswith("dataset.drop=")

@@ -1,0 +1,113 @@
+"""A run's fitted models: stored with it, and refitted from the snapshot when they cannot be loaded."""
+
+import pickle
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from basefit.config.schema import Config
+from basefit.config.user_code import source_hash
+from basefit.data.schema import Schema
+from basefit.data.steps.joined import JoinedFiles
+from basefit.errors import BasefitError
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.final_models import final_models
+from basefit.evaluation.setup import Setup
+from basefit.migrations import FORMATS
+from basefit.models.fitted import Fitted
+from basefit.runs.all_rows import fit_on_all_rows
+from basefit.runs.files import read_json, write_json
+from basefit.runs.folder import RunFolder, snapshot_path
+from basefit.runs.model_file import Unloadable, load_models, save_models
+from basefit.runs.record import versions
+from basefit.runs.result import PreparedRun, RunResult
+from basefit.runs.stored import StoredRun
+from basefit.runs.user_code.copies import RunCode
+from basefit.uncertainty.conformal import PredictionIntervals
+from basefit.uncertainty.coverage import stored_intervals
+
+MODELS, DESCRIPTION = "models.pkl", "models.json"
+
+
+@dataclass(frozen=True)
+class Predictor:
+    config: Config
+    schema: Schema
+    models: tuple[Fitted, ...]  # one a head
+    thresholds: tuple[float | None, ...]
+    joined: JoinedFiles
+    bands: Callable[[], tuple[PredictionIntervals, ...]] | None = (
+        None  # made when an interval is first asked for
+    )
+    code: RunCode | None = None  # of a stored run
+
+    def code_in_place(self) -> AbstractContextManager[None]:
+        """For as long as new rows are read and predicted."""
+        return self.code.in_place(new_rows=True) if self.code else nullcontext()
+
+
+def joined_files(result: PreparedRun, outputs: Path) -> JoinedFiles:
+    copies = {name: snapshot_path(outputs, hashed) for name, hashed in (result.table.joined or {}).items()}
+    return JoinedFiles(result.config.dataset, copies)
+
+
+def save_predictor(predictor: Predictor, folder: RunFolder) -> list[str]:
+    """Store the models, or say in a note why not."""
+    checksum, notes = None, []
+    try:
+        checksum = save_models(predictor.models, folder.file(MODELS))
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        notes.append(f"The models are not stored ({error}); test and predict will refit them.")
+    write_json(
+        folder.file(DESCRIPTION),
+        {"format": FORMATS[DESCRIPTION], "sha256": checksum, "schema": predictor.schema.to_json()},
+    )
+    return notes
+
+
+def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
+    folder, result = stored.folder, stored.folder.finished
+    if result.external:
+        raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
+    code = RunCode(folder)
+    with code.in_place():
+        predictor, notes = _load(stored)
+    return replace(predictor, code=code), [*code.notes(), *notes]
+
+
+def _load(stored: StoredRun) -> tuple[Predictor, list[str]]:
+    folder, result = stored.folder, stored.folder.finished
+    description, edited = read_json(folder.file(DESCRIPTION)), notes_on_edits(result)
+    joined, bands = joined_files(result, folder.outputs), partial(stored_intervals, stored)
+    thresholds = tuple(head.threshold for head in result.heads)
+    try:
+        models = load_models(folder.file(MODELS), description["sha256"], result.versions, versions())
+    except Unloadable as cause:
+        notes = [*edited, f"The models were refitted from the snapshot, because {cause}."]
+        if result.final:
+            whole = fit_on_all_rows(stored)
+            return Predictor(result.config, whole.schema, whole.models, thresholds, joined, bands), notes
+        return replace(_refit(stored.validated_setup, joined), bands=bands), notes
+    schema = Schema.from_json(description["schema"])
+    return Predictor(result.config, schema, models, thresholds, joined, bands), edited
+
+
+def _refit(setup: Setup, joined: JoinedFiles) -> Predictor:
+    cv = cross_validate(setup, train=False, keep_models=True, stage="refit")
+    return Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds, joined)
+
+
+def notes_on_edits(result: RunResult) -> list[str]:
+    """On installed code, which an upgrade may have changed. The user's own is in `RunCode`."""
+    config, code = result.config, result.user_code
+    hashes = {
+        config.model.estimator: code.estimator,
+        config.model.transformer: code.transformer,
+    }
+    return [
+        f"The file of {path} has changed since the run, so it may not predict as it was validated."
+        for path, then in hashes.items()
+        if then and source_hash(path) not in (None, then)
+    ]

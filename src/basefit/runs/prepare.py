@@ -1,0 +1,137 @@
+"""From a config to a sealed test set and folds, with nothing fitted yet."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from basefit.config.schema import Config
+from basefit.data.loading import load_table
+from basefit.data.names import resolve
+from basefit.data.steps.apply import has_steps
+from basefit.data.table import Table
+from basefit.data.task import Task, make_task
+from basefit.errors import BasefitError
+from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.setup import Progress, Setup, silent
+from basefit.runs.session import Session, digest
+from basefit.runs.user_code.copies import refuse_stale_code
+from basefit.splitting.fold import Fold
+from basefit.splitting.seal import Seal, seal_test_set
+from basefit.splitting.split import Split, make_split
+
+
+@dataclass(frozen=True)
+class Prepared:
+    table: Table
+    seal: Seal
+    split: Split
+    setup: Setup
+    key: str  # equal for runs with the same features, folds and metric
+
+
+def prepare(config: Config, data: pd.DataFrame | None = None, session: Session | None = None) -> Prepared:
+    session = session or Session(data)
+    table = read_table(config, session)
+    # How the folds are cut has no say in the seal or the types, so runs that differ in that share them.
+    method = "predefined" if config.splitter.method == "predefined" else "auto"
+    uncut = replace(config.splitter, method=method, folds=1, repeats=None, val_size=0.0)
+    task_key, cut_key = (
+        digest(table.hash, config.dataset, config.target, own) for own in (uncut, config.splitter)
+    )
+    seal = session.remember("seal", task_key, lambda: seal_test_set(table))
+    task = session.remember("task", task_key, lambda: make_task(table, seal.rows, seal.roles))
+    split_key = digest(cut_key, config.seed)
+    split = session.remember("split", split_key, lambda: make_split(table, seal, task))
+    setup = make_setup(table.config, task, split.folds, split.method, session.progress)
+    setup = replace(setup, workers=session.workers or setup.workers)
+    _check_scorable(setup)
+    refuse_stale_code(config)
+    asked = config.evaluation
+    # A run without costs keeps the key that its stored study is named by.
+    scoring = (setup.metric.name, asked.threshold, asked.greater_is_better, *filter(None, [asked.costs]))
+    return Prepared(table, seal, split, setup, digest(split_key, scoring))
+
+
+def read_table(config: Config, session: Session) -> Table:
+    """The table, with this job's config under the column names that the table uses."""
+    whole = replace(config, dataset=replace(config.dataset, without=()))
+    table = session.remember(
+        "table",
+        table_key(config),
+        lambda: load_table(whole, session.data, lambda base: seal_test_set(base).test),
+    )
+    without = tuple(resolve(name, table.frame.columns, "dataset.without") for name in config.dataset.without)
+    dataset = replace(table.config.dataset, without=without)
+    splitter = replace(config.splitter, **_named_columns(table.config))
+    spelt = replace(config, dataset=dataset, target=table.config.target, splitter=splitter)
+    return replace(table, config=spelt)
+
+
+def table_key(config: Config) -> str:
+    """An ablation's jobs share one table. Steps keep the test rows apart, and so depend on the splitter."""
+    splitter = config.splitter if has_steps(config.dataset) else _named_columns(config)
+    return digest(replace(config.dataset, without=()), config.target, splitter)
+
+
+def feature_names(config: Config, session: Session) -> list[str]:
+    """What an ablation can leave out."""
+    whole = replace(config, dataset=replace(config.dataset, without=()))
+    return list(prepare(whole, session=session).setup.task.schema.used)
+
+
+def _named_columns(config: Config) -> dict[str, Any]:
+    return {name: getattr(config.splitter, name) for name in ("stratify", "bins", "column")}
+
+
+def make_setup(
+    config: Config, task: Task, folds: tuple[Fold, ...], method: str, progress: Progress = silent
+) -> Setup:
+    asked = config.evaluation
+    metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better, asked.costs)
+    _check_goal(asked.goal, metric)
+    if config.model.per_segment and not config.dataset.segment:
+        raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
+    if config.routes_by((*config.dataset.drop, *config.dataset.without)):
+        raise BasefitError(
+            f"dataset.drop or dataset.without leaves out {config.dataset.segment!r}, but "
+            "model.per_segment=true would still "
+            "pick each row's model by it. Set model.per_segment=false, or keep the column."
+        )
+    return Setup(config, task, folds, method, metric, config.workers or joblib.cpu_count(), progress)
+
+
+def _check_goal(goal: float | None, metric: Metric) -> None:
+    if goal is None or metric.perfect is None:
+        return
+    too_good = metric.sign * (goal - metric.perfect) > 0
+    if too_good or (metric.worst is not None and metric.sign * (goal - metric.worst) < 0):
+        end = f"best is {metric.perfect:g}" if too_good else f"worst is {metric.worst:g}"
+        raise BasefitError(f"evaluation.goal={goal:g} is no possible {metric.name}: its {end}.")
+
+
+def _check_scorable(setup: Setup) -> None:
+    """Where even the true values would get no score in any fold, no model can."""
+    metric = setup.metric
+    # MAPE's zeros have a refusal of their own, and the user's own metric may not expect such predictions.
+    if metric.name == "mape" or not metric.builtin:
+        return
+    for fold, head in product(setup.folds, setup.task.heads):
+        outcome, samples = head.outcome, head.samples
+        val = samples.positions(fold.val)
+        y, weight = samples.y[val], None if samples.weight is None else samples.weight[val]
+        truth = np.eye(len(outcome.classes))[y] if outcome.has_classes else y
+        scale = None if samples.scale is None else samples.scale[val]
+        flawless = Predictions(outcome, samples.row[val], y, truth, weight, scale=scale)
+        if len(y) and np.isfinite(metric.score(flawless)):
+            return
+    other = "log_loss" if outcome.has_classes else "rmse"
+    way_out = "" if metric.name == other else f", or set evaluation.metric={other}"
+    raise BasefitError(
+        f"{metric.name} would be undefined in every fold: the val rows hold too few different values of "
+        f"{outcome.column!r}. Choose a splitter that puts more rows in val{way_out}."
+    )

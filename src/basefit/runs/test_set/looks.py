@@ -1,0 +1,131 @@
+"""Which looks in the ledger were at a run's test rows."""
+
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path, PurePath
+
+import msgspec
+import numpy as np
+
+from basefit.data.table import Table
+from basefit.errors import BasefitError
+from basefit.runs.folder import RunFolder
+from basefit.runs.result import RunResult
+from basefit.runs.stored import StoredRun
+from basefit.runs.test_set import ledger
+from basefit.runs.test_set.fingerprint import Fingerprint, LabelledRows
+from basefit.runs.test_set.hashed_fingerprint import from_hashes
+from basefit.splitting.copies import find_copies
+from basefit.views.finalized import FITTED_ON_TEST
+
+TEST, DRAWN_FROM = "test", "drawn from"
+# Sorted or alternating labels shrink to less than this share of what shuffled ones do.
+PATTERNED = 0.75
+
+
+@dataclass(frozen=True)
+class SealedRows:
+    """A table's test rows, as the ledger knows them. They are only compared here, and nothing is learned."""
+
+    table: Table
+    test: np.ndarray
+    # Most looks repeat a fingerprint, and a sweep's jobs all ask about the same ones.
+    judged: dict[Fingerprint, bool] = field(default_factory=dict)
+
+    def log_look(self, outputs: Path, result: RunResult) -> None:
+        key = self._key(result.table.target_hash)
+        ledger.save_fingerprint(ledger.entry_path(outputs, key, result.id), self.fingerprint)
+        ledger.log_look(outputs, key, result.id, result.run)
+
+    def log_final(self, outputs: Path, result: RunResult) -> None:
+        assert result.final
+        entry = ledger.final_path(outputs, self._key(result.table.target_hash), result.id)
+        if len(self.test):
+            ledger.save_fingerprint(entry, self.fingerprint)
+        ledger.log_final(entry, result.run, result.final.parent)
+
+    def final_notes(self, outputs: Path, target_hash: str) -> tuple[str, ...]:
+        """Says so if a final run was fitted on these rows, under this key or another."""
+        fitted = (
+            self._is_of(entry, entry.parents[1].name, outputs, target_hash)
+            for entry in ledger.final_entries(outputs)
+        )
+        return (FITTED_ON_TEST,) if len(self.test) and any(fitted) else ()
+
+    def keys(self, outputs: Path, target_hash: str) -> set[str]:
+        """The ledger's keys under which these rows were looked at, with the table's own."""
+        found = {self._key(target_hash)}
+        for entry in ledger.entries(outputs) if len(self.test) else ():
+            if entry.parent.name not in found and self._is_of(entry, entry.parent.name, outputs, target_hash):
+                found.add(entry.parent.name)
+        return found
+
+    def count_looks(self, outputs: Path, target_hash: str) -> int:
+        return ledger.count_looks(outputs, *self.keys(outputs, target_hash))
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        return msgspec.msgpack.encode({part: rows.fingerprint for part, rows in self._parts.items()})
+
+    def _key(self, target_hash: str) -> str:
+        return ledger.keys_of(target_hash, self.table.hash)[self._has_patterned_labels]
+
+    @cached_property
+    def _has_patterned_labels(self) -> bool:
+        """Whether an unrelated table may well have the same labels in the same order."""
+        labels = self.table.frame[min(self.table.config.target_columns)].factorize()[0]
+        if labels.max() > min(np.iinfo(np.uint8).max, len(labels) / 2):
+            return False
+        shuffled = np.random.default_rng(0).permutation(labels)
+        sizes = [len(zlib.compress(own.astype(np.uint8).tobytes(), 1)) for own in (labels, shuffled)]
+        return sizes[0] < PATTERNED * sizes[1]
+
+    @cached_property
+    def _parts(self) -> dict[str, LabelledRows]:
+        table, config = self.table, self.table.config
+        whole = LabelledRows.of(table.base, config.target_columns)
+
+        def at(rows: np.ndarray) -> LabelledRows:
+            return replace(whole.take(rows), copy=lambda: find_copies(table, rows).codes)
+
+        if table.given_test or config.splitter.method == "predefined" or config.dataset.time:
+            return {TEST: at(self.test)}
+        # One more row or another order gives another draw, but no fresh test set.
+        return {TEST: at(self.test), DRAWN_FROM: at(np.arange(len(table.frame)))}
+
+    def _is_of(self, entry: Path, key: str, outputs: Path, target_hash: str) -> bool:
+        if key == self._key(target_hash):
+            return True
+        if not (earlier := self._fingerprints(entry, outputs)):
+            return key == target_hash
+        part = DRAWN_FROM if DRAWN_FROM in earlier and DRAWN_FROM in self._parts else TEST
+        if earlier[part] not in self.judged:
+            self.judged[earlier[part]] = self._parts[part].are(earlier[part])
+        return self.judged[earlier[part]]
+
+    def _fingerprints(self, entry: Path, outputs: Path) -> dict[str, Fingerprint]:
+        with suppress(msgspec.DecodeError):
+            stored = ledger.read_fingerprint(entry) or _from_its_run(entry, outputs)
+            return msgspec.msgpack.decode(stored, type=dict[str, Fingerprint])
+        hashed, rows = ledger.read_hashed_fingerprint(entry), self._parts.get(DRAWN_FROM, self._parts[TEST])
+        return (
+            {}
+            if hashed is None
+            else {str(part): from_hashes(own, rows) for part, own in hashed.groupby("part")}
+        )
+
+
+def _from_its_run(entry: Path, outputs: Path) -> bytes:
+    """An entry of an earlier release gets today's fingerprint from its run, if that is still there."""
+    with suppress(BasefitError, KeyError, OSError):
+        parts, key = PurePath(ledger.run_of(entry)).parts, entry.parent.relative_to(outputs / "ledger")
+        # The folder may have moved, but a run's id is the end of its path: a name, or a sweep's and a number.
+        for run_id in ("/".join(parts[-1:]), "/".join(parts[-2:])):
+            if ledger.entry_path(outputs, key.as_posix(), run_id) == entry:
+                stored = StoredRun(RunFolder(outputs / run_id))
+                if len(test := stored.parts[1]):
+                    ledger.save_fingerprint(entry, fingerprint := SealedRows(stored.table, test).fingerprint)
+                    return fingerprint
+    return b""

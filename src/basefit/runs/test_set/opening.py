@@ -1,0 +1,153 @@
+"""Opening the test set: the only code that scores its rows."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from basefit.config.words import command
+from basefit.data.given_test import check_test_features
+from basefit.data.samples import Head
+from basefit.data.task import heads_at
+from basefit.diagnosis.gap_noise import ByFold, measure_gap
+from basefit.diagnosis.holdout_gap import holdout_gap
+from basefit.diagnosis.views.holdout_gap import describe_gap, reuse_findings
+from basefit.errors import BasefitError
+from basefit.evaluation.final_models import refits
+from basefit.evaluation.intervals import bootstrap_interval, resampling_units
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.setup import Progress, Setup, silent
+from basefit.findings import Finding
+from basefit.models.fitted import Average, Fitted, own_decision
+from basefit.runs.finding import find_runs
+from basefit.runs.folder import RunFolder
+from basefit.runs.oof import oof_frame, stored_predictions
+from basefit.runs.predictor import Predictor, load_predictor
+from basefit.runs.record import ranked
+from basefit.runs.result import RunResult
+from basefit.runs.scores import all_metrics
+from basefit.runs.stored import StoredRun
+from basefit.runs.test_set.ledger import count_looks, keys_of
+from basefit.runs.test_set.looks import SealedRows
+from basefit.runs.user_code.copies import with_run_code
+from basefit.splitting.seal import how_to_seal, seal_test_set
+from basefit.tracking.tracker import track_stored
+
+
+@with_run_code
+def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
+    """Open a finished run's test set. Asking again gives the stored score, and is no new look."""
+    if final := folder.finished.final:
+        raise BasefitError(
+            f"{folder.path} is final: it has learned from its test rows, so they cannot score it. "
+            f"Test its parent (`{command('test', final.parent)}`), "
+            "or score it on newly labelled rows with `basefit evaluate`."
+        )
+    if folder.finished.test_opened:
+        return track_stored(folder)
+    if not folder.finished.rows.test:
+        raise BasefitError(f"{folder.path} has no test set. {how_to_seal(folder.config)}")
+    stored, result = StoredRun(folder, progress), deepcopy(folder.finished)
+    stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
+    predictor, notes = load_predictor(stored)
+    result.notes += tuple(notes)
+    open_test(
+        result, folder, folder.outputs, SealedRows(stored.table, stored.parts[1]), stored.setup, predictor
+    )
+    folder = folder.save(result)
+    from basefit.report.refresh import refresh_reports
+
+    refresh_reports(folder)
+    return track_stored(folder)
+
+
+def open_test(
+    result: RunResult,
+    folder: RunFolder,
+    outputs: Path,
+    sealed: SealedRows,
+    setup: Setup,
+    predictor: Predictor,
+) -> None:
+    """Adds the test score to the result, with the val-test gap and what it means."""
+    check_test_features(sealed.table, predictor.schema)
+    folds = stored_predictions(folder.holding(result))
+    heads, notes = heads_at(sealed.table, predictor.schema, sealed.test, seal_test_set(sealed.table).roles)
+    predictions = list(map(predictions_of, heads, predictor.models, predictor.thresholds))
+    # The look is logged before its score is stored, so a crash cannot give a free one.
+    sealed.log_look(outputs, result)
+    keys = sealed.keys(outputs, result.table.target_hash)
+    result.test_opened, result.test_looks = True, count_looks(outputs, *keys)
+    folder.save_frame("test.parquet", oof_frame(result, [predictions]).drop(columns="fold"))
+
+    metric, scores = setup.metric, result.scores
+    for other in all_metrics(setup.config, metric, heads[0].outcome):
+        if other.name in result.metrics:
+            result.metrics[other.name].test = other.over(predictions)
+    for head, own in zip(result.heads, predictions, strict=True):
+        head.test = metric.score(own)
+    scores.test, result.test_interval = metric.over(predictions), bootstrap_interval(metric, predictions)
+    if (val := scores.val if scores.val_corrected is None else scores.val_corrected) is not None:
+        result.gaps.val_test = metric.sign * (val - scores.test)
+
+    shifts = _shift(setup, heads[0])
+    shifted = any(finding.check == "shift" for finding in shifts)
+    measured = measure_gap(setup, folds, as_validated(setup, heads, predictor.models, folds), heads)
+    rivals = _rivals(result, outputs, keys | {result.table.target_hash})
+    result.test_gap, gaps = describe_gap(holdout_gap(result, measured, rivals, shifted))
+    result.findings = ranked([*result.findings, *reuse_findings(result.test_looks), *shifts, *gaps])
+    result.notes += tuple(notes)
+
+
+def as_validated(setup: Setup, heads: Sequence[Head], models: Sequence[Fitted], val: ByFold) -> ByFold:
+    """The test rows as each fold's model predicts them, at that fold's threshold.
+
+    The mean of the fold models is better than any of them, so its test score would beat val by design.
+    A refit has no fold models, and stands in for them all.
+    """
+    by_head = []
+    for head, model, folds in zip(heads, models, zip(*val, strict=True), strict=True):
+        cuts = [None if p.threshold is None or not len(p.y) else float(np.max(p.threshold)) for p in folds]
+        if isinstance(model, Average) and len(model.members) == len(val) > 1 and not refits(setup):
+            own = [predictions_of(head, member, None) for member in model.members]
+        else:
+            own = [predictions_of(head, model, None)] * len(val)
+        by_head.append([replace(p, threshold=cut) for p, cut in zip(own, cuts, strict=True)])
+    return list(zip(*by_head, strict=True))
+
+
+def predictions_of(head: Head, model: Fitted, threshold: float | None) -> Predictions:
+    samples = head.samples
+    if not len(samples):
+        raise BasefitError(f"No test row has a usable {head.outcome.column!r}, so there is nothing to score.")
+    values = model.predict(samples.inputs)
+    if values.ndim == 2:
+        # A class that only the test set has was given no probability.
+        values = np.pad(values, ((0, 0), (0, len(head.outcome.classes) - values.shape[1])))
+    unit, decision = resampling_units(samples), own_decision(model, samples.inputs)
+    return Predictions(
+        head.outcome, samples.row, samples.y, values, samples.weight, threshold, unit, decision, samples.scale
+    )
+
+
+def _shift(setup: Setup, test: Head) -> list[Finding]:
+    if setup.config.evaluation.level == "quick":
+        return []
+    from basefit.audit.shift import test_shift
+
+    train, sources = setup.task.heads[0].samples, setup.task.schema.sources
+    return test_shift(train, test.samples, sources, setup.config.seed, setup.clock)
+
+
+def _rivals(result: RunResult, outputs: Path, keys: set[str]) -> int:
+    """How many other runs on this target the opened one may have been picked from."""
+    rivals = {result.id}
+    for other in find_runs([], outputs):
+        with suppress(BasefitError):
+            table = other.finished.table
+            if keys.intersection(keys_of(table.target_hash, table.hash)) and not other.finished.final:
+                rivals.add(other.finished.id)
+    return len(rivals) - 1

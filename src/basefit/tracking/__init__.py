@@ -1,0 +1,6 @@
+"""Copies of runs in MLflow. The run folder stays the record, and nothing here can cost a run."""
+
+import lazy_loader
+
+# __init__.pyi lists what other features may use. Each name is imported when it is first asked for.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
