@@ -28,7 +28,7 @@ from basefit.models.request import FitRequest
 from basefit.models.spec import for_kind
 from basefit.models.transformer import WideFeatures
 from basefit.runs import model_file
-from basefit.runs.model_file import CLASSES, Unloadable, load_models, save_models
+from basefit.runs.model_file import Unloadable, load_models, save_models, stored_classes
 from basefit.uncertainty.conformal import fit_intervals
 from basefit.uncertainty.point_masses import find_point_masses
 
@@ -163,12 +163,20 @@ def test_no_stored_class_changes_its_attributes_without_a_migration():
     shipped = [fitted(name, task) for name in SHIPPED for task in ("binary", "regression")]
     names, states = names_and_states([shipped, wrapped()])
     assert names == {"basefit.runs.model_file.restore"}
-    assert set(states) | {f"{name}_trees" for name in ABSENT} == set(CLASSES) == set(FIRST_STORED)
-    assert set(PICKLED_CLASSES.values()) <= set(CLASSES)
+    assert set(states) | {f"{name}_trees" for name in ABSENT} == set(stored_classes()) == set(FIRST_STORED)
+    assert set(PICKLED_CLASSES.values()) <= set(stored_classes())
     inherited = set(vars(KNeighborsClassifier().fit([[0], [1]], [0, 1])))
     for tag, attributes in states.items():
         own = attributes - inherited if tag.startswith("knn") else attributes
         assert own == set(current_state(tag, dict.fromkeys(FIRST_STORED[tag].split()))), tag
+
+
+def test_a_model_with_a_part_that_no_feature_lists_is_refused_and_not_refitted(monkeypatch):
+    run = quick(table())
+    known = {tag: path for tag, path in stored_classes().items() if tag != "learner"}
+    monkeypatch.setattr(model_file, "stored_classes", lambda: known)
+    with pytest.raises(basefit.BasefitError, match="'learner', which this basefit does not have"):
+        basefit.load(run.path).predict(table())
 
 
 @pytest.mark.parametrize(

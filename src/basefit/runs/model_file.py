@@ -4,65 +4,24 @@ import hashlib
 import pickle
 import pickletools
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from types import FunctionType
 from typing import Any, BinaryIO
 
 from basefit.config.user_code import working_directory_importable
-from basefit.errors import listing
+from basefit.errors import BasefitError, listing
 from basefit.evaluation.quiet import quiet
+from basefit.extensions import ExtensionPoint
 from basefit.files import whole_file
 from basefit.migrations import PICKLED_CLASSES, current_state
 from basefit.models.saved import pickled, unpickled
+from basefit.models.stored_classes import CLASSES
 
 # A sweep of deep forests would otherwise fill a disk.
 LARGEST_MB = 500
-# Today's class for each tag. A class may move or be renamed; its tag stays for ever.
-CLASSES = {
-    "outcome": "data.outcome.Outcome",
-    "constant": "models.dummy.Constant",
-    "naive": "models.dummy.Naive",
-    "average": "models.fitted.Average",
-    "per_segment": "models.fitted.PerSegment",
-    "transformed": "models.scales.Transformed",
-    "rescaled": "models.scales.Rescaled",
-    "calibrated": "decisions.calibration.Calibrated",
-    "bands": "uncertainty.conformal.PredictionIntervals",
-    "point_masses": "uncertainty.point_masses.PointMasses",
-    "series_scale": "forecasting.models.series_scale.OnSeriesScale",
-    "drift": "forecasting.models.guard.Drift",
-    "guarded": "forecasting.models.guard.Guarded",
-    "classical": "forecasting.models.classical.Classical",
-    "anchored": "forecasting.models.anchored.Anchored",
-    "after_transformer": "models.transformer.AfterTransformer",
-    "fitted_transformer": "models.transformer.FittedTransformer",
-    "wide_features": "models.transformer.WideFeatures",
-    "single": "models.base_model.BaseModel",
-    "learner": "models.estimators.Learner",
-    "bounded": "models.penalty.Bounded",
-    "knn_classifier": "models.neighbours.NeighboursClassifier",
-    "knn_regressor": "models.neighbours.NeighboursRegressor",
-    "gp_classifier": "models.gaussian_process.GPClassifier",
-    "gp_regressor": "models.gaussian_process.GPRegressor",
-    "boosted": "models.boosters.training.Boosted",
-    "lightgbm_trees": "models.boosters.lightgbm.LightGBMTrees",
-    "xgboost_trees": "models.boosters.xgboost.XGBoostTrees",
-    "catboost_trees": "models.boosters.catboost.CatBoostTrees",
-    "preprocessor": "models.features.preprocessor.Preprocessor",
-    "raw_numbers": "models.features.numbers.RawNumbers",
-    "filled_numbers": "models.features.numbers.FilledNumbers",
-    "scaled_numbers": "models.features.numbers.ScaledNumbers",
-    "robust_numbers": "models.features.numbers.RobustNumbers",
-    "dates": "models.features.dates.Dates",
-    "levels": "models.features.categories.Levels",
-    "one_hot": "models.features.categories.OneHot",
-    "codes": "models.features.categories.Codes",
-    "target_means": "models.features.categories.TargetMeans",
-    "tfidf": "models.features.text.Tfidf",
-    "reduced_text": "models.features.text.ReducedText",
-}
-TAGS = {f"basefit.{path}": tag for tag, path in CLASSES.items()}
+FEATURE_CLASSES = ExtensionPoint[tuple[str, str]]("stored_classes", "CLASSES")
 # The tag of a notebook's class or function, which no other process could import.
 CODE = "code"
 # The libraries whose name in `versions` is not the one that they are imported by.
@@ -73,11 +32,31 @@ class Unloadable(Exception):
     """The stored models cannot be relied on. The message says why."""
 
 
+class UnknownTag(BasefitError):
+    """A stored model has a part that no installed feature lists."""
+
+
+@cache
+def stored_classes() -> dict[str, str]:
+    """The dotted path of today's class for each tag, over the core and the features."""
+    return dict((*CLASSES, *FEATURE_CLASSES.entries))
+
+
+@cache
+def _tags() -> dict[str, str]:
+    return {path: tag for tag, path in stored_classes().items()}
+
+
 def restore(tag: str, state: dict[str, Any]) -> Any:
     """Every stored model names this function, so it can neither move nor be renamed."""
     if tag == CODE:
         return unpickled(state["content"])
-    stored = object.__new__(resolve_name(f"basefit.{CLASSES[tag]}"))
+    if tag not in stored_classes():
+        raise UnknownTag(
+            f"The stored model has a part of the kind {tag!r}, which this basefit does not have. "
+            "Use the basefit that made it, or a later one."
+        )
+    stored = object.__new__(resolve_name(stored_classes()[tag]))
     vars(stored).update(current_state(tag, state))
     return stored
 
@@ -86,7 +65,7 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type | FunctionType) and value.__module__ == "__main__":
             return restore, (CODE, {"content": pickled(value)})
-        tag = TAGS.get(f"{type(value).__module__}.{type(value).__qualname__}")
+        tag = _tags().get(f"{type(value).__module__}.{type(value).__qualname__}")
         return (restore, (tag, vars(value))) if tag else NotImplemented
 
 
@@ -135,6 +114,8 @@ def load_models(path: Path, checksum: str | None, then: Mapping[str, str], now: 
         # scikit-learn warns even of a patch release.
         with working_directory_importable(), quiet(), path.open("rb") as stream:
             return _Unpickler(stream).load()
+    except UnknownTag:  # a refit would leave out the missing part, and predict otherwise
+        raise
     except Exception as error:
         raise Unloadable(f"they cannot be loaded ({error})") from error
 
