@@ -24,7 +24,7 @@ from basefit.data.schema import Schema
 from basefit.data.snapshot import Snapshot, content_hash, damaged, hashes_of, read_snapshot
 from basefit.data.steps.apply import Stepped, has_steps, repeat_steps, take_steps
 from basefit.data.steps.joined import JoinedTable
-from basefit.data.steps.record import RULES, Steps, as_read
+from basefit.data.steps.record import Steps, as_read
 from basefit.data.table import SHAPING, Table, shaping_of
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.labels import as_text
@@ -131,7 +131,7 @@ def _assembled(source: _Source, config: Config, stepped: Stepped, notes: list[st
             frame, with_resolved_names(replace(config, dataset=to_do), frame.columns, False), place, steps
         )
 
-    steps = replace(stepped.steps, rules=RULES, na_labels=na_labels(rows.frame))
+    steps = replace(stepped.steps, na_labels=na_labels(rows.frame))
     done = shaped(stepped.frame, source.to_do, rows.place, steps)
     frame, steps, notes, given_test = done.frame, done.steps, [*notes, *done.notes], 0
     resolved = with_resolved_names(with_melt_group(config, frame.columns), frame.columns)

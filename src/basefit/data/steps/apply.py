@@ -24,7 +24,7 @@ from basefit.data.steps.prepare import (
     sample_of,
     try_on_parts,
 )
-from basefit.data.steps.record import PREPARE, RULES, Steps, Types, Unmade, as_read
+from basefit.data.steps.record import PREPARE, Steps, Types, Unmade, as_read
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
@@ -56,7 +56,7 @@ def take_steps(
         step()
     sources = work.target_sources()
     steps = Steps(
-        work.types, work.made, tuple(work.added), tuple(work.changed), tuple(work.left_out), RULES, work.joins
+        work.types, work.made, tuple(work.added), tuple(work.changed), tuple(work.left_out), joins=work.joins
     )
     read = {name for key in config.dataset.derive for name in work.inputs[key]} - {*sources, *work.added}
     filled = tuple(name for name in frame if name in read and frame[name].count() > 0.8 * len(frame))
@@ -101,7 +101,7 @@ class _Stepping:
     sealed: np.ndarray | None  # None on other rows than the table's, where nothing is decided
     types: dict[str, Types] = field(default_factory=dict)
     made: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    stored: Steps = field(default_factory=lambda: Steps(rules=RULES))
+    stored: Steps = field(default_factory=Steps)
     joins: dict[str, JoinRecord] = field(default_factory=dict)
     inputs: dict[str, set[str]] = field(default_factory=dict)  # by column, those that it is made from
     blank_with: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -270,7 +270,9 @@ class _Stepping:
         inputs = list(dict.fromkeys(expression.columns.values()))
         if matches(name, dataset.known_ahead):
             self._require_known_ahead(name, inputs)
-        is_label = bool(matches(name, self.labels if self.stored.rules else self.targets))
+        is_label = bool(
+            matches(name, self.labels if self.stored.rules.target_inputs_keep_blanks else self.targets)
+        )
         operands = self._operands(key, inputs, expression.source)
         try:
             values = derived(expression, operands, self.frame, is_label)

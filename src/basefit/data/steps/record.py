@@ -14,13 +14,28 @@ Types = dict[str, ColumnType]
 # By column that dataset.prepare makes only of rows that need it, its value for others: 0, or None for blank.
 Unmade = dict[str, int | None]
 PREPARE, QUERY = "dataset.prepare", "dataset.query"
-# Raised when the steps treat rows differently. A stored run keeps the rules that it had.
-RULES = 1
 
 
 def as_read(name: str) -> str:
     """The column that keeps the values of one that a step has changed."""
     return f"{name} (as read)"
+
+
+@dataclass(frozen=True)
+class StepRules:
+    """How new rows are stepped and reshaped. A run keeps those that it had; a new one has the defaults."""
+
+    # In a derived target's inputs, as in the target itself, a comparison with a blank is blank.
+    target_inputs_keep_blanks: bool = True
+    # A column of numbers is refused where training told labels apart by their spelling, as 1.1 and 1.10.
+    refuses_lost_spellings: bool = True
+    # Melted or aggregated rows are predicted in the order of their file, and with the keys that name them.
+    keys_reshaped_rows: bool = True
+    # Whether `Steps.label_dependence` was measured.
+    knows_label_dependence: bool = True
+
+    def __bool__(self) -> bool:
+        return self.keys_reshaped_rows
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,7 @@ class Steps:
     added: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # by dataset.prepare; they stay in the table, to slice by
-    rules: int = 0
+    rules: StepRules = StepRules()
     joins: dict[str, JoinRecord] = field(default_factory=dict)
     aggregation: Aggregation | None = None
     # The columns that a target is made from, and others that are made from those.
@@ -79,4 +94,7 @@ class Steps:
 
         joins = {name: JoinRecord.from_json(own) for name, own in stored.get("joins", {}).items()}
         aggregation = (found := stored.get("aggregation")) and Aggregation.from_json(found)
-        return cls(**frozen(stored) | {"types": types, "joins": joins, "aggregation": aggregation})
+        found = stored.get("rules", 0)
+        rules = StepRules(**found) if isinstance(found, dict) else StepRules(*[bool(found)] * 4)
+        parts = {"types": types, "joins": joins, "aggregation": aggregation, "rules": rules}
+        return cls(**frozen(stored) | parts)
