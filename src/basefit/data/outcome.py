@@ -5,7 +5,8 @@ from typing import Literal
 
 Label = str | int | float | bool
 OutcomeKind = Literal["binary", "multiclass", "regression"]
-TaskKind = Literal[OutcomeKind, "multioutput", "forecast"]
+TaskName = Literal[OutcomeKind, "multioutput", "forecast"]
+TaskKind = TaskName
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.column_type import ColumnType, apply_type, read_times
+from basefit.data.kind import TaskKind, kind_named
 from basefit.data.missing_codes import DAYS_ZERO, new_codes
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
@@ -65,6 +66,12 @@ class Schema:
     steps: Steps = field(default_factory=Steps)
     decimal_marks: dict[str, str] = field(default_factory=dict)  # by column of the file, if it has commas
     extremes: Extremes = field(default_factory=dict)
+
+    @property
+    def kind(self) -> TaskKind:
+        if self.forecast:
+            return kind_named("forecast")
+        return kind_named("multioutput" if len(self.targets) > 1 else self.targets[0].outcome.kind)
 
     @property
     def used(self) -> dict[str, str]:

@@ -1,11 +1,15 @@
 """Where in its series each row's forecast starts."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from basefit.forecasting.history import History
 from basefit.forecasting.projections import projection_names, projections
+
+if TYPE_CHECKING:
+    from basefit.data.samples import Inputs
 
 
 @dataclass(frozen=True)
@@ -70,3 +74,9 @@ class Origins:
         if asked == "auto":
             return np.where(self.history.never_negative[self.position], 0.0, -np.inf)
         return np.full(len(self.key), -np.inf if asked is None else asked)
+
+
+def origins_of(rows: "Inputs") -> Origins:
+    """The origins of rows that are known to be a forecast's."""
+    assert isinstance(rows.origins, Origins)
+    return rows.origins
