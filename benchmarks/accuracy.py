@@ -10,6 +10,11 @@ but no Ray and no basefit. Times cover fitting and predicting, not imports or re
 
 Where AutoGluon is not run on a table of the corpus, its listed error is used. So are its listed seconds,
 scaled by how long it takes here on the tables that it is run on (`--timed`).
+
+Each model gets a quick run on about 70% of a corpus table, and is scored on the other rows. A table's error
+is 1 - AUC, log loss or RMSE. Its ratio to AutoGluon's is clipped to the range from 0.5 to 2, and the overall
+figure is the geometric mean of those ratios. The blend's members were chosen on the first 35 tables. The
+published CPU ratio comes from `--models blend --timed ISLR/Auto Pima nlschools rwm1984 BEPS HMDA`.
 """
 
 import argparse

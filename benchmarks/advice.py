@@ -2,6 +2,10 @@
 
 python benchmarks/advice.py [TABLE...]
 python benchmarks/advice.py --noise
+
+A default run is made on about 70% of each corpus table. It is made again with each suggestion, and the first
+suggestion is scored on the other rows. A table with no suggestion keeps its error. The rule was tuned on the
+first 32 tables. `--noise` shuffles the target of every second table.
 """
 
 import argparse

@@ -4,6 +4,10 @@ python benchmarks/calibration.py generated [SEEDS]
 python benchmarks/calibration.py real [MAX_ROWS] [OVERRIDE ...]
 
 The truth of a generated case is how it was made. That of a real table comes from rows that the run never saw.
+
+Generated tables have 500, 2,000 or 8,000 rows, of which 2%, 5% or 10% are positive, and are split by holdout
+or into five folds. The stored model's log loss on 3,000 fresh rows is divided by that of the true
+probabilities.
 """
 
 import sys

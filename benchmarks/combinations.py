@@ -1,6 +1,14 @@
 """Settings drawn at random must finish or be refused before any fit, and what they print must be accepted.
 
 python benchmarks/combinations.py [DRAWS [FIRST_SEED]]
+
+Each draw picks a task, a splitter, a model, roles, a transform, a metric, a threshold, tuning and an
+evaluation level, on a small generated table that may hold a leak, a group or a trend. The script prints each
+draw that breaks one of these rules, and exits with 1 if any does:
+- A run finishes, or is refused with status 2 before it has a folder.
+- The next command of the summary, of `show --full` and of `compare` succeeds. So does the run with a fix, the
+  advice, the tuned parameters or an override from a note added.
+- An override that a refusal offers is not refused itself, and does not meet the same refusal.
 """
 
 import io

@@ -1,6 +1,9 @@
 """How often `compare` calls a run worse, and what the best of many runs on noise is said to be worth.
 
 python benchmarks/comparison.py [ties] [power] [selection] [tuning]
+
+`ties` sweeps five equal models, of which none should be called worse. `power` sets an AUC of 0.75 against one
+of 0.80. `selection` and `tuning` pick the best of many runs or trials on noise, whose true AUC is 0.5.
 """
 
 import sys

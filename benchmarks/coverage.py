@@ -3,6 +3,9 @@
     python benchmarks/coverage.py [--runs 240] [--design groups,holdout] [--cache FOLDER]
 
 The fresh score is the mean over the fold models, which is what the val score estimates.
+
+Tables are generated with 300 to 2,000 rows, and three metrics are scored on each, against 8,000 fresh rows.
+The series are stationary, since no interval allows for drift.
 """
 
 import argparse

@@ -5,6 +5,12 @@
 
 On generated tables each fresh row's true probability is known, so its expected cost is exact. A real table
 is parted at random into rows for the run and fresh rows.
+
+Generated tables have 900 rows under repeated K-fold, or 4,000 under K-fold or a holdout, and a miss costs
+from 0.5 to 20 false alarms. The excess is how much more the picked threshold costs on 10,000 fresh rows than
+the best one for the same model's probabilities. On a real table the best threshold is found with hindsight,
+which overstates the excess, above all for a rare class. The published tables are Adult, Bank Marketing and
+Mammography.
 """
 
 import argparse

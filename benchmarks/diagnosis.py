@@ -4,6 +4,11 @@
 
 The answer to a case comes from its generator and from a fresh sample.
 It uses no fold and no part of the rule.
+
+A model is `good` if no other would shed 7% of its error on 10,000 fresh rows. Otherwise it overfits or
+underfits, by how much of that error it already has on its train rows. A case is clear if it lies away from
+every boundary between verdicts. The rule was tuned on the generators of `--set tuning`. For comparison, "the
+gap alone" looks only at the model's own train and val scores.
 """
 
 import argparse

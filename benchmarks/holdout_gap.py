@@ -5,6 +5,9 @@
 Each table of the corpus is split under several test seeds, at random and, if it has groups, by group.
 Every third seed fits 30 rounds of LightGBM, and the others the linear model. Generated stationary series
 stand for time, since a real one may truly drift.
+
+To make the test rows differ, 50% more error is planted in them, by scaling the residuals or by shuffling some
+labels. To contaminate them, they are made copies of train rows.
 """
 
 import argparse

@@ -1,6 +1,11 @@
 """Do the intervals of `predict --interval 0.9` hold 90% of rows that the run never saw?
 
 python benchmarks/intervals.py [corpus] [noise] [kinds] [--model lightgbm] [--seeds 10]
+
+`corpus` holds out 30% of each regression table: at random, by group, or the latest times. In `noise`, the
+noise grows tenfold along a feature, and each third of its range is judged apart. `kinds` tries skewed noise,
+a log target, weights, groups and random walks. The interval score is Winkler's, the width plus a price for
+each miss, as a ratio to that of one width for all rows.
 """
 
 import argparse

@@ -3,6 +3,10 @@
     BASEFIT_DATA=FOLDER python benchmarks/leakage.py [tuning|held-out] [planted clean noise known cost]
 
 Thresholds are chosen on the tuning half of the tables. The held-out half is for reporting.
+
+`planted` adds one leak at a time to real and generated tables, and counts it as named at the level error or
+warning. `clean` audits the same tables with nothing planted, `noise` tables with no signal, and `known` the
+real tables that have leaks of their own.
 """
 
 import json

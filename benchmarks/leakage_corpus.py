@@ -1,6 +1,10 @@
 """What the audit says of the corpus, and whether its fix is right the first time.
 
 python benchmarks/leakage_corpus.py [leaks groups clean] [PART_OF_A_TABLE'S_NAME ...]
+
+The fix is the one that the run prints as its next step. It is right if it leaves no error and drops no honest
+column. A group must be named under its own name and under a meaningless one. A clean table has its leaks
+dropped and its roles declared. The audit's rules were chosen with all these tables in view.
 """
 
 import sys

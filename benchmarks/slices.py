@@ -3,6 +3,10 @@
 python benchmarks/slices.py [TABLES]
 
 A false slice is any that is marked in a table with nothing planted. The model is fitted, out of fold.
+
+Tables have ten columns, and the planted slice is one label of a column that has no other effect. For numbers,
+its noise is doubled. For classes, labels are flipped until the best rule makes twice as many mistakes. The
+slice counts as found if the search marks that very label.
 """
 
 import sys

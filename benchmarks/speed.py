@@ -1,6 +1,9 @@
 """Time and peak memory of whole processes, beside a hand-written script on the same folds.
 
 python benchmarks/speed.py [--repeats 3] [mixed iris light scale wide category sweep compare columns]
+
+The script is by_hand.py, and the two are timed in turns. It reads the table with pandas, and calls
+scikit-learn's `cross_validate` with the same estimator, parameters and folds, and with train scores.
 """
 
 import argparse

@@ -1,6 +1,8 @@
 """The reported variance and the learning curve's forecast, against refits on new tables.
 
 python benchmarks/variance.py
+
+Six models are tried on two generators, with three tables of 1,000 rows each. The truth comes from 40 refits.
 """
 
 import numpy as np
