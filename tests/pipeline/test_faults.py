@@ -1,5 +1,4 @@
 import errno
-import json
 import resource
 import shutil
 from pathlib import Path
@@ -8,10 +7,6 @@ import pytest
 from support import FAST, ROOT, process, quick, saved, table
 
 import basefit
-from basefit.config.schema import Config, Dataset
-from basefit.data.outcome import Outcome
-from basefit.data.schema import Schema
-from basefit.runs.session import digest
 
 
 def contents(folder):
@@ -60,48 +55,6 @@ def test_a_damaged_file_gives_a_result_or_a_message(cli, name, damage, command):
     ran = cli(command, file.parent, *rest)
     assert ran.status == 0 or (ran.status == 2 and name in ran.err)
     assert cli("compare").status == 0
-
-
-def test_a_newer_format_is_refused_and_listed(cli):
-    quick(table())
-    run = quick(table())
-    (run.path / "result.json").write_text(json.dumps(run.result | {"format": 2}))
-    assert "Upgrade basefit" in cli("show").err
-    compared = cli("compare", "--json").json
-    assert (len(compared["tables"][0]["runs"]), len(compared["unfinished"])) == (1, 1)
-
-
-@pytest.mark.slow
-def test_format_1_opens_whole(cli):
-    shutil.copytree(ROOT / "tests" / "cases" / "format-1", "outputs")
-    opened, sealed = (
-        basefit.load(next(Path("outputs").glob(f"*-{name}-*"))) for name in ("opened", "sealed")
-    )
-    assert len(basefit.compare()) == 4
-    assert len(sealed.oof) == (sealed.splits.fold_0 != "test").sum() == 85
-    assert cli("report", opened.path).status == cli("show", opened.path, "--full").status == 0
-    with pytest.warns(UserWarning, match="refitted"):
-        assert (sealed.predict(table(rows=100)) == table(rows=100).y).mean() > 0.75
-    result = sealed.test().result
-    assert result["scores"]["test"] == pytest.approx(opened.result["scores"]["test"])
-    assert result["test_looks"] == 2
-
-
-def test_format_1s_schema_is_read_though_its_models_are_refitted():
-    (path,) = (ROOT / "tests" / "cases" / "format-1").glob("*-sealed-*/models.json")
-    stored = json.loads(path.read_text())["schema"]
-    schema = Schema.from_json(stored)
-    assert schema.outcomes == (Outcome("y", "binary", (0, 1), positive=1),)
-    written = json.loads(json.dumps(schema.to_json()))
-    assert Schema.from_json(written) == schema
-    assert written["targets"][0].items() >= stored["targets"][0].items()
-    assert all(written["types"][name].items() >= column.items() for name, column in stored["types"].items())
-
-
-def test_a_new_config_key_does_not_rename_stored_studies_and_jobs():
-    """The value is a07ffaf's. If this fails, add the key to migrations.ADDED_KEYS."""
-    assert digest(Config()) == "27e4281e4209b463"
-    assert digest(Config(dataset=Dataset(timezone="UTC"))) != digest(Config())
 
 
 def test_predictions_that_lack_folds_are_called_damaged(cli):

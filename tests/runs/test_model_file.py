@@ -21,14 +21,21 @@ from basefit.forecasting.models.anchored import Anchored
 from basefit.forecasting.models.classical import Classical
 from basefit.forecasting.models.guard import Drift, Guarded
 from basefit.forecasting.models.series_scale import OnSeriesScale
-from basefit.migrations import PICKLED_CLASSES, current_state
+from basefit.migrations.models_pkl import PICKLED_CLASSES
 from basefit.models.dummy import Naive
 from basefit.models.fit import fit_members
 from basefit.models.request import FitRequest
 from basefit.models.spec import for_kind
 from basefit.models.transformer import WideFeatures
 from basefit.runs import model_file
-from basefit.runs.model_file import Unloadable, load_models, save_models, stored_classes
+from basefit.runs.model_file import (
+    PART_FORMAT,
+    StoredPart,
+    Unloadable,
+    load_models,
+    save_models,
+    stored_classes,
+)
 from basefit.uncertainty.conformal import fit_intervals
 from basefit.uncertainty.point_masses import find_point_masses
 
@@ -168,7 +175,9 @@ def test_no_stored_class_changes_its_attributes_without_a_migration():
     inherited = set(vars(KNeighborsClassifier().fit([[0], [1]], [0, 1])))
     for tag, attributes in states.items():
         own = attributes - inherited if tag.startswith("knn") else attributes
-        assert own == set(current_state(tag, dict.fromkeys(FIRST_STORED[tag].split()))), tag
+        assert own == set(
+            PART_FORMAT.upgraded(StoredPart(tag, dict.fromkeys(FIRST_STORED[tag].split()))).state
+        ), tag
 
 
 def test_a_model_with_a_part_that_no_feature_lists_is_refused_and_not_refitted(monkeypatch):

@@ -15,7 +15,7 @@ from basefit.config.schema import Tracking
 from basefit.errors import BasefitError
 from basefit.pipeline.launched import PlacedJob, run_launched, stop_launched
 from basefit.pipeline.start import held, require_no_run_files, run_hooked
-from basefit.runs.files import FORMAT, read_json, write_json
+from basefit.runs.files import read_json, write_json
 from basefit.runs.finding import find_runs, newest_first
 from basefit.runs.folder import SWEEP, RunFolder, is_sweep, new_folder, shared_refusal, time_stamp
 from basefit.runs.prepare import prepare, read_table
@@ -121,7 +121,7 @@ def _run_in(
                 subdirs[str(number)] = subdir
         pending.append(PlacedJob(job, place_of(numbers[key]), numbers[key]))
     current = [numbers[key] for key in keys]
-    stored = {"format": FORMAT, "started": time_stamp(), "jobs": current, "numbers": numbers}
+    stored = {"started": time_stamp(), "jobs": current, "numbers": numbers}
     write_json(path / SWEEP, stored | ({"subdirs": subdirs} if subdirs else {}))
     for placed in pending:
         shutil.rmtree(placed.place, ignore_errors=True)

@@ -1,9 +1,10 @@
-"""Strict JSON files, which appear whole or not at all."""
+"""Stored JSON files: strict, numbered by format, and written whole or not at all."""
 
 import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ import msgspec
 
 from basefit.errors import BasefitError
 from basefit.files import whole_file
-from basefit.migrations import FORMATS
+from basefit.formats import StoredFormat
 
-FORMAT = FORMATS["result.json"]
+Document = dict[str, Any]
+FORMAT = 1  # until its last importer is gone
 
 
 def jsonable(value: Any) -> Any:
@@ -42,21 +44,32 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(jsonable(value), allow_nan=False, ensure_ascii=False, indent=1) + "\n")
+def json_text(value: Any) -> str:
+    return json.dumps(jsonable(value), allow_nan=False, ensure_ascii=False, indent=1) + "\n"
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """A file of a format that this release knows, or a refusal that says what is wrong with it."""
+@cache
+def json_format(name: str) -> StoredFormat[Document]:
+    """The format of the JSON files of this name. That of `result.json` is in `migrations/result_json.py`."""
+    return StoredFormat(name.replace(".", "_"))
+
+
+def write_json(path: Path, value: Any, kind: str | None = None) -> None:
+    """Stores an object under today's format number. `kind` stands in for a file name that varies."""
+    stamp = {"format": json_format(kind or path.name).number}
+    write_text(path, json_text(stamp | jsonable(value) | stamp))  # the number comes first, and is today's
+
+
+def read_json(path: Path, kind: str | None = None, remedy: str = "Run it again") -> Document:
+    """A file that `write_json` stored in any release so far, in today's form. Any other is refused."""
+    stored_format = json_format(kind or path.name)
+    today = stored_format.number
     try:
         content = json.loads(path.read_bytes())
-        version = int(content["format"])
+        if (number := int(content["format"])) <= today:
+            return stored_format.upgraded(content, number) | {"format": today}
     except FileNotFoundError:
-        raise BasefitError(f"{path.parent} is incomplete: it has no {path.name}. Run it again.") from None
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise BasefitError(f"{path} is damaged ({error}). Run it again, or restore the file.") from None
-    if version > (newest := FORMATS.get(path.name, FORMATS["ledger"])):
-        raise BasefitError(
-            f"{path} has format {version}, newer than this basefit's {newest}. Upgrade basefit."
-        )
-    return dict(content)
+        raise BasefitError(f"{path.parent} is incomplete: it has no {path.name}. {remedy}.") from None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BasefitError(f"{path} is damaged ({error}). {remedy}, or restore the file.") from None
+    raise BasefitError(f"{path} has format {number}, newer than this basefit's {today}. Upgrade basefit.")

@@ -8,8 +8,6 @@ from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 
-import msgspec
-
 from basefit.errors import BasefitError, printable
 from basefit.files import whole_file
 from basefit.runs.files import read_json
@@ -86,15 +84,9 @@ def _holds_runs(folder: Path) -> bool:
     return is_sweep(folder) or any(_runs_under(folder)) or bool(_linked(folder))
 
 
-class _NameAlone(msgspec.Struct):
-    """Decoding no more of a result keeps a search of a thousand runs quick."""
-
-    name: str | None = None
-
-
 def _name_of(run: Path) -> str | None:
-    with suppress(OSError, ValueError, msgspec.MsgspecError):
-        return msgspec.json.decode((run / RESULT).read_bytes(), type=_NameAlone).name
+    with suppress(BasefitError):
+        return read_json(run / RESULT).get("name")
     return None
 
 

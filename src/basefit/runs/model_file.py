@@ -1,4 +1,8 @@
-"""`models.pkl`: the fitted models, in a pickle whose one name of ours is `restore`."""
+"""`models.pkl`: the fitted models, pickled.
+
+An object of ours is stored as a tag and its attributes, so its class may move. The only name of ours in the
+file is that of `restore`.
+"""
 
 import hashlib
 import pickle
@@ -8,24 +12,36 @@ from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from types import FunctionType
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from basefit.config.user_code import working_directory_importable
 from basefit.errors import BasefitError, listing
 from basefit.evaluation.quiet import quiet
 from basefit.extensions import ExtensionPoint
 from basefit.files import whole_file
-from basefit.migrations import PICKLED_CLASSES, current_state
+from basefit.formats import StoredFormat
 from basefit.models.saved import pickled, unpickled
 from basefit.models.stored_classes import CLASSES
 
 # A sweep of deep forests would otherwise fill a disk.
-LARGEST_MB = 500
+MAX_MEGABYTES = 500
 FEATURE_CLASSES = ExtensionPoint[tuple[str, str]]("stored_classes", "CLASSES")
+# By dotted path, the class to unpickle in place of one that is no longer there.
+STAND_INS = ExtensionPoint[tuple[str, type]]("models_pkl", "STAND_INS")
 # The tag of a notebook's class or function, which no other process could import.
 CODE = "code"
 # The libraries whose name in `versions` is not the one that they are imported by.
 PACKAGES = {"scikit-learn": "sklearn", "xgboost-cpu": "xgboost"}
+
+
+class StoredPart(NamedTuple):
+    """An object of ours as it is stored: its class's tag, and its attributes."""
+
+    tag: str
+    state: dict[str, Any]
+
+
+PART_FORMAT = StoredFormat[StoredPart]("models_pkl")
 
 
 class Unloadable(Exception):
@@ -48,16 +64,17 @@ def _tags() -> dict[str, str]:
 
 
 def restore(tag: str, state: dict[str, Any]) -> Any:
-    """Every stored model names this function, so it can neither move nor be renamed."""
+    """Rebuilds a stored part. Every stored model names this function, so it can never move."""
     if tag == CODE:
         return unpickled(state["content"])
+    tag, state = PART_FORMAT.upgraded(StoredPart(tag, state))
     if tag not in stored_classes():
         raise UnknownTag(
             f"The stored model has a part of the kind {tag!r}, which this basefit does not have. "
             "Use the basefit that made it, or a later one."
         )
     stored = object.__new__(resolve_name(stored_classes()[tag]))
-    vars(stored).update(current_state(tag, state))
+    vars(stored).update(state)
     return stored
 
 
@@ -71,15 +88,7 @@ class _Pickler(pickle.Pickler):
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        """A class that format 1 names gets a stand-in, which turns into today's once it has its state."""
-        if (tag := PICKLED_CLASSES.get(f"{module}.{name}")) is None:
-            return super().find_class(module, name)
-
-        def become(stand_in: Any, state: dict[str, Any]) -> None:
-            stored = restore(tag, state)
-            stand_in.__dict__, stand_in.__class__ = vars(stored), type(stored)
-
-        return type(name, (), {"__setstate__": become})
+        return dict(STAND_INS.entries).get(f"{module}.{name}") or super().find_class(module, name)
 
 
 class _CappedStream:
@@ -87,14 +96,14 @@ class _CappedStream:
         self.stream, self.checksum = stream, hashlib.sha256()
 
     def write(self, data: bytes) -> int:
-        if self.stream.tell() > LARGEST_MB * 2**20:
-            raise pickle.PicklingError(f"they exceed {LARGEST_MB} MB")
+        if self.stream.tell() > MAX_MEGABYTES * 2**20:
+            raise pickle.PicklingError(f"they exceed {MAX_MEGABYTES} MB")
         self.checksum.update(data)
         return self.stream.write(data)
 
 
 def save_models(models: Any, path: Path) -> str:
-    """Returns the file's checksum."""
+    """Pickles the models to `path`, and returns the file's checksum."""
     with whole_file(path) as draft, draft.open("wb") as stream:
         capped = _CappedStream(stream)
         _Pickler(capped, protocol=4).dump(models)
@@ -121,7 +130,7 @@ def load_models(path: Path, checksum: str | None, then: Mapping[str, str], now: 
 
 
 def _changed_libraries(path: Path, then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """Those that the models use, and whose major or minor version differs.
+    """The libraries that the models use, and whose major or minor version differs.
 
     basefit's own changes have migrations, and Python keeps its pickle format.
     """
@@ -136,7 +145,7 @@ def _changed_libraries(path: Path, then: Mapping[str, str], now: Mapping[str, st
 
 
 def _packages_used(path: Path) -> set[str]:
-    """From the pickle's strings, among which is the module of every class that it names."""
+    """The packages that a pickle may import, read from its strings without loading it."""
     with path.open("rb") as stream:
         texts = {text for _, text, _ in pickletools.genops(stream) if isinstance(text, str)}
     packages = {text.partition(".")[0] for text in texts}

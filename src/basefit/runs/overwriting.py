@@ -138,8 +138,7 @@ class ExportFolder(Output):
             n for n, path in found if not path.is_file() or checksum(path) != manifest.files.get(n)
         ]:
             return f"is an earlier export, but what was added or edited would be lost: {listing(changed, 5)}"
-        # Format 1 was written without a receipt.
-        if manifest.format > 1 and not has_receipt(self.real / MANIFEST):
+        if manifest.gets_receipt and not has_receipt(self.real / MANIFEST):
             return f"is a copy of an export, or its {MANIFEST} has changed"
         return None
 

@@ -18,12 +18,13 @@ from basefit.data.loading import DEFAULT_TABLE
 from basefit.data.reading.source import BUNDLED, read_rows
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, silent
+from basefit.extensions import ExtensionPoint
 from basefit.files import whole_file
-from basefit.migrations import ADDED_KEYS
 
 T = TypeVar("T")
 # Of each kind of value; tables are large, and a sweep visits them in order.
 KEPT = 6
+COUNTED_ONLY_IF_SET = ExtensionPoint[str]("config_keys", "COUNTED_ONLY_IF_SET")
 
 
 def digest(*parts: Any) -> str:
@@ -39,12 +40,11 @@ def identity(config: Any) -> Any:
         return list(map(identity, config)) if isinstance(config, tuple) else plain(config)
     if isinstance(config, Model):
         config = Model(**essential_keys(vars(config)))
-    added = ADDED_KEYS.get(type(config).__name__, ())
     kept = {}
     for key in fields(config):
         own = getattr(config, key.name)
         default = key.default_factory() if callable(key.default_factory) else key.default
-        if key.name not in added or own != default:
+        if f"{type(config).__name__}.{key.name}" not in COUNTED_ONLY_IF_SET.entries or own != default:
             kept[key.name] = identity(own)
     return kept
 

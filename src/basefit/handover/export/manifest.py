@@ -8,7 +8,6 @@ from typing import Any, Literal
 import msgspec
 
 from basefit.errors import BasefitError
-from basefit.migrations import FORMATS
 from basefit.runs.files import read_json
 from basefit.runs.folder import is_run
 from basefit.runs.part import Part
@@ -19,11 +18,11 @@ CARD, INPUTS, REQUIREMENTS = "model_card.md", "input_schema.json", "requirements
 OWN_CODE, LOOKUP = "code", "lookup"
 # Rows with what dataset.prepare made of them: train rows in a run, and made-up ones in an export.
 SAMPLE = "prepare_sample.parquet"
-EXPORT_FORMAT = FORMATS[MANIFEST]
 
 
 class Manifest(Part):
-    format: int
+    """`export.json`, without its format number."""
+
     versions: dict[str, str]
     config: dict[str, Any]  # only the keys that predicting reads
     schema: dict[str, Any]
@@ -33,6 +32,7 @@ class Manifest(Part):
     warnings: tuple[str, ...]  # for whoever predicts
     files: dict[str, str]  # every other file, with its checksum
     hidden: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)  # by step and column, its labels
+    gets_receipt: bool = True  # if so, a folder without one is a copy: see runs/receipts.py
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,9 @@ def refuse_export(path: Path, asker: str) -> None:
 
 def read_manifest(folder: Path) -> Manifest:
     try:
-        return msgspec.convert(read_json(folder / MANIFEST), Manifest)
+        return msgspec.convert(read_json(folder / MANIFEST, remedy="Export the run again"), Manifest)
     except msgspec.ValidationError as error:
         raise BasefitError(f"{folder / MANIFEST} is damaged ({error}). Export the run again.") from None
-    except BasefitError as refusal:
-        raise BasefitError(refusal.args[0].replace("Run it again", "Export the run again")) from None
 
 
 def checksum(path: Path) -> str:

@@ -35,7 +35,7 @@ from basefit.handover.export.kept_wording import consent_refusal, consent_warnin
 from basefit.handover.export.lookups import needed_joins
 from basefit.handover.export.manifest import Kept
 from basefit.handover.export.model_card import SHOWN_LEVEL, Contents, cautions, model_card
-from basefit.runs.files import write_json, write_text
+from basefit.runs.files import json_text, write_json, write_text
 from basefit.runs.folder import RunFolder, snapshot_path
 from basefit.runs.model_contents import Inventory, drop_unneeded, hide_levels, kept_rows, module_of
 from basefit.runs.model_file import save_models
@@ -135,12 +135,11 @@ def write_export(
             path.write_bytes(source)
         if (sample := made_up_sample(full, folder.file(exported.SAMPLE), texts)) is not None:
             sample.to_parquet(draft / exported.SAMPLE)
-        write_json(draft / exported.INPUTS, inputs)
+        write_text(draft / exported.INPUTS, json_text(inputs))
         write_text(draft / exported.CARD, model_card(result, contents))
         write_text(draft / exported.REQUIREMENTS, "\n".join(code.requirements) + "\n")
         _write_for_mlflow(draft)
         manifest = exported.Manifest(
-            format=exported.EXPORT_FORMAT,
             versions=versions(),
             config=config,
             schema=schema.to_json(),

@@ -8,11 +8,14 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
-from msgspec import Struct
 
+from basefit.formats import StoredFormat
+from basefit.runs.test_set.ledger import read_fingerprint
 from basefit.splitting.same_rows.cells import Cells, cells_of, is_number
 from basefit.splitting.same_rows.chance import kinds_of
 from basefit.splitting.same_rows.match import TwoTables, find_rows
@@ -28,8 +31,8 @@ PROBES, ANCHORS, MAX_CANDIDATES = 32, 3, 100_000
 SCRAMBLE = 0x9E3779B97F4A7C15
 
 
-class Fingerprint(Struct, frozen=True):
-    """Distinct rows in no order. The label is the last column, and has no name."""
+class Fingerprint(msgspec.Struct, frozen=True):
+    """A sample of a table's distinct rows, in no order. The label is the last column, and has no name."""
 
     names: tuple[str, ...]
     cells: bytes
@@ -56,6 +59,8 @@ class Fingerprint(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class LabelledRows:
+    """A table's features and label, as numbers that are the same in any file format."""
+
     names: tuple[str, ...]
     columns: Sequence[Cells]  # the label comes last
     copy: Callable[[], np.ndarray | None] = lambda: None  # equal codes for copies; it is seldom needed
@@ -100,7 +105,7 @@ class LabelledRows:
         if not classes or shared_rounding(digit_counts(sample[:, -1]), self._digits[-1]).step:
             readings.append(tables)
         needed = max(1, OVERLAP * share * len(sample))
-        return any(np.count_nonzero(find_rows(own).origin) >= needed for own in readings)
+        return any(np.count_nonzero(find_rows(reading).origin) >= needed for reading in readings)
 
     def _unchanged(self, earlier: Fingerprint, sample: np.ndarray, share: float) -> list[tuple[int, int]]:
         """The pairs of an earlier column and one here on which the probes are found. None if too few are."""
@@ -187,6 +192,32 @@ class LabelledRows:
     @cached_property
     def _copy(self) -> np.ndarray | None:
         return self.copy()
+
+
+@dataclass(frozen=True)
+class StoredLook:
+    """A ledger entry, with its fingerprints by the part of the table that each was taken of."""
+
+    entry: Path
+    outputs: Path
+    rows: LabelledRows  # those that it is about to be compared with
+    fingerprints: dict[str, Fingerprint]
+
+
+LOOK_FORMAT = StoredFormat[StoredLook]("ledger_rows")
+
+
+def stored_fingerprints(entry: Path, outputs: Path, rows: LabelledRows) -> dict[str, Fingerprint]:
+    """The fingerprints beside a ledger entry, to compare with `rows`. Empty if none can be had."""
+    look = StoredLook(entry, outputs, rows, decoded(read_fingerprint(entry)))
+    return LOOK_FORMAT.upgraded(look).fingerprints
+
+
+def decoded(content: bytes) -> dict[str, Fingerprint]:
+    try:
+        return msgspec.msgpack.decode(content, type=dict[str, Fingerprint])
+    except msgspec.DecodeError:
+        return {}
 
 
 def _are_classes(labels: np.ndarray) -> bool:

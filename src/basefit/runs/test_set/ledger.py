@@ -1,7 +1,7 @@
 """The ledger: one small file for each look at a test set, kept under a key of its table.
 
 Beside each lies a fingerprint of its rows, by which they are known again in a table with another key.
-A fit on all rows is no look, so its file lies one folder down, where no release counts it as one.
+A fit on all rows is no look, so its file lies one folder down, where it is not counted as one.
 """
 
 import hashlib
@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from basefit.files import whole_file
-from basefit.runs.files import FORMAT, read_json, write_json
+from basefit.runs.files import read_json, write_json
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FINAL = "final"
+ENTRY = "ledger.json"  # the kind of file, since each entry is named after its run
 
 
 def keys_of(target_hash: str, table_hash: str) -> tuple[str, str]:
@@ -32,7 +33,7 @@ def entry_path(outputs: Path, key: str, run_id: str) -> Path:
 def log_look(outputs: Path, key: str, run_id: str, run: str) -> int:
     """Record a run's look, once however often it asks, and return the number of looks under its key."""
     if not (entry := entry_path(outputs, key, run_id)).exists():
-        write_json(entry, {"format": FORMAT, "run": run, "opened": datetime.now(UTC).isoformat()})
+        write_json(entry, {"run": run, "opened": datetime.now(UTC).isoformat()}, ENTRY)
     return count_looks(outputs, key)
 
 
@@ -42,7 +43,7 @@ def final_path(outputs: Path, key: str, run_id: str) -> Path:
 
 def log_final(entry: Path, run: str, parent: str) -> None:
     finalized = datetime.now(UTC).isoformat()
-    write_json(entry, {"format": FORMAT, "run": run, "parent": parent, "finalized": finalized})
+    write_json(entry, {"run": run, "parent": parent, "finalized": finalized}, ENTRY)
 
 
 def final_entries(outputs: Path, *keys: str) -> list[Path]:
@@ -58,7 +59,7 @@ def entries(outputs: Path, keys: Iterable[str] = ("*",)) -> list[Path]:
 
 
 def run_of(entry: Path) -> str:
-    return str(read_json(entry).get("run", ""))
+    return str(read_json(entry, ENTRY).get("run", ""))
 
 
 def save_fingerprint(entry: Path, fingerprint: bytes) -> None:
