@@ -10,7 +10,7 @@ from basefit.diagnosis.evidence import gather
 from basefit.diagnosis.learning_curve import doubling_gain, learning_curve
 from basefit.diagnosis.references import fit_references
 from basefit.evaluation.crossval import cross_validate
-from basefit.explain.permutation import permutation_importance
+from basefit.diagnosis.permutation import permutation_importance
 
 
 def fitted(frame, *overrides):

@@ -11,14 +11,14 @@ from basefit.config.schema import Tuning
 from basefit.config.validate import plain
 from basefit.config.words import override
 from basefit.data.names import matches
-from basefit.decisions.miscalibrated import add_calibration
+from basefit.diagnosis.miscalibrated import add_calibration
 from basefit.diagnosis.bias_variance import bias_variance
 from basefit.diagnosis.evidence import gather, learns_no_rows
 from basefit.diagnosis.learning_curve import learning_curve
 from basefit.diagnosis.verdict import diagnose
 from basefit.diagnosis.views.thorough import describe_learning, describe_shuffling, describe_variance
 from basefit.errors import listing
-from basefit.explain.permutation import permutation_importance
+from basefit.diagnosis.permutation import permutation_importance
 from basefit.explain.slices.search import SliceScorer, TableSlicer
 from basefit.explain.slices.stack import stacked
 from basefit.findings import Finding

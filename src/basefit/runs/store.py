@@ -15,7 +15,7 @@ from basefit.data.table import Table
 from basefit.data.writing import write_table
 from basefit.errors import BasefitError
 from basefit.evaluation.final_models import final_models
-from basefit.explain.importance import importance_table
+from basefit.evaluation.importance import importance_table
 from basefit.forecasting.save_traces import NOT_DRAWN
 from basefit.handover.predict import Prediction, write_predictions
 from basefit.runs.files import write_text
