@@ -14,10 +14,10 @@ from basefit.data.schema import inputs_for
 from basefit.diagnosis.bias_variance import bias_variance
 from basefit.diagnosis.evidence import gather
 from basefit.diagnosis.learning_curve import learning_curve
-from basefit.diagnosis.references import fit_references
 from basefit.evaluation.crossval import cross_validate
 from basefit.models.fit import fit_members
 from basefit.models.request import FitRequest
+from basefit.runs.references import fit_references
 
 ROWS, TABLES, REFITS = 1000, 3, 40
 SOURCES = {

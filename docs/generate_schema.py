@@ -4,9 +4,17 @@ import json
 
 import msgspec
 
+from basefit.runs.part import FEATURE_FIELDS
 from basefit.runs.result import RunRecord, RunResult
 
-(finished, any_run), parts = msgspec.json.schema_components([RunResult, RunRecord])
+keys = FEATURE_FIELDS.entries
+(finished, any_run, *of_features), parts = msgspec.json.schema_components(
+    [RunResult, RunRecord, *(key.type for key in keys)]
+)
+# The features' fields stand beside the core's.
+fields = parts["RunResult"]["properties"]
+del fields["parts"]
+fields |= {key.name: described for key, described in zip(keys, of_features, strict=True)}
 schema = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
     "title": "basefit result.json",

@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 
 from basefit.config.compose import Request, plan
+from basefit.diagnosis.references import reference_names
 from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
 from basefit.runs.dry_run import DryRun
-from basefit.runs.fit import Fit, fit_reference_models
 from basefit.runs.prepare import prepare
+from basefit.runs.references import shared_references
 from basefit.runs.session import Session
 
 
@@ -30,7 +31,9 @@ def diagnosed():
         overrides = overrides if frame is None else ("target.column=y", "splitter=kfold", *overrides)
         job, session = plan(Request(("workers=1", *overrides))).jobs[0], Session(frame)
         prepared = prepare(job.config, session=session)
-        dry_run, fit = DryRun(job, prepared, session), Fit(prepared.setup, cross_validate(prepared.setup))
-        return diagnose(fit.setup, fit.cv, fit_reference_models(fit, prepared, dry_run), dry_run)
+        setup, dry_run = prepared.setup, DryRun(job, prepared, session)
+        cv = cross_validate(setup)
+        names = ["dummy"] if job.config.evaluation.level == "quick" else reference_names(setup)
+        return diagnose(setup, cv, shared_references(names, setup, cv, dry_run), dry_run)
 
     return run

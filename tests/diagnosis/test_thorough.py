@@ -8,9 +8,9 @@ from basefit.diagnosis import subsets
 from basefit.diagnosis.bias_variance import bias_variance
 from basefit.diagnosis.evidence import gather
 from basefit.diagnosis.learning_curve import doubling_gain, learning_curve
-from basefit.diagnosis.references import fit_references
-from basefit.evaluation.crossval import cross_validate
 from basefit.diagnosis.permutation import permutation_importance
+from basefit.evaluation.crossval import cross_validate
+from basefit.runs.references import fit_references
 
 
 def fitted(frame, *overrides):

@@ -23,10 +23,10 @@ def scores(results):
 @pytest.mark.slow
 def test_a_sweep_reads_splits_audits_and_fits_references_once(cli, monkeypatch):
     from basefit.audit import run as audit
-    from basefit.runs import fit, prepare
+    from basefit.runs import prepare, references
 
     calls = []
-    counted = {prepare: ("load_table", "make_split"), audit: ("audit",), fit: ("fit_references",)}
+    counted = {prepare: ("load_table", "make_split"), audit: ("audit",), references: ("fit_references",)}
     for module, names in counted.items():
         for name in names:
             real = getattr(module, name)

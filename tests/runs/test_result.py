@@ -11,9 +11,9 @@ from support import CASES, ROOT, quick, saved, table
 
 import basefit
 from basefit import BasefitError
-from basefit.runs.files import jsonable
 from basefit.runs.finding import find_runs
 from basefit.runs.folder import RunFolder
+from basefit.runs.result import record_to_json
 
 SCHEMA = (ROOT / "docs/result.schema.json").read_text()
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA))
@@ -30,7 +30,10 @@ def test_every_stored_result_keeps_each_field_through_the_type_and_fits_the_sche
     assert len(stored) > 15
     for folder in (*stored, RunFolder(quick(table(), "evaluation=final").path)):
         # The type fills in a field that an early run lacks.
-        assert jsonable(folder.record) == {"user_code": {"estimator": None, "metric": None}} | folder.result
+        assert (
+            record_to_json(folder.record)
+            == {"user_code": {"estimator": None, "metric": None}} | folder.result
+        )
         VALIDATOR.validate(folder.result)
 
 

@@ -122,18 +122,18 @@ class Run:
 
     def test(self) -> Run:
         """Open the test set, log the look, and return the updated run."""
-        from basefit.runs.test_set.opening import open_stored
+        from basefit.pipeline.stored_runs import open_test_set
 
         with disk_faults():
-            self._folder = open_stored(RunFolder(self.path))
+            self._folder = open_test_set(RunFolder(self.path))
         return self
 
     def finalize(self) -> Run:
         """A new run, fitted on every labelled row. It carries this run's scores."""
-        from basefit.handover.finalize import finalize
+        from basefit.pipeline.stored_runs import finalize_run
 
         with disk_faults():
-            return Run(finalize(RunFolder(self.path)).path)
+            return Run(finalize_run(RunFolder(self.path)).path)
 
     def evaluate(self, rows: TableLike) -> dict[str, Any]:
         """The score on newly labelled rows beside val, and the columns that moved, as `--json` gives them."""

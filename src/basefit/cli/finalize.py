@@ -16,12 +16,12 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
     from basefit.comparison.choose import one_run
-    from basefit.handover.finalize import finalize
+    from basefit.pipeline.stored_runs import finalize_run
     from basefit.runs.gates import require_no_errors
 
     folder = one_run(arguments.run, arguments.outputs, "finalize", arguments.pick)
     require_no_errors([folder])
     with working() as progress:
-        folder = finalize(folder, progress)
+        folder = finalize_run(folder, progress)
     print_run(folder, arguments.json)
     return 0

@@ -18,8 +18,8 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
     from basefit.comparison.choose import one_run
+    from basefit.pipeline.stored_runs import open_test_set
     from basefit.runs.gates import require_no_errors
-    from basefit.runs.test_set.opening import open_stored
 
     folder = one_run(arguments.run, arguments.outputs, "test", arguments.pick)
     if folder.finished.test_opened and not folder.finished.final:
@@ -28,7 +28,7 @@ def execute(arguments: argparse.Namespace) -> int:
             file=sys.stderr,
         )
     with working() as progress:
-        folder = open_stored(folder, progress)
+        folder = open_test_set(folder, progress)
     print_run(folder, arguments.json)
     require_no_errors([folder])
     return 0

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from basefit.audit import ASSOCIATIONS
 from basefit.comparison.same_rows import base_hash, row_sets
 from basefit.comparison.settings import DERIVE, JOIN, Settings, fingerprint, settings_of
 from basefit.config.model_traits import complexity_of
@@ -24,6 +25,7 @@ from basefit.evaluation.intervals import (
 )
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
+from basefit.forecasting import FORECAST_SCORES
 from basefit.models.featureless import is_dummy
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
@@ -182,7 +184,7 @@ def table_traits(entry: Entry) -> dict[str, str]:
         "test rows": result.table.test_hash,
         "metric": f"{entry.metric_name} {entry.sign}",
         "costs": repr(entry.metric.costs) if entry.metric_name == COST else "",
-        SEASON: str(result.forecast.season if by_season and result.forecast else ""),
+        SEASON: str(scores.season if by_season and (scores := result[FORECAST_SCORES]) else ""),
         # A query that names a derived column keeps other rows of the same table.
         "rows": result.table.target_hash,
     }
@@ -207,7 +209,7 @@ def with_shared_errors(entries: Sequence[Entry]) -> list[Entry]:
     for entry in entries:
         trusted = set(entry.settings.get("dataset.trusted") or ())
         exposed = set(entry.result.features.used) - trusted
-        audited = entry.result.associations is not None
+        audited = entry.result[ASSOCIATIONS] is not None
         if not audited:
             exposed |= {source for name in exposed for source in _sources(entry, name)} - trusted
         shared = sorted(

@@ -12,20 +12,19 @@ from basefit.comparison.external_file import read_predictions
 from basefit.config.compose import Job
 from basefit.config.schema import Model, Tuning
 from basefit.config.words import command
-from basefit.decisions.outcomes import add_decision
-from basefit.diagnosis.references import fit_references
 from basefit.errors import BasefitError, RunFailed, figure, listing
 from basefit.evaluation.crossval import CrossValidation, FoldResult
 from basefit.evaluation.intervals import paired_difference
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
-from basefit.forecasting.scores import add_forecast_scores
 from basefit.runs.finding import short_outputs
 from basefit.runs.folder import RunFolder, new_folder
 from basefit.runs.oof import oof_frame
 from basefit.runs.record import job_record, ranked
+from basefit.runs.references import fit_references
 from basefit.runs.result import FeatureTypes, PreparedRun, RunResult, ScoredFile, Scores, UserCode
 from basefit.runs.scores import all_metrics, require_a_score, scored_run
+from basefit.runs.stage import ScoredRun, run_stages
 from basefit.runs.stored import StoredRun
 from basefit.runs.test_set.ledger import count_looks, keys_of
 
@@ -70,7 +69,7 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
     if given.labels_only:
         metrics = all_metrics(config, setup.metric, base.heads[0].outcome)
         result.metrics = {m.name: result.metrics[m.name] for m in metrics if m.uses_threshold}
-    add_decision(result, setup, cv)
+    result = run_stages(ScoredRun(result, run, stored.table, setup, cv, dummy))
     result.findings = ranked([*_below_dummy(setup, cv, dummy, result.scores), *_leaks(base)])
     result.notes = (f"Predictions from {file}. With no train score there is no verdict.", *given.notes)
     if config.evaluation.threshold or config.evaluation.costs:
@@ -78,8 +77,6 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
             "No threshold is picked for another tool. To be scored at one, give each row's class at that "
             "threshold in the column prediction.",
         )
-    if result.is_forecast:
-        add_forecast_scores(result, stored.table, setup, cv, run)
     result.test_looks = count_looks(outputs, *keys_of(base.table.target_hash, base.table.hash))
     run.save_frame("splits.parquet", folder.splits())
     run.save_frame("oof.parquet", oof_frame(result, given.folds))

@@ -9,6 +9,7 @@ from basefit.comparison.contrasts import contrasts
 from basefit.comparison.entries import differing_traits, entry_of, rescored, with_row_sets
 from basefit.comparison.result import Diff
 from basefit.comparison.settings import INCIDENTAL, flatten
+from basefit.decisions import DECISION
 from basefit.decisions.result import OWN_RULE
 from basefit.decisions.threshold import DEFAULT_CUT
 from basefit.evaluation.metrics import Metric, find_metric
@@ -61,7 +62,7 @@ def _scores(result: RunResult) -> dict[str, Any]:
     scores |= {f"val {name}": own.val for name, own in result.metrics.items()}
     scores |= {f"{name.replace('_', '-')} gap": value for name, value in asdict(result.gaps).items()}
     if result.task == "binary":
-        own = result.labels_only or (result.decision and result.decision.rule == OWN_RULE)
+        own = result.labels_only or ((decision := result[DECISION]) and decision.rule == OWN_RULE)
         unset = "the model's own" if own else DEFAULT_CUT
         scores["threshold"] = unset if result.threshold is None else result.threshold
     scores["verdict"] = result.verdict

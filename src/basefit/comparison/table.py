@@ -20,7 +20,9 @@ from basefit.comparison.settings import (
     varying,
 )
 from basefit.comparison.validation_curve import validation_curve
+from basefit.decisions import DECISION
 from basefit.decisions.result import DEFAULT_RULE
+from basefit.diagnosis import DIAGNOSIS
 from basefit.errors import BasefitError, encodable
 
 SORT_FIELDS = {"val": "rank", "train": "train", "gap": "gap", "time": "seconds", "created": "created"}
@@ -90,7 +92,7 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         p_value=lead.p_value,
         paired=lead.paired or not position,
         verdict=result.verdict if own_metric and len({own.verdict for own in results}) == 1 else None,
-        provisional=any(own.diagnosis and own.diagnosis.provisional for own in results),
+        provisional=any((found := own[DIAGNOSIS]) and found.provisional for own in results),
         errors=entry.errors,
         tuned=entry.tuned,
         external=result.external,
@@ -107,10 +109,10 @@ def _at_default_cut(entry: Entry) -> bool:
     result = entry.result
     if not result.heads[0].outcome.is_binary or result.heads[0].threshold is not None or result.labels_only:
         return False
-    if result.decision and result.decision.rule != DEFAULT_RULE:
+    if (decision := result[DECISION]) and decision.rule != DEFAULT_RULE:
         return False
     if entry.metric_name == result.metric and "." in result.metric:  # the user's function may be out of reach
-        return bool(result.decision and result.metric in result.decision.metrics)
+        return bool(decision and result.metric in decision.metrics)
     return entry.metric.uses_threshold
 
 

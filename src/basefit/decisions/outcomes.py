@@ -42,10 +42,9 @@ from basefit.runs.scores import all_metrics
 EVERYONE, NO_ONE = -np.inf, np.inf
 
 
-def add_decision(result: RunResult, setup: Setup, cv: CrossValidation) -> None:
-    if not setup.task.heads[0].outcome.is_binary:
-        return
-    decision = result.decision = measured(setup, cv)
+def decision_of(result: RunResult, setup: Setup, cv: CrossValidation) -> Decision:
+    """What a binary run's threshold achieves, with no saving claimed that the run's other facts deny."""
+    decision = measured(setup, cv)
     if result.labels_only:
         decision.rule = OWN_RULE
     check, ranks_nothing = decision.constraint, result.verdict == "no_signal" or is_dummy(setup.config.model)
@@ -66,6 +65,7 @@ def add_decision(result: RunResult, setup: Setup, cv: CrossValidation) -> None:
         own := {"precision": decision.precision, "recall": decision.recall}.get(result.metric)
     ):
         own.interval = result.interval
+    return decision
 
 
 def measured(setup: Setup, cv: CrossValidation) -> Decision:

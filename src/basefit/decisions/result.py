@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from basefit.runs.part import Bounds, Part, Score
+from basefit.runs.part import Bounds, Part, ResultField, Score
 
 # The rules of a run in which no threshold was set or picked: 0.5, or the classes that the model names itself.
 DEFAULT_RULE, OWN_RULE = "default", "own"
@@ -46,3 +46,7 @@ class Decision(Part):
     no_one: BlanketPolicy | None = None
     gain: bool | None = None  # beyond noise: over both of those, or without costs over a random pick
     constraint: ConstraintCheck | None = None
+
+
+DECISION = ResultField("decision", Decision)
+FIELDS = (DECISION,)

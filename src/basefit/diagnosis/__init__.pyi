@@ -1,0 +1,1 @@
+from .result import DIAGNOSIS as DIAGNOSIS

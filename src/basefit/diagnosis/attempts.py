@@ -15,7 +15,7 @@ from basefit.decisions.threshold import threshold_rule
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.knobs import Situation, turn
-from basefit.diagnosis.references import runs_model, simple_references
+from basefit.diagnosis.references import simple_references
 from basefit.diagnosis.switching import switch_model
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import CrossValidation, cross_validate
@@ -24,6 +24,7 @@ from basefit.evaluation.setup import Setup, silent
 from basefit.models.blend import equal_weights, mix
 from basefit.models.featureless import is_dummy
 from basefit.models.spec import booster_of, estimator_path, import_estimator, parameters
+from basefit.runs.references import runs_model
 
 # A standard run makes more fits only while all folds together hold this many cells. Seconds would differ
 # between machines, and the same config must give the same advice.

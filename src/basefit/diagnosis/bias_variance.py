@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from basefit.diagnosis.result import BiasVariance
 from basefit.diagnosis.subsets import chosen_folds, quarters, refit, roles
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
-from basefit.runs.result import BiasVariance
 
 MIN_ROUNDS, MAX_ROUNDS = 5, 60
 ROW_BUDGET = 300_000  # train rows, summed over the rounds

@@ -7,12 +7,12 @@ from basefit.decisions.miscalibration import Miscalibration
 from basefit.decisions.reliability import miscalibration
 from basefit.diagnosis.attempts import with_threshold
 from basefit.diagnosis.command import Command
+from basefit.diagnosis.result import Suggestion
 from basefit.diagnosis.suggestions import SMALLEST_GAIN
 from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
 from basefit.evaluation.intervals import mean_defined, paired_difference
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.setup import Setup
-from basefit.runs.result import Suggestion
 
 CALIBRATE = "model.calibrate=true"
 # The share of the run's own error beyond which a loss is a price that the user may not want to pay.

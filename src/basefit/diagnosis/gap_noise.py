@@ -11,9 +11,12 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.samples import Head
+from basefit.evaluation.final_models import refits
 from basefit.evaluation.intervals import BUDGET_CELLS, NAN, fold_interval, resampling_units
 from basefit.evaluation.predictions import Predictions, pooled
 from basefit.evaluation.setup import Setup
+from basefit.models.fitted import Average, Fitted
+from basefit.runs.test_set.opening import predictions_of
 
 ByFold = Sequence[Sequence[Predictions]]  # and then by head
 # How often chance may raise each alarm. A worse test score is the one that must not be missed.
@@ -149,3 +152,24 @@ def _strata(setup: Setup, pool: Predictions, units: int) -> list[np.ndarray]:
     if drawn and config.splitter.stratify is True and pool.outcome.has_classes:
         stratum[pool.unit] = pool.y
     return [np.flatnonzero(stratum == label) for label in np.unique(stratum)]
+
+
+def as_validated(setup: Setup, heads: Sequence[Head], models: Sequence[Fitted], val: ByFold) -> ByFold:
+    """The test rows as each fold's model predicts them, at that fold's threshold.
+
+    The mean of the fold models is better than any of them, so its test score would beat val by design.
+    A refit has no fold models, and stands in for them all.
+    """
+    by_head = []
+    for head, model, folds in zip(heads, models, zip(*val, strict=True), strict=True):
+        thresholds = [
+            None if p.threshold is None or not len(p.y) else float(np.max(p.threshold)) for p in folds
+        ]
+        if isinstance(model, Average) and len(model.members) == len(val) > 1 and not refits(setup):
+            predicted = [predictions_of(head, member, None) for member in model.members]
+        else:
+            predicted = [predictions_of(head, model, None)] * len(val)
+        by_head.append(
+            [replace(p, threshold=threshold) for p, threshold in zip(predicted, thresholds, strict=True)]
+        )
+    return list(zip(*by_head, strict=True))

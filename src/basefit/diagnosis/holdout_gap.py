@@ -8,6 +8,7 @@ from scipy import special
 
 from basefit.diagnosis.gap_noise import WORSE, MeasuredGap
 from basefit.runs.result import RunResult
+from basefit.tuning import TUNING
 
 Z = float(special.ndtri(1 - WORSE))
 Evidence = Literal[
@@ -45,7 +46,7 @@ def holdout_gap(result: RunResult, measured: MeasuredGap, rivals: int, shifted: 
     val, test = result.scores.val, result.scores.test
     if val is None or test is None or math.isnan(val + test + measured.gap + measured.noise):
         return None
-    tried = rivals + 1 + (len(result.tuning.history) if result.tuning else 0)
+    tried = rivals + 1 + (len(tuning.history) if (tuning := result[TUNING]) else 0)
     evidence = _evidence(result, measured, tried, shifted) if measured.beyond_noise else None
     return HoldoutGap(val, test, result.sign * (val - test) + 0.0, measured, tried, evidence)
 

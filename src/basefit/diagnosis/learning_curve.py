@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from basefit.diagnosis.evidence import Evidence
+from basefit.diagnosis.result import CurvePoint, Doubled, LearningCurve
 from basefit.diagnosis.subsets import chosen_folds, refit, roles, share_of
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, spread
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.setup import Setup
-from basefit.runs.result import CurvePoint, Doubled, LearningCurve
 
 SHARES = (0.125, 0.25, 0.5, 0.75)
 # Errors fall as rows ** -exponent: by 1 for a model of fixed size, more slowly for a flexible one.

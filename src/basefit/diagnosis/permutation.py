@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from basefit.data.samples import Inputs
+from basefit.diagnosis.result import PermutationImportance
 from basefit.diagnosis.subsets import chosen_folds
 from basefit.evaluation.crossval import CrossValidation, FoldResult
 from basefit.evaluation.intervals import mean_defined, spread
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.models.fitted import Fitted, own_decision
-from basefit.runs.result import Importance, PermutationImportance
+from basefit.runs.result import Importance
 
 MAX_ROWS = 5_000  # of one val set
 SHUFFLES, WIDE = 3, 50  # a table of more columns is shuffled once a fold

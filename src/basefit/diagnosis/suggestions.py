@@ -9,12 +9,12 @@ from basefit.config.schema import Evaluation
 from basefit.diagnosis.attempts import Attempt, can_refit
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence, confidence
+from basefit.diagnosis.result import Suggestion, Tried
 from basefit.diagnosis.rule import Ruling
 from basefit.diagnosis.subsets import chosen_folds, refit, roles, share_of
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import Difference, mean_defined, paired_difference
 from basefit.evaluation.setup import Setup
-from basefit.runs.result import Suggestion, Tried
 
 # Shared out among the changes that were tried. The corrected error of repeated folds is cautious already:
 # docs/benchmarks.md gives how often a suggestion then holds on other rows.

@@ -10,6 +10,7 @@ from basefit.diagnosis.evidence import Evidence, confidence, gather
 from basefit.diagnosis.explanation import explain, val_size
 from basefit.diagnosis.next_step import sharper_metric, try_next
 from basefit.diagnosis.references import reference_names
+from basefit.diagnosis.result import Suggestion, Tried
 from basefit.diagnosis.rule import (
     NO_FAULT_ROWS_FACTOR,
     NOISY,
@@ -27,7 +28,6 @@ from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.models.featureless import is_dummy
-from basefit.runs.result import Suggestion, Tried
 
 NOTHING_TO_IMPROVE = (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL, Reason.FEW_ROWS, Reason.NO_SCALE)
 

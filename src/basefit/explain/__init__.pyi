@@ -1,0 +1,2 @@
+from .result import SEGMENTS as SEGMENTS
+from .result import WORST_SLICES as WORST_SLICES

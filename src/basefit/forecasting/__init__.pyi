@@ -1,0 +1,1 @@
+from .result import FORECAST_SCORES as FORECAST_SCORES

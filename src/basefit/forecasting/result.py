@@ -1,6 +1,6 @@
 """A forecast's scores by step and by series, as `result.json` holds them."""
 
-from basefit.runs.part import Part, Score
+from basefit.runs.part import Part, ResultField, Score
 
 SERIES_FILE, TRACES_FILE = "series_scores.csv", "traces.parquet"
 
@@ -40,3 +40,7 @@ class ForecastScores(BesideNaive):
     steps: tuple[StepScores, ...]
     largest: tuple[SeriesScores, ...]
     worst: tuple[SeriesScores, ...]
+
+
+FORECAST_SCORES = ResultField("forecast", ForecastScores)
+FIELDS = (FORECAST_SCORES,)

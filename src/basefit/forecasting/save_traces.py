@@ -1,6 +1,6 @@
 """Storing what a forecast's pictures draw, with a forecast from the end of the history that they show."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -15,25 +15,31 @@ from basefit.models.spec import members_of
 from basefit.runs.folder import RunFolder
 from basefit.runs.predictor import Predictor
 from basefit.runs.result import RunResult
+from basefit.uncertainty import PredictionIntervals
 from basefit.views.wording import shortened
 
-NOT_DRAWN = "The pictures have no forecast"
+# Fitted only if a forecast is drawn.
+Intervals = Callable[[], tuple[PredictionIntervals, ...]]
 
 
-def save_traces(result: RunResult, predictor: Predictor, table: Table, folder: RunFolder) -> None:
+def save_traces(
+    result: RunResult, predictor: Predictor, intervals: Intervals, table: Table, folder: RunFolder
+) -> list[str]:
+    """Writes the charts' points. Returns a note if they have no forecast."""
     drawn = drawn_series(predictor.schema, table.frame, folder, final=result.final is not None)
     try:
-        forecasts = list(_forecasts(predictor, drawn))
+        forecasts, notes = list(_forecasts(predictor, intervals, drawn)), []
     except Exception as error:  # whatever an estimator makes of these rows, the run keeps its score
         forecasts = []
-        result.notes += (f"{NOT_DRAWN}. {type(error).__name__}: {shortened(str(error))}",)
+        notes = [f"The pictures have no forecast. {type(error).__name__}: {shortened(str(error))}"]
     folder.save_frame(TRACES_FILE, drawn.traces(*forecasts))
+    return notes
 
 
-def _forecasts(predictor: Predictor, drawn: Drawn) -> Iterator[pd.DataFrame]:
+def _forecasts(predictor: Predictor, intervals: Intervals, drawn: Drawn) -> Iterator[pd.DataFrame]:
     """A step each. Its value is blank where the model would lack the columns that are known ahead."""
     schema, plan = predictor.schema, predictor.schema.forecast
-    assert plan and predictor.bands
+    assert plan
     steps, key = next_steps(schema, drawn.rows, None)[0], timeline(schema, drawn.rows)[2]
     reads_features = not all(map(has_no_estimator, members_of(predictor.config.model).values()))
     needs_rows = reads_features and set(plan.known_ahead) & set(schema.types) - {plan.time, *plan.series}
@@ -44,7 +50,7 @@ def _forecasts(predictor: Predictor, drawn: Drawn) -> Iterator[pd.DataFrame]:
         given = np.isin(due, key) | (not needs_rows)
         values, lower, upper = np.full((3, len(due)), np.nan)
         if given.any():
-            bands, inputs = bands or predictor.bands(), inputs.take(np.flatnonzero(given))
+            bands, inputs = bands or intervals(), inputs.take(np.flatnonzero(given))
             values[given] = predictor.models[index].predict(inputs)
             if bands[index].reaches(LEVEL):
                 lower[given], upper[given] = bands[index].around(inputs, values[given], LEVEL)

@@ -21,7 +21,6 @@ from basefit.forecasting.result import SERIES_FILE, ForecastScores, ScaledErrors
 from basefit.forecasting.traces import series_labels
 from basefit.models.dummy import NAIVE_NAMES
 from basefit.runs.folder import RunFolder
-from basefit.runs.result import RunResult
 
 MAX_SERIES = 10  # of the largest and of the worst in result.json; the file has all
 OWN, METRICS = "prediction", tuple(metric.name for metric in FOR_FORECASTS)
@@ -29,9 +28,8 @@ OWN, METRICS = "prediction", tuple(metric.name for metric in FOR_FORECASTS)
 Rivals = dict[str, list[list[Predictions]]]
 
 
-def add_forecast_scores(
-    result: RunResult, table: Table, setup: Setup, cv: CrossValidation, folder: RunFolder
-) -> None:
+def forecast_scores(table: Table, setup: Setup, cv: CrossValidation, folder: RunFolder) -> ForecastScores:
+    """The scores for `result.json`. Those of every series are written to a file of the folder."""
     plan = setup.task.schema.forecast
     assert plan
     val, rivals = _beside_naive(setup, cv)
@@ -58,7 +56,7 @@ def add_forecast_scores(
 
     largest, worst = largest_and_worst(errors[OWN], MAX_SERIES)
     best_naive = np.minimum(*(errors[name]["mae"] for name in NAIVE_NAMES))
-    result.forecast = ForecastScores(
+    return ForecastScores(
         **of_steps(slice(None)),
         season=plan.season,
         **_whole_numbers(counts.sum(min_count=1)),

@@ -2,9 +2,8 @@
 
 import shutil
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,6 @@ from basefit.errors import BasefitError, RunFailed, listing
 from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file
 from basefit.forecasting.result import SERIES_FILE
-from basefit.forecasting.save_traces import save_traces
 from basefit.runs.all_rows import WholeFit, fit_on_all_rows
 from basefit.runs.finalized import Finalized
 from basefit.runs.finding import short_outputs
@@ -25,21 +23,20 @@ from basefit.runs.folder import RunFolder, new_folder, readable
 from basefit.runs.predictor import Predictor, joined_files, notes_on_edits, save_predictor
 from basefit.runs.record import job_record, versions
 from basefit.runs.result import RunResult
-from basefit.runs.store import NOTES_ON_FILES, write_own_predictions
+from basefit.runs.stage import Contribution, RefittedRun, run_stages
 from basefit.runs.stored import StoredRun
 from basefit.runs.test_set.looks import SealedRows
 from basefit.runs.user_code.copies import copy_code, with_run_code
-from basefit.tracking.tracker import track_stored
-from basefit.uncertainty.coverage import stored_intervals
 
 # The parent's files that its scores, intervals and slices are read from; and those that it may lack.
 NEEDED = ("config.yaml", "splits.parquet", "oof.parquet")
 OPTIONAL = ("lines.parquet", "importance.csv", "test.parquet", SERIES_FILE)
 OWN_FIELDS = ("run", "id", "outputs", "created", "sweep", "job", "versions", "git")
+Reporter = Callable[[RunFolder], None]
 
 
 @with_run_code
-def finalize(folder: RunFolder, progress: Progress = silent) -> RunFolder:
+def finalize(folder: RunFolder, write_report: Reporter, progress: Progress = silent) -> RunFolder:
     """The new run. The parent is left as it is, and a failure leaves no folder."""
     parent, stored, started = folder.finished, StoredRun(folder, progress), time.perf_counter()
     _check(folder)
@@ -60,14 +57,15 @@ def finalize(folder: RunFolder, progress: Progress = silent) -> RunFolder:
             name=name,
             command=command("finalize", str(folder.path)),
             timings={"fit": round(time.perf_counter() - started, 3)},
-            notes=tuple(takewhile(lambda note: not note.startswith(NOTES_ON_FILES), parent.notes)),
+            notes=tuple(note for at, note in enumerate(parent.notes) if at not in parent.file_notes),
+            file_notes=(),
             final=_facts(stored, fit),
         )
-        run = _store(result, fit, stored, run, outputs)
+        run = _store(result, fit, stored, run, outputs, write_report)
     except BaseException:
         shutil.rmtree(run.path, ignore_errors=True)
         raise
-    return track_stored(run, folder)
+    return run
 
 
 def _check(folder: RunFolder) -> None:
@@ -107,7 +105,9 @@ def _notes_on_versions(parent: RunResult) -> list[str]:
     return [f"It was validated under other versions: {listing(changed, 4)}."] * bool(changed)
 
 
-def _store(result: RunResult, fit: WholeFit, stored: StoredRun, run: RunFolder, outputs: Path) -> RunFolder:
+def _store(
+    result: RunResult, fit: WholeFit, stored: StoredRun, run: RunFolder, outputs: Path, write_report: Reporter
+) -> RunFolder:
     for name in (*NEEDED, *(name for name in OPTIONAL if stored.folder.file(name).exists())):
         with whole_file(run.file(name)) as draft:
             shutil.copyfile(stored.folder.file(name), draft)
@@ -117,13 +117,7 @@ def _store(result: RunResult, fit: WholeFit, stored: StoredRun, run: RunFolder, 
     predictor = Predictor(result.config, fit.schema, fit.models, thresholds, joined)
     # Logged before the model is stored, so that a crash cannot leave one that the ledger lacks.
     SealedRows(stored.table, stored.parts[1]).log_final(outputs, result)
-    result.notes += tuple(save_predictor(predictor, run))
-    if result.is_forecast:
-        save_traces(result, replace(predictor, bands=partial(stored_intervals, stored)), stored.table, run)
-    if result.config.dataset.predict_path:
-        result.notes += write_own_predictions(predictor, stored.table, run)
-    if result.config.evaluation.level != "quick":
-        from basefit.report.run import REPORT, write_run_report
-
-        write_run_report(run.holding(result), run.file(REPORT))
+    result = Contribution(file_notes=save_predictor(predictor, run)).added_to(result)
+    result = run_stages(RefittedRun(result, run, stored.table, stored, predictor))
+    write_report(run.holding(result))
     return run.save(result)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from basefit.data.samples import Head
+from basefit.decisions import DECISION
 from basefit.evaluation.costs import COST
 from basefit.evaluation.intervals import paired_difference
 from basefit.evaluation.metrics import Metric, find_metric
@@ -39,7 +40,7 @@ def decision_scores(
     result: RunResult, model: Sequence[Predictions], widening: float
 ) -> Iterator[DecisionScore]:
     """The cost and the constrained rate. One is worse if its interval lies wholly beyond that of val."""
-    if not (decision := result.decision):
+    if not (decision := result[DECISION]):
         return
     limits: dict[str, float | None] = {COST: None} if decision.cost and result.metric != COST else {}
     if decision.constraint:
@@ -68,7 +69,7 @@ def _baselines(
     if costs := setup.config.evaluation.costs:
         cost, saved = (
             find_metric(COST, heads[0].outcome, costs=costs),
-            result.decision and result.decision.gain,
+            (decision := result[DECISION]) and decision.gain,
         )
         for name, threshold in (("acting on everyone", -np.inf), ("acting on no one", np.inf)):
             yield name, cost, [replace(p, threshold=threshold) for p in model], bool(saved)

@@ -16,7 +16,7 @@ from basefit.data.schema import Schema, typed_features
 from basefit.data.table import Table
 from basefit.data.task import heads_at
 from basefit.data.values.labels import as_text
-from basefit.diagnosis.gap_noise import ByFold, MeasuredGap, measure_gap
+from basefit.diagnosis.gap_noise import ByFold, MeasuredGap, as_validated, measure_gap
 from basefit.errors import BasefitError, count
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
@@ -33,7 +33,6 @@ from basefit.runs.oof import stored_predictions
 from basefit.runs.predictor import Predictor, load_predictor
 from basefit.runs.stored import StoredRun
 from basefit.runs.test_set.looks import SealedRows
-from basefit.runs.test_set.opening import as_validated
 from basefit.runs.user_code.copies import with_run_code
 from basefit.splitting.copies import find_copies
 from basefit.splitting.same_rows.chance import FRESH

@@ -2,9 +2,9 @@
 
 FEATURES = (
     "forecasting",
-    "tuning",
-    "decisions",
     "diagnosis",
+    "decisions",
+    "tuning",
     "audit",
     "explain",
     "uncertainty",

@@ -2,35 +2,32 @@
 
 import traceback
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from basefit.config.compose import Job
 from basefit.config.passwords import without_passwords
-from basefit.decisions.outcomes import add_decision
+from basefit.config.validate import plain
 from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.inert_params import ignored_findings
 from basefit.files import DISK_ERRORS
-from basefit.forecasting.save_traces import save_traces
-from basefit.forecasting.scores import add_forecast_scores
 from basefit.memory import out_of_memory
-from basefit.pipeline import judge
 from basefit.runs import store
 from basefit.runs.checks import checked
 from basefit.runs.dry_run import DryRun
 from basefit.runs.files import write_text
-from basefit.runs.fit import fit_model, fit_reference_models
+from basefit.runs.fit import fit_model, remarks_so_far
 from basefit.runs.folder import RunFolder, new_folder
 from basefit.runs.log import RunLog
+from basefit.runs.overridden import overridden_settings
 from basefit.runs.prepare import Prepared
 from basefit.runs.record import job_record, prepared_record, ranked
+from basefit.runs.references import shared_references
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
 from basefit.runs.scores import scored_run
 from basefit.runs.session import Session
+from basefit.runs.stage import Contribution, FittedRun, run_stages
 from basefit.runs.test_set.looks import SealedRows
 from basefit.runs.test_set.opening import open_test
-from basefit.uncertainty.coverage import add_coverage, prediction_intervals
 
 
 def _flow(
@@ -38,48 +35,36 @@ def _flow(
 ) -> RunResult:
     """From a table that is read, sealed and split, to its result."""
     level, outputs = job.config.evaluation.level, Path(job.config.outputs)
-    dry_run = DryRun(job, prepared, session)
+    table, dry_run = prepared.table, DryRun(job, prepared, session)
     with log.stage("snapshot"):
         store.save_inputs(job.config, prepared, record, folder)
     with log.stage("fit"):
         fit = fit_model(prepared, folder)
-        ignored = ignored_findings(fit.setup, fit.cv, job.base.config_dir)
-    with log.stage("references"):
-        references = fit_reference_models(fit, prepared, dry_run)
+        ignored = Contribution(findings=ignored_findings(fit.setup, fit.cv, job.base.config_dir))
     with log.stage("scores"):
-        result = scored_run(record, fit.setup, fit.cv, references["dummy"])
-        judge.add_model_facts(result, prepared, fit)
-        result.findings += ignored
-        judge.add_undropped(result, prepared, job)
-        judge.add_verdict(result, prepared, fit, references, dry_run)
-        add_decision(result, fit.setup, fit.cv)
-    if level != "quick":
-        with log.stage("audit"):
-            judge.add_audit(result, prepared, fit, dry_run)
-        with log.stage("slices"):
-            judge.add_worst_slices(result, prepared, fit)
-        with log.stage("coverage"):
-            add_coverage(result, fit.setup, fit.cv)
-    if level == "thorough":
-        with log.stage("thorough"):
-            judge.add_slow_studies(result, fit, references)
-    result.findings = ranked(dry_run.vetted(result.findings))
+        dummy = shared_references(["dummy"], fit.setup, fit.cv, dry_run)["dummy"]
+        result = scored_run(record, fit.setup, fit.cv, dummy, fit.val_corrected)
+        result.model_details, result.fitted_model = fit.cv.details, plain(fit.setup.config.model)
+        for remarks in (
+            remarks_so_far(prepared, fit),
+            fit.search,
+            ignored,
+            overridden_settings(job, prepared),
+        ):
+            result = remarks.added_to(result)
     with log.stage("store"):
-        predictor = store.save_fit(result, fit, folder)
-    if result.is_forecast:
-        with log.stage("series"):
-            add_forecast_scores(result, prepared.table, fit.setup, fit.cv, folder)
-            bands = partial(prediction_intervals, fit.setup, [fold.val for fold in fit.cv.folds])
-            save_traces(result, replace(predictor, bands=bands), prepared.table, folder)
-    if job.config.dataset.predict_path:
-        with log.stage("predict"):
-            result.notes += store.save_predictions(predictor, prepared, folder)
-    sealed = session.remember("sealed", prepared.key, lambda: SealedRows(prepared.table, prepared.split.test))
+        result, predictor = store.save_fit(result, fit, folder)
+
+    run = FittedRun(result, folder, table, fit.setup, fit.cv, dummy, prepared, dry_run, predictor)
+    result = run_stages(run, log)
+    result.findings = ranked(dry_run.vetted(result.findings))
+
+    sealed = session.remember("sealed", prepared.key, lambda: SealedRows(table, prepared.split.test))
     result.test_looks = sealed.count_looks(outputs, result.table.target_hash)
     result.notes += sealed.final_notes(outputs, result.table.target_hash)
     if level == "final":
         with log.stage("test"):
-            open_test(result, folder, outputs, sealed, fit.setup, predictor)
+            result = open_test(result, folder, outputs, sealed, fit.setup, predictor)
     if level != "quick":
         with log.stage("report"):
             from basefit.report.run import write_run_report

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from basefit.decisions.result import DEFAULT_RULE
+from basefit.decisions.result import DECISION, DEFAULT_RULE
 from basefit.decisions.threshold import DEFAULT_CUT
 from basefit.decisions.views import decision
 from basefit.decisions.views.charts import cost_chart, gains_rows
@@ -27,6 +27,11 @@ REPORT, MAX_OUTPUTS = "report.html", 3
 
 def write_run_report(folder: RunFolder, path: Path) -> None:
     write_text(path, run_report(folder))
+
+
+def write_report_unless_quick(folder: RunFolder) -> None:
+    if folder.config.evaluation.level != "quick":
+        write_run_report(folder, folder.file(REPORT))
 
 
 def run_report(folder: RunFolder, with_rows: bool = True) -> str:
@@ -100,7 +105,7 @@ def _charts(folder: RunFolder, head: HeadScores, p: Predictions) -> list[Chart]:
     if p.outcome.has_classes:
         charts, result = prediction_charts.class_charts(p, head.threshold), folder.finished
         if (costs := _costs(result)) and _is_ranked(result, p):
-            at_default = result.decision and result.decision.rule == DEFAULT_RULE
+            at_default = (decided := result[DECISION]) and decided.rule == DEFAULT_RULE
             charts += filter(None, [cost_chart(p, costs, DEFAULT_CUT if at_default else head.threshold)])
         return charts
     return prediction_charts.number_charts(p, rows.times_of(folder, p.row))

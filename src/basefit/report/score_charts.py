@@ -7,7 +7,9 @@ import numpy as np
 
 from basefit.comparison.result import RankedRun, RankedTable, SweptValue, ValidationCurve
 from basefit.comparison.views.validation_curve import label
-from basefit.runs.result import CurvePoint, RunResult
+from basefit.diagnosis.result import LEARNING_CURVE, CurvePoint
+from basefit.runs.result import RunResult
+from basefit.tuning.result import TUNING
 from basefit.views.chart import BLUE, GREY, GUIDE, INK, LINES, Chart, chart
 from basefit.views.wording import direction, shortened
 
@@ -36,7 +38,7 @@ def sets_chart(result: RunResult) -> Chart:
 
 
 def learning_chart(result: RunResult) -> Chart | None:
-    curve = result.learning_curve
+    curve = result[LEARNING_CURVE]
     if not curve or len(curve.points) < 2:
         return None
 
@@ -49,7 +51,7 @@ def learning_chart(result: RunResult) -> Chart | None:
 
 
 def history_chart(result: RunResult) -> Chart | None:
-    if not (tuning := result.tuning):
+    if not (tuning := result[TUNING]):
         return None
     history = tuning.history[:MAX_TRIALS]
     trials, values = [trial.trial for trial in history], _numbers([trial.value for trial in history])

@@ -4,12 +4,15 @@ import re
 
 from msgspec.structs import replace
 
+from basefit.audit.result import AUDIT_SKIPPED
+from basefit.explain.result import SEGMENTS
 from basefit.findings import Finding
-from basefit.forecasting.result import ForecastScores
+from basefit.forecasting.result import FORECAST_SCORES, ForecastScores
 from basefit.handover.export.model_card import finding_summary
 from basefit.report.run import REPORT, run_report
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
+from basefit.tuning.result import TUNING
 from basefit.views.page import render
 from basefit.views.summary import as_of_now
 
@@ -50,22 +53,29 @@ def without_quotes(message: str) -> str:
 
 
 def _shared_result(result: RunResult) -> RunResult:
-    tuning, final, details = result.tuning, result.final, result.model_details
+    tuning, final, details = result[TUNING], result.final, result.model_details
     if tuning:
         history = (
             replace(trial, error=trial.error and without_quotes(trial.error)) for trial in tuning.history
         )
         tuning = replace(tuning, history=tuple(history))
+    skipped, forecast = result[AUDIT_SKIPPED], result[FORECAST_SCORES]
+    parts = {
+        "audit_skipped": skipped and dict.fromkeys(skipped, IN_FOLDER),
+        "segments": tuple(
+            replace(own, segment=f"segment {n}") for n, own in enumerate((result[SEGMENTS] or ()), 1)
+        ),
+        "worst_slices": None,
+        "tuning": tuning,
+        "forecast": forecast and _numbered_series(forecast),
+    }
     return replace(
         result,
         notes=(),
         findings=tuple(map(_shared_finding, result.findings)),
-        audit_skipped=result.audit_skipped and dict.fromkeys(result.audit_skipped, IN_FOLDER),
-        segments=tuple(replace(own, segment=f"segment {n}") for n, own in enumerate(result.segments, 1)),
-        worst_slices=None,
+        file_notes=(),
+        parts={name: part for name, part in (result.parts | parts).items() if part is not None},
         model_details=details and {name: value for name, value in details.items() if "segment" not in name},
-        tuning=tuning,
-        forecast=result.forecast and _numbered_series(result.forecast),
         final=final and replace(final, notes=()),
     )
 

@@ -1,22 +1,27 @@
 """Every refusal that needs no fit."""
 
+from collections.abc import Callable
+
 from basefit.config.schema import Config
 from basefit.config.validate import plain
 from basefit.decisions.threshold import threshold_rule
-from basefit.diagnosis.knobs import check_knobs
 from basefit.errors import BasefitError, count
 from basefit.evaluation.crossval import check_setup
 from basefit.evaluation.metric import is_dotted_path
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
-from basefit.handover.predict import rehearsal_rows
+from basefit.extensions import ExtensionPoint
 from basefit.memory import require_memory
 from basefit.runs.prepare import Prepared, prepare
 from basefit.runs.record import require_storable
+from basefit.runs.rehearsal import rehearsal_rows
 from basefit.runs.scores import check_metrics
 from basefit.runs.session import Session
 from basefit.splitting.seal import how_to_seal
+
+# The features' own refusals. Advice is put through them too, so that it runs as printed.
+PRECHECKS = ExtensionPoint[Callable[[Prepared, Session], object]]("stages", "PRECHECKS")
 
 
 def checked(config: Config, session: Session) -> Prepared:
@@ -25,16 +30,13 @@ def checked(config: Config, session: Session) -> Prepared:
     prepared = prepare(config, session=session)
     check_setup(prepared.setup)
     _check_memory(prepared.setup)
-    check_knobs(config.model)
     check_metrics(prepared.setup)
     _try_metrics(prepared.setup)
     if config.evaluation.level == "final" and not len(prepared.split.test):
         raise BasefitError(f"evaluation=final opens the test set, and there is none. {how_to_seal(config)}")
-    if config.tuning.method != "none":
-        from basefit.tuning.study import check_tuning
-
-        check_tuning(prepared.setup)
     rehearsal_rows(prepared, session)
+    for check in PRECHECKS.entries:
+        check(prepared, session)
     return prepared
 
 

@@ -16,8 +16,8 @@ from basefit.config.schema import Config
 from basefit.errors import BasefitError
 from basefit.files import whole_file
 from basefit.forecasting.result import TRACES_FILE
-from basefit.runs.files import jsonable, read_json, write_json
-from basefit.runs.result import PreparedRun, RunRecord, RunResult
+from basefit.runs.files import read_json, write_json
+from basefit.runs.result import PreparedRun, RunRecord, RunResult, record_from_json, record_to_json
 
 if TYPE_CHECKING:
     import numpy as np
@@ -49,11 +49,8 @@ class RunFolder:
     def record(self) -> RunRecord:
         """Of a run in any state; a `RunResult` if it finished."""
         document = self._document
-        kind = (
-            RunResult if document.get("status") == "ok" else PreparedRun if "table" in document else RunRecord
-        )
         try:
-            return msgspec.convert(document, kind)
+            return record_from_json(document)
         except (msgspec.ValidationError, KeyError, TypeError, ValueError) as error:
             raise BasefitError(f"{self.file(RESULT)} is damaged ({error}). Run it again.") from None
 
@@ -96,13 +93,13 @@ class RunFolder:
         return self._parquet(TRACES_FILE) if self.file(TRACES_FILE).exists() else None
 
     def save(self, record: RunRecord) -> "RunFolder":
-        write_json(self.file(RESULT), record)
+        write_json(self.file(RESULT), record_to_json(record))
         return RunFolder(self.path)
 
     def holding(self, result: RunRecord) -> "RunFolder":
         """This folder as it will read once `result` is saved."""
         folder = RunFolder(self.path)
-        vars(folder)["_document"] = jsonable(result)
+        vars(folder)["_document"] = record_to_json(result)
         return folder
 
     def save_frame(self, name: str, frame: "pd.DataFrame") -> None:

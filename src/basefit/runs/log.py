@@ -30,7 +30,8 @@ class RunLog:
         noise: dict[str, None] = {}
         with quiet(noise.setdefault):
             yield
-        self._seconds[name] = time.perf_counter() - start
-        self.write(f"{name}: {self._seconds[name]:.2f} s")
+        seconds = time.perf_counter() - start
+        self._seconds[name] = self._seconds.get(name, 0) + seconds
+        self.write(f"{name}: {seconds:.2f} s")
         for text in noise:
             self.write(text)

@@ -123,7 +123,7 @@ def prepared_record(record: RunRecord, prepared: Prepared, session: Session) -> 
     record.plain_config = without_passwords(plain(table.config))
     return PreparedRun(
         **asdict(record),
-        task=setup.task.kind,
+        task=setup.task.schema.kind.name,
         positive=None if outcome.positive is None else outcome.names[outcome.positive],
         metric=setup.metric.name,
         rows=RowCounts(len(table.frame), len(first.train), len(first.val), len(prepared.split.test)),

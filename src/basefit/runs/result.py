@@ -1,4 +1,4 @@
-"""`result.json` as a type. docs/run-folder.md explains the fields, and docs/result.schema.json is generated.
+"""`result.json` as a type. It holds the core's fields; each feature declares its own in its `result.py`.
 
 A score is NaN while a run computes it, and None once it is stored, where it is undefined. A field with a
 default is left out of the file while it has that value.
@@ -7,17 +7,17 @@ default is left out of the file while it has that value.
 from functools import cached_property
 from typing import Any, Literal
 
-from msgspec import Struct, field
+import msgspec
+from msgspec import field
 
 from basefit.config.schema import Config
 from basefit.config.validate import build
-from basefit.data.outcome import Label, Outcome, OutcomeKind, TaskKind
-from basefit.decisions.result import Decision
+from basefit.data.kind import TaskKind, kind_named
+from basefit.data.outcome import Label, Outcome, OutcomeKind
 from basefit.findings import Finding
-from basefit.forecasting.result import ForecastScores
+from basefit.runs.files import jsonable
 from basefit.runs.finalized import Finalized
-from basefit.runs.part import Bounds, Part, Score
-from basefit.uncertainty.result import Coverage
+from basefit.runs.part import FEATURE_FIELDS, Bounds, Part, ResultField, Score, T
 
 
 class RowCounts(Part):
@@ -152,165 +152,10 @@ class HeadScores(Part):
         return Outcome(self.column, self.kind, self.classes, self.positive, self.transform)
 
 
-class SegmentScores(Part):
-    segment: str
-    rows: int
-    val: Score
-    dummy: Score
-    mean: Score
-    interval: Bounds | None = None
-    worse: bool | None = None
-
-
-class ClassRates(Part):
-    """How often a class is predicted: among all rows, its own rows, and the other rows."""
-
-    output: str
-    label: str
-    selection_rate: Score
-    selection_rate_interval: Bounds
-    recall: Score
-    recall_interval: Bounds
-    false_positive_rate: Score
-    false_positive_rate_interval: Bounds
-
-
-class SliceScores(Part):
-    column: str
-    value: str
-    rows: int
-    score: Score
-    interval: Bounds
-    worse: bool
-    rest: Score  # the score of all other rows
-    mean: Score  # of the target
-    reason: Literal["errors", "probabilities", "ranking"] | None  # the test that found it worse
-    ratio: Score  # of that test's loss to the loss of comparable rows
-    rates: tuple[ClassRates, ...] = ()
-
-
-class SliceTable(Part):
-    metric: str
-    greater_is_better: bool
-    rows: int  # with an out-of-fold prediction
-    overall: Score
-    searched: int | None  # how many columns; None where they were named
-    slices: tuple[SliceScores, ...]
-    notes: tuple[str, ...]
-
-
-class Suggestion(Part):
-    """A change that was measured to help. Appended to the run's command, `overrides` give `val`."""
-
-    kind: str
-    overrides: tuple[str, ...]
-    val: float
-    gain: float  # the share of the run's error that it removes
-    interval: tuple[float, float]  # of the gain
-
-
-class Tried(Part):
-    kind: str
-    overrides: tuple[str, ...]
-    val: Score  # None where it was given up early
-
-
-class DiagnosisFacts(Part):
-    provisional: bool  # the dummy was the only reference
-    explanation: str
-    try_next: tuple[str, ...]
-    headroom: dict[str, Score]  # val scores of the references, then the goal
-    tried: tuple[Tried, ...] = ()
-    gain_of_rows: Score = None  # the share of the error that the second half of the train rows removed
-
-
 class Importance(Part):
     feature: str
     importance: Score
     std: Score
-
-
-class Association(Part):
-    feature: str
-    r: Score
-    skill: Score
-
-
-class Trial(Part):
-    trial: int
-    state: str
-    value: Score
-    params: dict[str, Any]
-    error: str | None
-
-
-class TuningFacts(Part):
-    params: dict[str, Any]
-    overrides: tuple[str, ...]
-    default: Score
-    best: Score
-    best_trial: int
-    gain: Score
-    gain_corrected: Score
-    gain_interval: Bounds
-    trials: int
-    complete: int
-    pruned: int
-    failed: int
-    space: dict[str, Any]
-    importance: dict[str, Score]
-    history: tuple[Trial, ...]
-    nested: bool
-    fold_params: tuple[dict[str, Any], ...]
-    added: int
-    stopped_by: str | None
-    study: str
-    storage: str | None
-    resume: str | None
-    new_study: bool
-
-
-class CurvePoint(Part):
-    rows: int
-    train: Score
-    val: Score
-    spread: Score
-
-
-class Doubled(Part):
-    rows: int
-    val: float
-    gain: float
-    helps: bool | None = None  # whether the gain is worth having
-
-
-class LearningCurve(Part):
-    metric: str
-    points: tuple[CurvePoint, ...]
-    doubled: Doubled | None  # the estimate for twice the rows
-    summary: str = ""
-
-
-class BiasVariance(Part):
-    loss: str
-    summary: str = ""
-    error: Score = None  # like the rest, absent where the rows are too few
-    variance: Score = None
-    bias_plus_noise: Score = None
-    noise_at_most: Score = None
-    refits: int | None = None
-
-
-class PermutationImportance(Part):
-    metric: str
-    features: tuple[Importance, ...]
-    summary: str = ""
-
-
-class TestGap(Struct):
-    within_noise: bool | None
-    explanation: str
-    cause: str | None = None
 
 
 class ScoredFile(Part):
@@ -350,7 +195,7 @@ class RunRecord(Part, kw_only=True, dict=True):
 class PreparedRun(RunRecord, kw_only=True):
     """A run whose table is read and split."""
 
-    task: TaskKind
+    task: str  # the name of its `kind`
     positive: str | None
     metric: str
     rows: RowCounts
@@ -359,6 +204,10 @@ class PreparedRun(RunRecord, kw_only=True):
     split: SplitFacts
     user_code: UserCode = field(default_factory=lambda: UserCode(None, None))
     from_frame: bool | None = None
+
+    @property
+    def kind(self) -> TaskKind:
+        return kind_named(self.task)
 
 
 class RunResult(PreparedRun, kw_only=True):
@@ -375,33 +224,27 @@ class RunResult(PreparedRun, kw_only=True):
     metrics: dict[str, MetricScores]
     heads: tuple[HeadScores, ...]
     threshold: Score
-    segments: tuple[SegmentScores, ...]
     verdict: str | None
     advice: tuple[str, ...]
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
     test_looks: int
-    diagnosis: DiagnosisFacts | None = None
-    suggestions: tuple[Suggestion, ...] | None = None  # best first
     model_details: dict[str, Any] | None = None
     fitted_model: dict[str, Any] | None = None
     importance: tuple[Importance, ...] | None = None
-    tuning: TuningFacts | None = None
-    associations: tuple[Association, ...] | None = None  # None: not audited
-    audit_skipped: dict[str, str] | None = None
-    worst_slices: SliceTable | None = None
-    decision: Decision | None = None
-    coverage: tuple[Coverage, ...] | None = None
-    forecast: ForecastScores | None = None
     final: Finalized | None = None
-    learning_curve: LearningCurve | None = None
-    bias_variance: BiasVariance | None = None
-    permutation_importance: PermutationImportance | None = None
     test_opened: bool = False
-    test_gap: TestGap | None = None
     external: bool = False  # another tool's predictions
     labels_only: bool | None = None
     scored: ScoredFile | None = None
+    file_notes: tuple[int, ...] = ()  # the positions of the notes that are about the run's own files
+    # The features' fields by name. In the file they stand beside the others.
+    parts: dict[str, Any] = field(default_factory=dict)
+
+    def __getitem__(self, key: ResultField[T]) -> T | None:
+        """A feature's field, or None if this run lacks it."""
+        value: T | None = self.parts.get(key.name)
+        return value
 
     @property
     def sign(self) -> int:
@@ -410,3 +253,25 @@ class RunResult(PreparedRun, kw_only=True):
     @property
     def is_forecast(self) -> bool:
         return self.task == "forecast"
+
+
+def record_from_json(document: dict[str, Any]) -> RunRecord:
+    """A run in any state, with every field checked against its type."""
+    if document.get("status") != "ok":
+        return msgspec.convert(document, PreparedRun if "table" in document else RunRecord)
+    result = msgspec.convert(document, RunResult)
+    # A field that no feature declares is kept as it is, so that saving the result again loses nothing.
+    result.parts = {name: document[name] for name in document if name not in result.__struct_encode_fields__}
+    for key in FEATURE_FIELDS.entries:
+        if result[key] is not None:
+            try:
+                result.parts[key.name] = msgspec.convert(result[key], key.type)
+            except msgspec.ValidationError as error:
+                raise ValueError(f"{key.name}: {error}") from None
+    return result
+
+
+def record_to_json(record: RunRecord) -> dict[str, Any]:
+    document: dict[str, Any] = jsonable(record)
+    parts = document.pop("parts", {})
+    return document | parts

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from msgspec.structs import asdict
 from msgspec.structs import replace as replace_fields
 
@@ -17,9 +16,6 @@ from basefit.evaluation.intervals import mean_defined, score_interval, spread
 from basefit.evaluation.metrics import FOR_FORECASTS, Metric, find_metric, metrics_for
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
-from basefit.explain.slices.search import SliceScorer
-from basefit.explain.slices.slicing import slice_labels
-from basefit.explain.slices.stack import stacked
 from basefit.models.dummy import NAIVE_NAMES
 from basefit.runs.result import (
     FoldScores,
@@ -29,12 +25,8 @@ from basefit.runs.result import (
     PreparedRun,
     RunResult,
     Scores,
-    SegmentScores,
     Spread,
 )
-
-MAX_SEGMENTS = 200
-Folds = Sequence[Sequence[Predictions]]
 
 
 def all_metrics(config: Config, main: Metric, outcome: Outcome) -> list[Metric]:
@@ -60,14 +52,20 @@ def require_a_score(metric: Metric, scores: np.ndarray) -> None:
     )
 
 
-def scored_run(record: PreparedRun, setup: Setup, cv: CrossValidation, dummy: CrossValidation) -> RunResult:
+def scored_run(
+    record: PreparedRun,
+    setup: Setup,
+    cv: CrossValidation,
+    dummy: CrossValidation,
+    val_corrected: float | None = None,
+) -> RunResult:
     """The result with its scores, and with nothing judged yet."""
     metric, val = setup.metric, [fold.val for fold in cv.folds]
     metrics = all_metrics(setup.config, metric, setup.task.heads[0].outcome)
     by_metric = {m.name: (cv.train_scores(m), cv.val_scores(m)) for m in metrics}
     (trains, vals), dummies = by_metric[metric.name], dummy.val_scores(metric)
     train_score, val_score = mean_defined(trains), mean_defined(vals)
-    scores = Scores(train_score, val_score, None, mean_defined(dummies))
+    scores = Scores(train_score, val_score, None, mean_defined(dummies), val_corrected)
     return RunResult(
         **asdict(replace_fields(record, status="ok")),
         greater_is_better=metric.greater_is_better,
@@ -87,7 +85,6 @@ def scored_run(record: PreparedRun, setup: Setup, cv: CrossValidation, dummy: Cr
         },
         heads=tuple(_head_scores(setup, cv, dummy, index, scores) for index in range(len(setup.task.heads))),
         threshold=None if cv.thresholds[1:] else cv.thresholds[0],
-        segments=_segments(setup, val, [fold.val for fold in dummy.folds]),
         verdict=None,
         advice=(),
         findings=(),
@@ -130,33 +127,4 @@ def _head_scores(
         val=mean(fold.val for fold in cv.folds) if several else overall.val,
         dummy=mean(fold.val for fold in dummy.folds) if several else overall.dummy,
         naive=None if naive is None else dict(zip(NAIVE_NAMES, map(of_naive, naive.T), strict=True)),
-    )
-
-
-def _segments(setup: Setup, val: Folds, dummy: Folds) -> tuple[SegmentScores, ...]:
-    """The slices of `dataset.segment`, the largest first."""
-    column, metric = setup.config.dataset.segment, setup.metric
-    if column is None or setup.task.heads[0].samples.segment is None:
-        return ()
-    stack, dummies = stacked(val, metric), stacked(dummy, metric)
-    if column == setup.config.dataset.group:
-        stack = stack.with_rows_as_units()
-    labels = pd.concat([pd.Series(h.samples.segment, h.samples.row) for h in setup.task.heads])
-    slicing = slice_labels(column, labels[~labels.index.duplicated()].loc[stack.rows], MAX_SEGMENTS, 1)
-    scorer = SliceScorer(stack, metric)
-    found = scorer.tested(slicing)
-    tests = sum(len(own.tests) for own in found)
-
-    def of_dummy(inside: np.ndarray) -> float:
-        if not metric.is_share or metric.uses_threshold:
-            return metric.over(dummies.where(inside))
-        # Pooled, the dummy's one probability a fold would pass for a ranking.
-        marked = np.zeros(stack.rows[-1] + 1, bool)
-        marked[stack.rows[inside]] = True
-        return mean_defined([metric.over([p.take(np.flatnonzero(marked[p.row])) for p in f]) for f in dummy])
-
-    scored = ((scorer.scored(own, tests, brief=True), slicing.codes == own.code) for own in found)
-    return tuple(
-        SegmentScores(own.value, own.rows, own.score, of_dummy(inside), own.mean, own.interval, own.worse)
-        for own, inside in scored
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from msgspec import structs
 
 from basefit.config.compose import to_yaml
 from basefit.config.passwords import without_passwords
@@ -11,13 +12,9 @@ from basefit.config.schema import Config
 from basefit.config.validate import build, plain
 from basefit.data.snapshot import content_hash, repeatable_snapshot, save_snapshot
 from basefit.data.steps.joined import joined_snapshot
-from basefit.data.table import Table
 from basefit.data.writing import write_table
-from basefit.errors import BasefitError
 from basefit.evaluation.final_models import final_models
 from basefit.evaluation.importance import importance_table
-from basefit.forecasting.save_traces import NOT_DRAWN
-from basefit.handover.predict import Prediction, write_predictions
 from basefit.runs.files import write_text
 from basefit.runs.fit import Fit
 from basefit.runs.folder import RunFolder, snapshot_path
@@ -25,12 +22,11 @@ from basefit.runs.oof import oof_frame
 from basefit.runs.predictor import Predictor, joined_files, save_predictor
 from basefit.runs.prepare import Prepared
 from basefit.runs.result import Importance, PreparedRun, RunResult
+from basefit.runs.stage import Contribution
 from basefit.runs.user_code.copies import save_code
 from basefit.splitting.split import splits_frame
 
 MAX_IMPORTANCES = 200  # in result.json; importance.csv has all
-# From the first of these on, a run's notes are about its own files and no longer about its table or folds.
-NOTES_ON_FILES = ("The models are not stored", "predictions.csv holds", "No predictions.csv", NOT_DRAWN)
 
 
 def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder: RunFolder) -> None:
@@ -51,30 +47,15 @@ def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder:
         folder.save_frame("lines.parquet", pd.DataFrame({"line": table.lines}))
 
 
-def save_fit(result: RunResult, fit: Fit, folder: RunFolder) -> Predictor:
+def save_fit(result: RunResult, fit: Fit, folder: RunFolder) -> tuple[RunResult, Predictor]:
+    """Writes the out-of-fold predictions, the importances and the models for new rows."""
     setup, cv = fit.setup, fit.cv
     folder.save_frame("oof.parquet", oof_frame(result, [fold.val for fold in cv.folds]))
-    result.importance = ()
+    importance: tuple[Importance, ...] = ()
     if (shares := importance_table(setup, cv)) is not None:
         write_table([shares], folder.file("importance.csv"))
-        result.importance = tuple(
-            Importance(*row) for row in shares[:MAX_IMPORTANCES].itertuples(index=False)
-        )
+        importance = tuple(Importance(*row) for row in shares[:MAX_IMPORTANCES].itertuples(index=False))
     joined = joined_files(result, Path(setup.config.outputs).absolute())
     predictor = Predictor(setup.config, setup.task.schema, final_models(setup, cv), cv.thresholds, joined)
-    result.notes += tuple(save_predictor(predictor, folder))
-    return predictor
-
-
-def save_predictions(predictor: Predictor, prepared: Prepared, folder: RunFolder) -> tuple[str, ...]:
-    return write_own_predictions(predictor, prepared.table, folder)
-
-
-def write_own_predictions(predictor: Predictor, table: Table, folder: RunFolder) -> tuple[str, ...]:
-    """Notes on `dataset.predict_path`. Rows that cannot be predicted do not cost the run its score."""
-    prediction, source = Prediction(predictor, lambda: table), table.config.dataset.predict_path
-    try:
-        rows = write_predictions(prediction, str(source), folder.file("predictions.csv"))
-    except BasefitError as refusal:
-        return (f"No predictions.csv was written. {refusal}",)
-    return f"predictions.csv holds {rows:,} rows.", *prediction.warnings
+    stored = Contribution(file_notes=save_predictor(predictor, folder))
+    return stored.added_to(structs.replace(result, importance=importance)), predictor

@@ -14,7 +14,7 @@ from basefit.evaluation.crossval import CrossValidation, cross_validate
 from basefit.evaluation.intervals import Difference, corrected_error, mean_defined
 from basefit.evaluation.quiet import quiet
 from basefit.findings import Finding
-from basefit.runs.result import Trial, TuningFacts
+from basefit.tuning.result import Trial, TuningFacts
 from basefit.tuning.sampling import is_defaults
 from basefit.tuning.search import Search
 

@@ -18,10 +18,10 @@ from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.selection import corrected_best
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
-from basefit.runs.result import TuningFacts
 from basefit.splitting.fold import Fold
 from basefit.splitting.inner import inner_folds
 from basefit.tuning.account import describe, findings_of
+from basefit.tuning.result import TuningFacts
 from basefit.tuning.search import Search
 from basefit.tuning.space import Space, search_space, with_params
 from basefit.tuning.storage import check_storage, open_storage, quiet_optuna, shareable

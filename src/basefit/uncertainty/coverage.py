@@ -12,7 +12,6 @@ from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.predictions import Predictions, pooled
 from basefit.evaluation.setup import Setup
 from basefit.runs.oof import stored_predictions
-from basefit.runs.result import RunResult
 from basefit.runs.stored import StoredRun
 from basefit.splitting.inner import inner_folds
 from basefit.uncertainty.conformal import (
@@ -22,7 +21,7 @@ from basefit.uncertainty.conformal import (
     independent_rows,
     row_weights,
 )
-from basefit.uncertainty.result import Coverage
+from basefit.uncertainty.result import COVERAGE, Coverage
 
 MAX_ROWS = 50_000
 CHECKED_LEVELS, CHECKED_ROWS, CHECKED_HEADS, CHECK_FOLDS = (0.8, 0.9, 0.95), 4_000, 4, 3
@@ -33,7 +32,7 @@ def stored_intervals(stored: StoredRun) -> tuple[PredictionIntervals, ...]:
     result = stored.folder.finished
     if result.heads[0].outcome.has_classes:
         return ()
-    return prediction_intervals(stored.setup, stored_predictions(stored.folder), result.coverage or ())
+    return prediction_intervals(stored.setup, stored_predictions(stored.folder), result[COVERAGE] or ())
 
 
 def prediction_intervals(
@@ -50,13 +49,11 @@ def prediction_intervals(
     return in_concert(bands, steps=setup.task.is_forecast)
 
 
-def add_coverage(result: RunResult, setup: Setup, cv: CrossValidation) -> None:
-    """Of many outputs or steps, a few are checked, from the first to the last."""
+def measure_coverage(setup: Setup, cv: CrossValidation) -> tuple[Coverage, ...]:
+    """How often the intervals hold the true value. Of many outputs or steps, a few are checked."""
     heads = setup.task.heads
-    if heads[0].outcome.has_classes:
-        return
     checked = np.unique(np.linspace(0, len(heads) - 1, CHECKED_HEADS).round().astype(int))
-    result.coverage = tuple(
+    return tuple(
         own for i in checked for own in _coverage(setup, heads[i], [fold.val[i] for fold in cv.folds])
     )
 

@@ -1,6 +1,6 @@
 """What `result.json` says of the intervals around predictions."""
 
-from basefit.runs.part import Part
+from basefit.runs.part import Part, ResultField
 
 
 class Coverage(Part):
@@ -17,3 +17,7 @@ class Coverage(Part):
     @property
     def falls_short(self) -> bool:
         return self.interval[1] < self.level
+
+
+COVERAGE = ResultField("coverage", tuple[Coverage, ...])
+FIELDS = (COVERAGE,)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from basefit.config.words import merge_overrides, override
+from basefit.diagnosis.result import DIAGNOSIS, SUGGESTIONS
 from basefit.runs.folder import snapshot_path
 from basefit.runs.result import RunResult
 
@@ -27,8 +28,9 @@ def next_step(result: RunResult) -> tuple[str, list[str]]:
         return "Add columns that predict the target, and run again", repeat_step(result)
     if result.test_opened:
         return finalize_step(result.run)
-    if result.diagnosis and result.diagnosis.try_next and (result.suggestions or result.verdict != "good"):
-        return "Try the advice", repeat_step(result, result.diagnosis.try_next)
+    diagnosis = result[DIAGNOSIS]
+    if diagnosis and diagnosis.try_next and (result[SUGGESTIONS] or result.verdict != "good"):
+        return "Try the advice", repeat_step(result, diagnosis.try_next)
     return (OPEN_TEST, ["test", result.run]) if result.rows.test else RANK
 
 

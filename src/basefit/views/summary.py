@@ -8,15 +8,26 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from basefit.audit.result import ASSOCIATIONS, AUDIT_SKIPPED
 from basefit.decisions.views import decision
+from basefit.diagnosis.result import (
+    BIAS_VARIANCE,
+    DIAGNOSIS,
+    LEARNING_CURVE,
+    PERMUTATION_IMPORTANCE,
+    TEST_GAP,
+)
 from basefit.diagnosis.views.advice import advice
 from basefit.errors import count, figure, listing
+from basefit.explain.result import SEGMENTS, WORST_SLICES, SliceTable
 from basefit.explain.slices import wording as slices
 from basefit.findings import Finding
+from basefit.forecasting.result import FORECAST_SCORES
 from basefit.forecasting.views import wording as forecast
 from basefit.runs.folder import RunFolder
-from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score, SliceTable
+from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score
 from basefit.runs.test_set.ledger import count_looks, final_entries, keys_of
+from basefit.tuning.result import TUNING
 from basefit.views import finalized
 from basefit.views.notes import run_notes
 from basefit.views.wording import direction, interval, percent, score, shortened
@@ -124,7 +135,7 @@ def trust(result: RunResult) -> Line:
     if warnings := levels["warning"]:
         these = "this warning" if warnings == 1 else "these warnings"
         return Line("warning", f"! Settle {these} before you trust this score.")
-    if result.associations is None:
+    if result[ASSOCIATIONS] is None:
         return Line("unaudited", "? This run was not audited for leaks. evaluation=standard does that.")
     holds = "It holds if every feature is known at prediction time."
     return Line("sound", f"✓ No check found a reason to distrust this score. {holds}")
@@ -168,21 +179,21 @@ def naive_scores(result: RunResult) -> dict[str, Score]:
 
 def conclusions(result: RunResult, full: bool = False) -> list[Line]:
     lines, folds = [], len(result.folds)
-    if result.test_gap:
-        lines.append(Line("Test", result.test_gap.explanation))
+    if gap := result[TEST_GAP]:
+        lines.append(Line("Test", gap.explanation))
     if result.folds_defined < folds:
         covered = f"the mean covers {result.folds_defined} of {folds} folds"
         lines.append(Line("Folds", f"undefined in {folds - result.folds_defined}: {covered}"))
     if naive := naive_scores(result):
         lines.append(Line("Naive", _named_scores(naive)))
     lines += [Line("Naive", text) for text in forecast.against_naive(result)]
-    if result.forecast:
-        lines += [Line("Series", text) for text in forecast.by_series(result.forecast, full)]
+    if by_series := result[FORECAST_SCORES]:
+        lines += [Line("Series", text) for text in forecast.by_series(by_series, full)]
     lines += [Line("Decision", text) for text in decision.sentences(result)]
-    if tuning := result.tuning:
+    if tuning := result[TUNING]:
         gain = f"gain {figure(tuning.gain)} over the defaults: {shlex.join(tuning.overrides)}"
         lines.append(Line("Tuned", gain if tuning.overrides else "no trial beat the defaults"))
-    if diagnosis := result.diagnosis:
+    if diagnosis := result[DIAGNOSIS]:
         unsound = any(finding.level == "error" for finding in result.findings)
         caution = " (provisional)" * diagnosis.provisional + ", but mend the error first" * unsound
         lines.append(Line("Verdict", f"{result.verdict}{caution}. {diagnosis.explanation}"))
@@ -190,7 +201,7 @@ def conclusions(result: RunResult, full: bool = False) -> list[Line]:
             lines.append(Line("Headroom", _named_scores(diagnosis.headroom)))
         if not unsound and not result.final:
             lines += [Line("Try", text) for text in advice(result, diagnosis, full)]
-    studies = (result.learning_curve, result.bias_variance, result.permutation_importance)
+    studies = (result[LEARNING_CURVE], result[BIAS_VARIANCE], result[PERMUTATION_IMPORTANCE])
     return lines + [Line("Thorough", study.summary) for study in studies if study]
 
 
@@ -227,7 +238,7 @@ def _scores(result: RunResult, full: bool) -> list[Line]:
 
 
 def _breakdowns(result: RunResult, full: bool) -> list[Line]:
-    heads = result.heads if len(result.heads) > 1 and not result.forecast else ()
+    heads = result.heads if len(result.heads) > 1 and not result[FORECAST_SCORES] else ()
     strongest = (result.importance or ())[: 20 if full else 4]
     parts = {
         "Steps" if result.is_forecast else "Outputs": [
@@ -236,16 +247,16 @@ def _breakdowns(result: RunResult, full: bool) -> list[Line]:
         "Segments": [
             f"{shortened(own.segment, 30)}: {figure(own.val)} ({count(own.rows, 'row')}"
             f"{', worse' * bool(own.worse)})"
-            for own in result.segments
+            for own in (result[SEGMENTS] or ())
         ],
         "Top": [f"{shortened(own.feature, 50)} {own.importance or 0:.0%}" for own in strongest],
     }
     lines = [Line(label, listing(each, EVERYTHING if full else 8)) for label, each in parts.items() if each]
     lines[:0] = (Line("Steps", text) for text in forecast.by_step(result, step_names(result), full))
-    if worst := slices.notable(result.worst_slices):
+    if worst := slices.notable(result[WORST_SLICES]):
         lines.append(Line("Worst", worst))
     return lines + [
-        Line("Skipped", f"{name}: {why}") for name, why in (result.audit_skipped or {}).items() if full
+        Line("Skipped", f"{name}: {why}") for name, why in (result[AUDIT_SKIPPED] or {}).items() if full
     ]
 
 

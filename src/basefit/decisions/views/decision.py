@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from basefit.decisions.result import DEFAULT_RULE, OWN_RULE, ConstraintCheck, Decision, ValEstimate
+from basefit.decisions.result import DECISION, DEFAULT_RULE, OWN_RULE, ConstraintCheck, Decision, ValEstimate
 from basefit.errors import figure, listing
 from basefit.runs.result import RunResult
 from basefit.views.wording import interval, percent, shortened
@@ -33,7 +33,7 @@ def cut_note(result: RunResult, scores: Iterable[str] | None = None) -> str:
 
 
 def sentences(result: RunResult) -> list[str]:
-    if not (own := result.decision) or not (own.share and own.precision and own.recall):
+    if not (own := result[DECISION]) or not (own.share and own.precision and own.recall):
         return []
     lines = [f"{own.rule if own.constraint else 'It'} acts on {percent(own.share.val)} of val rows"]
     if own.share.val:
@@ -75,7 +75,8 @@ def policy_rows(own: Decision) -> list[tuple[str, ...]]:
 
 
 def _rule(result: RunResult) -> str:
-    return result.decision.rule if result.decision else result.config.evaluation.threshold or DEFAULT_RULE
+    decision = result[DECISION]
+    return decision.rule if decision else result.config.evaluation.threshold or DEFAULT_RULE
 
 
 def _is_number(text: str) -> bool:
@@ -87,7 +88,7 @@ def _is_number(text: str) -> bool:
 
 
 def _depending(result: RunResult, names: Iterable[str]) -> list[str]:
-    known = result.decision.metrics if result.decision else (*OF_LABELS, "matthews_corrcoef")
+    known = decision.metrics if (decision := result[DECISION]) else (*OF_LABELS, "matthews_corrcoef")
     return [name for name in names if name in known]
 
 

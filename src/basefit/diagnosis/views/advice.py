@@ -2,9 +2,10 @@
 
 import shlex
 
+from basefit.diagnosis.result import SUGGESTIONS, DiagnosisFacts, Suggestion
 from basefit.errors import figure, listing
 from basefit.models.featureless import is_classical
-from basefit.runs.result import DiagnosisFacts, RunResult, Suggestion
+from basefit.runs.result import RunResult
 
 MAX_SHOWN = 2
 NAMES = {
@@ -18,8 +19,8 @@ NAMES = {
 
 
 def advice(result: RunResult, diagnosis: DiagnosisFacts, full: bool = False) -> list[str]:
-    if result.suggestions:
-        return [_measured(own, result.metric) for own in result.suggestions[: None if full else MAX_SHOWN]]
+    if suggestions := result[SUGGESTIONS]:
+        return [_measured(own, result.metric) for own in suggestions[: None if full else MAX_SHOWN]]
     for own in diagnosis.tried:
         if own.overrides == diagnosis.try_next:
             return [

@@ -1,9 +1,9 @@
 """What an opened test set showed, in words."""
 
 from basefit.diagnosis.holdout_gap import Evidence, HoldoutGap
+from basefit.diagnosis.result import TestGap
 from basefit.errors import figure
 from basefit.findings import Finding
-from basefit.runs.result import TestGap
 
 CONTAMINATION = "Check for contamination: test rows may repeat or reveal train rows"
 REASONS: dict[Evidence, str] = {
@@ -41,11 +41,3 @@ def describe_gap(found: HoldoutGap | None) -> tuple[TestGap, list[Finding]]:
 
 def _worse_by(gap: float) -> str:
     return f"{figure(abs(gap))} {'worse' if gap > 0 else 'better'}"
-
-
-def reuse_findings(looks: int) -> list[Finding]:
-    message = (
-        f"This table's test set has had {looks} looks. If earlier ones guided any choice, "
-        "it now acts as a second val set, and its score is too optimistic."
-    )
-    return [Finding("test_reuse", "warning", (), message)] if looks > 1 else []

@@ -1,7 +1,7 @@
 """The slow studies of `evaluation=thorough`, a sentence or two each."""
 
+from basefit.diagnosis.result import BiasVariance, LearningCurve, PermutationImportance
 from basefit.errors import figure, listing
-from basefit.runs.result import BiasVariance, LearningCurve, PermutationImportance
 
 
 def describe_learning(curve: LearningCurve, time_ordered: bool) -> str:

@@ -17,13 +17,13 @@ from basefit.evaluation.intervals import NAN
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.rates import class_rates, estimate, mean_target
+from basefit.explain.result import ClassRates, SliceScores, SliceTable
 from basefit.explain.slices.slicing import Slicing, slice_column
 from basefit.explain.slices.stack import Stack, stacked
 from basefit.explain.slices.trailing import Shortfall, ShortfallTests, explained_share
 from basefit.explain.slices.wording import slice_records
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
-from basefit.runs.result import ClassRates, SliceScores, SliceTable
 from basefit.runs.stored import StoredRun
 from basefit.views.finalized import whose_predictions
 

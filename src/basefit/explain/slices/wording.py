@@ -5,7 +5,8 @@ from typing import Any
 from msgspec.structs import asdict
 
 from basefit.errors import count, figure
-from basefit.runs.result import Bounds, Score, SliceScores, SliceTable
+from basefit.explain.result import SliceScores, SliceTable
+from basefit.runs.result import Bounds, Score
 from basefit.views.wording import direction, interval, percent, score, shortened
 
 RATES = ("selection_rate", "recall", "false_positive_rate")

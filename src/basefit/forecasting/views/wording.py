@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 
 from basefit.errors import count, listing
-from basefit.forecasting.result import SERIES_FILE, BesideNaive, ForecastScores, SeriesScores, series_name
+from basefit.forecasting.result import (
+    FORECAST_SCORES,
+    SERIES_FILE,
+    BesideNaive,
+    ForecastScores,
+    SeriesScores,
+    series_name,
+)
 from basefit.runs.result import RunResult
 from basefit.views.wording import score, shortened
 
@@ -13,7 +20,7 @@ Rows = list[list[str]]
 
 def against_naive(result: RunResult) -> list[str]:
     """Follows the line that names the naive forecasts, and keeps its order."""
-    if not (found := result.forecast):
+    if not (found := result[FORECAST_SCORES]):
         return []
     scores = {metric: _scores(found, metric) for metric in METRICS if metric != result.metric}
     parts = (f"{name} {own} vs {' and '.join(naive)}" for name, (own, *naive) in scores.items())
@@ -22,9 +29,9 @@ def against_naive(result: RunResult) -> list[str]:
 
 def by_step(result: RunResult, names: Sequence[str], full: bool) -> list[str]:
     """Of many steps, the one screen has room for the first and the last."""
-    if not result.forecast or not names[1:]:
+    if not (scores := result[FORECAST_SCORES]) or not names[1:]:
         return []
-    steps = list(zip(names, result.heads, result.forecast.steps, strict=True))
+    steps = list(zip(names, result.heads, scores.steps, strict=True))
     if full:
         return [f"{name}: {score(head.val)}; {_in_words(own)}" for name, head, own in steps]
     shown = [
@@ -59,7 +66,7 @@ def step_rows(found: ForecastScores, names: Sequence[str]) -> Rows:
 
 def series_tables(result: RunResult) -> dict[str, Rows]:
     """By title. A few series need no second table for the worst."""
-    if not (found := result.forecast) or found.series < 2:
+    if not (found := result[FORECAST_SCORES]) or found.series < 2:
         return {}
     listed = {"The largest series": found.largest, "The worst series": found.worst}
     if found.series == len(found.largest):

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from basefit.audit import ASSOCIATIONS
 from basefit.comparison.views.exports import escaped, grid
 from basefit.decisions.views import decision
 from basefit.errors import count, figure, listing
+from basefit.explain import SEGMENTS, WORST_SLICES
 from basefit.findings import Finding
 from basefit.handover.export.kept_wording import consent_warnings, kept_sentences
 from basefit.handover.export.manifest import INPUTS, LOOKUP, OWN_CODE, REQUIREMENTS, Kept
 from basefit.runs.result import RunResult
+from basefit.uncertainty import COVERAGE
 from basefit.views.summary import LEVEL_LABELS, figures, head_name, targets, task
 from basefit.views.wording import commit, direction, percent
 
@@ -127,7 +130,7 @@ def _more_scores(result: RunResult) -> list[str]:
         *decision.sentences(result),
         *(
             f"{own.level:.0%} intervals held {percent(own.covered)} of {count(own.rows, 'val row')}."
-            for own in (result.coverage or () if len(heads) == 1 else ())
+            for own in (result[COVERAGE] or () if len(heads) == 1 else ())
         ),
         f"The verdict is {result.verdict}." * bool(result.verdict),
     ]
@@ -148,7 +151,7 @@ def _findings(result: RunResult) -> list[str]:
         )
     )
     lesser = dict.fromkeys(found.check for found in result.findings if found.level == "info")
-    audited = result.associations is not None
+    audited = result[ASSOCIATIONS] is not None
     return [
         *grave[:MAX_FINDINGS],
         f"There are {len(grave) - MAX_FINDINGS} more." * (len(grave) > MAX_FINDINGS),
@@ -171,9 +174,9 @@ def _unseen_newest(result: RunResult) -> list[str]:
 
 def _limits(result: RunResult, contents: Contents) -> list[str]:
     config, train, final = result.config, result.split.make_up["train"], result.final
-    slices = result.worst_slices.slices if result.worst_slices else ()
+    slices = worst.slices if (worst := result[WORST_SLICES]) else ()
     worse = dict.fromkeys(own.column for own in slices if own.worse)
-    if config.dataset.segment and any(own.worse for own in result.segments):
+    if config.dataset.segment and any(own.worse for own in (result[SEGMENTS] or ())):
         worse[config.dataset.segment] = None
     usual = train.mean is not None and len(result.heads) == 1
     return [

@@ -1,9 +1,7 @@
 """Opening the test set: the only code that scores its rows."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +10,12 @@ from basefit.config.words import command
 from basefit.data.given_test import check_test_features
 from basefit.data.samples import Head
 from basefit.data.task import heads_at
-from basefit.diagnosis.gap_noise import ByFold, measure_gap
-from basefit.diagnosis.holdout_gap import holdout_gap
-from basefit.diagnosis.views.holdout_gap import describe_gap, reuse_findings
 from basefit.errors import BasefitError
-from basefit.evaluation.final_models import refits
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.findings import Finding
-from basefit.models.fitted import Average, Fitted, own_decision
+from basefit.models.fitted import Fitted, own_decision
 from basefit.runs.finding import find_runs
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import oof_frame, stored_predictions
@@ -29,12 +23,12 @@ from basefit.runs.predictor import Predictor, load_predictor
 from basefit.runs.record import ranked
 from basefit.runs.result import RunResult
 from basefit.runs.scores import all_metrics
+from basefit.runs.stage import Contribution, OpenedRun, run_stages
 from basefit.runs.stored import StoredRun
 from basefit.runs.test_set.ledger import count_looks, keys_of
 from basefit.runs.test_set.looks import SealedRows
 from basefit.runs.user_code.copies import with_run_code
 from basefit.splitting.seal import how_to_seal, seal_test_set
-from basefit.tracking.tracker import track_stored
 
 
 @with_run_code
@@ -47,21 +41,15 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
             "or score it on newly labelled rows with `basefit evaluate`."
         )
     if folder.finished.test_opened:
-        return track_stored(folder)
+        return folder
     if not folder.finished.rows.test:
         raise BasefitError(f"{folder.path} has no test set. {how_to_seal(folder.config)}")
     stored, result = StoredRun(folder, progress), deepcopy(folder.finished)
     stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
     predictor, notes = load_predictor(stored)
     result.notes += tuple(notes)
-    open_test(
-        result, folder, folder.outputs, SealedRows(stored.table, stored.parts[1]), stored.setup, predictor
-    )
-    folder = folder.save(result)
-    from basefit.report.refresh import refresh_reports
-
-    refresh_reports(folder)
-    return track_stored(folder)
+    sealed = SealedRows(stored.table, stored.parts[1])
+    return folder.save(open_test(result, folder, folder.outputs, sealed, stored.setup, predictor))
 
 
 def open_test(
@@ -71,8 +59,9 @@ def open_test(
     sealed: SealedRows,
     setup: Setup,
     predictor: Predictor,
-) -> None:
-    """Adds the test score to the result, with the val-test gap and what it means."""
+) -> RunResult:
+    """The result with its test scores. The look is logged."""
+    result = deepcopy(result)
     check_test_features(sealed.table, predictor.schema)
     folds = stored_predictions(folder.holding(result))
     heads, notes = heads_at(sealed.table, predictor.schema, sealed.test, seal_test_set(sealed.table).roles)
@@ -93,30 +82,11 @@ def open_test(
     if (val := scores.val if scores.val_corrected is None else scores.val_corrected) is not None:
         result.gaps.val_test = metric.sign * (val - scores.test)
 
-    shifts = _shift(setup, heads[0])
-    shifted = any(finding.check == "shift" for finding in shifts)
-    measured = measure_gap(setup, folds, as_validated(setup, heads, predictor.models, folds), heads)
+    result = Contribution(findings=_reuse_findings(result.test_looks), notes=notes).added_to(result)
     rivals = _rivals(result, outputs, keys | {result.table.target_hash})
-    result.test_gap, gaps = describe_gap(holdout_gap(result, measured, rivals, shifted))
-    result.findings = ranked([*result.findings, *reuse_findings(result.test_looks), *shifts, *gaps])
-    result.notes += tuple(notes)
-
-
-def as_validated(setup: Setup, heads: Sequence[Head], models: Sequence[Fitted], val: ByFold) -> ByFold:
-    """The test rows as each fold's model predicts them, at that fold's threshold.
-
-    The mean of the fold models is better than any of them, so its test score would beat val by design.
-    A refit has no fold models, and stands in for them all.
-    """
-    by_head = []
-    for head, model, folds in zip(heads, models, zip(*val, strict=True), strict=True):
-        cuts = [None if p.threshold is None or not len(p.y) else float(np.max(p.threshold)) for p in folds]
-        if isinstance(model, Average) and len(model.members) == len(val) > 1 and not refits(setup):
-            own = [predictions_of(head, member, None) for member in model.members]
-        else:
-            own = [predictions_of(head, model, None)] * len(val)
-        by_head.append([replace(p, threshold=cut) for p, cut in zip(own, cuts, strict=True)])
-    return list(zip(*by_head, strict=True))
+    result = run_stages(OpenedRun(result, folder, sealed.table, setup, predictor, folds, heads, rivals))
+    result.findings = ranked(result.findings)
+    return result
 
 
 def predictions_of(head: Head, model: Fitted, threshold: float | None) -> Predictions:
@@ -133,15 +103,6 @@ def predictions_of(head: Head, model: Fitted, threshold: float | None) -> Predic
     )
 
 
-def _shift(setup: Setup, test: Head) -> list[Finding]:
-    if setup.config.evaluation.level == "quick":
-        return []
-    from basefit.audit.shift import test_shift
-
-    train, sources = setup.task.heads[0].samples, setup.task.schema.sources
-    return test_shift(train, test.samples, sources, setup.config.seed, setup.clock)
-
-
 def _rivals(result: RunResult, outputs: Path, keys: set[str]) -> int:
     """How many other runs on this target the opened one may have been picked from."""
     rivals = {result.id}
@@ -151,3 +112,11 @@ def _rivals(result: RunResult, outputs: Path, keys: set[str]) -> int:
             if keys.intersection(keys_of(table.target_hash, table.hash)) and not other.finished.final:
                 rivals.add(other.finished.id)
     return len(rivals) - 1
+
+
+def _reuse_findings(looks: int) -> list[Finding]:
+    message = (
+        f"This table's test set has had {looks} looks. If earlier ones guided any choice, "
+        "it now acts as a second val set, and its score is too optimistic."
+    )
+    return [Finding("test_reuse", "warning", (), message)] if looks > 1 else []

@@ -1,0 +1,27 @@
+"""Where the audit enters a run."""
+
+import msgspec
+
+from basefit.audit.result import ASSOCIATIONS, AUDIT_SKIPPED
+from basefit.runs.files import jsonable
+from basefit.runs.rehearsal import rehearsal_rows
+from basefit.runs.stage import Contribution, FittedRun, Stage
+
+
+def audit_run(run: FittedRun) -> Contribution:
+    """The checks do not depend on the model, so a sweep's jobs share them. The fixes' scores do."""
+    from basefit.audit.run import audit, with_fixed_scores
+
+    session = run.dry_run.session
+    audited = session.remember(
+        "audit", run.prepared.key, lambda: audit(run.setup, rehearsal_rows(run.prepared, session))
+    )
+    associations = msgspec.convert(jsonable(audited.associations), ASSOCIATIONS.type)
+    return Contribution(
+        {ASSOCIATIONS: associations, AUDIT_SKIPPED: audited.skipped},
+        with_fixed_scores(run.setup, audited, run.dry_run.score),
+        urgent=True,
+    )
+
+
+STAGES = (Stage("audit", FittedRun, audit_run, level="standard"),)

@@ -1,0 +1,99 @@
+"""Where diagnosis enters a run: the verdict, the slow studies, and the val-test gap."""
+
+from basefit import audit
+from basefit.diagnosis.bias_variance import bias_variance
+from basefit.diagnosis.evidence import gather, learns_no_rows
+from basefit.diagnosis.gap_noise import as_validated, measure_gap
+from basefit.diagnosis.holdout_gap import holdout_gap
+from basefit.diagnosis.knobs import check_knobs
+from basefit.diagnosis.learning_curve import learning_curve
+from basefit.diagnosis.miscalibrated import check_calibration
+from basefit.diagnosis.permutation import permutation_importance
+from basefit.diagnosis.references import reference_names
+from basefit.diagnosis.result import (
+    BIAS_VARIANCE,
+    DIAGNOSIS,
+    LEARNING_CURVE,
+    PERMUTATION_IMPORTANCE,
+    SUGGESTIONS,
+    TEST_GAP,
+    DiagnosisFacts,
+)
+from basefit.diagnosis.verdict import diagnose
+from basefit.diagnosis.views.holdout_gap import describe_gap
+from basefit.diagnosis.views.thorough import describe_learning, describe_shuffling, describe_variance
+from basefit.findings import Finding
+from basefit.runs.prepare import Prepared
+from basefit.runs.references import References, shared_references
+from basefit.runs.session import Session
+from basefit.runs.stage import Contribution, FittedRun, OpenedRun, Stage
+
+
+def check_model_knobs(prepared: Prepared, session: Session) -> None:
+    check_knobs(prepared.setup.config.model)
+
+
+def verdict(run: FittedRun) -> Contribution:
+    miscalibrated, calibrating = check_calibration(run)
+    found = diagnose(run.prepared.setup, run.cv, _references(run), run.dry_run, calibrating)
+    facts = DiagnosisFacts(
+        found.provisional,
+        found.explanation,
+        found.try_next,
+        {**found.headroom},
+        found.tried,
+        found.gain_of_rows,
+    )
+    return Contribution(
+        {DIAGNOSIS: facts, SUGGESTIONS: found.suggestions},
+        (*miscalibrated, *found.findings),
+        verdict=found.verdict,
+        advice=found.advice,
+    )
+
+
+def slow_studies(run: FittedRun) -> Contribution:
+    setup, cv = run.setup, run.cv
+    shuffled = permutation_importance(setup, cv)
+    shuffled.summary = describe_shuffling(shuffled)
+    if learns_no_rows(cv):
+        note = "It learns nothing from train rows, so it has no learning curve and no variance."
+        return Contribution({PERMUTATION_IMPORTANCE: shuffled}, notes=[note])
+    curve = learning_curve(setup, cv, gather(setup, cv, {"dummy": run.dummy}))
+    curve.summary = describe_learning(curve, setup.time_ordered)
+    parts = bias_variance(setup, cv, _references(run))
+    parts.summary = describe_variance(parts)
+    return Contribution({PERMUTATION_IMPORTANCE: shuffled, LEARNING_CURVE: curve, BIAS_VARIANCE: parts})
+
+
+def val_test_gap(run: OpenedRun) -> Contribution:
+    shifts = _shifts(run)
+    shifted = any(finding.check == "shift" for finding in shifts)
+    predicted = as_validated(run.setup, run.test, run.predictor.models, run.val)
+    measured = measure_gap(run.setup, run.val, predicted, run.test)
+    gap, findings = describe_gap(holdout_gap(run.result, measured, run.rivals, shifted))
+    return Contribution({TEST_GAP: gap}, (*shifts, *findings))
+
+
+def _shifts(run: OpenedRun) -> list[Finding]:
+    """Whether the test rows' features can be told from the others'. A quick run does not ask."""
+    setup = run.setup
+    if setup.config.evaluation.level == "quick":
+        return []
+    train, sources = setup.task.heads[0].samples, setup.task.schema.sources
+    return audit.test_shift(train, run.test[0].samples, sources, setup.config.seed, setup.clock)
+
+
+def _references(run: FittedRun) -> References:
+    """A quick run has the dummy alone."""
+    if run.setup.config.evaluation.level == "quick":
+        return {"dummy": run.dummy}
+    return shared_references(reference_names(run.setup), run.setup, run.cv, run.dry_run)
+
+
+PRECHECKS = (check_model_knobs,)
+STAGES = (
+    Stage("diagnosis", FittedRun, verdict),
+    Stage("thorough", FittedRun, slow_studies, level="thorough"),
+    Stage("gap", OpenedRun, val_test_gap),
+)

@@ -1,0 +1,129 @@
+"""Stages: the steps by which features add to a run's result.
+
+A stage takes a run at one point of its life, and returns its contribution. It changes nothing that it
+is handed. A feature lists its stages as `STAGES` in its `stages.py`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import structs
+
+from basefit.data.samples import Head
+from basefit.data.table import Table
+from basefit.evaluation.crossval import CrossValidation
+from basefit.evaluation.predictions import Predictions
+from basefit.evaluation.setup import Setup
+from basefit.extensions import ExtensionPoint
+from basefit.findings import Finding
+from basefit.runs.dry_run import DryRun
+from basefit.runs.folder import RunFolder
+from basefit.runs.log import RunLog
+from basefit.runs.part import ResultField
+from basefit.runs.predictor import Predictor
+from basefit.runs.prepare import Prepared
+from basefit.runs.result import RunResult
+from basefit.runs.stored import StoredRun
+
+
+@dataclass(frozen=True)
+class RunState:
+    """What every stage is handed."""
+
+    result: RunResult  # with the contributions of the stages before this one
+    folder: RunFolder
+    table: Table
+
+
+@dataclass(frozen=True)
+class ScoredRun(RunState):
+    """A run with out-of-fold predictions, which may be another tool's."""
+
+    setup: Setup  # holds no test row; its model is the tuned one, if there is one
+    cv: CrossValidation
+    dummy: CrossValidation
+
+
+@dataclass(frozen=True)
+class FittedRun(ScoredRun):
+    """A run whose model basefit has just fitted and validated."""
+
+    prepared: Prepared
+    dry_run: DryRun  # tries other overrides on the run's command
+    predictor: Predictor
+
+
+@dataclass(frozen=True)
+class OpenedRun(RunState):
+    """A run whose test set has just been scored."""
+
+    setup: Setup
+    predictor: Predictor
+    val: Sequence[Sequence[Predictions]]  # by fold, and then by head
+    test: tuple[Head, ...]
+    rivals: int  # the other runs on this target that it may have been picked from
+
+
+@dataclass(frozen=True)
+class RefittedRun(RunState):
+    """A final run, whose model has just been fitted on every labelled row."""
+
+    parent: StoredRun
+    predictor: Predictor
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """What a stage adds to the result."""
+
+    fields: Mapping[ResultField[Any], object] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+    notes: Sequence[str] = ()
+    file_notes: Sequence[str] = ()  # notes on this folder's files, which a final run does not inherit
+    urgent: bool = False  # its findings go before the others of their level
+    verdict: str | None = None
+    advice: tuple[str, ...] = ()
+
+    def added_to(self, result: RunResult) -> RunResult:
+        old, new = result.findings, tuple(self.findings)
+        notes = (*result.notes, *self.notes, *self.file_notes)
+        return structs.replace(
+            result,
+            parts=result.parts | {key.name: value for key, value in self.fields.items()},
+            findings=new + old if self.urgent else old + new,
+            notes=notes,
+            file_notes=(*result.file_notes, *range(len(notes) - len(self.file_notes), len(notes))),
+            verdict=self.verdict or result.verdict,
+            advice=self.advice or result.advice,
+        )
+
+
+State = TypeVar("State", bound=RunState)
+
+
+@dataclass(frozen=True)
+class Stage(Generic[State]):
+    name: str  # in the run's log and timings
+    takes: type[State]
+    compute: Callable[[State], Contribution | None]
+    level: Literal["quick", "standard", "thorough"] = "quick"  # the lowest `evaluation` that runs it
+
+    def applies_to(self, run: RunState) -> bool:
+        level = run.result.config.evaluation.level
+        reached = level != "quick" if self.level == "standard" else self.level in ("quick", level)
+        return reached and isinstance(run, self.takes)
+
+
+STAGES = ExtensionPoint[Stage[Any]]("stages", "STAGES")
+
+
+def run_stages(run: RunState, log: RunLog | None = None) -> RunResult:
+    """The run's result, with the contribution of every stage that applies to it."""
+    for stage in STAGES.entries:
+        if stage.applies_to(run):
+            with (log or RunLog()).stage(stage.name):
+                contribution = stage.compute(run)
+            if contribution:
+                run = replace(run, result=contribution.added_to(run.result))
+    return run.result
