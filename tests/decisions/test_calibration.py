@@ -10,11 +10,13 @@ from sklearn.linear_model import LogisticRegression
 from support import checks, notes, quick, setup_of, table
 
 from basefit.config.schema import Model
+from basefit.data.outcome import Outcome
 from basefit.decisions.calibration import Calibrator, fit_calibrator
 from basefit.errors import BasefitError
-from basefit.evaluation import crossval
+from basefit.evaluation import crossval, fold_fit
 from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
 from basefit.evaluation.final_models import final_models
+from basefit.models.fitted import Fitted
 
 LINEAR = {"classifier": "sklearn.linear_model.LogisticRegression", "params": {"class_weight": "balanced"}}
 TREE = {"classifier": "sklearn.tree.DecisionTreeClassifier", "params": {"max_depth": 2}}
@@ -76,7 +78,8 @@ def test_any_rows_give_probabilities_in_the_same_order(seed):
 
 
 def test_offsets_follow_their_classes_when_more_rows_bring_another():
-    assert Calibrator(1, (2.0, -2.0), 0, ("a", "c")).for_classes(("a", "b", "c")).offsets == (2, 0, -2)
+    more = Outcome("y", "multiclass", ("a", "b", "c"), None, None)
+    assert Calibrator(1, (2.0, -2.0), 0, ("a", "c")).adjust_model(Fitted(), more).offsets == (2, 0, -2)
 
 
 def calibrating(*overrides):
@@ -99,13 +102,18 @@ def test_val_targets_move_no_calibrated_prediction(words):
 
 def test_a_fold_is_calibrated_on_its_train_rows_after_the_weights_and_before_the_cut(monkeypatch):
     setup = calibrating("splitter=kfold", "dataset.group=shop", "evaluation.threshold=f1")
-    seen, choose = [], crossval.choose
-    monkeypatch.setattr(crossval, "choose", lambda own, *rest: seen.append(own) or choose(own, *rest))
+    seen, learn = [], crossval.learn_adjustments
+
+    def spy(adjusters, held_out, *rest):
+        seen.append(held_out)
+        return learn(adjusters, held_out, *rest)
+
+    monkeypatch.setattr(crossval, "learn_adjustments", spy)
     cv = cross_validate(setup, Model(members={"a": LINEAR, "b": TREE}, calibrate=True), keep_models=True)
     for fold, evidence, result in zip(setup.folds, seen, cv.folds, strict=False):
-        (model,), (val,), y = result.models, result.val, evidence.truth.y
-        assert set(evidence.truth.row) == set(fold.train)
-        blend = sum(w * own for w, own in zip(model.inner.weights, evidence.members, strict=True))
+        (model,), (val,), y = result.models, result.val, evidence.y
+        assert set(evidence.row) == set(fold.train)
+        blend = sum(w * own for w, own in zip(model.inner.weights, evidence.by_member, strict=True))
         chance = Calibrator(model.slope, model.offsets, model.floor).apply(blend)[:, 1]
         assert chance.mean() == pytest.approx(y.mean(), abs=0.005)
         f1 = [
@@ -138,9 +146,10 @@ def test_a_refit_on_more_rows_needs_only_the_weights_and_calibrators():
     words = ("target.column=y", "splitter=kfold", "evaluation.predictor=refit")
     cv, (frame, chance) = cross_validate(setup_of(rare(800)[0], *words), model), rare(2000, seed=1)
     more = replace(setup_of(frame, *words), folds=())
-    facts = CrossValidation((), model=cv.model, weights=cv.weights, calibrators=cv.calibrators)
+    facts = CrossValidation((), model=cv.model, adjustments=cv.adjustments)
     (final,), samples = final_models(more, facts), more.task.heads[0].samples
-    assert (final.inner.weights, final.offsets) == (cv.weights[0], cv.calibrators[0].offsets)
+    blend, calibrator, _ = cv.adjustments[0]
+    assert (final.inner.weights, final.offsets) == (blend.weights, calibrator.offsets)
     assert np.abs(final.predict(samples.inputs)[:, 1] - chance[samples.row]).mean() < 0.04
 
 
@@ -167,7 +176,7 @@ def test_a_number_cannot_be_calibrated_and_the_run_says_so():
 
 
 def test_a_fold_that_cannot_be_parted_is_noted(monkeypatch):
-    monkeypatch.setattr(crossval, "inner_predictions", lambda request: None)
+    monkeypatch.setattr(fold_fit, "inner_predictions", lambda request: None)
     assert "1 fold went without" in notes(quick(table(), "splitter=holdout", "model.calibrate=true"))
 
 

@@ -137,7 +137,7 @@ def test_a_scorer_picks_its_best_cut(name):
     ],
 )
 def test_an_unsuited_metric_is_refused_before_any_fit(override, message, monkeypatch):
-    monkeypatch.setattr("basefit.evaluation.crossval.fit_members", None)
+    monkeypatch.setattr("basefit.evaluation.fold_fit.fit_members", None)
     with pytest.raises(BasefitError, match=message):
         quick(table("regression"), override)
 

@@ -81,21 +81,23 @@ def test_a_folds_weights_and_threshold_are_picked_without_its_val_targets(monkey
     """Other folds' models did train on these rows, so it is the rows handed to the pick that are checked."""
     from basefit.evaluation import crossval
 
-    setup, picked_on, choose = messy(f"splitter={splitter}"), [], crossval.choose
+    setup, picked_on, learn = messy(f"splitter={splitter}"), [], crossval.learn_adjustments
     setup = replace(setup, task=setup.task.without(["note", "town"]))
 
-    def spy(evidence, *rest):
-        picked_on.append(evidence.truth.row)
-        choices.append(choose(evidence, *rest))
+    def spy(adjusters, held_out, *rest):
+        picked_on.append(held_out.row)
+        choices.append(learn(adjusters, held_out, *rest))
         return choices[-1]
 
     choices = []
-    monkeypatch.setattr(crossval, "choose", spy)
+    monkeypatch.setattr(crossval, "learn_adjustments", spy)
     cv = cross_validate(setup, MODELS["blend"], train=False, keep_models=True)
-    for fold, rows, choice, result in zip(setup.folds, picked_on, choices, cv.folds, strict=False):
+    for fold, rows, (blend, _, threshold), result in zip(
+        setup.folds, picked_on, choices, cv.folds, strict=False
+    ):
         assert len(rows) and set(rows) <= set(fold.train)
-        assert [w for w in result.models[0].weights if w] == [w for w in choice.weights if w]
-        assert result.val[0].threshold == choice.threshold
+        assert [w for w in result.models[0].weights if w] == [w for w in blend.weights if w]
+        assert result.val[0].threshold == threshold.threshold
 
 
 @pytest.mark.slow

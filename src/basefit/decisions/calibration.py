@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from basefit.data.outcome import Label
+from basefit.data.outcome import Label, Outcome
 from basefit.data.samples import Inputs
+from basefit.evaluation.adjustments import Adjustment
+from basefit.evaluation.predictions import Predictions
 from basefit.models.fitted import Fitted, Wrapper
 
 # Added before the logarithm. The larger ones suit a model that says 0 or 1 without cause, as a tree does.
@@ -18,7 +20,7 @@ MAX_LOG_SLOPE = 7.0
 
 
 @dataclass(frozen=True)
-class Calibrator:
+class Calibrator(Adjustment):
     """softmax(slope * log(p + floor) + offsets). For two classes this is Platt's scaling of the log odds."""
 
     slope: float  # above 0, so two classes' rows keep their order
@@ -30,10 +32,14 @@ class Calibrator:
         logs = np.log(np.maximum(values, 0, dtype=float) + self.floor)
         return np.asarray(np.exp(_log_softmax(self.slope * logs + self.offsets, axis=1)))
 
-    def for_classes(self, classes: tuple[Label, ...]) -> "Calibrator":
-        """More rows may bring a class that validation never saw. It gets no offset."""
+    def adjust(self, predictions: Predictions) -> Predictions:
+        return replace(predictions, values=self.apply(predictions.values), decision=None)
+
+    def adjust_model(self, model: Fitted, outcome: Outcome) -> Fitted:
+        """A refit on more rows may bring a class that validation never saw. It gets no offset."""
         known = dict(zip(self.classes, self.offsets, strict=True))
-        return replace(self, offsets=tuple(known.get(label, 0.0) for label in classes), classes=classes)
+        offsets = tuple(known.get(label, 0.0) for label in outcome.classes)
+        return Calibrated(model, self.slope, offsets, self.floor)
 
 
 @dataclass(frozen=True)
@@ -44,14 +50,12 @@ class Calibrated(Wrapper):
     offsets: tuple[float, ...]
     floor: float
 
+    @property
+    def unadjusted(self) -> Fitted:
+        return self.inner.unadjusted
+
     def predict(self, inputs: Inputs) -> np.ndarray:
         return Calibrator(self.slope, self.offsets, self.floor).apply(self.inner.predict(inputs))
-
-
-def calibrated(model: Fitted, by: Calibrator | None) -> Fitted:
-    """The model under this calibrator, in place of any that it had."""
-    inner = model.inner if isinstance(model, Calibrated) else model
-    return inner if by is None else Calibrated(inner, by.slope, by.offsets, by.floor)
 
 
 def fit_calibrator(

@@ -29,18 +29,18 @@ class ThresholdRule:
     constraint: Constraint | None = None
     averages: bool = False  # new rows get the mean of several models
 
-    def pick(self, predictions: Predictions | None) -> float | None:
+    def pick(self, predictions: Predictions) -> float | None:
+        """The threshold for these held-out predictions. Unless they hold both classes, a default."""
         if self.metric is None:
             return self.fixed
         costs = self.metric.costs
-        if costs and self.averages and predictions is not None:
+        default = costs.break_even if costs else DEFAULT_CUT
+        if not len(predictions.y):
+            return default
+        if costs and self.averages:
             predictions = _mean_of_repeats(predictions)
-        if (
-            predictions is None
-            or not len(predictions.y)
-            or not (cuts := all_cuts(predictions)).has_both_classes
-        ):
-            return costs.break_even if costs else DEFAULT_CUT
+        if not (cuts := all_cuts(predictions)).has_both_classes:
+            return default
         if self.constraint:
             return float(cuts.at[self.constraint.best(cuts)])
         return cheapest_cut(cuts, costs) if costs else best_threshold(predictions, self.metric)

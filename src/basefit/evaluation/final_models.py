@@ -1,15 +1,18 @@
-"""The models that new rows get, from what the folds found."""
+"""The models that new rows get: the mean of the fold models, or one refit, under the final adjustments."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
-from basefit.decisions.calibration import calibrated
-from basefit.evaluation.blending import Choice
-from basefit.evaluation.crossval import CrossValidation, chosen_model, cross_validate, fit_request
+from basefit.config.schema import Model
+from basefit.evaluation.adjustments import adjusted_model
+from basefit.evaluation.crossval import CrossValidation, adjusters_for, cross_validate
+from basefit.evaluation.fold_fit import fit_request, unweighted
 from basefit.evaluation.parallel import run_all
 from basefit.evaluation.setup import Setup
 from basefit.models.fit import fit_members, import_models
 from basefit.models.fitted import Average, Fitted
+from basefit.models.spec import for_task
 from basefit.splitting.max_train import kept_rows
 
 
@@ -19,42 +22,44 @@ def refits(setup: Setup) -> bool:
 
 
 def final_models(setup: Setup, cv: CrossValidation) -> tuple[Fitted, ...]:
-    """The model of each head for new rows: the mean of the fold models, or one refit.
+    """The model of each head for new rows.
 
-    A refit reads only `model`, `weights` and `calibrators` of `cv`, so `setup` may hold more rows.
+    A refit reads only `model` and `adjustments` of `cv`, so `setup` may hold more rows than `cv` saw.
     """
-    model, heads = cv.model or setup.config.model, setup.task.heads
-    calibrators = [
-        own and own.for_classes(head.outcome.classes)
-        for own, head in zip(cv.calibrators or [None] * len(heads), heads, strict=True)
-    ]
+    model, adjustments = cv.model or setup.config.model, cv.adjustments
+    by_head: list[tuple[Fitted, ...]]
     if refits(setup):
-        import_models(model, {head.outcome.kind: head.outcome for head in heads}.values())
-        threads = setup.workers // len(heads)
-        rows = setup.task.rows
-        kept = kept_rows(rows, setup.task, setup.config)
-        trains = [head.samples if len(kept) == len(rows) else head.samples.at(kept) for head in heads]
-        fits = [
-            partial(fit_members, fit_request(setup, model, head, train, threads))
-            for head, train in zip(heads, trains, strict=True)
-        ]
-        refitted = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(fits)))
-        return tuple(
-            chosen_model(own, Choice(weights, calibrator=calibrator), len(own) > 1)
-            for own, weights, calibrator in zip(refitted, cv.weights, calibrators, strict=True)
-        )
-    if not cv.folds[0].models:
-        cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
-    by_head = zip(*(fold.models for fold in cv.folds), strict=True)
-    # A calibrator was fitted to the predictions of single fold models, so each is calibrated before the mean.
+        by_head = [(fitted,) for fitted in _refitted(setup, model)]
+    else:
+        if not cv.folds[0].models:
+            cv = cross_validate(setup, model, train=False, keep_models=True, stage="refit")
+        by_head = list(zip(*(fold.models for fold in cv.folds), strict=True))
+    # The adjustments were learned from the predictions of single models, so they come before the mean.
     return tuple(
-        Average.of([calibrated(_reweighed(calibrated(each, None), weights), calibrator) for each in models])
-        for models, weights, calibrator in zip(by_head, cv.weights, calibrators, strict=True)
+        Average.of([adjusted_model(fitted, head.outcome, steps) for fitted in models])
+        for models, head, steps in zip(by_head, setup.task.heads, adjustments, strict=True)
     )
 
 
-def _reweighed(model: Fitted, weights: tuple[float, ...]) -> Fitted:
-    """A fold that fitted only some of a blend's members keeps its own weights."""
-    if isinstance(model, Average) and len(model.members) == len(weights) > 1:
-        return replace(model, weights=weights)
-    return model
+def restored(setup: Setup, details: Mapping[str, Any]) -> CrossValidation:
+    """What a refit needs of a stored run, from its `model_details`. If they fall short, the folds are run."""
+    by_adjuster = []
+    for adjuster in adjusters_for(setup, setup.config.model):
+        if (by_head := adjuster.restore(details)) is None:
+            return cross_validate(setup, train=False)
+        by_adjuster.append(by_head)
+    model = for_task(setup.config.model, setup.task)
+    return CrossValidation((), model=model, adjustments=tuple(zip(*by_adjuster, strict=True)))
+
+
+def _refitted(setup: Setup, model: Model) -> list[Fitted]:
+    heads, rows = setup.task.heads, setup.task.rows
+    import_models(model, {head.outcome.kind: head.outcome for head in heads}.values())
+    threads, kept = setup.workers // len(heads), kept_rows(rows, setup.task, setup.config)
+    trains = [head.samples if len(kept) == len(rows) else head.samples.at(kept) for head in heads]
+    fits = [
+        partial(fit_members, fit_request(setup, model, head, train, threads))
+        for head, train in zip(heads, trains, strict=True)
+    ]
+    by_head = run_all(fits, setup.workers, lambda done: setup.progress("refit", done, len(fits)))
+    return [unweighted(members) if len(members) > 1 else members[0] for members in by_head]

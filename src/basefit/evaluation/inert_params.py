@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from basefit.config.schema import Model
-from basefit.evaluation.crossval import CrossValidation, cross_validate, fit_request
+from basefit.evaluation.crossval import CrossValidation, cross_validate
+from basefit.evaluation.fold_fit import fit_request
 from basefit.evaluation.model_notes import ignored_finding
 from basefit.evaluation.quiet import quiet
 from basefit.evaluation.setup import Setup

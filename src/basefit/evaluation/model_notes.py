@@ -80,10 +80,6 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
     if "few_neighbours" in facts:
         rows = count(min(facts["few_neighbours"]), "train row")
         notes.append(f"n_neighbors exceeds a fold's {rows}, so all of them vote.")
-    if folds := facts.get("uncalibrated"):
-        notes.append(
-            f"Too few train rows to calibrate on: {count(len(folds), 'fold')} went without model.calibrate."
-        )
     if "no_probabilities" in facts and not model.calibrate:
         source = (
             "its margins, uncalibrated" if "margins" in facts["no_probabilities"] else "its labels, 0 or 1"

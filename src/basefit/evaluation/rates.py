@@ -16,7 +16,6 @@ from basefit.evaluation.intervals import (
 )
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
-from basefit.explain.slices.stack import units_of, weights_of
 
 # The jackknife leaves out one batch of units at a time: far fewer scores than a bootstrap needs.
 BATCHES, BATCHES_IF_LARGE, LARGE = 50, 20, 20_000
@@ -53,18 +52,18 @@ def class_rates(p: Predictions, label: int) -> list[Estimate]:
 
 def mean_target(p: Predictions) -> float | None:
     """Of a number, or the share of the positive class."""
-    if p.outcome.is_multiclass or not weights_of(p).any():
+    if p.outcome.is_multiclass or not p.weights.any():
         return None
     return float(np.average(p.y == p.outcome.positive if p.outcome.is_binary else p.y, weights=p.weight))
 
 
 def _leaving_out(metric: Metric, heads: Sequence[Predictions]) -> np.ndarray:
-    units, size = np.unique(np.concatenate([units_of(p) for p in heads])), max(len(p.y) for p in heads)
+    units, size = np.unique(np.concatenate([p.units for p in heads])), max(len(p.y) for p in heads)
     batches = min(len(units), BATCHES if size < LARGE else BATCHES_IF_LARGE)
     batch_of = np.random.default_rng(0).permutation(len(units)) % batches
     chunks = np.array_split(np.arange(batches), min(batches, 1 + batches * size // CHUNK_CELLS))
     scores = []
     for p in heads:
-        own = batch_of[np.searchsorted(units, units_of(p))]
+        own = batch_of[np.searchsorted(units, p.units)]
         scores.append(np.concatenate([metric.resampled(p, (own != c[:, None]).astype(int)) for c in chunks]))
     return np.asarray(np.mean(scores, axis=0))

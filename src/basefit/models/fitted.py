@@ -21,6 +21,11 @@ class Fitted:
         """Whether it has its own way to pick a class, which need not be the likeliest one."""
         return False
 
+    @property
+    def unadjusted(self) -> "Fitted":
+        """The model without the wrappers that adjustments have put around it."""
+        return self
+
     def votes(self, inputs: Inputs) -> np.ndarray:
         """A column for each class, of which the largest is its pick. They can be averaged."""
         return self.predict(inputs)

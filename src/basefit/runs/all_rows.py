@@ -1,7 +1,6 @@
 """A run's validated model, fitted on every labelled row: the only fit that reads sealed rows."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,15 +11,12 @@ from basefit.data.schema import Schema
 from basefit.data.table import Table
 from basefit.data.target import TargetType
 from basefit.data.task import Task, make_task
-from basefit.decisions.calibration import Calibrator
 from basefit.errors import BasefitError, count, figure, listing
-from basefit.evaluation.crossval import CrossValidation, cross_validate
-from basefit.evaluation.final_models import final_models
+from basefit.evaluation.crossval import cross_validate
+from basefit.evaluation.final_models import final_models, restored
 from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup
-from basefit.models.blend import equal_weights
 from basefit.models.fitted import Fitted
-from basefit.models.spec import for_task, members_of
 from basefit.runs.result import RunResult
 from basefit.runs.stored import StoredRun
 from basefit.splitting.max_train import kept_rows
@@ -38,7 +34,7 @@ def fit_on_all_rows(stored: StoredRun) -> WholeFit:
     """Nothing is chosen anew: types, parameters, blend weights and calibration are the validated ones."""
     setup, (task, notes) = stored.validated_setup, _whole_task(stored)
     _check_partners(setup, stored.folder.finished)
-    cv = _validated_choices(setup, stored.folder.finished.model_details or {})
+    cv = restored(setup, stored.folder.finished.model_details or {})
     config = _final_config(setup.config)
     models = final_models(replace(setup, config=config, task=task), cv)
     labelled = task.rows
@@ -56,7 +52,11 @@ def _check_partners(setup: Setup, result: RunResult) -> None:
     unknown = [
         name for name in model.average_with if name not in model.partners and not is_shipped("model", name)
     ]
-    if not unknown or scored is None or (result.tuning and result.tuning.nested):
+    if (
+        not unknown
+        or scored is None
+        or (result.config.tuning.method != "none" and result.config.tuning.nested)
+    ):
         return
     val = mean_defined(cross_validate(setup, train=False).val_scores(setup.metric))
     if not np.isclose(val, scored, rtol=1e-4, atol=0):
@@ -98,18 +98,3 @@ def _with_sealed_classes(table: Table, target: TargetType, rows: np.ndarray, not
         return target
     notes.append(f"Learned, but never validated: {these}.")
     return target.with_classes_of(unknown)
-
-
-def _validated_choices(setup: Setup, details: dict[str, Any]) -> CrossValidation:
-    """A blend of several heads that was stored with its mean weights alone is fitted on its folds again."""
-    heads = setup.task.heads
-    model = for_task(setup.config.model, setup.task)
-    names = list(members_of(model))
-    if len(names) == 1 or not model.members:
-        weights = (equal_weights(len(names)),) * len(heads)
-    elif len(stored := details.get("blend_weights_by_head", [details["blend_weights"]])) == len(heads):
-        weights = tuple(tuple(own[name] for name in names) for own in stored)
-    else:
-        weights = cross_validate(setup, train=False).weights
-    calibrators = tuple(own and Calibrator(**own) for own in details.get("calibration", ()))
-    return CrossValidation((), model=model, weights=weights, calibrators=calibrators)
