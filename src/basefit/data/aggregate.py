@@ -8,16 +8,16 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key
+from basefit.data.kind import declared_kind
 from basefit.data.missing_codes import type_for_summing
 from basefit.data.names import matches, resolve
-from basefit.data.periods import PERIODS, Margins, closed_slots, coverage, empty_periods, unfinished
+from basefit.data.period_totals import PeriodTotals
+from basefit.data.periods import PERIODS, Margins, closed_slots, coverage
 from basefit.data.reading.plain import from_typed
 from basefit.errors import BasefitError, count, listing
 
 OF_NUMBERS = ("mean", "sum", "min", "max", "median", "std")
 TOTALS = ("sum", "count", "nunique")
-MIN_WHOLE_PERIODS = 3  # to tell what is usual for one series
-MIN_GROUPS = 20  # for new rows to cover their periods as densely as the whole table did
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ def aggregate_rows(
             "dataset.aggregate.period needs the column that holds the dates. Set dataset.time."
         )
     by = [resolve(name, frame.columns, "dataset.aggregate.by") for name in plan.by]
-    if config.target.task == "forecast" and plan.period:  # each series has its own totals
+    kind = declared_kind(config)
+    if kind.needs_history and plan.period:  # each series has its own totals
         apart = (name for name in dataset.series if not matches(name, [*by, *plan.functions]))
         by += [resolve(name, frame.columns, "dataset.series") for name in apart]
     functions = {
@@ -92,17 +93,34 @@ def aggregate_rows(
         groups = _group_codes(keys, by, len(frame))
         if not stored:
             settled = _with_margins(settled, moments, groups, plan.period)
-        periods = _Periods(table, time, plan.period, pd.Series(groups).groupby(rows).first().to_numpy())
-        summed = [n for n, f in plan.functions.items() if f in TOTALS and matches(n, config.target_columns)]
-        is_forecast, are_new = config.target.task == "forecast", bool(stored)
-        if not (is_forecast and summed):
-            partial = periods.cut_short(moments, groups, settled, are_new)
-            blanks = not summed and (is_forecast or not partial.all())
-            table = periods.blanked(partial, totals, notes) if blanks else periods.whole(partial, notes)
-        elif found := matches(summed[0], functions):
-            known = moments.where(operands[found[0]].notna())
-            table = periods.as_history(known, groups, settled, are_new, found[0], totals, notes)
+        periods = PeriodTotals(
+            table,
+            totals,
+            time,
+            plan.period,
+            groups=pd.Series(groups).groupby(rows).first().to_numpy(),
+            source_times=moments,
+            source_groups=groups,
+            table_margins=settled.table_margins,
+            group_margins=settled.group_margins,
+            closed=settled.closed,
+            are_new=bool(stored),
+            notes=notes,
+        )
+        table = _without_low_totals(periods, config, operands)
     return pd.DataFrame({name: from_typed(values) for name, values in table.items()}), notes, settled
+
+
+def _without_low_totals(
+    periods: PeriodTotals, config: Config, operands: dict[str, pd.Series]
+) -> pd.DataFrame:
+    """A period that is covered in part loses its totals, or its row if the target is one of them."""
+    kind, functions = declared_kind(config), config.dataset.aggregate.functions
+    if summed := [n for n, f in functions.items() if f in TOTALS and matches(n, config.target_columns)]:
+        given = matches(summed[0], operands)
+        return kind.target_totals(periods, operands[given[0]].rename(given[0]) if given else None)
+    partial = periods.partial_rows(periods.source_times)
+    return periods.without(partial) if partial.all() and not kind.needs_history else periods.blanked(partial)
 
 
 def _operand(
@@ -148,90 +166,3 @@ def _with_margins(settled: Aggregation, moments: pd.Series, groups: np.ndarray, 
 
     closed = closed_slots(moments, period)
     return Aggregation(settled.types, widest(np.zeros_like(groups)), widest(groups), closed)
-
-
-@dataclass(frozen=True)
-class _Periods:
-    """The aggregated rows of a table that has totals by period."""
-
-    table: pd.DataFrame
-    time: str
-    period: str
-    groups: np.ndarray  # each row's value of `by`
-
-    def cut_short(
-        self, moments: pd.Series, groups: np.ndarray, settled: Aggregation, are_new: bool
-    ) -> np.ndarray:
-        """The rows whose period began before the source rows do, or ends after them."""
-        covered = coverage(moments, np.zeros_like(groups), self.period)
-        few = are_new and groups.max() + 1 < MIN_GROUPS and covered["whole_periods"].max() < MIN_WHOLE_PERIODS
-        margins = settled.group_margins if few else settled.table_margins
-        for limit, usual in zip(("max_lead", "max_tail"), margins or (), strict=True):
-            covered[limit] = usual if few else np.fmax(covered[limit], usual)
-        if not are_new and covered["first"].equals(covered["last"]):
-            return np.zeros(len(self.table), bool)  # every row is of the same stretch of time
-        return unfinished(covered, np.zeros_like(self.groups), self.table[self.time])
-
-    def whole(self, partial: np.ndarray, notes: list[str]) -> pd.DataFrame:
-        if partial.all():
-            raise BasefitError(
-                f"{self._only_part(partial)}, so the totals of dataset.aggregate would be too low. Give the "
-                f"rows of a whole {self.period}."
-            )
-        if partial.any():
-            notes.append(f"{self._only_part(partial)}. Such totals would be too low, and are left out.")
-        return self.table[~partial].reset_index(drop=True)
-
-    def blanked(self, partial: np.ndarray, totals: list[str], notes: list[str]) -> pd.DataFrame:
-        if not partial.any():
-            return self.table
-        notes.append(f"{self._only_part(partial)}, so there {listing(map(repr, totals))} is left blank.")
-        return self.table.assign(**{name: self.table[name].mask(partial) for name in totals})
-
-    def as_history(
-        self,
-        known: pd.Series,
-        groups: np.ndarray,
-        settled: Aggregation,
-        are_new: bool,
-        target: str,
-        totals: list[str],
-        notes: list[str],
-    ) -> pd.DataFrame:
-        """For a forecast of a total. `known` has the times of the source rows that give the target."""
-        starts = self.table[self.time]
-        # The rows of the times to come have no target, and so no count of it either.
-        coming = ~(starts <= known.max()).to_numpy()
-        table = self.table.assign(**{target: self.table[target].mask(coming)}) if coming.any() else self.table
-        if coming.all():
-            return table
-        series = coverage(known, groups, self.period)
-        partial = self.cut_short(known, groups, settled, are_new)
-        edges = starts[partial]
-        partial |= unfinished(series[series["whole_periods"] >= MIN_WHOLE_PERIODS], self.groups, starts)
-        zeros = self._zeros(~coming, totals, settled.closed)
-        zeros = zeros[~zeros[self.time].isin(edges)]
-        if len(zeros):
-            notes.append(
-                f"{count(len(zeros), self.period)} with no rows, so a total of 0. If a total is unknown, "
-                f"give its {self.period} a row with {target!r} blank."
-            )
-        # Where coming rows complete the last period, they say what is known ahead of it.
-        planned = partial & (starts >= starts[~coming].max()).to_numpy() & bool(known.isna().any())
-        kept = replace(self, table=table.assign(**{target: table[target].mask(planned)}))
-        if planned.any():
-            notes.append(f"{self._only_part(planned)}, so it is still to be forecast.")
-        rows = pd.concat([kept.whole(partial & ~planned, notes), zeros])
-        return rows.sort_values(self.time, kind="stable", ignore_index=True)
-
-    def _zeros(self, past: np.ndarray, totals: list[str], closed: tuple[int, ...]) -> pd.DataFrame:
-        """Rows for the empty periods. Other columns carry on, since a blank would give the 0 away."""
-        table = self.table[past].assign(**{"\0group": self.groups[past]})
-        groups, starts = empty_periods(self.groups[past], table[self.time], self.period, closed)
-        wanted = pd.DataFrame({"\0group": groups, self.time: starts.astype(table[self.time].dtype)})
-        found = pd.merge_asof(wanted.sort_values(self.time), table, on=self.time, by="\0group")
-        return found[list(self.table)].assign(**dict.fromkeys(totals, 0))
-
-    def _only_part(self, rows: np.ndarray) -> str:
-        starts = self.table[self.time][rows].drop_duplicates().astype("str")
-        return f"The rows cover only part of the {self.period} from {listing(starts, 3)}"

@@ -16,6 +16,7 @@ from basefit.config.schema import Config
 from basefit.data.columns import label_key
 from basefit.data.expression import across_rows
 from basefit.data.identifying import is_identifier
+from basefit.data.kind import declared_kind
 from basefit.data.names import matches
 from basefit.data.query import Query
 from basefit.data.steps.record import Steps
@@ -93,16 +94,17 @@ def ruled_out(frame: pd.DataFrame, text: str, config: Config, steps: Steps) -> n
 
 
 def counted(frame: pd.DataFrame, config: Config, steps: Steps, scored: bool) -> tuple[np.ndarray, list[str]]:
-    """The rows that count in a score, an aggregate or a forecast's history; with notes.
+    """The rows that count in a score, an aggregate or a history; with notes.
 
-    Only a forecast's history may lack the query's columns.
+    Only a history may lack the query's columns.
     """
     dataset, notes = config.dataset, []
     query, labels = Query.on(frame, str(dataset.query), steps), label_columns(config, steps)
-    sums_up = bool(dataset.aggregate.functions) and config.target.task != "forecast"
-    # The rows of a forecast's times to come hold only what is known ahead.
+    are_history = declared_kind(config).needs_history
+    sums_up = bool(dataset.aggregate.functions) and not are_history
+    # The rows that follow a history hold only what is known ahead.
     target = frame.reindex(columns=list(config.target_columns[:1])).squeeze(axis=1)
-    coming = (target.isna().to_numpy() | spelled_as(target, NO_NUMBER)) & (config.target.task == "forecast")
+    coming = (target.isna().to_numpy() | spelled_as(target, NO_NUMBER)) & are_history
 
     def judge(node: ast.expr, wanted: bool) -> np.ndarray:
         names = list(dict.fromkeys(query.expression.part(node).columns.values()))
@@ -131,7 +133,12 @@ def counted(frame: pd.DataFrame, config: Config, steps: Steps, scored: bool) -> 
                     f"The query's bound on {names[0]!r} ends the period learned from, so later rows count."
                 )
                 notes.extend([period] * bool(later.any() and names[0] != dataset.time))
-        if outcomes and unlabelled.any() and sums_up and (share := steps.label_dependence or not steps.rules):
+        if (
+            outcomes
+            and unlabelled.any()
+            and sums_up
+            and (share := steps.label_dependence or not steps.rules.knows_label_dependence)
+        ):
             cause = f"dataset.query reads {listing(map(repr, outcomes))}, which is not known for some rows."
             if steps.label_dependence > MAX_LABEL_DEPENDENCE and not scored:
                 raise BasefitError(

@@ -4,12 +4,25 @@ Code that must differ by kind asks for a trait, never for the name. This module 
 a stored result can be asked for its kind at no cost.
 """
 
+from __future__ import annotations
+
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from basefit.config.schema import Config
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError
 from basefit.extensions import ExtensionPoint
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+    from basefit.data.column_type import ColumnType
+    from basefit.data.period_totals import PeriodTotals
+    from basefit.data.plan import SamplePlan
+    from basefit.data.table import Table
 
 DEFAULT_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 
@@ -38,6 +51,31 @@ class TaskKind:
     def gap(self, config: Config) -> int:
         """The time steps to leave out between train rows and any later part."""
         return config.splitter.gap
+
+    def check_config(self, config: Config) -> None:
+        """Refuses settings that do not suit the kind."""
+        target = config.target
+        if (target.horizon, target.steps, target.delay, target.floor) != (1, 1, 0, "auto"):
+            raise BasefitError(
+                "target.horizon, steps, delay and floor are for forecasts. Add target=forecast."
+            )
+
+    def check_timed_join(self, config: Config, name: str, added: Collection[str], times: np.ndarray) -> None:
+        """Refuses a join that gives rows at these times the `added` columns sooner than they are known."""
+
+    def target_totals(self, totals: PeriodTotals, values: pd.Series | None) -> pd.DataFrame:
+        """The rows to keep where the target is a total of these `values`, which new rows may lack."""
+        return totals.without(totals.partial_rows(totals.source_times))
+
+    def make_plan(
+        self, table: Table, time_type: ColumnType, times: pd.Series, series: np.ndarray
+    ) -> tuple[SamplePlan | None, list[str]]:
+        """The plan for a table with these times and series, and notes. None: each row is a sample."""
+        return None, []
+
+    def read_plan(self, stored: dict[str, Any]) -> SamplePlan | None:
+        """A plan that `make_plan` made, from its JSON."""
+        return None
 
 
 TABLE_KINDS = (

@@ -10,6 +10,7 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.conditions import beside, counted, ruled_out
+from basefit.data.kind import declared_kind
 from basefit.data.na_labels import with_na_labels
 from basefit.data.names import matches, spellings_of
 from basefit.data.query import with_query
@@ -46,7 +47,7 @@ def read_new_rows(
     """The rows under the training table's names. Text stays text, for the stored types to read.
 
     What was skipped or rewritten is added to `notes`. A `needed` column that a step cannot make is refused.
-    The query leaves out rows that are to be `scored`, aggregated or a forecast's history, and marks others.
+    The query leaves out rows that are to be `scored`, aggregated or used as history, and marks others.
     """
     dataset, steps = config.dataset, schema.steps
     if isinstance(source, pd.DataFrame):
@@ -57,7 +58,7 @@ def read_new_rows(
     known |= set(filter(None, [dataset.id, dataset.time_of_day]))
     known = known - set(steps.added) | steps.inputs
     elsewhere = cache(lambda: _first_marks(source, config, known))
-    filters = scored or bool(dataset.aggregate.functions or schema.forecast)
+    filters = scored or bool(dataset.aggregate.functions) or schema.kind.needs_history
 
     def stepped(rows: Rows) -> pd.DataFrame:
         if filters and isinstance(source, pd.DataFrame):  # otherwise, each row keeps its place
@@ -124,7 +125,7 @@ def _renamed(
     """The rows under the table's names, and the columns that the source holds as numbers or times."""
     renamed = spellings_of({*known, *others}, rows.frame.columns)
     has_id = config.dataset.id in {*rows.frame, *renamed.values()}
-    if rows.cells and (has_id or config.target.task == "forecast" or config.dataset.aggregate.functions):
+    if rows.cells and (has_id or declared_kind(config).needs_history or config.dataset.aggregate.functions):
         # An id, a key or a time says which row a prediction is for, so none has to keep another's place.
         rows = without_empty_rows(rows)
     return rows.frame.rename(columns=renamed), {renamed.get(name, name) for name in rows.native}
@@ -153,11 +154,14 @@ def _named(
     dataset, more = config.dataset, list[str]()
     others = {*schema.excluded, *filter(None, [dataset.time])} - set(schema.steps.added)
     frame, native = _renamed(rows, config, known, others)
-    if schema.reading == 1:
+    if schema.reading.durations_as_seconds:
         frame = _durations_as_seconds(frame, native)
     _refuse_lost_spellings(frame, schema)
     skipped = verbatim_columns(config) | native
-    if dataset.decimal != "." and schema.reading > (3 if dataset.decimal else 2):
+    rules = schema.reading
+    if dataset.decimal != "." and (
+        rules.checks_decimal_comma if dataset.decimal else rules.keeps_decimal_marks
+    ):
         kinds = schema.types | {target.outcome.column: target.number for target in schema.targets}
         commas = {name: "," for name, kind in kinds.items() if kind and kind.decimal == ","}
         firm = [name for name, (*_, large) in schema.sizes.items() if name in commas and large >= 1000]
@@ -169,7 +173,7 @@ def _named(
             frame, skipped, marks, dataset.na_values, elsewhere, firm, schema.extremes
         )
     elif not dataset.decimal:
-        frame, more, _ = with_file_decimal(frame, skipped, new=True, well_formed=schema.reading > 1)
+        frame, more, _ = with_file_decimal(frame, skipped, new=True, well_formed=rules.marks_need_numbers)
     if dataset.id in frame:
         frame[dataset.id] = as_text(frame[dataset.id])
     notes += [*rows.notes, *more]
@@ -181,7 +185,12 @@ def _refuse_lost_spellings(frame: pd.DataFrame, schema: Schema) -> None:
     for name, column in schema.types.items():
         by_spelling = column.kind == "categorical" and column.codes is None and not column.cased
         is_numeric = name in frame and frame[name].dtype != "str" and frame[name].notna().any()
-        if schema.steps.rules and by_spelling and is_numeric and name not in schema.steps.added:
+        if (
+            schema.steps.rules.refuses_lost_spellings
+            and by_spelling
+            and is_numeric
+            and name not in schema.steps.added
+        ):
             raise BasefitError(
                 f"{name!r} holds numbers, but in training it had labels that differ only in spelling, as 1.1 "
                 "and 1.10 or 7 and 07 do. Give it as text: pass a CSV file's path, or read it with dtype=str."

@@ -2,30 +2,23 @@
 
 import pandas as pd
 
-from basefit.config.schema import Config, Dataset
+from basefit.config.schema import Dataset
 from basefit.config.words import override
 from basefit.data.columns import ColumnType, apply_type
-from basefit.data.join.times import FIRST_YEAR, LAST_YEAR, date_type
+from basefit.data.join.times import date_type
 from basefit.data.time_of_day import PARTS, WITHIN_YEAR, part_named
 from basefit.errors import BasefitError
 
 DAY = 86_400
 
 
-def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Series, config: Config) -> None:
+def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Series, dataset: Dataset) -> None:
     """Such a column starts again each day, month or year, so a split by it trains on the future."""
-    dataset, is_forecast = config.dataset, config.target.task == "forecast"
     name = str(dataset.time)
     if column.kind != "numeric" or name in dataset.numeric:
         return
     is_clock = column.notation == "duration" and not dataset.time_of_day
     numbers = times // DAY if dataset.time_of_day else times
-    are_years = FIRST_YEAR <= numbers.min() <= numbers.max() <= LAST_YEAR
-    if is_forecast and dataset.time_of_day and are_years and times.mod(DAY).max() <= DAY / 2:
-        raise BasefitError(
-            f"{name!r} holds years, and the name {dataset.time_of_day!r} does not say which part of one "
-            "it holds. Call that column month, quarter or week."
-        )
     if numbers.min() < 0 or numbers.max() > (DAY if is_clock else 366):
         return
     part = "hour" if is_clock else part_named(name)

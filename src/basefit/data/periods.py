@@ -8,7 +8,6 @@ PERIODS_A_WEEK = {"hour": 168, "day": 7}
 # So small a share of a period may be missing without harm to its total.
 NEGLIGIBLE_SHARE = 0.02
 MAX_CHANCE_OF_CLOSURE = 0.001
-MAX_PLAIN_GAP = 400  # periods; a yearly order leaves shorter ones
 # The seconds before a period's first row and after its last that may pass without one.
 Margins = tuple[float, float]
 
@@ -62,28 +61,6 @@ def closed_slots(starts: pd.Series, period: str) -> tuple[int, ...]:
     filled = min(1, len(numbers) / (weeks * (size - len(closed))))
     is_certain = weeks >= 2 and (1 - filled) ** (weeks * len(closed)) < MAX_CHANCE_OF_CLOSURE / size
     return tuple(closed.tolist()) if is_certain else ()
-
-
-def empty_periods(
-    groups: np.ndarray, starts: pd.Series, period: str, closed: tuple[int, ...]
-) -> tuple[np.ndarray, pd.Series]:
-    """The groups and starts of the periods that have no row, within each group's life.
-
-    A group lives on to the table's end, unless it has by then been silent for longer than ever before.
-    A long gap that is most of its life follows a stray date, such as 1970-01-01, and stays a gap.
-    """
-    rows = pd.DataFrame({"group": groups, "number": period_numbers(starts, period)}).sort_values("number")
-    numbers = rows.groupby("group")["number"]
-    gaps = -numbers.diff(-1) - 1
-    life = numbers.transform("max") - numbers.transform("min")
-    gaps = gaps.mask((gaps > life / 2) & (gaps > MAX_PLAIN_GAP), 0)
-    silence = rows["number"].max() - rows["number"]
-    gaps = gaps.fillna(silence.where(silence <= gaps.groupby(rows["group"]).transform("max"), 0))
-    sizes = gaps.to_numpy(np.int64)
-    empty = np.arange(sizes.sum()) + np.repeat(rows["number"].to_numpy() + 1 - sizes.cumsum() + sizes, sizes)
-    is_open = ~np.isin(empty % PERIODS_A_WEEK.get(period, 1), closed)
-    found = pd.PeriodIndex.from_ordinals(empty[is_open], freq=PERIODS[period]).start_time
-    return np.repeat(rows["group"].to_numpy(), sizes)[is_open], pd.Series(found)
 
 
 def period_numbers(starts: pd.Series, period: str) -> np.ndarray:

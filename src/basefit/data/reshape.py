@@ -9,6 +9,7 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset
 from basefit.data.aggregate import Aggregation, aggregate_rows
 from basefit.data.conditions import counted, label_columns, scope_of
+from basefit.data.kind import declared_kind
 from basefit.data.names import matches, resolve
 from basefit.data.query import queried, with_query
 from basefit.data.reading.rows import places
@@ -34,6 +35,7 @@ def reshaped(frame: pd.DataFrame, config: Config, place: str, steps: Steps, new:
         return after
 
     whole, decides = frame, QUERY not in steps.types
+    are_history = declared_kind(config).needs_history
     if dataset.query:
         decided = with_query(steps, frame, dataset) if decides else steps
         frame = note("query", frame, queried(frame, dataset, decided))
@@ -44,14 +46,16 @@ def reshaped(frame: pd.DataFrame, config: Config, place: str, steps: Steps, new:
     if dataset.aggregate != Dataset().aggregate:
         stored = steps.aggregation or (Aggregation() if new else None)
         combined, more, settled = aggregate_rows(frame, replace(config, dataset=dataset), stored)
-        if new and steps.rules and not dataset.aggregate.period:  # in the order of the file, not of time
+        if (
+            new and steps.rules.keys_reshaped_rows and not dataset.aggregate.period
+        ):  # in the order of the file, not of time
             keys = _keys(frame, dataset.aggregate.by).unique()
             combined = combined.iloc[np.argsort(keys.get_indexer(_keys(combined, dataset.aggregate.by)))]
         frame, steps = note("aggregate", frame, combined), replace(steps, aggregation=settled)
-        if dataset.query and decides and config.target.task != "forecast":
+        if dataset.query and decides and not are_history:
             steps = replace(steps, label_dependence=_label_dependence(whole, config, steps))
         notes += more
-    if config.target.task == "forecast" and (again := frame.duplicated()).any():
+    if are_history and (again := frame.duplicated()).any():
         notes.append(
             f"{count(again.sum(), 'row')} left out that repeat another in every column, its time too "
             f"({places(place, frame.index[again])})."

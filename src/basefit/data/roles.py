@@ -1,22 +1,20 @@
 """The columns that say how rows belong together: group, time, series and weight."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from basefit.config.schema import Config
 from basefit.data.column_type import read_times
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
+from basefit.data.kind import declared_kind
 from basefit.data.missing_codes import with_missing_codes
 from basefit.data.partial_time import refuse_partial_time
+from basefit.data.plan import NO_TIME, SamplePlan
 from basefit.data.table import Table
 from basefit.data.values.labels import spelled_as
 from basefit.errors import BasefitError, count
-from basefit.forecasting.calendar import Calendar, find_calendar, follows_other_clocks
-from basefit.forecasting.lags import series_codes
-
-NO_TIME = -1
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Roles:
     weight: np.ndarray | None = None
     copy: np.ndarray | None = None
     time_type: ColumnType | None = None
-    calendar: Calendar | None = None
+    plan: SamplePlan = field(default_factory=SamplePlan)  # which counts the steps of `time`
     notes: tuple[str, ...] = ()
 
     def at(self, rows: np.ndarray) -> Self:
@@ -38,9 +36,8 @@ class Roles:
 
 def read_roles(table: Table) -> Roles:
     dataset = table.config.dataset
+    declared_kind(table.config).check_config(table.config)
     roles = _with_time(table) if dataset.time else Roles()
-    if table.config.target.task == "forecast" and not dataset.time:
-        raise BasefitError("target=forecast needs the column that holds the time. Set dataset.time.")
     if dataset.weight:
         roles = replace(roles, weight=_weights(table, dataset.weight))
     if dataset.group:
@@ -57,11 +54,12 @@ def read_roles(table: Table) -> Roles:
     return roles
 
 
-def gap_of(config: Config) -> int:
-    """The steps between train and a later part. A forecast's labels must be known when it is made."""
-    target = config.target
-    unknown = target.horizon + target.steps + target.delay - 2 if target.task == "forecast" else 0
-    return max(config.splitter.gap, unknown)
+def series_codes(frame: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
+    """For each row, a number from 0 that names its series."""
+    if not columns:
+        return np.zeros(len(frame), np.int64)
+    keys = pd.DataFrame({name: label_key(frame[name]) for name in columns})
+    return np.asarray(keys.groupby(list(columns), dropna=False).ngroup(), np.int64)
 
 
 def _with_time(table: Table) -> Roles:
@@ -73,8 +71,8 @@ def _with_time(table: Table) -> Roles:
         if stored and stored.time_type
         else infer_type(name, table.frame[name], dataset, role="time")
     )
-    is_forecast = table.config.target.task == "forecast"
-    times = read_times(time_type, table.frame[name], series if is_forecast else None)
+    kind = declared_kind(table.config)
+    times = read_times(time_type, table.frame[name], series if kind.needs_history else None)
     if not stored and time_type.kind == "datetime":  # 2099-12-31 would fill the test set
         wall = times.dt.tz_localize(None)
         time_type, coded = with_missing_codes(name, time_type, table.frame[name], wall)
@@ -83,20 +81,11 @@ def _with_time(table: Table) -> Roles:
     if not known.any():
         raise BasefitError(f"dataset.time={name} holds no date or number. Set dataset.date_format.")
     if not stored:
-        refuse_partial_time(table.frame, time_type, times, table.config)
-    steps, calendar = np.full(len(times), NO_TIME), None
-    if is_forecast:
-        plan = stored and stored.forecast
-        calendar = plan.calendar if plan else find_calendar(name, times[known], series[known])
-        steps[known] = calendar.steps(times[known])
-        if follows_other_clocks(times[known], series[known]):
-            notes.append(
-                f"The time of day of {name!r} moves by an hour with the seasons, so it seems to be kept in "
-                "another zone. Name that zone in dataset.timezone, or forecasts may be stamped an hour off."
-            )
-    else:
-        steps[known] = times[known].factorize(sort=True)[0]
-    return Roles(time=steps, time_type=time_type, calendar=calendar, notes=tuple(notes))
+        refuse_partial_time(table.frame, time_type, times, dataset)
+    plan, plan_notes = kind.make_plan(table, time_type, times[known], series[known])
+    plan, steps = plan or SamplePlan(), np.full(len(times), NO_TIME)
+    steps[known] = plan.time_steps(times[known])
+    return Roles(time=steps, time_type=time_type, plan=plan, notes=(*notes, *plan_notes))
 
 
 def _weights(table: Table, name: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The rows that a model sees, and what it is asked to predict."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
@@ -35,6 +36,27 @@ class Inputs:
     def scale(self) -> np.ndarray | None:
         """Forecasts: what MASE divides each row's error by."""
         return None if self.origins is None else self.origins.naive_error
+
+    @property
+    def has_past(self) -> bool:
+        """Whether each row comes with the earlier values of its series."""
+        return self.origins is not None
+
+    def past_on_scale(
+        self, name: str, forward: Callable[[np.ndarray], np.ndarray], undefined_to: float, stand_in: float
+    ) -> Self:
+        """With the target's earlier values under the transform `name`, where the rows have any.
+
+        `stand_in` replaces those at or below `undefined_to`, which `forward` cannot take.
+        """
+        if self.origins is None or self.naive is None:
+            return self
+
+        def transformed(values: np.ndarray) -> np.ndarray:
+            return np.asarray(forward(np.where(values <= undefined_to, stand_in, values)))
+
+        key = (name, stand_in if self.origins.lowest_value <= undefined_to else None)
+        return replace(self, naive=transformed(self.naive), origins=self.origins.mapped(key, transformed))
 
     def take(self, positions: np.ndarray) -> Self:
         def picked(values: Any) -> Any:

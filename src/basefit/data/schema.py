@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from basefit.data.column_type import ColumnType, apply_type, read_times
-from basefit.data.kind import TaskKind, kind_named
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.kind import KINDS, TaskKind, kind_named
 from basefit.data.missing_codes import DAYS_ZERO, new_codes
 from basefit.data.outcome import Outcome
+from basefit.data.plan import HistoryPlan, SamplePlan
+from basefit.data.reading.rules import ReadingRules
 from basefit.data.samples import Inputs
 from basefit.data.sizes import Extremes, Sizes, as_percentages, rescaled
 from basefit.data.steps.record import Steps
@@ -19,11 +21,10 @@ from basefit.data.target import TargetType
 from basefit.data.values.dates import timed_with_offset
 from basefit.data.values.labels import as_text, error_cells
 from basefit.errors import BasefitError, count, listing
-from basefit.forecasting.calendar import Calendar
-from basefit.forecasting.lags import ForecastPlan, affordable_growth, inputs_by_step, keys_of, series_codes
 
-# Raised when a file's cells come out of `reading` differently. A stored run keeps the rules that it had.
-READING = 4
+if TYPE_CHECKING:
+    from basefit.forecasting.plan import ForecastPlan
+
 POOLED, NO_SEGMENT = "(other)", "(missing)"
 TREATMENT = {
     "unreadable": "cannot be read as in training; treated as missing",
@@ -58,62 +59,74 @@ class Schema:
     excluded: dict[str, str]  # with the reason
     targets: tuple[TargetType, ...]
     segments: Segments | None = None
-    forecast: ForecastPlan | None = None
+    plan: SamplePlan = field(default_factory=SamplePlan)
     time_type: ColumnType | None = None
     sizes: Sizes = field(default_factory=dict)
     filled: tuple[str, ...] = ()  # the features that are seldom blank
-    reading: int = READING
+    reading: ReadingRules = field(default_factory=ReadingRules)
     steps: Steps = field(default_factory=Steps)
     decimal_marks: dict[str, str] = field(default_factory=dict)  # by column of the file, if it has commas
     extremes: Extremes = field(default_factory=dict)
 
     @property
     def kind(self) -> TaskKind:
-        if self.forecast:
-            return kind_named("forecast")
+        if self.history_plan:
+            return kind_named(self.history_plan.kind)
         return kind_named("multioutput" if len(self.targets) > 1 else self.targets[0].outcome.kind)
+
+    @property
+    def history_plan(self) -> HistoryPlan | None:
+        """The plan, if the kind `needs_history`."""
+        return self.plan if isinstance(self.plan, HistoryPlan) else None
+
+    @property
+    def forecast(self) -> "ForecastPlan | None":
+        return cast("ForecastPlan | None", self.history_plan)
 
     @property
     def used(self) -> dict[str, str]:
         return {name: column.kind for name, column in self.types.items()}
 
-    @property
-    def outcomes(self) -> tuple[Outcome, ...]:
-        """One a head."""
-        steps = len(self.forecast.distances) if self.forecast else 1
-        return tuple(target.outcome for target in self.targets) * steps
+    @cached_property
+    def heads(self) -> dict[str, Outcome]:
+        """What each head predicts, by its name."""
+        return self.plan.heads([target.outcome for target in self.targets])
 
     @property
     def head_names(self) -> tuple[str, ...]:
-        return tuple(str(n) if self.forecast else o.column for n, o in enumerate(self.outcomes, start=1))
+        return tuple(self.heads)
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        """One for each head."""
+        return tuple(self.heads.values())
 
     @cached_property
     def sources(self) -> dict[str, str]:
         """The table's column behind each column that a model sees."""
-        built = self.forecast.sources(list(self.types)) if self.forecast else {}
-        return {name: name for name in self.types} | built
+        return {name: name for name in self.types} | self.plan.sources(list(self.types))
 
     @property
     def needed(self) -> tuple[str, ...]:
         """The columns that new rows must have."""
-        plan = self.forecast
-        more = [
-            *([self.segments.column] if self.segments else []),
-            *([plan.time, *plan.series, plan.target] if plan else []),
-        ]
-        return tuple(dict.fromkeys([*self.types, *more]))
+        segment = [self.segments.column] if self.segments else []
+        return tuple(dict.fromkeys([*self.types, *segment, *self.plan.columns]))
 
     def to_json(self) -> dict[str, Any]:
+        # A plan stands under the name of its kind.
+        plans: dict[str, Any] = {kind.name: None for kind in KINDS.entries}
+        if plan := self.history_plan:
+            plans[plan.kind] = plan.to_json()
         return {
             "types": {name: column.to_json() for name, column in self.types.items()},
             "excluded": self.excluded,
             "targets": [target.to_json() for target in self.targets],
             "segments": self.segments and vars(self.segments) | {"type": self.segments.type.to_json()},
-            "forecast": self.forecast and asdict(self.forecast),
+            **plans,
             "time_type": self.time_type and self.time_type.to_json(),
             "sizes": self.sizes,
             "filled": self.filled,
-            "reading": self.reading,
+            "reading": asdict(self.reading),
             "steps": asdict(self.steps),
             "decimal_marks": self.decimal_marks,
             "extremes": self.extremes,
@@ -127,17 +140,23 @@ class Schema:
         def frozen(fields: dict[str, Any]) -> dict[str, Any]:
             return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
 
-        segments, plan = stored["segments"], stored["forecast"]
+        segments, n = stored["segments"], stored.get("reading", 1)
+        rules = (
+            ReadingRules(**n)
+            if isinstance(n, dict)
+            else ReadingRules(n == 1, n > 1, n > 1, n > 2, n > 1, n > 3)
+        )
+        plans = (kind.read_plan(stored[kind.name]) for kind in KINDS.entries if stored.get(kind.name))
         return cls(
             {name: column(fields) for name, fields in stored["types"].items()},
             stored["excluded"],
             tuple(map(TargetType.from_json, stored["targets"])),
             segments and Segments(**frozen(segments) | {"type": column(segments["type"])}),
-            plan and ForecastPlan(**frozen(plan | {"calendar": Calendar(**frozen(plan["calendar"]))})),
+            next(plans, None) or SamplePlan(),
             column(stored["time_type"]),
             frozen(stored.get("sizes", {})),
             tuple(stored.get("filled", ())),
-            stored.get("reading", 1),
+            rules,
             Steps.from_json(stored.get("steps", {})),
             stored.get("decimal_marks", {}),
             frozen(stored.get("extremes", {})),
@@ -155,7 +174,7 @@ def require_columns(names: Iterable[str], frame: pd.DataFrame) -> None:
 def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, Problems]:
     columns, problems = {}, {}
     for name, column in schema.types.items():
-        if schema.reading > 1 and (errors := error_cells(frame[name])):
+        if schema.reading.blanks_error_cells and (errors := error_cells(frame[name])):
             column = replace(column, missing=(*column.missing, *errors))
         columns[name], problems[name, "unreadable"], problems[name, "infinite"] = apply_type(
             column, frame[name]
@@ -167,7 +186,7 @@ def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, P
             # Training's dates lie around the middle of the hundred years that start there.
             early = columns[name].isin(DAYS_ZERO[DAYS_ZERO.year < column.first_year])
             columns[name], problems[name, "code"] = columns[name].mask(early), int(early.sum())
-        if column.kind == "datetime" and not column.zones and schema.reading > 1:
+        if column.kind == "datetime" and not column.zones and schema.reading.warns_of_offsets:
             problems[name, "zoned"] = timed_with_offset(frame[name])
     return pd.DataFrame(columns, index=frame.index, copy=False), {key: n for key, n in problems.items() if n}
 
@@ -197,7 +216,7 @@ def stray_notes(schema: Schema, frame: pd.DataFrame, most: float) -> list[str]:
 
 
 def inputs_for(schema: Schema, frame: pd.DataFrame) -> tuple[list[Inputs], Problems]:
-    """What each head's model is given for these rows. A forecast's past is looked up among them."""
+    """What each head's model is given for these rows. Any history is looked up among them."""
     require_columns(schema.needed, frame)
     typed, problems = typed_features(schema, frame)
     percents = {name for name, column in schema.types.items() if column.unit == "%"}
@@ -207,20 +226,11 @@ def inputs_for(schema: Schema, frame: pd.DataFrame) -> tuple[list[Inputs], Probl
 
 
 def head_inputs(schema: Schema, frame: pd.DataFrame, typed: pd.DataFrame, wanted: np.ndarray) -> list[Inputs]:
-    """The inputs at the positions `wanted`, which outside a forecast are all of them."""
+    """Each head's inputs at the positions `wanted`, with their segments."""
     segment = schema.segments.of(frame)[wanted] if schema.segments else None
-    if not (plan := schema.forecast):
-        return [Inputs(X=typed, segment=segment)] * len(schema.outcomes)
-    _, y, key = timeline(schema, frame)
-    inputs = inputs_by_step(plan, typed, y, key, affordable_growth(key, wanted))
-    return [replace(inputs(wanted, distance), segment=segment) for distance in plan.distances]
+    return [replace(inputs, segment=segment) for inputs in schema.plan.inputs(schema, frame, typed, wanted)]
 
 
 def timeline(schema: Schema, frame: pd.DataFrame) -> tuple[pd.Series, np.ndarray, np.ndarray]:
-    """A forecast's times, its target, and each row's key of series and step."""
-    plan = schema.forecast
-    assert plan and schema.time_type
-    series = series_codes(frame, plan.series)
-    times = read_times(schema.time_type, frame[plan.time], series)
-    y = schema.targets[0].numbers(frame[plan.target])
-    return times, y, keys_of(series, plan.calendar.steps(times))
+    assert schema.forecast
+    return schema.forecast.timeline(schema, frame)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
+from basefit.data.kind import declared_kind
 from basefit.data.missing_codes import new_target_codes
 from basefit.data.outcome import Label, Outcome
 from basefit.data.sizes import as_percentages, extreme_sizes, usual_sizes
@@ -99,7 +100,7 @@ def read_target(column: pd.Series, config: Config) -> tuple[TargetType, list[str
             f"The target {name!r} has {holds} in the rows to learn from. Choose another target.column."
         )
     if declared not in ("binary", "multiclass"):
-        must = declared in ("regression", "forecast")
+        must = declared_kind(config).needs_numbers
         if (must or distinct > 2) and (numeric := _as_numbers(present, config, must)):
             return numeric
     return _as_classes(present, spelling, config)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ from basefit.config.schema import Config
 from basefit.data.categories import with_categories
 from basefit.data.columns import infer_type
 from basefit.data.features import choose_features
+from basefit.data.kind import declared_kind
 from basefit.data.missing_codes import check_target_codes
 from basefit.data.outcome import TaskKind
-from basefit.data.roles import NO_TIME, Roles, gap_of
+from basefit.data.roles import Roles, series_codes
 from basefit.data.samples import Head, Inputs, Samples
 from basefit.data.schema import TREATMENT, Schema, Segments, head_inputs, typed_features
 from basefit.data.sizes import extreme_sizes, usual_sizes
@@ -20,8 +22,6 @@ from basefit.data.table import Table
 from basefit.data.target import TargetType, check_options
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
-from basefit.forecasting.lags import ForecastPlan, series_codes
-from basefit.forecasting.next_steps import outlier_notes
 
 MIN_IN_SEGMENT = 5
 
@@ -39,7 +39,7 @@ class Task:
 
     @property
     def is_forecast(self) -> bool:
-        return self.schema.forecast is not None
+        return self.schema.kind.needs_history
 
     @property
     def rows(self) -> np.ndarray:
@@ -61,13 +61,12 @@ class Task:
 
 def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
     """The task on these rows. Nothing about it depends on a test row."""
-    config, visible = table.config, _visible(table, rows, roles)
+    config, visible = table.config, roles.plan.visible_rows(rows, roles.time)
     frame = table.frame.iloc[visible]
     targets, notes = _targets(table, rows)
     typed_as = with_categories(config, table.categories)
     features = choose_features(frame, typed_as, roles.time_type, table.stored, table.steps.no_features)
-    plan = _plan(config, roles)
-    if not features.types and not plan:
+    if not features.types and not declared_kind(config).needs_history:
         reasons = listing(f"{name} ({reason})" for name, reason in features.excluded.items())
         raise BasefitError(
             "There is no usable feature: "
@@ -80,7 +79,7 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
         features.excluded,
         targets,
         segments,
-        plan,
+        roles.plan,
         roles.time_type,
         usual_sizes(typed),
         tuple(typed.columns[typed.count() > 0.8 * len(typed)]),
@@ -90,23 +89,23 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
     )
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
     heads = _heads(table, schema, inputs, rows, roles)
-    series = None
-    if plan:
-        notes += _forecast_notes(plan, config, heads, len(rows))
-        series = series_codes(table.frame.iloc[heads[0].samples.row], plan.series)
-    kind: TaskKind = "forecast" if plan else "multioutput" if len(targets) > 1 else targets[0].outcome.kind
+    notes += schema.plan.check_heads(heads, len(rows))
+    plan, kind = schema.history_plan, cast(TaskKind, schema.kind.name)
+    series = series_codes(table.frame.iloc[heads[0].samples.row], plan.series) if plan else None
     spare = pd.DataFrame(features.spare, index=frame.index)
     checked = () if table.stored else heads[: len(targets)]
     codes = [finding for head in checked for finding in check_target_codes(head, frame, config.dataset)]
     findings = (*codes, *_identifiers(schema))
-    return Task(kind, heads, schema, gap_of(config), spare, series, (*notes, *features.notes), findings)
+    return Task(
+        kind, heads, schema, schema.kind.gap(config), spare, series, (*notes, *features.notes), findings
+    )
 
 
 def heads_at(
     table: Table, schema: Schema, rows: np.ndarray, roles: Roles
 ) -> tuple[tuple[Head, ...], list[str]]:
     """Other labelled rows, read as the schema says; with notes on what could not be read."""
-    visible, dataset = _visible(table, rows, roles), table.config.dataset
+    visible, dataset = schema.plan.visible_rows(rows, roles.time), table.config.dataset
     frame = table.frame.iloc[visible]
     typed, problems = typed_features(schema, frame)
     notes = [
@@ -114,7 +113,7 @@ def heads_at(
         if what in ("unreadable", "infinite")
         else f"Test set: {name!r} has {count(n, 'value')} {TREATMENT[what]}."
         for (name, what), n in problems.items()
-        if not schema.forecast  # its features come from earlier rows too
+        if not schema.kind.needs_history  # its features come from earlier rows too
     ]
     targets = []
     for target in schema.targets:
@@ -137,13 +136,6 @@ def heads_at(
     return _heads(table, replace(schema, targets=tuple(targets)), inputs, rows, roles), notes
 
 
-def _visible(table: Table, rows: np.ndarray, roles: Roles) -> np.ndarray:
-    """The rows that features are built from: these, and for a forecast all that came before."""
-    if table.config.target.task != "forecast" or roles.time is None:
-        return rows
-    return np.flatnonzero((roles.time != NO_TIME) & (roles.time <= roles.time[rows].max()))
-
-
 def _heads(
     table: Table, schema: Schema, inputs: list[Inputs], rows: np.ndarray, roles: Roles
 ) -> tuple[Head, ...]:
@@ -154,7 +146,7 @@ def _heads(
     # Codes are renumbered, so that they do not even count the rows that are sealed.
     group, copy = (None if codes is None else pd.factorize(codes)[0] for codes in (own.group, own.copy))
     heads = []
-    for name, outcome, given in zip(schema.head_names, schema.outcomes, inputs, strict=True):
+    for (name, outcome), given in zip(schema.heads.items(), inputs, strict=True):
         y = values[outcome.column]
         usable = y >= 0 if outcome.has_classes else np.isfinite(y)
         if given.naive is not None:
@@ -170,8 +162,6 @@ def _heads(
 def _targets(table: Table, rows: np.ndarray) -> tuple[tuple[TargetType, ...], list[str]]:
     config = table.config
     names, declared = config.target_columns, config.target.task
-    if len(names) > 1 and declared == "forecast":
-        raise BasefitError("target=forecast predicts one column. Stack several into one with dataset.melt.")
     if len(names) == 1 and declared == "multioutput":
         raise BasefitError("target=multioutput needs several columns: 'target.column=[a,b]'.")
     if len(set(names)) < len(names):
@@ -192,50 +182,6 @@ def _targets(table: Table, rows: np.ndarray) -> tuple[tuple[TargetType, ...], li
             * all(not isinstance(c, str) for t in targets for c in t.outcome.classes)
         )
     return tuple(targets), notes
-
-
-def _plan(config: Config, roles: Roles) -> ForecastPlan | None:
-    dataset, target = config.dataset, config.target
-    if not roles.calendar:
-        if (target.horizon, target.steps, target.delay, target.floor) != (1, 1, 0, "auto"):
-            raise BasefitError(
-                "target.horizon, steps, delay and floor are for forecasts. Add target=forecast."
-            )
-        return None
-    name, time, first = config.target_columns[0], str(dataset.time), target.horizon + target.delay
-    if name in dataset.known_ahead:
-        raise BasefitError(f"{name!r} is what is forecast, so it cannot be in dataset.known_ahead.")
-    known = tuple(dict.fromkeys((time, *dataset.series, *dataset.known_ahead)))
-    season = target.season or roles.calendar.season
-    distances = tuple(range(first, first + target.steps))
-    return ForecastPlan(
-        name,
-        time,
-        dataset.series,
-        known,
-        roles.calendar,
-        season,
-        distances,
-        True,
-        target.floor,
-        assumes_usual=True,
-    )
-
-
-def _forecast_notes(plan: ForecastPlan, config: Config, heads: tuple[Head, ...], rows: int) -> list[str]:
-    if not len(heads[-1].samples):
-        raise BasefitError(
-            f"No row has a value of {plan.target!r} from {count(plan.distances[-1], 'step')} before it. "
-            "Lower "
-            "target.horizon or target.steps."
-        )
-    season = f", a season is {plan.season}" if plan.season > 1 else ""
-    return [
-        f"A step is {plan.calendar}{season}; "
-        f"the newest {plan.target!r} used is {count(plan.distances[0], 'step')} old. "
-        f"{count(rows - len(heads[0].samples), 'row')} with no past serve as history only.",
-        *outlier_notes(heads[0].samples),
-    ]
 
 
 def _segments(frame: pd.DataFrame, config: Config) -> Segments | None:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from basefit.config.schema import Dataset
+from basefit.data.column_type import ColumnType
+from basefit.data.join.times import FIRST_YEAR, LAST_YEAR
 from basefit.errors import BasefitError, count
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
@@ -141,6 +144,17 @@ def find_calendar(name: str, times: pd.Series, series: np.ndarray) -> Calendar:
         f"The values of {name!r} are not evenly spaced, so a forecast has no step to count in. Make them "
         "regular with dataset.aggregate.period=day (or hour, week, month)."
     )
+
+
+def refuse_unnamed_part(dataset: Dataset, column: ColumnType, times: pd.Series) -> None:
+    """Years with a second column that was read as hours, though it holds months, quarters or weeks."""
+    if column.kind != "numeric" or dataset.time in dataset.numeric or not dataset.time_of_day:
+        return
+    if (times // DAY).between(FIRST_YEAR, LAST_YEAR).all() and times.mod(DAY).max() <= DAY / 2:
+        raise BasefitError(
+            f"{dataset.time!r} holds years, and the name {dataset.time_of_day!r} does not say which part of "
+            "one it holds. Call that column month, quarter or week."
+        )
 
 
 def refuse_longer_steps(name: str, calendar: Calendar, times: pd.Series, series: np.ndarray) -> None:

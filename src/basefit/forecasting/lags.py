@@ -1,18 +1,21 @@
 """A forecast's features: for each row, only what was known when its prediction would have been made."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from basefit.data.roles import series_codes as series_codes
 from basefit.data.samples import Inputs
-from basefit.data.values.labels import label_key
-from basefit.forecasting.calendar import Calendar
 from basefit.forecasting.history import History
-from basefit.forecasting.origins import Origins
-from basefit.forecasting.past import SERIES_APART, Past, series_of
+from basefit.forecasting.origins import Origins, origins_of
+from basefit.forecasting.past import Past, series_of
+
+if TYPE_CHECKING:
+    from basefit.forecasting.plan import ForecastPlan
 
 RECENT_LAGS = 7
 SEASONAL_LAGS = 4
@@ -20,55 +23,25 @@ MIN_FITS, FITS_A_SERIES = 80, 2
 STEPS_SINCE = "[steps since last known]"
 
 
-@dataclass(frozen=True)
-class ForecastPlan:
-    target: str
-    time: str
-    series: tuple[str, ...]
-    known_ahead: tuple[str, ...]  # with the time and the series
-    calendar: Calendar
-    season: int
-    distances: tuple[int, ...]  # per step: from the newest known value to the one predicted
-    # The defaults of these are how runs that were stored without them forecast.
-    scaled: bool = False  # whether models see each series on a scale of its own
-    floor: float | Literal["auto"] | None = None
-    assumes_usual: bool = False  # whether a column that is known ahead, but not given, gets its usual value
-
-    def lags(self, distance: int) -> tuple[range, range]:
-        """The recent lags, and those a whole number of seasons back."""
-        first = -(-distance // self.season) * self.season
-        return range(distance, distance + RECENT_LAGS), range(
-            first, first + SEASONAL_LAGS * self.season, self.season
-        )
-
-    @property
-    def windows(self) -> tuple[int, ...]:
-        return tuple(sorted({3, *((self.season, 4 * self.season) if self.season > 1 else (7, 28))}))
-
-    def sources(self, columns: list[str]) -> dict[str, str]:
-        """The column that each built feature comes from."""
-        nothing = np.zeros(1, np.int64)
-        empty = inputs_by_step(self, pd.DataFrame(index=[0]), np.full(1, np.nan), nothing)
-        found = {
-            name: self.target
-            for distance in self.distances
-            for own in [empty(nothing, distance)]
-            for name in (*own.X, *(own.origins.built_names if own.origins else ()))
-        }
-        past = [name for name in columns if name not in self.known_ahead]
-        return found | {_lagged(name, distance): name for name in past for distance in self.distances}
+def recent_lags(distance: int) -> range:
+    return range(distance, distance + RECENT_LAGS)
 
 
-def series_codes(frame: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
-    if not columns:
-        return np.zeros(len(frame), np.int64)
-    keys = pd.DataFrame({name: label_key(frame[name]) for name in columns})
-    return np.asarray(keys.groupby(list(columns), dropna=False).ngroup(), np.int64)
+def seasonal_lags(distance: int, season: int) -> range:
+    """The nearest known lags that are a whole number of seasons."""
+    first = -(-distance // season) * season
+    return range(first, first + SEASONAL_LAGS * season, season)
 
 
-def keys_of(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """One number for a series and a time. A row with no time belongs to no series."""
-    return np.where(np.isnan(steps), -2, series) * SERIES_APART + np.nan_to_num(steps).astype(np.int64)
+def feature_sources(plan: ForecastPlan, columns: list[str]) -> dict[str, str]:
+    """The column that each built feature comes from."""
+    one_row, sources = np.zeros(1, np.int64), dict[str, str]()
+    blank_inputs = inputs_by_step(plan, pd.DataFrame(index=[0]), np.full(1, np.nan), one_row)
+    for distance in plan.distances:
+        inputs = blank_inputs(one_row, distance)
+        sources |= dict.fromkeys((*inputs.X, *origins_of(inputs).built_names), plan.target)
+    past = [name for name in columns if name not in plan.known_ahead]
+    return sources | {_lagged(name, distance): name for name in past for distance in plan.distances}
 
 
 def inputs_by_step(
@@ -113,7 +86,7 @@ def _of_target(
     plan: ForecastPlan, past: Past, key: np.ndarray, distance: int
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     name, cutoff = plan.target, key - distance
-    recent, seasonal = plan.lags(distance)
+    recent, seasonal = recent_lags(distance), seasonal_lags(distance, plan.season)
     newest = past.newest(cutoff)
     last = past.values[newest]
     lags = {lag: past.exactly(key - lag) for lag in sorted({*recent, *seasonal})}

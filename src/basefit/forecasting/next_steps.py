@@ -1,24 +1,33 @@
 """The next steps of each series, from its recent history."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.column_type import apply_type
+from basefit.data.plan import NextRows
 from basefit.data.reading.plain import from_typed
+from basefit.data.roles import series_codes
 from basefit.data.samples import Inputs
-from basefit.data.schema import TREATMENT, Schema, require_columns, timeline, typed_features
+from basefit.data.schema import TREATMENT, Schema, require_columns, typed_features
 from basefit.data.steps.apply import repeat_steps
 from basefit.data.table import Table
 from basefit.data.values.labels import spelled_like
 from basefit.errors import BasefitError, count, figure, listing
 from basefit.forecasting.calendar import refuse_longer_steps
-from basefit.forecasting.lags import RECENT_LAGS, SEASONAL_LAGS, ForecastPlan, inputs_by_step, series_codes
+from basefit.forecasting.lags import RECENT_LAGS, SEASONAL_LAGS, inputs_by_step, seasonal_lags
+from basefit.forecasting.origins import origins_of
 from basefit.forecasting.past import SERIES_APART, Past, series_of
+
+if TYPE_CHECKING:
+    from basefit.forecasting.plan import ForecastPlan
 
 ROUNDED = 0.01  # the share by which two writings of one value may differ
 
@@ -30,18 +39,29 @@ def next_steps(
     config: Config | None = None,
     joined: Mapping[str, pd.DataFrame] | None = None,
 ) -> tuple[list[tuple[pd.DataFrame, Inputs]], list[str]]:
-    """Per step, the series and times predicted and the model's inputs; and warnings.
+    assert schema.forecast
+    found = next_rows(schema.forecast, schema, rows, history, config, joined or {})
+    return list(zip(found.keys, found.inputs, strict=True)), found.notes
+
+
+def next_rows(
+    plan: ForecastPlan,
+    schema: Schema,
+    rows: pd.DataFrame,
+    history: Callable[[], Table] | None,
+    config: Config | None,
+    joined: Mapping[str, pd.DataFrame],
+) -> NextRows:
+    """For each step, the series and times to predict and the model's inputs.
 
     Rows with a blank target give the columns that are known ahead. With the run's `config` and `joined`
     tables, those that follow from the time and the series need no such rows. The run's own table is the
     `history` of a series that has too little.
     """
-    plan = schema.forecast
-    assert plan
     require_columns((plan.time, *plan.series), rows)
-    rows, notes = _with_history(rows, schema, history) if history else (rows, [])
+    rows, notes = _with_history(plan, schema, rows, history) if history else (rows, [])
     require_columns(schema.needed, rows)
-    times, y, key = timeline(schema, rows)
+    times, y, key = plan.timeline(schema, rows)
     _check_history(plan, times, y, key)
     if plan.assumes_usual and times.dtype.kind == "M" and config:
         refuse_longer_steps(plan.time, plan.calendar, times, series_of(key))
@@ -57,7 +77,7 @@ def next_steps(
     dues = [plan.calendar.later(last, distance, places) for distance in plan.distances]
     dues = [due.astype("int64") if due.dtype.kind == "f" and not (due % 1).any() else due for due in dues]
     heads = [names.assign(**{plan.time: due}) for due in dues]
-    made = _made_ahead(schema, pd.concat(heads, ignore_index=True), config, joined or {}) if config else {}
+    made = _made_ahead(plan, schema, pd.concat(heads, ignore_index=True), config, joined) if config else {}
     futures, lacking = [], set()
     for at, (distance, due) in enumerate(zip(plan.distances, dues, strict=True)):
         given = pd.Index(key).get_indexer(key[newest] + distance)
@@ -85,10 +105,10 @@ def next_steps(
     )
     wanted = len(rows) + np.arange(coming.size).reshape(coming.shape)
     steps = [
-        (keys, replace(inputs(own, distance), segment=segment))
-        for keys, own, distance in zip(heads, wanted, plan.distances, strict=True)
+        replace(inputs(positions, distance), segment=segment)
+        for positions, distance in zip(wanted, plan.distances, strict=True)
     ]
-    notes += outlier_notes(steps[0][1])
+    notes += outlier_notes(steps[0])
     if lacking:
         joins = {name for key in schema.steps.joins for name in schema.steps.made[f"dataset.join.{key}"]}
         treatment = (
@@ -100,12 +120,11 @@ def next_steps(
             + " A joined table must reach that far too."
             * bool(lacking & joins)
         )
-    return steps, notes
+    return NextRows(heads, steps, notes)
 
 
 def outlier_notes(inputs: Inputs) -> list[str]:
-    assert inputs.origins
-    history = inputs.origins.history
+    history = origins_of(inputs).history
     if not history.scaled or not len(wild := history.past.values[history.wild]):
         return []
     return [
@@ -115,11 +134,14 @@ def outlier_notes(inputs: Inputs) -> list[str]:
 
 
 def _made_ahead(
-    schema: Schema, coming: pd.DataFrame, config: Config, joined: Mapping[str, pd.DataFrame]
+    plan: ForecastPlan,
+    schema: Schema,
+    coming: pd.DataFrame,
+    config: Config,
+    joined: Mapping[str, pd.DataFrame],
 ) -> dict[str, pd.Series]:
     """The known-ahead columns that the steps make of a series and a time alone, such as joined holidays."""
-    plan, dataset = schema.forecast, config.dataset
-    assert plan
+    dataset = config.dataset
     wanted = set(plan.known_ahead) & set(schema.types) & set(schema.steps.added)
     if not wanted or not plan.assumes_usual or dataset.aggregate.functions or dataset.melt.columns:
         return {}
@@ -139,7 +161,7 @@ def _usual_rows(
     """For each series, a row with the commonest value at this place in its latest seasons; or -1."""
     if not plan.assumes_usual:
         return np.full(len(newest), -1)
-    lags = plan.lags(distance)[1].start + plan.season * np.arange(SEASONAL_LAGS + 1)
+    lags = seasonal_lags(distance, plan.season).start + plan.season * np.arange(SEASONAL_LAGS + 1)
     wanted = np.column_stack([np.subtract.outer(newest + distance, lags), newest])
     rows = pd.Index(key).get_indexer(wanted.ravel()).reshape(wanted.shape)
     labels = np.append(values.factorize()[0], -1)[rows]
@@ -148,39 +170,37 @@ def _usual_rows(
 
 
 def _with_history(
-    rows: pd.DataFrame, schema: Schema, history: Callable[[], Table]
+    plan: ForecastPlan, schema: Schema, rows: pd.DataFrame, history: Callable[[], Table]
 ) -> tuple[pd.DataFrame, list[str]]:
     """With the run's rows of each series that has no value of the target, or only its latest ones."""
-    plan, number = schema.forecast, schema.targets[0].number
-    assert plan and number
+    number = schema.targets[0].number
+    assert number
     if plan.target not in rows or apply_type(number, rows[plan.target])[0].isna().all():
         note = f"The rows have no {plan.target!r}, so the forecast goes on from the run's own table."
-        return _after(history().frame, rows, schema), [note]
+        return _after_table(plan, schema, history().frame, rows), [note]
     require_columns(schema.needed, rows)
-    lengths = _lengths(plan, *timeline(schema, rows)[1:])
+    lengths = _lengths(plan, *plan.timeline(schema, rows)[1:])
     if lengths["short"].any():
         with suppress(BasefitError):  # an export has no table, and says what those series lack
-            longer = _after(history().frame, rows, schema)
+            longer = _after_table(plan, schema, history().frame, rows)
             if len(longer) > len(rows) or lengths["first"].hasnans:
                 note = f"Series with few values of {plan.target!r}, or none, go on from the run's own table."
                 return longer, [note] * (len(longer) > len(rows))
     return rows, []
 
 
-def _after(table: pd.DataFrame, rows: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+def _after_table(plan: ForecastPlan, schema: Schema, table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """The table's rows of the series whose `rows` have no past or too short a one, and then `rows`.
 
     Where both have a step, a known value of the target stays, and a plan gives way to the newer one.
     """
-    plan = schema.forecast
-    assert plan
     rows = rows.assign(**{name: spelled_like(rows[name], table[name]) for name in plan.series})
     parts = [frame.reindex(columns=list(schema.needed)) for frame in (table, rows)]
     mixed = [
         name for name in schema.needed if (parts[0][name].dtype == "str") != (parts[1][name].dtype == "str")
     ]
     joined = pd.concat([part.astype(dict.fromkeys(mixed, "str")) for part in parts], ignore_index=True)
-    (times, y, key), is_new = timeline(schema, joined), np.arange(len(joined)) >= len(table)
+    (times, y, key), is_new = plan.timeline(schema, joined), np.arange(len(joined)) >= len(table)
     series, lengths = series_of(key), _lengths(plan, y[is_new], key[is_new])
     past = Past.of(key[~is_new], y[~is_new])
     # Rows that leave a gap after the table, or differ from it, are no sequel to it.

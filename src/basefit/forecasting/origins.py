@@ -1,5 +1,6 @@
 """Where in its series each row's forecast starts."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,14 @@ class Origins:
         return replace(
             self, key=self.key[rows], position=self.position[rows], projections=self.projections[rows]
         )
+
+    def mapped(self, name: Hashable, on_scale: Callable[[np.ndarray], np.ndarray]) -> "Origins":
+        """In the same history on another scale, which is worked out once for each `name`."""
+        return self.within(self.history.mapped(name, on_scale))
+
+    @property
+    def lowest_value(self) -> float:
+        return float(np.fmin.reduce(self.history.past.values))
 
     def within(self, history: History) -> "Origins":
         """In the same history on another scale."""

@@ -10,6 +10,11 @@ import pandas as pd
 SERIES_APART = 2**42
 
 
+def keys_of(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """One number for a series and a time. A row with no time belongs to no series."""
+    return np.where(np.isnan(steps), -2, series) * SERIES_APART + np.nan_to_num(steps).astype(np.int64)
+
+
 def series_of(key: np.ndarray) -> np.ndarray:
     return (key + SERIES_APART // 2) // SERIES_APART
 

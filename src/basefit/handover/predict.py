@@ -12,6 +12,7 @@ import pandas as pd
 
 from basefit.data.names import matches
 from basefit.data.new_rows import OUT_OF_QUERY, read_new_rows
+from basefit.data.plan import HistoryPlan
 from basefit.data.reading.source import Source
 from basefit.data.reshape import row_keys
 from basefit.data.samples import Inputs
@@ -21,11 +22,10 @@ from basefit.data.steps.operands import refuse_unreadable
 from basefit.data.table import Table
 from basefit.data.values.labels import as_text
 from basefit.data.writing import write_table
-from basefit.errors import BasefitError, count, listing
+from basefit.errors import BasefitError, count
 from basefit.evaluation.predictions import decide
 from basefit.explain.reasons import reason_columns, scale_note
-from basefit.forecasting.models.guard import FALLBACK, fallen_back
-from basefit.forecasting.next_steps import next_steps
+from basefit.forecasting.models.guard import fallen_back
 from basefit.models.fitted import own_decision
 from basefit.runs.oof import labelled
 from basefit.runs.predictor import Predictor
@@ -43,7 +43,7 @@ class Prediction:
     """One pass over new rows. `warnings` is complete once the chunks have been consumed."""
 
     predictor: Predictor
-    history: Callable[[], Table] | None = None  # for a forecast whose new rows carry no past values
+    history: Callable[[], Table] | None = None  # the run's table, for new rows that lack their history
     proba: bool = False
     with_id: bool = True
     interval: float | None = None  # the share of values that `lower` and `upper` should hold
@@ -67,11 +67,11 @@ class Prediction:
         self._check_wishes()
         joined, changed = self.predictor.joined.found
         self.cautions += changed
-        # A forecast's rows may be the days to come alone, with the run's own table as their past.
-        needed = () if schema.forecast else schema.needed
+        # Rows that follow a history may be the days to come alone, with the run's table as their past.
+        needed = () if schema.kind.needs_history else schema.needed
         chunks = read_new_rows(source, config, schema, joined, self.cautions, needed)
-        if config.target.task == "forecast":
-            yield self._forecast(pd.concat(chunks, ignore_index=True))
+        if plan := schema.history_plan:
+            yield self._next_steps(plan, pd.concat(chunks, ignore_index=True))
             return
         yield from map(self._answers, chunks)
         for (column, problem), rows in self.problems.items():
@@ -141,7 +141,7 @@ class Prediction:
                 columns[name] = chunk[name]
             else:
                 self.cautions.append(f"The id column {name!r} is absent; the rows keep the input's order.")
-        if self.with_id and schema.steps.rules:
+        if self.with_id and schema.steps.rules.keys_reshaped_rows:
             keys = (found for key in row_keys(self.predictor.config) for found in matches(key, chunk.columns))
             columns |= {key: as_text(chunk[key]) for key in keys}
         answers = pd.DataFrame(
@@ -149,29 +149,23 @@ class Prediction:
         )
         return pd.DataFrame(columns | dict(answers.items()))
 
-    def _forecast(self, rows: pd.DataFrame) -> pd.DataFrame:
-        schema = self.predictor.schema
-        step = f"step_{schema.outcomes[0].column}" if self._taken(["step"]) else "step"
-        steps, notes = next_steps(
-            schema, rows, self.history, self.predictor.config, self.predictor.joined.found[0]
+    def _next_steps(self, plan: HistoryPlan, history: pd.DataFrame) -> pd.DataFrame:
+        """A row for each series and head."""
+        predictor = self.predictor
+        coming = plan.next_rows(
+            predictor.schema, history, self.history, predictor.config, predictor.joined.found[0]
         )
-        self.cautions += notes
-        simple = [
-            keys[list(self.predictor.config.dataset.series)][fallen_back(model, inputs)]
-            for model, (keys, inputs) in zip(self.predictor.models, steps, strict=True)
-        ]
-        if len(fallen := max(simple, key=len)):
-            named = listing((" ".join(map(str, own)) for own in fallen.to_numpy()), 4)
-            self.cautions.append(
-                f"{len(fallen):,} series had too little to go on, and fell back to {FALLBACK}"
-                + (f": {named}." if self.predictor.config.dataset.series else ".")
-            )
+        self.cautions += coming.notes
+        heads = list(zip(predictor.models, coming.keys, coming.inputs, strict=True))
+        fallen = max((keys[fallen_back(model, inputs)] for model, keys, inputs in heads), key=len)
+        if len(fallen):
+            self.cautions.append(plan.fallback_note(fallen))
+        step = f"step_{plan.target}" if self._taken(["step"]) else "step"
         parts = [
             keys.assign(**{step: index + 1}, **self._head(index, inputs))
-            for index, (keys, inputs) in enumerate(steps)
+            for index, (_, keys, inputs) in enumerate(heads)
         ]
-        order = [*self.predictor.config.dataset.series, step]
-        return pd.concat(parts).sort_values(order, kind="stable", ignore_index=True)
+        return pd.concat(parts).sort_values([*plan.series, step], kind="stable", ignore_index=True)
 
     def _head(self, index: int, inputs: Inputs) -> dict[str, np.ndarray]:
         schema, model = self.predictor.schema, self.predictor.models[index]
@@ -191,7 +185,7 @@ class Prediction:
             more["lower"], more["upper"] = self._bands[index].around(inputs, values, self.interval)
         if self.reasons:
             more |= reason_columns(self.predictor, index, inputs, self.reasons)
-        # A forecast's steps are rows, and several outputs are columns.
+        # Steps are rows, and several outputs are columns.
         named = len({own.column for own in schema.outcomes}) > 1 or bool(self._taken(more))
         suffix = f"_{outcome.column}" * named
         return columns | self._added({name + suffix: own for name, own in more.items()})
@@ -199,7 +193,7 @@ class Prediction:
     def _taken(self, names: Iterable[str]) -> set[str]:
         """Those of the names that the user's own columns have in the predictions."""
         schema = self.predictor.schema
-        plan, own = schema.forecast, [outcome.column for outcome in schema.outcomes]
+        plan, own = schema.history_plan, [outcome.column for outcome in schema.outcomes]
         keys = [plan.time, *plan.series] if plan else [self.predictor.config.dataset.id] * self.with_id
         return set(names) & {*own, *keys}
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import apply_type, missing_labels
-from basefit.data.given_test import MAX_UNKNOWN, bare_label, with_test_rows
+from basefit.data.columns import missing_labels
+from basefit.data.given_test import MAX_UNKNOWN, bare_label
 from basefit.data.new_rows import read_new_rows
 from basefit.data.reading.source import Source
 from basefit.data.roles import Roles, read_roles
-from basefit.data.schema import TREATMENT, Schema, inputs_for, require_columns, timeline, typed_features
+from basefit.data.schema import TREATMENT, Schema, inputs_for, require_columns, typed_features
 from basefit.data.steps.operands import refuse_unreadable
 from basefit.data.table import Table
 from basefit.data.target import TargetType
@@ -22,12 +22,12 @@ from basefit.errors import BasefitError, count, listing
 
 @dataclass(frozen=True)
 class LaterRows:
-    table: Table  # these rows; a forecast's follow the run's own, which are their past
+    table: Table  # these rows; after the run's table, if they need it as their history
     rows: np.ndarray  # their positions in it
     roles: Roles
     labelled: np.ndarray  # for each of `rows`
     notes: tuple[str, ...]
-    # Forecasts: for each of `rows`, the row of the run's table with its series and time, or -1.
+    # With a history: for each of `rows`, the row of the run's table with its series and time, or -1.
     replaces: np.ndarray | None = None
 
     @property
@@ -36,11 +36,10 @@ class LaterRows:
 
 
 def read_later_rows(
-    source: Source, own: Table, schema: Schema, joined: Mapping[str, pd.DataFrame]
+    source: Source, run_table: Table, schema: Schema, joined: Mapping[str, pd.DataFrame]
 ) -> LaterRows:
-    """`own` is the run's table."""
-    config, notes = own.config, list[str]()
-    needed = () if schema.forecast else schema.needed
+    config, notes = run_table.config, list[str]()
+    needed = () if schema.kind.needs_history else schema.needed
     frame = pd.concat(read_new_rows(source, config, schema, joined, notes, needed, True), ignore_index=True)
     for target in schema.targets:
         frame[target.outcome.column] = _labels(frame, target, config.dataset, notes)
@@ -51,15 +50,19 @@ def read_later_rows(
             f"The rows have no label in {listing(map(repr, filled.columns[~filled.any()]))}, and the run's "
             "score is over all of its outputs. Add those labels, or take out the others for the drift alone."
         )
-    if plan := schema.forecast:
+    if plan := schema.history_plan:
         require_columns(schema.needed if labelled.any() else (plan.time, *plan.series), frame)
         schema = replace(schema, types={name: kind for name, kind in schema.types.items() if name in frame})
     notes += _reading_notes(schema, frame)
     frame = _with_roles(frame, config.dataset, labelled)
     if plan:
-        return _after_history(frame, own, schema, labelled, notes)
+        appended = plan.append_rows(schema, run_table, frame)
+        table, taken = appended.table, appended.taken
+        rows = np.arange(len(table.frame) - len(taken), len(table.frame))
+        notes += appended.notes
+        return LaterRows(table, rows, read_roles(table), labelled[taken], tuple(notes), appended.replaces)
     undated = config.dataset.time and config.dataset.time not in frame
-    table = replace(own, frame=frame, given_test=0, stored=schema)
+    table = replace(run_table, frame=frame, given_test=0, stored=schema)
     timeless = replace(config, dataset=replace(config.dataset, time=None))
     roles = read_roles(replace(table, config=timeless) if undated else table)
     if undated:
@@ -110,7 +113,7 @@ def _respelt(column: pd.Series, target: TargetType, dataset: Dataset) -> pd.Seri
 
 
 def _reading_notes(schema: Schema, frame: pd.DataFrame) -> list[str]:
-    problems = (typed_features if schema.forecast else inputs_for)(schema, frame)[1]
+    problems = (typed_features if schema.kind.needs_history else inputs_for)(schema, frame)[1]
     for (name, problem), rows in problems.items():
         if problem == "unreadable":
             refuse_unreadable(name, schema.used[name], rows, int(frame[name].count()))
@@ -129,42 +132,3 @@ def _with_roles(frame: pd.DataFrame, dataset: Dataset, labelled: np.ndarray) -> 
         weights = frame.get(name, pd.Series(1, frame.index))
         frame[name] = weights.where(labelled, weights[labelled].iloc[0]) if labelled.any() else 1
     return frame
-
-
-def _after_history(
-    frame: pd.DataFrame, own: Table, schema: Schema, labelled: np.ndarray, notes: list[str]
-) -> LaterRows:
-    plan, dataset = schema.forecast, own.config.dataset
-    assert plan
-    named = (*schema.needed, dataset.weight, dataset.group)
-    columns = [name for name in own.frame if name in named and name in frame]
-    past, frame = own.frame[columns].copy(), frame[columns].copy()
-    # Each side is read alone, since one may write 1,5 where the other holds 1.5.
-    for name, kind in {**schema.types, plan.target: schema.targets[0].number}.items():
-        if kind and kind.kind == "numeric":
-            past[name], frame[name] = apply_type(kind, past[name])[0], apply_type(kind, frame[name])[0]
-    whole = with_test_rows(past, frame, own.config).reset_index(drop=True)
-    times, y, key = timeline(schema, whole)
-    dated, is_new = times.notna().to_numpy(), np.arange(len(whole)) >= len(past)
-    new = np.flatnonzero(dated & is_new & ~whole.assign(new_=is_new).duplicated().to_numpy())
-    if lost := len(frame) - len(new):
-        notes.append(f"{count(lost, 'row')} left out that repeat another or have no {plan.time!r}.")
-    if not len(new) or pd.Index(key[new]).has_duplicates:
-        raise BasefitError(
-            f"Give one row for each series and step of {plan.calendar}, with its time in {plan.time!r}."
-        )
-    known = np.flatnonzero(dated & ~is_new & ~np.isnan(y))
-    replaces = pd.Series(known, key[known]).groupby(level=0).first().reindex(key[new], fill_value=-1)
-    # The file's value of a step wins, unless it gives none.
-    whole.loc[new, plan.target] = np.where(np.isnan(y[new]) & (replaces >= 0), y[replaces], y[new])
-    kept = np.flatnonzero(dated & ~is_new & ~np.isin(key, key[new]))
-    table = replace(own, frame=whole.iloc[np.r_[kept, new]].reset_index(drop=True), stored=schema)
-    rows, roles = len(kept) + np.arange(len(new)), read_roles(table)
-    steps = plan.calendar.steps(times[dated])
-    earlier, later = np.unique(steps[~is_new[dated]]), steps[is_new[dated]]
-    if (jump := later.min() - earlier[-1]) > np.diff(earlier).max():
-        notes.append(
-            f"The rows start {count(int(jump), 'step')} after the run's table ends, so their first forecasts "
-            "lack a recent past and may score worse. Add the rows in between."
-        )
-    return LaterRows(table, rows, roles, labelled[new - len(past)], tuple(notes), replaces.to_numpy())

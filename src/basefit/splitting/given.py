@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.columns import label_key
+from basefit.data.kind import declared_kind
 from basefit.data.roles import Roles
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count, listing
@@ -82,8 +83,8 @@ def breaches(table: Table, roles: Roles, pairs: list[Parts], held: str) -> list[
             f"{count(rows, held + ' row')} are no later in {dataset.time!r} than rows to fit on, "
             f"so the {held} score is not that of the future."
         )
-        if config.target.task == "forecast":
-            raise BasefitError(f"{message} A forecast needs later rows: let basefit make the split.")
+        if (kind := declared_kind(config)).needs_history:
+            raise BasefitError(f"{message} A {kind.name} needs later rows: let basefit make the split.")
         findings.append(Finding("time_overlap", "warning", (str(dataset.time),), message))
     return findings
 

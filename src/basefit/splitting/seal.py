@@ -5,15 +5,15 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.columns import label_key, missing_labels
-from basefit.data.roles import NO_TIME, Roles, gap_of, read_roles
+from basefit.data.kind import declared_kind
+from basefit.data.plan import NO_TIME, HistoryPlan
+from basefit.data.roles import Roles, read_roles
 from basefit.data.table import Table
 from basefit.errors import BasefitError, count
 from basefit.findings import Finding
-from basefit.forecasting.lags import series_codes
 from basefit.splitting.copies import Copies, copies_finding, find_copies
 from basefit.splitting.divide import divide
 from basefit.splitting.given import breaches, given_parts
@@ -77,9 +77,13 @@ def size_of_test(rows: int, share: float) -> int:
 
 
 def cost_reason(table: Table, roles: Roles) -> str:
-    gap = gap_of(table.config)
+    gap = _gap(table.config)
     later = f"later by a gap of {count(gap, 'step')}" if gap else "later"
     return later if roles.group is None else f"{later} and of new groups"
+
+
+def _gap(config: Config) -> int:
+    return declared_kind(config).gap(config)
 
 
 def _method(table: Table, roles: Roles) -> tuple[str, list[str]]:
@@ -176,24 +180,19 @@ def _random(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _too_short_to_seal(table: Table, roles: Roles, rows: np.ndarray) -> bool:
-    """Whether a forecast's last step would have no row with a past outside the test set."""
-    config, own = table.config, roles.at(rows)
-    if config.target.task != "forecast" or own.time is None or own.group is not None:
+    """Whether, without the latest rows, the history would be too short to give every head a sample."""
+    if not isinstance(roles.plan, HistoryPlan) or roles.time is None or roles.group is not None:
         return False
-    parts = last_part(own.time, size_of_test(len(rows), config.splitter.test.size), None, gap_of(config))
-    if parts is None:
-        return True
-    series = series_codes(table.frame.iloc[rows[parts[0]]], config.dataset.series)
-    times = pd.Series(own.time[parts[0]]).groupby(series)
-    target = config.target
-    return bool((times.max() - times.min()).max() < target.horizon + target.delay + target.steps - 1)
+    config, time = table.config, roles.time[rows]
+    parts = last_part(time, size_of_test(len(rows), config.splitter.test.size), None, _gap(config))
+    return parts is None or not roles.plan.can_learn_from(table.frame.iloc[rows[parts[0]]], time[parts[0]])
 
 
 def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     config = table.config
     assert roles.time is not None
     parts = last_part(
-        roles.time, size_of_test(len(rows), config.splitter.test.size), roles.group, gap_of(config)
+        roles.time, size_of_test(len(rows), config.splitter.test.size), roles.group, _gap(config)
     )
     if parts is None:
         raise BasefitError(
@@ -219,8 +218,8 @@ def _around_fixed_test(table: Table, seal: Seal, by_label: bool) -> Seal:
             rows = rows[~np.isin(roles.copy[rows], roles.copy[seal.test])]
             lost = len(seal.rows) - len(rows)
             notes += (f"{count(lost, 'row')} unused, since the test set holds a copy.",) * bool(lost)
-        if roles.time is not None and gap_of(config) and roles.time[rows].max() < roles.time[seal.test].min():
-            rows = rows[roles.time[rows] < roles.time[seal.test].min() - gap_of(config)]
+        if roles.time is not None and _gap(config) and roles.time[rows].max() < roles.time[seal.test].min():
+            rows = rows[roles.time[rows] < roles.time[seal.test].min() - _gap(config)]
             notes += (f"{count(len(seal.rows) - len(rows), 'row')} unused, as the gap before the test set.",)
     copies = find_copies(table, rows, by_label)
     predefined = config.splitter.method == "predefined"

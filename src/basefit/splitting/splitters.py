@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -44,9 +43,9 @@ class FoldRequest:
     def units(self, parts: int) -> np.ndarray | None:
         """What stays whole in a shuffle into so many parts; refused if there are too few."""
         roles, dataset = self.roles, self.table.config.dataset
-        if self.task.is_forecast:
+        if (kind := self.task.schema.kind).needs_history:
             raise BasefitError(
-                f"splitter={self.method} would train a forecast on its future. Use splitter=time_series."
+                f"splitter={self.method} would train a {kind.name} on its future. Use splitter=time_series."
             )
         units, noun = units_of(roles.group, roles.copy), "distinct row" if roles.copy is not None else "row"
         if roles.group is not None:
@@ -114,28 +113,20 @@ def _time_series(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     roles, folds = request.roles, request.asked.folds
     if roles.time is None:
         raise BasefitError("splitter=time_series needs the column that holds the time. Set dataset.time.")
-    # A forecast's first rows have no past, and a fold of them alone would have nothing to fit.
-    first = request.task.heads[-1].samples.time.min() if request.task.is_forecast else 0  # type: ignore[union-attr]
-    parts = ordered_folds(roles.time, folds, roles.group, request.task.gap)
-    parts = [part if part and roles.time[part[0]].max() >= first else None for part in parts]
-    if request.task.is_forecast and not (parts and all(parts)) and roles.group is None:
-        parts = _within_short_history(request, roles.time, first)
+    task = request.task
+    parts = ordered_folds(roles.time, folds, roles.group, task.gap)
+    if plan := task.schema.history_plan:
+        # The first rows have no past, and a fold of them alone would have nothing to fit.
+        last_head = task.heads[-1]
+        assert last_head.samples.time is not None
+        first = last_head.samples.time.min()
+        parts = [part if part and roles.time[part[0]].max() >= first else None for part in parts]
+        if not (parts and all(parts)) and roles.group is None:
+            parts = parts_from(roles.time, plan.val_starts(last_head, folds, task.gap), None, task.gap)
     return _in_order(request, parts, request.seal.rows), count(len(parts), "time-ordered fold")
 
 
-def _within_short_history(request: FoldRequest, time: np.ndarray, first: int) -> list[Parts | None]:
-    """As many folds as there are times for, the first with something to learn from if that can be."""
-    gap, forecast = request.task.gap, request.task.heads[-1].samples.time
-    assert forecast is not None
-    later = forecast[forecast > first + gap]
-    if not len(later):
-        later = forecast[forecast == forecast.max()]
-    folds = request.asked.folds
-    starts = np.unique(np.quantile(later, np.arange(1, folds + 1) / (folds + 1), method="lower"))
-    return parts_from(time, starts, None, gap)
-
-
-def _in_order(request: FoldRequest, parts: Sequence[Any], rows: np.ndarray) -> tuple[Fold, ...]:
+def _in_order(request: FoldRequest, parts: Sequence[Parts | None], rows: np.ndarray) -> tuple[Fold, ...]:
     if not parts or any(part is None for part in parts):
         roles, wanted = request.roles, count(len(parts) or request.asked.folds, "fold")
         times = count(count_units(0, roles.time), "time")
@@ -148,7 +139,7 @@ def _in_order(request: FoldRequest, parts: Sequence[Any], rows: np.ndarray) -> t
             f"{times}{groups} outside the test set cannot give {wanted} whose val "
             f"is {cost_reason(request.table, roles)}. Lower splitter.{size} or the gap, or {last}."
         )
-    return tuple(Fold(rows[train], rows[val]) for train, val in parts)
+    return tuple(Fold(rows[train], rows[val]) for train, val in filter(None, parts))
 
 
 def _predefined(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:

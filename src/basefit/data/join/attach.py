@@ -10,7 +10,7 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset, Join
 from basefit.data.columns import ColumnType
 from basefit.data.join.as_of import AsOf, as_of, check_ages, early_end, usual_ages
-from basefit.data.join.future import check_known_ahead, check_later_dates, check_own_period
+from basefit.data.join.future import check_later_dates, check_own_period
 from basefit.data.join.keys import KeyCodes, key_codes
 from basefit.data.join.operands import Summarise, picked, summed_up
 from basefit.data.join.plan import (
@@ -25,6 +25,7 @@ from basefit.data.join.plan import (
 from basefit.data.join.record import JoinRecord
 from basefit.data.join.summaries import over_histories, over_keys
 from basefit.data.join.times import date_columns
+from basefit.data.kind import declared_kind
 from basefit.data.names import matches, resolve
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.labels import NO_NUMBER, as_text, spelled_as
@@ -104,7 +105,7 @@ def joined_columns(
         on_reading += about(name, more)
     names, more = _free_names([column for column, _ in added], [*frame.columns, *targets], name)
     if plan.time and not stored:
-        check_known_ahead(names, timed.now, name, config)
+        declared_kind(config).check_timed_join(config, name, names, timed.now)
     columns = {new: values.array for new, (_, values) in zip(names, added, strict=True)}
     notes += [] if stored else on_reading + more
     joined = pd.DataFrame(columns, copy=False).set_axis(frame.index)
@@ -115,7 +116,7 @@ def joined_columns(
                 [] if by_date else check_later_dates(own.to_frame(), other, codes, name, plan, dataset)
             )
             check_own_period(own, joined, codes, name, plan, dataset)
-            notes += [_on_same_date(name, dataset)] * (by_date and config.target.task != "forecast")
+            notes += [_on_same_date(name, dataset)] * (by_date and not declared_kind(config).needs_history)
         elif plan.functions and (dates := date_columns(frame, by, dataset, None)):
             findings += check_later_dates(frame[dates], other, codes, name, plan, dataset)
     return joined, notes, findings, record
@@ -152,8 +153,8 @@ def _on_same_date(name: str, dataset: Dataset) -> str:
 
 
 def _judged(frame: pd.DataFrame, config: Config, join: Join, targets: Sequence[str]) -> np.ndarray:
-    """The rows whose joined values are used. Of the times to come, a forecast uses only plans."""
-    if config.target.task != "forecast" or (join.known_ahead and config.dataset.known_ahead):
+    """The rows whose joined values are used. Of the rows that follow a history, only plans are."""
+    if not declared_kind(config).needs_history or (join.known_ahead and config.dataset.known_ahead):
         return np.ones(len(frame), bool)
     blank, judged = (*NO_NUMBER, *config.dataset.na_values), np.zeros(len(frame), bool)
     for target in set(targets) & set(frame):

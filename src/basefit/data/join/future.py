@@ -1,12 +1,11 @@
 """Ways in which a join could show a row what was not known at its time."""
 
-from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from basefit.config.schema import Config, Dataset
+from basefit.config.schema import Dataset
 from basefit.config.words import override
 from basefit.data.columns import infer_type
 from basefit.data.join.keys import KeyCodes
@@ -109,30 +108,3 @@ def _period_of_keys(moments: pd.Series, keys: list[np.ndarray]) -> tuple[str, li
         if places and len(spans.groupby(places)) >= size * MIN_SHARE:
             return period, places
     return None
-
-
-def check_known_ahead(added: Collection[str], times: np.ndarray, name: str, config: Config) -> None:
-    """A timed join shows a row all that came before it, which is more than is known when it is forecast."""
-    dataset, target, key = config.dataset, config.target, f"dataset.join.{name}"
-    ahead = [column for column in dataset.known_ahead if matches(column, added)]
-    if target.task != "forecast" or not ahead or dataset.join[name].known_ahead:
-        return
-    if target.horizon + target.steps == 2 and not dataset.aggregate.period and _begin_their_steps(times):
-        return
-    rest = [column for column in dataset.known_ahead if column not in ahead]
-    raise BasefitError(
-        f"{ahead[0]!r} is in dataset.known_ahead, but {key} takes it from rows up to the time predicted, "
-        "which come after the forecast is made. To use it as it stood then, set "
-        f"'{override('dataset.known_ahead', rest)}'. If those rows are plans that are known in advance, set "
-        f"{override(f'{key}.known_ahead', True)}."
-    )
-
-
-def _begin_their_steps(times: np.ndarray) -> bool:
-    """Whether a row's time is when the step before it ends. A month's last day is not."""
-    distinct = np.unique(times[~np.isnan(times)])
-    if times.dtype.kind != "M" or len(distinct) < 2:
-        return True
-    days = pd.DatetimeIndex(distinct)
-    is_short = np.median(np.diff(distinct)) <= np.timedelta64(1, "D")
-    return bool(is_short or days.is_month_start.all() or (days.day_of_week == 0).all())
