@@ -20,7 +20,7 @@ An unknown key, option, column or parameter is refused before any fit.
 - `model.params.NAME=VALUE` needs no `+`, and `'~model.params.NAME'` takes a parameter out.
 - Your own `conf/GROUP/NAME.yaml` and `experiments/NAME.yaml`, under the working directory, win over the
   shipped ones. `basefit init` writes a dataset file.
-- [Hydra](hydra.md) covers `${...}`, folders of your choice, callbacks and tab completion.
+- [Config files](sweeps.md#config-files) covers experiment files and what Hydra adds.
 - A config can import and run code, so use only configs that you trust.
 
 A default below is the schema's. An option may set another."""

@@ -8,6 +8,7 @@ A page's code blocks are taken in order, in a fresh folder that holds `docs/*.cs
 - In a `text` block, a `basefit` command is only parsed and composed. Other blocks are left alone.
 """
 
+import os
 import re
 import shlex
 import shutil
@@ -73,13 +74,16 @@ def checkout(tmp_path, monkeypatch):
     Path("gitconfig").write_text("[user]\nname = Reader\nemail = reader@example.com\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     yield
-    for file in tmp_path.glob("*.py"):
+    for file in tmp_path.rglob("*.py"):
         sys.modules.pop(file.stem, None)
 
 
 def run_line(line, cli):
     words = shlex.split(line, comments=True)
     if not words or words[0] == "make":  # CI runs the Makefile's targets itself
+        return
+    if words[0] == "cd":
+        os.chdir(words[1])
         return
     expected = re.search(r"# exits with (\d+)", line)
     if words[0] == "basefit":

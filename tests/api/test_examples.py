@@ -1,16 +1,12 @@
-"""The example notebook, in a real kernel, and the manual's page."""
+"""The example notebook, in a real kernel."""
 
-import re
 import shutil
-from functools import partial
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 from support import ROOT
-
-import basefit
 
 # The audit and the reference models would only add time.
 QUICK = ("evaluation=quick", "workers=1")
@@ -37,13 +33,3 @@ def test_the_notebook_runs_and_is_stored_without_outputs():
     assert "<svg" in chart
     assert "north" in slices
     assert "derived" in ranking
-
-
-@pytest.mark.slow
-def test_the_examples_of_the_python_page_work(monkeypatch):
-    copy_the_tables()
-    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
-    script = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    for call in (basefit.run, basefit.sweep):
-        monkeypatch.setattr(basefit, call.__name__, partial(call, *QUICK, "splitter=holdout"))
-    exec(script, {})
