@@ -10,7 +10,7 @@ from scipy.special import expit
 from support import checks, quick, table
 
 from basefit.config.words import merge_overrides
-from basefit.evaluation import crossval
+from basefit.evaluation import fold_fit
 
 BALANCED = "+model.params.class_weight=balanced"
 
@@ -69,7 +69,7 @@ def test_a_fix_that_does_not_help_is_not_offered():
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_a_sound_model_gets_no_finding_and_no_further_fit(task, monkeypatch):
-    monkeypatch.setattr(crossval, "inner_predictions", lambda request: pytest.fail("fitted again"))
+    monkeypatch.setattr(fold_fit, "inner_predictions", lambda request: pytest.fail("fitted again"))
     assert "miscalibrated" not in checks(quick(table(task), "splitter=holdout"))
 
 

@@ -5,7 +5,7 @@ from os.path import realpath
 from pathlib import Path
 from typing import get_args
 
-from basefit.comparison.result import Pick
+from basefit.comparison.result import FORMAT, Pick
 from basefit.errors import BasefitError
 from basefit.runs.files import json_line
 from basefit.runs.finding import find_runs, resolve
@@ -129,12 +129,11 @@ def _diff(arguments: Namespace) -> int:
     from basefit.cli.comparison_view import print_diff
     from basefit.cli.terminal import console
     from basefit.comparison.side_by_side import diff_runs
-    from basefit.migrations import FORMATS
 
     first, second = (_one_run(name, arguments.outputs) for name in arguments.diff)
     diff = diff_runs(first, second, arguments.metric)
     if arguments.json:
-        print(json_line({"format": FORMATS["comparison"], "diff": diff}))
+        print(json_line({"format": FORMAT, "diff": diff}))
     else:
         print_diff(diff, console())
     return 0

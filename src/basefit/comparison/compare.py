@@ -17,13 +17,12 @@ from basefit.comparison.entries import (
     with_row_sets,
     with_shared_errors,
 )
-from basefit.comparison.result import Comparison, Pick, Unfinished, check_pick
+from basefit.comparison.result import FORMAT, Comparison, Pick, Unfinished, check_pick
 from basefit.comparison.settings import known_key, parse_condition, settings_of
 from basefit.comparison.table import mean_ranks, ranked_table, sort_runs
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, encodable
 from basefit.evaluation.metrics import Metric, find_metric
-from basefit.migrations import FORMATS
 from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
@@ -73,7 +72,7 @@ def compare_runs(
     judged = judge_baseline(reference, groups) if reference else None
     final = [run for run in unfinished if run.status == FINAL]
     unfinished = [run for run in unfinished if run.status != FINAL]
-    return Comparison(FORMATS["comparison"], tables, unfinished, mean_ranks(groups), judged, final)
+    return Comparison(FORMAT, tables, unfinished, mean_ranks(groups), judged, final)
 
 
 def comparison_frame(comparison: Comparison) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from basefit.runs.result import Bounds, GitState, RowCounts, Score
 
 Relation = Literal["best", "better", "tie", "worse", "unknown"]
 Standing = Literal["best", "better", "as_good", "too_close", "worse", "unknown"]
+FORMAT = 1  # of what `compare --json` prints
 Pick = Literal["simplest", "best"]
 Effect = Literal["helps", "hurts", "little", "too_close", "unknown"]
 Zone = Literal["underfits", "fits", "overfits", "no signal"]

@@ -25,12 +25,7 @@ WITHOUT, DERIVE, JOIN = "dataset.without", "dataset.derive.", "dataset.join."
 # No config keys: what a comparison finds changed in the table's columns, the user's code or a joined file.
 COLUMNS, VERSION = "columns.", "version."
 # The steps that change what a model is fitted on, but not the rows that score it.
-STEPS: Settings = {
-    WITHOUT: [],
-    "dataset.prepare": None,
-    "model.transformer": None,
-    "splitter.max_train": None,
-}
+STEPS = (WITHOUT, "dataset.prepare", "model.transformer", "splitter.max_train")
 FEATURE_KEYS = (*STEPS, DERIVE, JOIN, COLUMNS, VERSION)
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -48,8 +43,6 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Settings:
 def settings_of(record: RunRecord) -> Settings:
     settings = flatten(record.plain_config | {"model": essential_keys(record.plain_config["model"])})
     source = settings.get("dataset.path") or settings.get("dataset.bundled")
-    # Earlier releases stored none of the steps.
-    settings |= {key: unset for key, unset in STEPS.items() if key not in settings}
     return settings | {"dataset": source, "model.name": record.model}
 
 

@@ -20,7 +20,6 @@ from basefit.decisions.result import (
 )
 from basefit.decisions.threshold import threshold_rule
 from basefit.errors import BasefitError
-from basefit.evaluation.blending import MemberPredictions, joined
 from basefit.evaluation.costs import COST, Costs
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import (
@@ -32,7 +31,7 @@ from basefit.evaluation.intervals import (
     widest,
 )
 from basefit.evaluation.metrics import Metric, find_metric
-from basefit.evaluation.predictions import Predictions, pooled
+from basefit.evaluation.predictions import Predictions, concatenated, pooled
 from basefit.evaluation.rates import estimate
 from basefit.evaluation.setup import Setup
 from basefit.models.featureless import is_dummy
@@ -146,7 +145,7 @@ class _Decided:
 
     def check(self, constraint: Constraint, output: str | None) -> ConstraintCheck:
         """Of one head."""
-        cuts = all_cuts(joined([MemberPredictions(p, (p.values,)) for (p,) in self.folds]).truth)
+        cuts = all_cuts(concatenated([p for (p,) in self.folds]))
         found = self.rate(constraint.on)
         val, *ends = np.array([found.val, *found.interval], float)
         if not cuts.has_both_classes:

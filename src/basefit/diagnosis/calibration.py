@@ -9,7 +9,7 @@ from basefit.diagnosis.attempts import with_threshold
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.result import Suggestion
 from basefit.diagnosis.suggestions import SMALLEST_GAIN
-from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
+from basefit.evaluation.crossval import CrossValidation, cross_validate, readjusted
 from basefit.evaluation.intervals import mean_defined, paired_difference
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.setup import Setup
@@ -41,9 +41,8 @@ def recalibration(
         return None
     # A nested search scored each fold under parameters of its own.
     nested = setup.config.tuning.method != "none" and setup.config.tuning.nested
-    after = calibrated_folds(
-        changed, cross_validate(setup, train=False, stage="calibration") if nested else cv
-    )
+    before = cross_validate(setup, train=False, stage="calibration") if nested else cv
+    after = readjusted(changed, changed.config.model, before, "calibration")
 
     log_loss = find_metric("log_loss", setup.task.heads[0].outcome)
     changes = {

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from basefit.config.schema import Config
 from basefit.config.validate import plain
-from basefit.decisions.threshold import threshold_rule
 from basefit.errors import BasefitError, count
 from basefit.evaluation.crossval import check_setup
 from basefit.evaluation.metric import is_dotted_path
@@ -59,8 +58,8 @@ def _try_metrics(setup: Setup) -> None:
         metrics = [
             find_metric(name, outcome, costs=asked.costs) for name in (asked.metric, *asked.metrics) if name
         ]
-        for metric in (*metrics, threshold_rule(asked, outcome).metric):
-            if metric and not is_dotted_path(metric.name):
+        for metric in metrics:
+            if not is_dotted_path(metric.name):
                 metric.score(
                     Predictions(outcome, rows.row, rows.y, rows.y, rows.weight, scale=rows.scale).flawless()
                 )

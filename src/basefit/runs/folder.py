@@ -16,6 +16,7 @@ from basefit.config.schema import Config
 from basefit.errors import BasefitError
 from basefit.files import whole_file
 from basefit.forecasting.result import TRACES_FILE
+from basefit.formats import StoredFormat
 from basefit.runs.files import read_json, write_json
 from basefit.runs.result import PreparedRun, RunRecord, RunResult, record_from_json, record_to_json
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 RESULT, SWEEP = "result.json", "sweep.json"
 STAMPED = re.compile(r"\d{8}-\d{6}-\d{3}")
+SPLITS_FORMAT = StoredFormat["pd.DataFrame"]("splits_parquet")
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class RunFolder:
         return self._parquet("oof.parquet")
 
     def splits(self) -> "pd.DataFrame":
-        return self._parquet("splits.parquet")
+        return SPLITS_FORMAT.upgraded(self._parquet("splits.parquet"))
 
     def lines(self) -> "np.ndarray | None":
         """Each table row's place in the user's file; None where rows were combined."""
@@ -89,7 +91,7 @@ class RunFolder:
         )
 
     def traces(self) -> "pd.DataFrame | None":
-        """The points of a forecast's pictures; None for a run that was stored without them."""
+        """The points of a forecast's pictures; None if the run has none."""
         return self._parquet(TRACES_FILE) if self.file(TRACES_FILE).exists() else None
 
     def save(self, record: RunRecord) -> "RunFolder":

@@ -15,7 +15,6 @@ from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
 from basefit.evaluation.setup import Setup
-from basefit.migrations import FORMATS
 from basefit.models.fitted import Fitted
 from basefit.runs.all_rows import fit_on_all_rows
 from basefit.runs.files import read_json, write_json
@@ -60,10 +59,7 @@ def save_predictor(predictor: Predictor, folder: RunFolder) -> list[str]:
         checksum = save_models(predictor.models, folder.file(MODELS))
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         notes.append(f"The models are not stored ({error}); test and predict will refit them.")
-    write_json(
-        folder.file(DESCRIPTION),
-        {"format": FORMATS[DESCRIPTION], "sha256": checksum, "schema": predictor.schema.to_json()},
-    )
+    write_json(folder.file(DESCRIPTION), {"sha256": checksum, "schema": predictor.schema.to_json()})
     return notes
 
 

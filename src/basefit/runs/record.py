@@ -27,7 +27,8 @@ from basefit.data.table import Table
 from basefit.errors import BasefitError, encodable
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
-from basefit.runs.files import FORMAT
+from basefit.runs.files import json_format
+from basefit.runs.folder import RESULT
 from basefit.runs.git import git_state
 from basefit.runs.prepare import Prepared
 from basefit.runs.result import (
@@ -88,7 +89,7 @@ def job_record(job: Job, path: Path, number: int | None = None) -> RunRecord:
     # The ledger counts looks by id, and a folder that the user chose may be used again.
     chosen = job.hydra.folder or job.hydra.subdir
     return RunRecord(
-        format=FORMAT,
+        format=json_format(RESULT).number,
         run=str(path),
         status="running",
         id=f"{name}@{secrets.token_hex(4)}" if chosen else name,

@@ -47,7 +47,7 @@ class StoredRun:
 
     @cached_property
     def seal(self) -> Seal:
-        return seal_test_set(self.table, by_label=BY_BLOCK not in self.folder.splits().attrs)
+        return seal_test_set(self.table, by_label=not self.folder.splits().attrs[BY_BLOCK])
 
     @cached_property
     def setup(self) -> Setup:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from basefit.config.compose import Job
 from basefit.config.passwords import HIDDEN, passwords_in, without_passwords
 from basefit.errors import BasefitError
-from basefit.runs.files import FORMAT, read_json, write_json
+from basefit.runs.files import read_json, write_json
 
 TRACKING = "tracking.json"
 SQLITE = "sqlite:///"
@@ -59,8 +59,8 @@ class Destination:
         """Notes this destination in a run's or a sweep's folder. Returns the key that MLflow knows it by."""
         stored = read_json(folder / TRACKING) if (folder / TRACKING).exists() else {}
         key = str(stored.get("key") or secrets.token_hex(16))
-        now = {"format": FORMAT, "uri": self.shown, "experiment": self.experiment, "key": key}
-        if now != stored:
+        now = {"uri": self.shown, "experiment": self.experiment, "key": key}
+        if not now.items() <= stored.items():
             write_json(folder / TRACKING, now)
         return key
 

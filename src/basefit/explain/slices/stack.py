@@ -44,14 +44,6 @@ def stacked(folds: Sequence[Sequence[Predictions]], metric: Metric) -> Stack:
     return Stack(tuple(p for p in heads if len(p.y)))
 
 
-def weights_of(p: Predictions) -> np.ndarray:
-    return np.ones(len(p.y)) if p.weight is None else p.weight
-
-
-def units_of(p: Predictions) -> np.ndarray:
-    return p.row if p.unit is None else p.unit
-
-
 def _joined(folds: Sequence[Predictions], metric: Metric) -> Predictions:
     if folds[0].outcome.has_classes:  # each fold may have its own threshold
         folds = [replace(p, decision=p.decided, threshold=None) for p in folds]
@@ -63,4 +55,4 @@ def _joined(folds: Sequence[Predictions], metric: Metric) -> Predictions:
         return whole
     if whole.weight is None and not metric.builtin:  # it may take no weights
         return pooled([whole])
-    return replace(whole, weight=weights_of(whole) / times)
+    return replace(whole, weight=whole.weights / times)

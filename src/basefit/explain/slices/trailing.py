@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
-from basefit.explain.slices.stack import Stack, units_of, weights_of
+from basefit.explain.slices.stack import Stack
 
 Kind = Literal["errors", "probabilities", "ranking"]
 ALPHA = 0.025  # of any false alarm among all the tests of one search
@@ -50,10 +50,10 @@ class ShortfallTests:
         heads = stack.heads
         self.kind: Kind = "probabilities" if heads[0].outcome.has_classes else "errors"
         self.place = np.concatenate(stack.places)
-        self.weight = np.concatenate([weights_of(p) for p in heads])
+        self.weight = np.concatenate([p.weights for p in heads])
         if metric.name == "mase" and heads[0].scale is not None:
             self.weight = self.weight * np.concatenate([p.scale > 0 for p in heads if p.scale is not None])
-        self.unit = np.unique(np.concatenate([units_of(p) for p in heads]), return_inverse=True)[1]
+        self.unit = np.unique(np.concatenate([p.units for p in heads]), return_inverse=True)[1]
         losses = [_surprise(p) if p.outcome.has_classes else _capped_errors(p, metric) for p in heads]
         self.loss, excess, strata = (np.concatenate(part) for part in zip(*losses, strict=True))
         head = np.repeat(np.arange(len(heads)), [len(p.y) for p in heads])
@@ -176,7 +176,7 @@ def _by_class(p: Predictions, place: np.ndarray, unit: np.ndarray) -> list[_Rank
     for label in [1] if p.outcome.is_binary else np.argsort(-np.bincount(p.y))[:RANKED_CLASSES]:
         order = np.argsort(p.values[:, label], kind="stable")
         rank = stats.rankdata(p.values[order, label])
-        found.append(_Ranked(place[order], unit[order], weights_of(p)[order], p.y[order] == label, rank))
+        found.append(_Ranked(place[order], unit[order], p.weights[order], p.y[order] == label, rank))
     return found
 
 

@@ -1,22 +1,17 @@
 """Which looks in the ledger were at a run's test rows."""
 
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from basefit.data.table import Table
-from basefit.errors import BasefitError
-from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
-from basefit.runs.stored import StoredRun
 from basefit.runs.test_set import ledger
-from basefit.runs.test_set.fingerprint import Fingerprint, LabelledRows
-from basefit.runs.test_set.hashed_fingerprint import from_hashes
+from basefit.runs.test_set.fingerprint import Fingerprint, LabelledRows, stored_fingerprints
 from basefit.splitting.copies import find_copies
 from basefit.views.finalized import FITTED_ON_TEST
 
@@ -98,34 +93,10 @@ class SealedRows:
     def _is_of(self, entry: Path, key: str, outputs: Path, target_hash: str) -> bool:
         if key == self._key(target_hash):
             return True
-        if not (earlier := self._fingerprints(entry, outputs)):
+        rows = self._parts.get(DRAWN_FROM, self._parts[TEST])
+        if not (earlier := stored_fingerprints(entry, outputs, rows)):
             return key == target_hash
         part = DRAWN_FROM if DRAWN_FROM in earlier and DRAWN_FROM in self._parts else TEST
         if earlier[part] not in self.judged:
             self.judged[earlier[part]] = self._parts[part].are(earlier[part])
         return self.judged[earlier[part]]
-
-    def _fingerprints(self, entry: Path, outputs: Path) -> dict[str, Fingerprint]:
-        with suppress(msgspec.DecodeError):
-            stored = ledger.read_fingerprint(entry) or _from_its_run(entry, outputs)
-            return msgspec.msgpack.decode(stored, type=dict[str, Fingerprint])
-        hashed, rows = ledger.read_hashed_fingerprint(entry), self._parts.get(DRAWN_FROM, self._parts[TEST])
-        return (
-            {}
-            if hashed is None
-            else {str(part): from_hashes(own, rows) for part, own in hashed.groupby("part")}
-        )
-
-
-def _from_its_run(entry: Path, outputs: Path) -> bytes:
-    """An entry of an earlier release gets today's fingerprint from its run, if that is still there."""
-    with suppress(BasefitError, KeyError, OSError):
-        parts, key = PurePath(ledger.run_of(entry)).parts, entry.parent.relative_to(outputs / "ledger")
-        # The folder may have moved, but a run's id is the end of its path: a name, or a sweep's and a number.
-        for run_id in ("/".join(parts[-1:]), "/".join(parts[-2:])):
-            if ledger.entry_path(outputs, key.as_posix(), run_id) == entry:
-                stored = StoredRun(RunFolder(outputs / run_id))
-                if len(test := stored.parts[1]):
-                    ledger.save_fingerprint(entry, fingerprint := SealedRows(stored.table, test).fingerprint)
-                    return fingerprint
-    return b""
