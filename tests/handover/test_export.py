@@ -23,9 +23,10 @@ from basefit.errors import BasefitError
 from basefit.findings import Finding
 from basefit.handover.export import writing as exporting
 from basefit.handover.export.loading import load_export
+from basefit.handover.export.pruning import drop_unneeded
 from basefit.models.fitted import Average
 from basefit.runs.folder import RunFolder
-from basefit.runs.model_contents import Inventory, drop_unneeded
+from basefit.runs.model_contents import Inventory
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TWO = "splitter.folds=2"

@@ -12,6 +12,7 @@ from basefit.errors import BasefitError, printable
 from basefit.files import whole_file
 from basefit.runs.files import read_json
 from basefit.runs.folder import RESULT, STAMPED, SWEEP, RunFolder, is_run, is_sweep, time_stamp
+from basefit.runs.sweeps.record import read_sweep
 
 # Under `outputs`: a file for each start in a chosen folder. It is named by the time, and holds the path.
 LINKS = "links"
@@ -20,17 +21,17 @@ LINKS = "links"
 @contextmanager
 def link_folder(path: Path, outputs: Path) -> Iterator[None]:
     """Makes `path` count among the folders under `outputs`, unless the block stores nothing in it."""
-    link, before = outputs / LINKS / f"{time_stamp()}-{secrets.token_hex(2)}", _written(path)
+    link, before = outputs / LINKS / f"{time_stamp()}-{secrets.token_hex(2)}", _modified_times(path)
     with whole_file(link) as draft:
         draft.write_bytes(os.fsencode(os.path.relpath(path.resolve(), outputs.resolve())))
     try:
         yield
     finally:
-        if _written(path) == before:
+        if _modified_times(path) == before:
             link.unlink(missing_ok=True)
 
 
-def _written(path: Path) -> list[int]:
+def _modified_times(path: Path) -> list[int]:
     return [(path / name).stat().st_mtime_ns for name in (RESULT, SWEEP) if (path / name).exists()]
 
 
@@ -46,12 +47,13 @@ def _linked(outputs: Path) -> dict[Path, str]:
 
 
 def newest_first(outputs: Path) -> list[Path]:
+    """The runs and sweeps under `outputs`, or linked from there, by the time of their last start."""
     stamped = (path for path in outputs.glob("*") if STAMPED.match(path.name))
     started = {path: path.name for path in stamped if is_run(path) or is_sweep(path)} | _linked(outputs)
     for path in filter(is_sweep, started):
         # A resumed sweep is as new as its last start.
         with suppress(BasefitError):
-            started[path] = max(started[path], str(read_json(path / SWEEP).get("started", "")))
+            started[path] = max(started[path], read_sweep(path).started)
     return sorted(started, key=started.__getitem__, reverse=True)
 
 
@@ -68,14 +70,14 @@ def resolve(name: str | Path, outputs: str | Path) -> Path:
     if folders and (len(Path(name).parts) != 1 or _holds_runs(folders[0])):
         return folders[0]
     named = list(_named(Path(outputs)))
-    if found := [path for own, path in named if own == str(name)]:
+    if found := [path for label, path in named if label == str(name)]:
         if len(found) > 1:
             note = f"{len(found):,} runs or sweeps are named {name}. This is the newest: {found[0]}"
             print(printable(note), file=sys.stderr)
         return found[0]
     if folders:
         return folders[0]
-    nearest = get_close_matches(str(name), {own for own, _ in named}, n=1)
+    nearest = get_close_matches(str(name), {label for label, _ in named}, n=1)
     guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
     raise BasefitError(f"{name} is not a run, a sweep or a folder. {guess}`basefit compare` lists the runs.")
 
@@ -93,7 +95,7 @@ def _name_of(run: Path) -> str | None:
 def _named(outputs: Path) -> Iterator[tuple[str, Path]]:
     """Each name with its folder, newest first. A name that all of a sweep's jobs share is the sweep's."""
     for path in newest_first(outputs):
-        with suppress(BasefitError, KeyError):
+        with suppress(BasefitError):
             runs = [run.path for run in sweep_runs(path)] if is_sweep(path) else [path]
             names = [(name, run) for run in reversed(runs) if (name := _name_of(run))]
             is_whole = len({name for name, _ in names}) == 1
@@ -116,8 +118,8 @@ def find_runs(paths: Iterable[str | Path], outputs: str | Path) -> list[RunFolde
 
 def sweep_runs(sweep: Path) -> list[RunFolder]:
     """The jobs of a sweep's last start that have begun."""
-    stored = read_json(sweep / SWEEP)
-    places = (sweep / stored.get("subdirs", {}).get(number, number) for number in map(str, stored["jobs"]))
+    record = read_sweep(sweep)
+    places = (record.folder_of(sweep, number) for number in record.jobs)
     return [RunFolder(place) for place in places if is_run(place)]
 
 

@@ -23,7 +23,7 @@ from basefit.files import whole_file
 
 T = TypeVar("T")
 # Of each kind of value; tables are large, and a sweep visits them in order.
-KEPT = 6
+MAX_REMEMBERED = 6
 COUNTED_ONLY_IF_SET = ExtensionPoint[str]("config_keys", "COUNTED_ONLY_IF_SET")
 
 
@@ -33,7 +33,7 @@ def digest(*parts: Any) -> str:
 
 
 def identity(config: Any) -> Any:
-    """Plain values that stay the same when a release adds a key, so that stored studies and sweeps go on."""
+    """A config as plain values that a new key does not change, so that stored studies and sweeps go on."""
     if isinstance(config, dict) and any(map(is_dataclass, config.values())):
         return {name: identity(entry) for name, entry in config.items()}
     if not is_dataclass(config):
@@ -42,15 +42,17 @@ def identity(config: Any) -> Any:
         config = Model(**essential_keys(vars(config)))
     kept = {}
     for key in fields(config):
-        own = getattr(config, key.name)
+        value = getattr(config, key.name)
         default = key.default_factory() if callable(key.default_factory) else key.default
-        if f"{type(config).__name__}.{key.name}" not in COUNTED_ONLY_IF_SET.entries or own != default:
-            kept[key.name] = identity(own)
+        if f"{type(config).__name__}.{key.name}" not in COUNTED_ONLY_IF_SET.entries or value != default:
+            kept[key.name] = identity(value)
     return kept
 
 
 @dataclass
 class Session:
+    """What one command shares among its jobs: a table that was handed in, progress, and a cache."""
+
     data: pd.DataFrame | None = None
     progress: Progress = silent
     workers: int | None = None  # the cores that a launcher leaves to each job
@@ -58,7 +60,7 @@ class Session:
     values: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
 
     def columns(self, config: Config, features: bool = False) -> list[str]:
-        """The table's own column names, or its features, which composing needs before any job starts."""
+        """The table's column names, or its features, which composing needs before any job starts."""
         if features:
             from basefit.runs.prepare import feature_names
 
@@ -73,10 +75,10 @@ class Session:
         )
 
     def remember(self, kind: str, key: str, compute: Callable[[], T]) -> T:
-        """`compute()`, or what it gave or refused before."""
+        """The cached result of `compute()`. A refusal is cached too, and raised again."""
         kept = self.values[kind]
         if key not in kept:
-            if len(kept) >= KEPT:
+            if len(kept) >= MAX_REMEMBERED:
                 del kept[next(iter(kept))]
             try:
                 kept[key] = (

@@ -28,7 +28,10 @@ MADE_UP_ROWS = 50
 
 
 def needed_query(config: Config, schema: Schema) -> tuple[Config, Schema]:
-    """A query may name a person. Only an aggregate and a forecast need more of it than its scope."""
+    """The config and schema without dataset.query, which may name a person. Only its scope stays.
+
+    An aggregate and a forecast need the whole query, so they keep it.
+    """
     if config.dataset.aggregate.functions or schema.forecast:
         return config, schema
     steps = schema.steps
@@ -40,7 +43,7 @@ def needed_query(config: Config, schema: Schema) -> tuple[Config, Schema]:
 
 
 def portable_config(config: Config) -> dict[str, Any]:
-    """No path, address or parameter. Each join keeps the name of its file."""
+    """The settings that predicting reads, with no path or parameter. A join keeps its file's name."""
     dataset = {key: value for key, value in plain(config.dataset).items() if key not in UNUSED_KEYS}
     paths: dict[str, str] = {}
     for number, join in enumerate(dataset["join"].values(), start=1):
@@ -53,13 +56,13 @@ def portable_config(config: Config) -> dict[str, Any]:
 
 
 def expressions(config: Config, schema: Schema) -> dict[str, str]:
-    """By key, those that an export holds."""
+    """The user's expressions that an export holds, by config key."""
     derived = {f"dataset.derive.{name}": text for name, text in config.dataset.derive.items()}
     return derived | ({QUERY: query} if (query := config.dataset.query or schema.steps.scope) else {})
 
 
 def with_known_labels(schema: Schema, known: set[str]) -> Schema:
-    """Without the labels that no model knows, which are all alike to them. `known` holds label keys."""
+    """The schema without the labels that no model knows. `known` holds the keys of the others."""
 
     def pruned(column: ColumnType) -> ColumnType:
         codes = column.codes and tuple(code for code in column.codes if code in known)
@@ -110,7 +113,10 @@ def with_hidden_labels(
 
 
 def made_up_sample(config: Config, sample: Path, labels: set[str]) -> pd.DataFrame | None:
-    """A run's sample with no row or value of its own, but for the `labels` that the export holds anyway."""
+    """A sample for checking dataset.prepare that shows no real row: shuffled, rounded and masked.
+
+    `labels` stay as they are, since the export holds them anyway.
+    """
     if not (path := config.dataset.prepare) or not sample.exists():
         return None
     random = np.random.default_rng(0)
@@ -155,7 +161,7 @@ def columns_read(config: Config, schema: Schema) -> Iterator[tuple[str, ColumnTy
 
 
 def input_schema(config: Config, schema: Schema) -> dict[str, Any]:
-    """The raw rows' columns, and what is predicted."""
+    """The content of `input_schema.json`: the columns of raw rows, and what is predicted."""
     dataset, read = config.dataset, list(columns_read(config, schema))
     if dataset.time_of_day and any(name == dataset.time for name, _, _ in read):
         read.append((dataset.time_of_day, None, "dataset.time_of_day"))
@@ -169,8 +175,9 @@ def input_schema(config: Config, schema: Schema) -> dict[str, Any]:
     for entry in columns.values():
         entry |= {"optional": True} if entry["read_by"] == [QUERY] and not dataset.query else {}
     outputs = [
-        {"name": own.column, "type": own.kind, **({"classes": own.classes} if own.has_classes else {})}
-        for own in (target.outcome for target in schema.targets)
+        {"name": outcome.column, "type": outcome.kind}
+        | ({"classes": outcome.classes} if outcome.has_classes else {})
+        for outcome in (target.outcome for target in schema.targets)
     ]
     return {"columns": list(columns.values()), "id": dataset.id, "outputs": outputs}
 

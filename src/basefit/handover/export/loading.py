@@ -21,7 +21,6 @@ from basefit.handover.export.manifest import (
     MODELS,
     OWN_CODE,
     REQUIREMENTS,
-    SAMPLE,
     Manifest,
     checksum,
     read_manifest,
@@ -31,10 +30,13 @@ from basefit.runs.folder import snapshot_path
 from basefit.runs.model_file import Unloadable, load_models
 from basefit.runs.predictor import Predictor
 from basefit.runs.record import versions
+from basefit.runs.user_code.copies import SAMPLE
 
 
 @dataclass(frozen=True)
 class ExportedModel:
+    """A loaded export."""
+
     predictor: Predictor
     code: CopiedCode  # must be in place while it predicts
     files: list[Path]  # all that it reads
@@ -45,7 +47,7 @@ class ExportedModel:
 
 
 def load_export(folder: Path) -> ExportedModel:
-    """All is read now, so that a service goes on with this model when the folder is replaced."""
+    """Reads the whole export at once, so that a service keeps its model when the folder is replaced."""
     manifest, home = read_manifest(folder), folder.absolute()
     _check_python(folder, manifest)
     try:
@@ -79,8 +81,8 @@ def load_export(folder: Path) -> ExportedModel:
 def _config(manifest: Manifest, home: Path) -> Config:
     config: Config = build(manifest.config)
     joins = {
-        name: replace(own, path=str(home / LOOKUP / str(own.path)))
-        for name, own in config.dataset.join.items()
+        name: replace(join, path=str(home / LOOKUP / str(join.path)))
+        for name, join in config.dataset.join.items()
     }
     return replace(config, dataset=replace(config.dataset, join=joins))
 
@@ -100,7 +102,7 @@ def _sample(path: Path, stored: str) -> pd.DataFrame:
 
 
 def _check_python(folder: Path, manifest: Manifest) -> None:
-    then, now = (own.get("python", "").rpartition(".")[0] for own in (manifest.versions, versions()))
+    then, now = (found.get("python", "").rpartition(".")[0] for found in (manifest.versions, versions()))
     if manifest.bytecode and then != now:
         raise BasefitError(
             f"{folder} holds a notebook's code as Python {then} compiled it, and this is Python {now}. "

@@ -17,7 +17,7 @@ Tables = dict[str, pd.DataFrame]
 def needed_joins(
     config: Config, schema: Schema, tables: Mapping[str, pd.DataFrame]
 ) -> tuple[Config, Schema, Tables]:
-    """A join that nothing reads is left out. In the others, a column that nothing reads is blank."""
+    """The config, schema and tables without the joins that nothing reads, and with unread columns blank."""
     needed: Tables = {}
     for name in reversed(list(tables)):  # a later join may read an earlier one's column
         step, frame = f"dataset.join.{name}", tables[name]

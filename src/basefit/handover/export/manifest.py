@@ -1,4 +1,4 @@
-"""An exported folder's files, and `export.json` as a type. docs/handover.md explains them."""
+"""An exported folder's files, and `export.json` as a type."""
 
 import hashlib
 from dataclasses import dataclass
@@ -16,8 +16,6 @@ MANIFEST, MODELS, BANDS = "export.json", "models.pkl", "bands.pkl"
 CARD, INPUTS, REQUIREMENTS = "model_card.md", "input_schema.json", "requirements.txt"
 # The user's own modules, and the place where they may put a newer file for a join.
 OWN_CODE, LOOKUP = "code", "lookup"
-# Rows with what dataset.prepare made of them: train rows in a run, and made-up ones in an export.
-SAMPLE = "prepare_sample.parquet"
 
 
 class Manifest(Part):

@@ -21,6 +21,7 @@ from basefit.data.values.labels import key_of
 from basefit.errors import BasefitError, printable
 from basefit.evaluation.setup import Progress, silent
 from basefit.handover.export import manifest as exported
+from basefit.handover.export.destination import ExportFolder
 from basefit.handover.export.inputs import (
     expressions,
     input_schema,
@@ -35,18 +36,19 @@ from basefit.handover.export.kept_wording import consent_refusal, consent_warnin
 from basefit.handover.export.lookups import needed_joins
 from basefit.handover.export.manifest import Kept
 from basefit.handover.export.model_card import SHOWN_LEVEL, Contents, cautions, model_card
+from basefit.handover.export.pruning import drop_unneeded, hide_levels
+from basefit.handover.export.train_rows import disclosed_train_rows
 from basefit.runs.files import json_text, write_json, write_text
 from basefit.runs.folder import RunFolder, snapshot_path
-from basefit.runs.model_contents import Inventory, drop_unneeded, hide_levels, kept_rows, module_of
+from basefit.runs.model_contents import Inventory, module_of
 from basefit.runs.model_file import save_models
-from basefit.runs.overwriting import ExportFolder
 from basefit.runs.predictor import Predictor, load_predictor, notes_on_edits
 from basefit.runs.record import versions
 from basefit.runs.result import RunResult
 from basefit.runs.stored import StoredRun
-from basefit.runs.user_code.copies import with_run_code
+from basefit.runs.user_code.copies import SAMPLE, with_run_code
 from basefit.runs.user_code.imports import needed_code
-from basefit.uncertainty.conformal import PredictionIntervals
+from basefit.uncertainty import PredictionIntervals
 from basefit.views.summary import as_of_now
 
 # What `params` may hold in MLflow's `predict`, with each one's type and default.
@@ -98,7 +100,7 @@ def write_export(
     schema, hidden = with_hidden_labels(full, schema, table, code.sources.values())
     texts = _keys(stored.texts | Inventory(schema).texts)
     kept += [
-        *kept_rows(stored.parts, _train_sizes(result)),
+        *disclosed_train_rows(stored.parts, _train_sizes(result)),
         *kept_lookups(full, schema, table, tables, lookups),
         *kept_of_columns(full, schema, table, texts, stored.reads_raw_columns, digested),
         *kept_in_settings(expressions(full, schema), full, table),
@@ -133,8 +135,8 @@ def write_export(
         for name, source in code.sources.items():
             (path := draft / exported.OWN_CODE / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(source)
-        if (sample := made_up_sample(full, folder.file(exported.SAMPLE), texts)) is not None:
-            sample.to_parquet(draft / exported.SAMPLE)
+        if (sample := made_up_sample(full, folder.file(SAMPLE), texts)) is not None:
+            sample.to_parquet(draft / SAMPLE)
         write_text(draft / exported.INPUTS, json_text(inputs))
         write_text(draft / exported.CARD, model_card(result, contents))
         write_text(draft / exported.REQUIREMENTS, "\n".join(code.requirements) + "\n")

@@ -27,7 +27,7 @@ class NeededCode:
 
 
 def needed_code(modules: Iterable[str]) -> NeededCode:
-    """These modules, and all that the user's own ones import, even inside a function."""
+    """The sources and libraries that these modules need. The user's imports count even inside a function."""
     waiting, seen, sources, libraries = list(modules), set[str](), dict[str, bytes](), set[str]()
     # The map of all packages takes a second to build, and most models need only what basefit does.
     known = {PACKAGES.get(name, name) for name in _pinned(["basefit"])}
@@ -52,10 +52,10 @@ def needed_code(modules: Iterable[str]) -> NeededCode:
 
 
 def _spec(name: str) -> ModuleSpec | None:
-    """Found without running a package's code. None for a name that is no module."""
+    """A module's spec, found without running its package's code. None for a name that is no module."""
     if spec := getattr(sys.modules.get(name), "__spec__", None):
         return spec
-    parent, _, own = name.rpartition(".")
+    parent, _, last = name.rpartition(".")
     if not parent:
         with suppress(ValueError):  # a module that was made in memory
             return importlib.util.find_spec(name)
@@ -63,11 +63,11 @@ def _spec(name: str) -> ModuleSpec | None:
     above = _spec(parent)
     places = list(above.submodule_search_locations or ()) if above else []
     # Under its last name alone, since a namespace package would look for its parent among the imported.
-    if not (found := PathFinder.find_spec(own, places)):
+    if not (found := PathFinder.find_spec(last, places)):
         return None
     spec = ModuleSpec(name, None, origin=found.origin, is_package=_is_package(found))
     if _is_package(found):
-        spec.submodule_search_locations = [str(Path(place, own)) for place in places]
+        spec.submodule_search_locations = [str(Path(place, last)) for place in places]
     return spec
 
 
@@ -76,7 +76,7 @@ def _is_package(spec: ModuleSpec) -> bool:
 
 
 def _is_installed(spec: ModuleSpec) -> bool:
-    """An editable install is not: its version says nothing of its code."""
+    """Whether a module is in site-packages. An editable install is not, and its version says little."""
     places = [spec.origin] if spec.origin else spec.submodule_search_locations or []
     return any({"site-packages", "dist-packages"} & set(Path(place).parts) for place in places)
 
@@ -93,7 +93,7 @@ def _source(spec: ModuleSpec) -> bytes:
 
 
 def _imports(source: bytes, spec: ModuleSpec) -> Iterator[str]:
-    """With each name that is imported from a module, since it may be a module too."""
+    """The modules that a source imports, and each name that it takes from one, which may be a module too."""
     try:
         tree = ast.parse(source)
     except SyntaxError as error:
@@ -119,14 +119,14 @@ def _pinned(names: Iterable[str]) -> dict[str, str]:
         seen.add((name, extra))
         with suppress(metadata.PackageNotFoundError):
             pins[name], required = _distribution(name, extra)
-            waiting += [(needed.name, own) for needed in required for own in ("", *needed.extras)]
+            waiting += [(needed.name, option) for needed in required for option in ("", *needed.extras)]
     return pins
 
 
 @cache
 def _distribution(name: str, extra: str) -> tuple[str, list[Requirement]]:
-    """Its version, and what it requires on this system."""
+    """A distribution's version, and what it requires on this system."""
     facts = metadata.metadata(name)
     listed = map(Requirement, facts.get_all("Requires-Dist") or ())
-    required = [own for own in listed if not own.marker or own.marker.evaluate({"extra": extra})]
+    required = [entry for entry in listed if not entry.marker or entry.marker.evaluate({"extra": extra})]
     return Version(facts["Version"]).public, required

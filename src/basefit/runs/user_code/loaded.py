@@ -9,19 +9,23 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
-# Each module's source when it was first met. A reload gives a module a new spec.
-_FIRST_MET: dict[str, tuple[ModuleSpec, bytes]] = {}
+# Each module's source when it was first seen. A reload gives a module a new spec.
+_FIRST_SEEN: dict[str, tuple[ModuleSpec, bytes]] = {}
 
 
-def loaded_source(path: str, todays: bytes) -> bytes:
+def loaded_source(path: str, on_disk: bytes) -> bytes:
+    """The source that an imported module was first seen with; `on_disk` for any other."""
     spec = getattr(_module(path), "__spec__", None)
-    if spec and _FIRST_MET.get(path, [None])[0] is not spec:
-        _FIRST_MET[path] = spec, todays
-    return _FIRST_MET[path][1] if spec else todays
+    if spec and _FIRST_SEEN.get(path, [None])[0] is not spec:
+        _FIRST_SEEN[path] = spec, on_disk
+    return _FIRST_SEEN[path][1] if spec else on_disk
 
 
 def is_stale(path: str) -> bool:
-    """An edit before the module was first met shows only in its functions. Comments do not count."""
+    """Whether a module's file was edited after its import. Comments do not count.
+
+    An edit before basefit first saw the module shows only in the bytecode of its functions.
+    """
     module = _module(path)
     # Another loader may have rewritten the code.
     if type(getattr(module, "__loader__", None)) is not SourceFileLoader:
@@ -34,12 +38,12 @@ def is_stale(path: str) -> bool:
     except (OSError, SyntaxError):
         return True
     members = [*vars(module).values()]
-    members += [own for member in members if inspect.isclass(member) for own in vars(member).values()]
-    loaded = [own.__code__ for own in members if type(own) is FunctionType]
+    members += [inner for member in members if inspect.isclass(member) for inner in vars(member).values()]
+    loaded = [member.__code__ for member in members if type(member) is FunctionType]
     # A reload leaves behind the functions that were deleted from the file.
     names = {name for name, *_ in written}
-    own = (code for code in loaded if code.co_filename == module.__file__ and code.co_qualname in names)
-    return not written.issuperset(_instructions(inner) for code in own for inner in _within(code))
+    defined = (code for code in loaded if code.co_filename == module.__file__ and code.co_qualname in names)
+    return not written.issuperset(_instructions(inner) for code in defined for inner in _within(code))
 
 
 def _module(path: str) -> Any:
@@ -53,5 +57,5 @@ def _within(code: CodeType) -> Iterator[CodeType]:
 
 
 def _instructions(code: CodeType) -> tuple[object, ...]:
-    constants = tuple(own for own in code.co_consts if not isinstance(own, CodeType))
+    constants = tuple(value for value in code.co_consts if not isinstance(value, CodeType))
     return code.co_qualname, code.co_code, code.co_names, constants

@@ -15,7 +15,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 import joblib
@@ -28,26 +28,25 @@ from basefit.config.launch import launch
 from basefit.config.user_code import working_directory_importable
 from basefit.errors import BasefitError
 from basefit.files import DISK_ERRORS
-from basefit.pipeline.start import run_hooked
 from basefit.runs.folder import RunFolder, is_run
 from basefit.runs.record import job_record
 from basefit.runs.session import Session
+from basefit.runs.sweeps.jobs import PlacedJob
 from basefit.streams import guarded_streams
 
 POLL_SECONDS = 0.5
 LEASE, LOCKS, FRAME = "lease", ".locks", "frame.pkl"
 # Tells the command's own process, in which joblib runs a lone worker, from those on any machine.
 PROCESS = secrets.token_hex(8)
-
-
-class PlacedJob(NamedTuple):
-    job: Job
-    place: Path
-    number: int
+# Runs a job in a folder, as the job of that number.
+RunJob = Callable[[Job, Session, Path, int, Hooks], RunFolder]
 
 
 @dataclass(frozen=True)
-class _Work:
+class _Batch:
+    """The jobs of one launch. The launcher's processes call it with a position among them."""
+
+    run_job: RunJob
     jobs: tuple[PlacedJob, ...]
     hooks: bytes  # pickled, since a callback's module may be found only from `directory`
     directory: Path
@@ -61,8 +60,8 @@ class _Work:
         with self.lock(number), working_directory_importable():
             if self.round.exists():
                 session = replace(_session(self.round.parent), workers=job.config.workers or self.workers)
-                with guarded_streams(), redirect_stdout(sys.stderr), _every_poll(self._end_if_abandoned):
-                    run_hooked(job, session, place, number, cloudpickle.loads(self.hooks))
+                with guarded_streams(), redirect_stdout(sys.stderr), _polling(self._end_if_abandoned):
+                    self.run_job(job, session, place, number, cloudpickle.loads(self.hooks))
 
     def lock(self, number: int) -> FileLock:
         return FileLock(self.round.parents[1] / LOCKS / str(number))
@@ -90,13 +89,17 @@ def stop_launched(sweep: Path) -> None:
 
 
 def run_launched(
+    run_job: RunJob,
     jobs: list[PlacedJob],
     sweep: Path,
     hooks: Hooks,
     finished: Callable[[RunFolder], None],
     data: pd.DataFrame | None = None,
 ) -> None:
-    """A job whose process dies is recorded as failed, and those that had not begun are launched again."""
+    """Runs the jobs through Hydra's launcher, and calls `finished` with each as it ends.
+
+    A job whose process dies is recorded as failed, and those that had not begun are launched again.
+    """
     # A launcher may write its jobs to disk, and they need no password: the command does the tracking.
     jobs = [placed._replace(job=replace(placed.job, tracking_uri=None)) for placed in jobs]
     waiting, settings = {placed.place: placed for placed in jobs}, jobs[0].job.hydra
@@ -119,8 +122,10 @@ def run_launched(
             data.to_pickle(shared / FRAME)
         while waiting:
             batch = tuple(waiting.values())[:at_once]
-            work = _Work(batch, pickled, Path.cwd(), shared / f"{LEASE}-{secrets.token_hex(4)}", workers)
-            with _every_poll(collect):
+            work = _Batch(
+                run_job, batch, pickled, Path.cwd(), shared / f"{LEASE}-{secrets.token_hex(4)}", workers
+            )
+            with _polling(collect):
                 cause = _round(launcher, work, sweep)
             collect()
             begun = [placed.place for placed in batch if is_run(placed.place)]
@@ -130,7 +135,7 @@ def run_launched(
                 finished(RunFolder(place).save(record))
 
 
-def _round(launcher: dict[str, Any], work: _Work, sweep: Path) -> str:
+def _round(launcher: dict[str, Any], work: _Batch, sweep: Path) -> str:
     """Launches the work, waits for all of it that began, and says why a job might have no result."""
     cause = "The job's process ended without a result."
     work.round.touch()
@@ -163,7 +168,8 @@ def _shared_folder(sweep: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _every_poll(action: Callable[[], None]) -> Iterator[None]:
+def _polling(action: Callable[[], None]) -> Iterator[None]:
+    """Calls `action` again and again in a thread, while the block runs."""
     stop = threading.Event()
 
     def watch() -> None:

@@ -1,0 +1,1 @@
+"""A sweep's folder and its jobs: where each is stored, which are still to run, and launching them."""
