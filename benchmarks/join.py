@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 
 from basefit.config.schema import Config, Dataset, Join
-from basefit.data.join.attach import joined_columns
+from basefit.data.join.attach import fit_join
 
 FUNCTIONS = ("sum", "count", "mean", "max")
 YEAR = 365 * 86_400
@@ -40,7 +40,7 @@ def table(rows, keys, text_keys, random):
 def with_basefit(ours, theirs, timed):
     join = Join("theirs", ("key",), functions={"amount": FUNCTIONS}, time="at" if timed else None)
     config = Config(dataset=Dataset(time="at" if timed else None, join={"paid": join}))
-    return joined_columns(ours, theirs, "paid", config, ["y"])[0]
+    return fit_join(ours, theirs, "paid", config, ["y"]).columns
 
 
 def by_hand(ours, theirs, timed):

@@ -10,7 +10,7 @@ from support import config_of
 
 from basefit.config.schema import Config, Dataset, Join
 from basefit.data.columns import ColumnType
-from basefit.data.join.attach import join_inputs, joined_columns
+from basefit.data.join.attach import fit_join, join_inputs, repeat_join
 from basefit.data.join.plan import FUNCTIONS
 from basefit.data.join.read import read_joined
 from basefit.data.join.record import JoinRecord
@@ -25,8 +25,11 @@ SUMS = replace(LATEST, period="instant", functions={"v": FUNCTIONS})
 def joined(ours, theirs, join=PLAIN, dataset=TIMED, types=None):
     """With `types`, as new rows."""
     config = Config(dataset=replace(dataset, join={"o": join}))
-    stored = None if types is None else JoinRecord(join.period, numeric_keys=True)
-    return joined_columns(pd.DataFrame(ours), pd.DataFrame(theirs), "o", config, ["y"], types, stored)[:3]
+    tables = pd.DataFrame(ours), pd.DataFrame(theirs), "o", config, ["y"]
+    if types is not None:
+        return *repeat_join(*tables, types, JoinRecord(join.period, numeric_keys=True)), []
+    fitted = fit_join(*tables)
+    return fitted.columns, fitted.notes, fitted.findings
 
 
 def values(ours, theirs, join=PLAIN, dataset=TIMED, **more):
@@ -144,8 +147,28 @@ def test_keys_that_matching_would_merge_are_named():
 def test_no_message_quotes_a_sealed_key():
     ours, config = pd.DataFrame({"k": ["a", "A", "secret"]}), Config(dataset=Dataset(join={"o": PLAIN}))
     theirs, sealed = pd.DataFrame({"k": ["a"], "v": [1]}), np.array([False, True, True])
-    _, notes, findings, _ = joined_columns(ours, theirs, "o", config, ["y"], sealed=sealed)
-    assert (notes, findings) == (["dataset.join.o: other.csv has no match for 1 of 3 rows."], [])
+    fitted = fit_join(ours, theirs, "o", config, ["y"], sealed)
+    assert (fitted.notes, fitted.findings) == (
+        ["dataset.join.o: other.csv has no match for 1 of 3 rows."],
+        [],
+    )
+
+
+def test_no_refusal_of_a_given_test_set_quotes_its_keys():
+    ours, theirs = pd.DataFrame({"k": [f"secret{n}" for n in range(9)]}), pd.DataFrame({"k": ["a"], "v": [1]})
+    config, record = Config(dataset=Dataset(join={"o": PLAIN})), JoinRecord(matched=1.0)
+    with pytest.raises(BasefitError, match=r"for 9 of 9 rows\. In training"):
+        repeat_join(ours, theirs, "o", config, ["y"], {}, record, sealed=True)
+
+
+def test_no_refusal_of_a_given_test_set_quotes_its_times():
+    ours, theirs = (
+        pd.DataFrame({"k": ["a"], "t": [777]}),
+        pd.DataFrame({"k": ["a"], LATEST.time: [1], "v": [1]}),
+    )
+    config, record = Config(dataset=replace(TIMED, join={"o": LATEST})), JoinRecord(table_age=1.0)
+    with pytest.raises(BasefitError, match="for one row, the newest"):
+        repeat_join(ours, theirs, "o", config, ["y"], {}, record, sealed=True)
 
 
 def test_several_keys_under_other_names():

@@ -12,7 +12,7 @@ from support import config_of
 
 from basefit import BasefitError
 from basefit.config.schema import Aggregate, Config, Dataset, Join, Target
-from basefit.data.join.attach import joined_columns
+from basefit.data.join.attach import fit_join, repeat_join
 from basefit.data.join.record import JoinRecord
 from basefit.data.reading.plain import from_typed
 from basefit.data.snapshot import save_snapshot
@@ -29,8 +29,11 @@ def join(ours, theirs, plan=LATEST, stored=None, target=None, **dataset):
     """The columns, notes, findings and record, the last as a stored run would give it back."""
     ours, theirs = (pd.DataFrame(table).apply(from_typed) for table in (ours, theirs))
     config = Config(dataset=Dataset(time="t", join={"o": plan}, **dataset), target=target or Target())
-    *found, record = joined_columns(ours, theirs, "o", config, ["y"], stored and {}, stored)
-    return *found, JoinRecord.from_json(json.loads(json.dumps(asdict(record))))
+    if stored:
+        return *repeat_join(ours, theirs, "o", config, ["y"], {}, stored), [], stored
+    fitted = fit_join(ours, theirs, "o", config, ["y"])
+    record = JoinRecord.from_json(json.loads(json.dumps(asdict(fitted.record))))
+    return fitted.columns, fitted.notes, fitted.findings, record
 
 
 def seen(times, stamps, plan=LATEST, **more):
@@ -167,7 +170,7 @@ def test_with_no_time_a_sum_of_events_after_every_date_of_the_row_is_suspected(p
         pd.DataFrame({"k": [1], "paid": [paid], "v": 1}),
         Config(dataset=Dataset(join={"o": SUMS})),
     )
-    assert [finding.fix[0] for finding in joined_columns(ours, theirs, "o", config, ["y"])[2]] == fixes
+    assert [finding.fix[0] for finding in fit_join(ours, theirs, "o", config, ["y"]).findings] == fixes
 
 
 def test_a_lookup_is_never_refused_for_its_dates():

@@ -22,7 +22,7 @@ TOTALS = ("sum", "count", "nunique")
 
 @dataclass(frozen=True)
 class Aggregation:
-    """What the training rows settled. Runs that were stored without it take every period as it stands."""
+    """What the training rows settled. It is stored with the run, so that new rows are aggregated alike."""
 
     types: dict[str, ColumnType] = field(default_factory=dict)
     table_margins: Margins | None = None  # None: no period is left out or added
@@ -31,7 +31,7 @@ class Aggregation:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        types = {name: ColumnType.from_json(fields) for name, fields in stored.get("types", {}).items()}
+        types = {name: ColumnType.from_json(fields) for name, fields in stored["types"].items()}
         others: dict[str, Any] = {key: tuple(v) for key, v in stored.items() if isinstance(v, list | tuple)}
         return cls(types, **others)
 

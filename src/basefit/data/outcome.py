@@ -5,12 +5,12 @@ from typing import Literal
 
 Label = str | int | float | bool
 OutcomeKind = Literal["binary", "multiclass", "regression"]
-TaskName = Literal[OutcomeKind, "multioutput", "forecast"]
-TaskKind = TaskName
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """A target column as a model sees it: its classes, or that it is a number."""
+
     column: str
     kind: OutcomeKind
     classes: tuple[Label, ...] = ()  # in the user's own type and spelling, sorted

@@ -13,7 +13,7 @@ DAY = 86_400
 
 
 def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Series, dataset: Dataset) -> None:
-    """Such a column starts again each day, month or year, so a split by it trains on the future."""
+    """Refuses a time that starts again each day, month or year: a split by it would train on the future."""
     name = str(dataset.time)
     if column.kind != "numeric" or name in dataset.numeric:
         return
@@ -30,10 +30,10 @@ def refuse_partial_time(frame: pd.DataFrame, column: ColumnType, times: pd.Serie
         if kind := date_type(values, dataset):
             dates[other] = apply_type(kind, values)[0]
     for other, moments in dates.items():
-        own = [cycle for cycle, values in _parts(moments) if (values == numbers).mean() > 0.95]
-        if is_clock or part == "hour" or own:
-            whole = (moments == moments.dt.normalize())[moments.notna()].all() and not own
-            if _recurs(numbers, moments.dt.to_period(own[0] if own else "D")):
+        cycles = [cycle for cycle, values in _parts(moments) if (values == numbers).mean() > 0.95]
+        if is_clock or part == "hour" or cycles:
+            whole = (moments == moments.dt.normalize())[moments.notna()].all() and not cycles
+            if _recurs(numbers, moments.dt.to_period(cycles[0] if cycles else "D")):
                 raise _refusal(
                     dataset, other, f"set '{override('dataset.time', [other, name] if whole else other)}'"
                 )

@@ -78,7 +78,7 @@ def _label_dependence(rows: pd.DataFrame, config: Config, steps: Steps) -> float
         reshaped(rows[counted(seen, config, steps, True)[0]], config, "", steps, new=True).frame
         for seen in (rows, rows.drop(columns=labels))
     )
-    known, unknown = (own.set_axis(_keys(own, row_keys(config))) for own in (known, unknown))
+    known, unknown = (frame.set_axis(_keys(frame, row_keys(config))) for frame in (known, unknown))
     features = [name for name in known if not matches(name, label_columns(config, steps))]
     differs = [differing(known[name], unknown[name].reindex(known.index)) for name in features]
     return float(np.any(differs, axis=0).mean())
@@ -120,7 +120,7 @@ def row_keys(config: Config) -> list[str]:
 
 
 def with_melt_group(config: Config, columns: pd.Index) -> Config:
-    """Rows melted from one source row stay on one side, unless time or a wider group says otherwise."""
+    """The config that keeps rows melted from one source row on one side, unless it has a time or a group."""
     dataset = config.dataset
     if not dataset.melt.columns or SOURCE_ROW not in columns:
         return config
@@ -132,6 +132,7 @@ def with_melt_group(config: Config, columns: pd.Index) -> Config:
 
 
 def melted(frame: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """The table in long form: a row for each of `dataset.melt.columns` in each source row."""
     melt = dataset.melt
     stacked = [resolve(name, frame.columns, "dataset.melt.columns") for name in melt.columns]
     kept = [name for name in frame if name not in stacked]

@@ -35,6 +35,7 @@ class Roles:
 
 
 def read_roles(table: Table) -> Roles:
+    """The roles of all the table's rows. Refuses a config that does not suit its kind of task."""
     dataset = table.config.dataset
     declared_kind(table.config).check_config(table.config)
     roles = _with_time(table) if dataset.time else Roles()

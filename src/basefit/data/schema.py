@@ -154,12 +154,12 @@ class Schema:
             segments and Segments(**frozen(segments) | {"type": column(segments["type"])}),
             next(plans, None) or SamplePlan(),
             column(stored["time_type"]),
-            frozen(stored.get("sizes", {})),
-            tuple(stored.get("filled", ())),
+            frozen(stored["sizes"]),
+            tuple(stored["filled"]),
             rules,
-            Steps.from_json(stored.get("steps", {})),
-            stored.get("decimal_marks", {}),
-            frozen(stored.get("extremes", {})),
+            Steps.from_json(stored["steps"]),
+            stored["decimal_marks"],
+            frozen(stored["extremes"]),
         )
 
 

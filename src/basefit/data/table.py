@@ -24,6 +24,8 @@ SHAPING = ("time_of_day", "query", "melt", "aggregate")
 
 @dataclass(frozen=True)
 class Table:
+    """A run's rows, with its config and what reading them found."""
+
     frame: pd.DataFrame  # int64, float64 or text; a blank is NaN
     config: Config
     given_test: int  # how many of the last rows come from dataset.test_path
@@ -69,7 +71,7 @@ class Table:
         given = rows >= len(self.frame) - self.given_test
         parts = {"": rows[~given], "dataset.test_path ": rows[given]}
         found = (
-            file + places(self.place, pd.Index(self.lines[own])) for file, own in parts.items() if len(own)
+            file + places(self.place, pd.Index(self.lines[part])) for file, part in parts.items() if len(part)
         )
         return f" ({'; '.join(found)})"
 
@@ -85,4 +87,5 @@ class Table:
 
 
 def shaping_of(dataset: Dataset) -> dict[str, Any]:
+    """The settings that decide which rows and columns the table has."""
     return {key: plain(getattr(dataset, key)) for key in (*SHAPING, "test_path")}

@@ -34,6 +34,8 @@ LOWEST = {"log": 0, "log1p": -1}
 
 @dataclass(frozen=True)
 class TargetType:
+    """How a target column is read: as numbers of a type, or as classes with their spellings."""
+
     outcome: Outcome
     number: ColumnType | None = None  # how a regression target is read
     quantiles: tuple[float, ...] = ()  # of its values in training, by which later ones are judged
@@ -54,7 +56,7 @@ class TargetType:
         return np.where(missing, np.nan, codes)
 
     def numbers(self, column: pd.Series) -> np.ndarray:
-        """On training's scale, and without codes for missing that only later rows have."""
+        """The values on training's scale. A code for missing that is new, such as -999, is NaN."""
         assert self.number
         typed = apply_type(self.number, column)[0]
         if not self.quantiles:
@@ -75,9 +77,9 @@ class TargetType:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-        own = {name: fields.pop(name) for name in ("quantiles", "cased", "aliases") if name in fields}
+        reading = {name: fields.pop(name) for name in ("quantiles", "cased", "aliases")}
         number = fields.pop("number")
-        return cls(Outcome(**fields), number and ColumnType.from_json(number), **own)
+        return cls(Outcome(**fields), number and ColumnType.from_json(number), **reading)
 
     def with_text_labels(self) -> "TargetType":
         return replace(self, outcome=replace(self.outcome, classes=self.outcome.names))
@@ -183,7 +185,9 @@ def _spelling(present: pd.Series, declared: str) -> TargetType:
         bare = bare.mask(bare == "", keys)
     bare = bare.mask(keys.isin(label_key(pd.Series(error_cells(spellings), dtype="str"))), "")
     usual = keys.groupby(bare).transform("first").mask(bare == "", "")
-    return replace(target, aliases={key: own for key, own in zip(keys, usual, strict=True) if key != own})
+    return replace(
+        target, aliases={key: alias for key, alias in zip(keys, usual, strict=True) if key != alias}
+    )
 
 
 def _as_classes(present: pd.Series, spelling: TargetType, config: Config) -> tuple[TargetType, list[str]]:
@@ -218,10 +222,10 @@ def _labels(present: pd.Series, target: TargetType) -> tuple[tuple[Label, ...], 
     spellings = spellings[target.keys(spellings) != ""]
     usual = spellings.groupby(target.keys(spellings).to_numpy(), sort=False).transform("first")
     merged = [f"{one!r} as {other!r}" for one, other in zip(spellings, usual, strict=True) if one != other]
-    return tuple(sorted(_own_type(usual.drop_duplicates().tolist()))), merged
+    return tuple(sorted(_typed_labels(usual.drop_duplicates().tolist()))), merged
 
 
-def _own_type(labels: list[Label]) -> list[Label]:
+def _typed_labels(labels: list[Label]) -> list[Label]:
     """Text that Python would write the same way becomes the boolean or number that it spells."""
     texts = [str(label) for label in labels]
     if set(texts) <= {"True", "False"}:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,8 @@ from basefit.config.schema import Config
 from basefit.data.categories import with_categories
 from basefit.data.columns import infer_type
 from basefit.data.features import choose_features
-from basefit.data.kind import declared_kind
+from basefit.data.kind import TaskKind, declared_kind
 from basefit.data.missing_codes import check_target_codes
-from basefit.data.outcome import TaskKind
 from basefit.data.roles import Roles, series_codes
 from basefit.data.samples import Head, Inputs, Samples
 from basefit.data.schema import TREATMENT, Schema, Segments, head_inputs, typed_features
@@ -28,14 +26,19 @@ MIN_IN_SEGMENT = 5
 
 @dataclass(frozen=True)
 class Task:
-    kind: TaskKind
+    """All that is learned from: the samples of each head, and the schema that made them."""
+
     heads: tuple[Head, ...]
     schema: Schema
     gap: int  # time steps to leave out before any later part
-    spare: pd.DataFrame  # the identifiers, by table row
-    series: np.ndarray | None = None  # forecasts: a code for each sample of the first head
+    spare: pd.DataFrame  # the identifier columns, by table row
+    series: np.ndarray | None = None  # with a history: the series of each sample of the first head
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def kind(self) -> TaskKind:
+        return self.schema.kind
 
     @property
     def is_forecast(self) -> bool:
@@ -90,15 +93,13 @@ def make_task(table: Table, rows: np.ndarray, roles: Roles) -> Task:
     inputs = head_inputs(schema, frame, typed, np.searchsorted(visible, rows))
     heads = _heads(table, schema, inputs, rows, roles)
     notes += schema.plan.check_heads(heads, len(rows))
-    plan, kind = schema.history_plan, cast(TaskKind, schema.kind.name)
+    plan = schema.history_plan
     series = series_codes(table.frame.iloc[heads[0].samples.row], plan.series) if plan else None
     spare = pd.DataFrame(features.spare, index=frame.index)
     checked = () if table.stored else heads[: len(targets)]
     codes = [finding for head in checked for finding in check_target_codes(head, frame, config.dataset)]
     findings = (*codes, *_identifiers(schema))
-    return Task(
-        kind, heads, schema, schema.kind.gap(config), spare, series, (*notes, *features.notes), findings
-    )
+    return Task(heads, schema, schema.kind.gap(config), spare, series, (*notes, *features.notes), findings)
 
 
 def heads_at(
@@ -139,12 +140,12 @@ def heads_at(
 def _heads(
     table: Table, schema: Schema, inputs: list[Inputs], rows: np.ndarray, roles: Roles
 ) -> tuple[Head, ...]:
-    own, dataset = roles.at(rows), table.config.dataset
+    roles, dataset = roles.at(rows), table.config.dataset
     values = {
         t.outcome.column: t.values(table.frame[t.outcome.column].iloc[rows], dataset) for t in schema.targets
     }
     # Codes are renumbered, so that they do not even count the rows that are sealed.
-    group, copy = (None if codes is None else pd.factorize(codes)[0] for codes in (own.group, own.copy))
+    group, copy = (None if codes is None else pd.factorize(codes)[0] for codes in (roles.group, roles.copy))
     heads = []
     for (name, outcome), given in zip(schema.heads.items(), inputs, strict=True):
         y = values[outcome.column]
@@ -153,7 +154,7 @@ def _heads(
             usable &= ~np.isnan(given.naive[:, 0])
         y = np.nan_to_num(y).astype(np.int64) if outcome.has_classes else y
         samples = Samples(
-            **vars(given), row=rows, y=y, weight=own.weight, group=group, time=own.time, copy=copy
+            **vars(given), row=rows, y=y, weight=roles.weight, group=group, time=roles.time, copy=copy
         )
         heads.append(Head(name, outcome, samples if usable.all() else samples.take(np.flatnonzero(usable))))
     return tuple(heads)
@@ -170,9 +171,9 @@ def _targets(table: Table, rows: np.ndarray) -> tuple[tuple[TargetType, ...], li
         config = replace(config, target=replace(config.target, task="multioutput"))
     targets, notes = [], []
     for name in names:
-        target, own = table.target(name, rows, config)
+        target, target_notes = table.target(name, rows, config)
         targets.append(check_options(target, table.frame[name].iloc[rows], config))
-        notes += own
+        notes += target_notes
     kinds = {target.outcome.kind for target in targets}
     if len(names) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
         raise BasefitError(

@@ -25,7 +25,7 @@ WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 
 @dataclass(frozen=True)
 class Calendar:
-    """A field's default is how runs that were stored without it count."""
+    """A grid of times: steps of one size from an origin, or the same places in each week or month."""
 
     unit: str  # month, second or number
     origin: float

@@ -27,15 +27,17 @@ FALLBACK = "the seasonal value or the last known one"
 
 @dataclass(frozen=True)
 class ForecastPlan(HistoryPlan):
+    """Direct forecasting: each step ahead is a head, with its own model and lags of its own distance."""
+
     kind = "forecast"
 
     known_ahead: tuple[str, ...]  # with the time and the series
     calendar: Calendar
     season: int
     distances: tuple[int, ...]  # for each head, the steps from the newest known value to the one predicted
-    scaled: bool = False  # whether models see each series on a scale of its own
-    floor: float | Literal["auto"] | None = None
-    assumes_usual: bool = False  # whether a column that is known ahead, but not given, gets its usual value
+    scaled: bool  # whether models see each series on a scale of its own
+    floor: float | Literal["auto"] | None
+    assumes_usual: bool  # whether a column that is known ahead, but not given, gets its usual value
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

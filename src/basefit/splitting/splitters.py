@@ -43,7 +43,7 @@ class FoldRequest:
     def units(self, parts: int) -> np.ndarray | None:
         """What stays whole in a shuffle into so many parts; refused if there are too few."""
         roles, dataset = self.roles, self.table.config.dataset
-        if (kind := self.task.schema.kind).needs_history:
+        if (kind := self.task.kind).needs_history:
             raise BasefitError(
                 f"splitter={self.method} would train a {kind.name} on its future. Use splitter=time_series."
             )

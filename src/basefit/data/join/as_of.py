@@ -26,6 +26,8 @@ MAX_AGE_FACTOR, GRACE_DAYS, GRACE_STEPS = 3, 7, 3
 
 @dataclass(frozen=True)
 class AsOf:
+    """An as-of join: the rows of the other table that each of ours sees, and the times that decide it."""
+
     seen: Histories
     now: np.ndarray  # each row's own time
     known: np.ndarray  # when each row of the other table becomes known, on the same scale
@@ -46,9 +48,11 @@ class AsOf:
         return self._since(self.known, self.seen.latest)
 
     def limit(self, usual_age: float) -> float:
+        """The age at which a match is out of date."""
         return MAX_AGE_FACTOR * usual_age + (GRACE_DAYS * DAY if self.now.dtype.kind == "M" else GRACE_STEPS)
 
     def span(self, age: float) -> str:
+        """An age in words."""
         if self.now.dtype.kind != "M":
             return f"{age:,.0f}"
         return count(round(age / DAY), "day") if age >= DAY else "under a day"
@@ -66,31 +70,32 @@ def as_of(
     codes: KeyCodes,
     name: str,
     dataset: Dataset,
-    own_type: ColumnType | None,
+    time_type: ColumnType | None,
     stored: JoinRecord | None,
 ) -> AsOf:
     """Each row sees those of its key whose period was over by its own time."""
     join = dataset.join[name]
     with refusals_about(name):
-        other = read_written(theirs, reading_options(join, dataset), local_clock=bool(join.period))
-    own, other = alike(read_written(ours, dataset, own_type), other, ours, theirs, name)
-    own_zone = dataset.timezone or next(iter(own_type.zones if own_type else ()), None)
+        their_times = read_written(theirs, reading_options(join, dataset), local_clock=bool(join.period))
+    our_times, their_times = alike(read_written(ours, dataset, time_type), their_times, ours, theirs, name)
+    our_zone = dataset.timezone or next(iter(time_type.zones if time_type else ()), None)
     periods: tuple[str | None, ...]
     if stored:
         periods, zone = (stored.period,), stored.zone
     else:
-        stamps = read_periods(theirs, other, [own_zone])
+        stamps = read_periods(theirs, their_times, [our_zone])
         periods, zone = (join.period,) if join.period else stamps.periods, stamps.zone
     readings = []
     for period in periods:
-        now, known = on_one_scale(own, known_at(other, period, zone), ours, theirs, name, own_zone)
+        now, known = on_one_scale(
+            our_times, known_at(their_times, period, zone), ours, theirs, name, our_zone
+        )
         readings.append(AsOf(histories(codes, now, known), now, known, period, zone, ()))
     if not np.array_equal(readings[0].seen.end, readings[-1].seen.end):
         raise _either_period(name, theirs, str(periods[0]), str(periods[-1]))
-    notes, period = list(other.notes), periods[-1]
-    by_day = (
-        period == "day" and not (own.values != own.values.astype("M8[D]")).any() if own.are_dates else True
-    )
+    notes, period = list(their_times.notes), periods[-1]
+    dates = our_times.values
+    by_day = not our_times.are_dates or (period == "day" and not (dates != dates.astype("M8[D]")).any())
     if not stored and not join.period and period != "instant" and not by_day:
         place = f" in {zone}" if zone else ""
         notes.append(
@@ -101,13 +106,13 @@ def as_of(
 
 def usual_ages(found: AsOf, by_key: bool) -> tuple[float | None, float | None]:
     """The `table_age` and `match_age` of a record. A key may fall silent unless all were kept up to date."""
-    table, own = (ages[~np.isnan(ages)] for ages in (found.table_ages, found.match_ages))
-    is_kept_up = by_key and len(own) and own.max() <= found.limit(np.quantile(own, 0.75))
-    return float(table.max()) if len(table) else None, float(own.max()) if is_kept_up else None
+    table, keyed = (ages[~np.isnan(ages)] for ages in (found.table_ages, found.match_ages))
+    is_kept_up = by_key and len(keyed) and keyed.max() <= found.limit(np.quantile(keyed, 0.75))
+    return float(table.max()) if len(table) else None, float(keyed.max()) if is_kept_up else None
 
 
 def early_end(found: AsOf, name: str, path: str) -> list[Finding]:
-    """A table that stops long before the training rows do is out of date, or lists changes that ceased."""
+    """Warns of a table that stops long before the training rows do. It may only list changes."""
     ages, end = np.nan_to_num(found.table_ages), np.nanmax(found.known)
     within = ages[found.now <= end]
     if not len(within) or not (late := int((ages > found.limit(within.max())).sum())):
@@ -120,16 +125,20 @@ def early_end(found: AsOf, name: str, path: str) -> list[Finding]:
 
 
 def check_ages(
-    found: AsOf, times: pd.Series, judged: np.ndarray, name: str, path: str, stored: JoinRecord
+    found: AsOf, times: pd.Series | None, used: np.ndarray, name: str, path: str, stored: JoinRecord
 ) -> list[str]:
-    """Refuses new rows whose matches are far older than any in training, and notes a lesser excess."""
+    """Refuses new rows whose matches are far older than any in training, and notes a lesser excess.
+
+    Only the rows that are `used` count. `times` names the worst one, unless the rows are sealed.
+    """
     notes = []
     for usual, of_key in (stored.table_age, False), (stored.match_age, True):
         if usual is None:
             continue
-        ages = np.nan_to_num(found.match_ages if of_key else found.table_ages) * judged
+        ages = np.nan_to_num(found.match_ages if of_key else found.table_ages) * used
+        row = "one row" if times is None else f"the row of {as_text(times).iloc[ages.argmax()]}"
         fact = (
-            f"dataset.join.{name}: for the row of {as_text(times).iloc[ages.argmax()]}, the newest one"
+            f"dataset.join.{name}: for {row}, the newest one"
             f"{' with its key' * of_key} in {path} is {found.span(ages.max())} old. In training the most was "
             f"{found.span(usual)}."
         )

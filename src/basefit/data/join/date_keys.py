@@ -29,16 +29,16 @@ def dates_respelled(
     """
     if ours.empty or theirs.empty or not (column := date_type(theirs, options)):
         return ours, theirs
-    other = DateStyle(date_format=column.date_format, period=column.period)
-    own = DateStyle(date_format=dataset.date_format, period=column.period)
-    their_orders = _orders(theirs, other)
-    our_orders = _orders(ours, own)
+    their_style = DateStyle(date_format=column.date_format, period=column.period)
+    our_style = DateStyle(date_format=dataset.date_format, period=column.period)
+    their_orders = _orders(theirs, their_style)
+    our_orders = _orders(ours, our_style)
     if our_orders[1:] and stored and stored.kind == "datetime" and stored.order in our_orders:
         our_orders = [stored.order]
     if "open" not in (*our_orders, *their_orders):
         # Alike in form, they must be alike in order: a few new rows could not show that they are not.
-        most = _read(ours, replace(own, order=our_orders[0]))
-        alike = [order for order in their_orders if _read(ours, replace(own, order=order)) >= most]
+        most = _read(ours, replace(our_style, order=our_orders[0]))
+        alike = [order for order in their_orders if _read(ours, replace(our_style, order=order)) >= most]
         alike = our_orders[:1] if our_orders[0] in alike else alike
         our_orders, their_orders = alike[:1], alike[:1] or their_orders
     for keys, orders, key in (ours, our_orders, "dataset"), (theirs, their_orders, f"dataset.join.{name}"):
@@ -48,10 +48,10 @@ def dates_respelled(
                 f"{keys.name!r} (as in {keys.iloc[0]}). Set {key}.date_format, such as "
                 f"{' or '.join(ORDER_FORMATS.values())}."
             )
-    our_stamps = read_stamps(ours, replace(own, order=our_orders[0]))
+    our_stamps = read_stamps(ours, replace(our_style, order=our_orders[0]))
     if dataset.timezone:
         check_zone(dataset.timezone)
-    their_stamps = read_stamps(theirs, replace(other, order=their_orders[0]))
+    their_stamps = read_stamps(theirs, replace(their_style, order=their_orders[0]))
     wall = their_stamps["wall"].dropna()
     are_days = bool((wall == wall.dt.normalize()).all())
     if within and are_days and len(wall) and our_stamps["wall"].notna().any():

@@ -26,19 +26,19 @@ MAX_CALENDAR_VALUES = 12  # a number with so few values is a flag or a part of t
 def check_later_dates(
     ours: pd.DataFrame, other: pd.DataFrame, codes: KeyCodes, name: str, plan: JoinPlan, dataset: Dataset
 ) -> list[Finding]:
-    """For a join with no `time`, whose table has dates from after all of `ours` in the row that they join.
+    """Findings on a join with no `time` that gives a row dates later than all of its own, which are `ours`.
 
     Dates of birth or of opening lie before, and pass. A sum over events after `dataset.time` is refused.
     The rest is suspicion: a contract's end is known long before it comes, and a sign-up precedes all events.
     """
     key, join = f"dataset.join.{name}", dataset.join[name]
     options = reading_options(join, dataset)
-    own = [read_written(values, dataset, is_time=bool(dataset.time)) for _, values in ours.items()]
+    our_times = [read_written(values, dataset, is_time=bool(dataset.time)) for _, values in ours.items()]
     later = {}
     for column in date_columns(other, plan.keys, options, dataset.time):
         with suppress(BasefitError):
             theirs = read_written(other[column], options, is_time=False)
-            if alike := [times.values for times in own if times.are_dates == theirs.are_dates]:
+            if alike := [times.values for times in our_times if times.are_dates == theirs.are_dates]:
                 # An event of the row's own day is often its outcome, but a store may sell on its first day.
                 known = known_at(theirs, None, None) if plan.functions else theirs
                 latest = pd.Series(known.values).groupby(codes.theirs).max().drop(-1, errors="ignore")
@@ -68,7 +68,10 @@ def check_later_dates(
 def check_own_period(
     ours: pd.Series, added: pd.DataFrame, codes: KeyCodes, name: str, plan: JoinPlan, dataset: Dataset
 ) -> None:
-    """A join by the month gives a day the numbers of a month that is not over. Labels and flags pass."""
+    """Refuses numbers joined by a period, such as the month, that is not over at the row's time.
+
+    Labels and flags pass, since they are known in advance.
+    """
     rows = np.random.default_rng(0).permutation(len(ours))[:MAX_ROWS]
     times = read_written(ours.iloc[rows], dataset, local_clock=True)
     if not times.are_dates:

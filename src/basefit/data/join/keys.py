@@ -43,13 +43,14 @@ def key_codes(
     numeric: bool,
     quotable: np.ndarray,
 ) -> KeyCodes:
-    """Unless `numeric`, marks of thousands and decimal commas are part of a key, and a time matches no day.
+    """Codes that are equal where the key columns of the two tables name the same thing.
 
+    With `numeric`, 1,000 and 1000,0 are the key 1000, and a time matches its day.
     Notes take their examples from the `quotable` rows of ours.
     """
     columns = [
-        _column_codes(own, other, name, dataset, options, types.get(str(own.name)), numeric, quotable)
-        for own, other in zip(ours, theirs, strict=True)
+        _column_codes(key, other, name, dataset, options, types.get(str(key.name)), numeric, quotable)
+        for key, other in zip(ours, theirs, strict=True)
     ]
     return replace(reduce(_combined, columns), by_column=tuple(codes.ours for codes in columns))
 
@@ -80,21 +81,25 @@ def _column_codes(
     quotable: np.ndarray,
 ) -> KeyCodes:
     their_rows, found = theirs.factorize()
-    other = pd.Series(found, name=theirs.name)
+    their_keys = pd.Series(found, name=theirs.name)
     if ours.dtype == theirs.dtype == np.int64:
         codes = np.where(spelled_as(ours, dataset.na_values), -1, found.get_indexer(ours))
-        blank = spelled_as(other, dataset.na_values)
+        blank = spelled_as(their_keys, dataset.na_values)
         their_rows = np.where(blank[their_rows], -1, their_rows) if blank.any() else their_rows
-        return KeyCodes(codes, their_rows, len(other))
+        return KeyCodes(codes, their_rows, len(their_keys))
     our_rows, found = ours.factorize()
-    own, other = _spelled(pd.Series(found, name=ours.name), numeric), _spelled(other, numeric)
-    own, other = dates_respelled(own, other, name, dataset, options, stored, within=numeric)
-    our_marks = _decimal_marks(own, dataset.decimal if ours.dtype == "str" else ".")
-    their_marks = _decimal_marks(other, options.decimal if theirs.dtype == "str" else ".")
+    our_keys, their_keys = _spelled(pd.Series(found, name=ours.name), numeric), _spelled(their_keys, numeric)
+    our_keys, their_keys = dates_respelled(
+        our_keys, their_keys, name, dataset, options, stored, within=numeric
+    )
+    our_marks = _decimal_marks(our_keys, dataset.decimal if ours.dtype == "str" else ".")
+    their_marks = _decimal_marks(their_keys, options.decimal if theirs.dtype == "str" else ".")
     marks = product(our_marks, their_marks) if numeric else [(None, None)]
-    distinct = _most_matches([_matched(own, other, name, dataset, *pair) for pair in marks], own, name)
+    distinct = _most_matches(
+        [_matched(our_keys, their_keys, name, dataset, *pair) for pair in marks], our_keys, name
+    )
     shown = np.unique(our_rows[quotable & (our_rows >= 0)])
-    notes, findings = _on_spellings(own.iloc[shown], other, distinct.ours[shown], name)
+    notes, findings = _on_spellings(our_keys.iloc[shown], their_keys, distinct.ours[shown], name)
     return replace(
         distinct,
         notes=notes,

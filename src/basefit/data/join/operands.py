@@ -33,7 +33,7 @@ def summed_up(
     types: dict[str, ColumnType],
     is_training: bool,
 ) -> tuple[dict[str, pd.Series], list[str]]:
-    """Text is read by its entry in `types`, which is made if there is none."""
+    """Each function's results, with notes. Text is read by its entry in `types`, which is made if need be."""
     name, computed = str(values.name), [function for function in functions if function in OF_NUMBERS]
     column, notes = ColumnType("numeric", missing=options.na_values), list[str]()
     if values.dtype == "str":

@@ -11,7 +11,7 @@ from basefit.data.names import resolve
 from basefit.errors import BasefitError, suggest
 
 FUNCTIONS = (*OF_NUMBERS, "first", "last", "count", "nunique")
-OWN_KEYS = re.compile(r"dataset\.(?=(?:encoding|sep|decimal|sheet|date_format|time)\b)")
+READING_KEYS = re.compile(r"dataset\.(?=(?:encoding|sep|decimal|sheet|date_format|time)\b)")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ def key_pairs(join: Join) -> list[tuple[str, str]]:
 
 
 def check_join(name: str, join: Join, dataset: Dataset) -> None:
+    """Refuses a join whose config is at fault, whatever the tables hold."""
     key = f"dataset.join.{name}"
     if not join.by and not join.time:
         raise BasefitError(f"{key} needs the columns that the two tables share. Set {key}.by.")
@@ -52,6 +53,7 @@ def check_join(name: str, join: Join, dataset: Dataset) -> None:
 
 
 def plan_of(name: str, join: Join, columns: Iterable[str]) -> JoinPlan:
+    """The join's names, resolved against the other table's `columns`."""
     columns = list(columns)
 
     def found(column: str, part: str) -> str:
@@ -96,15 +98,17 @@ def reading_options(join: Join, dataset: Dataset) -> Dataset:
 
 def with_own_keys(message: str, name: str) -> str:
     """A message about the other table, which advises the join's keys in place of the dataset's."""
-    return OWN_KEYS.sub(lambda _: f"dataset.join.{name}.", message)
+    return READING_KEYS.sub(lambda _: f"dataset.join.{name}.", message)
 
 
 def about(name: str, messages: Iterable[str]) -> list[str]:
+    """Messages on the other table, each led by the join's key."""
     return [f"dataset.join.{name}: {with_own_keys(message, name)}" for message in messages]
 
 
 @contextmanager
 def refusals_about(name: str) -> Iterator[None]:
+    """Rewords a refusal as `about` does."""
     try:
         yield
     except BasefitError as error:

@@ -8,11 +8,9 @@ from basefit.data.column_type import ColumnType
 
 @dataclass(frozen=True)
 class JoinRecord:
-    """A field's default is how runs that were stored without it join."""
-
     period: str | None = None  # what a time of the other table stands for; None: a day, if all are midnights
     zone: str | None = None  # in which those periods begin, if their times have offsets
-    numeric_keys: bool = False  # whether 1,000 and 1000,0 are the key 1000
+    numeric_keys: bool = False  # whether 1,000 and 1000,0 are the key 1000, and a time matches its day
     matched: float = 0.0  # the share of the rows that got values
     # The most time that lay between a row and the newest one before it: of any key, and of its own.
     table_age: float | None = None
@@ -21,5 +19,5 @@ class JoinRecord:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        types = {name: ColumnType.from_json(fields) for name, fields in stored.get("types", {}).items()}
+        types = {name: ColumnType.from_json(fields) for name, fields in stored["types"].items()}
         return replace(cls(**stored), types=types)

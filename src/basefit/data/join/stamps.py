@@ -25,37 +25,37 @@ INSTANT = np.timedelta64(1, "us")
 
 
 @dataclass(frozen=True)
-class Stamps:
+class StampPeriods:
     """What a column's times may stand for. 2021-03 is a month, but 2021-03-01 may be a day or a month."""
 
     periods: tuple[str, ...]  # the shortest first
     zone: str | None = None  # where the periods begin, if the times were converted to another
 
 
-def read_periods(column: pd.Series, times: WrittenTimes, zones: Iterable[str | None]) -> Stamps:
-    """`zones` are those that the run is known to work in."""
+def read_periods(column: pd.Series, times: WrittenTimes, zones: Iterable[str | None]) -> StampPeriods:
+    """The periods that a column's times may stand for. `zones` are those that the run is known to use."""
     present = ~np.isnan(times.values)
     if not times.are_dates:  # a whole number counts days, or some other unit
-        return Stamps(("instant" if (times.values[present] % 1).any() else "day",))
+        return StampPeriods(("instant" if (times.values[present] % 1).any() else "day",))
     if not present.any() or not _are_multiples(times.values[present][:100], "15m", MIN_SHARE):
-        return Stamps(("instant",))
+        return StampPeriods(("instant",))
     walls, instants = pd.unique(times.wall[present]), pd.unique(times.values[present])
     if _are_multiples(walls, "D", MIN_SHARE):
         written = times.period or written_period(column[present])
-        return Stamps(_with_longer(written, _grid(walls)))
+        return StampPeriods(_with_longer(written, _grid(walls)))
     known = [*filter(None, zones), "UTC"]
     for zone in (*known, *LIKELY_ZONES) if times.utc.any() else known[:0]:
         if _are_multiples(local := _on_the_clock(instants, zone), "D"):
             # Any fixed hour is midnight somewhere, but one that follows a zone's clock changes is no chance.
             is_certain = zone in known or np.ptp(local - instants) > np.timedelta64(0)
-            return Stamps(("instant",) * (not is_certain) + _with_longer("day", _grid(local)), zone)
+            return StampPeriods(("instant",) * (not is_certain) + _with_longer("day", _grid(local)), zone)
     hours = np.diff(np.sort(instants)) / np.timedelta64(1, "h")
     is_hourly = len(hours) >= MIN_HOURS and np.median(hours) == 1 and not (hours % 1).any()
     if is_hourly and _are_multiples(walls, "h"):
-        return Stamps(("instant", "hour"))
+        return StampPeriods(("instant", "hour"))
     # Noon on each first of the month may stamp that month as well as its midnight may.
     grid = _grid(walls) if len(np.unique(walls.astype("M8[D]"))) == len(walls) else "day"
-    return Stamps(("instant",) if grid == "day" else ("instant", grid))
+    return StampPeriods(("instant",) if grid == "day" else ("instant", grid))
 
 
 def known_at(times: WrittenTimes, period: str | None, zone: str | None) -> WrittenTimes:

@@ -52,7 +52,10 @@ def read_written(
     local_clock: bool = False,
     is_time: bool = True,
 ) -> WrittenTimes:
-    """`local_clock` asks for each `wall`. Unless the column `is_time`, doubts of its format stop nothing."""
+    """A column as times. `local_clock` asks for each one's `wall` too.
+
+    Unless the column `is_time`, a doubt about its format is no refusal.
+    """
     is_plain = values.dtype == "str" and not dataset.date_format
     if is_plain and (found := _in_iso(values, dataset, local_clock)):
         return found
@@ -62,36 +65,42 @@ def read_written(
 
 
 def alike(
-    own: WrittenTimes, other: WrittenTimes, ours: pd.Series, theirs: pd.Series, name: str
+    our_times: WrittenTimes, their_times: WrittenTimes, ours: pd.Series, theirs: pd.Series, name: str
 ) -> tuple[WrittenTimes, WrittenTimes]:
     """Both as dates, or both as numbers. Beside dates, whole numbers such as 2021 are years."""
-    if np.isnan(own.values).all():
-        blank = np.full(len(ours), None, other.values.dtype)
-        return WrittenTimes(blank, own.utc, blank), other
-    if own.are_dates == other.are_dates:
-        return own, other
-    numbers = other.values if own.are_dates else own.values
+    if np.isnan(our_times.values).all():
+        blank = np.full(len(ours), None, their_times.values.dtype)
+        return WrittenTimes(blank, our_times.utc, blank), their_times
+    if our_times.are_dates == their_times.are_dates:
+        return our_times, their_times
+    numbers = their_times.values if our_times.are_dates else our_times.values
     years = numbers[~np.isnan(numbers)]
     if (years % 1).any() or (years < FIRST_YEAR).any() or (years > LAST_YEAR).any():
         raise BasefitError(
             f"dataset.join.{name} cannot compare {theirs.name!r} ({listing(theirs.dropna()[:2])}) with "
             f"{ours.name!r} ({listing(ours.dropna()[:2])}): both must hold dates, or both numbers. If "
-            f"the numbers are dates, set dataset.{f'join.{name}.' * own.are_dates}date_format."
+            f"the numbers are dates, set dataset.{f'join.{name}.' * our_times.are_dates}date_format."
         )
     starts = np.full(len(numbers), None, "M8[us]")
     starts[~np.isnan(numbers)] = (years - 1970).astype(np.int64).astype("M8[Y]")
     dated = WrittenTimes(starts, np.zeros(len(starts), bool), starts, "year")
-    return (own, dated) if own.are_dates else (dated, other)
+    return (our_times, dated) if our_times.are_dates else (dated, their_times)
 
 
 def on_one_scale(
-    own: WrittenTimes, other: WrittenTimes, ours: pd.Series, theirs: pd.Series, name: str, zone: str | None
+    our_times: WrittenTimes,
+    their_times: WrittenTimes,
+    ours: pd.Series,
+    theirs: pd.Series,
+    name: str,
+    zone: str | None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Such that one of their times is earlier exactly if its value is less. `zone` is that of local times."""
-    if not (own.utc.any() or other.utc.any()) or not (own.local.any() or other.local.any()):
-        return own.values, other.values
+    """Both tables' times as values that compare rightly. `zone` is that of the times with no offset."""
+    both = our_times, their_times
+    if not any(times.utc.any() for times in both) or not any(times.local.any() for times in both):
+        return our_times.values, their_times.values
     if not zone:
-        zoned, local = ours if own.utc.any() else theirs, theirs if other.local.any() else ours
+        zoned, local = ours if our_times.utc.any() else theirs, theirs if their_times.local.any() else ours
         raise BasefitError(
             f"dataset.join.{name}: {zoned.name!r} has times with an offset from UTC and {local.name!r} has "
             "times without, so their order is unknown. Set dataset.timezone to the zone of those "
@@ -99,7 +108,7 @@ def on_one_scale(
         )
     check_zone(zone)
     # In the hour that a clock change repeats, assume the order that shows less.
-    return _in_utc(own, zone, later=False), _in_utc(other, zone, later=True)
+    return _in_utc(our_times, zone, later=False), _in_utc(their_times, zone, later=True)
 
 
 def date_type(values: pd.Series, dataset: Dataset) -> ColumnType | None:
