@@ -14,7 +14,7 @@ from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.missed_quantile import missed_quantile
 from basefit.evaluation.predictions import Predictions
 from basefit.models.blend import blend_weights
-from basefit.models.dummy import fit_dummy
+from basefit.models.dummy import fit_constant
 from basefit.models.fit import fit_members
 from basefit.models.quantile import move_to_quantile
 from basefit.models.request import FitRequest
@@ -151,7 +151,7 @@ def head():
 @pytest.mark.parametrize("name", ["rmsle", "pinball@0.9", "pinball"])
 def test_the_dummy_is_the_best_constant(name, head):
     rows, metric = replace(head.samples.take(ROWS), weight=WEIGHT), find_metric(name, NUMBER)
-    own = fit_dummy(NUMBER, rows, metric.aim).predict(rows)
+    own = fit_constant(NUMBER, rows, metric.statistic).predict(rows)
     losses = [
         metric.score(Predictions(NUMBER, ROWS, rows.y, own + step, WEIGHT)) for step in (0, -0.02, 0.02)
     ]
@@ -160,7 +160,7 @@ def test_the_dummy_is_the_best_constant(name, head):
 
 def test_a_naive_forecast_is_moved_to_the_quantile(head):
     rows = replace(head.samples, naive=np.column_stack([np.roll(head.samples.y, lag) for lag in (1, 7)]))
-    assert np.mean(rows.y <= fit_dummy(NUMBER, rows, HIGH).predict(rows)) == pytest.approx(0.9, abs=0.01)
+    assert np.mean(rows.y <= fit_constant(NUMBER, rows, HIGH).predict(rows)) == pytest.approx(0.9, abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["linear", "lightgbm", "xgboost", "catboost", "knn"])

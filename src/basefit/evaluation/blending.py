@@ -54,7 +54,7 @@ class BlendAdjuster(Adjuster):
         if held_out.members is None or not self.learns:
             count = len(held_out.by_member)
             return BlendWeights((1 / count,) * count)
-        p, statistic = held_out, self.setup.metric.aim
+        p, statistic = held_out, self.setup.metric.statistic
         return BlendWeights(blend_weights(p.by_member, p.y, p.weight, statistic, self.min_weight, p.scale))
 
     def details(self, by_head: Sequence[Adjustment]) -> dict[str, Any]:
@@ -62,7 +62,9 @@ class BlendAdjuster(Adjuster):
             return {}
         weights = [blend.weights for blend in by_head if isinstance(blend, BlendWeights)]
         # A member that sits out for the table's size is listed, with no weight.
-        listed = dict.fromkeys(members_of(for_kind(self.model, self.setup.task.is_forecast)), 0.0)
+        listed = dict.fromkeys(
+            members_of(for_kind(self.model, self.setup.task.schema.kind.needs_history)), 0.0
+        )
         details: dict[str, Any] = {"blend_weights": listed | self._named(np.mean(weights, axis=0).tolist())}
         if len(weights) > 1:
             details["blend_weights_by_head"] = list(map(self._named, weights))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from basefit.config.schema import Model
-from basefit.errors import BasefitError
 from basefit.evaluation import model_notes
 from basefit.evaluation.adjustments import (
     ADJUSTERS,
@@ -27,9 +26,9 @@ from basefit.evaluation.predictions import Predictions, concatenated
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.models.checks import check_model
-from basefit.models.featureless import is_classical
 from basefit.models.fit import check_transformers
 from basefit.models.fitted import Fitted
+from basefit.models.fitting import check_method, fitting_of
 from basefit.models.spec import for_kind, for_task, members_of
 
 
@@ -114,12 +113,9 @@ def readjusted(setup: Setup, model: Model, cv: CrossValidation, stage: str) -> C
 def check_setup(setup: Setup, model: Model | None = None) -> None:
     """Refuses a model or an adjustment that cannot work on this task. Fits nothing to the table."""
     model = model or setup.config.model
-    for member in members_of(for_kind(model, setup.task.is_forecast)).values():
-        if is_classical(member) and not setup.task.is_forecast:
-            raise BasefitError(
-                f"The model {member.name} forecasts a series from its own past. "
-                "Add target=forecast and dataset.time, or choose another model."
-            )
+    kind = setup.task.schema.kind
+    for member in members_of(for_kind(model, kind.needs_history)).values():
+        check_method(member, kind)
     for head in {head.outcome.kind: head for head in setup.task.heads}.values():
         check_model(model, head.outcome, weighted=head.samples.weight is not None)
     for adjuster in adjusters_for(setup, model):
@@ -184,7 +180,9 @@ def _described(
     """`cv` with its details, notes and findings: what the fits and the adjusters have to tell."""
     assert cv.model is not None
     facts = model_notes.gather(fact for fit in fits.values() for fact in fit.facts)
-    details, notes = model_notes.details_of(facts), model_notes.notes_of(cv.model, facts)
+    fitting = fitting_of(setup.task.schema.kind)
+    details = model_notes.details_of(facts) | fitting.details(facts)
+    notes = model_notes.notes_of(cv.model, fitting, facts)
     folds, heads = range(len(setup.folds)), range(len(setup.task.heads))
     for index, adjuster in enumerate(adjusters):
         details |= adjuster.details([steps[index] for steps in cv.adjustments])

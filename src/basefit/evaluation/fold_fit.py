@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from basefit.evaluation.intervals import resampling_units
 from basefit.evaluation.parallel import run_all
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
-from basefit.forecasting.models.guard import fallen_back
 from basefit.models.blend import equal_weights, mix
 from basefit.models.fit import fit_members, inner_predictions, seeds_matter
-from basefit.models.fitted import Average, Fitted, own_decision
+from basefit.models.fitted import Average, Fact, Fitted, own_decision
+from basefit.models.fitting import fitting_of
 from basefit.models.request import FitRequest
 from basefit.models.spec import members_of, stops_on_val
 
@@ -42,7 +42,7 @@ class FoldFit:
     inner: Predictions | None = None  # of some train rows by a fit to the others, if the fold needs them
     train: Predictions | None = None
     model: Fitted | None = None
-    facts: Sequence[tuple[str, Any]] = ()
+    facts: Sequence[Fact] = ()
     seconds: float = 0.0
 
 
@@ -105,7 +105,7 @@ class FoldFitter:
             self._inner(request, predictions) if self.inner[at.fold] else None,
             predict(request.train) if self.train else None,
             (unweighted(members) if is_blend else members[0]) if self.keep_models else None,
-            _facts(model, members, val),
+            _facts(request, members, val),
             time.perf_counter() - start,
         )
 
@@ -118,8 +118,11 @@ class FoldFitter:
 def fit_request(setup: Setup, model: Model, head: Head, train: Samples, threads: int) -> FitRequest:
     """The request to fit `model` to these rows of a head, under the run's seed, metric and gap."""
     threads = max(threads, 1) if len(train) >= MIN_THREADED_ROWS else 1
-    gap = setup.task.gap or setup.config.splitter.gap
-    return FitRequest(model, head.outcome, train, setup.config.seed, setup.metric.aim, gap, threads=threads)
+    config, task = setup.config, setup.task
+    gap, kind = task.gap or config.splitter.gap, task.schema.kind
+    return FitRequest(
+        model, head.outcome, train, config.seed, setup.metric.statistic, gap, threads=threads, kind=kind
+    )
 
 
 def unweighted(members: tuple[Fitted, ...]) -> Average:
@@ -127,12 +130,10 @@ def unweighted(members: tuple[Fitted, ...]) -> Average:
     return Average(members, equal_weights(len(members)))
 
 
-def _facts(model: Model, members: Sequence[Fitted], val: Samples) -> list[tuple[str, Any]]:
+def _facts(request: FitRequest, members: Sequence[Fitted], val: Samples) -> list[Fact]:
     facts = [fact for member in members for fact in member.facts()]
-    if val.origins:
-        short = np.any([fallen_back(member, val) for member in members], axis=0)
-        facts.append(("fallen_back", val.origins.series[short]))
-    if model.seeds > 1:
+    facts += fitting_of(request.kind).val_facts(members, val)
+    if request.spec.seeds > 1:
         facts += [("seeds_matter", seeds_matter(member, val.inputs)) for member in members]
     return facts
 

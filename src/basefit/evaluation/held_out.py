@@ -12,11 +12,13 @@ import numpy as np
 from basefit.evaluation.fold_fit import FoldFit, FoldHead
 from basefit.evaluation.predictions import Predictions, concatenated
 from basefit.evaluation.setup import Setup
+from basefit.models.fitting import fitting_of
 
 
 def needs_inner_split(setup: Setup) -> list[bool]:
     """By fold. The other folds will do only if they divide the same rows, and hold no later times."""
-    if _follows_earlier_folds(setup):
+    task = setup.task
+    if setup.method == "time_series" and fitting_of(task.schema.kind).learns_from_earlier_folds(task):
         return [True] + [False] * (len(setup.folds) - 1)
     always = setup.method in ("holdout", "shuffle") or setup.time_ordered
     folds_in_repeat = Counter(fold.repeat for fold in setup.folds)
@@ -32,16 +34,13 @@ def held_out_for(at: FoldHead, fits: Mapping[FoldHead, FoldFit], setup: Setup) -
         to for to in fits if to != at and to.head == at.head and setup.folds[to.fold].repeat == fold.repeat
     ]
     others = concatenated([fits[peer].val for peer in peers])
-    # A forecast knows only the val rows that it trains on, which are the earlier ones.
-    return others.without(fold.val if others.scale is None else np.setdiff1d(others.row, fold.train))
+    if (
+        setup.task.schema.kind.needs_history
+    ):  # it may know only the earlier rows, which are those it trains on
+        return others.without(np.setdiff1d(others.row, fold.train))
+    return others.without(fold.val)
 
 
 def out_of_fold(head: int, fits: Mapping[FoldHead, FoldFit]) -> Predictions:
     """One head's val predictions from all of these fits."""
     return concatenated([fit.val for at, fit in fits.items() if at.head == head])
-
-
-def _follows_earlier_folds(setup: Setup) -> bool:
-    """A forecast's fold can learn from the val rows of those before it, which spares a fit of every step."""
-    plan = setup.task.schema.forecast
-    return bool(plan and plan.scaled) and setup.method == "time_series"

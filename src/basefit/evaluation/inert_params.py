@@ -35,7 +35,7 @@ def ignored_findings(setup: Setup, cv: CrossValidation, config_dir: str | None) 
     asked, task = setup.config.model, setup.task
     model = cv.model or asked  # less any members that sat out
     inapplicable = ignored_settings(model, task.heads[0].outcome, config_dir)
-    inapplicable += settings_of_absent(asked, model, task.is_forecast, config_dir)
+    inapplicable += settings_of_absent(asked, model, task.schema.kind.needs_history, config_dir)
     findings = [ignored_finding(*entry) for entry in inapplicable]
 
     def in_files(prefix: str, key: str) -> list[Any]:

@@ -8,7 +8,7 @@ from scipy import special
 
 from basefit.data.samples import Samples
 from basefit.evaluation.costs import Costs
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions, pooled
 
 Interval = tuple[float, float]

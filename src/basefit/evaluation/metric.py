@@ -40,7 +40,7 @@ class Metric:
     perfect: float | None = None
     worst: float | None = None
     uses_threshold: bool = False
-    aim: TargetStatistic = MEAN
+    statistic: TargetStatistic = MEAN
     squared: bool = False  # its error is the square of one in the target's units
     by_counts: ByCounts | None = None  # lets a search for the threshold score every cut at once
     # What limits the certainty of a perfect share: all rows, or those of a class.
@@ -49,6 +49,10 @@ class Metric:
     rewards_noise: bool = False  # predictions that vary at random can score above constant ones
     ceiling: float | None = None  # a limit on the score, where the perfect one depends on the rows
     costs: Costs | None = None  # of the metric `cost`, whose scores compare only under the same ones
+
+    @property
+    def aim(self) -> TargetStatistic:
+        return self.statistic
 
     @property
     def is_share(self) -> bool:

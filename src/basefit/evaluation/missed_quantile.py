@@ -12,7 +12,7 @@ from basefit.models.spec import members_of
 
 def missed_quantile(metric: Metric, model: Model, outcome: Outcome) -> tuple[Finding, ...]:
     """Names the models whose loss is not the quantile that the metric asks for."""
-    if metric.aim.kind != "quantile":
+    if metric.statistic.kind != "quantile":
         return ()
     members = members_of(model)
     others = [
@@ -23,7 +23,7 @@ def missed_quantile(metric: Metric, model: Model, outcome: Outcome) -> tuple[Fin
     if not others:
         return ()
     message = (
-        f"{metric.name} asks for the {metric.aim.quantile:g} quantile, but {listing(others)} "
+        f"{metric.name} asks for the {metric.statistic.quantile:g} quantile, but {listing(others)} "
         f"{'aim' if others[1:] else 'aims'} at the mean, or at the loss that you set. "
         "The boosters and model=linear aim at the quantile, if their loss is left to basefit."
     )

@@ -9,40 +9,34 @@ import numpy as np
 from basefit.config.schema import Model
 from basefit.data.task import Task
 from basefit.errors import count, listing
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.findings import Finding, Level
-from basefit.forecasting.models.guard import FALLBACK
 from basefit.models.featureless import has_no_estimator, model_noun
+from basefit.models.fitted import Fact, Facts
+from basefit.models.fitting import Fitting
 from basefit.models.ignored import Ignored
 from basefit.models.spec import stops_on_val
 
-Facts = dict[str, list[Any]]
-# The facts whose distinct values are stored, and their names in `model_details`.
-LISTED_DETAILS = {
-    "segment_model": "segment_models",
-    "naive": "naive",
-    "anchor": "anchor",
-    "series_scale": "series_scale",
-}
 
-
-def gather(pairs: Iterable[tuple[str, Any]]) -> Facts:
-    facts = defaultdict(list)
-    for name, value in pairs:
-        facts[name].append(value)
-    return dict(facts)
+def gather(facts: Iterable[Fact]) -> Facts:
+    """The values of these facts, by name."""
+    values = defaultdict(list)
+    for name, value in facts:
+        values[name].append(value)
+    return dict(values)
 
 
 def details_of(facts: Facts) -> dict[str, Any]:
+    """The facts that a result stores in `model_details`."""
     details: dict[str, Any] = {"boosting_rounds": facts["rounds"]} if "rounds" in facts else {}
-    for fact, name in LISTED_DETAILS.items():
-        if fact in facts:
-            details[name] = sorted(set(facts[fact]))
+    if "segment_model" in facts:
+        details["segment_models"] = sorted(set(facts["segment_model"]))
     return details
 
 
-def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
+def notes_of(model: Model, fitting: Fitting, facts: Facts) -> tuple[str, ...]:
+    """A sentence for each fact that the user should know."""
     notes = []
     if model.per_segment:
         own = sorted(set(facts.get("segment_model", ())))
@@ -58,17 +52,7 @@ def notes_of(model: Model, facts: Facts) -> tuple[str, ...]:
     if "infinite_output" in facts:
         names = listing(map(repr, dict.fromkeys(facts["infinite_output"])), 5)
         notes.append(f"model.transformer returned infinite values in {names}, treated as missing.")
-    if "anchor" in facts:
-        notes.append(
-            f"The model predicts the change from the {' or the '.join(sorted(set(facts['anchor'])))}."
-        )
-    if len(short := np.concatenate([[], *facts.get("fallen_back", ())])):
-        notes.append(
-            f"{count(len(short), 'val forecast')} of {len(np.unique(short)):,} series had too little "
-            f"to go on, and fell back to {FALLBACK}."
-        )
-    if "drift" in facts:
-        notes.append("Where a step of a fold had too few train rows, it carried on each series' mean trend.")
+    notes += fitting.notes(facts)
     if "too_small_to_stop" in facts:
         rounds = count(max(facts["too_small_to_stop"]), "round")
         notes.append(f"Too few train rows to stop early on: the booster ran up to {rounds}.")

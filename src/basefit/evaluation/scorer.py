@@ -121,7 +121,7 @@ def scorer_metric(name: str, outcome: Outcome) -> Metric:
         perfect=best if abs(formula.flawless - best) < 1e-9 and "positive_" not in name else None,
         worst=0.0 if name.startswith(SHARES) else None,
         uses_threshold=formula.takes_labels,
-        aim=MEDIAN if "absolute" in name else MEAN,
+        statistic=MEDIAN if "absolute" in name else MEAN,
         squared=_has(name, ("deviance", "explained_variance", "brier")),
         builtin=False,
         rewards_noise=formula.takes_labels,

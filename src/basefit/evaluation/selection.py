@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from basefit.evaluation.formulas import mean_of_defined
 from basefit.evaluation.intervals import CHUNK_CELLS
-from basefit.evaluation.metrics import Metric, mean_of_defined
+from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions
 
 Folds = Sequence[Sequence[Predictions]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from basefit.config.schema import Config
 from basefit.data.task import Task
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metric import Metric
 from basefit.splitting.fold import Fold
 
 # Called with a stage's name, the steps done and the steps in all; from any thread.
@@ -37,9 +37,9 @@ class Setup:
 
     @property
     def clock(self) -> set[str]:
-        """What differs between any earlier and later rows: the time, and a forecast's own past."""
+        """What differs between any earlier and later rows: the time, and a target whose past is a feature."""
         time = self.config.dataset.time
-        followed = self.config.target.column if self.task.is_forecast else ()
+        followed = self.config.target.column if self.task.schema.kind.needs_history else ()
         return {time, *followed} if time else set()
 
     @property

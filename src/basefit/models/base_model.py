@@ -73,7 +73,7 @@ def fit_single(request: FitRequest, encode: Callable[[bool], tuple[Any, Any]] | 
     counted = train.y if train.weight is None else train.y[train.weight > 0]
     booster = booster_of(spec, outcome)
     if (request.classes or booster) and counted.min() == counted.max():
-        return fit_constant(outcome, train, request.aim)
+        return fit_constant(outcome, train, request.statistic)
     present = np.unique(train.y) if request.classes else np.zeros(0, int)
     if booster and outcome.positive == 0:
         # Parameters such as scale_pos_weight take the last class for the positive one.
@@ -81,7 +81,7 @@ def fit_single(request: FitRequest, encode: Callable[[bool], tuple[Any, Any]] | 
     sparse = not booster and takes_sparse(build_estimator(request, present).estimator)
     preprocessor, X = encode(sparse) if encode else _preprocessed(request, sparse)
     if not X.shape[1] or (booster and not _varies(X)):
-        return fit_constant(outcome, train, request.aim)
+        return fit_constant(outcome, train, request.statistic)
     y = _recoded(train, present, outcome)
     if spec.pick_penalty:
         return BaseModel(outcome, preprocessor, fit_with_picked_penalty(request, X, y, present), present)

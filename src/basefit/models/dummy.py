@@ -1,7 +1,7 @@
 """The model that ignores the features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -34,38 +34,17 @@ class Naive(Fitted):
         yield "naive", NAIVE_NAMES[self.column]
 
 
-def mean_error(samples: Samples, values: np.ndarray, aim: TargetStatistic) -> float:
-    errors = aim.losses(samples.y, values)
-    weight = samples.weight if samples.weight is not None and samples.weight.any() else None
-    return float(np.average(errors, weights=weight))
-
-
-def best_naive(train: Samples, aim: TargetStatistic) -> Naive:
-    assert train.naive is not None
-    last, seasonal = (mean_error(train, values, aim) for values in train.naive.T)
-    # They are equal until the train rows hold a whole season, which later rows will have.
-    history = train.origins and train.origins.history
-    return Naive(
-        int(seasonal <= last if history and history.scaled and history.season > 1 else seasonal < last)
-    )
-
-
-def fit_constant(outcome: Outcome, train: Samples, aim: TargetStatistic) -> Constant:
+def fit_constant(outcome: Outcome, train: Samples, statistic: TargetStatistic) -> Constant:
     if outcome.has_classes:
         totals = np.bincount(train.y, train.weight, len(outcome.classes))
         return Constant(totals / totals.sum())
-    return Constant(np.asarray(aim.best_constant(train.y, train.weight)))
+    return Constant(np.asarray(statistic.best_constant(train.y, train.weight)))
 
 
-def fit_dummy(outcome: Outcome, train: Samples, aim: TargetStatistic) -> Fitted:
-    if train.naive is None or outcome.has_classes:
-        return fit_constant(outcome, train, aim)
-    if aim.kind != "quantile":
-        return best_naive(train, aim)
-    # `scales` builds on this module.
-    from basefit.models.scales import Rescaled
+def fit_dummy(outcome: Outcome, train: Samples, statistic: TargetStatistic) -> Fitted:
+    from basefit.data.kind import kind_named
+    from basefit.models.fitting import fitting_of
 
-    # A naive forecast of a quantile is moved by that quantile of its past errors.
-    shifts = [aim.best_constant(train.y - values, train.weight) for values in train.naive.T]
-    naive = best_naive(replace(train, naive=train.naive + shifts), aim)
-    return Rescaled(naive, shifts[naive.column], 1.0)
+    if train.has_past:
+        return fitting_of(kind_named("forecast")).fit_dummy(outcome, train, statistic)
+    return fit_constant(outcome, train, statistic)

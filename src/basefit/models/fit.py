@@ -1,4 +1,8 @@
-"""Checking a model, and fitting it to one head's train rows."""
+"""Fitting a model to one head's train rows.
+
+From the outside in, a member is: one model a segment, the mean over seeds, the task kind's wrapper,
+`target.transform`, `model.transformer`, and at last the preprocessor with its estimator.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,29 +17,27 @@ from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
 from basefit.data.schema import POOLED
 from basefit.errors import BasefitError
-from basefit.forecasting.models.classical import Classical
-from basefit.forecasting.models.guard import fit_guarded
-from basefit.forecasting.models.series_scale import fit_forecast
-from basefit.models.dummy import fit_dummy
-from basefit.models.featureless import is_classical, is_dummy
+from basefit.models.featureless import has_no_estimator, is_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment
+from basefit.models.fitting import fitting_of
 from basefit.models.interrupt import raise_if_stopped
 from basefit.models.request import FitRequest
 from basefit.models.scales import fit_rescaled, fit_transformed
 from basefit.models.spec import booster_of, estimator_path, import_estimator, members_of
 from basefit.splitting.inner import inner_split
 
-# Train rows that a segment needs for a model of its own.
-SEGMENT_ROWS = 30
+# The train rows that a segment needs for a model of its own.
+MIN_SEGMENT_ROWS = 30
 MAX_SEGMENT_MODELS = 50
+# Of a fold's train rows, the share that an inner split holds out.
 INNER_SHARE = 0.25
 
 
 def fit_members(request: FitRequest) -> tuple[Fitted, ...]:
     """A blend's members, not yet weighed; or the one model."""
     train = request.train
-    guarded = train.origins is not None and train.origins.history.scaled
-    if not guarded and (not len(train) or (train.weight is not None and not train.weight.any())):
+    is_empty = not len(train) or (train.weight is not None and not train.weight.any())
+    if is_empty and fitting_of(request.kind).needs_train_rows(train):
         raise BasefitError(
             f"A fold has no train row with a value of {request.outcome.column!r} and a weight above 0. "
             "Use fewer folds, or another splitter."
@@ -54,7 +56,7 @@ def check_transformers(spec: Model) -> None:
 
 
 def import_models(spec: Model, outcomes: Iterable[Outcome]) -> None:
-    """Before threads fit them: first imports can collide there, and escape the limit on threads."""
+    """Imports a model's libraries. In the threads, first imports can collide and escape the thread limit."""
     for member, outcome in product(_members(spec), outcomes):
         if (path := estimator_path(member, outcome)) and not booster_of(member, outcome):
             import_estimator(path)
@@ -62,10 +64,9 @@ def import_models(spec: Model, outcomes: Iterable[Outcome]) -> None:
 
 
 def _members(spec: Model) -> list[Model]:
-    """Each with the transformer of the whole, unless it names its own."""
-    return [
-        replace(own, transformer=own.transformer or spec.transformer) for own in members_of(spec).values()
-    ]
+    """Each with the transformer of the whole, unless it names another."""
+    members = members_of(spec).values()
+    return [replace(member, transformer=member.transformer or spec.transformer) for member in members]
 
 
 def seeds_matter(model: Fitted, rows: Inputs) -> bool:
@@ -89,20 +90,25 @@ def inner_predictions(request: FitRequest) -> tuple[Samples, list[np.ndarray]] |
 
 def _fit_seeds(request: FitRequest) -> Fitted:
     raise_if_stopped()
+    fitting = fitting_of(request.kind)
     if is_dummy(request.spec):
-        return fit_guarded(request, lambda own: fit_dummy(own.outcome, own.train, own.aim))
-    if is_classical(request.spec):
-        return fit_guarded(request, partial(fit_transformed, fit=lambda own: Classical(str(own.spec.method))))
-    return Average.of(
-        [fit_guarded(replace(request, replica=index), _fit_estimator) for index in range(request.spec.seeds)]
-    )
+        return fitting.fit_member(request, _fit_dummy)
+    if has_no_estimator(request.spec):
+        return fitting.fit_member(request, partial(fit_transformed, fit=fitting.fit_method))
+    replicas = (replace(request, replica=index) for index in range(request.spec.seeds))
+    return Average.of([fitting.fit_member(replica, _fit_estimator) for replica in replicas])
+
+
+def _fit_dummy(request: FitRequest) -> Fitted:
+    return fitting_of(request.kind).fit_dummy(request.outcome, request.train, request.statistic)
 
 
 def _fit_estimator(request: FitRequest) -> Fitted:
     # Only here is scikit-learn needed, which takes over a second to import.
     from basefit.models.base_model import fit_single
 
-    fit = partial(fit_forecast, fit=partial(fit_rescaled, fit=fit_single), given=request.train.X)
+    rescaled = partial(fit_rescaled, fit=fit_single)
+    fit = partial(fitting_of(request.kind).fit_estimator, fit=rescaled, given=request.train.X)
     if request.spec.transformer:
         from basefit.models.transformer import fit_after_transformer
 
@@ -116,21 +122,21 @@ def _fit_per_segment(request: FitRequest) -> Fitted:
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
     counted = train.segment if train.weight is None else train.segment[train.weight > 0]
     sizes = pd.Series(counted).value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    large = sizes[(sizes >= SEGMENT_ROWS) & (sizes.index != POOLED)].iloc[:MAX_SEGMENT_MODELS]
+    large = sizes[(sizes >= MIN_SEGMENT_ROWS) & (sizes.index != POOLED)].iloc[:MAX_SEGMENT_MODELS]
 
     def fit_on(inside: np.ndarray, inside_val: np.ndarray | None) -> Fitted:
-        own_val = None if val is None or inside_val is None else val.take(np.flatnonzero(inside_val))
-        return _fit_seeds(replace(request, train=train.take(np.flatnonzero(inside)), val=own_val or None))
+        val_rows = None if val is None or inside_val is None else val.take(np.flatnonzero(inside_val))
+        return _fit_seeds(replace(request, train=train.take(np.flatnonzero(inside)), val=val_rows or None))
 
-    own = {
+    by_segment = {
         str(name): fit_on(train.segment == name, None if val is None else val.segment == name)
         for name in sorted(large.index)
     }
     rest = len(counted) - int(large.sum())
-    if rest >= SEGMENT_ROWS:
-        outside_val = None if val is None else ~pd.Series(val.segment).isin(own).to_numpy()
-        pooled = fit_on(~pd.Series(train.segment).isin(own).to_numpy(), outside_val)
+    if rest >= MIN_SEGMENT_ROWS:
+        outside_val = None if val is None else ~pd.Series(val.segment).isin(by_segment).to_numpy()
+        pooled = fit_on(~pd.Series(train.segment).isin(by_segment).to_numpy(), outside_val)
     else:
         # Too few rows are left to learn from, so small and new segments get a model of all rows.
         pooled = _fit_seeds(request)
-    return PerSegment(own, pooled, (*(int(large[name]) for name in own), rest))
+    return PerSegment(by_segment, pooled, (*(int(large[name]) for name in by_segment), rest))

@@ -8,6 +8,11 @@ import numpy as np
 
 from basefit.data.samples import Inputs
 
+# Something that a fit decided or met, such as its boosting rounds: a name and a value.
+Fact = tuple[str, Any]
+# Those of many fits: by name, all the values.
+Facts = dict[str, list[Any]]
+
 
 class Fitted:
     """A picklable model of one head. The defaults are the answers of one that looks at no feature."""
@@ -30,6 +35,10 @@ class Fitted:
         """A column for each class, of which the largest is its pick. They can be averaged."""
         return self.predict(inputs)
 
+    def falls_back(self, inputs: Inputs) -> np.ndarray:
+        """For each row, whether it has too little to go on, and gets a simpler prediction."""
+        return np.zeros(len(inputs), bool)
+
     def importance(self) -> dict[str, float] | None:
         """Shares by column of X, if the model has any to give."""
         return None
@@ -41,7 +50,7 @@ class Fitted:
     def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
         return {}
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         """What fitting decided, such as boosting rounds, as names and JSON values."""
         return iter(())
 
@@ -58,7 +67,7 @@ class Wrapper(Fitted):
     def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
         return self.inner.unseen_rows(inputs)
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         return self.inner.facts()
 
 
@@ -103,6 +112,10 @@ class Average(Fitted):
         pairs = zip(self.members, self.weights, strict=True)
         return np.sum([weight * member.predict(inputs) for member, weight in pairs if weight], axis=0)
 
+    def falls_back(self, inputs: Inputs) -> np.ndarray:
+        pairs = zip(self.members, self.weights, strict=True)
+        return np.any([member.falls_back(inputs) for member, weight in pairs if weight], axis=0)
+
     def importance(self) -> dict[str, float] | None:
         return mean_importance(self.members, self.weights)
 
@@ -114,7 +127,7 @@ class Average(Fitted):
                 unseen[name] = unseen.get(name, rows) & rows
         return unseen
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         for member in self.members:
             yield from member.facts()
 
@@ -147,6 +160,9 @@ class PerSegment(Fitted):
     def votes(self, inputs: Inputs) -> np.ndarray:
         return self._routed(inputs, lambda model, rows: model.votes(rows))
 
+    def falls_back(self, inputs: Inputs) -> np.ndarray:
+        return self._routed(inputs, lambda model, rows: model.falls_back(rows))
+
     def _routed(self, inputs: Inputs, ask: Callable[[Fitted, Inputs], np.ndarray]) -> np.ndarray:
         routes = list(self.routes(inputs))
         values = np.concatenate([ask(model, inputs.take(rows)) for model, rows in routes])
@@ -162,7 +178,7 @@ class PerSegment(Fitted):
                 unseen.setdefault(name, np.zeros(len(inputs), bool))[rows] = new
         return unseen
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         yield from (("segment_model", segment) for segment in self.own)
         for model in (*self.own.values(), self.pooled):
             yield from model.facts()

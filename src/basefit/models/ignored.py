@@ -38,12 +38,14 @@ def ignored_settings(spec: Model, outcome: Outcome, config_dir: str | None = Non
     return [entry for entry in found if entry[1] not in values_in_files(spec, entry[0], config_dir)]
 
 
-def settings_of_absent(spec: Model, fitted: Model, forecast: bool, config_dir: str | None) -> list[Ignored]:
+def settings_of_absent(
+    spec: Model, fitted: Model, needs_history: bool, config_dir: str | None
+) -> list[Ignored]:
     """What the user set for the members that sit out on this task."""
     found = []
     for name in [name for name in members_of(spec) if name not in members_of(fitted)]:
         keys = spec.members[name]
-        other_kind = keys.get(FORECASTS) is (not forecast)
+        other_kind = keys.get(FORECASTS) is (not needs_history)
         barring = [FORECASTS] if other_kind else [key for key in ROW_LIMITS if keys.get(key)]
         limits = " and ".join(f"model.members.{name}.{key}=null" for key in barring)
         where = "this kind of task" if other_kind else "a table of this size"

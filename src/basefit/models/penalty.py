@@ -51,7 +51,7 @@ class Bounded:
 def fit_with_picked_penalty(
     request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray
 ) -> Learner | Bounded:
-    if request.aim.kind == "quantile" and takes_quantile(request.spec, request.outcome):
+    if request.statistic.kind == "quantile" and takes_quantile(request.spec, request.outcome):
         return _fit_quantile(request, X, y, present)
     name = "C" if request.classes else "alpha"
     penalties = (request.spec.params[name],) if name in request.spec.params else PENALTIES[name]
@@ -75,7 +75,7 @@ def fit_with_picked_penalty(
 def _fit_quantile(request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray) -> Learner | Bounded:
     """The search judges by squared error, so a quantile is fitted at the penalty that is set."""
     learner = fit_estimator(build_estimator(request, present), request, X, y)
-    move_to_quantile(learner.estimator, X, y, request.train.weight, request.aim)
+    move_to_quantile(learner.estimator, X, y, request.train.weight, request.statistic)
     robust = request.spec.preprocessing == "robust"
     return Bounded(learner, float(y.min()), float(y.max()), None) if robust else learner
 

@@ -26,20 +26,20 @@ LEAF_SIZES = {"lightgbm": ("min_data_in_leaf", None), "xgboost": ("min_child_wei
 ROWS_BEYOND = 3
 
 
-def aimed(request: FitRequest) -> FitRequest:
+def with_quantile_loss(request: FitRequest) -> FitRequest:
     """The request as a model other than the dummy should take it."""
-    spec, outcome, aim = request.spec, request.outcome, request.aim
-    if aim.kind == "log_mean":  # whether to fit on logarithms is for target.transform to say
-        return replace(request, aim=MEAN)
-    if aim.kind != "quantile" or not takes_quantile(spec, outcome):
+    spec, outcome, statistic = request.spec, request.outcome, request.statistic
+    if statistic.kind == "log_mean":  # whether to fit on logarithms is for target.transform to say
+        return replace(request, statistic=MEAN)
+    if statistic.kind != "quantile" or not takes_quantile(spec, outcome):
         return request
     library = BOOSTERS.get(estimator_path(spec, outcome) or "")
     if library is None:  # the ridge, which `penalty` fits
         return replace(request, spec=replace(spec, pick_penalty=True))
     losses: dict[str, dict[str, Any]] = {
-        "lightgbm": {"objective": "quantile", "alpha": aim.quantile},
-        "xgboost": {"objective": "reg:quantileerror", "quantile_alpha": aim.quantile},
-        "catboost": {"loss_function": f"Quantile:alpha={aim.quantile}"},
+        "lightgbm": {"objective": "quantile", "alpha": statistic.quantile},
+        "xgboost": {"objective": "reg:quantileerror", "quantile_alpha": statistic.quantile},
+        "catboost": {"loss_function": f"Quantile:alpha={statistic.quantile}"},
     }
     spec = replace(spec, regressor_params=losses[library] | spec.regressor_params)
     return replace(request, spec=replace(spec, params=spec.params | _leaf_size(request, library)))
@@ -51,7 +51,7 @@ def _leaf_size(request: FitRequest, library: str) -> dict[str, int]:
         return {}
     name, shipped = LEAF_SIZES[library]
     params = booster_parameters(booster_of(request.spec, request.outcome), request.spec, request.outcome)
-    rows = ROWS_BEYOND / min(request.aim.quantile, 1 - request.aim.quantile)
+    rows = ROWS_BEYOND / min(request.statistic.quantile, 1 - request.statistic.quantile)
     size = max(1, round(min(max(rows, 10), len(request.train) / 10)))
     return {name: size} if params.get(name) == shipped and name not in request.spec.params else {}
 
@@ -72,7 +72,7 @@ def has_own_quantile(spec: Model, outcome: Outcome) -> bool:
 
 
 def move_to_quantile(
-    ridge: Any, X: Any, y: np.ndarray, weight: np.ndarray | None, aim: TargetStatistic
+    ridge: Any, X: Any, y: np.ndarray, weight: np.ndarray | None, statistic: TargetStatistic
 ) -> None:
     """Refits a fitted ridge under the pinball loss. `QuantileRegressor` is too slow for large tables."""
     from scipy.optimize import minimize
@@ -84,15 +84,15 @@ def move_to_quantile(
     unit = float(np.average(np.abs(residuals), weights=weights))
     if not unit > 0:
         return
-    start = ridge.intercept_ + aim.best_constant(residuals, weight) * ridge.fit_intercept
+    start = ridge.intercept_ + statistic.best_constant(residuals, weight) * ridge.fit_intercept
     target = (y - start) / unit
-    alpha = ridge.alpha * 2 * aim.quantile * (1 - aim.quantile)
+    alpha = ridge.alpha * 2 * statistic.quantile * (1 - statistic.quantile)
 
     def loss(line: np.ndarray, rounding: float) -> tuple[float, np.ndarray]:
         slopes = line[1:]
         missed = target - X @ slopes - line[0]
-        losses = aim.quantile * missed + rounding * np.logaddexp(0, -missed / rounding)
-        pull = weights * (expit(-missed / rounding) - aim.quantile)
+        losses = statistic.quantile * missed + rounding * np.logaddexp(0, -missed / rounding)
+        pull = weights * (expit(-missed / rounding) - statistic.quantile)
         gradient = np.r_[pull.sum() * ridge.fit_intercept, X.T @ pull + alpha * slopes]
         return (weights @ losses + alpha * slopes @ slopes / 2) / len(y), gradient / len(y)
 
@@ -102,4 +102,4 @@ def move_to_quantile(
         line = minimize(loss, line, (rounding,), "L-BFGS-B", True, bounds=bounds, options={"maxiter": 300}).x
     ridge.coef_ = line[1:] * unit
     if ridge.fit_intercept:
-        ridge.intercept_ = aim.best_constant(y - X @ ridge.coef_, weight)
+        ridge.intercept_ = statistic.best_constant(y - X @ ridge.coef_, weight)

@@ -1,6 +1,5 @@
 """Models fitted on another scale of the target: its logarithm, or standard units."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -8,13 +7,12 @@ import numpy as np
 
 from basefit.data.samples import Inputs, Samples
 from basefit.models.fitted import Fitted, Wrapper
-from basefit.models.quantile import aimed
-from basefit.models.request import FitRequest
+from basefit.models.quantile import with_quantile_loss
+from basefit.models.request import Fit, FitRequest
 from basefit.models.spec import BOOSTERS, estimator_path
 from basefit.models.units import origin_is_free, unit_is_free
 
 Rows = TypeVar("Rows", bound=Inputs)
-Fit = Callable[[FitRequest], Fitted]
 TRANSFORMS = {"log": (np.log, np.exp), "log1p": (np.log1p, np.expm1)}
 # The exponential of more than this, squared, is no longer a finite error.
 LARGEST_LOG = 300.0
@@ -36,21 +34,12 @@ class Transformed(Wrapper):
 
 def on_scale(rows: Rows, transform: str, lowest: float) -> Rows:
     forward, undefined_to = TRANSFORMS[transform][0], 0 if transform == "log" else -1
-
-    def of_past(values: np.ndarray) -> np.ndarray:
-        return np.asarray(forward(np.where(values <= undefined_to, lowest, values)))
-
-    if rows.naive is not None:
-        rows = replace(rows, naive=of_past(rows.naive))
-    if origins := rows.origins:
-        lacking = (origins.history.past.values <= undefined_to).any()
-        history = origins.history.mapped((transform, lacking and lowest), of_past)
-        rows = replace(rows, origins=origins.within(history))
+    rows = rows.past_on_scale(transform, forward, undefined_to, lowest)
     return replace(rows, y=forward(rows.y)) if isinstance(rows, Samples) else rows
 
 
 def fit_transformed(request: FitRequest, fit: Fit) -> Fitted:
-    request, transform = aimed(request), request.outcome.transform
+    request, transform = with_quantile_loss(request), request.outcome.transform
     if transform is None or request.classes:
         return fit(request)
     lowest = float(request.train.y.min()) if len(request.train) else 1.0

@@ -23,7 +23,7 @@ BOOSTERS = {
 }
 # Keys of a blend's member alone: the sizes of table that it joins.
 ROW_LIMITS = ("min_rows", "max_rows")
-# Likewise. true: it joins forecasts alone. false: it joins all but forecasts.
+# Likewise. true: it joins only the tasks that need a history. false: it joins all the others.
 FORECASTS = "forecasts"
 LIMITS = (*ROW_LIMITS, FORECASTS)
 
@@ -111,16 +111,18 @@ def with_members(blend: Model, names: Collection[str]) -> Model:
     return replace(blend, members={name: keys for name, keys in blend.members.items() if name in names})
 
 
-def for_kind(spec: Model, forecast: bool) -> Model:
+def for_kind(spec: Model, needs_history: bool) -> Model:
     """Without the members that this kind of task is not for, unless that leaves none."""
     members_of(spec)  # refuses keys that make no sense
     given = {name: keys for name, keys in spec.members.items() if keys is not None}
-    suited = [name for name, keys in given.items() if keys.get(FORECASTS) in (None, forecast)]
+    suited = [name for name, keys in given.items() if keys.get(FORECASTS) in (None, needs_history)]
     return with_members(spec, suited) if suited else spec
 
 
 def for_task(spec: Model, task: Task) -> Model:
-    return for_rows(for_kind(spec, task.is_forecast), max(len(head.samples) for head in task.heads))
+    return for_rows(
+        for_kind(spec, task.schema.kind.needs_history), max(len(head.samples) for head in task.heads)
+    )
 
 
 def for_rows(spec: Model, rows: int) -> Model:

@@ -8,13 +8,13 @@ import numpy as np
 
 @dataclass(frozen=True)
 class TargetStatistic:
-    """The dummy and a blend's weights follow every aim. Only `quantile` changes a model's own loss."""
+    """The dummy and a blend's weights follow each kind. Only `quantile` changes a model's own loss."""
 
     kind: Literal["mean", "median", "quantile", "log_mean"] = "mean"
     quantile: float = 0.5
 
     def losses(self, y: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Each row's loss, whose mean is least at this aim."""
+        """Each row's loss, whose mean is least at this statistic."""
         if self.kind == "log_mean":
             return (np.log1p(np.maximum(values, 0)) - np.log1p(y)) ** 2
         if self.kind == "quantile":

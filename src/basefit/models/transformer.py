@@ -20,9 +20,9 @@ from basefit.config.user_code import import_object
 from basefit.data.samples import FeatureKind, Inputs, kind_of
 from basefit.errors import BasefitError, listing
 from basefit.models.base_model import fit_single
-from basefit.models.fitted import Fitted
-from basefit.models.request import FitRequest
-from basefit.models.scales import Fit, Wrapper, fit_rescaled
+from basefit.models.fitted import Fitted, Wrapper
+from basefit.models.request import Fit, FitRequest
+from basefit.models.scales import fit_rescaled
 from basefit.models.transformer_output import (
     BadOutput,
     as_frame,
@@ -165,8 +165,8 @@ def fit_after_transformer(request: FitRequest, path: str, fit: Fit) -> Fitted:
         else:
             transformer.fit(given, target, **weights)
             output = transformer.transform(_handed(train.X, categories))
-        # A forecast's anchor shifts the features, and so needs them as columns.
-        wide = is_wide(output) and train.naive is None
+        # The lags of rows with a past are rescaled later, and so must stay columns.
+        wide = is_wide(output) and not train.has_past
         frame = as_frame(as_matrix(output, len(train), True)[:1], 1) if wide else as_frame(output, len(train))
         step = FittedTransformer(path, transformer, categories, kinds_of(frame, train.X))
         X = typed(frame, step.kinds)

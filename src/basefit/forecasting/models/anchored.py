@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from basefit.data.samples import Inputs, Samples
-from basefit.models.dummy import NAIVE_NAMES, best_naive
+from basefit.forecasting.models.naive import NAIVE_NAMES, best_naive
 from basefit.models.fitted import Fitted, Wrapper
-from basefit.models.request import FitRequest
-from basefit.models.scales import Fit, Rows
+from basefit.models.request import Fit, FitRequest
+from basefit.models.scales import Rows
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def _from_anchor(rows: Rows, column: int, relative: tuple[str, ...]) -> Rows:
 
 
 def fit_anchored(request: FitRequest, fit: Fit) -> Fitted:
-    column = best_naive(request.train, request.aim).column
+    column = best_naive(request.train, request.statistic).column
     assert request.train.naive is not None
     numbers = request.train.X.select_dtypes("float")
     # Lags and rolling means move with the anchor. As steps from it they stay in range too.

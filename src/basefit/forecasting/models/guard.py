@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from basefit.data.samples import Inputs
+from basefit.forecasting.models.naive import Naive
 from basefit.forecasting.projections import WHOLE_TREND
-from basefit.models.dummy import Naive
 from basefit.models.featureless import is_classical, is_dummy
-from basefit.models.fitted import Average, Fitted, PerSegment, Wrapper
-from basefit.models.request import FitRequest
-from basefit.models.scales import Fit
+from basefit.models.fitted import Fitted, Wrapper
+from basefit.models.request import Fit, FitRequest
 
 # Of `Inputs.naive`. It is the last known value where there is no season.
 SEASONAL, FALLBACK = 1, "the seasonal value or the last known one"
@@ -61,14 +60,4 @@ def fit_guarded(request: FitRequest, fit: Fit) -> Fitted:
 
 
 def fallen_back(model: Fitted, inputs: Inputs) -> np.ndarray:
-    """The rows for which the model, or a member of it, gives the simple forecast."""
-    rows = np.zeros(len(inputs), bool)
-    if isinstance(model, Guarded):
-        return model.falls_back(inputs)
-    if isinstance(model, Average):
-        for member, weight in zip(model.members, model.weights, strict=True):
-            rows |= fallen_back(member, inputs) & (weight > 0)
-    elif isinstance(model, PerSegment):
-        for own, places in model.routes(inputs):
-            rows[places] = fallen_back(own, inputs.take(places))
-    return rows
+    return model.falls_back(inputs)

@@ -12,8 +12,8 @@ from basefit.data.samples import Inputs, Samples
 from basefit.forecasting.models.anchored import fit_anchored
 from basefit.forecasting.models.trial import best_way, weighed_ways
 from basefit.models.fitted import Fitted, Wrapper
-from basefit.models.request import FitRequest
-from basefit.models.scales import Fit, Rows
+from basefit.models.request import Fit, FitRequest
+from basefit.models.scales import Rows
 from basefit.models.units import origin_is_free
 
 # The pull of the start's weights towards the latest level, worth this many rows.
@@ -43,7 +43,7 @@ class OnSeriesScale(Wrapper):
         yield from self.inner.facts()
 
 
-def fit_forecast(request: FitRequest, fit: Fit, given: pd.DataFrame) -> Fitted:
+def fit_on_series_scale(request: FitRequest, fit: Fit, given: pd.DataFrame) -> Fitted:
     """`given` is X as it was before the user's transformer, whose own columns are left as they are."""
     train, origins = request.train, request.train.origins
     # The user's own estimator gets the target as it is, and so does a loss such as Poisson's.
@@ -65,7 +65,7 @@ def _fit_scaled(request: FitRequest, fit: Fit, lags: tuple[str, ...], changes: b
     built = request.spec.preprocessing not in ("scaled", "robust")
     scaled = request.mapped(lambda rows: _on_series_scale(rows, weights, lags, built))
     assert request.train.origins
-    if changes and request.aim.kind != "quantile" and not request.train.origins.covariates:
+    if changes and request.statistic.kind != "quantile" and not request.train.origins.covariates:
         most = np.quantile(np.abs(scaled.train.y), WILD_CHANGE)
         scaled = scaled.mapped(lambda rows: replace(rows, y=np.clip(rows.y, -most, most)))
     return OnSeriesScale(fit(scaled), weights, lags, built)

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from basefit.data.samples import Samples
+from basefit.forecasting.models.naive import mean_loss
 from basefit.models.blend import blend_weights, equal_weights
-from basefit.models.dummy import mean_error
 from basefit.models.fitted import Average, Fitted
-from basefit.models.request import FitRequest
-from basefit.models.scales import Fit
+from basefit.models.request import Fit, FitRequest
 from basefit.splitting.inner import inner_split
 
 TRIAL_ROWS = 20_000
@@ -22,7 +21,7 @@ def best_way(request: FitRequest, ways: Sequence[Fit]) -> Fitted:
     if (tried := _tried(request, ways)) is None:
         return ways[0](request)
     held, values = tried
-    return ways[int(np.argmin([mean_error(held, own, request.aim) for own in values]))](request)
+    return ways[int(np.argmin([mean_loss(held, own, request.statistic) for own in values]))](request)
 
 
 def weighed_ways(request: FitRequest, ways: Sequence[Fit]) -> Fitted:
@@ -32,7 +31,7 @@ def weighed_ways(request: FitRequest, ways: Sequence[Fit]) -> Fitted:
         held, values = tried
         assert held.origins
         errors = [(np.maximum(own, held.origins.floor) - held.y) / held.origins.unit for own in values]
-        weights = blend_weights(errors, np.zeros(len(held)), held.weight, request.aim, MIN_WEIGHT)
+        weights = blend_weights(errors, np.zeros(len(held)), held.weight, request.statistic, MIN_WEIGHT)
     fits = tuple(way(request) for way, weight in zip(ways, weights, strict=True) if weight)
     return Average(fits, tuple(filter(None, weights))) if fits[1:] else fits[0]
 

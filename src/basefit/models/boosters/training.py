@@ -113,7 +113,7 @@ def _stopping(
     request: FitRequest, matrix: Matrix, val: Matrix | None, patience: int, loss: str
 ) -> Stopping | None:
     # The absolute error would stop a high or low quantile on its way there.
-    absolute = request.aim.kind == "median" and "quantile" not in loss and loss != "expectile"
+    absolute = request.statistic.kind == "median" and "quantile" not in loss and loss != "expectile"
     if val is not None:
         return Stopping(val, None, patience, absolute)
     rows = len(matrix.y)

@@ -53,8 +53,8 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         names = sorted(dtypes) if self.style == "native" else list(dtypes)
         smooth = self.style in ("scaled", "robust")
         self.numeric_ = [name for name in names if dtypes[name].kind == "f"]
-        # A forecast's lags carry the level; a trend would only carry a season on for ever.
-        trend = y.samples.naive is None
+        # Where rows have a past, its lags carry the level, and a trend would only carry a season on for ever.
+        trend = not y.samples.has_past
         self.dates_ = {name: Dates(X[name], smooth, trend) for name in names if dtypes[name].kind == "M"}
         others = [name for name in names if dtypes[name].kind not in "fM"]
         self.levels_ = {n: Levels(X[n]) for n in others if isinstance(dtypes[n], pd.CategoricalDtype)}
