@@ -112,8 +112,8 @@ def folds_of(table, overrides, setup):
 def scores_of(table, overrides, setup):
     """The train and fresh scores of one fit to the whole table."""
     head, spec = setup.task.heads[0], with_model(setup, *overrides).config.model
-    aim = find_metric(table.metric, head.outcome).aim
-    model = Average.of(fit_members(FitRequest(spec, head.outcome, head.samples, 0, aim)))
+    statistic = find_metric(table.metric, head.outcome).statistic
+    model = Average.of(fit_members(FitRequest(spec, head.outcome, head.samples, 0, statistic)))
     return [setup.metric.score(predictions_on(setup, model, table.frame(fresh))) for fresh in (False, True)]
 
 

@@ -41,7 +41,7 @@ def refits(setup, source, rows, times):
         frame = source.draw(rows, [1, number])
         (inputs,), _ = inputs_for(setup.task.schema, frame)
         train = Samples(X=inputs.X, row=np.arange(rows), y=frame["y"].to_numpy())
-        (model,) = fit_members(FitRequest(setup.config.model, outcome, train, number, setup.metric.aim))
+        (model,) = fit_members(FitRequest(setup.config.model, outcome, train, number, setup.metric.statistic))
         yield predictions_on(setup, model, fresh)
 
 

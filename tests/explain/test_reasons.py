@@ -27,7 +27,7 @@ from basefit.errors import BasefitError
 from basefit.explain.contributions import effects as effects_module
 from basefit.explain.contributions.effects import Effects
 from basefit.explain.reasons import reason_columns, scale_note
-from basefit.models.dummy import Naive
+from basefit.forecasting.models.naive import Naive
 from basefit.models.fitted import Average
 from basefit.models.gaussian_process import GPRegressor
 from basefit.models.scales import Wrapper
