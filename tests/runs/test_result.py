@@ -13,7 +13,7 @@ import basefit
 from basefit import BasefitError
 from basefit.runs.finding import find_runs
 from basefit.runs.folder import RunFolder
-from basefit.runs.result import record_to_json
+from basefit.runs.result_json import record_to_json
 
 SCHEMA = (ROOT / "docs/result.schema.json").read_text()
 VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA))

@@ -17,6 +17,7 @@ from basefit.evaluation.crossval import CrossValidation, FoldResult
 from basefit.evaluation.intervals import paired_difference
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
+from basefit.runs.external_run import ExternalRun
 from basefit.runs.finding import short_outputs
 from basefit.runs.folder import RunFolder, new_folder
 from basefit.runs.oof import oof_frame
@@ -60,11 +61,11 @@ def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFol
     )
     record.command, record.timings = command("score", str(folder.path), str(file), "--name", name), {}
     run.save(record)
-    result = scored_run(record, setup, cv, dummy)
-    result.external, result.labels_only, result.scored = (
-        True,
-        given.labels_only,
-        ScoredFile(str(file), base.id),
+    result: RunResult = ExternalRun.extending(
+        scored_run(record, setup, cv, dummy),
+        external=True,
+        labels_only=given.labels_only,
+        scored=ScoredFile(str(file), base.id),
     )
     if given.labels_only:
         metrics = all_metrics(config, setup.metric, base.heads[0].outcome)
@@ -99,7 +100,7 @@ def _below_dummy(setup: Setup, cv: CrossValidation, dummy: CrossValidation, scor
 def _leaks(base: RunResult) -> Iterator[Finding]:
     """Which columns the other tool used is unknown, so a leak in the table is a warning here."""
     for found in base.findings:
-        if found.check in COLUMN_FAULTS and found.columns and (found.level == "error" or base.external):
+        if found.check in COLUMN_FAULTS and found.columns and (found.level == "error" or not base.has_model):
             columns = listing(map(repr, found.columns))
             message = (
                 f"The audit found a leak in {columns}. If the other tool used it, do not trust this score."

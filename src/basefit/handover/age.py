@@ -8,7 +8,7 @@ from basefit.runs.result import RunResult
 def age_notes(result: RunResult) -> list[str]:
     """For a model that has not seen its table's newest rows, because they are its test set."""
     time, sealed = result.config.dataset.time, result.rows.test
-    if result.final or not time or not sealed:
+    if result.learned_from_test_rows or not time or not sealed:
         return []
     given = result.table.given_test or result.split.method == "predefined"
     end = result.split.make_up["val"].end if result.split.time_ordered else None

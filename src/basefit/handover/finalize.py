@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from msgspec import structs
 
 from basefit.config.compose import Job
 from basefit.config.words import command
@@ -17,6 +16,7 @@ from basefit.evaluation.setup import Progress, silent
 from basefit.files import whole_file
 from basefit.forecasting.result import SERIES_FILE
 from basefit.runs.all_rows import WholeFit, fit_on_all_rows
+from basefit.runs.final_run import FinalRun
 from basefit.runs.finalized import Finalized
 from basefit.runs.finding import short_outputs
 from basefit.runs.folder import RunFolder, new_folder, readable
@@ -51,7 +51,7 @@ def finalize(folder: RunFolder, write_report: Reporter, progress: Progress = sil
     run = RunFolder(new_folder(outputs, f"final-{parent.name or parent.model}"))
     try:
         own = job_record(Job(replace(parent.config, outputs=str(outputs)), ()), run.path)
-        result = structs.replace(
+        result = FinalRun.extending(
             parent,
             **{field: getattr(own, field) for field in OWN_FIELDS},
             name=name,
@@ -69,13 +69,7 @@ def finalize(folder: RunFolder, write_report: Reporter, progress: Progress = sil
 
 
 def _check(folder: RunFolder) -> None:
-    result = folder.finished
-    if result.external:
-        raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to fit.")
-    if result.final:
-        raise BasefitError(
-            f"{folder.path} is final already. Predict with it, or finalize a run that was validated."
-        )
+    folder.finished.require_finalizable()
     for name in NEEDED:
         with readable(folder.file(name)):
             folder.file(name).stat()
@@ -106,18 +100,18 @@ def _notes_on_versions(parent: RunResult) -> list[str]:
 
 
 def _store(
-    result: RunResult, fit: WholeFit, stored: StoredRun, run: RunFolder, outputs: Path, write_report: Reporter
+    final: FinalRun, fit: WholeFit, stored: StoredRun, run: RunFolder, outputs: Path, write_report: Reporter
 ) -> RunFolder:
     for name in (*NEEDED, *(name for name in OPTIONAL if stored.folder.file(name).exists())):
         with whole_file(run.file(name)) as draft:
             shutil.copyfile(stored.folder.file(name), draft)
     copy_code(stored.folder, run)
-    thresholds = tuple(head.threshold for head in result.heads)
-    joined = joined_files(result, outputs.absolute())
-    predictor = Predictor(result.config, fit.schema, fit.models, thresholds, joined)
+    thresholds = tuple(head.threshold for head in final.heads)
+    joined = joined_files(final, outputs.absolute())
+    predictor = Predictor(final.config, fit.schema, fit.models, thresholds, joined)
     # Logged before the model is stored, so that a crash cannot leave one that the ledger lacks.
-    SealedRows(stored.table, stored.parts[1]).log_final(outputs, result)
-    result = Contribution(file_notes=save_predictor(predictor, run)).added_to(result)
+    SealedRows(stored.table, stored.parts[1]).log_final(outputs, final)
+    result = Contribution(file_notes=save_predictor(predictor, run)).added_to(final)
     result = run_stages(RefittedRun(result, run, stored.table, stored, predictor))
     write_report(run.holding(result))
     return run.save(result)

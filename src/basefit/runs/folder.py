@@ -18,7 +18,9 @@ from basefit.files import whole_file
 from basefit.forecasting.result import TRACES_FILE
 from basefit.formats import StoredFormat
 from basefit.runs.files import read_json, write_json
-from basefit.runs.result import PreparedRun, RunRecord, RunResult, record_from_json, record_to_json
+from basefit.runs.outputs import snapshot_path as snapshot_path
+from basefit.runs.result import PreparedRun, RunRecord, RunResult
+from basefit.runs.result_json import record_from_json, record_to_json
 
 if TYPE_CHECKING:
     import numpy as np
@@ -127,10 +129,6 @@ def shared_refusal(runs: Iterable[RunFolder]) -> str | None:
     """The one mistake that stopped all these runs, if there is one."""
     refusals = {run.record.error if run.record.refused else None for run in runs}
     return refusals.pop() if len(refusals) == 1 else None
-
-
-def snapshot_path(outputs: Path, table_hash: str) -> Path:
-    return outputs / "tables" / f"{table_hash}.parquet"
 
 
 def new_folder(outputs: Path, label: str) -> Path:

@@ -11,15 +11,15 @@ from basefit.config.schema import Config
 from basefit.config.user_code import source_hash
 from basefit.data.schema import Schema
 from basefit.data.steps.joined import JoinedFiles
-from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
 from basefit.evaluation.setup import Setup
 from basefit.models.fitted import Fitted
 from basefit.runs.all_rows import fit_on_all_rows
 from basefit.runs.files import read_json, write_json
-from basefit.runs.folder import RunFolder, snapshot_path
+from basefit.runs.folder import RunFolder
 from basefit.runs.model_file import Unloadable, load_models, save_models
+from basefit.runs.outputs import snapshot_path
 from basefit.runs.record import versions
 from basefit.runs.result import PreparedRun, RunResult
 from basefit.runs.stored import StoredRun
@@ -64,10 +64,8 @@ def save_predictor(predictor: Predictor, folder: RunFolder) -> list[str]:
 
 
 def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
-    folder, result = stored.folder, stored.folder.finished
-    if result.external:
-        raise BasefitError(f"{folder.path} holds another tool's predictions, and no model to predict with.")
-    code = RunCode(folder)
+    stored.folder.finished.require_model()
+    code = RunCode(stored.folder)
     with code.in_place():
         predictor, notes = _load(stored)
     return replace(predictor, code=code), [*code.notes(), *notes]
@@ -82,7 +80,7 @@ def _load(stored: StoredRun) -> tuple[Predictor, list[str]]:
         models = load_models(folder.file(MODELS), description["sha256"], result.versions, versions())
     except Unloadable as cause:
         notes = [*edited, f"The models were refitted from the snapshot, because {cause}."]
-        if result.final:
+        if result.learned_from_test_rows:
             whole = fit_on_all_rows(stored)
             return Predictor(result.config, whole.schema, whole.models, thresholds, joined, bands), notes
         return replace(_refit(stored.validated_setup, joined), bands=bands), notes

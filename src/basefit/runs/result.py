@@ -4,20 +4,24 @@ A score is NaN while a run computes it, and None once it is stored, where it is 
 default is left out of the file while it has that value.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
-import msgspec
 from msgspec import field
+from msgspec.structs import asdict
 
 from basefit.config.schema import Config
 from basefit.config.validate import build
+from basefit.config.words import command, merge_overrides, override
 from basefit.data.kind import TaskKind, kind_named
 from basefit.data.outcome import Label, Outcome, OutcomeKind
 from basefit.findings import Finding
-from basefit.runs.files import jsonable
 from basefit.runs.finalized import Finalized
-from basefit.runs.part import FEATURE_FIELDS, Bounds, Part, ResultField, Score, T
+from basefit.runs.next_step import NextStep, compare_step, finalize_step, open_test_step
+from basefit.runs.outputs import snapshot_path
+from basefit.runs.part import Bounds, Part, ResultField, Score, T
 
 
 class RowCounts(Part):
@@ -186,6 +190,11 @@ class RunRecord(Part, kw_only=True, dict=True):
     refused: bool | None = None
     timings: dict[str, float] | None = None
 
+    @classmethod
+    def extending(cls, record: "RunRecord", **fields: Any) -> Self:
+        """A record of this type with the fields of a simpler one, and with `fields` added or replaced."""
+        return cls(**asdict(record) | fields)
+
     @cached_property
     def config(self) -> Config:
         config: Config = build(self.plain_config)
@@ -211,7 +220,15 @@ class PreparedRun(RunRecord, kw_only=True):
 
 
 class RunResult(PreparedRun, kw_only=True):
-    """A run that finished."""
+    """A run that finished: its model was cross-validated, and never saw the test rows.
+
+    `FinalRun` and `ExternalRun` differ from that. Ask for the trait or call the method that matters, and
+    not for the type.
+    """
+
+    has_own_scores: ClassVar[bool] = True  # they were measured on this run, and not copied from another
+    has_model: ClassVar[bool] = True  # basefit fitted one, which `config.model` describes
+    learned_from_test_rows: ClassVar[bool] = False
 
     greater_is_better: bool
     scores: Scores
@@ -254,24 +271,77 @@ class RunResult(PreparedRun, kw_only=True):
     def is_forecast(self) -> bool:
         return self.task == "forecast"
 
+    @property
+    def scored_run_id(self) -> str:
+        """The id of the run that the scores were measured on."""
+        return self.id
 
-def record_from_json(document: dict[str, Any]) -> RunRecord:
-    """A run in any state, with every field checked against its type."""
-    if document.get("status") != "ok":
-        return msgspec.convert(document, PreparedRun if "table" in document else RunRecord)
-    result = msgspec.convert(document, RunResult)
-    # A field that no feature declares is kept as it is, so that saving the result again loses nothing.
-    result.parts = {name: document[name] for name in document if name not in result.__struct_encode_fields__}
-    for key in FEATURE_FIELDS.entries:
-        if result[key] is not None:
-            try:
-                result.parts[key.name] = msgspec.convert(result[key], key.type)
-            except msgspec.ValidationError as error:
-                raise ValueError(f"{key.name}: {error}") from None
-    return result
+    @property
+    def fitted_rows(self) -> int:
+        """How many of the table's rows the stored model could learn from."""
+        return self.rows.total - self.rows.test
 
+    @property
+    def added_classes(self) -> tuple[str, ...]:
+        """The classes that the stored model knows and that no score covers."""
+        return ()
 
-def record_to_json(record: RunRecord) -> dict[str, Any]:
-    document: dict[str, Any] = jsonable(record)
-    parts = document.pop("parts", {})
-    return document | parts
+    @property
+    def lacks_probabilities(self) -> bool:
+        """Whether predicted classes are all there is. They are stored as probabilities of 0 and 1."""
+        return False
+
+    @property
+    def other_inputs(self) -> tuple[str, ...]:
+        """The files that the run read, beside those that its config names."""
+        return ()
+
+    @property
+    def why_not_comparable(self) -> str | None:
+        """None if the run can be ranked among others."""
+        return None
+
+    def score_label(self, name: str) -> str:
+        """What to call the val or the test score, so that a reader knows whose it is."""
+        return name
+
+    def require_model(self) -> None:
+        """Refuses if the run cannot predict new rows."""
+
+    def require_testable(self) -> None:
+        """Refuses if the test rows cannot give the run an honest score."""
+
+    def require_finalizable(self) -> None:
+        """Refuses if the run's model cannot be refitted on every labelled row."""
+
+    def rerun_words(self, changes: Sequence[str] = ()) -> list[str]:
+        """The words of the `basefit run` that has these settings, with the overrides in `changes`."""
+        overrides: Sequence[str] = self.overrides
+        if self.from_frame:
+            # No command line can name a DataFrame, so its snapshot stands in.
+            snapshot = snapshot_path(Path(self.config.outputs), self.table.snapshot or self.table.hash)
+            overrides = merge_overrides(overrides, [override("dataset.path", snapshot)])
+        return ["run", *self.flags, *merge_overrides(overrides, changes)]
+
+    def commands_to_repeat(self) -> tuple[str, ...]:
+        """The command lines that make this run again, in order."""
+        return (command(*self.rerun_words()),)
+
+    def next_step(self, advice: Sequence[str] = ()) -> NextStep:
+        """Mend the findings first, then try the overrides in `advice`, then test, then finalize."""
+        if mend := self._step_that_mends("error", "warning"):
+            return mend
+        if self.test_opened and self.verdict == "no_signal":
+            return NextStep("Add columns that predict the target, and run again", self.rerun_words())
+        if self.test_opened:
+            return finalize_step(self.run)
+        if advice:
+            return NextStep("Try the advice", self.rerun_words(advice))
+        return open_test_step(self.run) if self.rows.test else compare_step()
+
+    def _step_that_mends(self, *levels: str) -> NextStep | None:
+        if fixes := [fix for finding in self.findings if finding.level in levels for fix in finding.fix]:
+            return NextStep("Run again with the fixes", self.rerun_words(fixes))
+        if any(finding.level == "error" for finding in self.findings):
+            return NextStep("Read the error, mend its cause and run again", ["show", self.run, "--full"])
+        return None

@@ -17,8 +17,9 @@ from basefit.evaluation.final_models import final_models
 from basefit.evaluation.importance import importance_table
 from basefit.runs.files import write_text
 from basefit.runs.fit import Fit
-from basefit.runs.folder import RunFolder, snapshot_path
+from basefit.runs.folder import RunFolder
 from basefit.runs.oof import oof_frame
+from basefit.runs.outputs import snapshot_path
 from basefit.runs.predictor import Predictor, joined_files, save_predictor
 from basefit.runs.prepare import Prepared
 from basefit.runs.result import Importance, PreparedRun, RunResult

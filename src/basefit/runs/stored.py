@@ -16,8 +16,8 @@ from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.models.saved import FOLDER, is_saved
 from basefit.runs.files import read_json
-from basefit.runs.finalized import Finalized
-from basefit.runs.folder import RunFolder, snapshot_path
+from basefit.runs.folder import RunFolder
+from basefit.runs.outputs import snapshot_path
 from basefit.runs.prepare import make_setup
 from basefit.splitting.fold import Fold
 from basefit.splitting.seal import Seal, seal_test_set
@@ -37,7 +37,7 @@ class StoredRun:
             raise BasefitError(f"The run's copy of its table, {path}, is gone. Restore it, or run again.")
         description = self.folder.file("models.json")
         schema = Schema.from_json(read_json(description)["schema"]) if description.exists() else None
-        schema = schema and _as_validated(schema, self.folder.finished.final)
+        schema = schema and _as_validated(schema, self.folder.finished.added_classes)
         return stored_table(path, self.folder.config, facts.given_test, facts.source, schema)
 
     @cached_property
@@ -68,10 +68,10 @@ class StoredRun:
         return replace(self.setup, config=replace(self.setup.config, model=model))
 
 
-def _as_validated(schema: Schema, final: Finalized | None) -> Schema:
+def _as_validated(schema: Schema, added_classes: tuple[str, ...]) -> Schema:
     """A final model may know classes that its parent's folds and predictions do not."""
-    if not final or not final.added_classes:
+    if not added_classes:
         return schema
     (target,) = schema.targets
-    outcome = replace(target.outcome, classes=target.outcome.classes[: -len(final.added_classes)])
+    outcome = replace(target.outcome, classes=target.outcome.classes[: -len(added_classes)])
     return replace(schema, targets=(replace(target, outcome=outcome),))

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from basefit.data.table import Table
+from basefit.runs.final_run import FinalRun
 from basefit.runs.result import RunResult
 from basefit.runs.test_set import ledger
 from basefit.runs.test_set.fingerprint import Fingerprint, LabelledRows, stored_fingerprints
@@ -34,8 +35,7 @@ class SealedRows:
         ledger.save_fingerprint(ledger.entry_path(outputs, key, result.id), self.fingerprint)
         ledger.log_look(outputs, key, result.id, result.run)
 
-    def log_final(self, outputs: Path, result: RunResult) -> None:
-        assert result.final
+    def log_final(self, outputs: Path, result: FinalRun) -> None:
         entry = ledger.final_path(outputs, self._key(result.table.target_hash), result.id)
         if len(self.test):
             ledger.save_fingerprint(entry, self.fingerprint)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from basefit.config.words import command
 from basefit.data.given_test import check_test_features
 from basefit.data.samples import Head
 from basefit.data.task import heads_at
@@ -34,12 +33,7 @@ from basefit.splitting.seal import how_to_seal, seal_test_set
 @with_run_code
 def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     """Open a finished run's test set. Asking again gives the stored score, and is no new look."""
-    if final := folder.finished.final:
-        raise BasefitError(
-            f"{folder.path} is final: it has learned from its test rows, so they cannot score it. "
-            f"Test its parent (`{command('test', final.parent)}`), "
-            "or score it on newly labelled rows with `basefit evaluate`."
-        )
+    folder.finished.require_testable()
     if folder.finished.test_opened:
         return folder
     if not folder.finished.rows.test:
@@ -109,7 +103,7 @@ def _rivals(result: RunResult, outputs: Path, keys: set[str]) -> int:
     for other in find_runs([], outputs):
         with suppress(BasefitError):
             table = other.finished.table
-            if keys.intersection(keys_of(table.target_hash, table.hash)) and not other.finished.final:
+            if keys.intersection(keys_of(table.target_hash, table.hash)) and other.finished.has_own_scores:
                 rivals.add(other.finished.id)
     return len(rivals) - 1
 
