@@ -1,4 +1,4 @@
-# A competition entry for each booster: five stratified folds, AUC, importance.csv, a cut by macro F1,
+# A competition entry for each booster: five stratified folds, AUC, importance.csv, a threshold by macro F1,
 # and predictions.csv to hand in. Needs the xgboost and catboost extras.
 defaults:
   - override /splitter: kfold

@@ -232,7 +232,7 @@ def test_a_model_may_be_written_with_a_target():
     assert (config.model.estimator, config.model.seeds, config.name) == ("a.Tree", 2, "d3")
     assert config.model.name == "mine/stump"
     assert config.model.params == {"max_depth": 3, "random_state": 7}
-    write("conf/model/both.yaml", "_target_: basefit.models.build_model\nclassifier: a.B\nparams: {c: 1}\n")
+    write("conf/model/both.yaml", "classifier: a.B\nparams: {c: 1}\n")
     model = config_of("model=both").model
     assert (model.estimator, model.classifier, model.params) == (None, "a.B", {"c": 1})
 

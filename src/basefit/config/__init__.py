@@ -1,1 +1,1 @@
-"""The typed schema, and all knowledge of Hydra."""
+"""The config: its typed schema, and how Hydra composes it. No other package imports Hydra."""

@@ -25,7 +25,7 @@ from basefit.errors import BasefitError
 
 
 class Hooks:
-    """Those of one command. Jobs that configure the same callbacks share the objects."""
+    """Calls the Hydra callbacks of one command. Jobs that configure the same ones share the objects."""
 
     def __init__(self, folder: Path, sweep: bool) -> None:
         self.folder, self.sweep = folder, sweep
@@ -34,10 +34,11 @@ class Hooks:
 
     @contextmanager
     def around_command(self, jobs: Sequence[Job]) -> Iterator[None]:
-        firsts = {_callbacks_key(job): job for job in reversed(jobs) if job.hydra.section}
+        """Call the hooks for the start and the end of the run or the sweep."""
+        first_jobs = {_callbacks_key(job): job for job in reversed(jobs) if job.hydra.section}
         with ExitStack() as stack:
             started: list[tuple[Callbacks, dict[str, Any]]] = []
-            for key, job in reversed(firsts.items()):
+            for key, job in reversed(first_jobs.items()):
                 config = self._config(job, self.folder, None)
                 stack.enter_context(_within_hydra(config))
                 with _refusing("hydra.callbacks"):

@@ -1,4 +1,4 @@
-"""A job's `hydra` section: what basefit is to do about it, or a refusal that names the setting."""
+"""A job's `hydra` section: the settings that basefit honours, and the refusal of the others."""
 
 import copy
 import re
@@ -17,11 +17,13 @@ from basefit.errors import BasefitError, suggest
 
 BASIC_SWEEPER = "hydra._internal.core_plugins.basic_sweeper.BasicSweeper"
 FOLDERS = (("run", "dir"), ("sweep", "dir"), ("sweep", "subdir"))
-OF_SWEEPS = re.compile(r"hydra[./](sweep|sweeper|launcher)\b")
+SWEEP_ONLY_KEY = re.compile(r"hydra[./](sweep|sweeper|launcher)\b")
 
 
 @dataclass(frozen=True)
 class HydraSettings:
+    """Where a job is stored and how it is launched, as its `hydra` section asks."""
+
     folder: str | None = None  # of the lone run or the whole sweep; None for a stamped one
     subdir: str | None = None  # of the job within the sweep's folder; None for its number
     dated: bool = False  # `folder` holds the time, so each start has another
@@ -31,7 +33,10 @@ class HydraSettings:
 
 
 def check_usable(hydra: dict[str, Any], given: Sequence[str], sweep: bool) -> None:
-    """`given` are the command's own overrides. A file may provide for both a lone run and a sweep."""
+    """Refuse a setting that basefit cannot honour, or that would have no effect.
+
+    Only the overrides that are `given` must fit the mode, since a file may serve lone runs and sweeps.
+    """
     if hydra["job"]["chdir"]:
         raise BasefitError(
             "hydra.job.chdir=true is not supported: a run's paths start at the working directory. Leave it "
@@ -51,7 +56,7 @@ def check_usable(hydra: dict[str, Any], given: Sequence[str], sweep: bool) -> No
             raise BasefitError(f"{key} is filled in by Hydra, and cannot be set.")
         if (
             not sweep
-            and OF_SWEEPS.match(key)
+            and SWEEP_ONLY_KEY.match(key)
             and not (key.startswith("hydra.sweep.") and "hydra.run.dir" in keys)
         ):
             raise BasefitError(f"{key} applies to sweeps alone. Add -m, or leave it out.")
@@ -86,8 +91,8 @@ def job_section(hydra: dict[str, Any], overrides: Sequence[str], number: int | N
     return hydra
 
 
-def wanted_parts(section: dict[str, Any], sweep: bool) -> dict[str, Any]:
-    """What `settings_from` needs, by key, before it is resolved."""
+def parts_to_resolve(section: dict[str, Any], sweep: bool) -> dict[str, Any]:
+    """By key, the settings whose `${...}` must be resolved before `settings_from` reads them."""
     parts = {"run.dir": section["run"]["dir"]}
     if sweep:
         parts = {f"sweep.{name}": text for name, text in section["sweep"].items()}
@@ -99,6 +104,7 @@ def wanted_parts(section: dict[str, Any], sweep: bool) -> dict[str, Any]:
 
 
 def settings_from(parts: dict[str, Any], section: dict[str, Any]) -> HydraSettings:
+    """A job's settings, from its `hydra` section and the resolved `parts` of it."""
     size, subdir = parts.get("sweeper.max_batch_size"), parts.get("sweep.subdir")
     if size is not None and not (isinstance(size, int) and size > 0):
         raise BasefitError(f"hydra.sweeper.max_batch_size={size} must be at least 1.")
@@ -115,6 +121,7 @@ def settings_from(parts: dict[str, Any], section: dict[str, Any]) -> HydraSettin
 
 
 def asks_logging(section: dict[str, Any], group: str) -> bool:
+    """Whether the user has configured this logging group. If not, Python's logging is left alone."""
     chosen = section["runtime"]["choices"].get(f"hydra/{group}") != UNSET
     return (
         chosen

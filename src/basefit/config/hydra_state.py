@@ -42,7 +42,7 @@ _composing = RLock()
 
 @contextmanager
 def private_hydra() -> Iterator[None]:
-    """Meanwhile Hydra's singletons and OmegaConf's resolvers are ours to change."""
+    """Swap in fresh Hydra singletons and OmegaConf resolvers, and restore the host program's afterwards."""
     plugins, hosts_store, hosts_sources = (
         Plugins.instance(),
         ConfigStore.instance(),
@@ -54,7 +54,7 @@ def private_hydra() -> Iterator[None]:
         SourcesRegistry.instance().types = dict(hosts_sources.types)
         # Plugins keep their options under `hydra`. The host's other configs must not merge with ours.
         kept = {name: node for name, node in hosts_store.repo.items() if name.startswith("_dummy")}
-        ConfigStore.instance().repo = kept | {"hydra": hosts_store.repo["hydra"] | _own_defaults()}
+        ConfigStore.instance().repo = kept | {"hydra": hosts_store.repo["hydra"] | _basefit_defaults()}
         version.setbase("1.3")
         setup_globals()
         yield
@@ -64,11 +64,12 @@ def private_hydra() -> Iterator[None]:
 
 @cache
 def default_logging(group: str) -> Any:
+    """Hydra's default config for a logging group."""
     return yaml.safe_load(files("hydra.conf").joinpath(f"hydra/{group}/default.yaml").read_bytes())
 
 
 @cache
-def _own_defaults() -> dict[str, Any]:
+def _basefit_defaults() -> dict[str, Any]:
     """Hydra's settings as basefit starts from them: no folder is chosen, and nothing more is written."""
     options = {"launcher": "basic", "sweeper": "basic", "env": "default"} | dict.fromkeys(LOGGING, UNSET)
     groups = dict.fromkeys(("output", "help", "hydra_help", "callbacks")) | options
@@ -88,10 +89,10 @@ def _own_defaults() -> dict[str, Any]:
 
 @contextmanager
 def config_loader(config_dir: str | None) -> Iterator[ConfigLoader]:
-    """Yield a loader, and turn its errors into refusals."""
-    search_path, (own, shipped) = ConfigSearchPathImpl(), experiment_folders()
+    """Yield Hydra's loader for basefit's search path, and turn its errors into refusals."""
+    search_path, (users, shipped) = ConfigSearchPathImpl(), experiment_folders()
     search_path.append("hydra", "pkg://hydra.conf")
-    search_path.append(EXPERIMENTS, f"file://{own}")
+    search_path.append(EXPERIMENTS, f"file://{users}")
     for folder in conf_folders(config_dir):
         search_path.append("main", f"file://{folder}")
     search_path.append(EXPERIMENTS, f"file://{shipped}")
@@ -112,13 +113,14 @@ def config_loader(config_dir: str | None) -> Iterator[ConfigLoader]:
 
 
 def show_info(loader: ConfigLoader, topic: str, config_name: str, overrides: list[str]) -> None:
+    """Print what Hydra's `--info` prints."""
     with logging_restored():
         Hydra("basefit", loader).show_info(topic, config_name, overrides)
 
 
 @contextmanager
 def logging_restored() -> Iterator[None]:
-    """Hydra configures logging for good, which would outlast the run in a host program."""
+    """Restore Python's loggers after the block, since Hydra's changes to them would outlast the run."""
 
     def loggers() -> list[logging.Logger]:
         named = logging.root.manager.loggerDict.values()

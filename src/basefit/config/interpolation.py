@@ -1,4 +1,4 @@
-"""`${...}`: what it stands for, and where it is only part of a name."""
+"""Resolving `${...}` in a config, except where it is part of a file's or a column's name."""
 
 import os
 import re
@@ -20,14 +20,14 @@ UNESCAPED = re.compile(r"(?<!\\)\$\{")
 # A resolver, a relative key, or one that starts at the config's root.
 REFERENCE = re.compile(rf"\$\{{\s*([\w.]+\s*:|\.|({'|'.join(DEFAULTS)}|hydra)\s*[.}}])")
 # What differs when a job is run again on its own.
-OF_THE_PLACE = re.compile(r"\$\{hydra[:.](job\.(num|id|override_dirname)|runtime\.output_dir|run\.|sweep\.)")
+JOB_SPECIFIC = re.compile(r"\$\{hydra[:.](job\.(num|id|override_dirname)|runtime\.output_dir|run\.|sweep\.)")
 
 
 def pinned(written: Any, value: Any, key: str = "") -> list[str]:
-    """Overrides for the values that came from a job's folder or number."""
+    """Overrides that fix the values which came from a job's folder or number, so that a repeat has them."""
     if isinstance(written, dict):
         return [text for name in written for text in pinned(written[name], value.get(name), f"{key}.{name}")]
-    return [override(key[1:], value)] if OF_THE_PLACE.search(str(written)) else []
+    return [override(key[1:], value)] if JOB_SPECIFIC.search(str(written)) else []
 
 
 def with_names_escaped(values: Any, columns: Callable[[], Iterable[str]] | None, key: str = "") -> Any:
@@ -51,7 +51,7 @@ def with_names_escaped(values: Any, columns: Callable[[], Iterable[str]] | None,
 
 
 def resolved(values: dict[str, Any], hydra: dict[str, Any], parts: Iterable[str], now: datetime) -> Any:
-    """The values, with these `parts` of Hydra's settings under `hydra`. Call it within a private Hydra."""
+    """The values with each `${...}` resolved, and these `parts` under `hydra`. It needs a private Hydra."""
     filled = {
         name: default | (values.get(name) or {}) if isinstance(default, dict) else values.get(name, default)
         for name, default in DEFAULTS.items()
@@ -62,8 +62,8 @@ def resolved(values: dict[str, Any], hydra: dict[str, Any], parts: Iterable[str]
     try:
         tree = OmegaConf.create(values | filled | {"hydra": hydra})
         with env_override({name: str(text) for name, text in _part(tree, "hydra.job.env_set").items()}):
-            own = {part: _part(tree, f"hydra.{part}") for part in parts}
-            return {name: _part(tree, name) for name in values | filled} | {"hydra": own}
+            settings = {part: _part(tree, f"hydra.{part}") for part in parts}
+            return {name: _part(tree, name) for name in values | filled} | {"hydra": settings}
     except OmegaConfBaseException as error:
         cause = str(error).splitlines()[0]
         if "issing" in cause and "hydra." in cause:

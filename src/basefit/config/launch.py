@@ -16,7 +16,7 @@ from basefit.config.words import escape
 
 
 @dataclass(frozen=True)
-class _Numbered:
+class _NumberedJobs:
     """The launcher's task and its config loader. The jobs are composed already, so each is just a number."""
 
     work: Callable[[int], None]
@@ -40,7 +40,7 @@ def launch(launcher: dict[str, Any], work: Callable[[int], None], jobs: int, fol
         launcher=launcher,
         output_subdir=None,
     )
-    config, task = OmegaConf.create({"job": 0, "hydra": hydra}), _Numbered(work)
+    config, task = OmegaConf.create({"job": 0, "hydra": hydra}), _NumberedJobs(work)
     with private_hydra(), logging_restored():
         context = HydraContext(config_loader=task, callbacks=Callbacks())  # type: ignore[arg-type]
         try:

@@ -1,6 +1,6 @@
-"""How a later value meets the one that a config file gave. It replaces it, with these exceptions."""
+"""Merging a later value with a config file's, in the cases where it does not simply replace it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 TYPE_LISTS = ("categorical", "numeric", "text")
@@ -15,8 +15,19 @@ GROWING_LISTS = {
 }
 
 
-def kept_names(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, list[str]]:
-    """By key of the dataset, the names that its later list lacks and keeps. An empty list keeps none."""
+def extend_lists(earlier: Any, dataset: Any, cleared: Collection[str] = ()) -> dict[str, list[str]]:
+    """Put the names that an `earlier` file listed back into the dataset's lists, and return them by key.
+
+    A list that is `cleared` with `~`, or set to `[]`, gets none back.
+    """
+    if not (isinstance(earlier, dict) and isinstance(dataset, dict)):
+        return {}
+    kept = {key: names for key, names in _kept_names(earlier, dataset).items() if key not in cleared}
+    dataset |= {key: [*names, *names_in(dataset[key])] for key, names in kept.items()}
+    return kept
+
+
+def _kept_names(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, list[str]]:
     kept = {}
     for key, opposites in GROWING_LISTS.items():
         # An ablation's full run is `without=[]`, and must leave out what its other runs do.
@@ -27,11 +38,12 @@ def kept_names(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str
 
 
 def names_in(value: Any) -> list[str]:
+    """A name, a list of names or None, as a list."""
     return [] if value is None else list(map(str, value if isinstance(value, list) else [value]))
 
 
 def merged(earlier: Any, later: Any) -> Any:
-    """Mappings are merged at every depth, as Hydra merges those of two files."""
+    """`later` on top of `earlier`. Mappings are merged at every depth, as Hydra merges two files."""
     if not (isinstance(earlier, dict) and isinstance(later, dict)):
         return later
     return earlier | {name: merged(earlier.get(name), value) for name, value in later.items()}

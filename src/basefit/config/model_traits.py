@@ -1,4 +1,4 @@
-"""A model's traits: what advice and ranking know of it. They change no fit."""
+"""A model's traits: its complexity and knobs, which ranking and advice read. They change no fit."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,19 +19,20 @@ UNKNOWN_COMPLEXITY = 7
 
 @cache
 def shipped_models() -> dict[str, Model]:
+    """basefit's models by name, whatever files of the user's replace them."""
     files = sorted((shipped_root() / "conf" / "model").glob("*.yaml"))
     return {path.stem: build(yaml.safe_load(path.read_bytes()), Model, "model.") for path in files}
 
 
 def with_traits(model: Model) -> Model:
-    """The traits that a model lacks are those of the shipped model with its estimator."""
+    """The model, with any traits that it lacks taken from the shipped model that has its estimator."""
     like = next((other for other in shipped_models().values() if _is_like(model, other)), Model())
     complexity = like.complexity if model.complexity is None else model.complexity
     return replace(model, complexity=complexity, knobs=model.knobs or like.knobs, similar=())
 
 
 def complexity_of(model: Model) -> int:
-    """An average is as complex as the most complex of its models."""
+    """The model's rank in complexity. An average ranks as the most complex of its models."""
     partners = [
         build(model.partners[name], Model) if name in model.partners else shipped_models().get(name, Model())
         for name in model.average_with

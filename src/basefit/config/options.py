@@ -17,6 +17,7 @@ GROUP_KEYS = {
 
 
 def shipped_root() -> Path:
+    """The folder that holds basefit's `conf` and `experiments`."""
     package = Path(__file__).resolve().parents[1]
     # A wheel carries the files inside the package; a checkout keeps them at its top.
     return package / "shipped" if (package / "shipped").is_dir() else package.parents[1]
@@ -29,6 +30,7 @@ def conf_folders(extra: str | None = None) -> list[Path]:
 
 
 def experiment_folders() -> tuple[Path, Path]:
+    """The user's folder of experiments, and the shipped one."""
     return Path.cwd() / "experiments", shipped_root() / "experiments"
 
 
@@ -39,10 +41,11 @@ def is_shipped(group: str, option: str | None, extra: str | None = None) -> bool
 
 
 def option_files(group: str, extra: str | None = None) -> dict[str, Path]:
+    """Each option of a group, with its file. `extra` is the folder of `--config-dir`."""
     folders = [folder / group for folder in conf_folders(extra)]
     if group == "experiment":
-        own, shipped = experiment_folders()
-        folders = [own, *folders, shipped]
+        users, shipped = experiment_folders()
+        folders = [users, *folders, shipped]
     found = {
         path.relative_to(folder).with_suffix("").as_posix(): path
         for folder in reversed(folders)

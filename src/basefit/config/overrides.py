@@ -1,5 +1,6 @@
 """Command-line overrides, sorted into those that Hydra composes and those that set one value."""
 
+import copy
 import glob
 import re
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
+from basefit.config.merging import merged
+from basefit.config.model_target import MODEL_KEYS
 from basefit.config.options import GROUPS, option_files, unknown_option
 from basefit.config.schema import LITERAL_KINDS, MAX_JOBS
 from basefit.config.validate import COLUMN_KEYS, KEYS, unknown_key
@@ -22,6 +25,7 @@ SECTIONS = {name.rpartition(".")[0] for name in KEYS if name.count(".") > 1}
 HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 # For keys that hold a mapping, how many further dots part a path. A column's name may itself hold dots.
 DOTS_IN_PATH = {"mapping": -1, "bins": 0, "functions": 0, "expressions": 0, "joins": 2}
+# The key of an ablation. Its `glob` picks from the features, and adds a job that keeps them all.
 ABLATED = "dataset.without"
 CALL = re.compile(r"(choice|range|glob|sort|shuffle|interval|tag|int|float|str|bool)\((.*)\)", re.DOTALL)
 
@@ -36,11 +40,34 @@ class Setting:
     delete: bool = False
 
     @property
-    def is_hydras(self) -> bool:
+    def configures_hydra(self) -> bool:
         return key_of(self.text).startswith(("hydra.", "hydra/"))
+
+    def apply_to(self, values: dict[str, Any]) -> None:
+        """Set or delete the value at `path` in a config's plain values."""
+        *parents, last = self.path
+        model = values.get("model")
+        if parents[:1] == ["model"] and self.path[1] not in MODEL_KEYS and model and "_target_" in model:
+            parents.insert(1, "params")
+        for name in parents:
+            if not isinstance(values.get(name), dict):
+                values[name] = {}
+            values = values[name]
+        value = copy.deepcopy(self.value)
+        if self.delete:
+            if parents == ["model"] and last not in MODEL_KEYS:
+                raise unknown_key(f"model.{last}")
+            values.pop(last, None)
+        elif parents[:1] == ["dataset"]:  # a join that is given another path keeps its time
+            values[last] = merged(values.get(last), value)
+        elif isinstance(value, dict) and isinstance(values.get(last), dict):
+            values[last] |= value
+        else:
+            values[last] = value
 
 
 def key_of(text: str) -> str:
+    """An override's key, without its value and any `+` or `~`."""
     return text.partition("=")[0].lstrip("+~")
 
 
@@ -85,6 +112,7 @@ def parse_override(
 
 
 def check_size(jobs: float, cause: str) -> None:
+    """Refuse a sweep that has too many jobs. `cause` is the subject of the message."""
     if jobs > MAX_JOBS:
         raise BasefitError(
             f"{cause} makes more than {MAX_JOBS:,} jobs, the most that a sweep may have. "

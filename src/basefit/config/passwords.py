@@ -1,4 +1,4 @@
-"""Passwords and tokens in URLs. A database or a tracking server needs them, and run folders travel."""
+"""Hiding the passwords and tokens in URLs, so that no run folder or message holds one."""
 
 import re
 from itertools import groupby
@@ -41,6 +41,7 @@ def without_passwords(value: Any, key: str = "") -> Any:
 
 
 def passwords_in(url: str) -> list[str]:
+    """The passwords and tokens that a URL holds."""
     return [found[1] for found in _found(url) if found[1] not in ("", HIDDEN)]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-# Kinds whose values are the user's own words, and so are never retyped.
+# Kinds whose values are the user's words, such as column names, which are never retyped.
 LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify", "expressions", "joins", "summaries"}
 MAX_FITS = 10_000  # folds times repeats
 MAX_JOBS = 10_000  # of one sweep
@@ -13,6 +13,7 @@ MODEL_METHODS = ("dummy", "ets", "theta")
 
 
 def key(default: Any, kind: str, doc: str, **limits: Any) -> Any:
+    """A config key. `kind` says how its value is read, and `doc` is its line in the reference."""
     metadata = {"kind": kind, "doc": doc, **limits}
     if isinstance(default, dict):
         return field(default_factory=dict, metadata=metadata)
@@ -20,11 +21,14 @@ def key(default: Any, kind: str, doc: str, **limits: Any) -> Any:
 
 
 def choice(default: Any, choices: tuple[Any, ...], doc: str) -> Any:
+    """A config key that takes one of a few values."""
     return key(default, "choice", doc, choices=choices)
 
 
 @dataclass(frozen=True)
 class Melt:
+    """Stacks columns into rows."""
+
     columns: tuple[str, ...] = key((), "names", "Columns to stack into rows")
     name: str = key("variable", "text", "The new column that holds their names")
     value: str = key("value", "text", "The new column that holds their values")
@@ -32,6 +36,8 @@ class Melt:
 
 @dataclass(frozen=True)
 class Aggregate:
+    """Summarises rows into one for each key and period."""
+
     by: tuple[str, ...] = key((), "names", "Columns whose values make one row")
     period: str | None = choice(
         None, ("hour", "day", "week", "month", "quarter", "year"), "Also one row per period of `dataset.time`"
@@ -65,6 +71,8 @@ class Join:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The table: how to read it, what to add to it, and its columns' roles."""
+
     path: str | None = key(None, "text", "The table: CSV, TSV, Excel, Parquet, Feather or JSON Lines")
     bundled: str | None = key(None, "text", "A table that comes with basefit, used when there is no path")
     test_path: str | None = key(None, "text", "A labelled test set kept apart")
@@ -114,6 +122,8 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Target:
+    """What to predict."""
+
     task: str = choice(
         "auto",
         ("auto", "binary", "multiclass", "regression", "multioutput", "forecast"),
@@ -143,6 +153,8 @@ class Target:
 
 @dataclass(frozen=True)
 class TestSet:
+    """Which rows are sealed."""
+
     size: float = key(0.15, "float", "Share of the table to seal; 0 for no test set", low=0, below=1)
     seed: int = key(42, "int", "Picks the test rows", low=0, below=2**32)
     method: str = choice(
@@ -152,6 +164,8 @@ class TestSet:
 
 @dataclass(frozen=True)
 class Splitter:
+    """How the rows are divided into folds and a test set."""
+
     method: str = choice(
         "auto",
         ("auto", "holdout", "kfold", "repeated_kfold", "shuffle", "time_series", "predefined"),
@@ -175,6 +189,8 @@ class Splitter:
 
 @dataclass(frozen=True)
 class Model:
+    """A model's spec: its estimator, its parameters and its traits."""
+
     name: str = key("custom", "text", "A label for the model; by default set by the `model` option")
     method: str | None = choice(None, MODEL_METHODS, "A model that needs no estimator")
     estimator: str | None = key(None, "text", "Dotted path of a scikit-learn estimator")
@@ -209,6 +225,8 @@ class Model:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How a run is scored and judged."""
+
     level: str = choice(
         "standard", ("quick", "standard", "thorough", "final"), "Set by the `evaluation` option"
     )
@@ -217,7 +235,7 @@ class Evaluation:
     greater_is_better: bool | None = key(None, "bool", "For your own metric; by default found by trying it")
     goal: float | None = key(None, "float", "The score that the project needs")
     threshold: str | None = key(
-        None, "text", "Binary targets: the cut, a metric, `precision>=0.6`, `recall>=0.9` or `top=5%`"
+        None, "text", "Binary targets: a probability, a metric, `precision>=0.6`, `recall>=0.9` or `top=5%`"
     )
     costs: dict[str, Any] = key({}, "mapping", "Binary targets: what each outcome costs, as `{fp:1,fn:5}`")
     predictor: str = choice(
@@ -239,6 +257,8 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Tuning:
+    """The search for a model's parameters."""
+
     method: str = choice("none", ("none", "optuna"), "Set by the `tuning` option")
     trials: int = key(30, "int", "Trials that this run adds to the study", low=1, high=1_000_000)
     timeout: float | None = key(None, "float", "Start no trial after this many seconds", above=0)
@@ -251,6 +271,8 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Tracking:
+    """Where a copy of each run is sent."""
+
     method: str = choice("none", ("none", "mlflow"), "Set by the `tracking` option")
     uri: str | None = key(None, "text", "The MLflow server; by default `MLFLOW_TRACKING_URI`")
     experiment: str = key("basefit", "text", "The MLflow experiment that runs appear in")
@@ -258,6 +280,8 @@ class Tracking:
 
 @dataclass(frozen=True)
 class Config:
+    """All the settings of one run."""
+
     seed: int = key(0, "int", "Seeds the folds and the models", low=0, below=2**31)
     workers: int | None = key(
         None, "int", "Folds fitted at once; by default the cores available", low=1, high=4096

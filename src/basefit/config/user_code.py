@@ -19,6 +19,7 @@ _IMPORTS = RLock()
 
 @contextmanager
 def working_directory_importable() -> Iterator[None]:
+    """Let the block import modules from the working directory, after the installed ones."""
     folder = str(Path.cwd())
     sys.path.append(folder)
     importlib.invalidate_caches()
@@ -31,6 +32,7 @@ def working_directory_importable() -> Iterator[None]:
 
 
 def import_object(path: str, role: str) -> Any:
+    """The object at a dotted path. `role` names it in the error."""
     try:
         with working_directory_importable():
             return pkgutil.resolve_name(path)
@@ -42,7 +44,7 @@ def import_object(path: str, role: str) -> Any:
 
 
 def source_hash(path: str | None) -> str | None:
-    """Of the file that defines an estimator; None where it has none, as in a notebook."""
+    """A hash of the file that defines the object at a dotted path, or None if it has no file."""
     with suppress(BasefitError, TypeError, OSError):
         if path:
             file = inspect.getfile(import_object(path, "The estimator"))
@@ -60,6 +62,7 @@ class CopiedCode:
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
+        """Make the block import the copies, and put the program's modules back afterwards."""
         if not self.packages:
             yield
             return

@@ -1,4 +1,4 @@
-"""Plain values to the typed schema, and back."""
+"""Checking plain values against the schema and building the typed config from them, and the way back."""
 
 import math
 import operator
@@ -50,6 +50,7 @@ def section_of(entry: Field[Any]) -> Any:
 
 
 def all_keys(section: Any = Config, prefix: str = "") -> dict[str, Field[Any]]:
+    """The fields of a section and of those nested in it, by dotted key."""
     found: dict[str, Field[Any]] = {}
     for entry in fields(section):
         if section_of(entry):
@@ -73,6 +74,7 @@ COLUMN_KEYS = {
 
 
 def unknown_key(name: str) -> BasefitError:
+    """The error for a key that the schema lacks, with the likeliest one meant."""
     keys = list(KEYS)
     same_ending = [key for key in keys if key.rpartition(".")[2] == name.rpartition(".")[2]]
     siblings = [key for key in keys if key.startswith(name.partition(".")[0] + ".")]
@@ -110,7 +112,7 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
 
 
 def with_method(model: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A model's keys. A file or a blend's member may ask for a method by its name alone, as in `ets: {}`."""
+    """A model's keys, with `method` set if its name is that of a method, as in a blend's `ets: {}`."""
     return {"method": model["name"], **model} if model.get("name") in MODEL_METHODS else model
 
 

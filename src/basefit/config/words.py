@@ -1,4 +1,4 @@
-"""Reading and writing override values that hold the user's own words.
+"""Reading and writing override values that hold column names, labels and paths.
 
 Hydra's grammar rejects most non-ASCII text and brackets, and retypes `2024` or `no`. Column names and
 paths go through this lenient grammar instead: quotes, lists, mappings and `null`; all else is text.
@@ -15,6 +15,7 @@ SPECIAL = re.compile(r"""[,\[\]{}()'"\\]|^\s|\s$|^null$|^$""")
 
 
 def split_outside_brackets(text: str, mark: str = ",") -> list[str]:
+    """Split at each `mark` that stands outside brackets and quotes."""
     pieces, depth, start, position = [], 0, 0, 0
     while position < len(text):
         character = text[position]
@@ -31,7 +32,7 @@ def split_outside_brackets(text: str, mark: str = ",") -> list[str]:
 
 
 def parse_words(text: str, nested: bool = True) -> Any:
-    """Text, None, or (if `nested`) a list or mapping of them."""
+    """An override's value as text or None, or, if `nested`, as a list or a mapping of those."""
     bare = text.strip()
     if quoted := QUOTED.fullmatch(bare):
         return re.sub(r"""\\(['"\\])""", r"\1", quoted[2])
@@ -47,6 +48,7 @@ def parse_words(text: str, nested: bool = True) -> Any:
 
 
 def spell(value: Any) -> str:
+    """A value as an override writes it, in quotes where it needs them."""
     if isinstance(value, list | tuple):
         return "[" + ",".join(spell(item) for item in value) + "]"
     if value is None or isinstance(value, bool):
@@ -66,6 +68,7 @@ def escape(text: str) -> str:
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """Plain values with `change` applied to each string in them."""
     if isinstance(value, dict):
         return {name: map_text(item, change) for name, item in value.items()}
     if isinstance(value, list | tuple):
@@ -73,7 +76,7 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def merge_overrides(own: Iterable[str], fixes: Iterable[str]) -> list[str]:
+def merge_overrides(given: Iterable[str], fixes: Iterable[str]) -> list[str]:
     """The user's overrides with the fixes applied. Fixes that each extend one list are united."""
     merged: dict[str, str] = {}
     for fix in fixes:
@@ -85,7 +88,7 @@ def merge_overrides(own: Iterable[str], fixes: Iterable[str]) -> list[str]:
             united = [c for c in old if c in new] if shrinks else list(dict.fromkeys(old + new))
             fix = f"{name}={spell(united)}"
         merged[name] = fix
-    kept = [item for item in own if item.partition("=")[0].lstrip("+") not in merged]
+    kept = [item for item in given if item.partition("=")[0].lstrip("+") not in merged]
     return kept + list(merged.values())
 
 

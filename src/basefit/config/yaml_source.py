@@ -1,4 +1,4 @@
-"""How Hydra reads a folder of YAML files here: with experiments/, and with the user's words as written."""
+"""Reading config files for Hydra: `experiments/` is a group, and names and labels are never retyped."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -21,6 +21,8 @@ TAG = "tag:yaml.org,2002:"
 
 
 class YamlSource(ConfigSource):
+    """Hydra's source for one folder of YAML files."""
+
     @staticmethod
     def scheme() -> str:
         return "file"
@@ -67,12 +69,12 @@ class YamlSource(ConfigSource):
 
 @lru_cache(maxsize=256)
 def _values(text: str, group: str) -> Any:
-    if (document := yaml.compose(text, yaml.SafeLoader)) is not None and _keep_words(document, "", group):
+    if (document := yaml.compose(text, yaml.SafeLoader)) is not None and _quote_literals(document, "", group):
         text = yaml.serialize(document)
     return OmegaConf.to_container(OmegaConf.create(text))
 
 
-def _keep_words(node: yaml.Node, key: str, group: str) -> bool:
+def _quote_literals(node: yaml.Node, key: str, group: str) -> bool:
     """Quotes what YAML would retype, such as the label `no` or the column `010`, and says if it did."""
     key = key.removeprefix("hydra.sweeper.params.")
     # A file's keys start at its group, or at the root.
@@ -82,7 +84,9 @@ def _keep_words(node: yaml.Node, key: str, group: str) -> bool:
     words = [item for pair in node.value for item in pair[:1]] if isinstance(node, yaml.MappingNode) else []
     if name is None:
         pairs = node.value if words else ()
-        return sum(_keep_words(item, f"{key}.{word.value}".lstrip("."), group) for word, item in pairs) > 0
+        return (
+            sum(_quote_literals(item, f"{key}.{word.value}".lstrip("."), group) for word, item in pairs) > 0
+        )
     if isinstance(node, yaml.SequenceNode):
         words = node.value
     elif isinstance(node, yaml.ScalarNode) and name not in ("splitter.stratify", "splitter.bins"):
