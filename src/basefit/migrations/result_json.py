@@ -17,6 +17,10 @@ FILE_NOTES = (
     "No predictions.csv",
     "The pictures have no forecast",
 )
+THRESHOLD_METRICS = (
+    *("accuracy", "balanced_accuracy", "precision", "recall"),
+    *("f1", "f1_macro", "f1_weighted", "matthews_corrcoef"),
+)
 
 
 def _without_test_cells(result: Document) -> Document:
@@ -64,9 +68,28 @@ def _with_naive_scores(result: Document) -> Document:
     return result
 
 
+def _with_user_code(result: Document) -> Document:
+    """The first runs stored no hash of the user's code."""
+    if "table" in result:
+        result.setdefault("user_code", {"metric": None, "estimator": None})
+    return result
+
+
+def _with_decision(result: Document) -> Document:
+    """The first release did not store a binary target's threshold rule, nor the metrics that depend on it."""
+    if result["status"] == "ok" and "decision" not in result and result["heads"][0]["kind"] == "binary":
+        result["decision"] = {
+            "rule": str(result["config"]["evaluation"]["threshold"] or "default"),
+            "metrics": [name for name in result["metrics"] if name in THRESHOLD_METRICS],
+        }
+    return result
+
+
 MIGRATIONS = (
     Migration(1, 1, _without_test_cells),
     Migration(1, 1, _with_file_notes),
     Migration(1, 1, _with_step_keys),
     Migration(1, 1, _with_naive_scores),
+    Migration(1, 1, _with_user_code),
+    Migration(1, 1, _with_decision),
 )

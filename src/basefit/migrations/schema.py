@@ -76,9 +76,17 @@ def with_every_field(document: Document) -> Document:
 
 def with_named_rules(document: Document) -> Document:
     """Rules were recorded as a number, which rose whenever new rows came to be treated differently."""
-    steps = document["schema"]["steps"]
-    if isinstance(steps["rules"], int):
-        steps["rules"] = dict.fromkeys(STEP_RULES, steps["rules"] > 0)
+    schema = document["schema"]
+    reading = schema["reading"]
+    schema["reading"] = {
+        "durations_as_seconds": reading == 1,
+        "blanks_error_cells": reading > 1,
+        "warns_of_offsets": reading > 1,
+        "marks_need_numbers": reading > 1,
+        "keeps_decimal_marks": reading > 2,
+        "checks_decimal_comma": reading > 3,
+    }
+    schema["steps"]["rules"] = dict.fromkeys(STEP_RULES, schema["steps"]["rules"] > 0)
     return document
 
 

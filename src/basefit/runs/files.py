@@ -15,7 +15,6 @@ from basefit.files import whole_file
 from basefit.formats import StoredFormat
 
 Document = dict[str, Any]
-FORMAT = 1  # until its last importer is gone
 
 
 def jsonable(value: Any) -> Any:

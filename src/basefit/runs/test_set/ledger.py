@@ -8,20 +8,16 @@ import hashlib
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from basefit.files import whole_file
 from basefit.runs.files import read_json, write_json
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FINAL = "final"
 ENTRY = "ledger.json"  # the kind of file, since each entry is named after its run
 
 
 def keys_of(target_hash: str, table_hash: str) -> tuple[str, str]:
-    """The hash of the target's values; and that of the table, for labels that another might share."""
+    """A table's two possible keys: its target's hash, and its own, for labels that another table may share."""
     return target_hash, table_hash[: len(target_hash)]
 
 
@@ -42,6 +38,7 @@ def final_path(outputs: Path, key: str, run_id: str) -> Path:
 
 
 def log_final(entry: Path, run: str, parent: str) -> None:
+    """Records a fit on all rows."""
     finalized = datetime.now(UTC).isoformat()
     write_json(entry, {"run": run, "parent": parent, "finalized": finalized}, ENTRY)
 
@@ -59,6 +56,7 @@ def entries(outputs: Path, keys: Iterable[str] = ("*",)) -> list[Path]:
 
 
 def run_of(entry: Path) -> str:
+    """The path that an entry's run had when the entry was written."""
     return str(read_json(entry, ENTRY).get("run", ""))
 
 
@@ -68,18 +66,8 @@ def save_fingerprint(entry: Path, fingerprint: bytes) -> None:
 
 
 def read_fingerprint(entry: Path) -> bytes:
+    """The encoded fingerprint beside an entry; empty if there is none."""
     try:
         return entry.with_suffix(".rows").read_bytes()
     except OSError:
         return b""
-
-
-def read_hashed_fingerprint(entry: Path) -> "pd.DataFrame | None":
-    """That of release 0.2.0."""
-    from pyarrow import parquet
-
-    try:
-        with entry.with_suffix(".parquet").open("rb") as stream:
-            return parquet.ParquetFile(stream).read(use_threads=False).to_pandas()
-    except (OSError, ValueError):
-        return None
