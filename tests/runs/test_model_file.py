@@ -20,9 +20,9 @@ from basefit.decisions.calibration import Calibrated
 from basefit.forecasting.models.anchored import Anchored
 from basefit.forecasting.models.classical import Classical
 from basefit.forecasting.models.guard import Drift, Guarded
+from basefit.forecasting.models.naive import Naive
 from basefit.forecasting.models.series_scale import OnSeriesScale
 from basefit.migrations.models_pkl import PICKLED_CLASSES
-from basefit.models.dummy import Naive
 from basefit.models.fit import fit_members
 from basefit.models.request import FitRequest
 from basefit.models.spec import for_kind
