@@ -141,7 +141,7 @@ def _with_log_target(setup: Setup) -> Iterator[Change]:
     if heads[0].outcome.has_classes or heads[0].outcome.transform:
         return
     lowest = min(head.samples.y.min() for head in heads)
-    on_logs = setup.metric.aim.kind == "log_mean"
+    on_logs = setup.metric.statistic.kind == "log_mean"
     if lowest >= 0 and (on_logs or all(pd.Series(head.samples.y).skew() > SKEWED for head in heads)):
         yield "log_target", (f"target.transform={'log' if lowest > 0 and not on_logs else 'log1p'}",)
 

@@ -46,7 +46,7 @@ def _options(
 def _mixes_series(setup: Setup) -> bool:
     """Whether the largest of several series may decide a score of the mean or the median alone."""
     several = setup.task.series is not None and setup.task.series.any()
-    return bool(several) and setup.metric.aim.kind != "quantile"
+    return bool(several) and setup.metric.statistic.kind != "quantile"
 
 
 def sharper_metric(setup: Setup) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.rates import estimate
 from basefit.evaluation.setup import Setup
-from basefit.models.dummy import fit_dummy
+from basefit.models.fitting import fitting_of
 from basefit.monitoring.result import BlanketRule, DecisionScore
 from basefit.runs.result import RunResult
 from basefit.runs.test_set.opening import predictions_of
@@ -74,8 +74,9 @@ def _baselines(
         for name, threshold in (("acting on everyone", -np.inf), ("acting on no one", np.inf)):
             yield name, cost, [replace(p, threshold=threshold) for p in model], bool(saved)
     if metric.name != COST and scores.val is not None and scores.dummy is not None:
+        fit_dummy = fitting_of(setup.task.schema.kind).fit_dummy
         dummy = [
-            predictions_of(head, fit_dummy(learned.outcome, learned.samples, metric.aim), None)
+            predictions_of(head, fit_dummy(learned.outcome, learned.samples, metric.statistic), None)
             for head, learned in zip(heads, setup.task.heads, strict=True)
         ]
         lost = result.verdict != "no_signal" and metric.sign * (scores.val - scores.dummy) > 0

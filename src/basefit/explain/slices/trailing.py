@@ -142,8 +142,8 @@ def explained_share(values: np.ndarray, codes: np.ndarray) -> float:
 
 
 def _capped_errors(p: Predictions, metric: Metric) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    errors = metric.aim.losses(p.y, p.values)
-    if metric.aim.kind in ("mean", "log_mean"):  # their losses are squares
+    errors = metric.statistic.losses(p.y, p.values)
+    if metric.statistic.kind in ("mean", "log_mean"):  # their losses are squares
         errors = np.sqrt(errors)
     if metric.name == "mape":
         errors = _over(errors, np.abs(p.y))
