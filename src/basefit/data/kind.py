@@ -6,7 +6,7 @@ a stored result can be asked for its kind at no cost.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +43,10 @@ class TaskKind:
 
     def default_metric(self, outcome: Outcome) -> str:
         return DEFAULT_METRICS[outcome.kind]
+
+    def metric_season(self, metric: str, parts: Mapping[str, object]) -> int | None:
+        """The season over which this metric took its scale in a result with these `parts`, if it has one."""
+        return None
 
     def head_label(self, config: Config, name: str) -> str:
         """A head's name as the user sees it."""

@@ -229,8 +229,3 @@ def head_inputs(schema: Schema, frame: pd.DataFrame, typed: pd.DataFrame, wanted
     """Each head's inputs at the positions `wanted`, with their segments."""
     segment = schema.segments.of(frame)[wanted] if schema.segments else None
     return [replace(inputs, segment=segment) for inputs in schema.plan.inputs(schema, frame, typed, wanted)]
-
-
-def timeline(schema: Schema, frame: pd.DataFrame) -> tuple[pd.Series, np.ndarray, np.ndarray]:
-    assert schema.forecast
-    return schema.forecast.timeline(schema, frame)

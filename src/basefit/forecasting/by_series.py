@@ -31,8 +31,8 @@ def series_errors(val: pd.DataFrame, series: np.ndarray, values: str = "predicti
     )
 
 
-def largest_and_worst(errors: pd.DataFrame, most: int) -> tuple[list[int], list[int]]:
-    """The worst go by mase, or by wape where no series has one."""
+def largest_and_worst(errors: pd.DataFrame, limit: int) -> tuple[list[int], list[int]]:
+    """The codes of the largest series, and of the worst: by mase, or by wape where none has a mase."""
     badness = errors["mase" if errors["mase"].notna().any() else "wape"]
-    largest, worst = (own.dropna().nlargest(most).index.tolist() for own in (errors["size"], badness))
+    largest, worst = (values.dropna().nlargest(limit).index.tolist() for values in (errors["size"], badness))
     return largest, worst

@@ -25,7 +25,10 @@ WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 
 @dataclass(frozen=True)
 class Calendar:
-    """A grid of times: steps of one size from an origin, or the same places in each week or month."""
+    """A grid of times: steps of one size from an origin, or the same places in each week or month.
+
+    It knows no holidays, so they are forecast like other days.
+    """
 
     unit: str  # month, second or number
     origin: float
@@ -38,7 +41,7 @@ class Calendar:
     shift: int = 0  # months: they begin so many days early, where rows fall on both sides of their turn
 
     def steps(self, times: pd.Series) -> np.ndarray:
-        """NaN where the time is missing."""
+        """Each time's step on the grid; NaN where the time is missing."""
         if self.slots:
             cycle, place = _cycle_and_place(times, self.unit)
             return np.asarray(
@@ -61,7 +64,7 @@ class Calendar:
         return np.asarray(recent.sort_values(["rows", "at"]).groupby("series")["place"].last())
 
     def later(self, times: pd.Series, steps: int, usual: np.ndarray | None = None) -> pd.Series:
-        """`usual` has the `usual_places` of these times' series."""
+        """The times so many steps later. `usual` has the `usual_places` of their series."""
         if self.unit == "number":
             return times + steps * self.step
         if self.elapsed:
@@ -158,7 +161,10 @@ def refuse_unnamed_part(dataset: Dataset, column: ColumnType, times: pd.Series) 
 
 
 def refuse_longer_steps(name: str, calendar: Calendar, times: pd.Series, series: np.ndarray) -> None:
-    """Rows that come about every week are no daily series with gaps, whose rows would come at random."""
+    """Refuses series that have a longer step than the calendar, such as weekly ones among daily ones.
+
+    Their gaps are steady, where those of a daily series with missing rows would come at random.
+    """
     rows = pd.DataFrame({"series": series, "step": calendar.steps(times), "at": _measured(times, "second")})
     gaps = rows.sort_values("at").groupby("series").diff().assign(series=rows["series"]).dropna()
     typical = gaps.groupby("series").transform("median")
@@ -185,8 +191,8 @@ def follows_other_clocks(times: pd.Series, series: np.ndarray) -> bool:
         return False
     gaps = [_gaps(_measured(times, "second", elapsed), series) for elapsed in (True, False)]
     return all(
-        own.min() >= DAY - HOUR and set(own % DAY) - {0} in ({HOUR}, {DAY - HOUR}, {HOUR, DAY - HOUR})
-        for own in gaps
+        spans.min() >= DAY - HOUR and set(spans % DAY) - {0} in ({HOUR}, {DAY - HOUR}, {HOUR, DAY - HOUR})
+        for spans in gaps
     )
 
 
@@ -243,7 +249,7 @@ def _exact(times: pd.Series, series: np.ndarray) -> list[Calendar]:
     if gaps.min() >= 26 * DAY and (times.dt.day.nunique() < 4 or np.any(gaps % gaps.min())):
         return [replace(calendar, anchor=_anchor(times)) for calendar in _even(times, series, "month")]
     elapsed = _gaps(_measured(times, "second", elapsed=True), series)
-    regular = [np.mean(own == pd.Series(own).mode()[0]) for own in (elapsed, gaps)]
+    regular = [np.mean(spans == pd.Series(spans).mode()[0]) for spans in (elapsed, gaps)]
     # With no clock change to tell, hours pass, and longer steps keep their time of day.
     passes = regular[0] > regular[1] or (regular[0] == regular[1] and np.median(gaps) <= HOUR)
     even = _even(times, series, "second", elapsed=bool(passes and times.dt.tz))

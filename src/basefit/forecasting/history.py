@@ -14,37 +14,40 @@ import pandas as pd
 
 from basefit.forecasting.past import Past
 
-Kept = TypeVar("Kept")
+T = TypeVar("T")
 # Changes below this share of a series' size are rounding.
 ROUNDING = 1e-12
 SIZE_SEASONS = 4
 # A value counts as no further out than this many times the range of those before it, once they are so many
 # and hold two seasons.
-WILD_RANGES, RANGE_VALUES = 3, 12
+MAX_RANGES_BEYOND, MIN_RANGE_VALUES = 3, 12
 
 
 @dataclass(frozen=True, eq=False)
 class History:
+    """The known values of all series, with running statistics of each."""
+
     target: str
     past: Past
     season: int
-    scaled: bool
+    scaled: bool  # as in `ForecastPlan`
     floor: float | Literal["auto"] | None
     # A model of one series is fitted again when its history has grown by this factor; at 1, at each origin.
     refit_growth: float
     on_scale: Callable[[np.ndarray], np.ndarray] = np.asarray  # from the table's values to those of `past`
-    _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     _lock: Any = field(default_factory=RLock, init=False, repr=False)
 
-    def remember(self, name: Hashable, work: Callable[[], Kept]) -> Kept:
-        """Work on the history alone is the same for every fold and step, so it is done once."""
+    def remember(self, name: Hashable, work: Callable[[], T]) -> T:
+        """The result of `work`, done once: what rests on the history alone serves every fold and step."""
         with self._lock:
-            if name not in self._kept:
-                self._kept[name] = work()
-            kept: Kept = self._kept[name]
-            return kept
+            if name not in self._memo:
+                self._memo[name] = work()
+            known: T = self._memo[name]
+            return known
 
     def mapped(self, name: Hashable, on_scale: Callable[[np.ndarray], np.ndarray]) -> "History":
+        """The same history on another scale, such as the logarithm."""
         return self.remember(
             name,
             lambda: replace(self, past=Past(self.past.key, on_scale(self.past.values)), on_scale=on_scale),
@@ -52,6 +55,7 @@ class History:
 
     @cached_property
     def count(self) -> np.ndarray:
+        """How many values the series has had."""
         return self.past.so_far(1.0 - np.isnan(self.past.values)).astype(np.int64)
 
     @cached_property
@@ -64,28 +68,27 @@ class History:
         return self.past.so_far(1.0 * (self.past.values < 0)) == 0
 
     @cached_property
-    def tamed(self) -> Past:
-        """The values that models go by. A jump that lasts is cut back once, and then believed."""
+    def clipped(self) -> Past:
+        """The values that models go by, with outliers clipped. A lasting jump is clipped only once."""
         past = self.past
-        lowest, highest = (np.roll(own, 1) for own in past.range_so_far())
-        spread = np.where(
-            (self.count > max(RANGE_VALUES, 2 * self.season)) & (highest > lowest), highest - lowest, np.inf
-        )
-        held = np.fmin(np.fmax(past.values, lowest - WILD_RANGES * spread), highest + WILD_RANGES * spread)
+        lowest, highest = (np.roll(ends, 1) for ends in past.range_so_far())
+        has_range = (self.count > max(MIN_RANGE_VALUES, 2 * self.season)) & (highest > lowest)
+        margin = MAX_RANGES_BEYOND * np.where(has_range, highest - lowest, np.inf)
+        held = np.fmin(np.fmax(past.values, lowest - margin), highest + margin)
         return Past(past.key, np.where(self.count > 0, held, np.nan))
 
     @cached_property
-    def tamed_range(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.tamed.range_so_far()
+    def clipped_range(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.clipped.range_so_far()
 
     @property
-    def wild(self) -> np.ndarray:
-        return (self.count > 0) & (self.tamed.values != self.past.values)
+    def is_outlier(self) -> np.ndarray:
+        return (self.count > 0) & (self.clipped.values != self.past.values)
 
     @cached_property
     def size(self) -> np.ndarray:
         """The mean size of the latest values other than 0, so that it outlasts a shop's closure."""
-        sizes = np.abs(self.tamed.values)
+        sizes = np.abs(self.clipped.values)
         other = Past.of(self.past.key, np.where(sizes > 0, sizes, np.nan))
         newest = other.key[other.newest(self.past.key)]
         return np.nan_to_num(other.mean(newest, SIZE_SEASONS * max(self.season, 4)))
@@ -93,13 +96,13 @@ class History:
     @cached_property
     def naive_error(self) -> np.ndarray:
         """What MASE divides by: the mean change over a season, or before there is one, over a step."""
-        seasonal, stepwise = (self.past.mean_so_far(np.abs(own)) for own in self._changes(self.past))
+        seasonal, stepwise = (self.past.mean_so_far(np.abs(changes)) for changes in self._changes(self.past))
         return self._unless_rounding(np.where(np.isnan(seasonal), stepwise, seasonal))
 
     @cached_property
     def unit(self) -> np.ndarray:
         """The root mean square of those changes, in which even a rare spike is of moderate size."""
-        seasonal, stepwise = self._changes(self.tamed)
+        seasonal, stepwise = self._changes(self.clipped)
         changes = np.where(np.isnan(seasonal), stepwise, seasonal)
         return self._unless_rounding(np.sqrt(self.past.mean_so_far(changes**2)))
 
@@ -115,9 +118,9 @@ class History:
 
         A gap repeats the season before it, or else the last known value.
         """
-        own = slice(self.first[last], last + 1)
-        steps = self.past.key[own] - self.past.key[own][0]
+        series = slice(self.first[last], last + 1)
+        steps = self.past.key[series] - self.past.key[series][0]
         if steps[-1] == len(steps) - 1:
-            return self.tamed.values[own]
-        values = pd.Series(self.tamed.values[own], steps).reindex(range(steps[-1] + 1))
+            return self.clipped.values[series]
+        values = pd.Series(self.clipped.values[series], steps).reindex(range(steps[-1] + 1))
         return np.asarray(values.groupby(values.index % self.season).ffill().ffill())

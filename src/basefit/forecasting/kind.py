@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from basefit.config.schema import Config
 from basefit.data.kind import TaskKind
 from basefit.errors import BasefitError
+from basefit.forecasting.result import FORECAST_SCORES, ForecastScores
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 
 
 class ForecastKind(TaskKind):
+    """Later values of one series or many, from their past."""
+
+    def metric_season(self, metric: str, parts: Mapping[str, object]) -> int | None:
+        scores = parts.get(FORECAST_SCORES.name)
+        return scores.season if metric == "mase" and isinstance(scores, ForecastScores) else None
+
     def head_label(self, config: Config, name: str) -> str:
         """A step goes by its distance from today."""
         return f"{config.target.horizon + int(name) - 1} ahead"

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from basefit.data.roles import series_codes as series_codes
 from basefit.data.samples import Inputs
 from basefit.forecasting.history import History
 from basefit.forecasting.origins import Origins, origins_of
@@ -47,14 +46,14 @@ def feature_sources(plan: ForecastPlan, columns: list[str]) -> dict[str, str]:
 def inputs_by_step(
     plan: ForecastPlan, typed: pd.DataFrame, y: np.ndarray, key: np.ndarray, refit_growth: float = 1.0
 ) -> Callable[[np.ndarray, int], Inputs]:
-    """Gives the inputs of the wanted rows at a distance. Their naive forecasts are NaN with no past."""
+    """A function that gives some rows' inputs at a distance. With no past, the naive forecasts are NaN."""
     typed, rows = typed.reset_index(drop=True), Past.of(key, np.arange(len(key), dtype=float))
     history = History(plan.target, Past.of(key, y), plan.season, plan.scaled, plan.floor, refit_growth)
 
     def inputs(wanted: np.ndarray, distance: int) -> Inputs:
-        own = key[wanted]
-        columns, naive = _of_target(plan, history.past, own, distance)
-        then = np.nan_to_num(rows.values[rows.newest(own - distance)], nan=-1).astype(np.int64)
+        wanted_key = key[wanted]
+        columns, naive = _of_target(plan, history.past, wanted_key, distance)
+        then = np.nan_to_num(rows.values[rows.newest(wanted_key - distance)], nan=-1).astype(np.int64)
         given = {
             name if name in plan.known_ahead else _lagged(name, distance): values.array.take(
                 wanted if name in plan.known_ahead else then, allow_fill=True
@@ -63,7 +62,7 @@ def inputs_by_step(
         }
         lags = tuple(name for name in columns if not name.endswith(STEPS_SINCE))
         covariates = bool(set(typed) - {plan.time, *plan.series})
-        origins = Origins.of(history, own, distance, lags, covariates)
+        origins = Origins.of(history, wanted_key, distance, lags, covariates)
         return Inputs(X=pd.DataFrame(given | columns), naive=naive, origins=origins)
 
     return inputs
@@ -73,9 +72,9 @@ def affordable_growth(key: np.ndarray, wanted: np.ndarray) -> float:
     """The `refit_growth` at which the wanted rows cost a few fits a series, or a few seconds."""
     series = series_of(key)
     steps = pd.Series(key - pd.Series(key).groupby(series).transform("min").to_numpy() + 1.0)
-    own = np.log(steps.clip(lower=4)).iloc[wanted].groupby(series[wanted])
-    fits = max(MIN_FITS, FITS_A_SERIES * own.ngroups)
-    return float(np.clip(np.exp((own.max() - own.min()).sum() / fits), 1.01, 2))
+    log_steps = np.log(steps.clip(lower=4)).iloc[wanted].groupby(series[wanted])
+    fits = max(MIN_FITS, FITS_A_SERIES * log_steps.ngroups)
+    return float(np.clip(np.exp((log_steps.max() - log_steps.min()).sum() / fits), 1.01, 2))
 
 
 def _lagged(name: str, lag: int) -> str:

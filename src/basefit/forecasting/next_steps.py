@@ -29,19 +29,7 @@ from basefit.forecasting.past import SERIES_APART, Past, series_of
 if TYPE_CHECKING:
     from basefit.forecasting.plan import ForecastPlan
 
-ROUNDED = 0.01  # the share by which two writings of one value may differ
-
-
-def next_steps(
-    schema: Schema,
-    rows: pd.DataFrame,
-    history: Callable[[], Table] | None,
-    config: Config | None = None,
-    joined: Mapping[str, pd.DataFrame] | None = None,
-) -> tuple[list[tuple[pd.DataFrame, Inputs]], list[str]]:
-    assert schema.forecast
-    found = next_rows(schema.forecast, schema, rows, history, config, joined or {})
-    return list(zip(found.keys, found.inputs, strict=True)), found.notes
+MAX_ROUNDING = 0.01  # the share by which two writings of one value may differ
 
 
 def next_rows(
@@ -124,12 +112,13 @@ def next_rows(
 
 
 def outlier_notes(inputs: Inputs) -> list[str]:
+    """A note on the values of the history that are clipped, if there are any."""
     history = origins_of(inputs).history
-    if not history.scaled or not len(wild := history.past.values[history.wild]):
+    if not history.scaled or not len(outliers := history.past.values[history.is_outlier]):
         return []
     return [
-        f"{history.target!r} has {count(len(wild), 'value')} far beyond all earlier ones of the series, "
-        f"such as {figure(wild[np.abs(wild).argmax()])}. Forecasts go on from a milder value instead."
+        f"{history.target!r} has {count(len(outliers), 'value')} far beyond all earlier ones of the series, "
+        f"such as {figure(outliers[np.abs(outliers).argmax()])}. Forecasts go on from a milder value instead."
     ]
 
 
@@ -204,7 +193,7 @@ def _after_table(plan: ForecastPlan, schema: Schema, table: pd.DataFrame, rows: 
     series, lengths = series_of(key), _lengths(plan, y[is_new], key[is_new])
     past = Past.of(key[~is_new], y[~is_new])
     # Rows that leave a gap after the table, or differ from it, are no sequel to it.
-    differ = series[is_new][np.abs(y - past.exactly(key))[is_new] > ROUNDED * np.abs(y[is_new])]
+    differ = series[is_new][np.abs(y - past.exactly(key))[is_new] > MAX_ROUNDING * np.abs(y[is_new])]
     ends = _lengths(plan, y[~is_new], key[~is_new])["last"].reindex(lengths.index)
     follow = plan.assumes_usual & lengths["short"] & (lengths["first"] <= ends + 1)
     wanted = lengths["first"].fillna(np.inf)[follow | lengths["first"].isna()]
@@ -238,11 +227,11 @@ def _lengths(plan: ForecastPlan, y: np.ndarray, key: np.ndarray) -> pd.DataFrame
     series = series_of(key)
     known = pd.Series(key - series * SERIES_APART).mask(np.isnan(y)).groupby(series)
     first, last = known.min(), known.max()
-    is_long = (last - first + 1 >= _wanted(plan)) | (first == 0)  # the run's table began at step 0
+    is_long = (last - first + 1 >= _steps_needed(plan)) | (first == 0)  # the run's table began at step 0
     return pd.DataFrame({"first": first, "last": last, "short": ~is_long})
 
 
-def _wanted(plan: ForecastPlan) -> int:
+def _steps_needed(plan: ForecastPlan) -> int:
     return plan.windows[-1] if plan.season > 1 else RECENT_LAGS
 
 
@@ -250,7 +239,9 @@ def _on_history(plan: ForecastPlan, y: np.ndarray, key: np.ndarray) -> list[str]
     lengths = _lengths(plan, y, key)
     none = lengths["first"].isna().sum()
     facts = {
-        f"under {_wanted(plan)} steps of history; the older lags count as missing": lengths["short"].sum()
+        f"under {_steps_needed(plan)} steps of history; the older lags count as missing": lengths[
+            "short"
+        ].sum()
         - none,
         f"no value of {plan.target!r}; not forecast": none,
     }

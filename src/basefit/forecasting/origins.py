@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Origins:
+    """The forecast origin of each row, and what its series had shown by then."""
+
     history: History
     key: np.ndarray  # of the value that is forecast
     position: np.ndarray  # in the history, of the newest value that is known by then
@@ -48,7 +50,7 @@ class Origins:
 
     def tamed(self, values: np.ndarray) -> np.ndarray:
         """Columns of each row's earlier values, held to the range that models go by."""
-        lowest, highest = (own[self.position, None] for own in self.history.tamed_range)
+        lowest, highest = (ends[self.position, None] for ends in self.history.clipped_range)
         return np.clip(values, lowest, highest)
 
     @property
@@ -74,11 +76,21 @@ class Origins:
         return self.history.size[self.position]
 
     @property
+    def error_unit(self) -> np.ndarray:
+        # A series that has not changed yet says no more of its errors than its size does.
+        return np.where(self.unit > 0, self.unit, np.where(self.size > 0, self.size, 1))
+
+    @property
+    def interval_floor(self) -> np.ndarray | None:
+        return self.floor if self.history.scaled else None
+
+    @property
     def naive_error(self) -> np.ndarray:
         return self.history.naive_error[self.position]
 
     @property
     def floor(self) -> np.ndarray:
+        """The lowest value to predict."""
         asked = self.history.floor
         if asked == "auto":
             return np.where(self.history.never_negative[self.position], 0.0, -np.inf)

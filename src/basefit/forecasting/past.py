@@ -21,7 +21,7 @@ def series_of(key: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Past:
-    """Values by series and time."""
+    """The known values of all series in one array, in the order of their keys."""
 
     key: np.ndarray  # ascending
     values: np.ndarray
@@ -39,10 +39,12 @@ class Past:
         return np.where(key - self.key[found] < SERIES_APART // 2, found, 0)
 
     def exactly(self, key: np.ndarray) -> np.ndarray:
+        """The value at each key; NaN where there is none."""
         found = self.newest(key)
         return np.where(self.key[found] == key, self.values[found], np.nan)
 
     def mean(self, key: np.ndarray, window: int) -> np.ndarray:
+        """Of the values in so many steps up to each key."""
         sum_to, count_to = (
             totals[self.newest(key)] - totals[self.newest(key - window)] for totals in self._totals
         )
@@ -58,8 +60,8 @@ class Past:
         return np.asarray(pd.Series(values).fillna(0).groupby(self.series).cumsum())
 
     def range_so_far(self) -> tuple[np.ndarray, np.ndarray]:
-        own = pd.Series(self.values).groupby(self.series)
-        return own.cummin().to_numpy(), own.cummax().to_numpy()
+        by_series = pd.Series(self.values).groupby(self.series)
+        return by_series.cummin().to_numpy(), by_series.cummax().to_numpy()
 
     def mean_so_far(self, values: np.ndarray) -> np.ndarray:
         counted = self.so_far(1.0 - np.isnan(values))

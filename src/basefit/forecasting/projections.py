@@ -1,7 +1,7 @@
 """Simple forecasts that follow a series' level, trend and season. A model starts from a blend of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -76,8 +76,15 @@ class Seasons:
         past, seen = self.past, self._departures.values
         expected = self._shape(past.key - self.season) - self._centre[past.newest(past.key - self.season)]
         expected[np.isnan(seen)] = np.nan
-        agreed, most = past.so_far(expected * (seen - self._over_a_season(seen))), past.so_far(expected**2)
-        return np.where(most > 0, np.clip(agreed / np.where(most > 0, most, 1), 0, 1), FIRST_BELIEF)
+        agreed, expected_squares = (
+            past.so_far(expected * (seen - self._over_a_season(seen))),
+            past.so_far(expected**2),
+        )
+        return np.where(
+            expected_squares > 0,
+            np.clip(agreed / np.where(expected_squares > 0, expected_squares, 1), 0, 1),
+            FIRST_BELIEF,
+        )
 
 
 def projection_names(target: str, season: int) -> tuple[str, ...]:
@@ -90,11 +97,10 @@ def projections(history: History, key: np.ndarray, origin: np.ndarray) -> np.nda
     found, as_shares = np.zeros((len(key), len(_windows(history.season)) + 2)), history.never_negative[origin]
     for shares in np.unique(as_shares).tolist():
         seasons = history.remember(
-            ("seasons", shares),
-            lambda shares=shares: Seasons(history.tamed, history.season, shares),  # type: ignore[misc]
+            ("seasons", shares), partial(Seasons, history.clipped, history.season, shares)
         )
-        own = as_shares == shares
-        found[own] = _carried_on(history, seasons, key[own], origin[own])
+        rows = as_shares == shares
+        found[rows] = _carried_on(history, seasons, key[rows], origin[rows])
     return found
 
 

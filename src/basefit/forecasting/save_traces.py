@@ -1,15 +1,15 @@
-"""Storing what a forecast's pictures draw, with a forecast from the end of the history that they show."""
+"""Storing the points of a forecast's charts, with a forecast from the end of the history that they show."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from basefit.data.schema import timeline
 from basefit.data.table import Table
-from basefit.forecasting.next_steps import next_steps
+from basefit.forecasting.origins import origins_of
+from basefit.forecasting.plan import forecast_plan
 from basefit.forecasting.result import TRACES_FILE
-from basefit.forecasting.traces import FORECAST, LEVEL, Drawn, drawn_series, on_the_clock
+from basefit.forecasting.traces import FORECAST, LEVEL, ChartedSeries, drawn_series, on_the_clock
 from basefit.models.featureless import has_no_estimator
 from basefit.models.spec import members_of
 from basefit.runs.folder import RunFolder
@@ -36,24 +36,25 @@ def save_traces(
     return notes
 
 
-def _forecasts(predictor: Predictor, intervals: Intervals, drawn: Drawn) -> Iterator[pd.DataFrame]:
-    """A step each. Its value is blank where the model would lack the columns that are known ahead."""
-    schema, plan = predictor.schema, predictor.schema.forecast
-    assert plan
-    steps, key = next_steps(schema, drawn.rows, None)[0], timeline(schema, drawn.rows)[2]
+def _forecasts(predictor: Predictor, intervals: Intervals, drawn: ChartedSeries) -> Iterator[pd.DataFrame]:
+    """The points of each step. A value is blank where the model would lack the columns known ahead.
+
+    They come from the rows that the chart shows, never from `dataset.predict_path`.
+    """
+    schema, plan = predictor.schema, forecast_plan(predictor.schema)
+    coming, key = plan.next_rows(schema, drawn.rows, None), plan.timeline(schema, drawn.rows)[2]
     reads_features = not all(map(has_no_estimator, members_of(predictor.config.model).values()))
     needs_rows = reads_features and set(plan.known_ahead) & set(schema.types) - {plan.time, *plan.series}
-    pictures, bands = pd.Series(drawn.picture, key), None
-    for index, (names, inputs) in enumerate(steps):
-        assert inputs.origins
-        due, ahead = inputs.origins.key, plan.distances[index]
+    pictures, fitted = pd.Series(drawn.picture, key), None
+    for index, (names, inputs) in enumerate(zip(coming.keys, coming.inputs, strict=True)):
+        due, ahead = origins_of(inputs).key, plan.distances[index]
         given = np.isin(due, key) | (not needs_rows)
         values, lower, upper = np.full((3, len(due)), np.nan)
         if given.any():
-            bands, inputs = bands or intervals(), inputs.take(np.flatnonzero(given))
+            fitted, inputs = fitted or intervals(), inputs.take(np.flatnonzero(given))
             values[given] = predictor.models[index].predict(inputs)
-            if bands[index].reaches(LEVEL):
-                lower[given], upper[given] = bands[index].around(inputs, values[given], LEVEL)
+            if fitted[index].reaches(LEVEL):
+                lower[given], upper[given] = fitted[index].around(inputs, values[given], LEVEL)
         yield pd.DataFrame(
             {
                 "picture": pictures[due - ahead].to_numpy(),

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from basefit.forecasting.kind import FORECAST
 from basefit.forecasting.result import FORECAST_SCORES
 from basefit.forecasting.save_traces import save_traces
 from basefit.forecasting.scores import forecast_scores
@@ -10,13 +11,13 @@ from basefit.uncertainty import prediction_intervals, stored_intervals
 
 
 def scores(run: ScoredRun) -> Contribution | None:
-    if run.result.task != "forecast":
+    if run.result.kind is not FORECAST:
         return None
     return Contribution({FORECAST_SCORES: forecast_scores(run.table, run.setup, run.cv, run.folder)})
 
 
 def traces(run: FittedRun | RefittedRun) -> Contribution | None:
-    if run.result.task != "forecast":
+    if run.result.kind is not FORECAST:
         return None
     if isinstance(run, FittedRun):
         intervals = partial(prediction_intervals, run.setup, [fold.val for fold in run.cv.folds])

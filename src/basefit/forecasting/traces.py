@@ -1,25 +1,27 @@
-"""The lines of a forecast's pictures: the history, backtests and forecast of a few series."""
+"""The lines of a forecast's charts: the history, backtests and forecast of a few series."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from basefit.data.schema import Schema, timeline
+from basefit.data.roles import series_codes
+from basefit.data.schema import Schema
 from basefit.data.values.labels import as_text
 from basefit.forecasting.by_series import largest_and_worst, series_errors
-from basefit.forecasting.lags import series_codes
+from basefit.forecasting.plan import forecast_plan
 from basefit.forecasting.result import series_name
 from basefit.runs.folder import RunFolder
 
-DRAWN, LEVEL = 2, 0.9  # of the largest series and of the worst; and of the interval
+MAX_CHARTED = 2  # of the largest series, and as many of the worst
+LEVEL = 0.9  # of the interval
 HISTORY, BACKTEST, FORECAST = "history", "backtest", "forecast"
 BLANK = "(missing)"
 
 
 @dataclass(frozen=True)
-class Drawn:
-    """The series that get a picture."""
+class ChartedSeries:
+    """The series that get a chart, which traces.parquet calls a picture."""
 
     rows: pd.DataFrame  # the table's, with none that is sealed or follows a sealed one
     picture: np.ndarray  # of each of those rows
@@ -40,16 +42,18 @@ def on_the_clock(times: pd.Series) -> np.ndarray:
     return (times.dt.tz_localize(None) if times.dtype.kind == "M" else times).to_numpy()
 
 
-def drawn_series(schema: Schema, frame: pd.DataFrame, folder: RunFolder, final: bool) -> Drawn:
-    """`frame` is the run's table. Only a final run, which was fitted on them, draws its test rows."""
-    plan, oof = schema.forecast, folder.oof()
-    assert plan
+def drawn_series(schema: Schema, frame: pd.DataFrame, folder: RunFolder, final: bool) -> ChartedSeries:
+    """The largest and the worst series of the run's table, `frame`.
+
+    Only a final run, which was fitted on them, shows its test rows.
+    """
+    plan, oof = forecast_plan(schema), folder.oof()
     frame, series = frame.reset_index(drop=True), series_codes(frame, plan.series)
-    largest, worst = largest_and_worst(series_errors(oof, series[oof["row"].to_numpy()]), DRAWN)
+    largest, worst = largest_and_worst(series_errors(oof, series[oof["row"].to_numpy()]), MAX_CHARTED)
     codes = list(dict.fromkeys([*largest, *worst]))
     picture = pd.Index(codes).get_indexer(pd.Index(series))
     frame, picture = frame[picture >= 0], picture[picture >= 0]
-    times, y, key = timeline(schema, frame)
+    times, y, key = plan.timeline(schema, frame)
     shown = times.notna().to_numpy()
     if not final:
         sealed = shown & (folder.splits().drop(columns="row").iloc[frame.index, 0] == "test").to_numpy()
@@ -68,9 +72,9 @@ def drawn_series(schema: Schema, frame: pd.DataFrame, folder: RunFolder, final: 
     )
     labels = series_labels(frame.iloc[np.unique(picture, return_index=True)[1]], plan.series)
     about = {
-        "series": [series_name(tuple(own)) for own in labels.to_numpy()],
+        "series": [series_name(tuple(names)) for names in labels.to_numpy()],
         "largest": [largest.index(code) + 1 if code in largest else 0 for code in codes],
         "worst": [worst.index(code) + 1 if code in worst else 0 for code in codes],
     }
     rows = frame[shown].reset_index(drop=True)
-    return Drawn(rows, picture[shown], pd.DataFrame(about), pd.concat([history, backtests]))
+    return ChartedSeries(rows, picture[shown], pd.DataFrame(about), pd.concat([history, backtests]))

@@ -29,8 +29,6 @@ from basefit.forecasting.models.guard import fallen_back
 from basefit.models.fitted import own_decision
 from basefit.runs.oof import labelled
 from basefit.runs.predictor import Predictor
-from basefit.runs.prepare import Prepared
-from basefit.runs.session import Session
 from basefit.uncertainty.conformal import PredictionIntervals
 from basefit.uncertainty.wording import shortfall
 
@@ -211,14 +209,3 @@ def _is_a(kind: type, value: object) -> bool:
 
 def write_predictions(prediction: Prediction, source: str | Path, target: Path, raw: bool = False) -> int:
     return write_table(prediction.chunks(source), target, raw)
-
-
-def rehearsal_rows(prepared: Prepared, session: Session) -> pd.DataFrame | None:
-    """The first chunk of `dataset.predict_path`, for the audit."""
-    config, schema = prepared.table.config, prepared.setup.task.schema
-    if not (path := config.dataset.predict_path):
-        return None
-    joined = {name: other.frame for name, other in prepared.table.joined.items()}
-    return session.remember(
-        "new_rows", prepared.key, lambda: next(read_new_rows(path, config, schema, joined, []), None)
-    )

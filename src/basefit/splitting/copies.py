@@ -15,11 +15,11 @@ from basefit.data.columns import apply_type, exclusion, likely_type
 from basefit.data.table import Table
 from basefit.errors import count
 from basefit.findings import Finding
-from basefit.splitting.near_copies import Codes, fewest_revealed, loose_codes, reveals_copies, stamp_among
+from basefit.splitting.near_copies import Codes, loose_codes, min_near_copies, reveals_copies, stamp_among
 
 # Where chance explains this share of the equal rows, keeping them together would hide common
 # cases from the model, and the score would be too low.
-BY_CHANCE = 1 / 3
+MAX_SHARE_BY_CHANCE = 1 / 3
 # A row that stands this often is a common case, and would make one fold far larger than the rest.
 COMMON_SHARE, COMMON_ROWS = 0.05, 20
 # Up to so many blocks that dwarf all others are common cases too. More are a sign of oversampling.
@@ -38,7 +38,7 @@ Coder = Callable[[pd.Series], np.ndarray]
 
 @dataclass(frozen=True)
 class Copies:
-    """Each array has a code for every row asked about, and is None where no two rows share one."""
+    """Groups of duplicate rows. Each array has a code for every row, and is None if no two share one."""
 
     codes: np.ndarray | None = None
     notes: tuple[str, ...] = ()
@@ -51,19 +51,25 @@ class Copies:
 
     @property
     def for_test_set(self) -> np.ndarray | None:
-        """Any change of the codes draws other test rows, so it must be one that matters."""
+        """The groups to draw the test set by: `exact`, unless `codes` differs enough to matter.
+
+        Any change of the groups draws other test rows.
+        """
         return self.codes if self.regrouped >= MATERIAL_SHARE else self.exact
 
 
 def find_copies(table: Table, rows: np.ndarray, by_label: bool = False) -> Copies:
-    """Rows that are equal in every column but identifiers, unless they are equal by chance."""
-    if not by_label and (undisguised := _undisguised(table, rows)):
-        columns, label, note = undisguised
+    """Groups the rows that are equal in every column but identifiers, unless they are equal by chance.
+
+    With `by_label`, only rows that are exactly equal, in their label too, form a group.
+    """
+    if not by_label and (near := _near_copy_columns(table, rows)):
+        columns, label, note = near
         found = _grouped(table, rows, columns.values, label, by_label)
         return replace(found, notes=(note,) * bool(found.count) + found.notes)
     label = _label(table, rows, _codes)
     found = _grouped(table, rows, lambda: _compared(table, rows, _codes), label, by_label)
-    return found if by_label or found.count or found.notes else _tallied(table, rows, label)
+    return found if by_label or found.count or found.notes else _copies_in_counts(table, rows, label)
 
 
 def _grouped(table: Table, rows: np.ndarray, columns: Columns, label: np.ndarray, by_label: bool) -> Copies:
@@ -73,20 +79,22 @@ def _grouped(table: Table, rows: np.ndarray, columns: Columns, label: np.ndarray
         return Copies()
     sizes = np.bincount(equal)
     common = sizes[equal] > max(COMMON_SHARE * len(rows), COMMON_ROWS, 5 * np.median(sizes))
-    exact = _freed(equal, common)
+    exact = _ungrouped(equal, common)
     if not _repeats(exact):
         return Copies(None, _common_note(block, common))
     rest = ~common
     shuffle = by_label or not _repeats_free_text(table, rows, exact)
-    chance = _by_chance((own[rest] for own in columns()), block[rest], exact[rest], label[rest], shuffle)
-    if chance >= BY_CHANCE * _repeats(exact):
+    chance = _by_chance(
+        (column[rest] for column in columns()), block[rest], exact[rest], label[rest], shuffle
+    )
+    if chance >= MAX_SHARE_BY_CHANCE * _repeats(exact):
         note = f"{count(_repeats(equal), 'row')} equal another, as chance has it in so coarse a table"
         return Copies(None, (f"{note}; they are no copies.",))
     if by_label:
         return Copies(exact, _common_note(block, common), exact)
     whole, free = _whole_and_free(block, equal, label)
     free |= common
-    codes = _freed(np.where(whole, _first_of(block, equal), equal), free)
+    codes = _ungrouped(np.where(whole, _first_of(block, equal), equal), free)
     # A label that is a sliver of its block barely moved the block's prediction.
     weight = np.minimum(2 * sizes[equal] / np.bincount(block)[block], 1)
     moved = weight * (np.bincount(codes)[codes] != np.bincount(exact)[exact])
@@ -116,7 +124,7 @@ def _whole_and_free(block: np.ndarray, equal: np.ndarray, label: np.ndarray) -> 
     differing = np.bincount(block, size[block] - agreeing) / np.maximum(size * (size - 1), 1)
     octave = np.log2(size).astype(int)
     usual = np.bincount(octave, differing * coarse) / np.maximum(np.bincount(octave, coarse), 1)
-    natural = (usual[octave] > 0) & (usual[octave] >= BY_CHANCE * (1 - _agreement(label)))
+    natural = (usual[octave] > 0) & (usual[octave] >= MAX_SHARE_BY_CHANCE * (1 - _agreement(label)))
     outsized = size > max(MATERIAL_SHARE * rows, 5 * np.sort(size)[::-1][: MAX_OUTSIZED + 1][-1])
     # Oversampled rows of one class may be as many as those of a mixed block, but chance cannot explain them.
     plausible = np.bincount(block, np.log(np.bincount(label)[label] / rows)) > np.log(MAX_LABEL_CHANCE**3)
@@ -124,7 +132,7 @@ def _whole_and_free(block: np.ndarray, equal: np.ndarray, label: np.ndarray) -> 
     return (coarse & ~free)[block], (coarse & free)[block]
 
 
-def _freed(codes: np.ndarray, free: np.ndarray) -> np.ndarray:
+def _ungrouped(codes: np.ndarray, free: np.ndarray) -> np.ndarray:
     return np.where(free, codes.max() + 1 + np.arange(len(codes)), codes)
 
 
@@ -133,9 +141,9 @@ def _first_of(block: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _common_note(block: np.ndarray, free: np.ndarray) -> tuple[str, ...]:
-    most = np.bincount(block)[block[free]].max(initial=0)
-    note = f"One row stands {most:,} times: a common case, free to be on every side."
-    return (note,) if most > COMMON_ROWS else ()
+    largest = np.bincount(block)[block[free]].max(initial=0)
+    note = f"One row stands {largest:,} times: a common case, free to be on every side."
+    return (note,) if largest > COMMON_ROWS else ()
 
 
 def compared_columns(table: Table, rows: np.ndarray) -> Iterator[str]:
@@ -155,14 +163,14 @@ def compared_columns(table: Table, rows: np.ndarray) -> Iterator[str]:
         yield name
 
 
-def _undisguised(table: Table, rows: np.ndarray) -> tuple[Codes, np.ndarray, str] | None:
+def _near_copy_columns(table: Table, rows: np.ndarray) -> tuple[Codes, np.ndarray, str] | None:
     """The columns and the label to compare, with a note, if many copies differ in spelling or a stamp."""
     base, dataset, label = table.base, table.config.dataset, _label(table, rows, loose_codes)
     if dataset.time:  # another time is another row
         return None
     lazy = _compared(table, rows, loose_codes, dataset.weight)
     # A stamp is in at most one of two sets of columns. Most tables show after a few that neither has copies.
-    if all(_repeats(_equal_rows(lazy, label)) < fewest_revealed(len(rows)) for _ in range(2)):
+    if all(_repeats(_equal_rows(lazy, label)) < min_near_copies(len(rows)) for _ in range(2)):
         return None
     exact = {name: _codes(base[name].iloc[rows]) for name in compared_columns(table, rows)}
     loose = {name: loose_codes(base[name].iloc[rows]) for name in exact if name != dataset.weight}
@@ -176,10 +184,13 @@ def _undisguised(table: Table, rows: np.ndarray) -> tuple[Codes, np.ndarray, str
     return (loose, label, note) if ways else None
 
 
-def _tallied(table: Table, rows: np.ndarray, label: np.ndarray) -> Copies:
-    """A table of counts has a row for each class of a case. Parted, each is predicted from the others."""
+def _copies_in_counts(table: Table, rows: np.ndarray, label: np.ndarray) -> Copies:
+    """Groups the rows of one case, in a table of counts that has a row for each of its classes.
+
+    Split apart, each such row would be predicted from the others.
+    """
     block = _equal_rows(_compared(table, rows, _codes, table.config.dataset.weight), np.zeros_like(label))
-    if _repeats(block) * _agreement(label) < fewest_revealed(len(rows)) or _repeats(
+    if _repeats(block) * _agreement(label) < min_near_copies(len(rows)) or _repeats(
         _equal_rows([label], block)
     ):
         return Copies()
@@ -219,7 +230,7 @@ def _agreement(label: np.ndarray) -> float:
 
 
 def _repeats_free_text(table: Table, rows: np.ndarray, codes: np.ndarray) -> bool:
-    """A shuffle leaves a lone text column's repeats as they are, but people do not repeat so many."""
+    """Whether many rows repeat free text. That is no chance, though a shuffled column repeats as often."""
     if _repeats(codes) < MAX_REPEATED_TEXT * len(rows):
         return False
     distinct, dataset = rows[np.unique(codes, return_index=True)[1]], Dataset()

@@ -51,9 +51,9 @@ def _apportion(
     quota = np.array([size])
     for outer, inner in pairwise(nested):
         parent = outer[np.unique(inner, return_index=True)[1]]
-        own, above = (np.bincount(codes, counts).astype(np.int64) for codes in (inner, outer))
-        whole, remainder = np.divmod(quota[parent] * own, np.maximum(above[parent], 1))
-        order = np.lexsort((rng.random(len(own)), -remainder))
+        sizes, above = (np.bincount(codes, counts).astype(np.int64) for codes in (inner, outer))
+        whole, remainder = np.divmod(quota[parent] * sizes, np.maximum(above[parent], 1))
+        order = np.lexsort((rng.random(len(sizes)), -remainder))
         spare = quota - np.bincount(parent, whole)
         whole[order] += _rank_within(parent[order]) < spare[parent[order]]
         quota = whole
@@ -91,7 +91,7 @@ def _place_units(
         place[one] = np.argmin(fullness)
         filled[place[one], strata] += counts
     rest = rng.permutation(order[MAX_PLACED:])
-    own = stratum[by_unit[ends[rest] - 1]]
-    position = (_rank_within(own) + rng.random(len(totals))[own]) / np.bincount(own)[own]
+    strata = stratum[by_unit[ends[rest] - 1]]
+    position = (_rank_within(strata) + rng.random(len(totals))[strata]) / np.bincount(strata)[strata]
     place[rest] = np.searchsorted(np.cumsum(shares[:-1]), position)
     part[:] = place[unit]

@@ -43,6 +43,7 @@ def given_parts(table: Table, rows: np.ndarray) -> pd.Series:
 
 
 def given_folds(table: Table, rows: np.ndarray) -> tuple[Fold, ...]:
+    """The folds that `splitter.column` names."""
     parts, name = given_parts(table, rows), table.config.splitter.column
     held = sorted(set(parts.unique()) - {"train"}, key=lambda part: (len(part), part))
     if not held or parts.nunique() < 2 or ("val" in held and len(held) > 1):
@@ -67,8 +68,9 @@ def breaches(table: Table, roles: Roles, pairs: list[Parts], held: str) -> list[
             f"{count(rows, held + ' row')} also stand among the rows to fit on, "
             f"so the {held} score is too good."
         )
-        level = "error" if config.splitter.copies == "together" else "warning"
-        findings.append(Finding("copies", level, (), message + " Remove them from one side."))  # type: ignore[arg-type]
+        together = config.splitter.copies == "together"
+        message += " Remove them from one side."
+        findings.append(Finding("copies", "error" if together else "warning", (), message))
     if rows := shared(roles.group):
         message = (
             f"{count(rows, held + ' row')} share their {dataset.group!r} with rows to fit on, "

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 Parts = tuple[np.ndarray, np.ndarray]  # positions: the earlier part, and the later
-# Of the groups that span a cut, at most this share gives up its past to fill the later part.
+# Of the groups that span a boundary, at most this share gives up its past to fill the later part.
 MAX_MOVED = 0.25
 
 
@@ -14,7 +14,7 @@ def last_part(time: np.ndarray, size: int, group: np.ndarray | None, gap: int) -
     times, before = _boundaries(time)
     if not len(times):
         return None
-    return _cut(time, times[np.argmin(np.abs(len(time) - before - size))], np.inf, group, gap)
+    return _parts_at(time, times[np.argmin(np.abs(len(time) - before - size))], np.inf, group, gap)
 
 
 def ordered_folds(time: np.ndarray, folds: int, group: np.ndarray | None, gap: int) -> list[Parts | None]:
@@ -25,17 +25,18 @@ def ordered_folds(time: np.ndarray, folds: int, group: np.ndarray | None, gap: i
     if len(times) < folds:
         return []
     starts = [val[0] for _, val in TimeSeriesSplit(folds).split(time)] if folds > 1 else [len(time) // 2]
-    cuts = np.array([np.argmin(np.abs(before - start)) for start in starts])
-    # A crowded time may draw two cuts; each needs one of its own.
+    boundaries = np.array([np.argmin(np.abs(before - start)) for start in starts])
+    # A crowded time may draw two boundaries; each needs one of its own.
     offset = np.arange(folds)
-    cuts = np.minimum(np.maximum.accumulate(cuts - offset), len(times) - folds) + offset
-    return parts_from(time, times[cuts], group, gap)
+    boundaries = np.minimum(np.maximum.accumulate(boundaries - offset), len(times) - folds) + offset
+    return parts_from(time, times[boundaries], group, gap)
 
 
 def parts_from(
     time: np.ndarray, starts: np.ndarray, group: np.ndarray | None, gap: int
 ) -> list[Parts | None]:
-    return [_cut(time, start, end, group, gap) for start, end in pairwise([*starts, np.inf])]
+    """A fold for each of these times, at which its val part begins."""
+    return [_parts_at(time, start, end, group, gap) for start, end in pairwise([*starts, np.inf])]
 
 
 def _boundaries(time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,7 +45,7 @@ def _boundaries(time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return times[1:], np.cumsum(counts)[:-1]
 
 
-def _cut(time: np.ndarray, start: float, end: float, group: np.ndarray | None, gap: int) -> Parts | None:
+def _parts_at(time: np.ndarray, start: float, end: float, group: np.ndarray | None, gap: int) -> Parts | None:
     earlier, later = time < start - gap, (time >= start) & (time < end)
     if group is not None:
         goes_later = _later_groups(group, earlier, later)[group]
@@ -60,6 +61,6 @@ def _later_groups(group: np.ndarray, earlier: np.ndarray, later: np.ndarray) -> 
     spanning = np.random.default_rng(0).permutation(spanning)
     spanning = spanning[np.argsort(before[spanning] / after[spanning], kind="stable")]
     held = after[chosen].sum() + np.cumsum(after[spanning]) - after[spanning]
-    most = max(int(len(spanning) * MAX_MOVED), not chosen.any())
-    chosen[spanning[held < after.sum() / 2][:most]] = True
+    max_moved = max(int(len(spanning) * MAX_MOVED), not chosen.any())
+    chosen[spanning[held < after.sum() / 2][:max_moved]] = True
     return np.asarray(chosen)

@@ -1,4 +1,4 @@
-"""Carving the test set, before anything is learned from the table."""
+"""Setting the test set aside, before anything is learned from the table."""
 
 import hashlib
 import math
@@ -27,6 +27,8 @@ TEST_STREAM = 2**20
 
 @dataclass(frozen=True)
 class Seal:
+    """The table's usable rows, divided into the sealed test set and the rest."""
+
     rows: np.ndarray  # all that may be learned from, ascending
     test: np.ndarray
     method: str  # given, latest, hash, random or none
@@ -37,7 +39,7 @@ class Seal:
 
 
 def seal_test_set(table: Table, by_label: bool = False) -> Seal:
-    """`by_label` is for a stored run whose copies were grouped by their label, and must be so in a refit."""
+    """Chooses the test rows. `by_label` says how copies are grouped, as in `find_copies`."""
     config, roles = table.config, read_roles(table)
     method, notes = _method(table, roles)
     usable = _usable(table, roles, notes)
@@ -66,7 +68,7 @@ def seal_test_set(table: Table, by_label: bool = False) -> Seal:
 
 
 def how_to_seal(config: Config) -> str:
-    """For a run that has no test set."""
+    """The advice for a run that has no test set."""
     if config.splitter.method == "predefined":
         return f"Mark some rows as test in {config.splitter.column!r}, and run again."
     return "Run again with splitter.test.size=0.15."
@@ -77,6 +79,7 @@ def size_of_test(rows: int, share: float) -> int:
 
 
 def cost_reason(table: Table, roles: Roles) -> str:
+    """What a later part must be, which is why some rows go unused: "later and of new groups"."""
     gap = _gap(table.config)
     later = f"later by a gap of {count(gap, 'step')}" if gap else "later"
     return later if roles.group is None else f"{later} and of new groups"
@@ -205,7 +208,10 @@ def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _around_fixed_test(table: Table, seal: Seal, by_label: bool) -> Seal:
-    """Copies cannot move a fixed test set. Of a hashed one they are left out, and of a given one reported."""
+    """The rest of the seal, where the test rows are hashed or given, so that copies cannot move them.
+
+    Copies of a hashed test row are left out, and those of a given one are reported.
+    """
     config, total, rows, notes = table.config, len(table.frame), seal.rows, seal.notes
     together, findings = config.splitter.copies == "together", list[Finding]()
     if len(seal.test):

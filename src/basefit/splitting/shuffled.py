@@ -9,12 +9,13 @@ from basefit.splitting.fold import Fold
 def k_folds(
     rows: np.ndarray, folds: int, repeats: int, levels: list[np.ndarray], units: np.ndarray | None, seed: int
 ) -> tuple[Fold, ...]:
+    """Repeated K-fold, with the strata of `levels` even and the `units` whole."""
     from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
     stratum = nest(levels, len(rows))[-1]
     if units is None and np.bincount(stratum).min() >= folds:
-        kind = RepeatedStratifiedKFold if levels else RepeatedKFold
-        splits = kind(n_splits=folds, n_repeats=repeats, random_state=seed).split(rows, stratum)
+        splitter = RepeatedStratifiedKFold if levels else RepeatedKFold
+        splits = splitter(n_splits=folds, n_repeats=repeats, random_state=seed).split(rows, stratum)
         return tuple(
             Fold(rows[train], rows[val], number // folds) for number, (train, val) in enumerate(splits)
         )
@@ -44,7 +45,7 @@ def random_splits(
 
 
 def units_of(group: np.ndarray | None, copy: np.ndarray | None) -> np.ndarray | None:
-    """What must stay whole. Groups that hold copies of one row are joined."""
+    """A code for each row's unit, which a split keeps whole. Groups that share a copy are joined."""
     if group is None or copy is None:
         return copy if group is None else group
     from scipy.sparse import coo_array, csgraph

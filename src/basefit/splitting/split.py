@@ -30,12 +30,14 @@ READ_BY = {
 PARTS = ("train", "val", "test", "unused")
 # In the metadata of splits.parquet, since a row may be unused for other reasons too.
 LEFT_OUT = "left_out_by_max_train"
-# There too. A run that lacks it grouped its copies by their label.
+# There too: whether copies were grouped by their features. Otherwise it was by their label as well.
 BY_BLOCK = "copies_by_block"
 
 
 @dataclass(frozen=True)
 class Split:
+    """The folds and the test rows of a run, with what it reports of them."""
+
     folds: tuple[Fold, ...]
     whole_folds: tuple[Fold, ...]  # before `splitter.max_train`
     test: np.ndarray
@@ -47,6 +49,7 @@ class Split:
 
 
 def make_split(table: Table, seal: Seal, task: Task) -> Split:
+    """The folds that `splitter` asks for, among the rows that the seal leaves."""
     config, method = table.config, table.config.splitter.method
     if method == "auto":
         method = _automatic(seal, config.splitter)
@@ -58,16 +61,16 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
         description += f", stratified by {listing(by, 3)}"
     if config.dataset.group and method != "predefined":
         description += f", grouped by {config.dataset.group}"
-    notes, findings = _cost(table, seal, folds[-1]) if ordered else ((), ())
+    notes, findings = _unused_rows(table, seal, folds[-1]) if ordered else ((), ())
     if method == "predefined":
         findings += tuple(breaches(table, seal.roles, [(fold.train, fold.val) for fold in folds], "val"))
-    whole, folds, most = folds, limited_folds(folds, task, config), config.splitter.max_train
+    whole, folds, limit = folds, limited_folds(folds, task, config), config.splitter.max_train
     if any(fold.left_out for fold in folds):
-        description += f", train cut to {'the latest' if config.dataset.time else 'at most'} {most:,} rows"
-    elif most:
-        notes += (f"splitter.max_train={most} cuts no fold: none has more train rows than that.",)
+        description += f", train cut to {'the latest' if config.dataset.time else 'at most'} {limit:,} rows"
+    elif limit:
+        notes += (f"splitter.max_train={limit} cuts no fold: none has more train rows than that.",)
     strata = shares(table, task.schema.outcomes, folds[-1 if ordered else 0], seal.test)
-    findings += _unlearned(task, folds) + _ignored(config.splitter, method, seal)
+    findings += _unseen_classes(task, folds) + _ignored(config.splitter, method, seal)
     return Split(folds, whole, seal.test, method, description, strata, notes, findings)
 
 
@@ -99,6 +102,7 @@ def _ignored(asked: Splitter, method: str, seal: Seal) -> tuple[Finding, ...]:
 
 
 def splits_frame(split: Split, total: int) -> pd.DataFrame:
+    """`splits.parquet`: each table row's part in each fold."""
     columns: dict[str, Any] = {"row": np.arange(total)}
     for number, fold in enumerate(split.folds):
         codes = np.full(total, PARTS.index("unused"), np.int8)
@@ -124,7 +128,7 @@ def folds_from_frame(frame: pd.DataFrame, repeats: Sequence[int]) -> tuple[tuple
     return folds, rows(0, "test")
 
 
-def _cost(table: Table, seal: Seal, last: Fold) -> tuple[tuple[str, ...], tuple[Finding, ...]]:
+def _unused_rows(table: Table, seal: Seal, last: Fold) -> tuple[tuple[str, ...], tuple[Finding, ...]]:
     """The rows that gaps and groups keep out of the last fold."""
     lost = len(seal.rows) - len(last.train) - len(last.val)
     notes = (
@@ -136,13 +140,12 @@ def _cost(table: Table, seal: Seal, last: Fold) -> tuple[tuple[str, ...], tuple[
     group = str(table.config.dataset.group)
     message = (
         f"A group with a time means new groups, later, which costs {unused:,} of {seal.whole:,} rows. "
-        "To predict "
-        f"the same {group!r} later, declare the time alone."
+        f"To predict the same {group!r} later, declare the time alone."
     )
     return notes, (Finding("costly_split", "warning", (group,), message, ("dataset.group=null",)),)
 
 
-def _unlearned(task: Task, folds: tuple[Fold, ...]) -> tuple[Finding, ...]:
+def _unseen_classes(task: Task, folds: tuple[Fold, ...]) -> tuple[Finding, ...]:
     """Classes that some fold must predict without having seen them."""
     findings = []
     for head in task.heads:
@@ -158,8 +161,8 @@ def _unlearned(task: Task, folds: tuple[Fold, ...]) -> tuple[Finding, ...]:
         if absent := [outcome.names[code] for code in np.flatnonzero(seen.min(axis=0) == 0)]:
             message = (
                 f"In {int((seen.min(axis=1) == 0).sum())} of {count(len(folds), 'fold')}, "
-                "no train row has the class "
-                f"{listing(absent, 5)} of {outcome.column!r}, so it cannot be predicted there."
+                f"no train row has the class {listing(absent, 5)} of {outcome.column!r}, "
+                "so it cannot be predicted there."
             )
             findings.append(Finding("rare_class", "warning", (outcome.column,), message))
     return tuple(findings)

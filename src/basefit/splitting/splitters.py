@@ -66,7 +66,7 @@ class FoldRequest:
 
     @property
     def val_size(self) -> int:
-        """Rounded together with the test set, so that train gets its share too."""
+        """The number of val rows, rounded together with the test set, so that train gets its share too."""
         seal, share = self.seal, self.asked.val_size
         test = self.asked.test.size if seal.method in ("random", "latest") else 0
         size = max(
@@ -75,8 +75,7 @@ class FoldRequest:
         if size >= len(seal.rows):
             raise BasefitError(
                 f"splitter.val_size={share:g} takes {size:,} of the {len(seal.rows):,} "
-                "rows outside the test set, "
-                "and leaves none to train on. Lower it, or splitter.test.size."
+                "rows outside the test set, and leaves none to train on. Lower it, or splitter.test.size."
             )
         return size
 

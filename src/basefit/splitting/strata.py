@@ -25,11 +25,14 @@ MAX_SHOWN = 40
 
 @dataclass(frozen=True)
 class Level:
+    """One column's strata: a code for each row, and a name for each code."""
+
     codes: np.ndarray
     names: list[str]
 
 
 def stratified_by(config: Config, outcomes: tuple[Outcome, ...]) -> tuple[str, ...]:
+    """The columns to stratify by."""
     stratify, bins = config.splitter.stratify, config.splitter.bins
     if isinstance(stratify, bool):
         auto = [o.column for o in outcomes if o.has_classes or {"*", o.column} & set(bins)]
@@ -43,7 +46,7 @@ def stratified_by(config: Config, outcomes: tuple[Outcome, ...]) -> tuple[str, .
 
 
 def strata_of(table: Table, rows: np.ndarray, outcomes: tuple[Outcome, ...], sealed: int = 0) -> list[Level]:
-    """The last `sealed` of the rows give no value to a name."""
+    """The nested strata of these rows, outermost first. No name quotes one of the last `sealed` rows."""
     classes = {outcome.column for outcome in outcomes if outcome.has_classes}
     return [
         _level(table.frame[name].iloc[rows], table.config, name in classes, sealed)
@@ -62,18 +65,18 @@ def shares(table: Table, outcomes: tuple[Outcome, ...], fold: Fold, test: np.nda
         stratum, len(held) or len(val), False
     )
     sets = {"overall": stratum, "train": train, "val": val, "test": held, "random": drawn}
-    counts = {name: np.bincount(own, minlength=stratum.max() + 1) for name, own in sets.items()}
+    counts = {name: np.bincount(codes, minlength=stratum.max() + 1) for name, codes in sets.items()}
     first = np.unique(stratum, return_index=True)[1]
     return [
         {"stratum": " / ".join(level.names[level.codes[first[code]]] for level in levels)}
-        | {name: own[code] / own.sum() if own.any() else None for name, own in counts.items()}
+        | {name: sizes[code] / sizes.sum() if sizes.any() else None for name, sizes in counts.items()}
         for code in np.sort(np.argsort(-counts["overall"], kind="stable")[:MAX_SHOWN])
         if counts["train"][code] or counts["val"][code]  # else its name would be a sealed value
     ]
 
 
 def refuse_lone_classes(table: Table, rows: np.ndarray, where: str = "") -> None:
-    """A class with one row cannot be both learned and validated."""
+    """Refuses a class with one row, which cannot be both learned and validated."""
     config = table.config
     for name in config.target_columns:
         column = table.frame[name].iloc[rows]
@@ -88,18 +91,17 @@ def refuse_lone_classes(table: Table, rows: np.ndarray, where: str = "") -> None
             number = "" if isinstance(lone[0], str) else " If it is a number, set target=regression."
             raise BasefitError(
                 f"{name!r} has {count(len(lone), 'label')} with only 1 row{where}: {listing(lone, 8)}. "
-                "A class "
-                "needs a row to learn from and one to validate on. Merge it with another, or leave it out: "
-                f"{shlex.quote(override('dataset.query', query))}.{number}"
+                "A class needs a row to learn from and one to validate on. Merge it with another, or "
+                f"leave it out: {shlex.quote(override('dataset.query', query))}.{number}"
             )
 
 
 def _level(column: pd.Series, config: Config, classes: bool, sealed: int) -> Level:
     name = str(column.name)
     bins = config.splitter.bins.get(name, config.splitter.bins.get("*"))
-    own_bins = name in config.splitter.bins
-    if not classes and (own_bins or column.nunique() > MAX_UNBINNED):
-        number = infer_type(name, column, config.dataset, role="number" if own_bins else "feature")[0]
+    named_in_bins = name in config.splitter.bins
+    if not classes and (named_in_bins or column.nunique() > MAX_UNBINNED):
+        number = infer_type(name, column, config.dataset, role="number" if named_in_bins else "feature")[0]
         if number.kind == "numeric":
             return _binned(
                 name, apply_type(number, column)[0], DEFAULT_BINS if bins is None else bins, sealed

@@ -10,6 +10,7 @@ from basefit.data.columns import ColumnType, apply_type, label_key, likely_type
 
 # Codes are whole multiples of the first, and so lie beyond any measurement.
 CODE_UNIT, BLANK = 2.0**70, -(2.0**110)
+# Not the readers' list of such words, which may grow: stored ledgers depend on this one.
 TRUTH = {"true": "1", "yes": "1", "t": "1", "y": "1", "false": "0", "no": "0", "f": "0", "n": "0"}
 
 
@@ -23,7 +24,7 @@ class Cells:
 
 
 def cells_of(values: pd.Series, kind: ColumnType | None = None) -> Cells:
-    """Ledgers keep these, so they never change."""
+    """The column's cells. Ledgers store them, so the same column must always give the same ones."""
     if kind is None and values.dtype == "str":
         kind = likely_type(str(values.name), values, Dataset())
     if kind and kind.kind in ("numeric", "datetime"):
@@ -41,6 +42,7 @@ def cells_of(values: pd.Series, kind: ColumnType | None = None) -> Cells:
 
 
 def code_of(hashes: np.ndarray) -> np.ndarray:
+    """The cells of texts that have these 32-bit hashes."""
     return (hashes + 1.0) * CODE_UNIT
 
 
@@ -49,6 +51,6 @@ def is_number(cells: np.ndarray) -> np.ndarray:
 
 
 def single_precision(cells: np.ndarray) -> np.ndarray:
-    """Some formats keep fractions in 32 bits."""
+    """The cells with their fractions in 32 bits, as some formats keep them."""
     with np.errstate(over="ignore"):
         return np.where(cells == np.rint(cells), cells, cells.astype(np.float32)) + 0.0

@@ -4,24 +4,29 @@ The evidence comes from the rows that the old table holds once: a fresh row equa
 often as a row of the table has a single twin.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-FRESH = 0
+from basefit.splitting.row_codes import row_codes
+
+kinds_of = row_codes
+FRESH = 0  # the origin of a new row that is none of the old ones
 STANDARD_ERRORS, SHUFFLES = 4.0, 4
 # Matches are taken at face value where chance explains less than this share of them.
-CLEAR = 0.05
-# Fresh rows fall into the kinds in numbers that differ by about the root of each. Old ones differ far less.
-MAX_MISCOUNT, MIN_KINDS = 0.1, 5
+MAX_CHANCE_SHARE = 0.05
+# Among fresh rows, each pattern's count differs by about its square root. Among old ones, by far less.
+MAX_MISCOUNT, MIN_PATTERNS = 0.1, 5
 # Columns are related, so rows are equal more often than if each were drawn apart.
 MAX_DEPENDENCE = 100
 
 
 @dataclass(frozen=True)
 class Matches:
+    """The outcome of one comparison of the new rows with the old."""
+
     origin: np.ndarray  # for each new row, the part of the old rows that it is from, or FRESH
     by_chance: float = 1.0  # the share of the evidence that chance explains
     unique: bool = False  # whether the columns tell nearly all old rows apart
@@ -32,27 +37,20 @@ class Matches:
 
     @property
     def clear(self) -> bool:
-        return self.by_chance < CLEAR
-
-
-def kinds_of(columns: Iterable[np.ndarray]) -> np.ndarray:
-    """Equal codes for the rows that are equal in all these columns of codes."""
-    keys = np.zeros(1, np.uint64)
-    for codes in columns:
-        keys = pd.util.hash_array(keys + codes.astype(np.uint64))
-    return np.asarray(pd.factorize(keys)[0])
+        return self.by_chance < MAX_CHANCE_SHARE
 
 
 def beyond_chance(
-    kinds: np.ndarray, part: np.ndarray, single: np.ndarray, shuffled: Sequence[np.ndarray], floor: float
+    patterns: np.ndarray, part: np.ndarray, single: np.ndarray, shuffled: Sequence[np.ndarray], floor: float
 ) -> Matches:
-    """`kinds` and the columns of `shuffled` hold the old rows, and then the new ones.
+    """The new rows that equal old ones more often than chance explains.
 
-    `single` marks the old rows that are no copy of an earlier one. `floor` is the least chance to assume
-    that a given new row equals a given old one.
+    `patterns` has equal codes for equal rows. It and the columns of `shuffled` hold the old rows, and then
+    the new ones. `single` marks the old rows that are no copy of an earlier one. `floor` is the least chance
+    to assume that a given new row equals a given old one.
     """
-    size, total = len(part), kinds.max() + 1
-    old, new = kinds[:size], kinds[size:]
+    size, total = len(part), patterns.max() + 1
+    old, new = patterns[:size], patterns[size:]
     times, asked = np.bincount(old[single], minlength=total), np.bincount(new, minlength=total)
     if not asked[old].any():
         return Matches(np.full(len(new), FRESH))
@@ -68,32 +66,44 @@ def beyond_chance(
         if found - 0.5 > chance + STANDARD_ERRORS * np.sqrt(chance * (1 - rate) * (1 + 2 * len(new) / size)):
             # Of the rows that stand often, the same share is taken to be old.
             share = (found - chance) / (telling.sum() - chance)
-            quota[side] = np.where(telling & (chance < CLEAR * found), np.inf, np.ceil(share * counts - 1e-9))
+            quota[side] = np.where(
+                telling & (chance < MAX_CHANCE_SHARE * found), np.inf, np.ceil(share * counts - 1e-9)
+            )
             matched, expected = matched + int(found), expected + chance
     # Where all rows stand often, only their numbers can tell.
-    for chosen in (*np.eye(len(sides)), np.ones(len(sides))) if expected >= CLEAR * matched else ():
+    for chosen in (
+        (*np.eye(len(sides)), np.ones(len(sides))) if expected >= MAX_CHANCE_SHARE * matched else ()
+    ):
         counts = chosen @ held
         miscount = abs(asked - counts).sum() / np.sqrt(counts).sum()
-        if np.count_nonzero(asked) >= MIN_KINDS and miscount < MAX_MISCOUNT and counts.max() > 1:
+        if np.count_nonzero(asked) >= MIN_PATTERNS and miscount < MAX_MISCOUNT and counts.max() > 1:
             quota = held * chosen[:, None]
     place = pd.Series(new).groupby(new).cumcount().to_numpy()
     origin = np.select(list(place < np.cumsum(quota, axis=0)[:, new]), list(sides), FRESH)
-    return Matches(origin, expected / matched if matched else 1.0, bool(lone[old].mean() > 1 - CLEAR))
+    return Matches(
+        origin, expected / matched if matched else 1.0, bool(lone[old].mean() > 1 - MAX_CHANCE_SHARE)
+    )
 
 
 def least_chance(columns: Sequence[np.ndarray], size: int) -> float:
-    """Old rows with no twin do not prove that chance gives none, unless the columns are fine enough."""
+    """The least chance that a given new row equals a given old one, judged by how fine the columns are.
+
+    That the old rows have no twin does not prove that chance gives none.
+    """
     counts = (np.bincount(codes[:size]) for codes in columns)
-    independent = np.prod([(own @ (own - 1) + 1) / size**2 for own in counts])
+    independent = np.prod([(sizes @ (sizes - 1) + 1) / size**2 for sizes in counts])
     return float(min(MAX_DEPENDENCE * independent, 2 / size**2))
 
 
 def _found_shuffled(columns: Sequence[np.ndarray], lone: np.ndarray) -> float:
-    """A row number that starts again has no twin in either table, but matches as well when shuffled."""
+    """The share of the `lone` old rows that are still found when each column of the new rows is shuffled.
+
+    A row number that starts again has no twin in either table, but matches as well when shuffled.
+    """
     size, rows, random, shares = len(lone), lone.sum(), np.random.default_rng(0), [0.0]
     if not rows or not columns:
         return 0.0
     for _ in range(SHUFFLES):
-        kinds = kinds_of(np.r_[codes[:size][lone], random.permutation(codes[size:])] for codes in columns)
-        shares.append(np.isin(kinds[:rows], kinds[rows:]).mean())
+        patterns = row_codes(np.r_[codes[:size][lone], random.permutation(codes[size:])] for codes in columns)
+        shares.append(np.isin(patterns[:rows], patterns[rows:]).mean())
     return sum(shares) / SHUFFLES

@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from basefit.splitting.row_codes import row_codes
 from basefit.splitting.same_rows.cells import BLANK, Cells, single_precision
-from basefit.splitting.same_rows.chance import FRESH, Matches, beyond_chance, kinds_of, least_chance
+from basefit.splitting.same_rows.chance import FRESH, Matches, beyond_chance, least_chance
 from basefit.splitting.same_rows.rounding import digit_counts, shared_rounding
 
 # The features are left out in so many groups.
-GROUPS = 4
+COLUMN_GROUPS = 4
 # A few corrected labels leave the rows what they were, up to this share of all and of what chance changes.
 MAX_RELABELLED, MAX_OF_CHANCE = 0.2, 0.5
 # Rows that are equal by chance have neighbours that are nearly equal. Copies have under this many each.
@@ -28,7 +29,7 @@ BLANK_CODE = 0
 
 @dataclass(frozen=True)
 class TwoTables:
-    """Each column holds the old rows, and then the new ones."""
+    """An old table and a new one. Each column holds the old rows, and then the new ones."""
 
     part: np.ndarray  # of each old row, from 1 up
     features: Sequence[Cells]
@@ -41,9 +42,12 @@ class TwoTables:
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundRows:
     origin: np.ndarray  # for each new row, the part of the old rows that it is from, or FRESH
     edited: np.ndarray  # whether it differs from its old row by more than rounding
+
+
+Found = FoundRows
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class _ComparedColumn:
 
 
 @dataclass(frozen=True)
-class _View:
+class _Comparison:
     """The columns of one comparison."""
 
     features: list[_ComparedColumn]
@@ -67,34 +71,35 @@ class _View:
     others: list[_ComparedColumn]
     edits: bool = False
 
-    def take(self, rows: np.ndarray) -> "_View":
-        lists = ([column.take(rows) for column in own] for own in (self.features, self.label, self.others))
-        return _View(next(lists), next(lists), next(lists), self.edits)
+    def take(self, rows: np.ndarray) -> "_Comparison":
+        lists = ([column.take(rows) for column in part] for part in (self.features, self.label, self.others))
+        return _Comparison(next(lists), next(lists), next(lists), self.edits)
 
 
-def find_rows(tables: TwoTables, edits: bool = True) -> Found:
+def find_rows(tables: TwoTables, edits: bool = True) -> FoundRows:
+    """Which of the new rows are old ones. With `edits`, also those in which a few cells were changed."""
     size, some = len(tables.part), [*tables.features, *filter(None, [tables.time, tables.label])]
     rows = len(some[0].values)
     origin, edited = np.full(rows - size, FRESH), np.zeros(rows - size, bool)
     if (start := _appended(tables.part, some) if tables.label else None) is not None:
         origin[start : start + size] = tables.part
-        return Found(origin, edited)
-    likely, single = Found(origin.copy(), edited.copy()), None
-    for view in _views(tables, edits and tables.label is not None):
+        return FoundRows(origin, edited)
+    likely, single = FoundRows(origin.copy(), edited.copy()), None
+    for comparison in _comparisons(tables, edits and tables.label is not None):
         if not len(left := np.flatnonzero(origin == FRESH)):
             break
-        single = _single_rows(tables, view) if single is None else single
-        view = view if len(left) == len(origin) else view.take(np.r_[:size, size + left])
-        found = _compared(view, tables, single)
+        single = _single_rows(tables, comparison) if single is None else single
+        comparison = comparison if len(left) == len(origin) else comparison.take(np.r_[:size, size + left])
+        found = _compare(comparison, tables, single)
         if found.clear:
-            origin[left], edited[left] = found.origin, view.edits & (found.origin != FRESH)
-        elif view.edits and found.count < min(size, len(origin)) / 2:
+            origin[left], edited[left] = found.origin, comparison.edits & (found.origin != FRESH)
+        elif comparison.edits and found.count < min(size, len(origin)) / 2:
             continue  # an edit is believed in spite of doubt only where it runs through the table
         elif found.count > MIN_GAIN * np.count_nonzero(likely.origin):
-            likely = Found(np.full(len(origin), FRESH), np.zeros(len(origin), bool))
-            likely.origin[left], likely.edited[left] = found.origin, view.edits
+            likely = FoundRows(np.full(len(origin), FRESH), np.zeros(len(origin), bool))
+            likely.origin[left], likely.edited[left] = found.origin, comparison.edits
     doubtful = (origin == FRESH) & (likely.origin != FRESH)
-    return Found(np.where(doubtful, likely.origin, origin), np.where(doubtful, likely.edited, edited))
+    return FoundRows(np.where(doubtful, likely.origin, origin), np.where(doubtful, likely.edited, edited))
 
 
 def _appended(part: np.ndarray, columns: Sequence[Cells]) -> int | None:
@@ -102,36 +107,40 @@ def _appended(part: np.ndarray, columns: Sequence[Cells]) -> int | None:
     size, values = len(part), [cells.values for cells in columns]
     added = len(values[0]) - 2 * size
     for start in (0, added) if added > 0 else ():
-        if all(np.array_equal(own[:size], own[size + start :][:size]) for own in values):
+        if all(np.array_equal(column[:size], column[size + start :][:size]) for column in values):
             return start
     return None
 
 
-def _views(tables: TwoTables, edits: bool) -> Iterator[_View]:
+def _comparisons(tables: TwoTables, edits: bool) -> Iterator[_Comparison]:
     size = len(tables.part)
-    groups = [tables.features, *([own] if own else [] for own in (tables.time, tables.label)), tables.others]
-    features, time, label, others = exact = [[_column(cells, size) for cells in own] for own in groups]
-    yield _View(features + time, label, others)
-    features, time, label, others = rounded = [
-        [_rounded(cells, size) or column for cells, column in zip(*own, strict=True)]
-        for own in zip(groups, exact, strict=True)
+    groups = [
+        tables.features,
+        *([cells] if cells else [] for cells in (tables.time, tables.label)),
+        tables.others,
     ]
-    if any(column.steps is not None for own in rounded for column in own):
-        yield _View(features + time, label, others)
+    features, time, label, others = exact = [[_column(cells, size) for cells in group] for group in groups]
+    yield _Comparison(features + time, label, others)
+    features, time, label, others = rounded = [
+        [_rounded(cells, size) or column for cells, column in zip(*pair, strict=True)]
+        for pair in zip(groups, exact, strict=True)
+    ]
+    if any(column.steps is not None for group in rounded for column in group):
+        yield _Comparison(features + time, label, others)
     for kept in (*_without_groups(features), *_unchanged(features, others, size)) if edits else ():
         if len(kept) + len(time) + (not tables.has_classes) > 1:
-            yield _View(kept + time, label, [], edits=True)
+            yield _Comparison(kept + time, label, [], edits=True)
 
 
 def _without_groups(columns: list[_ComparedColumn]) -> Iterator[list[_ComparedColumn]]:
-    for group in range(min(GROUPS, len(columns)) if len(columns) > 1 else 0):
-        yield [column for place, column in enumerate(columns) if place % GROUPS != group]
+    for group in range(min(COLUMN_GROUPS, len(columns)) if len(columns) > 1 else 0):
+        yield [column for place, column in enumerate(columns) if place % COLUMN_GROUPS != group]
 
 
 def _unchanged(
     features: list[_ComparedColumn], others: list[_ComparedColumn], size: int
 ) -> Iterator[list[_ComparedColumn]]:
-    """Without the features that an export computed anew, as the rows paired by the finest column show."""
+    """The features that an export did not compute anew, as the rows paired by the finest column show."""
 
     def pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lone = np.bincount(codes[:size], minlength=codes.max() + 1) == 1
@@ -140,9 +149,9 @@ def _unchanged(
         return row[codes[new]], new
 
     old, new = max(
-        (pairs(own.codes) for own in features + others), key=lambda own: len(own[0]), default=((), ())
+        (pairs(column.codes) for column in features + others), key=lambda pair: len(pair[0]), default=((), ())
     )
-    kept = [own for own in features if len(old) and np.mean(own.codes[old] == own.codes[new]) > 0.5]
+    kept = [c for c in features if len(old) and np.mean(c.codes[old] == c.codes[new]) > 0.5]
     if len(features) / 2 <= len(kept) < len(features) - 1:
         yield kept
 
@@ -162,40 +171,46 @@ def _rounded(cells: Cells, size: int) -> _ComparedColumn | None:
     return _column(replace(cells, values=rounding.applied(values)), size, rounding.in_steps(values))
 
 
-def _single_rows(tables: TwoTables, view: _View) -> np.ndarray:
+def _single_rows(tables: TwoTables, comparison: _Comparison) -> np.ndarray:
     """The old rows without their copies, which are no sign of chance."""
     size = len(tables.part)
     if tables.copy is None:
         return np.ones(size, bool)
-    first, columns = ~pd.Series(tables.copy).duplicated().to_numpy(), view.features + view.label
+    first, columns = ~pd.Series(tables.copy).duplicated().to_numpy(), comparison.features + comparison.label
 
-    def kinds(own: list[_ComparedColumn]) -> int:
-        return int(kinds_of(column.codes[:size] for column in own).max())
+    def distinct(kept: list[_ComparedColumn]) -> int:
+        return int(row_codes(column.codes[:size] for column in kept).max())
 
-    neighbours = sorted(kinds(columns) - kinds(own) for own in _without_groups(columns)) or [0]
+    neighbours = sorted(distinct(columns) - distinct(kept) for kept in _without_groups(columns)) or [0]
     are_copies = neighbours[(len(neighbours) - 1) // 2] < MAX_NEIGHBOURS * len(np.unique(tables.copy[~first]))
     return first if are_copies else np.ones(size, bool)
 
 
-def _compared(view: _View, tables: TwoTables, single: np.ndarray) -> Matches:
-    """On the fewest columns that tell rows apart: leaving rows out by their class would bend a score."""
-    size, label = len(tables.part), view.label
-    best = nothing = Matches(np.full(len([*view.features, *label][0].codes) - size, FRESH))
-    if label and tables.has_classes and view.features:
-        found, kinds = _matched(view.features, tables.part, single)
-        if not np.isin(kinds[size:], kinds[:size]).any():
+def _compare(comparison: _Comparison, tables: TwoTables, single: np.ndarray) -> Matches:
+    """The matches on the fewest columns that tell rows apart.
+
+    The label comes last, since leaving rows out by their class would bias a score.
+    """
+    size, label = len(tables.part), comparison.label
+    best = nothing = Matches(np.full(len([*comparison.features, *label][0].codes) - size, FRESH))
+    if label and tables.has_classes and comparison.features:
+        found, patterns = _matched(comparison.features, tables.part, single)
+        if not np.isin(patterns[size:], patterns[:size]).any():
             return nothing
         labelled = label[0].codes != BLANK_CODE
         if tables.respelt:
-            label = [replace(label[0], codes=_respelt(kinds, label[0].codes, size))]
-        if found.by_chance < MAX_OF_CHANCE and _relabelled(found, kinds, label[0].codes, labelled, size):
+            label = [replace(label[0], codes=_respelt(patterns, label[0].codes, size))]
+        if found.by_chance < MAX_OF_CHANCE and _relabelled(found, patterns, label[0].codes, labelled, size):
             return nothing  # the same subjects, with new outcomes
-        if view.edits:
+        if comparison.edits:
             found = replace(found, origin=found.origin * labelled[size:])
         if found.clear and found.unique:
             return found
         best = found if found.clear else best
-    for columns in [view.features + label, *[view.features + label + view.others] * bool(view.others)]:
+    for columns in [
+        comparison.features + label,
+        *[comparison.features + label + comparison.others] * bool(comparison.others),
+    ]:
         found = _matched(columns, tables.part, single)[0]
         if found.clear and found.unique:
             return found
@@ -207,55 +222,58 @@ def _matched(
     columns: list[_ComparedColumn], part: np.ndarray, single: np.ndarray
 ) -> tuple[Matches, np.ndarray]:
     codes = [column.codes for column in columns]
-    kinds, floor = kinds_of(codes), least_chance(codes, len(part))
+    patterns, floor = row_codes(codes), least_chance(codes, len(part))
     shuffled = [] if any(column.distinctive for column in columns) else codes
-    found = beyond_chance(kinds, part, single, shuffled, floor)
+    found = beyond_chance(patterns, part, single, shuffled, floor)
     if found.clear and found.count < len(found.origin) and any(c.steps is not None for c in columns):
-        kinds = _with_ties(kinds, columns, len(part))
-        found = replace(beyond_chance(kinds, part, single, shuffled, floor), by_chance=found.by_chance)
-    return found, kinds
+        patterns = _with_ties(patterns, columns, len(part))
+        found = replace(beyond_chance(patterns, part, single, shuffled, floor), by_chance=found.by_chance)
+    return found, patterns
 
 
-def _with_ties(kinds: np.ndarray, columns: list[_ComparedColumn], size: int) -> np.ndarray:
+def _with_ties(patterns: np.ndarray, columns: list[_ComparedColumn], size: int) -> np.ndarray:
     """Programs round a final 5 either way, so a new row also equals an old one within half a step."""
     from scipy.spatial import KDTree
 
-    exact = kinds_of([np.zeros(len(kinds)), *(column.codes for column in columns if column.steps is None)])
+    exact = row_codes(
+        [np.zeros(len(patterns)), *(column.codes for column in columns if column.steps is None)]
+    )
     steps = [column.steps for column in columns if column.steps is not None][:MAX_TREE_COLUMNS]
     points, left = (
         np.column_stack([exact, *steps]),
-        size + np.flatnonzero(~np.isin(kinds[size:], kinds[:size])),
+        size + np.flatnonzero(~np.isin(patterns[size:], patterns[:size])),
     )
-    old = np.unique(kinds[:size], return_index=True)[1]
+    old = np.unique(patterns[:size], return_index=True)[1]
     nearest = KDTree(points[old]).query(points[left], p=np.inf, distance_upper_bound=0.51)[1]
-    kinds, near = kinds.copy(), nearest < len(old)
-    kinds[left[near]] = kinds[old[nearest[near]]]
-    return kinds
+    patterns, near = patterns.copy(), nearest < len(old)
+    patterns[left[near]] = patterns[old[nearest[near]]]
+    return patterns
 
 
 def _relabelled(
-    found: Matches, kinds: np.ndarray, label: np.ndarray, labelled: np.ndarray, size: int
+    found: Matches, patterns: np.ndarray, label: np.ndarray, labelled: np.ndarray, size: int
 ) -> bool:
     """Whether the rows that were found have other classes than before. A rare class must agree too."""
-    lone = np.bincount(kinds[:size], minlength=kinds.max() + 1) == 1
-    rows = size + np.flatnonzero((found.origin != FRESH) & labelled[size:] & lone[kinds[size:]])
+    lone = np.bincount(patterns[:size], minlength=patterns.max() + 1) == 1
+    rows = size + np.flatnonzero((found.origin != FRESH) & labelled[size:] & lone[patterns[size:]])
     if not len(rows):
         return False
     before = np.zeros(len(lone), int)
-    before[kinds[:size]] = label[:size]
+    before[patterns[:size]] = label[:size]
     shares = [
-        np.bincount(own, minlength=label.max() + 1) / len(rows) for own in (before[kinds[rows]], label[rows])
+        np.bincount(side, minlength=label.max() + 1) / len(rows)
+        for side in (before[patterns[rows]], label[rows])
     ]
-    differing, unrelated = np.mean(before[kinds[rows]] != label[rows]), float(1 - shares[0] @ shares[1])
+    differing, unrelated = np.mean(before[patterns[rows]] != label[rows]), float(1 - shares[0] @ shares[1])
     return bool(differing > min(MAX_RELABELLED, MAX_OF_CHANCE * unrelated) + found.by_chance * unrelated)
 
 
-def _respelt(kinds: np.ndarray, label: np.ndarray, size: int) -> np.ndarray:
+def _respelt(patterns: np.ndarray, label: np.ndarray, size: int) -> np.ndarray:
     """The new rows' classes under the names of the old classes that they best agree with."""
     from scipy.optimize import linear_sum_assignment
 
-    rows = pd.DataFrame({"kind": kinds, "label": label})
+    rows = pd.DataFrame({"pattern": patterns, "label": label})
     old, new = (side.value_counts().reset_index() for side in (rows[:size], rows[size:]))
-    pairs, together = old.merge(new, on="kind"), np.zeros((label.max() + 1,) * 2)
+    pairs, together = old.merge(new, on="pattern"), np.zeros((label.max() + 1,) * 2)
     np.add.at(together, (pairs["label_y"], pairs["label_x"]), np.minimum(pairs["count_x"], pairs["count_y"]))
     return np.r_[label[:size], linear_sum_assignment(together, maximize=True)[1][label[size:]]]
