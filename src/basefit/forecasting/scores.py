@@ -12,19 +12,19 @@ from basefit.data.table import Table
 from basefit.data.writing import write_table
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined
-from basefit.evaluation.metrics import FOR_FORECASTS
+from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.forecasting.by_series import largest_and_worst, series_errors
-from basefit.forecasting.models.guard import fallen_back
+from basefit.forecasting.kind import FORECAST
+from basefit.forecasting.models.naive import NAIVE_NAMES
 from basefit.forecasting.plan import forecast_plan
 from basefit.forecasting.result import SERIES_FILE, ForecastScores, ScaledErrors, SeriesScores, StepScores
 from basefit.forecasting.traces import series_labels
-from basefit.models.dummy import NAIVE_NAMES
 from basefit.runs.folder import RunFolder
 
 MAX_SERIES = 10  # of the largest and of the worst in result.json; the file has all
-MODEL, METRICS = "prediction", tuple(metric.name for metric in FOR_FORECASTS)
+MODEL, METRICS = "prediction", FORECAST.extra_metrics
 # The val predictions of the model and of each naive forecast, by fold and then by step.
 Forecasts = dict[str, list[list[Predictions]]]
 
@@ -83,7 +83,7 @@ def _beside_naive(setup: Setup, cv: CrossValidation) -> tuple[pd.DataFrame, Fore
                 "weight": 1.0 if p.weight is None else p.weight,
                 "forecasts": 1,
                 "without_scale": ~(rows.scale > 0),
-                "fallen_back": fallen_back(fold.models[index], rows) if fold.models else np.nan,
+                "fallen_back": fold.models[index].falls_back(rows) if fold.models else np.nan,
             }
             parts.append(pd.DataFrame({"row": p.row, "y": p.y, "scale": rows.scale, **values, **facts}))
     return pd.concat(parts, ignore_index=True), by_name
@@ -91,7 +91,8 @@ def _beside_naive(setup: Setup, cv: CrossValidation) -> tuple[pd.DataFrame, Fore
 
 def _over_folds(folds: Sequence[Sequence[Predictions]]) -> ScaledErrors:
     """As every val score is taken: the mean over folds of the mean over steps."""
-    return ScaledErrors(*(mean_defined([metric.over(steps) for steps in folds]) for metric in FOR_FORECASTS))
+    metrics = (find_metric(name, folds[0][0].outcome) for name in METRICS)
+    return ScaledErrors(*(mean_defined([metric.over(steps) for steps in folds]) for metric in metrics))
 
 
 def _side_by_side(model: ScaledErrors, naive: Sequence[ScaledErrors]) -> dict[str, Any]:

@@ -25,7 +25,6 @@ from basefit.data.writing import write_table
 from basefit.errors import BasefitError, count
 from basefit.evaluation.predictions import decide
 from basefit.explain.reasons import reason_columns, scale_note
-from basefit.forecasting.models.guard import fallen_back
 from basefit.models.fitted import own_decision
 from basefit.runs.oof import labelled
 from basefit.runs.predictor import Predictor
@@ -155,7 +154,7 @@ class Prediction:
         )
         self.cautions += coming.notes
         heads = list(zip(predictor.models, coming.keys, coming.inputs, strict=True))
-        fallen = max((keys[fallen_back(model, inputs)] for model, keys, inputs in heads), key=len)
+        fallen = max((keys[model.falls_back(inputs)] for model, keys, inputs in heads), key=len)
         if len(fallen):
             self.cautions.append(plan.fallback_note(fallen))
         step = f"step_{plan.target}" if self._taken(["step"]) else "step"
