@@ -9,6 +9,12 @@ from basefit.runs.finalized import Finalized
 from basefit.runs.next_step import NextStep, predict_step
 from basefit.runs.result import RunResult
 
+# A note on any other run with the same test rows.
+FITTED_ON_TEST = (
+    "A final run was fitted on these test rows. That is no look at a score: they can test this run, "
+    "but never that one."
+)
+
 
 class FinalRun(RunResult, kw_only=True):
     """A validated run's model, refitted on every labelled row. No row is left to score it on.

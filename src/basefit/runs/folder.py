@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -86,11 +87,14 @@ class RunFolder:
     def splits(self) -> "pd.DataFrame":
         return SPLITS_FORMAT.upgraded(self._parquet("splits.parquet"))
 
+    def optional_frame(self, name: str) -> "pd.DataFrame | None":
+        """A Parquet file that not every run has."""
+        return self._parquet(name) if self.file(name).exists() else None
+
     def lines(self) -> "np.ndarray | None":
         """Each table row's place in the user's file; None where rows were combined."""
-        return (
-            self._parquet("lines.parquet")["line"].to_numpy() if self.file("lines.parquet").exists() else None
-        )
+        lines = self.optional_frame("lines.parquet")
+        return None if lines is None else lines["line"].to_numpy()
 
     def traces(self) -> "pd.DataFrame | None":
         """The points of a forecast's pictures; None if the run has none."""
@@ -109,6 +113,13 @@ class RunFolder:
     def save_frame(self, name: str, frame: "pd.DataFrame") -> None:
         with whole_file(self.file(name)) as draft, draft.open("wb") as stream:
             frame.to_parquet(stream, index=False)
+
+    def copy_from(self, other: "RunFolder", *names: str) -> None:
+        """Copies those of the files that the other run has."""
+        for name in names:
+            if other.file(name).exists():
+                with whole_file(self.file(name)) as draft:
+                    shutil.copyfile(other.file(name), draft)
 
     def _parquet(self, name: str) -> "pd.DataFrame":
         from pyarrow import parquet

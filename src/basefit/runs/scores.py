@@ -8,15 +8,16 @@ from msgspec.structs import asdict
 from msgspec.structs import replace as replace_fields
 
 from basefit.config.schema import Config
+from basefit.data.kind import declared_kind
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, RunFailed
 from basefit.evaluation.costs import COST
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, score_interval, spread
-from basefit.evaluation.metrics import FOR_FORECASTS, Metric, find_metric, metrics_for
+from basefit.evaluation.metrics import Metric, find_metric, metrics_for
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
-from basefit.models.dummy import NAIVE_NAMES
+from basefit.models.fitting import fitting_of
 from basefit.runs.result import (
     FoldScores,
     Gaps,
@@ -32,7 +33,10 @@ from basefit.runs.result import (
 def all_metrics(config: Config, main: Metric, outcome: Outcome) -> list[Metric]:
     names, costs = config.evaluation.metrics, config.evaluation.costs
     asked = [find_metric(name, outcome, costs=costs) for name in (*names, *[COST] * bool(costs))]
-    usual = (*metrics_for(outcome), *(FOR_FORECASTS if config.target.task == "forecast" else ()))
+    usual = (
+        *metrics_for(outcome),
+        *(find_metric(name, outcome) for name in declared_kind(config).extra_metrics),
+    )
     return list(({m.name: m for m in (main, *asked, *usual)} | {main.name: main}).values())
 
 
@@ -118,7 +122,8 @@ def _head_scores(
             [setup.metric.score(replace(p, values=values[head.samples.positions(p.row)])) for p in own]
         )
 
-    several, naive = len(setup.task.heads) > 1, head.samples.naive
+    several = len(setup.task.heads) > 1
+    naive = fitting_of(setup.task.schema.kind).naive_predictions(head.samples)
     return HeadScores(
         name=head.name,
         **vars(head.outcome),
@@ -126,5 +131,5 @@ def _head_scores(
         train=mean(fold.train for fold in cv.folds) if several else overall.train,
         val=mean(fold.val for fold in cv.folds) if several else overall.val,
         dummy=mean(fold.val for fold in dummy.folds) if several else overall.dummy,
-        naive=None if naive is None else dict(zip(NAIVE_NAMES, map(of_naive, naive.T), strict=True)),
+        naive={name: of_naive(values) for name, values in naive.items()} or None,
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from msgspec import structs
 
-from basefit.config.compose import to_yaml
+from basefit.config.as_yaml import to_yaml
 from basefit.config.passwords import without_passwords
 from basefit.config.schema import Config
 from basefit.config.validate import build, plain

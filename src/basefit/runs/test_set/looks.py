@@ -9,12 +9,11 @@ import msgspec
 import numpy as np
 
 from basefit.data.table import Table
-from basefit.runs.final_run import FinalRun
+from basefit.runs.final_run import FITTED_ON_TEST, FinalRun
 from basefit.runs.result import RunResult
 from basefit.runs.test_set import ledger
 from basefit.runs.test_set.fingerprint import Fingerprint, LabelledRows, stored_fingerprints
 from basefit.splitting.copies import find_copies
-from basefit.views.finalized import FITTED_ON_TEST
 
 TEST, DRAWN_FROM = "test", "drawn from"
 # Sorted or alternating labels shrink to less than this share of what shuffled ones do.
