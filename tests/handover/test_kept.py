@@ -17,7 +17,7 @@ from support import quick, saved, table
 
 import basefit
 from basefit.data.identifying import addresses_and_serials, is_identifier
-from basefit.handover.export.kept import kept_passwords
+from basefit.handover.export.disclosure import disclosed_passwords
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROWS, MARK = 240, "qzxjkv"
@@ -253,7 +253,7 @@ def test_a_member_that_the_query_took_out_is_not_named():
     ],
 )
 def test_a_password_is_told_from_code_that_fetches_one(line, is_secret):
-    assert bool(list(kept_passwords("own.py", [line]))) == is_secret
+    assert bool(list(disclosed_passwords("own.py", [line]))) == is_secret
 
 
 def test_addresses_in_the_names_of_made_columns_need_consent():

@@ -132,9 +132,9 @@ def _is_stored(place: Path, homes: set[Path]) -> bool:
 def _inputs(result: RunRecord) -> Iterator[Path]:
     """The files that a run read, seen from here and from where it was started."""
     storage = re.sub(r"^sqlite[^:]*:///|\?.*", "", result.config.tuning.storage or "")
-    scored = result.scored.file if isinstance(result, RunResult) and result.scored else None
+    others = result.other_inputs if isinstance(result, RunResult) else ()
     started_in = _real(Path(result.run, result.outputs, *[".."] * len(Path(result.config.outputs).parts)))
-    for name in filter(None, (*_paths(result.plain_config["dataset"]), storage, scored)):
+    for name in filter(None, (*_paths(result.plain_config["dataset"]), storage, *others)):
         with suppress(ValueError):
             yield from (_real(start / os.path.expanduser(name)) for start in (Path.cwd(), started_in))
 

@@ -1,9 +1,9 @@
-"""What an export keeps of the user's data, in words."""
+"""What an export discloses of the user's data, in words."""
 
 from collections.abc import Sequence
 
 from basefit.errors import count, listing
-from basefit.handover.export.manifest import Kept
+from basefit.handover.export.disclosure import Disclosure
 
 MAX_NAMES = 20
 # Columns of these kinds share a sentence.
@@ -17,8 +17,8 @@ LISTED = {
 }
 
 
-def kept_sentences(kept: Sequence[Kept]) -> list[str]:
-    """Of all that needs no consent."""
+def kept_sentences(kept: Sequence[Disclosure]) -> list[str]:
+    """Sentences on all that needs no consent."""
     ordinary = [item for item in kept if not item.needs_consent]
     names = {kind: [item.name for item in ordinary if item.kind == kind] for kind in LISTED}
     return [
@@ -30,7 +30,7 @@ def kept_sentences(kept: Sequence[Kept]) -> list[str]:
     ]
 
 
-def consent_warnings(kept: Sequence[Kept]) -> list[str]:
+def consent_warnings(kept: Sequence[Disclosure]) -> list[str]:
     return [
         f"This export holds {_described(item)}. Share it only with those who may see that."
         for item in kept
@@ -38,7 +38,7 @@ def consent_warnings(kept: Sequence[Kept]) -> list[str]:
     ]
 
 
-def consent_refusal(kept: Sequence[Kept], again: str) -> str:
+def consent_refusal(kept: Sequence[Disclosure], again: str) -> str:
     points = "".join(f"\n- {_described(item)}. {_way_out(item)}" for item in kept if item.needs_consent)
     return (
         f"Anyone with this export could read:{points}\nOr, if that may be handed over, pass allow_rows=True "
@@ -46,7 +46,7 @@ def consent_refusal(kept: Sequence[Kept], again: str) -> str:
     )
 
 
-def _described(item: Kept) -> str:
+def _described(item: Disclosure) -> str:
     columns = listing(item.columns, MAX_NAMES)
     return {
         "train rows": f"training rows: {item.name} keeps up to {item.count:,} in each fit",
@@ -59,7 +59,7 @@ def _described(item: Kept) -> str:
     }[item.kind]
 
 
-def _way_out(item: Kept) -> str:
+def _way_out(item: Disclosure) -> str:
     return {
         "train rows": "Run another model, such as model=lightgbm.",
         "landmarks": "Run again with model.members.gaussian_process=null, or with another model.",

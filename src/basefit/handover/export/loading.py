@@ -15,11 +15,10 @@ from basefit.data.steps.joined import JoinedFiles
 from basefit.data.steps.prepare import check_sample
 from basefit.errors import BasefitError
 from basefit.handover.export.manifest import (
-    BANDS,
+    INTERVALS,
     LOOKUP,
     MANIFEST,
     MODELS,
-    OWN_CODE,
     REQUIREMENTS,
     Manifest,
     checksum,
@@ -30,7 +29,7 @@ from basefit.runs.folder import snapshot_path
 from basefit.runs.model_file import Unloadable, load_models
 from basefit.runs.predictor import Predictor
 from basefit.runs.record import versions
-from basefit.runs.user_code.copies import SAMPLE
+from basefit.runs.user_code.copies import CODE, SAMPLE
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def load_export(folder: Path) -> ExportedModel:
         config, schema = _config(manifest, home), _schema(manifest)
     except (KeyError, TypeError, AttributeError) as error:
         raise BasefitError(f"{folder / MANIFEST} is damaged ({error!r}). Export the run again.") from None
-    sources = [name for name in manifest.files if name.startswith(f"{OWN_CODE}/")]
+    sources = [name for name in manifest.files if name.startswith(f"{CODE}/")]
     if lost := [name for name in sources if not (folder / name).is_file()]:
         raise BasefitError(f"{folder} is incomplete: it has no {lost[0]}. Export the run again.")
     if edited := [name for name in sources if checksum(folder / name) != manifest.files[name]]:
@@ -62,10 +61,10 @@ def load_export(folder: Path) -> ExportedModel:
             f"{folder / edited[0]} has changed since the export, so the model would not predict as it was "
             "validated. Restore the file, or run and export again with the new code."
         )
-    code = CopiedCode(home / OWN_CODE, (name.partition("/")[2] for name in sources))
+    code = CopiedCode(home / CODE, (name.partition("/")[2] for name in sources))
     with code.in_place():
         models = _loaded(folder, MODELS, manifest)
-        bands = _loaded(folder, BANDS, manifest) if BANDS in manifest.files else None
+        intervals = _loaded(folder, INTERVALS, manifest) if INTERVALS in manifest.files else None
         if config.dataset.prepare:
             import_object(config.dataset.prepare, "dataset.prepare:")
             if SAMPLE in manifest.files:
@@ -73,7 +72,9 @@ def load_export(folder: Path) -> ExportedModel:
     copies = {name: snapshot_path(home, hashed) for name, hashed in manifest.joined.items()}
     joined = JoinedFiles(config.dataset, copies, exported=True)
     joined.found  # noqa: B018
-    predictor = Predictor(config, schema, models, manifest.thresholds, joined, bands and (lambda: bands))
+    predictor = Predictor(
+        config, schema, models, manifest.thresholds, joined, intervals and (lambda: intervals)
+    )
     files = [home / name for name in (MANIFEST, *manifest.files, LOOKUP)]
     return ExportedModel(predictor, code, files, list(manifest.warnings))
 

@@ -1,9 +1,8 @@
 """An exported folder's files, and `export.json` as a type."""
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -12,10 +11,9 @@ from basefit.runs.files import read_json
 from basefit.runs.folder import is_run
 from basefit.runs.part import Part
 
-MANIFEST, MODELS, BANDS = "export.json", "models.pkl", "bands.pkl"
+MANIFEST, MODELS, INTERVALS = "export.json", "models.pkl", "bands.pkl"
 CARD, INPUTS, REQUIREMENTS = "model_card.md", "input_schema.json", "requirements.txt"
-# The user's own modules, and the place where they may put a newer file for a join.
-OWN_CODE, LOOKUP = "code", "lookup"
+LOOKUP = "lookup"  # the folder in which the user may put a newer file for a join
 
 
 class Manifest(Part):
@@ -33,26 +31,13 @@ class Manifest(Part):
     gets_receipt: bool = True  # if so, a folder without one is a copy: see runs/receipts.py
 
 
-@dataclass(frozen=True)
-class Kept:
-    """Something of the user's data that an export holds."""
-
-    kind: Literal[
-        "train rows", "landmarks", "lookup", "identifiers", "labels", "words", "hashed words", "digests",
-        "literals", "password", "script", "unchecked",
-    ]  # fmt: skip
-    name: str  # of the column, the file, the setting or the class
-    count: int = 0  # of rows or values
-    columns: tuple[str, ...] = ()  # of a lookup
-    needs_consent: bool = False
-
-
 def is_export(path: Path) -> bool:
-    """A damaged one too, so that it is refused as what it is."""
+    """Whether a folder is an export. A damaged one counts, so that it is refused as what it is."""
     return (path / MANIFEST).is_file() or ((path / CARD).is_file() and (path / MODELS).is_file())
 
 
 def refuse_export(path: Path, asker: str) -> None:
+    """Refuses an export where the command `asker` needs a run."""
     if is_export(path) and not is_run(path):
         raise BasefitError(
             f"{path} is an export, which holds the model alone and can only predict. `{asker}` needs "
@@ -73,7 +58,7 @@ def checksum(path: Path) -> str:
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """By relative name; without the manifest, and what Python or a file manager leaves behind."""
+    """An export's files by relative name, without the manifest and what Python or a file manager leaves."""
     found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
     return {
         name: path

@@ -1,4 +1,7 @@
-"""An export's one page. A run's notes and messages quote cells and paths, so none is copied to it."""
+"""`model_card.md`: one page on an exported model's data, scores and limits.
+
+A run's notes and messages quote cells and paths, so none is copied to it.
+"""
 
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -9,9 +12,12 @@ from basefit.decisions.views import decision
 from basefit.errors import count, figure, listing
 from basefit.explain import SEGMENTS, WORST_SLICES
 from basefit.findings import Finding
+from basefit.handover.export.disclosure import Disclosure
 from basefit.handover.export.kept_wording import consent_warnings, kept_sentences
-from basefit.handover.export.manifest import INPUTS, LOOKUP, OWN_CODE, REQUIREMENTS, Kept
+from basefit.handover.export.manifest import INPUTS, LOOKUP, REQUIREMENTS
+from basefit.runs.final_run import FinalRun
 from basefit.runs.result import RunResult
+from basefit.runs.user_code.copies import CODE
 from basefit.uncertainty import COVERAGE
 from basefit.views.summary import LEVEL_LABELS, figures, head_name, targets, task
 from basefit.views.wording import commit, direction, percent
@@ -42,11 +48,11 @@ MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Contents:
+class ExportContents:
     """What an export takes and holds."""
 
     columns: dict[str, str]  # of the raw rows, with their types
-    kept: list[Kept]
+    disclosures: list[Disclosure]
     scope: str | None  # what new rows are held to, of dataset.query
     lookups: list[str]  # the names of the joined files
     code: list[str]
@@ -56,14 +62,14 @@ class Contents:
     edits: list[str]  # notes on code that has changed since the run
 
 
-def cautions(result: RunResult, contents: Contents) -> list[str]:
-    """What whoever predicts has to be told each time."""
+def cautions(result: RunResult, contents: ExportContents) -> list[str]:
+    """The warnings that every prediction from the export repeats."""
     errors = [found for found in result.findings if found.level == "error"]
     said = [f"The run's audit found an error. {finding_summary(found)}" for found in errors]
     return [*said, *_unseen_newest(result), *contents.edits]
 
 
-def model_card(result: RunResult, contents: Contents) -> str:
+def model_card(result: RunResult, contents: ExportContents) -> str:
     made = f"Run {result.id}, made on {result.created[:10]} by basefit {result.versions.get('basefit', '')}"
     opening = f"It predicts {targets(result)} ({task(result)}) with the model {result.model}. {made}"
     opening += f" at commit {commit(result.git)}." if result.git else "."
@@ -73,70 +79,72 @@ def model_card(result: RunResult, contents: Contents) -> str:
     blocks = [
         f"# Model card: {escaped(result.name or targets(result))}",
         escaped(opening),
-        *(f"**{escaped(text)}**" for text in (*unsound, *consent_warnings(contents.kept))),
-        *("## Data", _points(_data(result, contents))),
-        *("## Scores", escaped(_whose_scores(result)), _score_table(result), _points(_more_scores(result))),
-        *("## Findings", _points(_findings(result))),
-        *("## Limits", _points(_limits(result, contents))),
+        *(f"**{escaped(text)}**" for text in (*unsound, *consent_warnings(contents.disclosures))),
+        *("## Data", _bullets(_data(result, contents))),
+        *("## Scores", escaped(_whose_scores(result)), _score_table(result), _bullets(_more_scores(result))),
+        *("## Findings", _bullets(_findings(result))),
+        *("## Limits", _bullets(_limits(result, contents))),
         *("## Use", _use(result, contents)),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _data(result: RunResult, contents: Contents) -> list[str]:
-    rows, final, config = result.rows, result.final, result.config
+def _data(result: RunResult, contents: ExportContents) -> list[str]:
+    rows, config = result.rows, result.config
     source = "a DataFrame" if result.from_frame else PurePath(result.table.source).name
     chosen = ", chosen by dataset.query" * bool(config.dataset.query)
-    if final:
+    if isinstance(result, FinalRun):
+        final = result.final
         span = f", from {final.start} to {final.end}" if final.start else ""
         fitted = f"The model is final: it was fitted on all {count(final.rows, 'labelled row')}{span}."
     else:
         fitted = f"The model never saw the {count(rows.test, 'test row')}." * bool(rows.test)
     columns = [f"{name} ({kind})" for name, kind in contents.columns.items()]
-    strongest = [f"{own.feature} {own.importance or 0:.0%}" for own in (result.importance or ())[:5]]
+    strongest = [f"{entry.feature} {entry.importance or 0:.0%}" for entry in (result.importance or ())[:5]]
     return [
         f"The table is {source}, with {count(rows.total, 'row')}{chosen}. {fitted}",
         f"It takes {listing(columns, MAX_NAMES)}. {INPUTS} describes them." * bool(columns),
         f"It leans most on {listing(strongest)}." * bool(strongest),
-        *kept_sentences(contents.kept),
+        *kept_sentences(contents.disclosures),
     ]
 
 
 def _whose_scores(result: RunResult) -> str:
     how = f"{result.metric} ({direction(result.greater_is_better)}), from {result.split.description}"
-    if not result.final:
+    if result.has_own_scores:
         return f"The metric is {how}."
     return (
         f"A final model has no score of its own. These are the scores of its parent, "
-        f"{result.final.parent_id}, which has the same settings. The metric is {how}."
+        f"{result.scored_run_id}, which has the same settings. The metric is {how}."
     )
 
 
 def _score_table(result: RunResult) -> str:
-    own = figures(result)
+    shown = figures(result)
     names = ("val", "test", "dummy", *["train"] * (result.scores.train is not None))
-    return grid(("", "score", ""), [(name, *own[name]) for name in names])
+    return grid(("", "score", ""), [(name, *shown[name]) for name in names])
 
 
 def _more_scores(result: RunResult) -> list[str]:
     heads = [f"{head_name(result, head)}: {figure(head.val)}" for head in result.heads]
     asked = [name for name in result.config.evaluation.metrics if name in result.metrics]
-    cut = decision.cut(result, True)
+    threshold = decision.cut(result, True)
     return [
         f"Val of each: {listing(heads, MAX_NAMES)}." * (len(heads) > 1),
         f"Also on val: {listing(f'{name} {figure(result.metrics[name].val)}' for name in asked)}."
         * bool(asked),
-        f"Classes are picked at {cut}." * bool(cut),
+        f"Classes are picked at {threshold}." * bool(threshold),
         *decision.sentences(result),
         *(
-            f"{own.level:.0%} intervals held {percent(own.covered)} of {count(own.rows, 'val row')}."
-            for own in (result[COVERAGE] or () if len(heads) == 1 else ())
+            f"{entry.level:.0%} intervals held {percent(entry.covered)} of {count(entry.rows, 'val row')}."
+            for entry in (result[COVERAGE] or () if len(heads) == 1 else ())
         ),
         f"The verdict is {result.verdict}." * bool(result.verdict),
     ]
 
 
 def finding_summary(found: Finding) -> str:
+    """A finding in words that quote no cell."""
     columns = f" in {listing(found.columns, 4)}" if found.columns else ""
     meaning = f": {MEANINGS[found.check]}" if found.check in MEANINGS else ""
     score = "about " * found.estimated + figure(found.score_if_fixed)
@@ -164,7 +172,7 @@ def _findings(result: RunResult) -> list[str]:
 
 def _unseen_newest(result: RunResult) -> list[str]:
     time = result.config.dataset.time
-    if result.final or not (time and result.rows.test and result.split.time_ordered):
+    if result.learned_from_test_rows or not (time and result.rows.test and result.split.time_ordered):
         return []
     return [
         f"This model is not final: {count(result.rows.test, 'row')} went to its test set, so it may be "
@@ -172,20 +180,18 @@ def _unseen_newest(result: RunResult) -> list[str]:
     ]
 
 
-def _limits(result: RunResult, contents: Contents) -> list[str]:
-    config, train, final = result.config, result.split.make_up["train"], result.final
+def _limits(result: RunResult, contents: ExportContents) -> list[str]:
+    config, train, added = result.config, result.split.make_up["train"], result.added_classes
     slices = worst.slices if (worst := result[WORST_SLICES]) else ()
-    worse = dict.fromkeys(own.column for own in slices if own.worse)
-    if config.dataset.segment and any(own.worse for own in (result[SEGMENTS] or ())):
+    worse = dict.fromkeys(entry.column for entry in slices if entry.worse)
+    if config.dataset.segment and any(segment.worse for segment in (result[SEGMENTS] or ())):
         worse[config.dataset.segment] = None
     usual = train.mean is not None and len(result.heads) == 1
     return [
         *_unseen_newest(result),
         *contents.edits,
         f"It does worse on some values of {listing(worse, 4)}." * bool(worse),
-        f"Only the final fit saw {listing(final.added_classes)}, so no score covers that."
-        if final and final.added_classes
-        else "",
+        f"Only the final fit saw {listing(added)}, so no score covers that." * bool(added),
         f"In training, the target's mean was {figure(train.mean)} and its sd {figure(train.sd)}." * usual,
         "No test score confirms val." * (not result.test_opened),
         "The scores hold if each of these columns is known at prediction time. basefit evaluate checks the "
@@ -197,12 +203,12 @@ def _limits(result: RunResult, contents: Contents) -> list[str]:
         "Give it all the history that you have: each series' scale, trend and season are taken from all of "
         "it, so a shorter history gives another forecast." * contents.whole_history,
         *(f"For keys that the copy lacks, put a newer file at {LOOKUP}/{name}." for name in contents.lookups),
-        f"It runs the code in {OWN_CODE}/: {listing(contents.code, 4)}. Files that it opens were not copied."
+        f"It runs the code in {CODE}/: {listing(contents.code, 4)}. Files that it opens were not copied."
         * bool(contents.code),
     ]
 
 
-def _use(result: RunResult, contents: Contents) -> str:
+def _use(result: RunResult, contents: ExportContents) -> str:
     flags = " --proba" * bool(result.heads[0].classes) + f" --interval {SHOWN_LEVEL}" * contents.intervals
     return (
         f"Install `{REQUIREMENTS}`, then run `basefit predict FOLDER rows.csv -o predictions.csv{flags}`, or "
@@ -210,5 +216,5 @@ def _use(result: RunResult, contents: Contents) -> str:
     )
 
 
-def _points(texts: list[str]) -> str:
+def _bullets(texts: list[str]) -> str:
     return "\n".join(f"- {escaped(text)}" for text in texts if text)

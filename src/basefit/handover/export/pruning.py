@@ -12,7 +12,10 @@ from basefit.runs.model_contents import Inventory, parts_of
 
 
 def drop_unneeded(models: object) -> None:
-    """Removes what changes no prediction: a blend's members with no weight, and labels that are pooled."""
+    """Removes what changes no prediction: a blend's members with no weight, and labels that are pooled.
+
+    So an export reports a pooled label as one that training never saw.
+    """
     for part in parts_of(models):
         if isinstance(part, Average):
             pairs = [pair for pair in zip(part.members, part.weights, strict=True) if pair[1]]

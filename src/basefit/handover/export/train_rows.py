@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from types import FunctionType, ModuleType
 
-from basefit.handover.export.manifest import Kept
+from basefit.handover.export.disclosure import Disclosure
 from basefit.runs.model_contents import module_of
 
 # Where scikit-learn keeps rows: neighbours and KNNImputer, SVMs, Gaussian processes, kernel methods, and
@@ -13,8 +13,11 @@ ROW_ATTRIBUTES = ("_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_", "com
 LANDMARKS = "landmarks_"
 
 
-def disclosed_train_rows(parts: list[object], train_sizes: Collection[int]) -> list[Kept]:
-    """The classes among `parts` that hold rows. `train_sizes` are the sizes that a fit may have had."""
+def disclosed_train_rows(parts: list[object], train_sizes: Collection[int]) -> list[Disclosure]:
+    """The classes among `parts` that hold rows. `train_sizes` are the sizes that a fit may have had.
+
+    Rows that a user's estimator keeps in another form than an array, a DataFrame or a list are not found.
+    """
     largest: dict[tuple[str, bool], int] = {}
     for part in parts:
         if not isinstance(part, type | FunctionType | ModuleType):
@@ -22,7 +25,7 @@ def disclosed_train_rows(parts: list[object], train_sizes: Collection[int]) -> l
                 key = type(part).__name__, name == LANDMARKS
                 largest[key] = max(rows, largest.get(key, 0))
     return [
-        Kept("landmarks" if landmarks else "train rows", holder, rows, needs_consent=True)
+        Disclosure("landmarks" if landmarks else "train rows", holder, rows, needs_consent=True)
         for (holder, landmarks), rows in largest.items()
     ]
 

@@ -1,7 +1,9 @@
-"""What an export keeps of the user's data, found by comparing what it stores with the run's table."""
+"""What an export discloses of the user's data, found by comparing what it stores with the run's table."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
@@ -14,7 +16,6 @@ from basefit.data.names import matches
 from basefit.data.schema import Schema
 from basefit.data.steps.record import PREPARE
 from basefit.data.values.labels import key_of, label_key
-from basefit.handover.export.manifest import Kept
 
 # Fewer numbers or words than this are in any pickle by chance.
 MIN_MATCHES = 10
@@ -29,20 +30,38 @@ PASSWORD = re.compile(
 )
 
 
-def kept_of_columns(
+@dataclass(frozen=True)
+class Disclosure:
+    """Something of the user's data that an export reveals to whoever gets it."""
+
+    kind: Literal[
+        "train rows", "landmarks", "lookup", "identifiers", "labels", "words", "hashed words", "digests",
+        "literals", "password", "script", "unchecked",
+    ]  # fmt: skip
+    name: str  # of the column, the file, the setting or the class
+    count: int = 0  # of rows or values
+    columns: tuple[str, ...] = ()  # of a lookup
+    needs_consent: bool = False  # the export is refused without --allow-rows
+
+
+def disclosed_values(
     config: Config,
     schema: Schema,
     table: pd.DataFrame,
     texts: set[str],
     reads_words: bool,
     digested: set[str],
-) -> Iterator[Kept]:
-    """`texts` are the keys of all that the export stores as text. Only the user's code `reads_words`."""
+) -> Iterator[Disclosure]:
+    """The labels, ids and words of each column that the export holds.
+
+    `texts` are the keys of all that it stores as text, and `digested` the columns whose labels are hidden.
+    `reads_words` says that the user's code sees raw text, and so may have stored its words.
+    """
     groups = table.get(config.dataset.group)
     classes = [outcome.column for outcome in schema.outcomes if outcome.has_classes]
     # A step may name columns after labels, as `get_dummies` does.
     if named := [name for name in schema.steps.added if re.search(EMAIL, name)]:
-        yield Kept("literals", PREPARE, len(named), needs_consent=True)
+        yield Disclosure("literals", PREPARE, len(named), needs_consent=True)
     for name in dict.fromkeys([*schema.needed, *classes]):
         column = schema.types.get(name)
         if name not in table or (column and column.kind not in ("categorical", "text")):
@@ -56,26 +75,27 @@ def kept_of_columns(
         if not is_text and is_identifier(values, groups, len(held)):
             private |= labels
         exposed = private & texts | {label for label in held if private & words_of([label]).keys()}
-        if (
-            name in digested and len(private) > len(labels) / 2
-        ):  # whoever knows an id can read its mean target
+        # Whoever knows an id can read its mean target, even from a digest.
+        if name in digested and len(private) > len(labels) / 2:
             exposed |= private
         words = words_of(labels - held).keys() & texts if reads_words else set()
         if len(parts := {w for w, n in words_of(private).items() if n == 1} & words) >= MIN_MATCHES:
             exposed |= parts
         if len(exposed) >= MIN_MATCHES or not all(map(str.isdigit, exposed)):
-            yield Kept("identifiers", name, len(exposed), needs_consent=True)
+            yield Disclosure("identifiers", name, len(exposed), needs_consent=True)
         elif is_text:
             readable = len(words) >= MIN_MATCHES
-            yield Kept("words", name, len(words)) if readable else Kept("hashed words", name)
+            yield Disclosure("words", name, len(words)) if readable else Disclosure("hashed words", name)
         elif name in digested and len(held) < MIN_MATCHES:
-            yield Kept("digests", name)
+            yield Disclosure("digests", name)
         elif held:
-            yield Kept("labels", name, len(held))
+            yield Disclosure("labels", name, len(held))
 
 
-def kept_in_settings(settings: Mapping[str, str], config: Config, table: pd.DataFrame) -> Iterator[Kept]:
-    """`settings` are the expressions that the export keeps, by key. One may name a person."""
+def disclosed_literals(
+    settings: Mapping[str, str], config: Config, table: pd.DataFrame
+) -> Iterator[Disclosure]:
+    """The values written in the export's expressions, which may name a person. `settings` are by key."""
     roles, groups = (config.dataset.id, config.dataset.group), table.get(config.dataset.group)
     for key, text in settings.items():
         literals = {key_of(quoted or number) for _, quoted, number in LITERAL.findall(text)} - {None}
@@ -88,19 +108,19 @@ def kept_in_settings(settings: Mapping[str, str], config: Config, table: pd.Data
             for name in read
         )
         if named or re.search(EMAIL, text):
-            yield Kept("literals", key, needs_consent=True)
+            yield Disclosure("literals", key, needs_consent=True)
         elif literals:
-            yield Kept("literals", key)
+            yield Disclosure("literals", key)
 
 
-def kept_lookups(
+def disclosed_lookups(
     config: Config,
     schema: Schema,
     table: pd.DataFrame,
     lookups: Mapping[str, pd.DataFrame],
     files: Mapping[str, str],
-) -> Iterator[Kept]:
-    """A short table of kinds, or one by date, is ordinary. Any other is about people, things or events."""
+) -> Iterator[Disclosure]:
+    """The joined tables. One about people, things or events needs consent, unlike a short or dated one."""
     dataset = config.dataset
     for name, frame in lookups.items():
         join, types = dataset.join[name], schema.steps.types[f"dataset.join.{name}"]
@@ -116,13 +136,13 @@ def kept_lookups(
             or any(addresses_and_serials(frame[c]) for c in frame if frame[c].dtype == "str")
         )
         columns = tuple(frame.columns[frame.notna().any()])
-        yield Kept("lookup", files[name], len(frame), columns, bool(records))
+        yield Disclosure("lookup", files[name], len(frame), columns, bool(records))
 
 
-def kept_passwords(name: str, texts: Iterable[str]) -> Iterator[Kept]:
-    """A template, into which the program puts the password, holds none."""
+def disclosed_passwords(name: str, texts: Iterable[str]) -> Iterator[Disclosure]:
+    """A password or token among the texts of the file `name`. A template for one does not count."""
     texts = list(texts)
     urls = (url for text in texts if "://" in text for url in re.findall(r"[^'\"\n]*://[^'\"\n]*", text))
     in_url = any(without_passwords(url) != url and not re.search("{|%s", url) for url in urls)
     if in_url or any(map(PASSWORD.search, texts)):
-        yield Kept("password", name, needs_consent=True)
+        yield Disclosure("password", name, needs_consent=True)
