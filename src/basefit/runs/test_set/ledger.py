@@ -17,7 +17,7 @@ ENTRY = "ledger.json"  # the kind of file, since each entry is named after its r
 
 
 def keys_of(target_hash: str, table_hash: str) -> tuple[str, str]:
-    """A table's two possible keys: its target's hash, and its own, for labels that another table may share."""
+    """A table's two possible keys: its target's hash, and its own for labels that others may share."""
     return target_hash, table_hash[: len(target_hash)]
 
 
