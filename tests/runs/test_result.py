@@ -29,11 +29,7 @@ def test_every_stored_result_keeps_each_field_through_the_type_and_fits_the_sche
     stored = find_runs([CASES], CASES)
     assert len(stored) > 15
     for folder in (*stored, RunFolder(quick(table(), "evaluation=final").path)):
-        # The type fills in a field that an early run lacks.
-        assert (
-            record_to_json(folder.record)
-            == {"user_code": {"estimator": None, "metric": None}} | folder.result
-        )
+        assert record_to_json(folder.record) == folder.result
         VALIDATOR.validate(folder.result)
 
 

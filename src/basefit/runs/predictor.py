@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from basefit.config.schema import Config
-from basefit.config.user_code import source_hash
 from basefit.data.schema import Schema
 from basefit.data.steps.joined import JoinedFiles
 from basefit.evaluation.crossval import cross_validate
@@ -23,7 +22,7 @@ from basefit.runs.outputs import snapshot_path
 from basefit.runs.record import versions
 from basefit.runs.result import PreparedRun, RunResult
 from basefit.runs.stored import StoredRun
-from basefit.runs.user_code.copies import RunCode
+from basefit.runs.user_code.copies import RunCode, changed_since
 from basefit.uncertainty.conformal import PredictionIntervals
 from basefit.uncertainty.coverage import stored_intervals
 
@@ -94,14 +93,8 @@ def _refit(setup: Setup, joined: JoinedFiles) -> Predictor:
 
 
 def notes_on_edits(result: RunResult) -> list[str]:
-    """On installed code, which an upgrade may have changed. The user's own is in `RunCode`."""
-    config, code = result.config, result.user_code
-    hashes = {
-        config.model.estimator: code.estimator,
-        config.model.transformer: code.transformer,
-    }
+    """Notes on installed code that an upgrade has changed. `RunCode` looks after the user's modules."""
     return [
         f"The file of {path} has changed since the run, so it may not predict as it was validated."
-        for path, then in hashes.items()
-        if then and source_hash(path) not in (None, then)
+        for path in changed_since(result)
     ]

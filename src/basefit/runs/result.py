@@ -211,7 +211,7 @@ class PreparedRun(RunRecord, kw_only=True):
     features: FeatureTypes
     table: TableFacts
     split: SplitFacts
-    user_code: UserCode = field(default_factory=lambda: UserCode(None, None))
+    user_code: UserCode
     from_frame: bool | None = None
 
     @property
