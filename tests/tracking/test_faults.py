@@ -3,6 +3,7 @@
 import base64
 import re
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -161,3 +162,18 @@ def test_a_studys_password_is_in_no_file_and_no_message(cli):
     ]
     assert [ran.status for ran in said] == [0, 0, 0] and files_with("password=***")
     assert not any("hunter2" in ran.out + ran.err for ran in said) and files_with("hunter2") == []
+
+
+@pytest.mark.slow
+def test_the_programs_logging_and_environment_are_left_as_they_were():
+    script = """
+import logging, os, basefit
+logging.basicConfig(filename="mine.log", filemode="w", level="INFO")
+before = dict(os.environ)
+basefit.run("dataset=iris", "model=tree", "evaluation=quick", "splitter=holdout", "tracking=mlflow")
+logging.info("still heard")
+assert {name for name, _ in os.environ.items() ^ before.items() if "MLFLOW" in name} == set()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert Path("mine.log").read_text() == "INFO:root:still heard\n" and Path("mlflow.db").exists()

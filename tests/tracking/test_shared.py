@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from support import quick, table
 
 import basefit
+from basefit.pipeline.tracked import Reports
 from basefit.runs.folder import RunFolder
 from basefit.tracking.entries import run_entry, sweep_entry
 
@@ -45,7 +46,7 @@ def test_no_cell_is_sent(cli, overrides):
     run = quick(frame := marked(), "dataset.id=id", "splitter=holdout", *overrides)
     assert cli("report", run.path).status == 0
     assert MARK in json.dumps(run.result) and MARK in (run.path / "report.html").read_text(encoding="utf-8")
-    sent = json.dumps(asdict(run_entry(RunFolder(run.path), "key", None)))
+    sent = json.dumps(asdict(run_entry(RunFolder(run.path), "key", None, Reports())))
     assert MARK not in sent and "To repeat it" in sent and "Actual against predicted" not in sent
     assert not [value for value in (frame.y.min(), frame.y.max()) if str(value) in sent]
 
@@ -58,8 +59,8 @@ def test_an_error_is_sent_without_the_cell_that_it_quotes():
     jobs = [RunFolder(run.path) for run in swept.runs]
     assert MARK in jobs[1].record.error
     entries = [
-        sweep_entry(swept.path, "key", jobs, "FINISHED"),
-        *(run_entry(job, "key", None) for job in jobs),
+        sweep_entry(swept.path, "key", jobs, "FINISHED", Reports()),
+        *(run_entry(job, "key", None, Reports()) for job in jobs),
     ]
     sent = json.dumps(list(map(asdict, entries)))
     assert MARK not in sent and "could not convert" in sent and "test_shared.py" in sent

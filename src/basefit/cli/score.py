@@ -17,7 +17,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.terminal import working
     from basefit.comparison.choose import one_run
     from basefit.comparison.external import score_file
-    from basefit.tracking.tracker import track_stored
+    from basefit.pipeline.tracked import track_stored
 
     folder = one_run(arguments.run, arguments.outputs, "score")
     with working():

@@ -11,12 +11,12 @@ from basefit.config.compose import Job
 from basefit.config.hooks import Hooks
 from basefit.errors import BasefitError, RunFailed
 from basefit.pipeline.run import run_job
+from basefit.pipeline.tracked import tracker_for
 from basefit.runs.finding import link_folder
 from basefit.runs.folder import RESULT, SWEEP, RunFolder, is_run, is_sweep, new_folder
 from basefit.runs.overwriting import RUN_FILES, STORES
 from basefit.runs.session import Session
 from basefit.runs.user_code.copies import CODE
-from basefit.tracking.tracker import tracker_for
 
 LOCK = ".lock"
 WRITTEN = [name for name in (*RUN_FILES, "predictions.csv") if name != LOCK]

@@ -2,11 +2,11 @@
 
 from basefit.evaluation.setup import Progress, silent
 from basefit.handover.finalize import finalize
+from basefit.pipeline.tracked import track_stored
 from basefit.report.refresh import refresh_reports
 from basefit.report.run import write_report_unless_quick
 from basefit.runs.folder import RunFolder
 from basefit.runs.test_set.opening import open_stored
-from basefit.tracking.tracker import track_stored
 
 
 def open_test_set(folder: RunFolder, progress: Progress = silent) -> RunFolder:

@@ -10,11 +10,12 @@ from basefit.config.compose import Plan
 from basefit.config.hooks import Hooks
 from basefit.errors import BasefitError
 from basefit.pipeline.start import held, require_no_run_files, run_hooked
+from basefit.pipeline.tracked import tracker_for
 from basefit.runs.folder import RunFolder, is_sweep, new_folder, shared_refusal
 from basefit.runs.session import Session
 from basefit.runs.sweeps.jobs import has_finished_job, place_jobs, require_one_sweep, sweep_to_resume
 from basefit.runs.sweeps.launched import run_launched, stop_launched
-from basefit.tracking.tracker import tracked_sweep, tracker_for
+from basefit.tracking.tracker import tracked_sweep
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Protocol
 
 from basefit.comparison.settings import flatten
 from basefit.config.words import spell
 from basefit.decisions.views.decision import cut_note
 from basefit.errors import encodable
-from basefit.report.shared import shared_folder, shared_log, shared_report
+from basefit.report.shared import shared_folder, shared_log
 from basefit.runs.files import json_line
 from basefit.runs.folder import RESULT, RunFolder
 from basefit.runs.result import RunRecord, RunResult
@@ -19,8 +20,16 @@ from basefit.runs.session import digest
 from basefit.views.summary import trust
 
 # What every release of MLflow's server accepts.
-LONGEST_KEY, LONGEST_VALUE = 250, 500
+MAX_KEY_LENGTH, MAX_VALUE_LENGTH = 250, 500
 STATUS = {"ok": "FINISHED", "failed": "FAILED", "running": "KILLED"}
+
+
+class SharedReports(Protocol):
+    """Makes the HTML pages that are uploaded, from folders that hold no cell of the user's data."""
+
+    def shared_report(self, folder: RunFolder) -> str: ...
+
+    def shared_sweep_report(self, path: Path, jobs: Sequence[RunFolder]) -> str: ...
 
 
 @dataclass
@@ -39,8 +48,8 @@ class TrackedRun:
     files: dict[str, str] = field(default_factory=dict)
 
 
-def run_entry(folder: RunFolder, key: str, parent: str | None) -> TrackedRun:
-    """Of a run that has ended: one whose status is still `running` was stopped."""
+def run_entry(folder: RunFolder, key: str, parent: str | None, reports: SharedReports) -> TrackedRun:
+    """The entry of a run that has ended. One whose status is still `running` was stopped."""
     folder = shared_folder(folder)
     record = folder.record
     started, seconds = _milliseconds(record.created), (record.timings or {}).get("total", 0)
@@ -52,7 +61,7 @@ def run_entry(folder: RunFolder, key: str, parent: str | None) -> TrackedRun:
         entry.files[config.name] = config.read_text(encoding="utf-8")
     entry.files[RESULT] = json_line(record)
     if isinstance(record, RunResult):
-        entry.files["report.html"] = shared_report(folder)
+        entry.files["report.html"] = reports.shared_report(folder)
         if record.final:  # every score in its result is its parent's
             del entry.files[RESULT]
         else:
@@ -62,18 +71,18 @@ def run_entry(folder: RunFolder, key: str, parent: str | None) -> TrackedRun:
     return entry
 
 
-def sweep_entry(path: Path, key: str, jobs: Sequence[RunFolder], status: str | None) -> TrackedRun:
-    """It has no scores: the best of many is not an estimate of anything."""
+def sweep_entry(
+    path: Path, key: str, jobs: Sequence[RunFolder], status: str | None, reports: SharedReports
+) -> TrackedRun:
+    """The parent of a sweep's runs. It has no scores: the best of many is not an estimate of anything."""
     started = min(_milliseconds(job.record.created) for job in jobs)
     entry = TrackedRun(key, encodable(path.resolve().name), started, status)
     entry.tags = {"basefit.kind": "sweep", "basefit.folder": _value(str(path.resolve()))}
     if status != "RUNNING":
-        from basefit.report.sweep import shared_sweep_report
-
         failed = sum(job.record.status == "failed" for job in jobs)
         entry.tags |= {"basefit.jobs": str(len(jobs)), "basefit.failed_jobs": str(failed)}
         if status != "KILLED":
-            entry.files["report.html"] = shared_sweep_report(path, list(map(shared_folder, jobs)))
+            entry.files["report.html"] = reports.shared_sweep_report(path, list(map(shared_folder, jobs)))
     return entry
 
 
@@ -85,7 +94,7 @@ def _name(record: RunRecord) -> str:
 
 
 def _params(record: RunRecord) -> dict[str, str]:
-    settings = flatten({name: own for name, own in record.plain_config.items() if name != "tracking"})
+    settings = flatten({name: group for name, group in record.plain_config.items() if name != "tracking"})
     return {_key(name): _value(value) for name, value in settings.items() if value not in (None, [])}
 
 
@@ -113,9 +122,9 @@ def _metrics(result: RunResult) -> Iterator[tuple[str, list[float | None]]]:
     single |= {f"val_{main}_corrected": scores.val_corrected, "threshold": result.threshold}
     intervals = {"val": result.interval} | ({"test": result.test_interval} if result.test_opened else {})
     for part, interval in intervals.items():
-        single |= {f"{part}_{name}": getattr(own, part) for name, own in result.metrics.items()}
+        single |= {f"{part}_{name}": getattr(scored, part) for name, scored in result.metrics.items()}
         single |= dict(zip((f"{part}_{main}_low", f"{part}_{main}_high"), interval or (), strict=False))
-    single |= {f"train_{name}": own.train for name, own in result.metrics.items()}
+    single |= {f"train_{name}": scored.train for name, scored in result.metrics.items()}
     series = {name: [value] for name, value in single.items()}
     series[f"fold_val_{main}"] = [fold.val for fold in result.folds]
     for name, values in series.items():
@@ -127,14 +136,14 @@ def _metrics(result: RunResult) -> Iterator[tuple[str, list[float | None]]]:
 def _key(name: str) -> str:
     """MLflow refuses most punctuation. A name that had to change ends in a hash, so that no two meet."""
     allowed = re.sub(r"[^\w.\- ]", "_", name)
-    if allowed == name and len(name) <= LONGEST_KEY:
+    if allowed == name and len(name) <= MAX_KEY_LENGTH:
         return name
-    return f"{allowed[: LONGEST_KEY - 7]}-{digest(name)[:6]}"
+    return f"{allowed[: MAX_KEY_LENGTH - 7]}-{digest(name)[:6]}"
 
 
 def _value(value: object) -> str:
     text = encodable(value if isinstance(value, str) else spell(value))
-    return text if len(text) <= LONGEST_VALUE else text[: LONGEST_VALUE - 3] + "..."
+    return text if len(text) <= MAX_VALUE_LENGTH else text[: MAX_VALUE_LENGTH - 3] + "..."
 
 
 def _milliseconds(created: str) -> int:

@@ -1,15 +1,9 @@
 """Sending runs as they end. Whatever goes wrong becomes one warning, when the command is done."""
 
-import json
-import os
-import subprocess
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from basefit.config.compose import Job
 from basefit.config.overrides import key_of
@@ -24,104 +18,67 @@ from basefit.tracking.destination import (
     is_installed,
     marked_destination,
 )
+from basefit.tracking.entries import SharedReports, TrackedRun, run_entry, sweep_entry
+from basefit.tracking.store import Store, cause_of, mlflow_settings
 
-if TYPE_CHECKING:
-    from basefit.tracking.entries import TrackedRun
-
-# For the courier alone, and only where the user has not set them.
-VARIABLES = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_ALLOW_FILE_STORE": "true",
-}
-LONGEST_CAUSE = 300
+MAX_CAUSE_LENGTH = 300
 
 
 class Tracker:
-    """Of one command. Only the command's own process sends, so a launcher's jobs need no server."""
+    """Sends the runs of one command, until the first fault.
 
-    def __init__(self, destination: Destination) -> None:
-        self.destination, self.fault = destination, ""
-        self._courier: subprocess.Popen[bytes] | None = None
+    Only the command's own process sends, so a launcher's jobs need no access to the server.
+    """
+
+    def __init__(self, destination: Destination, reports: SharedReports) -> None:
+        self.destination, self.reports, self.fault = destination, reports, ""
+        self._store: Store | None = None
         self._parent: str | None = None
-        self._sent = False
         self._safe = ""  # says where the work is kept
 
     def __enter__(self) -> "Tracker":
-        with self._forgiving():
-            uri, login = self.destination.connection()
-            self._courier = subprocess.Popen(
-                [sys.executable, "-P", str(Path(__file__).with_name("courier.py"))],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=VARIABLES | dict(os.environ) | login,
-                start_new_session=True,  # so that it outlives Ctrl-C, and can report the stop
-            )
-            self._write({"uri": uri, "experiment": self.destination.experiment})
         return self
 
     def __exit__(self, *_: object) -> None:
-        if courier := self._courier:
-            try:
-                if self._sent:
-                    said = courier.communicate(b"\n")[0].decode(errors="replace")
-                    if courier.returncode:
-                        self.fault = said or f"MLflow's process ended with status {courier.returncode}"
-            finally:
-                courier.kill()
-                with suppress(OSError), courier:
-                    pass
         if self.fault:
-            _warn(
-                f"MLflow at {self.destination.shown}",
-                self.destination.without_secrets(self.fault),
-                self._safe,
-            )
+            cause = self.destination.without_secrets(self.fault)
+            _warn(f"MLflow at {self.destination.shown}", cause, self._safe)
 
     def run(self, folder: RunFolder, sweep: Path | None = None) -> None:
-        """A run that has ended. The first job of a sweep makes their parent."""
-        from basefit.tracking.entries import run_entry
-
+        """Sends a run that has ended. The first job of a sweep makes their parent."""
         self._safe = f"The run is stored in {folder.path}."
         if sweep and not self._parent:
             self.sweep(sweep, [folder], "RUNNING")
         with self._forgiving():
-            self._send(run_entry(folder, self.destination.mark(folder.path), self._parent))
+            self._send(run_entry(folder, self.destination.mark(folder.path), self._parent, self.reports))
 
     def sweep(self, path: Path, jobs: Sequence[RunFolder], status: str | None) -> None:
-        from basefit.tracking.entries import sweep_entry
-
         self._safe = f"The sweep is stored in {path}, and --resume sends what is missing."
         with self._forgiving():
             key = self.destination.mark(path)
-            self._send(sweep_entry(path, key, jobs, status))
+            self._send(sweep_entry(path, key, jobs, status, self.reports))
             self._parent = key
 
-    def _send(self, entry: "TrackedRun") -> None:
-        self._sent = True
-        self._write(asdict(entry))
-
-    def _write(self, message: dict[str, Any]) -> None:
-        # A courier that has given up gives its cause at the end.
-        if self._courier and self._courier.poll() is None and (pipe := self._courier.stdin):
-            with suppress(OSError):
-                pipe.write(json.dumps(message).encode() + b"\n")
-                pipe.flush()
+    def _send(self, entry: TrackedRun) -> None:
+        if self.fault:
+            return
+        uri, login = self.destination.connection()
+        with mlflow_settings(login):
+            self._store = self._store or Store(uri, self.destination.experiment)
+            self._store.send(entry)
 
     @contextmanager
     def _forgiving(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.fault = self.fault or f"{type(error).__name__}: {error}"
+            self.fault = self.fault or cause_of(error)
 
 
-def tracker_for(job: Job) -> Tracker | None:
-    """None if the job is not tracked."""
+def tracker_for(job: Job, reports: SharedReports) -> Tracker | None:
+    """The tracker that the job's config asks for, or None."""
     if destination := asked_destination(job):
-        return Tracker(destination)
+        return Tracker(destination, reports)
     keys = set(map(key_of, job.overrides))
     if (idle := keys & {"tracking.uri", "tracking.experiment"}) and not keys & {
         "tracking",
@@ -163,13 +120,13 @@ def tracked_sweep(
                 tracker.sweep(path, sorted(ended, key=lambda run: run.record.job or 0), status)
 
 
-def track_stored(folder: RunFolder, origin: RunFolder | None = None) -> RunFolder:
+def track_stored(folder: RunFolder, reports: SharedReports, origin: RunFolder | None = None) -> RunFolder:
     """Brings a tracked run up to date, or sends a new one to where its `origin` is tracked."""
     try:
         if destination := marked_destination((origin or folder).path):
             if not is_installed():
                 raise ImportError(MISSING)
-            with Tracker(destination) as tracker:
+            with Tracker(destination, reports) as tracker:
                 home = next(filter(is_sweep, folder.path.resolve().parents), None)
                 if home and folder.record.job is not None and marked_destination(home) == destination:
                     tracker.sweep(home, sweep_runs(home), None)
@@ -182,6 +139,6 @@ def track_stored(folder: RunFolder, origin: RunFolder | None = None) -> RunFolde
 
 
 def _warn(server: str, cause: str, safe: str) -> None:
-    cause = " ".join(without_passwords(cause).split())[:LONGEST_CAUSE].rstrip(".")
+    cause = " ".join(without_passwords(cause).split())[:MAX_CAUSE_LENGTH].rstrip(".")
     text = f"{server} is not up to date: {cause}. {safe}".strip()
     warnings.warn(printable(text), TrackingWarning, stacklevel=3)
