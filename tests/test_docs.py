@@ -23,8 +23,9 @@ from support import ROOT
 from basefit.cli.main import _command, _parser
 from basefit.config.compose import Request, plan
 
-MANUAL = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/config.md"})]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = sorted((ROOT / "docs").glob("*.md"))
+MANUAL = [ROOT / "README.md", *(page for page in DOCS if page.name not in ("config.md", "architecture.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *DOCS]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -64,9 +65,6 @@ def is_example(block):
     return bool(block.path) or block.language in ("sh", "python")
 
 
-REWRITTEN = [page for page in MANUAL if blocks(page) and is_example(blocks(page)[0])]
-
-
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     """The sample tables and a git identity. Modules that a page writes are forgotten afterwards."""
@@ -95,7 +93,7 @@ def run_line(line, cli):
     assert status == (int(expected[1]) if expected else 0), (line, errors)
 
 
-@each(REWRITTEN)
+@each(MANUAL)
 def test_a_page_opens_with_a_question_and_an_example(page):
     opening = page.read_text(encoding="utf-8").partition("\n```")[0]
     assert page.name == "README.md" or re.match(r"# .+\?\n", opening)
@@ -103,9 +101,16 @@ def test_a_page_opens_with_a_question_and_an_example(page):
     assert any(block.language in ("sh", "python") and not block.path for block in blocks(page))
 
 
+def test_the_readme_lists_every_page_by_its_question():
+    readme = prose(ROOT / "README.md")
+    for page in MANUAL[1:]:
+        question = prose(page).partition("\n")[0].removeprefix("# ")
+        assert f"(docs/{page.name}) | {question} |" in readme
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("checkout")
-@each(REWRITTEN)
+@each(MANUAL)
 def test_the_examples_work(cli, page):
     script = {}
     for block in blocks(page):
