@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from basefit.data.kind import declared_kind
 from basefit.errors import printable
 from basefit.files import disk_faults
 from basefit.handover.estimator import predict_frame
@@ -26,7 +27,7 @@ class PyfuncModel:
             rows = pd.DataFrame(rows)
         dataset = config.dataset
         reshaped = bool(
-            dataset.melt.columns or dataset.aggregate.functions or config.target.task == "forecast"
+            dataset.melt.columns or dataset.aggregate.functions or declared_kind(config).needs_history
         )
         # MLflow has no parameter that may be None, so 0 asks for no interval.
         asked = bool(wishes.get("proba")), reshaped, wishes.get("interval") or None, wishes.get("reasons", 0)

@@ -184,7 +184,7 @@ class Run:
         if not isinstance(record, RunResult):
             return f"Run({str(self.path)!r}, status={record.status!r})"
         score = math.nan if record.scores.val is None else record.scores.val
-        if record.final:
+        if not record.has_own_scores:
             return f"Run({str(self.path)!r}, final, parent's {record.metric}={score:.4g})"
         return f"Run({str(self.path)!r}, {record.metric}={score:.4g}, verdict={record.verdict!r})"
 

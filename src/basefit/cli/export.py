@@ -32,7 +32,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.handover.export.kept_wording import kept_sentences
     from basefit.handover.export.manifest import CARD
     from basefit.handover.export.writing import write_export
-    from basefit.views.next_step import predict_step
+    from basefit.runs.next_step import predict_step
 
     folder = one_run(arguments.run, arguments.outputs, "export", arguments.pick)
     with working() as progress:

@@ -29,8 +29,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.terminal import console
     from basefit.comparison.choose import one_run
     from basefit.explain.slices.search import slice_run
-    from basefit.explain.slices.wording import slice_records
-    from basefit.views.summary import slice_tables
+    from basefit.explain.slices.wording import conclusion, heading, slice_records, tables
 
     folder = one_run(arguments.run, arguments.outputs, "slice", arguments.pick)
     found = slice_run(folder, arguments.columns, arguments.metric)
@@ -38,12 +37,11 @@ def execute(arguments: argparse.Namespace) -> int:
         print(json_line({"run": folder.path} | asdict(found) | {"slices": slice_records(found)}))
         return 0
     out = console()
-    opening, tables, closing = slice_tables(found)
-    out.print(f"{folder.finished.model}: {opening}")
-    for rows in tables:
+    out.print(f"{folder.finished.model}: {heading(found)}")
+    for rows in tables(found):
         _print_table(rows, out)
     out.print()
-    for line in closing:
+    for line in conclusion(found):
         out.print(line.replace("\n", "\\n"))
     return 0
 

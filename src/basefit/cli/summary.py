@@ -12,7 +12,8 @@ from basefit.runs.files import json_line
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 from basefit.views.next_step import next_step
-from basefit.views.summary import Line, as_of_now, finding_lines, setting, summary_lines
+from basefit.views.section import Line
+from basefit.views.summary import as_of_now, finding_lines, setting, summary_lines
 from basefit.views.wording import commit
 
 SCREEN_LINES, LABEL_WIDTH = 24, 9
@@ -29,7 +30,10 @@ def print_run(folder: RunFolder, as_json: bool, full: bool = False) -> None:
     elif isinstance(record := folder.record, RunResult):
         _print_finished(folder, console(), full)
     else:
-        _print([("Run", record.run), ("Status", record.status), ("Error", record.error or "")], console())
+        _print(
+            [Line("Run", record.run), Line("Status", record.status), Line("Error", record.error or "")],
+            console(),
+        )
 
 
 def print_sweep(runs: Sequence[RunFolder]) -> None:
@@ -38,7 +42,7 @@ def print_sweep(runs: Sequence[RunFolder]) -> None:
     from basefit.comparison.compare import compare_runs
 
     results = [run.record for run in runs if isinstance(run.record, RunResult)]
-    blocks = [setting(own) + finding_lines(f for f in own.findings if f.level != "info") for own in results]
+    blocks = [setting(job) + finding_lines(f for f in job.findings if f.level != "info") for job in results]
     _print([line for line in blocks[0] if all(line in block for block in blocks)], console())
     print_comparison(compare_runs(runs), console())
 
@@ -56,7 +60,7 @@ def _print_finished(folder: RunFolder, out: Console, full: bool) -> None:
     out.print(Text.assemble((f"{'Saved':<{LABEL_WIDTH}}", "bold"), printable(where)), soft_wrap=True)
     hidden = len(body) - len(kept)
     more = f" ({count(hidden, 'more line')}: basefit show --full)" if hidden else ""
-    _print([("Next", f"{why}{more}:")], out)
+    _print([Line("Next", f"{why}{more}:")], out)
     out.print(printable(command(*words)), style="bold cyan", soft_wrap=True)
 
 
@@ -64,7 +68,7 @@ def _fitted(body: list[Line], room: int, out: Console) -> list[Line]:
     kept = list(body)
     for label in OPTIONAL_LABELS:
         for line in [line for line in reversed(kept) if line.label == label]:
-            if sum(len(_wrapped(text, out)) for _, text in kept) > room:
+            if sum(len(_wrapped(line.text, out)) for line in kept) > room:
                 kept.remove(line)
     return kept
 
@@ -73,9 +77,9 @@ def _wrapped(text: str, out: Console) -> list[Text]:
     return list(Text(printable(text)).wrap(out, max(20, min(out.width, 100) - LABEL_WIDTH)))
 
 
-def _print(body: Sequence[tuple[str, str]], out: Console) -> None:
+def _print(body: Sequence[Line], out: Console) -> None:
     previous = None
-    for label, text in body:
+    for label, text, _ in body:
         text = text if label in LAID_OUT else text.replace("\n", "\\n")
         for number, piece in enumerate(_wrapped(text, out) if text else []):
             shown = label if number == 0 and (label != previous or label in STYLES) else ""

@@ -22,7 +22,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.runs.gates import require_no_errors
 
     folder = one_run(arguments.run, arguments.outputs, "test", arguments.pick)
-    if folder.finished.test_opened and not folder.finished.final:
+    if folder.finished.test_opened and not folder.finished.learned_from_test_rows:
         print(
             printable(f"{folder.path} was opened before. This is its stored score, and no new look."),
             file=sys.stderr,

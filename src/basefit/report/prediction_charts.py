@@ -1,7 +1,7 @@
 """Charts of the val predictions."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,13 @@ from basefit.evaluation.predictions import Predictions
 from basefit.views.chart import BLUE, GUIDE, INK, LINES, Chart, chart
 
 MAX_POINTS, MAX_CLASSES, MAX_ROWS = 400, 12, 20_000
+
+
+class ConfusionTable(NamedTuple):
+    """How many rows of each actual class got each predicted one."""
+
+    names: list[str]
+    counts: list[list[int]]  # by actual class, and then by predicted
 
 
 def class_charts(p: Predictions, threshold: float | None) -> list[Chart]:
@@ -94,7 +101,7 @@ def _threshold_chart(p: Predictions, used: float) -> Chart:
     )
 
 
-def confusion(p: Predictions) -> dict[str, Any]:
+def confusion_table(p: Predictions) -> ConfusionTable:
     """Counts of the largest classes, with the others pooled."""
     sizes = np.bincount(p.y, minlength=len(p.outcome.classes))
     kept = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
@@ -103,7 +110,7 @@ def confusion(p: Predictions) -> dict[str, Any]:
     place = np.full(len(sizes), len(kept))
     place[kept] = range(len(kept))
     counts = np.bincount(place[p.y] * len(names) + place[p.decided], minlength=len(names) ** 2)
-    return {"names": names, "counts": counts.reshape(len(names), -1).tolist()}
+    return ConfusionTable(names, counts.reshape(len(names), -1).tolist())
 
 
 def number_charts(p: Predictions, times: pd.Series | None) -> list[Chart]:

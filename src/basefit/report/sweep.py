@@ -10,10 +10,12 @@ from urllib.parse import quote
 from basefit.comparison.compare import compare_runs
 from basefit.comparison.result import RankedTable
 from basefit.comparison.views import table as view
+from basefit.comparison.views.charts import ranking_chart, validation_chart
 from basefit.errors import BasefitError
-from basefit.report.run import REPORT, write_brief_report
-from basefit.report.score_charts import history_chart, ranking_chart, validation_chart
+from basefit.report.run import REPORT, brief_report
+from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
+from basefit.tuning.section import history_charts
 from basefit.views.chart import Chart, by_name
 from basefit.views.page import render
 from basefit.views.summary import as_of_now
@@ -66,14 +68,14 @@ def _section(table: RankedTable, folders: dict[str, RunFolder], home: Path | Non
     runs, curve = view.leading_runs(table, MAX_RUNS), table.validation_curve
     ends = [end for run in runs for end in (run.val, *run.interval) if end is not None] or [0]
     chosen = as_of_now(folders[table.recommended]) if table.recommended else None
-    drawn = validation_chart(curve) if curve and len(curve.points) <= LONGEST_CURVE else None
+    charts = [validation_chart(curve)] if curve and len(curve.points) <= LONGEST_CURVE else []
     return {
         "table": table,
         "runs": runs,
         "links": [home and _link(folders[run.run], home) for run in runs],
         "low": min(ends),
         "span": max(ends) - min(ends) or 1,
-        "charts": list(filter(None, [drawn, chosen and history_chart(chosen)])),
+        "charts": charts + (history_charts(chosen) if chosen else []),
         "chosen": chosen,
     }
 
@@ -82,6 +84,6 @@ def _link(folder: RunFolder, home: Path) -> str | None:
     """To the run's report. A quick run has none, and gets one without the charts, which take the time."""
     with suppress(BasefitError, OSError, ValueError):
         if not folder.file(REPORT).exists():
-            write_brief_report(folder)
+            write_text(folder.file(REPORT), brief_report(folder))
         return quote(os.fsencode(Path(os.path.relpath(folder.path.resolve() / REPORT, home)).as_posix()))
     return None

@@ -1,5 +1,7 @@
 """One chart as inline SVG. Its legend and axis titles stand beside it as HTML, where any name can wrap."""
 
+from __future__ import annotations
+
 import io
 import os
 import re
@@ -15,20 +17,26 @@ from markupsafe import Markup
 from basefit.errors import BasefitError
 from basefit.evaluation.quiet import quiet
 from basefit.files import disk_faults
-from basefit.runs.overwriting import OutputFile
-from basefit.views.page import render
+from basefit.runs.part import Score
 
 if TYPE_CHECKING:
+    import numpy as np
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
+Style = dict[str, Any]  # keyword arguments of `Axes.plot`
 INK, BLUE, ORANGE, GREY = "#1c2430", "#0b5cad", "#b35400", "#78818d"
 # Lines differ in their dashes too, for print and for readers without colour vision.
 COLOURS, DASHES = (
     (BLUE, ORANGE, INK, "#00795c", "#8a3f9e"),
     {"-": "", "--": "6 3", "-.": "8 2 2 2", ":": "2 3"},
 )
-LINES = tuple({"color": COLOURS[i % 5], "linestyle": list(DASHES)[i % 4]} for i in range(10))
-GUIDE = {"color": GREY, "linestyle": ":", "linewidth": 1}
+LINES: tuple[Style, ...] = tuple(
+    {"color": COLOURS[i % 5], "linestyle": list(DASHES)[i % 4]} for i in range(10)
+)
+GUIDE: Style = {"color": GREY, "linestyle": ":", "linewidth": 1}
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "basefit",
@@ -52,6 +60,9 @@ _settings = Lock()
 
 @dataclass(frozen=True, repr=False)
 class Chart:
+    """A chart that shows in a report or a notebook, and can be saved. `chart` makes one."""
+
+    name: str  # its key in `run.charts`
     title: str
     caption: str
     svg: Markup
@@ -59,9 +70,9 @@ class Chart:
     y: str
     legend: list[tuple[str, str, str | None]]  # name, colour, and dashes or None for dots
     wide: bool
-    draw: Callable[[Any], object] = field(compare=False)
+    draw: Callable[[Axes], object] = field(compare=False)
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """A new Matplotlib figure of the chart, with its titles and legend."""
         from matplotlib.figure import Figure
 
@@ -72,13 +83,17 @@ class Chart:
             axes.set(title=self.title, xlabel=self.x, ylabel=self.y)
             texts = [axes.title, axes.xaxis.label, axes.yaxis.label]
             if lines := _named_lines(axes):
-                texts += axes.legend(lines, [line.get_label() for line in lines], frameon=False).get_texts()
+                texts += axes.legend(
+                    lines, [str(line.get_label()) for line in lines], frameon=False
+                ).get_texts()
             for text in texts:
                 text.set_parse_math(False)  # a name may hold dollar signs
         return figure
 
     def save(self, path: str | os.PathLike[str], force: bool = False) -> Path:
         """Writes a .png, .svg, .pdf or .html file. Only `force` replaces a file of the user's."""
+        from basefit.runs.overwriting import OutputFile
+
         file = Path(path)
         if (kind := file.suffix[1:].lower()) not in FILE_FORMATS:
             raise BasefitError(
@@ -97,12 +112,28 @@ class Chart:
         return f"Chart({self.title!r})"
 
     def _repr_html_(self) -> str:
+        from basefit.views.page import render
+
         return render("notebook.html", chart=self)
 
 
-def by_name(charts: Iterable[Chart | None], suffix: str = "") -> dict[str, Chart]:
-    """Each under its title, in lower case and with underscores."""
-    return {re.sub(r"\W+", "_", own.title.lower()) + suffix: own for own in charts if own}
+def by_name(charts: Iterable[Chart], suffix: str = "") -> dict[str, Chart]:
+    """The charts under their names, each with this suffix."""
+    return {drawn.name + suffix: drawn for drawn in charts}
+
+
+def floats(scores: Iterable[Score]) -> np.ndarray:
+    """Scores for plotting: an undefined one becomes NaN, which is not drawn."""
+    import numpy as np
+
+    return np.array(list(scores), float)
+
+
+def plot_train_and_val(axes: Axes, points: Iterable[tuple[float, Score, Score]]) -> None:
+    """Plots a line each for the train and val scores of (x, train, val) points."""
+    x, train, val = zip(*points, strict=True)
+    axes.plot(x, floats(train), marker="s", label="train", **LINES[1])
+    axes.plot(x, floats(val), marker="o", label="val", **LINES[0])
 
 
 @contextmanager
@@ -116,9 +147,15 @@ def _styled() -> Iterator[None]:
 
 
 def chart(
-    title: str, caption: str, draw: Callable[[Any], object], x: str, y: str, wide: bool = False
+    title: str,
+    caption: str,
+    draw: Callable[[Axes], object],
+    x: str,
+    y: str,
+    wide: bool = False,
+    name: str = "",
 ) -> Chart:
-    """`draw` is given the axes."""
+    """The chart that `draw` plots on Matplotlib axes. Its name is by default its title in snake case."""
     from matplotlib.backends.backend_svg import FigureCanvasSVG
     from matplotlib.figure import Figure
 
@@ -144,14 +181,15 @@ def chart(
         (str(line.get_label()), line.get_color(), DASHES.get(line.get_linestyle()))
         for line in _named_lines(axes)
     ]
-    return Chart(title, caption, svg, x, y, legend, wide, draw)
+    name = name or re.sub(r"\W+", "_", title.lower())
+    return Chart(name, title, caption, svg, x, y, legend, wide, draw)
 
 
-def _named_lines(axes: Any) -> list[Any]:
+def _named_lines(axes: Axes) -> list[Line2D]:
     # `_child` is Matplotlib's name for an unnamed line.
     return [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
 
 
-def _label_width(axis: Any) -> int:
-    labels = axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
+def _label_width(axis: Axis) -> int:
+    labels = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
     return DIGIT_WIDTH * max(map(len, labels), default=0)

@@ -1,6 +1,7 @@
 """What is said of a final run, whose scores are its parent's."""
 
 from basefit.errors import count
+from basefit.runs.final_run import FinalRun
 from basefit.runs.finalized import Finalized
 from basefit.runs.result import RunResult
 
@@ -11,9 +12,10 @@ FITTED_ON_TEST = (
 
 
 def sentences(result: RunResult) -> list[str]:
-    """None for a run that is not final."""
-    if not (final := result.final):
+    """What a final run was fitted on, and whose scores it shows. Nothing for any other run."""
+    if not isinstance(result, FinalRun):
         return []
+    final = result.final
     sealed = f", with the {count(final.test_rows, 'test row')}" * bool(final.test_rows)
     until = f", up to {final.end}" * bool(final.end)
     return [

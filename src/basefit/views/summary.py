@@ -1,58 +1,44 @@
-"""A run's summary as labelled lines. One that is added to `conclusions` shows in every output."""
+"""A run's summary as labelled lines: the core's, and those of each feature's section."""
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable
-from statistics import fmean
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from basefit.audit.result import ASSOCIATIONS, AUDIT_SKIPPED
-from basefit.decisions.views import decision
-from basefit.diagnosis.result import (
-    BIAS_VARIANCE,
-    DIAGNOSIS,
-    LEARNING_CURVE,
-    PERMUTATION_IMPORTANCE,
-    TEST_GAP,
-)
-from basefit.diagnosis.views.advice import advice
 from basefit.errors import count, figure, listing
-from basefit.explain.result import SEGMENTS, WORST_SLICES, SliceTable
-from basefit.explain.slices import wording as slices
 from basefit.findings import Finding
-from basefit.forecasting.result import FORECAST_SCORES
-from basefit.forecasting.views import wording as forecast
 from basefit.runs.folder import RunFolder
-from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult, Score
+from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult
 from basefit.runs.test_set.ledger import count_looks, final_entries, keys_of
-from basefit.tuning.result import TUNING
 from basefit.views import finalized
 from basefit.views.notes import run_notes
-from basefit.views.wording import direction, interval, percent, score, shortened
+from basefit.views.section import SECTIONS, Line, Slot
+from basefit.views.wording import brief_listing, direction, interval, percent, score, shortened
 
 LEVEL_LABELS = {"error": "ERROR", "warning": "Warning", "info": "Info"}
 STRATA_HEADER = ("overall", "train", "val", "test", "random")
-EVERYTHING = 10**9
-# The conclusions that still matter once a model is chosen. `--full` has a final run's others.
-IN_USE = ("Folds", "Naive", "Series", "Decision", "Tuned")
 
 
-class Line(NamedTuple):
-    label: str
-    text: str
+class ScoreText(NamedTuple):
+    """A score as it is shown, with its interval or gap."""
 
-
-class Figure(NamedTuple):
     value: str
     detail: str
+
+
+class Trust(NamedTuple):
+    """How far a run's score can be trusted."""
+
+    level: Literal["error", "warning", "unaudited", "sound"]
+    text: str
 
 
 def as_of_now(folder: RunFolder) -> RunResult:
     """A sealed run with the looks and final fits that there have been since it was made."""
     result = folder.finished
-    if result.test_opened or result.final or not result.rows.test:
+    if result.test_opened or result.learned_from_test_rows or not result.rows.test:
         return result
     outputs, keys = folder.outputs, keys_of(result.table.target_hash, result.table.hash)
     looks = max(result.test_looks, count_looks(outputs, *keys))
@@ -61,16 +47,26 @@ def as_of_now(folder: RunFolder) -> RunResult:
 
 
 def summary_lines(result: RunResult, full: bool) -> list[Line]:
+    """The lines of `basefit show`, in order."""
+    below = _lines_below_score(result, full)
+    if not (full or result.has_own_scores):
+        below = [line for line in below if line.slot not in (Slot.TEST, Slot.VERDICT)]
+    test = Line("Test", result.score_label(" ".join(figures(result)["test"])))
     return [
         *final_lines(result),
         *setting(result, full),
         *_strata(result, full),
         *finding_lines(result.findings),
         *_scores(result, full),
-        *_breakdowns(result, full),
-        *([Line("Test", _whose(result) + " ".join(figures(result)["test"]))] if result.test_opened else []),
-        *(line for line in conclusions(result, full) if full or not result.final or line.label in IN_USE),
+        *(line for line in below if line.slot < Slot.TEST),
+        *([test] if result.test_opened else []),
+        *(line for line in below if line.slot >= Slot.TEST),
     ]
+
+
+def conclusions(result: RunResult) -> list[Line]:
+    """The lines that a report and a notebook show below the scores."""
+    return [line for line in _lines_below_score(result, full=False) if line.slot >= Slot.TEST]
 
 
 def final_lines(result: RunResult) -> list[Line]:
@@ -86,7 +82,7 @@ def setting(result: RunResult, full: bool = False) -> list[Line]:
             f"{k}: {', '.join(n for n, own in result.features.used.items() if own == k)}" for k in kinds
         )
     if left_out := [f"{name} ({why})" for name, why in result.features.excluded.items()]:
-        used += f". Left out: {listing(left_out, EVERYTHING if full else 4)}"
+        used += f". Left out: {brief_listing(left_out, 4, full)}"
     sealed = "" if result.test_opened else f" ({_unopened(result)}{_earlier_looks(result)})"
     test = f"{rows.test:,} test{sealed}" if rows.test else "no test"
     return [
@@ -109,12 +105,14 @@ def task(result: RunResult) -> str:
 
 
 def head_name(result: RunResult, head: HeadScores) -> str:
-    """A forecast's step goes by its distance from the newest value that is known."""
-    return f"{result.config.target.horizon + int(head.name) - 1} ahead" if result.is_forecast else head.name
+    """An output's or a step's name as the user sees it."""
+    return result.kind.head_label(result.config, head.name)
 
 
-def step_names(result: RunResult) -> list[str]:
-    return [head_name(result, head) for head in result.heads]
+def head_scores(result: RunResult, full: bool) -> str:
+    """The val score of each output or step."""
+    scores = (f"{shortened(head_name(result, head), 40)}: {figure(head.val)}" for head in result.heads)
+    return brief_listing(scores, 8, full)
 
 
 def finding_lines(findings: Iterable[Finding]) -> list[Line]:
@@ -127,36 +125,36 @@ def if_fixed(finding: Finding) -> str:
     return "" if finding.score_if_fixed is None else f"val {about}{figure(finding.score_if_fixed)} with"
 
 
-def trust(result: RunResult) -> Line:
-    """How far the score can be trusted, labelled with the gravest finding's level."""
+def trust(result: RunResult) -> Trust:
+    """The gravest finding decides. Without one, a score is sound only if a section vouches for it."""
     levels = Counter(finding.level for finding in result.findings)
     if levels["error"]:
-        return Line("error", "✕ Do not trust this score.")
+        return Trust("error", "✕ Do not trust this score.")
     if warnings := levels["warning"]:
         these = "this warning" if warnings == 1 else "these warnings"
-        return Line("warning", f"! Settle {these} before you trust this score.")
-    if result[ASSOCIATIONS] is None:
-        return Line("unaudited", "? This run was not audited for leaks. evaluation=standard does that.")
+        return Trust("warning", f"! Settle {these} before you trust this score.")
+    if not any(section.vouches_for_score(result) for section in SECTIONS.entries):
+        return Trust("unaudited", "? This run was not audited for leaks. evaluation=standard does that.")
     holds = "It holds if every feature is known at prediction time."
-    return Line("sound", f"✓ No check found a reason to distrust this score. {holds}")
+    return Trust("sound", f"✓ No check found a reason to distrust this score. {holds}")
 
 
-def figures(result: RunResult) -> dict[str, Figure]:
+def figures(result: RunResult) -> dict[str, ScoreText]:
     scores, gaps = result.scores, result.gaps
-    val = Figure(figure(scores.val), _bracketed(result.interval))
+    val = ScoreText(figure(scores.val), _bracketed(result.interval))
     if scores.val_corrected is not None:
-        val = Figure(figure(scores.val_corrected), f"corrected for tuning; raw val {' '.join(val)}")
-    test = Figure(
+        val = ScoreText(figure(scores.val_corrected), f"corrected for tuning; raw val {' '.join(val)}")
+    test = ScoreText(
         _unopened(result) if result.rows.test else "none",
         count(result.rows.test, "row") + _earlier_looks(result),
     )
     if result.test_opened:
         gap = f"val-test gap {figure(gaps.val_test)}, look {result.test_looks}"
-        test = Figure(figure(scores.test), f"{_bracketed(result.test_interval)}, {gap}")
+        test = ScoreText(figure(scores.test), f"{_bracketed(result.test_interval)}, {gap}")
     return {
         "val": val,
-        "dummy": Figure(figure(scores.dummy), direction(result.greater_is_better)),
-        "train": Figure(score(scores.train), f"gap {score(gaps.train_val)}"),
+        "dummy": ScoreText(figure(scores.dummy), direction(result.greater_is_better)),
+        "train": ScoreText(score(scores.train), f"gap {score(gaps.train_val)}"),
         "test": test,
     }
 
@@ -168,60 +166,32 @@ def strata_rows(result: RunResult) -> list[tuple[str, ...]]:
     ]
 
 
-def naive_scores(result: RunResult) -> dict[str, Score]:
-    """A forecast's naive rivals by name, over all steps. Runs that predate these know only the dummy."""
-    if not (names := result.heads[0].naive):
-        named = (result.model_details or {}).get("naive") or ["the better naive forecast"]
-        return {" or ".join(named): result.scores.dummy} if result.is_forecast else {}
-    steps = {name: [(head.naive or {}).get(name) for head in result.heads] for name in names}
-    return {name: None if None in own else fmean(v or 0 for v in own) for name, own in steps.items()}
+def _lines_below_score(result: RunResult, full: bool) -> list[Line]:
+    of_features = (line for section in SECTIONS.entries for line in section.lines(result, full))
+    return sorted([*_core_lines(result, full), *of_features], key=lambda line: line.slot)
 
 
-def conclusions(result: RunResult, full: bool = False) -> list[Line]:
-    lines, folds = [], len(result.folds)
-    if gap := result[TEST_GAP]:
-        lines.append(Line("Test", gap.explanation))
-    if result.folds_defined < folds:
-        covered = f"the mean covers {result.folds_defined} of {folds} folds"
-        lines.append(Line("Folds", f"undefined in {folds - result.folds_defined}: {covered}"))
-    if naive := naive_scores(result):
-        lines.append(Line("Naive", _named_scores(naive)))
-    lines += [Line("Naive", text) for text in forecast.against_naive(result)]
-    if by_series := result[FORECAST_SCORES]:
-        lines += [Line("Series", text) for text in forecast.by_series(by_series, full)]
-    lines += [Line("Decision", text) for text in decision.sentences(result)]
-    if tuning := result[TUNING]:
-        gain = f"gain {figure(tuning.gain)} over the defaults: {shlex.join(tuning.overrides)}"
-        lines.append(Line("Tuned", gain if tuning.overrides else "no trial beat the defaults"))
-    if diagnosis := result[DIAGNOSIS]:
-        unsound = any(finding.level == "error" for finding in result.findings)
-        caution = " (provisional)" * diagnosis.provisional + ", but mend the error first" * unsound
-        lines.append(Line("Verdict", f"{result.verdict}{caution}. {diagnosis.explanation}"))
-        if len(diagnosis.headroom) > 1:
-            lines.append(Line("Headroom", _named_scores(diagnosis.headroom)))
-        if not unsound and not result.final:
-            lines += [Line("Try", text) for text in advice(result, diagnosis, full)]
-    studies = (result[LEARNING_CURVE], result[BIAS_VARIANCE], result[PERMUTATION_IMPORTANCE])
-    return lines + [Line("Thorough", study.summary) for study in studies if study]
-
-
-def slice_tables(found: SliceTable) -> tuple[str, list[slices.Rows], list[str]]:
-    """An opening sentence, the tables that have rows, and the closing lines."""
-    tables = [rows for rows in (slices.score_rows(found), slices.rate_rows(found)) if rows[1:]]
-    return slices.heading(found), tables, slices.conclusion(found)
+def _core_lines(result: RunResult, full: bool) -> Iterator[Line]:
+    if len(result.heads) > 1 and not result.kind.needs_history:
+        yield Line("Outputs", head_scores(result, full), Slot.BREAKDOWN)
+    if strongest := (result.importance or ())[: 20 if full else 4]:
+        shares = (f"{shortened(column.feature, 50)} {column.importance or 0:.0%}" for column in strongest)
+        yield Line("Top", listing(shares, len(strongest)), Slot.DETAIL)
+    if (defined := result.folds_defined) < (folds := len(result.folds)):
+        yield Line("Folds", f"undefined in {folds - defined}: the mean covers {defined} of {folds} folds")
 
 
 def _strata(result: RunResult, full: bool) -> list[Line]:
     if not result.split.strata or not (full or result.config.splitter.stratify is not True):
         return []
-    rows = [("", *STRATA_HEADER), *strata_rows(result)[: EVERYTHING if full else 6]]
+    rows = [("", *STRATA_HEADER), *strata_rows(result)[: None if full else 6]]
     shown = (f"{shortened(name, 23):<24}" + "".join(f"{own:>9}" for own in shares) for name, *shares in rows)
     return [Line("Strata", "\n".join(shown))]
 
 
 def _scores(result: RunResult, full: bool) -> list[Line]:
     own, better = figures(result), "" if result.greater_is_better else f" ({direction(False)})"
-    shown = [f"{result.model}, {result.metric}{better}: {_whose(result)}val {' '.join(own['val'])}"]
+    shown = [f"{result.model}, {result.metric}{better}: {result.score_label('val')} {' '.join(own['val'])}"]
     shown += [
         f"{if_fixed(f)} {shlex.join(f.fix)}" for f in result.findings if if_fixed(f) and f.level != "info"
     ]
@@ -229,43 +199,17 @@ def _scores(result: RunResult, full: bool) -> list[Line]:
         f"train {', '.join(own['train'])}": result.scores.train is not None,
         f"dummy {own['dummy'].value}": True,
         f"fold sd {figure(result.spread.val)}": result.spread.val is not None,
-        decision.cut(result, full): True,
     }
-    shown.append(", ".join(text for text, known in details.items() if text and known))
+    phrases = [text for text, is_known in details.items() if is_known]
+    phrases += [text for section in SECTIONS.entries for text in section.score_details(result, full)]
+    shown.append(", ".join(phrases))
     if asked := [name for name in result.metrics if full or name in result.config.evaluation.metrics]:
         shown.append(", ".join(_metric(name, result.metrics[name], len(result.folds)) for name in asked))
     return [Line("Score", text) for text in dict.fromkeys(shown)]
 
 
-def _breakdowns(result: RunResult, full: bool) -> list[Line]:
-    heads = result.heads if len(result.heads) > 1 and not result[FORECAST_SCORES] else ()
-    strongest = (result.importance or ())[: 20 if full else 4]
-    parts = {
-        "Steps" if result.is_forecast else "Outputs": [
-            f"{shortened(head_name(result, head), 40)}: {figure(head.val)}" for head in heads
-        ],
-        "Segments": [
-            f"{shortened(own.segment, 30)}: {figure(own.val)} ({count(own.rows, 'row')}"
-            f"{', worse' * bool(own.worse)})"
-            for own in (result[SEGMENTS] or ())
-        ],
-        "Top": [f"{shortened(own.feature, 50)} {own.importance or 0:.0%}" for own in strongest],
-    }
-    lines = [Line(label, listing(each, EVERYTHING if full else 8)) for label, each in parts.items() if each]
-    lines[:0] = (Line("Steps", text) for text in forecast.by_step(result, step_names(result), full))
-    if worst := slices.notable(result[WORST_SLICES]):
-        lines.append(Line("Worst", worst))
-    return lines + [
-        Line("Skipped", f"{name}: {why}") for name, why in (result[AUDIT_SKIPPED] or {}).items() if full
-    ]
-
-
-def _whose(result: RunResult) -> str:
-    return "the parent's " if result.final else ""
-
-
 def _unopened(result: RunResult) -> str:
-    return "not scored" if result.final else "sealed"
+    return "not scored" if result.learned_from_test_rows else "sealed"
 
 
 def _earlier_looks(result: RunResult) -> str:
@@ -274,10 +218,6 @@ def _earlier_looks(result: RunResult) -> str:
 
 def _bracketed(ends: Bounds | None) -> str:
     return f"[{'95%: ' if ends and None not in ends else ''}{interval(ends)}]"
-
-
-def _named_scores(scores: dict[str, Score]) -> str:
-    return ", ".join(f"{name} {figure(value)}" for name, value in scores.items())
 
 
 def _metric(name: str, own: MetricScores, folds: int) -> str:

@@ -11,8 +11,8 @@ from basefit.config.words import command
 from basefit.decisions.views.calibration import far_off
 from basefit.errors import count, duration, figure, listing
 from basefit.evaluation.costs import COST
+from basefit.runs.next_step import finalize_step, open_test_step
 from basefit.runs.result import Bounds, Score
-from basefit.views.next_step import OPEN_TEST, finalize_step
 from basefit.views.wording import commit, direction, interval
 
 STANDINGS = {
@@ -329,9 +329,7 @@ def next_for(table: RankedTable) -> tuple[str, str]:
         return "See what can be run", command("run", "--help")
     if run.errors or run.external or (run.test is not None and run.verdict == "no_signal"):
         return "Look at the run", command("show", run.run)
-    why, words = (
-        (OPEN_TEST, ["test", run.run]) if run.test is None and table.rows.test else finalize_step(run.run)
-    )
+    why, words = open_test_step(run.run) if run.test is None and table.rows.test else finalize_step(run.run)
     return why, command(*words)
 
 

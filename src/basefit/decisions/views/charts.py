@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 
 from basefit.decisions.candidates import all_cuts
+from basefit.decisions.result import DECISION, DEFAULT_RULE
+from basefit.decisions.threshold import DEFAULT_CUT
 from basefit.errors import figure
-from basefit.evaluation.costs import Costs
+from basefit.evaluation.costs import Costs, read_costs
 from basefit.evaluation.predictions import Predictions
+from basefit.runs.result import HeadScores, RunResult
 from basefit.views.chart import GUIDE, LINES, Chart, chart
 from basefit.views.wording import percent
 
@@ -30,7 +33,22 @@ def gains_rows(p: Predictions, costs: Costs | None) -> list[tuple[str, ...]]:
     return rows
 
 
-def cost_chart(p: Predictions, costs: Costs, used: float | None) -> Chart | None:
+def costs_of(result: RunResult) -> Costs | None:
+    """The run's `evaluation.costs`, if it has any."""
+    given = result.config.evaluation.costs
+    return read_costs(given) if given else None
+
+
+def cost_charts(result: RunResult, head: HeadScores, val: Predictions) -> list[Chart]:
+    """The chart of cost against threshold; none for a run without costs."""
+    if not (costs := costs_of(result)):
+        return []
+    at_default = (decision := result[DECISION]) and decision.rule == DEFAULT_RULE
+    drawn = _cost_chart(val, costs, DEFAULT_CUT if at_default else head.threshold)
+    return [drawn] if drawn else []
+
+
+def _cost_chart(p: Predictions, costs: Costs, used: float | None) -> Chart | None:
     if not (cuts := all_cuts(p)).has_both_classes:
         return None
     cost = costs.of_counts(*cuts.counts)

@@ -98,7 +98,7 @@ def _cut(result: RunResult) -> str:
     cuts = dict.fromkeys(figure(head.threshold) for head in result.heads)
     if result.heads[0].threshold is not None:
         return f"threshold{'s' * (len(cuts) > 1)} {listing(cuts, 3)}"
-    own = _rule(result) == OWN_RULE or result.labels_only
+    own = _rule(result) == OWN_RULE or result.lacks_probabilities
     return "the model's own threshold" if own else "threshold 0.5"
 
 

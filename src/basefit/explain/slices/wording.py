@@ -54,6 +54,11 @@ def slice_name(own: SliceScores) -> str:
     return f"{shortened(own.column, 40)}{joint}{shortened(own.value, 40)}"
 
 
+def tables(found: SliceTable) -> list[Rows]:
+    """The table of scores and that of class rates, where they have rows."""
+    return [rows for rows in (score_rows(found), rate_rows(found)) if rows[1:]]
+
+
 def score_rows(found: SliceTable) -> Rows:
     """The header, then a row a slice."""
     return [

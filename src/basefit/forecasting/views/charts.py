@@ -15,8 +15,8 @@ from basefit.forecasting.views import wording as forecast
 from basefit.runs.files import read_json
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
+from basefit.runs.snapshot_cells import snapshot_cells
 from basefit.views.chart import BLUE, GREY, GUIDE, INK, ORANGE, Chart, chart
-from basefit.views.rows import cells
 from basefit.views.wording import shortened
 
 # A picture shows so many steps of history, or so many times the forecast's reach if that is more.
@@ -24,15 +24,11 @@ RECENT_STEPS, REACHES = 150, 6
 BACKTEST_LINES = ({"color": ORANGE, "linestyle": "--"}, {"color": "#00795c", "linestyle": ":"})
 
 
-def series_charts(folder: RunFolder, result: RunResult) -> dict[str, Chart]:
-    """`forecast`, and `history` for a series too long for that; with the series' name after a colon."""
-    traces = _traces(folder, result) if result.is_forecast else None
-    charts: dict[str, Chart] = {}
-    for _, own in () if traces is None else traces.groupby("picture"):
-        name = own["series"].iloc[0] if result.config.dataset.series else ""
-        for kind, drawn in _charts(result, own, name):
-            charts[f"{kind}:{name}" if name else kind] = drawn
-    return charts
+def series_charts(folder: RunFolder, result: RunResult) -> Iterator[Chart]:
+    """For each series that is drawn, its `forecast` chart, and `history` if it is too long for that one."""
+    if (traces := _traces(folder, result)) is not None:
+        for _, own in traces.groupby("picture"):
+            yield from _charts(result, own, own["series"].iloc[0] if result.config.dataset.series else "")
 
 
 def _traces(folder: RunFolder, result: RunResult) -> pd.DataFrame | None:
@@ -43,12 +39,14 @@ def _traces(folder: RunFolder, result: RunResult) -> pd.DataFrame | None:
         schema = Schema.from_json(read_json(folder.file("models.json"))["schema"])
         plan = schema.forecast
         assert plan
-        frame = cells(folder, [plan.time, *plan.series, plan.target], np.arange(len(folder.splits())))
-        return drawn_series(schema, frame, folder, result.final is not None).traces()
+        frame = snapshot_cells(
+            folder, [plan.time, *plan.series, plan.target], np.arange(len(folder.splits()))
+        )
+        return drawn_series(schema, frame, folder, result.learned_from_test_rows).traces()
     return None
 
 
-def _charts(result: RunResult, own: pd.DataFrame, name: str) -> Iterator[tuple[str, Chart]]:
+def _charts(result: RunResult, own: pd.DataFrame, name: str) -> Iterator[Chart]:
     history, coming = own[own["line"] == HISTORY], own[own["line"] == FORECAST]
     recent = own[own["key"] > history["key"].max() - max(RECENT_STEPS, REACHES * own["ahead"].max())]
     shown, lacking = int((recent["line"] == HISTORY).sum()), int(coming["value"].isna().sum())
@@ -65,10 +63,13 @@ def _charts(result: RunResult, own: pd.DataFrame, name: str) -> Iterator[tuple[s
     if lacking:
         said.append(forecast.lacking(result, lacking, len(coming)))
     after, target = f": {shortened(name, 60)}" if name else "", result.heads[0].column
-    yield "forecast", chart(f"Forecast{after}", " ".join(said), partial(_draw, recent), "", target, True)
+    suffix, wide_chart = f":{name}" if name else "", partial(chart, x="", y=target, wide=True)
+    yield wide_chart(f"Forecast{after}", " ".join(said), partial(_draw, recent), name=f"forecast{suffix}")
     if shown < len(history):
-        caption = "All that the run has learned from." if result.final else "All unsealed values."
-        yield "history", chart(f"History{after}", caption, partial(_draw, own, thin=True), "", target, True)
+        caption = (
+            "All that the run has learned from." if result.learned_from_test_rows else "All unsealed values."
+        )
+        yield wide_chart(f"History{after}", caption, partial(_draw, own, thin=True), name=f"history{suffix}")
 
 
 def _draw(own: pd.DataFrame, axes: Any, thin: bool = False) -> None:

@@ -1,6 +1,7 @@
 """A forecast's scores by step and by series, and what its pictures show."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from basefit.errors import count, listing
 from basefit.forecasting.result import (
@@ -11,27 +12,37 @@ from basefit.forecasting.result import (
     SeriesScores,
     series_name,
 )
+from basefit.runs.part import Score
 from basefit.runs.result import RunResult
-from basefit.views.wording import score, shortened
+from basefit.views.summary import head_name, head_scores
+from basefit.views.wording import named_scores, score, shortened
 
 METRICS = ("mase", "wape")
 Rows = list[list[str]]
 
 
 def against_naive(result: RunResult) -> list[str]:
-    """Follows the line that names the naive forecasts, and keeps its order."""
-    if not (found := result[FORECAST_SCORES]):
-        return []
-    scores = {metric: _scores(found, metric) for metric in METRICS if metric != result.metric}
-    parts = (f"{name} {own} vs {' and '.join(naive)}" for name, (own, *naive) in scores.items())
-    return ["; ".join(parts)]
+    """The naive forecasts' val scores over all steps, and then the run's mase and wape beside theirs."""
+    naive: dict[str, Score] = {}
+    for name in result.heads[0].naive or ():
+        steps = [(head.naive or {}).get(name) for head in result.heads]
+        naive[name] = None if None in steps else fmean(step or 0 for step in steps)
+    lines = [named_scores(naive)] if naive else []
+    if found := result[FORECAST_SCORES]:
+        scores = {metric: _scores(found, metric) for metric in METRICS if metric != result.metric}
+        lines.append(
+            "; ".join(f"{name} {own} vs {' and '.join(rivals)}" for name, (own, *rivals) in scores.items())
+        )
+    return lines
 
 
-def by_step(result: RunResult, names: Sequence[str], full: bool) -> list[str]:
-    """Of many steps, the one screen has room for the first and the last."""
-    if not (scores := result[FORECAST_SCORES]) or not names[1:]:
+def by_step(result: RunResult, full: bool) -> list[str]:
+    """The score of each step. Of many steps, the one screen has room for the first and the last."""
+    if len(result.heads) < 2:
         return []
-    steps = list(zip(names, result.heads, scores.steps, strict=True))
+    if not (scores := result[FORECAST_SCORES]):
+        return [head_scores(result, full)]
+    steps = list(zip(_step_names(result), result.heads, scores.steps, strict=True))
     if full:
         return [f"{name}: {score(head.val)}; {_in_words(own)}" for name, head, own in steps]
     shown = [
@@ -59,7 +70,9 @@ def by_series(found: ForecastScores, full: bool) -> list[str]:
     return lines
 
 
-def step_rows(found: ForecastScores, names: Sequence[str]) -> Rows:
+def step_rows(result: RunResult, found: ForecastScores) -> Rows:
+    """The header, a row for each step, and one for all steps together."""
+    names = _step_names(result)
     named = [*zip(names, found.steps, strict=True), *[("all", found)] * (len(names) > 1)]
     return [["step", *_header(found)], *([name, *_cells(own)] for name, own in named)]
 
@@ -100,7 +113,7 @@ def place(largest: int, worst: int) -> str:
 
 
 def origin(result: RunResult) -> str:
-    if result.final:
+    if result.learned_from_test_rows:
         return "A forecast goes on from the end of all history. The backtests are the parent's."
     if not result.rows.test:
         return "A forecast goes on from the end of the history."
@@ -118,6 +131,10 @@ def lacking(result: RunResult, steps: int, of: int) -> str:
         f"{what}: the model needs {listing(map(repr, names), 4)} for the times to come. "
         "basefit predict takes rows for those times."
     )
+
+
+def _step_names(result: RunResult) -> list[str]:
+    return [head_name(result, head) for head in result.heads]
 
 
 def _name(own: SeriesScores, most: int) -> str:

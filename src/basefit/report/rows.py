@@ -5,33 +5,25 @@ from itertools import groupby
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from basefit.data.column_type import ColumnType, apply_type
 from basefit.errors import BasefitError
 from basefit.evaluation.predictions import Predictions
 from basefit.runs.files import read_json
-from basefit.runs.folder import RunFolder, snapshot_path
+from basefit.runs.folder import RunFolder
 from basefit.runs.oof import labelled
+from basefit.runs.snapshot_cells import snapshot_cells
 
 MAX_FOLDS, STRIPES = 10, 200
 WORST_ROWS, WORST_COLUMNS = 10, 5
 PLACES = {"line": "line in the file", "row": "row in the sheet", "position": "position, from 0"}
 
 
-def cells(folder: RunFolder, columns: list[str], rows: np.ndarray) -> pd.DataFrame:
-    """Part of the snapshot; no columns if it is gone."""
-    with suppress(OSError, ValueError):
-        path = snapshot_path(folder.outputs, folder.finished.table.hash)
-        return pq.ParquetFile(path).read(columns).take(rows).to_pandas()
-    return pd.DataFrame(index=range(len(rows)))
-
-
 def times_of(folder: RunFolder, rows: np.ndarray) -> pd.Series | None:
     name = folder.config.dataset.time
     with suppress(BasefitError, KeyError):
         if name and (stored := read_json(folder.file("models.json"))["schema"]["time_type"]):
-            return apply_type(ColumnType.from_json(stored), cells(folder, [name], rows)[name])[0]
+            return apply_type(ColumnType.from_json(stored), snapshot_cells(folder, [name], rows)[name])[0]
     return None
 
 
@@ -68,4 +60,4 @@ def worst_rows(folder: RunFolder, p: Predictions) -> pd.DataFrame:
     dataset, strongest = result.config.dataset, [own.feature for own in result.importance or ()]
     names = [dataset.id, dataset.time, *dataset.series, *strongest, *result.features.used]
     columns = [name for name in dict.fromkeys(names) if name and name != p.outcome.column][:WORST_COLUMNS]
-    return pd.concat([pd.DataFrame(own), cells(folder, columns, p.row)], axis=1)
+    return pd.concat([pd.DataFrame(own), snapshot_cells(folder, columns, p.row)], axis=1)
