@@ -41,7 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from basefit.config.compose import Request, describe, plan
+    from basefit.config.as_yaml import describe
+    from basefit.config.compose import Request, plan
     from basefit.config.words import override
 
     overrides = [
