@@ -21,12 +21,13 @@ from basefit.runs.finalized import Finalized
 from basefit.runs.finding import short_outputs
 from basefit.runs.folder import RunFolder, new_folder, readable
 from basefit.runs.predictor import Predictor, joined_files, notes_on_edits, save_predictor
-from basefit.runs.record import job_record, versions
+from basefit.runs.record import job_record
 from basefit.runs.result import RunResult
 from basefit.runs.stage import Contribution, RefittedRun, run_stages
 from basefit.runs.stored import StoredRun
 from basefit.runs.test_set.looks import SealedRows
 from basefit.runs.user_code.copies import copy_code, with_run_code
+from basefit.runs.versions import versions
 
 # The parent's files that its scores, intervals and slices are read from; and those that it may lack.
 NEEDED = ("config.yaml", "splits.parquet", "oof.parquet")

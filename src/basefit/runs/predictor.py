@@ -19,10 +19,10 @@ from basefit.runs.files import read_json, write_json
 from basefit.runs.folder import RunFolder
 from basefit.runs.model_file import Unloadable, load_models, save_models
 from basefit.runs.outputs import snapshot_path
-from basefit.runs.record import versions
 from basefit.runs.result import PreparedRun, RunResult
 from basefit.runs.stored import StoredRun
 from basefit.runs.user_code.copies import RunCode, changed_since
+from basefit.runs.versions import versions
 from basefit.uncertainty.conformal import PredictionIntervals
 from basefit.uncertainty.coverage import stored_intervals
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -13,14 +12,13 @@ from basefit.data.loading import load_table
 from basefit.data.names import resolve
 from basefit.data.steps.apply import has_steps
 from basefit.data.table import Table
-from basefit.data.task import Task, make_task
+from basefit.data.task import make_task
 from basefit.errors import BasefitError
-from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
-from basefit.evaluation.setup import Progress, Setup, silent
+from basefit.evaluation.setup import Setup
 from basefit.runs.session import Session, digest
+from basefit.runs.setup import make_setup
 from basefit.runs.user_code.copies import refuse_stale_code
-from basefit.splitting.fold import Fold
 from basefit.splitting.seal import Seal, seal_test_set
 from basefit.splitting.split import Split, make_split
 
@@ -86,32 +84,6 @@ def feature_names(config: Config, session: Session) -> list[str]:
 
 def _named_columns(config: Config) -> dict[str, Any]:
     return {name: getattr(config.splitter, name) for name in ("stratify", "bins", "column")}
-
-
-def make_setup(
-    config: Config, task: Task, folds: tuple[Fold, ...], method: str, progress: Progress = silent
-) -> Setup:
-    asked = config.evaluation
-    metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better, asked.costs)
-    _check_goal(asked.goal, metric)
-    if config.model.per_segment and not config.dataset.segment:
-        raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
-    if config.routes_by((*config.dataset.drop, *config.dataset.without)):
-        raise BasefitError(
-            f"dataset.drop or dataset.without leaves out {config.dataset.segment!r}, but "
-            "model.per_segment=true would still "
-            "pick each row's model by it. Set model.per_segment=false, or keep the column."
-        )
-    return Setup(config, task, folds, method, metric, config.workers or joblib.cpu_count(), progress)
-
-
-def _check_goal(goal: float | None, metric: Metric) -> None:
-    if goal is None or metric.perfect is None:
-        return
-    too_good = metric.sign * (goal - metric.perfect) > 0
-    if too_good or (metric.worst is not None and metric.sign * (goal - metric.worst) < 0):
-        end = f"best is {metric.perfect:g}" if too_good else f"worst is {metric.worst:g}"
-        raise BasefitError(f"evaluation.goal={goal:g} is no possible {metric.name}: its {end}.")
 
 
 def _check_scorable(setup: Setup) -> None:

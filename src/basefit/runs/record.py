@@ -2,13 +2,9 @@
 
 import hashlib
 import os
-import platform
 import secrets
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -43,28 +39,8 @@ from basefit.runs.result import (
     UserCode,
 )
 from basefit.runs.session import Session
+from basefit.runs.versions import versions as versions
 from basefit.views.notes import without_test_cells
-
-LIBRARIES = (
-    "basefit",
-    "numpy",
-    "pandas",
-    "scipy",
-    "scikit-learn",
-    "lightgbm",
-    "xgboost",
-    "xgboost-cpu",
-    "catboost",
-)
-
-
-@cache
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for name in LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            found[name] = metadata.version(name)
-    return found
 
 
 def require_storable(setting: Any, key: str = "") -> None:

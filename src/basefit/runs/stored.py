@@ -18,7 +18,7 @@ from basefit.models.saved import FOLDER, is_saved
 from basefit.runs.files import read_json
 from basefit.runs.folder import RunFolder
 from basefit.runs.outputs import snapshot_path
-from basefit.runs.prepare import make_setup
+from basefit.runs.setup import make_setup
 from basefit.splitting.fold import Fold
 from basefit.splitting.seal import Seal, seal_test_set
 from basefit.splitting.split import BY_BLOCK, folds_from_frame
