@@ -9,7 +9,7 @@ import pytest
 from support import CASES
 
 import basefit
-from basefit.runs.record import versions
+from basefit.runs.versions import versions
 
 STORED = CASES / "format-1-models"
 EXPECTED = {

@@ -35,13 +35,14 @@ from basefit.handover.export.manifest import (
 )
 from basefit.handover.export.pruning import drop_unneeded, hide_levels
 from basefit.handover.export.train_rows import disclosed_train_rows
-from basefit.runs.folder import RunFolder, snapshot_path
+from basefit.runs.folder import RunFolder
 from basefit.runs.model_contents import Inventory, module_of
+from basefit.runs.outputs import snapshot_path
 from basefit.runs.predictor import Predictor, load_predictor
 from basefit.runs.result import RunResult
 from basefit.runs.stored import StoredRun
 from basefit.runs.user_code.imports import NeededCode, needed_code
-from basefit.uncertainty import PredictionIntervals
+from basefit.uncertainty import PredictionIntervals, stored_intervals
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def bundle_of(run: StoredRun) -> Bundle:
     """A run's model as it would be exported, and what that would disclose."""
     predictor, notes = load_predictor(run)
     with predictor.code_in_place():  # refuses a dataset.prepare that gives other values by now
-        intervals = _intervals(predictor, notes)
+        intervals = _intervals(run, predictor, notes)
     with storable():
         drop_unneeded(predictor.models)
         digested = hide_levels(predictor.models, predictor.schema.types)
@@ -121,11 +122,13 @@ def _table(folder: RunFolder) -> tuple[pd.DataFrame, list[Disclosure]]:
     return pd.DataFrame(), [Disclosure("unchecked", f"tables/{path.name}", needs_consent=True)]
 
 
-def _intervals(predictor: Predictor, notes: list[str]) -> tuple[PredictionIntervals, ...] | None:
-    if predictor.bands is None or predictor.schema.outcomes[0].has_classes:
+def _intervals(
+    run: StoredRun, predictor: Predictor, notes: list[str]
+) -> tuple[PredictionIntervals, ...] | None:
+    if predictor.schema.outcomes[0].has_classes:
         return None
     try:
-        return predictor.bands()
+        return stored_intervals(run)
     except BasefitError as refusal:
         notes.append(f"The export gives no intervals. {refusal}")
         return None

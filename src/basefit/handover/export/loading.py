@@ -25,11 +25,12 @@ from basefit.handover.export.manifest import (
     read_manifest,
 )
 from basefit.handover.predict import Prediction
-from basefit.runs.folder import snapshot_path
 from basefit.runs.model_file import Unloadable, load_models
+from basefit.runs.outputs import snapshot_path
 from basefit.runs.predictor import Predictor
-from basefit.runs.record import versions
 from basefit.runs.user_code.copies import CODE, SAMPLE
+from basefit.runs.versions import versions
+from basefit.uncertainty import PredictionIntervals
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,15 @@ class ExportedModel:
     """A loaded export."""
 
     predictor: Predictor
+    intervals: tuple[PredictionIntervals, ...] | None  # one a head
     code: CopiedCode  # must be in place while it predicts
     files: list[Path]  # all that it reads
     warnings: list[str]
 
     def prediction(self, proba: bool, with_id: bool, interval: float | None, reasons: int) -> Prediction:
-        return Prediction(self.predictor, _no_history, proba, with_id, interval, reasons)
+        intervals = self.intervals
+        load_intervals = (lambda: intervals) if intervals else None
+        return Prediction(self.predictor, _no_history, proba, with_id, interval, reasons, load_intervals)
 
 
 def load_export(folder: Path) -> ExportedModel:
@@ -72,11 +76,9 @@ def load_export(folder: Path) -> ExportedModel:
     copies = {name: snapshot_path(home, hashed) for name, hashed in manifest.joined.items()}
     joined = JoinedFiles(config.dataset, copies, exported=True)
     joined.found  # noqa: B018
-    predictor = Predictor(
-        config, schema, models, manifest.thresholds, joined, intervals and (lambda: intervals)
-    )
+    predictor = Predictor(config, schema, models, manifest.thresholds, joined)
     files = [home / name for name in (MANIFEST, *manifest.files, LOOKUP)]
-    return ExportedModel(predictor, code, files, list(manifest.warnings))
+    return ExportedModel(predictor, intervals, code, files, list(manifest.warnings))
 
 
 def _config(manifest: Manifest, home: Path) -> Config:

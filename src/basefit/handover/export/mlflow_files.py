@@ -10,7 +10,7 @@ from basefit.handover.export.manifest import (
     REQUIREMENTS,
 )
 from basefit.runs.files import write_text
-from basefit.runs.record import versions
+from basefit.runs.versions import versions
 
 # What `params` may hold in MLflow's `predict`, with each one's type and default.
 MLFLOW_PARAMS = (("proba", "boolean", False), ("interval", "double", 0.0), ("reasons", "long", 0))

@@ -34,13 +34,14 @@ from basefit.handover.export.manifest import (
 from basefit.handover.export.mlflow_files import write_mlflow_files
 from basefit.handover.export.model_card import SHOWN_LEVEL, ExportContents, cautions, model_card
 from basefit.runs.files import json_text, write_json, write_text
-from basefit.runs.folder import RunFolder, snapshot_path
+from basefit.runs.folder import RunFolder
 from basefit.runs.model_file import save_models
+from basefit.runs.outputs import snapshot_path
 from basefit.runs.predictor import notes_on_edits
-from basefit.runs.record import versions
 from basefit.runs.result import RunResult
 from basefit.runs.stored import StoredRun
 from basefit.runs.user_code.copies import CODE, SAMPLE, with_run_code
+from basefit.runs.versions import versions
 from basefit.views.summary import as_of_now
 
 
