@@ -14,7 +14,7 @@ from basefit.data.outcome import Outcome
 from basefit.decisions.calibration import Calibrator, fit_calibrator
 from basefit.errors import BasefitError
 from basefit.evaluation import crossval, fold_fit
-from basefit.evaluation.crossval import CrossValidation, calibrated_folds, cross_validate
+from basefit.evaluation.crossval import CrossValidation, cross_validate, readjusted
 from basefit.evaluation.final_models import final_models
 from basefit.models.fitted import Fitted
 
@@ -135,7 +135,7 @@ def test_a_fold_is_calibrated_on_its_train_rows_after_the_weights_and_before_the
 def test_calibrating_afterwards_gives_the_very_predictions_of_a_calibrated_run(words):
     setup = calibrating(*words)
     plain = replace(setup, config=replace(setup.config, model=replace(setup.config.model, calibrate=False)))
-    later = calibrated_folds(plain, cross_validate(plain, train=False))
+    later = readjusted(setup, setup.config.model, cross_validate(plain, train=False), "calibration")
     for own, other in zip(later.folds, cross_validate(replace(setup, workers=2)).folds, strict=True):
         assert np.array_equal(own.val[0].values, other.val[0].values)
         assert own.val[0].threshold == other.val[0].threshold

@@ -14,7 +14,7 @@ from basefit.data.outcome import Outcome
 from basefit.data.samples import Samples
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
-from basefit.models.features.block import Supervision
+from basefit.models.features.block import TrainTargets
 from basefit.models.features.preprocessor import Preprocessor
 from basefit.splitting.inner import inner_folds, inner_split
 
@@ -143,7 +143,7 @@ def test_a_train_rows_encoding_never_holds_its_own_target(column, role):
     """Nor that of its group, its copies, or any row from its time on."""
 
     def encoded(y):
-        told = Supervision(replace(samples, y=y), Outcome("y", "regression"), seed=0)
+        told = TrainTargets(replace(samples, y=y), Outcome("y", "regression"), seed=0)
         # Undoes the standardising, which is the same for every row.
         return Preprocessor("trees").fit_transform(samples.X[[column]], told)[:, 0] * y.std()
 

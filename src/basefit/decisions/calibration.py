@@ -1,4 +1,4 @@
-"""Probabilities mapped so that they mean what they say."""
+"""Calibration: mapping probabilities so that they match how often their class occurs."""
 
 from dataclasses import dataclass, replace
 
@@ -44,7 +44,7 @@ class Calibrator(Adjustment):
 
 @dataclass(frozen=True)
 class Calibrated(Wrapper):
-    """A model with a calibrator's numbers. It goes by its probabilities, however `inner` decides."""
+    """A model whose probabilities are calibrated. It picks the likeliest class, however `inner` decides."""
 
     slope: float
     offsets: tuple[float, ...]
@@ -61,7 +61,7 @@ class Calibrated(Wrapper):
 def fit_calibrator(
     values: np.ndarray, y: np.ndarray, weight: np.ndarray | None, classes: tuple[Label, ...]
 ) -> Calibrator | None:
-    """The least log loss on predictions of rows that the model was not fitted on. None without such rows."""
+    """The calibrator with the least log loss on these held-out predictions. None if there are none."""
     weight = np.ones(len(y)) if weight is None else np.asarray(weight, float)
     if not weight.any():
         return None
@@ -70,11 +70,11 @@ def fit_calibrator(
     weight = weight * weight.sum() / (weight**2).sum()
     by_class = np.ascontiguousarray(np.maximum(values, 0, dtype=float).T)
     fits = [_fit_at_floor(np.log(by_class + floor), y, weight) for floor in FLOORS]
-    least = min(loss for loss, _ in fits)
+    best_loss = min(loss for loss, _ in fits)
     floor, found = next(
         (floor, found)
         for floor, (loss, found) in zip(FLOORS, fits, strict=True)
-        if loss <= least + FLOOR_PRICE
+        if loss <= best_loss + FLOOR_PRICE
     )
     return Calibrator(float(np.exp(found[0])), tuple(found[1:].tolist()), floor, classes)
 

@@ -1,4 +1,4 @@
-"""Every cut through a binary target's probabilities, and what each one would call positive."""
+"""Every threshold on a binary target's probabilities, and what each one would call positive."""
 
 from dataclasses import dataclass
 
@@ -8,17 +8,20 @@ from basefit.evaluation.predictions import Predictions
 
 
 @dataclass(frozen=True)
-class Cuts:
-    """Cut i calls `levels[i:]` positive, so the first calls every row and the last calls none."""
+class ThresholdCounts:
+    """The confusion counts at each candidate threshold.
+
+    Threshold i calls `levels[i:]` positive, so the first calls every row and the last calls none.
+    """
 
     levels: np.ndarray  # the distinct probabilities, rising
     at: np.ndarray  # midway between two levels
-    # The weight of each outcome at each cut.
+    # The weight of each outcome at each threshold.
     tp: np.ndarray
     fp: np.ndarray
     fn: np.ndarray
     tn: np.ndarray
-    rows: np.ndarray  # how many each cut calls, with a row's repeated predictions counted as one
+    rows: np.ndarray  # how many each one calls positive, counting a row's repeats as one
 
     @property
     def counts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -43,15 +46,16 @@ class Cuts:
         return bool(self.tp[0] > 0 and self.fp[0] > 0)
 
 
-def all_cuts(p: Predictions) -> Cuts:
+def all_cuts(p: Predictions) -> ThresholdCounts:
+    """A threshold between each two distinct probabilities, and one beyond each end."""
     levels, places = np.unique(p.values[:, p.outcome.positive], return_inverse=True)
     below, above = np.append(0, levels), np.append(levels, max(1, np.nextafter(levels[-1], 2)))
     middle = (below + above) / 2
     weight = np.ones(len(places)) if p.weight is None else p.weight
     actual, counted = p.y == p.outcome.positive, (weight > 0) * len(np.unique(p.row)) / len(p.row)
     fn, tn, left = (
-        np.append(0, np.bincount(places, own).cumsum())
-        for own in (weight * actual, weight * ~actual, counted)
+        np.append(0, np.bincount(places, weights).cumsum())
+        for weights in (weight * actual, weight * ~actual, counted)
     )
-    cuts = np.where(middle > below, middle, above)
-    return Cuts(levels, cuts, fn[-1] - fn, tn[-1] - tn, fn, tn, left[-1] - left)
+    thresholds = np.where(middle > below, middle, above)
+    return ThresholdCounts(levels, thresholds, fn[-1] - fn, tn[-1] - tn, fn, tn, left[-1] - left)

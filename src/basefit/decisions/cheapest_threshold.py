@@ -1,13 +1,13 @@
-"""The cut with the lowest expected cost.
+"""The threshold with the lowest expected cost.
 
-The lowest cost on the rows at hand is partly luck, so the cut is read from a smooth curve of how often
+The lowest cost on the rows at hand is partly luck, so the threshold is read from a smooth curve of how often
 rows are positive at each probability. The probabilities need not be calibrated.
 """
 
 import numpy as np
 from scipy import special
 
-from basefit.decisions.candidates import Cuts
+from basefit.decisions.candidates import ThresholdCounts
 from basefit.evaluation.costs import Costs
 from basefit.evaluation.quiet import quiet
 
@@ -15,25 +15,26 @@ from basefit.evaluation.quiet import quiet
 KNOTS, BIN_WIDTH = (-1.5, -0.75, 0.0, 0.75, 1.5), 0.002
 # The prior spreads of a bend and of the slope on the log-odds, beside 1 for the slope on the ranks.
 BEND, LOG_ODDS = 0.18, 3.0
-# Standard errors by which the rows must prefer their own cheapest cut, which they had many tries to find.
-REFUTED = 3.0
+# Standard errors by which the rows must prefer the threshold that is cheapest on them, which had many tries.
+MIN_STANDARD_ERRORS = 3.0
 
 
-def cheapest_cut(cuts: Cuts, costs: Costs) -> float:
+def cheapest_threshold(candidates: ThresholdCounts, costs: Costs) -> float:
+    """The cheapest threshold on the smooth curve, unless the rows clearly prefer another."""
     # Counted in rows, so that neither the unit of the weights nor repeats pass for evidence.
-    scale = cuts.rows[0] / (cuts.tp[0] + cuts.fp[0])
-    positives, rows, even = cuts.fn * scale, (cuts.fn + cuts.tn) * scale, costs.break_even
+    scale = candidates.rows[0] / (candidates.tp[0] + candidates.fp[0])
+    positives, rows, even = candidates.fn * scale, (candidates.fn + candidates.tn) * scale, costs.break_even
     # Leaving a row alone costs its chance less the break-even, in units of the stake.
     seen = positives - even * rows
-    edges, chances = _smoothed(cuts.levels, positives, rows)
+    edges, chances = _smoothed(candidates.levels, positives, rows)
     smooth = edges[np.argmin(np.append(0, np.cumsum(np.diff(rows[edges]) * (chances - even))))]
     raw = np.argmin(seen)
     noise = np.sqrt(abs(rows[smooth] - rows[raw]) * even * (1 - even))
-    return float(cuts.at[raw if seen[smooth] - seen[raw] > REFUTED * noise else smooth])
+    return float(candidates.at[raw if seen[smooth] - seen[raw] > MIN_STANDARD_ERRORS * noise else smooth])
 
 
 def _smoothed(levels: np.ndarray, positives: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cuts that part the levels into bins, and each bin's chance. The counts are of rows below a cut."""
+    """The edges that bin the levels, and each bin's chance. The counts are of rows below a threshold."""
     from sklearn.linear_model import LogisticRegression
 
     ranks = special.ndtri(((rows[1:] + rows[:-1]) / 2 + 0.5) / (rows[-1] + 1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basefit.decisions.candidates import Cuts
+from basefit.decisions.candidates import ThresholdCounts
 from basefit.errors import BasefitError
 
 FORM = re.compile(r"(precision|recall)>=(.+)|(top)=(.+)")
@@ -19,6 +19,8 @@ ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Constraint:
+    """A lower limit on precision or recall, or an upper one on the share of rows called positive."""
+
     on: str  # precision, recall or top
     limit: float
 
@@ -26,40 +28,42 @@ class Constraint:
     def maximises(self) -> str:
         return "precision" if self.on == "recall" else "recall"
 
-    def values(self, cuts: Cuts) -> np.ndarray:
-        return {"precision": cuts.precision, "recall": cuts.recall, "top": cuts.share}[self.on]
+    def values(self, candidates: ThresholdCounts) -> np.ndarray:
+        return {"precision": candidates.precision, "recall": candidates.recall, "top": candidates.share}[
+            self.on
+        ]
 
     def holds(self, value: float | np.ndarray) -> np.ndarray:
         slack = self.limit - value if self.on == "top" else value - self.limit
         return np.asarray(slack >= -ROUNDING)
 
-    def best(self, cuts: Cuts) -> int:
-        """The place of the best cut that keeps the limit, or else of the one that comes closest."""
-        values = self.values(cuts)
+    def best(self, candidates: ThresholdCounts) -> int:
+        """The place of the best threshold that keeps the limit, or else of the one that comes closest."""
+        values = self.values(candidates)
         if self.on == "top":
             return int(np.argmax(self.holds(values)))
         if self.on == "recall":
-            return int(np.argmax(np.where(self.holds(values), cuts.precision, -1)))
+            return int(np.argmax(np.where(self.holds(values), candidates.precision, -1)))
         # A rare class may have too few rows to fill so many places.
-        fewest = min(MIN_CALLED, cuts.rows[0] * cuts.precision[0])
-        values = np.where(cuts.rows >= fewest - ROUNDING, values, -1)
+        min_called = min(MIN_CALLED, candidates.rows[0] * candidates.precision[0])
+        values = np.where(candidates.rows >= min_called - ROUNDING, values, -1)
         if not (kept := self.holds(values)).any():
             return int(np.argmax(values))
-        recall = np.where(kept, cuts.recall, -1)
+        recall = np.where(kept, candidates.recall, -1)
         return int(np.argmax(np.where(recall == recall.max(), values, -1)))
 
-    def can_be_met(self, cuts: Cuts) -> bool:
-        values, best = self.values(cuts), self.best(cuts)
+    def can_be_met(self, candidates: ThresholdCounts) -> bool:
+        values, best = self.values(candidates), self.best(candidates)
         if self.on == "top":
             # The model for new rows may put the rows that tie on either side of the threshold.
             tied = -np.diff(values[max(best - 1, 0) : best + 2]).min()
-            few = max(MAX_TIED_SHARE * self.limit, MAX_TIED_ROWS / cuts.rows[0])
+            few = max(MAX_TIED_SHARE * self.limit, MAX_TIED_ROWS / candidates.rows[0])
             return bool(tied <= few + ROUNDING)
         return bool(self.holds(values[best]))
 
 
 def read_constraint(text: str) -> Constraint | None:
-    """None for a text that is not meant as one."""
+    """The constraint in a text such as `precision>=0.6`. None for a text that is not meant as one."""
     if not re.search(r"[<>=≥≤%]|^top\b(?!\.)", text):
         return None
     if not (found := FORM.fullmatch("".join(text.split()))):

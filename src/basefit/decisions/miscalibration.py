@@ -9,7 +9,7 @@ class Miscalibration:
 
     output: str | None  # the target's column, where there are several
     label: str
-    misplaced: float  # on the scale of `FAR`
+    misplaced: float  # the probability that is off beyond chance, as a share of the class's rows
     rows: int
     of_rows: int
     said: float  # their mean probability

@@ -7,7 +7,7 @@ import numpy as np
 from basefit.config.schema import Evaluation
 from basefit.data.outcome import Outcome
 from basefit.decisions.candidates import all_cuts
-from basefit.decisions.cheapest_threshold import cheapest_cut
+from basefit.decisions.cheapest_threshold import cheapest_threshold
 from basefit.decisions.constraint import FORMS, Constraint, read_constraint
 from basefit.errors import BasefitError, listing, suggest
 from basefit.evaluation.costs import COST
@@ -16,13 +16,13 @@ from basefit.evaluation.metrics import Metric, find_metric, is_known, metrics_fo
 from basefit.evaluation.predictions import Predictions
 
 DEFAULT_CUT = 0.5
-# A metric without `by_counts` is called once a cut, so it is tried on at most this many.
+# A metric without `by_counts` is called once a threshold, so it is tried on at most this many.
 MAX_TRIED = 400
 
 
 @dataclass(frozen=True)
 class ThresholdRule:
-    """A fixed cut, a metric to pick one by, within a constraint or freely, or neither."""
+    """How the threshold is set: fixed, by a metric, by a metric within a constraint, or not at all."""
 
     fixed: float | None = None
     metric: Metric | None = None
@@ -39,15 +39,15 @@ class ThresholdRule:
             return default
         if costs and self.averages:
             predictions = _mean_of_repeats(predictions)
-        if not (cuts := all_cuts(predictions)).has_both_classes:
+        if not (candidates := all_cuts(predictions)).has_both_classes:
             return default
         if self.constraint:
-            return float(cuts.at[self.constraint.best(cuts)])
-        return cheapest_cut(cuts, costs) if costs else best_threshold(predictions, self.metric)
+            return float(candidates.at[self.constraint.best(candidates)])
+        return cheapest_threshold(candidates, costs) if costs else best_threshold(predictions, self.metric)
 
 
 def threshold_rule(evaluation: Evaluation, outcome: Outcome) -> ThresholdRule:
-    """Reads `evaluation.threshold`, and refuses one that cannot work. Costs pick the cut if it is unset."""
+    """Reads `evaluation.threshold`, and refuses one that cannot work. If it is unset, any costs pick it."""
     text = evaluation.threshold
     if text is None:
         return _by_metric(COST, evaluation, outcome) if evaluation.costs else ThresholdRule()
@@ -101,22 +101,26 @@ def _ignores_a_mistake(metric: Metric, outcome: Outcome) -> bool:
 
 
 def _mean_of_repeats(p: Predictions) -> Predictions:
-    """A mean of models is less extreme than any of them, and so is best cut elsewhere."""
+    """Each row's mean prediction. A mean of models is less extreme, so its best threshold differs."""
     _, first, places, sizes = np.unique(p.row, return_index=True, return_inverse=True, return_counts=True)
     values = np.column_stack([np.bincount(places, column) / sizes for column in p.values.T])
     return replace(p.take(first), values=values)
 
 
 def best_threshold(predictions: Predictions, metric: Metric) -> float:
-    """The best of all cuts, midway between two probabilities. Of equals, the nearest to one half."""
-    every = all_cuts(predictions)
+    """The threshold with the best score, midway between two probabilities. Of equals, the nearest to 0.5."""
+    candidates = all_cuts(predictions)
     if metric.by_counts:
         with np.errstate(invalid="ignore", divide="ignore"):
-            cuts, scores = every.at, metric.by_counts(*every.counts)
+            thresholds, scores = candidates.at, metric.by_counts(*candidates.counts)
     else:
-        cuts = every.at[np.unique(np.linspace(0, len(every.at) - 1, MAX_TRIED).round().astype(int))]
-        scores = metric.sign * np.array([metric.score(replace(predictions, threshold=cut)) for cut in cuts])
+        thresholds = candidates.at[
+            np.unique(np.linspace(0, len(candidates.at) - 1, MAX_TRIED).round().astype(int))
+        ]
+        scores = metric.sign * np.array(
+            [metric.score(replace(predictions, threshold=at)) for at in thresholds]
+        )
     if np.isnan(scores).all():
         return DEFAULT_CUT
-    best = cuts[scores >= np.nanmax(scores) - 1e-12]
+    best = thresholds[scores >= np.nanmax(scores) - 1e-12]
     return float(best[np.argmin(np.abs(best - DEFAULT_CUT))])

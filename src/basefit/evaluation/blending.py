@@ -11,7 +11,7 @@ import numpy as np
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.evaluation.adjustments import Adjuster, Adjustment, Adjustments
-from basefit.evaluation.predictions import Predictions, concatenated
+from basefit.evaluation.predictions import Predictions
 from basefit.models.blend import blend_weights, mix
 from basefit.models.fitted import Average, Fitted
 from basefit.models.spec import for_kind, for_task, members_of, with_members
@@ -88,13 +88,3 @@ def pruned(model: Model, adjustments: Adjustments) -> tuple[Model, Adjustments]:
     assert isinstance(blend, BlendWeights)
     earning = list(compress(members_of(model), blend.weights))
     return with_members(model, earning), (BlendWeights(tuple(filter(None, blend.weights))), *later)
-
-
-@dataclass(frozen=True)
-class MemberPredictions:
-    truth: Predictions
-    members: tuple[np.ndarray, ...]
-
-
-def joined(parts: Sequence[MemberPredictions]) -> MemberPredictions:
-    return MemberPredictions(concatenated([part.truth for part in parts]), ())

@@ -1,4 +1,7 @@
-"""What each outcome of a binary decision costs."""
+"""What each outcome of a binary decision costs: the setting of the metric `cost`.
+
+As a metric it ranks, tunes and compares like any other. Picking a threshold by it is a feature's work.
+"""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +22,7 @@ LARGEST = 1e100
 
 @dataclass(frozen=True)
 class Costs:
-    """Of one row. A gain is a cost below 0."""
+    """The cost of one row, for each outcome of its decision. A gain is a cost below 0."""
 
     fp: float = 0.0
     fn: float = 0.0

@@ -193,8 +193,3 @@ def _described(
         *missed_quantile(setup.metric, cv.model, setup.task.heads[0].outcome),
     )
     return replace(cv, details=details, notes=notes, findings=findings)
-
-
-def calibrated_folds(setup: Setup, cv: CrossValidation) -> CrossValidation:
-    """The val predictions that `model.calibrate=true` would give."""
-    return readjusted(setup, replace(setup.config.model, calibrate=True), cv, "calibration")

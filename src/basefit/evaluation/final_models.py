@@ -17,7 +17,11 @@ from basefit.splitting.max_train import kept_rows
 
 
 def refits(setup: Setup) -> bool:
-    """Whether new rows get one model of all dev rows. Early time-ordered folds know too little."""
+    """Whether new rows get one model of all dev rows, and not the mean of the fold models.
+
+    Early time-ordered folds know too little. A constraint on the threshold holds for single models and not
+    for their mean, so the config asks for a refit under one.
+    """
     return setup.config.evaluation.predictor == "refit" or setup.time_ordered
 
 

@@ -17,10 +17,12 @@ from basefit.models.statistic import LOG_MEAN, TargetStatistic
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The mean of the rows' values under each resample's weights."""
     return (weights * values).sum(axis=1) / weights.sum(axis=1)
 
 
 def mean_of_defined(values: np.ndarray, axis: int = 1) -> np.ndarray:
+    """The mean along an axis, without the NaNs."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(values, axis=axis) / np.isfinite(values).sum(axis=axis))
 
@@ -38,17 +40,19 @@ def mae(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 
 def mape(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    """Undefined where a target is 0."""
     zero = p.y == 0
     shares = np.abs(p.values - p.y) / np.where(zero, 1, np.abs(p.y))
     return np.where(weights[:, zero].any(axis=1), np.nan, weighted_mean(shares, weights))
 
 
 def wape(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    """The absolute errors as a share of the absolute targets."""
     return mae(p, weights) / weighted_mean(np.abs(p.y), weights)
 
 
 def mase(p: Predictions, weights: np.ndarray) -> np.ndarray:
-    """Rows whose series has not changed yet have no scale, and are left out."""
+    """Each absolute error over its row's scale. A row with none is left out."""
     if p.scale is None:
         raise BasefitError(
             "mase divides each error by the naive error of its series' past, and these rows have none. "
@@ -58,7 +62,7 @@ def mase(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 
 def rmsle(p: Predictions, weights: np.ndarray) -> np.ndarray:
-    """A negative prediction counts as 0."""
+    """The RMSE of log(1 + value). A negative prediction counts as 0."""
     require_targets("A logarithmic error (rmsle)", p)
     return np.sqrt(weighted_mean(LOG_MEAN.losses(p.y, p.values), weights))
 
@@ -101,6 +105,7 @@ def balanced_accuracy(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 
 def precision(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    """Of the positive class, or the macro mean of several classes; so are `recall` and `f1`."""
     right, true, predicted = _class_totals(p, weights)
     return _positive_or_macro(p, right, predicted, true + predicted)
 
@@ -177,6 +182,8 @@ def average_precision(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 
 def ks(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    """The largest gap between the cumulative distributions of the two classes' probabilities."""
+
     def distance(*sides: np.ndarray) -> np.ndarray:
         positives, negatives = (side.cumsum(axis=1) for side in sides)
         return np.abs(positives / positives[:, -1:] - negatives / negatives[:, -1:]).max(axis=1)
@@ -185,7 +192,10 @@ def ks(p: Predictions, weights: np.ndarray) -> np.ndarray:
 
 
 def lift(p: Predictions, weights: np.ndarray, share: float) -> np.ndarray:
-    """The share of all positives that are in the top `share` of the rows, divided by `share`."""
+    """The rate of positives in the top `share` of the rows, over their rate in all rows.
+
+    Where every top row is positive in every fold, its interval is too narrow.
+    """
 
     def in_top(positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
         tied = positives + negatives
@@ -213,10 +223,11 @@ def auc_over_classes(p: Predictions, weights: np.ndarray, one_vs_one: bool, weig
 
 
 def log_loss(p: Predictions, weights: np.ndarray) -> np.ndarray:
-    least = np.finfo(float).eps
-    return weighted_mean(-np.log(np.clip(p.values[np.arange(len(p.y)), p.y], least, 1 - least)), weights)
+    eps = np.finfo(float).eps
+    return weighted_mean(-np.log(np.clip(p.values[np.arange(len(p.y)), p.y], eps, 1 - eps)), weights)
 
 
 def brier(p: Predictions, weights: np.ndarray) -> np.ndarray:
+    """Summed over the classes; of two, that of one."""
     errors = (p.values - (p.y[:, None] == np.arange(p.values.shape[1]))) ** 2
     return weighted_mean(errors.sum(axis=1) / (2 if p.outcome.is_binary else 1), weights)

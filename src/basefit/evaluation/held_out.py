@@ -1,7 +1,8 @@
 """The predictions that a fold's adjustments may learn from: those that hold no target of its val rows.
 
 They are the val predictions of the other folds where those will do, as they cost no fit. Otherwise
-they come from a split inside the fold's train rows.
+they come from a split inside the fold's train rows. The other folds' models did train on this fold's val
+rows, but those rows' targets are not among those that the adjustment is fitted to.
 """
 
 from collections import Counter

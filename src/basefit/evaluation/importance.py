@@ -1,4 +1,4 @@
-"""The models' own importance, over the folds, under the user's column names."""
+"""The importance that the fold models report, under the user's column names."""
 
 import pandas as pd
 

@@ -21,11 +21,13 @@ FEW_OF_A_CLASS = 10
 
 
 def mean_defined(scores: Scores) -> float:
+    """The mean of the scores that are not NaN."""
     defined = _defined(scores)
     return float(defined.mean()) if len(defined) else NAN
 
 
 def spread(scores: Scores) -> float:
+    """The sample standard deviation of the scores that are not NaN."""
     defined = _defined(scores)
     return float(defined.std(ddof=1)) if len(defined) > 1 else NAN
 
@@ -38,19 +40,21 @@ def corrected_error(scores: Scores, val_over_train: float) -> tuple[float, float
 
 
 def t_interval(mean: float, se: float, df: float, confidence: float = 0.95) -> Interval:
+    """Student's interval around a mean. NaN without degrees of freedom."""
     half = float(special.stdtrit(df, (1 + confidence) / 2)) * se if df > 0 else NAN
     return mean - half, mean + half
 
 
 def fold_interval(scores: Scores, val_over_train: float, metric: Metric) -> Interval:
+    """The 95% interval of the mean of the folds' scores, within the metric's range."""
     return _within_range(t_interval(*corrected_error(scores, val_over_train)), metric)
 
 
 def resampling_units(*samples: Samples) -> np.ndarray | None:
     """Codes of the rows that are not independent: a group, a block of time, or copies."""
     for role in ("group", "time", "copy"):
-        if all(getattr(own, role) is not None for own in samples):
-            codes = np.concatenate([getattr(own, role) for own in samples])
+        if all(getattr(part, role) is not None for part in samples):
+            codes = np.concatenate([getattr(part, role) for part in samples])
             if role != "time":
                 return codes
             times, ranks = np.unique(codes, return_inverse=True)
@@ -77,14 +81,15 @@ def bootstrap_scores(
         scores = [np.array(list(map(metric.resampled, heads, drawn))) for heads in models]
         chunks.append(
             [
-                (own[kept] if any(kept) else own).mean(axis=0)
-                for own, kept in zip(scores, covered, strict=True)
+                (by_head[kept] if any(kept) else by_head).mean(axis=0)
+                for by_head, kept in zip(scores, covered, strict=True)
             ]
         )
     return np.concatenate(chunks, axis=1)
 
 
 def bootstrap_interval(metric: Metric, heads: Sequence[Predictions]) -> Interval:
+    """The 95% interval of a score on one set of rows, by resampling their units."""
     score, units = metric.over(heads), float(_unit_codes(heads)[1])
     if np.isnan(score) or units < 2:
         return NAN, NAN
@@ -106,11 +111,11 @@ def _cost_interval(costs: Costs, heads: Sequence[Predictions], score: float, uni
     """A mean over rows needs no resampling."""
     codes, size = _unit_codes(heads)
     totals, rows = np.zeros(size), np.inf
-    for p, own in zip(heads, codes, strict=True):
+    for p, unit in zip(heads, codes, strict=True):
         weight = np.ones(len(p.y)) if p.weight is None else p.weight
         if weight.any():
             shares, paid = weight / weight.sum(), costs.of_rows(p)
-            totals += np.bincount(own, shares * (paid - shares @ paid), size) / len(heads)
+            totals += np.bincount(unit, shares * (paid - shares @ paid), size) / len(heads)
             rows = min(rows, 1 / (shares @ shares))
     t = float(special.stdtrit(units - 1, 0.975))
     half = t * np.sqrt(totals @ totals * units / (units - 1))
@@ -128,10 +133,11 @@ def _telling_units(metric: Metric, heads: Sequence[Predictions], units: float) -
         rarer = min(np.count_nonzero(p.y == p.y[0]), np.count_nonzero(p.y != p.y[0]))
         return max(2.0, float(rarer)) if 0 < rarer < FEW_OF_A_CLASS else units
     sizes = (np.unique(p.unit[p.y == label], return_counts=True)[1] for label in np.unique(p.y))
-    return max(2.0, min(float(own.sum() ** 2 / (own**2).sum()) for own in sizes))
+    return max(2.0, min(float(rows.sum() ** 2 / (rows**2).sum()) for rows in sizes))
 
 
 def wilson_interval(share: float, trials: float) -> Interval:
+    """Wilson's 95% interval of a share."""
     pull = special.ndtri(0.975) ** 2 / trials
     half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return float((share + pull / 2 - half) / (1 + pull)), float((share + pull / 2 + half) / (1 + pull))
@@ -161,7 +167,7 @@ def score_interval(metric: Metric, folds: Sequence[Sequence[Predictions]], val_o
     interval = fold_interval(scores, val_over_train, metric)
     if metric.costs and len(_defined(scores)):
         # Stratified folds agree on the share of positives, which a cost rests on and new rows will not keep.
-        rows = [pooled(own) for own in zip(*folds, strict=True)]
+        rows = [pooled(by_fold) for by_fold in zip(*folds, strict=True)]
         low, high = np.add(bootstrap_interval(metric, rows), mean_defined(scores) - metric.over(rows))
         return _within_range(widest(interval, (low, high)), metric)
     return interval
@@ -174,6 +180,8 @@ def widest(first: Interval, second: Interval) -> Interval:
 
 @dataclass(frozen=True)
 class Difference:
+    """The mean difference between two models' scores, with its standard error."""
+
     mean: float  # positive when the first model is better
     se: float
     df: float
@@ -213,7 +221,7 @@ def _unit_codes(heads: Sequence[Predictions]) -> tuple[list[np.ndarray], int]:
     """Each head's rows as codes of units that all heads share, and the number of units."""
     labels = [p.row if p.unit is None else p.unit for p in heads]
     distinct = np.unique(np.concatenate(labels))
-    return [np.searchsorted(distinct, own) for own in labels], len(distinct)
+    return [np.searchsorted(distinct, head) for head in labels], len(distinct)
 
 
 def _within_range(interval: Interval, metric: Metric) -> Interval:

@@ -34,15 +34,17 @@ def require_targets(name: str, p: Predictions, above_zero: bool = False) -> None
 
 @dataclass(frozen=True)
 class Metric:
+    """A formula that scores predictions, with its traits."""
+
     name: str
     formula: Formula
     direction: bool | None  # None: a user's function, to be tried out
     perfect: float | None = None
     worst: float | None = None
     uses_threshold: bool = False
-    statistic: TargetStatistic = MEAN
+    statistic: TargetStatistic = MEAN  # the prediction of a number that scores best
     squared: bool = False  # its error is the square of one in the target's units
-    by_counts: ByCounts | None = None  # lets a search for the threshold score every cut at once
+    by_counts: ByCounts | None = None  # lets a search for the threshold score every threshold at once
     # What limits the certainty of a perfect share: all rows, or those of a class.
     rests_on: Literal["rows", "rarest class", "positives", "predicted positives"] = "rarest class"
     builtin: bool = True  # its formula scores all resamples at once; any other is called for each

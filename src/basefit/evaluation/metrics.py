@@ -111,6 +111,7 @@ WITH_A_SHARE = {"pinball": _pinball, "lift": _lift}
 
 
 def metrics_for(outcome: Outcome) -> tuple[Metric, ...]:
+    """The metrics that every run of this outcome stores."""
     return FOR_CLASSES if outcome.has_classes else FOR_NUMBERS
 
 
@@ -120,7 +121,11 @@ def find_metric(
     greater_is_better: bool | None = None,
     costs: Mapping[str, Any] | None = None,
 ) -> Metric:
-    """`costs` is the run's `evaluation.costs`, which only the metric `cost` needs."""
+    """The metric of this name or dotted path; for None, the outcome's default.
+
+    A name that scikit-learn has too keeps basefit's meaning. `costs` is the run's `evaluation.costs`, which
+    only the metric `cost` needs.
+    """
     name = name or DEFAULT_METRICS[outcome.kind]
     if is_dotted_path(name):
         formula = UserFormula(name, outcome)
@@ -149,9 +154,9 @@ def _scorer_names() -> list[str]:
 
 def _named(name: str, outcome: Outcome) -> Metric:
     stem, at, setting = name.partition("@")
-    fitting = _builtin(outcome.has_classes)
-    if name in fitting:
-        return fitting[name]
+    suited = _builtin(outcome.has_classes)
+    if name in suited:
+        return suited[name]
     if stem in _builtin(not outcome.has_classes):
         other = "numbers" if outcome.has_classes else "classes"
         raise BasefitError(
@@ -166,10 +171,10 @@ def _named(name: str, outcome: Outcome) -> Metric:
         from basefit.evaluation.scorer import scorer_metric
 
         return scorer_metric(name, outcome)
-    own = [known for known in fitting if known not in scorers or fitting[known] in metrics_for(outcome)]
-    own += [COST] * outcome.is_binary
-    close = get_close_matches(name, [*fitting, *scorers], 1, 0.7)
-    hint = f"Did you mean {close[0]!r}?" if close and close[0] not in own else suggest(name, own)
+    offered = [known for known in suited if known not in scorers or suited[known] in metrics_for(outcome)]
+    offered += [COST] * outcome.is_binary
+    close = get_close_matches(name, [*suited, *scorers], 1, 0.7)
+    hint = f"Did you mean {close[0]!r}?" if close and close[0] not in offered else suggest(name, offered)
     raise BasefitError(f"The metric {name!r} is unknown. {hint} A scikit-learn scorer's name works too.")
 
 

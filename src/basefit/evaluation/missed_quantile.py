@@ -1,4 +1,4 @@
-"""Telling the user of a model that cannot aim at the metric's quantile."""
+"""The finding for a model that cannot be fitted to the metric's quantile."""
 
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
@@ -6,7 +6,7 @@ from basefit.errors import listing
 from basefit.evaluation.metric import Metric
 from basefit.findings import Finding
 from basefit.models.featureless import is_dummy
-from basefit.models.quantile import has_own_quantile, takes_quantile
+from basefit.models.quantile import names_a_quantile, takes_quantile
 from basefit.models.spec import members_of
 
 
@@ -17,8 +17,8 @@ def missed_quantile(metric: Metric, model: Model, outcome: Outcome) -> tuple[Fin
     members = members_of(model)
     others = [
         name
-        for name, own in members.items()
-        if not (is_dummy(own) or takes_quantile(own, outcome) or has_own_quantile(own, outcome))
+        for name, member in members.items()
+        if not (is_dummy(member) or takes_quantile(member, outcome) or names_a_quantile(member, outcome))
     ]
     if not others:
         return ()

@@ -15,7 +15,7 @@ from basefit.findings import Finding, Level
 from basefit.models.featureless import has_no_estimator, model_noun
 from basefit.models.fitted import Fact, Facts
 from basefit.models.fitting import Fitting
-from basefit.models.ignored import Ignored
+from basefit.models.ignored import IgnoredSetting
 from basefit.models.spec import stops_on_val
 
 
@@ -39,10 +39,11 @@ def notes_of(model: Model, fitting: Fitting, facts: Facts) -> tuple[str, ...]:
     """A sentence for each fact that the user should know."""
     notes = []
     if model.per_segment:
-        own = sorted(set(facts.get("segment_model", ())))
+        segments = sorted(set(facts.get("segment_model", ())))
         notes.append(
-            f"{count(len(own), 'segment')} got a model each ({listing(own)}); the others share a pooled one."
-            if own
+            f"{count(len(segments), 'segment')} got a model each ({listing(segments)}); "
+            "the others share a pooled one."
+            if segments
             else "No segment has enough train rows for a model of its own, so one pooled model serves all."
         )
     if model.transformer and has_no_estimator(model):
@@ -73,11 +74,13 @@ def notes_of(model: Model, fitting: Fitting, facts: Facts) -> tuple[str, ...]:
 
 
 def ignored_finding(key: str, value: Any, reason: str, level: Level = "warning") -> Finding:
+    """The finding for a key under `model` that has no effect."""
     return Finding("ignored_setting", level, (), f"model.{key} is set to {value}, and ignored: {reason}.")
 
 
 def findings_of(model: Model, task: Task, facts: Facts) -> tuple[Finding, ...]:
-    outcome, ignored = task.heads[0].outcome, list[Ignored]()
+    """The findings on settings that did nothing, or that make the val score optimistic."""
+    outcome, ignored = task.heads[0].outcome, list[IgnoredSetting]()
     if model.calibrate and not outcome.has_classes:
         ignored.append(("calibrate", "true", f"{outcome.column!r} is a number, which has no probabilities"))
     if not any(facts.get("seeds_matter", [True])):
@@ -98,11 +101,11 @@ def unscored_outputs(metric: Metric, folds: Sequence[Sequence[Predictions]]) -> 
     if len(folds[0]) == 1 or not folds[0][0].outcome.has_classes:
         return ()
     findings = []
-    for own in zip(*folds, strict=True):
-        if undefined := sum(np.isnan(metric.score(p)) for p in own):
-            column = own[0].outcome.column
+    for by_fold in zip(*folds, strict=True):
+        if undefined := sum(np.isnan(metric.score(p)) for p in by_fold):
+            column = by_fold[0].outcome.column
             message = (
-                f"{metric.name} is undefined for {column!r} in {undefined} of {count(len(own), 'fold')}, "
+                f"{metric.name} is undefined for {column!r} in {undefined} of {count(len(by_fold), 'fold')}, "
                 "so the score there is the mean of the other outputs."
             )
             findings.append(Finding("undefined_output", "warning", (column,), message))

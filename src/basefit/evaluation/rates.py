@@ -64,6 +64,8 @@ def _leaving_out(metric: Metric, heads: Sequence[Predictions]) -> np.ndarray:
     chunks = np.array_split(np.arange(batches), min(batches, 1 + batches * size // CHUNK_CELLS))
     scores = []
     for p in heads:
-        own = batch_of[np.searchsorted(units, p.units)]
-        scores.append(np.concatenate([metric.resampled(p, (own != c[:, None]).astype(int)) for c in chunks]))
+        batch = batch_of[np.searchsorted(units, p.units)]
+        scores.append(
+            np.concatenate([metric.resampled(p, (batch != c[:, None]).astype(int)) for c in chunks])
+        )
     return np.asarray(np.mean(scores, axis=0))

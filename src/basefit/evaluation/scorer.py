@@ -68,7 +68,7 @@ class ScorerFormula:
                 f"{self.name} divides by the target, and {p.outcome.column!r} holds 0. Use mae instead."
             )
         drawn = (p.take(np.repeat(np.arange(len(p.y)), row.astype(int))) for row in counts)
-        return np.array([self._score(own, own.weight) for own in drawn])
+        return np.array([self._score(rows, rows.weight) for rows in drawn])
 
     def _score(self, p: Predictions, weight: np.ndarray | None) -> float:
         counted = p.y if weight is None else p.y[weight > 0]

@@ -44,12 +44,12 @@ def corrected_best(scores: Sequence[float], resampled: Sequence[np.ndarray], sig
     Each candidate's resampled scores are centred on its own score first. A third of a fold is a small
     sample, on which RMSE and R² are biased; centred, a clear winner keeps its score exactly.
     """
-    own, drawn = sign * np.array(scores), sign * np.array(resampled)
-    centred = drawn - mean_of_defined(drawn, axis=2)[..., None] + own[:, None, None]
+    signed, drawn = sign * np.array(scores), sign * np.array(resampled)
+    centred = drawn - mean_of_defined(drawn, axis=2)[..., None] + signed[:, None, None]
     inside, outside = np.nan_to_num(centred[:, 0], nan=-np.inf), centred[:, 1]
     winners = inside == inside.max(axis=0)
     picked = mean_of_defined(mean_of_defined(np.where(winners, outside, np.nan), axis=0), axis=0)
-    return sign * float(np.minimum(picked, own.max()))
+    return sign * float(np.minimum(picked, signed.max()))
 
 
 def _units(parts: Sequence[Predictions]) -> tuple[np.ndarray, int]:

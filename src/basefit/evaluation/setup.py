@@ -18,6 +18,8 @@ def silent(stage: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Setup:
+    """A run's config, task, folds and metric: all that cross-validation needs."""
+
     config: Config  # with column names as the table spells them
     task: Task
     folds: tuple[Fold, ...]

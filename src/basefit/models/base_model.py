@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs, Samples
-from basefit.models.boosters.training import Matrix, fit_booster
+from basefit.models.boosters.library import Matrix
+from basefit.models.boosters.training import fit_booster
 from basefit.models.dummy import fit_constant
-from basefit.models.estimators import build_estimator, fit_estimator, takes_sparse
-from basefit.models.features.block import Supervision
+from basefit.models.estimators import FittedEstimator, build_estimator, fit_estimator, takes_sparse
+from basefit.models.features.block import TrainTargets
 from basefit.models.features.preprocessor import Preprocessor
 from basefit.models.fitted import Fitted
 from basefit.models.monotone import directions
@@ -23,15 +24,30 @@ from basefit.models.typical import typical_row
 
 # Rows are predicted in chunks, so that the matrix of a large table is never whole in memory twice.
 CHUNK_ROWS = 100_000
-# Their reasons need no typical row, so the many fits of a run are spared the sorting.
+# Estimators whose reasons need no typical row, which spares their fits a sort. Any other gets one.
 SELF_EXPLAINED = ("LogisticRegression", "Ridge", "DecisionTree", "RandomForest", "ExtraTrees", "GP")
 
 
+class MatrixModel(Protocol):
+    """A fitted model of the preprocessor's matrix: an estimator, a booster or a clipped linear model."""
+
+    @property
+    def facts(self) -> dict[str, Any]: ...
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Numbers, or a column of probabilities for each class that it saw."""
+
+    def shares(self, sources: list[str]) -> dict[str, float] | None:
+        """Its importance by the table's column, given the one behind each column of the matrix."""
+
+
 @dataclass(frozen=True)
-class BaseModel(Fitted):
+class FittedPipeline(Fitted):
+    """A fitted preprocessor and the model of its matrix. Every model with an estimator has one inside."""
+
     outcome: Outcome
     preprocessor: Preprocessor
-    learner: Any  # has .predict(matrix), .shares(sources) and .facts
+    learner: MatrixModel
     present: np.ndarray  # the outcome's class behind each of the learner's
     typical: pd.DataFrame | None = None  # for reasons, where the estimator may be of any kind
 
@@ -40,10 +56,12 @@ class BaseModel(Fitted):
 
     @property
     def decides(self) -> bool:
-        return getattr(self.learner, "decides", False)
+        return isinstance(self.learner, FittedEstimator) and self.learner.decides
 
     def votes(self, inputs: Inputs) -> np.ndarray:
-        return self._in_chunks(self.learner.votes if self.decides else self.learner.predict, inputs)
+        if isinstance(self.learner, FittedEstimator) and self.learner.decides:
+            return self._in_chunks(self.learner.votes, inputs)
+        return self.predict(inputs)
 
     def _in_chunks(self, predict: Callable[[Any], np.ndarray], inputs: Inputs) -> np.ndarray:
         classes = self.outcome.has_classes
@@ -67,8 +85,11 @@ class BaseModel(Fitted):
         return iter(self.learner.facts.items())
 
 
-def fit_single(request: FitRequest, encode: Callable[[bool], tuple[Any, Any]] | None = None) -> Fitted:
-    """`encode` gives another preprocessor and its train matrix, told whether that may be sparse."""
+def fit_pipeline(request: FitRequest, encode: Callable[[bool], tuple[Any, Any]] | None = None) -> Fitted:
+    """Fits the preprocessor and the estimator; or a constant, if the rows have nothing to teach.
+
+    `encode` gives another preprocessor and its train matrix, told whether that may be sparse.
+    """
     spec, outcome, train = request.spec, request.outcome, request.train
     counted = train.y if train.weight is None else train.y[train.weight > 0]
     booster = booster_of(spec, outcome)
@@ -84,25 +105,29 @@ def fit_single(request: FitRequest, encode: Callable[[bool], tuple[Any, Any]] | 
         return fit_constant(outcome, train, request.statistic)
     y = _recoded(train, present, outcome)
     if spec.pick_penalty:
-        return BaseModel(outcome, preprocessor, fit_with_picked_penalty(request, X, y, present), present)
+        return FittedPipeline(outcome, preprocessor, fit_with_picked_penalty(request, X, y, present), present)
     if not booster:
         unfitted = build_estimator(_with_directions(request, preprocessor.sources_), present)
         known = not spec.estimator and type(unfitted.estimator).__name__.startswith(SELF_EXPLAINED)
         typical = None if encode or (known and spec.preprocessing != "raw") else typical_row(train.X)
-        return BaseModel(outcome, preprocessor, fit_estimator(unfitted, request, X, y), present, typical)
+        return FittedPipeline(outcome, preprocessor, fit_estimator(unfitted, request, X, y), present, typical)
     matrix = Matrix(np.asarray(X), y, train.weight, preprocessor.categorical_, preprocessor.sources_, present)
     val = _val_matrix(request, preprocessor, matrix)
-    return BaseModel(outcome, preprocessor, fit_booster(booster, request, matrix, val), present)
+    return FittedPipeline(outcome, preprocessor, fit_booster(booster, request, matrix, val), present)
 
 
 def _preprocessed(request: FitRequest, sparse: bool) -> tuple[Preprocessor, Any]:
     preprocessor = Preprocessor(request.spec.preprocessing, allow_sparse=sparse)
-    supervision = Supervision(request.train, request.outcome, request.seed_from(), request.gap)
+    supervision = TrainTargets(request.train, request.outcome, request.seed_from(), request.gap)
     return preprocessor, preprocessor.fit_transform(request.train.X, supervision)
 
 
 def _with_directions(request: FitRequest, sources: list[str]) -> FitRequest:
-    """scikit-learn's `monotonic_cst` as a list over the matrix, whose columns are not the table's."""
+    """The request with scikit-learn's `monotonic_cst` as a list over the matrix's columns.
+
+    With two classes its direction is that of the label that sorts last, as in scikit-learn. That of a
+    booster's `monotone_constraints` is the positive class's.
+    """
     given, columns = parameters(request.spec, request.outcome).get("monotonic_cst"), list(request.train.X)
     if isinstance(given, list) and len(given) == len(columns):
         given = {name: direction for name, direction in zip(columns, given, strict=True) if direction}

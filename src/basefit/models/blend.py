@@ -13,10 +13,12 @@ SCALED_PULL = 0.1
 
 
 def mix(values: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+    """The weighted sum of the members' predictions."""
     return np.sum([weight * member for member, weight in zip(values, weights, strict=True) if weight], axis=0)
 
 
 def equal_weights(members: int) -> tuple[float, ...]:
+    """The same share for each member."""
     return (1 / members,) * members
 
 

@@ -16,6 +16,8 @@ NAIVE_NAMES = ("last known value", "seasonal value")
 
 @dataclass(frozen=True)
 class Constant(Fitted):
+    """The same prediction for every row."""
+
     value: np.ndarray  # a number, or a share a class
 
     def predict(self, inputs: Inputs) -> np.ndarray:
@@ -35,6 +37,7 @@ class Naive(Fitted):
 
 
 def fit_constant(outcome: Outcome, train: Samples, statistic: TargetStatistic) -> Constant:
+    """The shares of the classes, or the number that is best under `statistic`."""
     if outcome.has_classes:
         totals = np.bincount(train.y, train.weight, len(outcome.classes))
         return Constant(totals / totals.sum())

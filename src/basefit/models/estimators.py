@@ -17,7 +17,7 @@ from basefit.models.row_weights import fit_weighted
 from basefit.models.saved import with_params
 from basefit.models.spec import estimator_path, import_estimator, parameters
 
-# Their `predict` is known to give the likeliest class, so it need not be called.
+# Estimators whose `predict` is known to give the likeliest class, which spares a call. Any other is asked.
 LIKELIEST_CLASS = (
     *("LogisticRegression", "DecisionTreeClassifier", "RandomForestClassifier"),
     *("ExtraTreesClassifier", "NeighboursClassifier", "GPClassifier"),
@@ -25,13 +25,15 @@ LIKELIEST_CLASS = (
 
 
 @dataclass(frozen=True)
-class Unfitted:
+class UnfittedEstimator:
+    """An estimator that is ready to be fitted, and the labels to fit it with."""
+
     estimator: Any
     labels: np.ndarray  # what it calls each class
 
 
 @dataclass(frozen=True)
-class Learner:
+class FittedEstimator:
     """A fitted estimator that gives numbers, or a probability for each class that it saw."""
 
     estimator: Any
@@ -59,16 +61,16 @@ class Learner:
 
     def votes(self, X: Any) -> np.ndarray:
         """The probabilities, moved so that the estimator's own answer leads in each row."""
-        votes, own = self.predict(X), self._codes(self.estimator.predict(X))
-        cut = getattr(self.estimator, "best_threshold_", getattr(self.estimator, "threshold", None))
-        if isinstance(cut, float) and self.classes == 2 and hasattr(self.estimator, "predict_proba"):
-            # Centred on its cut, so that the mean of several fits is cut at the mean of theirs.
+        votes, decided = self.predict(X), self._codes(self.estimator.predict(X))
+        threshold = getattr(self.estimator, "best_threshold_", getattr(self.estimator, "threshold", None))
+        if isinstance(threshold, float) and self.classes == 2 and hasattr(self.estimator, "predict_proba"):
+            # Centred on its threshold, so that several fits' mean probability meets their mean threshold.
             named = getattr(self.estimator, "pos_label", None)
             positive = self._columns()[1] if named is None else self._codes([named])[0]
-            votes += np.where(np.arange(2) == positive, 0.5 - cut, cut - 0.5)
-        rows = np.flatnonzero(votes.argmax(axis=1) != own)
-        leading, own = votes[rows].argmax(axis=1), own[rows]
-        votes[rows, own], votes[rows, leading] = votes[rows, leading] + 1e-9, votes[rows, own]
+            votes += np.where(np.arange(2) == positive, 0.5 - threshold, threshold - 0.5)
+        rows = np.flatnonzero(votes.argmax(axis=1) != decided)
+        leading, decided = votes[rows].argmax(axis=1), decided[rows]
+        votes[rows, decided], votes[rows, leading] = votes[rows, leading] + 1e-9, votes[rows, decided]
         return votes
 
     def _columns(self) -> np.ndarray:
@@ -98,6 +100,7 @@ class Learner:
 
 
 def shares_by_source(gains: np.ndarray, sources: Sequence[str], power: float = 1) -> dict[str, float] | None:
+    """The gains of a matrix's columns, summed by the table's column, as shares. None if all are 0."""
     totals = dict.fromkeys(sources, 0.0)
     for source, gain in zip(sources, np.nan_to_num(gains).tolist(), strict=True):
         totals[source] += max(gain, 0)
@@ -119,7 +122,9 @@ def construct(factory: Any, params: dict[str, Any]) -> Any:
     return with_params(estimator, inner)
 
 
-def with_classes(factory: Any, params: dict[str, Any], outcome: Outcome, present: np.ndarray) -> Unfitted:
+def with_classes(
+    factory: Any, params: dict[str, Any], outcome: Outcome, present: np.ndarray
+) -> UnfittedEstimator:
     """The estimator, with the class weights among `params` put in the labels that it will be given."""
     weights = {
         name: weights_by_code(value, outcome, present)
@@ -129,12 +134,15 @@ def with_classes(factory: Any, params: dict[str, Any], outcome: Outcome, present
     estimator = construct(factory, params | dict.fromkeys(weights))
     labels = labels_for(estimator, outcome, present)
     if weights:
-        spelled = {n: dict(zip(labels.tolist(), own.values(), strict=True)) for n, own in weights.items()}
+        spelled = {
+            n: dict(zip(labels.tolist(), by_code.values(), strict=True)) for n, by_code in weights.items()
+        }
         estimator = construct(factory, params | spelled)
-    return Unfitted(estimator, labels)
+    return UnfittedEstimator(estimator, labels)
 
 
-def build_estimator(request: FitRequest, present: np.ndarray) -> Unfitted:
+def build_estimator(request: FitRequest, present: np.ndarray) -> UnfittedEstimator:
+    """The request's estimator, seeded at every depth. `present` are the classes of the train rows."""
     factory = import_estimator(estimator_path(request.spec, request.outcome) or "")
     params = parameters(request.spec, request.outcome)
     if "random_state" in accepted_names(factory)[0]:
@@ -156,13 +164,15 @@ def build_estimator(request: FitRequest, present: np.ndarray) -> Unfitted:
 
 
 def takes_sparse(estimator: Any) -> bool:
+    """Whether the estimator declares that it takes a sparse matrix."""
     from sklearn.base import BaseEstimator
     from sklearn.utils import get_tags
 
     return isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.sparse
 
 
-def fit_estimator(unfitted: Unfitted, request: FitRequest, X: Any, y: np.ndarray) -> Learner:
+def fit_estimator(unfitted: UnfittedEstimator, request: FitRequest, X: Any, y: np.ndarray) -> FittedEstimator:
+    """Fits it to a matrix, with the request's row weights. Classes in `y` are numbered from 0."""
     estimator, labels = unfitted.estimator, unfitted.labels if request.classes else None
     fit_weighted(estimator, X, y if labels is None else labels[y], request.train.weight)
     coefficients = getattr(estimator, "coef_", None)
@@ -172,7 +182,7 @@ def fit_estimator(unfitted: Unfitted, request: FitRequest, X: Any, y: np.ndarray
     )
     classes = int(y.max()) + 1 if request.classes else 0
     spread, centre = (_spread(X), _centre(X)) if linear else (None, None)
-    return Learner(estimator, classes, spread, _facts(estimator, request), labels, decides, centre)
+    return FittedEstimator(estimator, classes, spread, _facts(estimator, request), labels, decides, centre)
 
 
 def _centre(X: Any) -> np.ndarray:

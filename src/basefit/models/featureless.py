@@ -4,15 +4,17 @@ from basefit.config.schema import Model
 
 
 def is_dummy(spec: Model) -> bool:
+    """Whether it is the model that every other must beat."""
     return spec.method == "dummy" and has_no_estimator(spec)
 
 
 def is_classical(spec: Model) -> bool:
-    """Whether it forecasts each series from its own past alone."""
+    """Whether it is a method, other than the dummy, that predicts from the target's past alone."""
     return has_no_estimator(spec) and not is_dummy(spec)
 
 
 def model_noun(spec: Model) -> str:
+    """What a sentence calls the model."""
     return "the dummy" if is_dummy(spec) else f"the {spec.name} model"
 
 

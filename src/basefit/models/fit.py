@@ -105,9 +105,9 @@ def _fit_dummy(request: FitRequest) -> Fitted:
 
 def _fit_estimator(request: FitRequest) -> Fitted:
     # Only here is scikit-learn needed, which takes over a second to import.
-    from basefit.models.base_model import fit_single
+    from basefit.models.base_model import fit_pipeline
 
-    rescaled = partial(fit_rescaled, fit=fit_single)
+    rescaled = partial(fit_rescaled, fit=fit_pipeline)
     fit = partial(fitting_of(request.kind).fit_estimator, fit=rescaled, given=request.train.X)
     if request.spec.transformer:
         from basefit.models.transformer import fit_after_transformer

@@ -72,11 +72,12 @@ class Wrapper(Fitted):
 
 
 def own_decision(model: Fitted, inputs: Inputs) -> np.ndarray | None:
-    """Each row's class, if the model has its own way to pick one."""
+    """Each row's class, if the model picks one by another rule than the highest probability."""
     return model.votes(inputs).argmax(axis=1) if model.decides else None
 
 
 def mean_importance(models: Sequence[Fitted], weights: Sequence[float]) -> dict[str, float] | None:
+    """The weighted mean of the models' importance, as shares."""
     totals: dict[str, float] = {}
     for model, weight in zip(models, weights, strict=True):
         for name, share in (model.importance() or {}).items():
@@ -136,9 +137,9 @@ class Average(Fitted):
 class PerSegment(Fitted):
     """A model for each large segment, and a pooled one for all others, new ones too."""
 
-    own: dict[str, Fitted]
+    own: dict[str, Fitted]  # by segment; stored models know it by this name
     pooled: Fitted
-    rows: tuple[int, ...]  # train rows served: by each own model, then by the pooled one
+    rows: tuple[int, ...]  # train rows served: by each segment's model, then by the pooled one
 
     def routes(self, inputs: Inputs) -> Iterator[tuple[Fitted, np.ndarray]]:
         rest = np.ones(len(inputs), bool)

@@ -83,6 +83,7 @@ class _GaussianProcess(BaseEstimator):
         self.unit_ = np.sqrt(np.mean(weight @ (Y - self.mean_) ** 2) / len(Y)) or 1.0
         Y = (Y - self.mean_) / self.unit_
         self.feature_importances_ = np.zeros(X.shape[1])
+        # Of a wide table, the features that correlate most with the target.
         self.columns_ = np.sort(np.argsort(-((X.T @ (Y * weight[:, None])) ** 2).sum(axis=1))[:MAX_FEATURES])
         self.centre_ = X[:, self.columns_].mean(axis=0)
         X = X[:, self.columns_] - self.centre_
@@ -177,6 +178,8 @@ def _chunks(X: np.ndarray) -> list[np.ndarray]:
 
 
 class GPRegressor(RegressorMixin, _GaussianProcess):
+    """Predicts the posterior mean."""
+
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         rows, weight = self._sample(len(y), sample_weight)
         self._fit(np.asarray(X, float)[rows], np.asarray(y, float)[rows, None], weight)

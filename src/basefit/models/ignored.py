@@ -21,13 +21,16 @@ from basefit.models.spec import (
 )
 
 # A key under `model`, its value, and why it does nothing.
-Ignored = tuple[str, Any, str]
+IgnoredSetting = tuple[str, Any, str]
 OF_ONE_ESTIMATOR = ("classifier", "regressor", "preprocessing", "pick_penalty", "tree_rows")
 BY_TASK = ("classifier_params", "regressor_params")
 
 
-def ignored_settings(spec: Model, outcome: Outcome, config_dir: str | None = None) -> list[Ignored]:
-    """A model's own file serves every task and every mode, so what it sets is never among them."""
+def ignored_settings(spec: Model, outcome: Outcome, config_dir: str | None = None) -> list[IgnoredSetting]:
+    """The settings that the user made and that do nothing for this outcome.
+
+    A model's YAML serves every task, so what it sets is never among them.
+    """
     found = list(_of_model(spec, outcome))
     for name, member in members_of(spec).items() if spec.members else ():
         found += [(f"members.{name}.{key}", value, why) for key, value, why in _of_model(member, outcome)]
@@ -40,7 +43,7 @@ def ignored_settings(spec: Model, outcome: Outcome, config_dir: str | None = Non
 
 def settings_of_absent(
     spec: Model, fitted: Model, needs_history: bool, config_dir: str | None
-) -> list[Ignored]:
+) -> list[IgnoredSetting]:
     """What the user set for the members that sit out on this task."""
     found = []
     for name in [name for name in members_of(spec) if name not in members_of(fitted)]:
@@ -67,7 +70,7 @@ def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
-def _of_model(spec: Model, outcome: Outcome) -> Iterator[Ignored]:
+def _of_model(spec: Model, outcome: Outcome) -> Iterator[IgnoredSetting]:
     if not spec.members:
         yield from _set_keys(spec, ("least_weight",), "only a blend has weights")
     if spec.members or has_no_estimator(spec):
@@ -76,19 +79,19 @@ def _of_model(spec: Model, outcome: Outcome) -> Iterator[Ignored]:
         )
         yield from _set_keys(spec, (*OF_ONE_ESTIMATOR, *BY_TASK), reason)
         return
-    own, other = ("classifier", "regressor") if outcome.has_classes else ("regressor", "classifier")
+    used, other = ("classifier", "regressor") if outcome.has_classes else ("regressor", "classifier")
     yield from _set_keys(spec, (other, f"{other}_params"), f"{outcome.column!r} is a {outcome.kind} target")
     if spec.estimator:
-        yield from _set_keys(spec, (own,), "model.estimator replaces it")
+        yield from _set_keys(spec, (used,), "model.estimator replaces it")
     booster = booster_of(spec, outcome)
     canonical = booster.canonical if booster else str
     winners = {canonical(name): name for name in spec.params}
     for name, value in task_defaults(spec, outcome).items():
         if (winner := winners.get(canonical(name))) and spec.params[winner] != value:
-            yield f"{own}_params.{name}", value, f"params.{winner} replaces it"
+            yield f"{used}_params.{name}", value, f"params.{winner} replaces it"
 
 
-def _set_keys(spec: Model, keys: tuple[str, ...], reason: str) -> Iterator[Ignored]:
+def _set_keys(spec: Model, keys: tuple[str, ...], reason: str) -> Iterator[IgnoredSetting]:
     for key in keys:
         value = getattr(spec, key)
         if isinstance(value, dict):

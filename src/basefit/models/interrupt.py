@@ -11,10 +11,12 @@ class Stopped(Exception):
 
 
 def stop_requested() -> bool:
+    """Whether the fit in this thread should be abandoned."""
     flag = STOP.get()
     return flag is not None and flag.is_set()
 
 
 def raise_if_stopped() -> None:
+    """Abandons the fit in this thread, if that was requested."""
     if stop_requested():
         raise Stopped

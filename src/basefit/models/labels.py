@@ -18,8 +18,8 @@ def weights_by_code(by_label: dict[Any, float], outcome: Outcome, present: np.nd
     for label, weight in by_label.items():
         matches = [
             index
-            for index, own in enumerate(outcome.classes)
-            if label == own or str(label).casefold() == str(own).casefold()
+            for index, known in enumerate(outcome.classes)
+            if label == known or str(label).casefold() == str(known).casefold()
         ]
         if not matches:
             raise BasefitError(
@@ -31,7 +31,10 @@ def weights_by_code(by_label: dict[Any, float], outcome: Outcome, present: np.nd
 
 
 def labels_for(estimator: Any, outcome: Outcome, present: np.ndarray) -> np.ndarray:
-    """What to call each class in fitting: its label if the estimator names one, or else its code."""
+    """What to call each class in fitting: its label if the estimator names one, or else its code.
+
+    If the estimator scores by `f1` or the like and no label is 1, the positive class is coded as 1.
+    """
     codes, settings = np.arange(len(present)), list(_settings("", estimator))
     if not outcome.has_classes:
         return codes

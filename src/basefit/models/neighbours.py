@@ -20,6 +20,8 @@ def _votes(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 class NeighboursClassifier(KNeighborsClassifier):
+    """Each neighbour votes for its class, by its row weight."""
+
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         self.row_weights_ = sample_weight
         self.codes_ = np.unique(y, return_inverse=True)[1]
@@ -36,6 +38,8 @@ class NeighboursClassifier(KNeighborsClassifier):
 
 
 class NeighboursRegressor(KNeighborsRegressor):
+    """The mean of the neighbours' targets, by their row weights."""
+
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         self.row_weights_ = sample_weight
         self.targets_ = np.asarray(y, float)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.utils.class_weight import compute_sample_weight
 
-from basefit.models.estimators import Learner, build_estimator, fit_estimator
+from basefit.models.estimators import FittedEstimator, build_estimator, fit_estimator
 from basefit.models.labels import weights_by_code
 from basefit.models.quantile import move_to_quantile, takes_quantile
 from basefit.models.request import FitRequest
@@ -24,10 +24,10 @@ SKEWED = 1.0
 
 
 @dataclass(frozen=True)
-class Bounded:
-    """Numbers held to the range of the train targets, since a line extrapolates without limit."""
+class ClippedLinear:
+    """A linear model, clipped to the range of the train targets, since a line extrapolates without limit."""
 
-    inner: Learner
+    inner: FittedEstimator
     low: float
     high: float
     smearing: float | None  # fitted on logarithms: the factor that turns a median into a mean
@@ -37,9 +37,9 @@ class Bounded:
         return self.inner.facts
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.bounded(self.inner.predict(X))
+        return self.clipped(self.inner.predict(X))
 
-    def bounded(self, values: np.ndarray) -> np.ndarray:
+    def clipped(self, values: np.ndarray) -> np.ndarray:
         if self.smearing is not None:
             values = np.exp(np.minimum(values, np.log(self.high))) * self.smearing
         return np.clip(values, self.low, self.high)
@@ -50,7 +50,8 @@ class Bounded:
 
 def fit_with_picked_penalty(
     request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray
-) -> Learner | Bounded:
+) -> FittedEstimator | ClippedLinear:
+    """Fits a ridge or a logistic regression at the penalty that does best on inner folds."""
     if request.statistic.kind == "quantile" and takes_quantile(request.spec, request.outcome):
         return _fit_quantile(request, X, y, present)
     name = "C" if request.classes else "alpha"
@@ -69,15 +70,17 @@ def fit_with_picked_penalty(
     if request.classes:
         return learner
     smearing = float(y.sum() / np.exp(learner.predict(X)).sum()) if logged else None
-    return Bounded(learner, float(y.min()), float(y.max()), smearing)
+    return ClippedLinear(learner, float(y.min()), float(y.max()), smearing)
 
 
-def _fit_quantile(request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray) -> Learner | Bounded:
+def _fit_quantile(
+    request: FitRequest, X: Any, y: np.ndarray, present: np.ndarray
+) -> FittedEstimator | ClippedLinear:
     """The search judges by squared error, so a quantile is fitted at the penalty that is set."""
     learner = fit_estimator(build_estimator(request, present), request, X, y)
     move_to_quantile(learner.estimator, X, y, request.train.weight, request.statistic)
     robust = request.spec.preprocessing == "robust"
-    return Bounded(learner, float(y.min()), float(y.max()), None) if robust else learner
+    return ClippedLinear(learner, float(y.min()), float(y.max()), None) if robust else learner
 
 
 @dataclass(frozen=True)
@@ -96,16 +99,16 @@ class _PenaltySearch:
 
     def logistic(self, labels: np.ndarray, penalties: Sequence[float]) -> float:
         """Each fit starts from the one before."""
-        estimators, best, least = [copy(self.estimator) for _ in self.folds], penalties[0], np.inf
+        estimators, best, best_loss = [copy(self.estimator) for _ in self.folds], penalties[0], np.inf
         for penalty in penalties:
             loss = 0.0
             for estimator, (rows, held) in zip(estimators, self.folds, strict=True):
                 self._fit(estimator, labels, rows, C=penalty, warm_start=True)
-                own = estimator.predict_proba(self.X[held])[labels[held, None] == estimator.classes_]
-                loss -= self.loss_weight[held] @ np.log(np.maximum(own, 1e-9))
-            if loss >= least:  # past the lowest point, and weak penalties are slow
+                of_truth = estimator.predict_proba(self.X[held])[labels[held, None] == estimator.classes_]
+                loss -= self.loss_weight[held] @ np.log(np.maximum(of_truth, 1e-9))
+            if loss >= best_loss:  # past the lowest point, and weak penalties are slow
                 break
-            best, least = penalty, loss
+            best, best_loss = penalty, loss
         return best
 
     def ridge(self, y: np.ndarray, penalties: Sequence[float]) -> tuple[float, bool]:
@@ -115,12 +118,12 @@ class _PenaltySearch:
         alpha, logged = map(np.array, zip(*settings, strict=True))
         targets, loss = np.column_stack([np.log(y) if log else y for log in logged]), np.zeros(len(settings))
         for rows, held in self.folds:
-            fitted, own = self._fit(copy(self.estimator), targets, rows, alpha=alpha), y[rows]
+            fitted, y_fit = self._fit(copy(self.estimator), targets, rows, alpha=alpha), y[rows]
             values = fitted.predict(self.X[np.r_[rows, held]]).reshape(-1, len(settings))
             if skewed:
-                smearing = own.sum() / np.exp(values[: len(rows), logged]).sum(axis=0)
-                values[:, logged] = np.exp(np.minimum(values[:, logged], np.log(own.max()))) * smearing
-            missed = np.clip(values[len(rows) :], own.min(), own.max()) - y[held, None]
+                smearing = y_fit.sum() / np.exp(values[: len(rows), logged]).sum(axis=0)
+                values[:, logged] = np.exp(np.minimum(values[:, logged], np.log(y_fit.max()))) * smearing
+            missed = np.clip(values[len(rows) :], y_fit.min(), y_fit.max()) - y[held, None]
             loss += self.loss_weight[held] @ missed**2
         return settings[loss.argmin()]
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
+from basefit.models.boosters.library import BoosterLibrary
 from basefit.models.request import FitRequest
 from basefit.models.spec import (
-    BOOSTERS,
     booster_of,
     booster_parameters,
     estimator_path,
@@ -21,36 +21,30 @@ from basefit.models.statistic import MEAN, TargetStatistic
 RIDGE = "sklearn.linear_model.Ridge"
 # The corner of the pinball loss is rounded over these shares of the typical residual, one after the other.
 ROUNDINGS = (0.3, 0.03)
-# The parameter for the fewest rows in a leaf, and its value in the model's own file.
-LEAF_SIZES = {"lightgbm": ("min_data_in_leaf", None), "xgboost": ("min_child_weight", 2.0)}
+# A leaf should hold about this many rows beyond the quantile.
 ROWS_BEYOND = 3
 
 
 def with_quantile_loss(request: FitRequest) -> FitRequest:
-    """The request as a model other than the dummy should take it."""
+    """The request with the model's loss set to the metric's quantile, if it has one and the model can."""
     spec, outcome, statistic = request.spec, request.outcome, request.statistic
     if statistic.kind == "log_mean":  # whether to fit on logarithms is for target.transform to say
         return replace(request, statistic=MEAN)
     if statistic.kind != "quantile" or not takes_quantile(spec, outcome):
         return request
-    library = BOOSTERS.get(estimator_path(spec, outcome) or "")
+    library = booster_of(spec, outcome)
     if library is None:  # the ridge, which `penalty` fits
         return replace(request, spec=replace(spec, pick_penalty=True))
-    losses: dict[str, dict[str, Any]] = {
-        "lightgbm": {"objective": "quantile", "alpha": statistic.quantile},
-        "xgboost": {"objective": "reg:quantileerror", "quantile_alpha": statistic.quantile},
-        "catboost": {"loss_function": f"Quantile:alpha={statistic.quantile}"},
-    }
-    spec = replace(spec, regressor_params=losses[library] | spec.regressor_params)
+    spec = replace(spec, regressor_params=library.quantile_loss(statistic.quantile) | spec.regressor_params)
     return replace(request, spec=replace(spec, params=spec.params | _leaf_size(request, library)))
 
 
-def _leaf_size(request: FitRequest, library: str) -> dict[str, int]:
+def _leaf_size(request: FitRequest, library: BoosterLibrary) -> dict[str, int]:
     """A leaf with no row beyond the quantile falls short of it. A size that the user set stays."""
-    if library not in LEAF_SIZES:
+    if library.LEAF_SIZE is None:
         return {}
-    name, shipped = LEAF_SIZES[library]
-    params = booster_parameters(booster_of(request.spec, request.outcome), request.spec, request.outcome)
+    name, shipped = library.LEAF_SIZE
+    params = booster_parameters(library, request.spec, request.outcome)
     rows = ROWS_BEYOND / min(request.statistic.quantile, 1 - request.statistic.quantile)
     size = max(1, round(min(max(rows, 10), len(request.train) / 10)))
     return {name: size} if params.get(name) == shipped and name not in request.spec.params else {}
@@ -60,13 +54,12 @@ def takes_quantile(spec: Model, outcome: Outcome) -> bool:
     """Whether basefit sets this model's loss. It leaves alone one that the user chose."""
     if booster := booster_of(spec, outcome):
         params = booster_parameters(booster, spec, outcome)
-        # LightGBM refuses monotone constraints under its quantile loss.
-        barred = "monotone_constraints" in params and booster.__name__.endswith("lightgbm")
-        return not barred and not {"objective", "loss_function"} & set(params)
+        return booster.takes_quantile(params) and not {"objective", "loss_function"} & set(params)
     return not spec.estimator and spec.regressor == RIDGE
 
 
-def has_own_quantile(spec: Model, outcome: Outcome) -> bool:
+def names_a_quantile(spec: Model, outcome: Outcome) -> bool:
+    """Whether the user chose a quantile loss or a quantile estimator."""
     named = f"{loss_name(parameters(spec, outcome))} {estimator_path(spec, outcome)}"
     return "quantile" in named.lower()
 

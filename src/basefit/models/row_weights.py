@@ -19,6 +19,7 @@ def takes_weights(estimator: Any) -> bool:
 
 
 def fit_weighted(estimator: Any, X: Any, y: np.ndarray, weight: np.ndarray | None) -> None:
+    """Fits the estimator, with the weights as an argument or else by metadata routing."""
     if weight is None:
         estimator.fit(X, y)
     elif argument := _argument(estimator):

@@ -18,15 +18,17 @@ _loaded: dict[bytes, Any] = {}
 
 
 def is_saved(path: str) -> bool:
+    """Whether `model.estimator` names a file, and not a class."""
     return path.endswith(SUFFIX)
 
 
 def shown_name(path: str) -> str:
+    """What messages call an estimator: its dotted path, or the class in its file."""
     return (Path(path).stem.rpartition("-")[0] or path) if is_saved(path) else path
 
 
 def pickled(value: Any) -> bytes:
-    """Classes and functions of a notebook or a script are stored with their code."""
+    """The value as bytes. Classes and functions of a notebook or a script are stored with their code."""
     import cloudpickle
 
     content: bytes = cloudpickle.dumps(value, protocol=4)
@@ -35,6 +37,7 @@ def pickled(value: Any) -> bytes:
 
 
 def unpickled(content: bytes) -> Any:
+    """The object that `pickled` stored, loaded once in a process."""
     if (key := hashlib.sha256(content).digest()) not in _loaded:
         with working_directory_importable():
             _loaded[key] = pickle.loads(content)
@@ -42,6 +45,7 @@ def unpickled(content: bytes) -> Any:
 
 
 def save_estimator(estimator: Any, outputs: Path) -> Path:
+    """Pickles it into the outputs folder, under a name that its content gives."""
     name = type(estimator).__name__
     try:
         content = pickled(estimator)
@@ -63,14 +67,15 @@ def saved_factory(path: str) -> Callable[..., Any]:
         return with_params(unfitted_copy(estimator), params)
 
     # A generator of the user's own is no seed to move on.
-    own = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
-    named = {n: v for n, v in own.items() if n != "random_state" or v is None or isinstance(v, int)}
+    params_set = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    named = {n: v for n, v in params_set.items() if n != "random_state" or v is None or isinstance(v, int)}
     entries = [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=v) for n, v in named.items()]
     build.__signature__ = inspect.Signature(entries)  # type: ignore[attr-defined]
     return build
 
 
 def unfitted_copy(estimator: Any) -> Any:
+    """A clone that shares nothing with the estimator."""
     from sklearn.base import clone
 
     # Some estimators are their own clone.
@@ -78,7 +83,7 @@ def unfitted_copy(estimator: Any) -> Any:
 
 
 def with_params(estimator: Any, params: dict[str, Any]) -> Any:
-    """A config has only lists, so one that replaces a tuple becomes a tuple."""
+    """The estimator with these parameters set. A config's list that replaces a tuple becomes a tuple."""
     if params:
         tuples = {name for name, value in estimator.get_params().items() if isinstance(value, tuple)}
         estimator.set_params(

@@ -24,6 +24,8 @@ TREES = (".DecisionTreeRegressor", ".RandomForestRegressor", ".ExtraTreesRegress
 
 @dataclass(frozen=True)
 class Transformed(Wrapper):
+    """A model of the target's logarithm, which answers in the target's units."""
+
     transform: str
     lowest: float  # of the train targets: stands in for a naive value that has no logarithm
 
@@ -33,12 +35,14 @@ class Transformed(Wrapper):
 
 
 def on_scale(rows: Rows, transform: str, lowest: float) -> Rows:
+    """The rows with their target, and any past values of it, under the transform."""
     forward, undefined_to = TRANSFORMS[transform][0], 0 if transform == "log" else -1
     rows = rows.past_on_scale(transform, forward, undefined_to, lowest)
     return replace(rows, y=forward(rows.y)) if isinstance(rows, Samples) else rows
 
 
 def fit_transformed(request: FitRequest, fit: Fit) -> Fitted:
+    """Fits under `target.transform`, and with the quantile loss that the metric asks for."""
     request, transform = with_quantile_loss(request), request.outcome.transform
     if transform is None or request.classes:
         return fit(request)
@@ -48,6 +52,8 @@ def fit_transformed(request: FitRequest, fit: Fit) -> Fitted:
 
 @dataclass(frozen=True)
 class Rescaled(Wrapper):
+    """A model whose answers are multiplied by `unit` and moved by `origin`."""
+
     origin: float
     unit: float
 
@@ -56,7 +62,11 @@ class Rescaled(Wrapper):
 
 
 def fit_rescaled(request: FitRequest, fit: Fit) -> Fitted:
-    """Trees get a very small, large or distant target in standard units, if that changes no meaning."""
+    """Fits trees to a very small, large or distant target in standard units, if that changes no meaning.
+
+    The target is not scaled if a parameter is written in its units, such as `reg_alpha`. It is not even
+    centred under `base_score` or a loss such as Poisson's.
+    """
     path = estimator_path(request.spec, request.outcome) or ""
     if request.classes or not (path in BOOSTERS or path.endswith(TREES)):
         return fit(request)

@@ -4,7 +4,7 @@ import importlib
 import sys
 from collections.abc import Collection
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, cast
 
 from basefit.config.compose import model_option
 from basefit.config.model_traits import TRAITS
@@ -14,6 +14,7 @@ from basefit.config.validate import build, with_method
 from basefit.data.outcome import Outcome
 from basefit.data.task import Task
 from basefit.errors import BasefitError, suggest
+from basefit.models.boosters.library import BoosterLibrary
 from basefit.models.saved import is_saved, saved_factory
 
 BOOSTERS = {
@@ -29,16 +30,17 @@ LIMITS = (*ROW_LIMITS, FORECASTS)
 
 
 def estimator_path(spec: Model, outcome: Outcome) -> str | None:
+    """The dotted path or the file of the estimator for this outcome, if the model has one."""
     return spec.estimator or (spec.classifier if outcome.has_classes else spec.regressor)
 
 
-def booster_of(spec: Model, outcome: Outcome) -> Any:
+def booster_of(spec: Model, outcome: Outcome) -> BoosterLibrary | None:
     """The module of `boosters` that fits this model, if it is a booster."""
     library = BOOSTERS.get(estimator_path(spec, outcome) or "")
     if library is None:
         return None
     import_booster(library)
-    return importlib.import_module(f"basefit.models.boosters.{library}")
+    return cast(BoosterLibrary, importlib.import_module(f"basefit.models.boosters.{library}"))
 
 
 def import_booster(library: str) -> Any:
@@ -57,22 +59,24 @@ def import_booster(library: str) -> Any:
 
 
 def task_defaults(spec: Model, outcome: Outcome) -> dict[str, Any]:
+    """`classifier_params` or `regressor_params`, whichever suits the outcome."""
     return spec.classifier_params if outcome.has_classes else spec.regressor_params
 
 
 def parameters(spec: Model, outcome: Outcome) -> dict[str, Any]:
+    """The estimator's parameters: `params` over the defaults for this outcome."""
     return {**task_defaults(spec, outcome), **spec.params}
 
 
-def booster_parameters(library: Any, spec: Model, outcome: Outcome) -> dict[str, Any]:
-    """Under the library's main names, so that a later alias replaces an earlier one; `null` unsets."""
+def booster_parameters(library: BoosterLibrary, spec: Model, outcome: Outcome) -> dict[str, Any]:
+    """`parameters` under the library's main names, so a later alias replaces an earlier; `null` unsets."""
     layers = task_defaults(spec, outcome), spec.params
     merged = {library.canonical(name): value for layer in layers for name, value in layer.items()}
     return {name: value for name, value in merged.items() if value is not None}
 
 
 def loss_name(params: dict[str, Any]) -> str:
-    """In lower case, and without the arguments that CatBoost writes after a colon."""
+    """The loss that the parameters name, in lower case and without CatBoost's arguments after a colon."""
     names = (params.get(key) for key in ("objective", "loss_function", "criterion", "loss"))
     name = str(next(filter(None, names), "rmse")).lower()
     return name.rpartition(":")[0] if "=" in name else name
@@ -108,6 +112,7 @@ def members_of(spec: Model) -> dict[str, Model]:
 
 
 def with_members(blend: Model, names: Collection[str]) -> Model:
+    """The blend with only these of its members."""
     return replace(blend, members={name: keys for name, keys in blend.members.items() if name in names})
 
 
@@ -120,6 +125,7 @@ def for_kind(spec: Model, needs_history: bool) -> Model:
 
 
 def for_task(spec: Model, task: Task) -> Model:
+    """The model without the members that sit out on this kind of task, or on a table of this size."""
     return for_rows(
         for_kind(spec, task.schema.kind.needs_history), max(len(head.samples) for head in task.heads)
     )
@@ -136,11 +142,12 @@ def for_rows(spec: Model, rows: int) -> Model:
 
 
 def stops_on_val(spec: Model) -> bool:
+    """Whether a booster in it stops early on the rows that it is then scored on."""
     return any(member.early_stopping == "val" for member in members_of(spec).values())
 
 
 def _partner(spec: Model, name: str) -> Model:
-    """Runs of releases before 0.3.0 stored a partner's name alone."""
+    """A model of `average_with`: as the config holds it, or else from its option file."""
     partner: Model = build(spec.partners[name], Model) if name in spec.partners else model_option(name)
     return partner
 

@@ -8,7 +8,11 @@ import numpy as np
 
 @dataclass(frozen=True)
 class TargetStatistic:
-    """The dummy and a blend's weights follow each kind. Only `quantile` changes a model's own loss."""
+    """The summary of the target that a metric is best at, such as the median for MAE.
+
+    The dummy and a blend's weights follow each kind. Only `quantile` changes the loss that a model is fitted
+    by.
+    """
 
     kind: Literal["mean", "median", "quantile", "log_mean"] = "mean"
     quantile: float = 0.5

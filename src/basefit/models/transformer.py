@@ -19,7 +19,7 @@ from sklearn.preprocessing import TargetEncoder
 from basefit.config.user_code import import_object
 from basefit.data.samples import FeatureKind, Inputs, kind_of
 from basefit.errors import BasefitError, listing
-from basefit.models.base_model import fit_single
+from basefit.models.base_model import fit_pipeline
 from basefit.models.fitted import Fitted, Wrapper
 from basefit.models.request import Fit, FitRequest
 from basefit.models.scales import fit_rescaled
@@ -47,6 +47,8 @@ Sources = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class FittedTransformer:
+    """The user's transformer, fitted, with the types that its input and output had in the train rows."""
+
     path: str
     transformer: Any
     categories: dict[str, pd.Index]  # of the train rows, by the user's column
@@ -148,6 +150,7 @@ def build_transformer(path: str) -> Any:
 
 
 def fit_after_transformer(request: FitRequest, path: str, fit: Fit) -> Fitted:
+    """Fits the transformer at `path` to the train rows, and then `fit` to its output."""
     train, transformer = request.train, build_transformer(path)
     categories = {
         str(name): train.X[name].cat.remove_unused_categories().cat.categories.sort_values()
@@ -189,7 +192,7 @@ def _fit_on_matrix(request: FitRequest, step: FittedTransformer, output: Any) ->
 
     # The matrix has no names, so a parameter that names a column must not find the user's.
     nameless = replace(request, train=replace(request.train, X=request.train.X[[]]))
-    return fit_rescaled(nameless, partial(fit_single, encode=encode))
+    return fit_rescaled(nameless, partial(fit_pipeline, encode=encode))
 
 
 @contextmanager
@@ -202,8 +205,14 @@ def _blamed(path: str, stage: str, given: pd.DataFrame | None = None) -> Iterato
         raise
     except Exception as error:
         file = getattr(sys.modules.get(path.rpartition(".")[0]), "__file__", None)
-        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        users_frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
+        ]
+        place = (
+            f" ({Path(users_frames[-1].filename).name}, line {users_frames[-1].lineno})"
+            if users_frames
+            else ""
+        )
         cause = " ".join(str(error).split())[:400].removesuffix(".")
         hint = WHAT_TO_NAME
         if given is not None:
@@ -227,10 +236,10 @@ def _settle(transformer: Any, request: FitRequest) -> None:
     """Sets what the user left to chance, or to a guess that takes whole numbers for classes."""
     params = transformer.get_params() if hasattr(transformer, "get_params") else {}
     for name, value in params.items():
-        own = name.rpartition("__")[2]
-        if own == "random_state" and (value is None or isinstance(value, int)):
+        parameter = name.rpartition("__")[2]
+        if parameter == "random_state" and (value is None or isinstance(value, int)):
             transformer.set_params(**{name: request.seed_from(value)})
-        elif own == "target_type" and value == "auto" and not request.classes:
+        elif parameter == "target_type" and value == "auto" and not request.classes:
             transformer.set_params(**{name: "continuous"})
     for part in (transformer, *params.values()):
         # It shuffles its folds, and takes their seed only through a splitter.
@@ -298,9 +307,12 @@ def _sources(step: FittedTransformer, probe: pd.DataFrame, probed: pd.DataFrame)
             return None
         squares = np.nansum((moved[numbers].to_numpy() - probed[numbers].to_numpy()) ** 2, axis=0)
         changed = [
-            (moved[own].astype(str).fillna("") != probed[own].astype(str).fillna("")).sum() for own in others
+            (moved[other].astype(str).fillna("") != probed[other].astype(str).fillna("")).sum()
+            for other in others
         ]
         moves.append(np.append(squares, changed))
-    for output, own in zip(numbers + others, np.transpose(moves), strict=True):
-        sources[output] = {probe.columns[at]: float(own[at] / own.sum()) for at in np.flatnonzero(own)}
+    for output, by_source in zip(numbers + others, np.transpose(moves), strict=True):
+        sources[output] = {
+            probe.columns[at]: float(by_source[at] / by_source.sum()) for at in np.flatnonzero(by_source)
+        }
     return sources

@@ -51,10 +51,12 @@ def as_frame(output: Any, rows: int) -> pd.DataFrame:
 
 
 def is_wide(output: Any) -> bool:
+    """Whether it is a sparse matrix with too many columns to preprocess."""
     return bool(sparse.issparse(output) and output.shape[-1] > WIDE_COLUMNS)
 
 
 def as_matrix(output: Any, rows: int, keep_sparse: bool) -> Any:
+    """A sparse output as a matrix of floats, made dense unless `keep_sparse`."""
     matrix = sparse.csr_matrix(output, dtype=float)
     _check_count(matrix.shape[0], rows)
     if keep_sparse:
@@ -75,6 +77,7 @@ def _check_count(returned: int, rows: int) -> None:
 
 
 def reordered() -> BadOutput:
+    """The fault of a transformer that sorts its rows."""
     return BadOutput(
         "changed the order of the rows, so they would get other rows' targets. Return them as they came."
     )

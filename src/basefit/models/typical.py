@@ -25,7 +25,7 @@ def typical_row(X: pd.DataFrame) -> pd.DataFrame:
 
 
 def recovered_row(preprocessor: Any) -> pd.DataFrame | None:
-    """The same for a model that stored none, if its preprocessor fills blanks with medians."""
+    """A typical row from the medians that a preprocessor fills blanks with. None if it keeps none."""
     scaler = getattr(preprocessor, "scaler_", None)
     medians = getattr(getattr(scaler, "filler", scaler), "median", None)
     if not isinstance(preprocessor, Preprocessor) or medians is None:

@@ -31,6 +31,7 @@ def _settings(request: FitRequest) -> dict[str, Any]:
 
 
 def origin_is_free(request: FitRequest) -> bool:
+    """Whether adding a constant to the target would only add it to the predictions."""
     params = _settings(request)
     watched = str(params.get("metric", params.get("eval_metric"))).lower()
     return (
@@ -44,6 +45,7 @@ def origin_is_free(request: FitRequest) -> bool:
 
 
 def unit_is_free(request: FitRequest) -> bool:
+    """Whether multiplying the target by a constant, too, would only multiply the predictions."""
     params = _settings(request)
     return (
         origin_is_free(request)

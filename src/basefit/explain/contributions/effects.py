@@ -20,7 +20,10 @@ SHORTEST = 1e-7
 
 @dataclass(frozen=True)
 class Effects:
-    """There is one output for a number or the positive class, and else one for each class."""
+    """Rows' predictions, as a base and an effect of each column.
+
+    There is one output for a number or the positive class, and else one for each class.
+    """
 
     base: np.ndarray  # rows × outputs
     values: np.ndarray  # rows × columns × outputs
@@ -34,11 +37,14 @@ class Effects:
         return Effects(change(self.base), change(self.values))
 
     def through(self, curve: Curve) -> "Effects":
-        """The effects on `curve(total)`: each times the curve's mean slope from the base to the total."""
+        """The effects on `curve(total)`: each times the curve's mean slope from the base to the total.
+
+        Large effects that cancel stay large, so one in probability can exceed 1.
+        """
         rows, outputs = self.base.shape
         move = self.values.sum(axis=1)
-        least = SHORTEST * (np.abs(self.base) + np.abs(self.values).sum(axis=1)) + np.finfo(float).tiny
-        move = np.where(np.abs(move) < least, np.copysign(least, move), move)
+        shortest = SHORTEST * (np.abs(self.base) + np.abs(self.values).sum(axis=1)) + np.finfo(float).tiny
+        move = np.where(np.abs(move) < shortest, np.copysign(shortest, move), move)
         place, steps = self.base.copy(), STEPS if outputs > 1 else 1
         base = before = curve(self.base)
         gained = np.zeros((rows, outputs, base.shape[1]))
@@ -64,8 +70,8 @@ class Credit:
         place = {name: at for at, name in enumerate(self.names)}
         cells = [
             (row, place[name], share)
-            for row, own in enumerate(seen)
-            for name, share in self.shares[own].items()
+            for row, column in enumerate(seen)
+            for name, share in self.shares[column].items()
         ]
         rows, columns, shares = zip(*cells, strict=True)
         return sparse.csr_matrix((shares, (rows, columns)), (len(seen), len(self.names)))
@@ -73,8 +79,8 @@ class Credit:
     def behind(self, sources: Mapping[str, Mapping[str, float]]) -> "Credit":
         """For columns that are made from those seen so far."""
         shares: dict[str, dict[str, float]] = {made: {} for made in sources}
-        for made, own in sources.items():
-            for source, part in own.items():
+        for made, parts in sources.items():
+            for source, part in parts.items():
                 for name, share in self.shares[source].items():
                     shares[made][name] = shares[made].get(name, 0) + part * share
         return Credit(self.names, shares)
@@ -86,9 +92,11 @@ def summed(values: np.ndarray, credit: Any) -> np.ndarray:
 
 
 def batches(rows: int, cells_a_row: int) -> Iterator[np.ndarray]:
+    """The positions of the rows, in batches of about `BATCH_CELLS` numbers."""
     size = max(1, BATCH_CELLS // max(cells_a_row, 1))
     return (np.arange(start, min(start + size, rows)) for start in range(0, rows, size))
 
 
 def stacked(parts: Sequence[Effects]) -> Effects:
+    """The effects of all these rows, end to end."""
     return Effects(np.concatenate([p.base for p in parts]), np.concatenate([p.values for p in parts]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -12,9 +13,9 @@ from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
 from basefit.errors import BasefitError
 from basefit.explain.contributions.effects import Credit, Curve, Effects, Scale, batches, stacked, summed
-from basefit.explain.contributions.learners import Additive, additive
+from basefit.explain.contributions.learners import AdditiveForm, additive
 from basefit.explain.contributions.shapley import shapley
-from basefit.models.base_model import BaseModel
+from basefit.models.base_model import FittedPipeline
 from basefit.models.fitted import Average, Fitted, PerSegment
 from basefit.models.scales import Transformed
 from basefit.models.transformer import AfterTransformer
@@ -22,11 +23,15 @@ from basefit.models.typical import recovered_row
 
 
 class NoTypicalRow(BasefitError):
+    """The model's effects need a typical train row, and it has none."""
+
     pass
 
 
 @dataclass(frozen=True)
 class Explainer:
+    """Gives the effects of rows under one fitted model, and says what they mean."""
+
     effects: Callable[[Inputs], Effects]
     base: np.ndarray | None  # of each output, if all rows share it
     scale: Scale = "prediction"
@@ -37,10 +42,12 @@ class Explainer:
 
 @dataclass(frozen=True)
 class Question:
+    """What the effects are wanted of, and in whose columns."""
+
     outcome: Outcome
     credit: Credit
-    forecast: bool  # a prediction also rests on its series, so no base is shared
-    own_scale: bool  # whether a model may answer on the scale where it is a sum
+    has_past: bool  # a prediction also rests on its series, so no base is shared
+    additive_scale: bool  # whether a model may answer on the scale where it is a sum
 
     def outputs(self, predicted: np.ndarray) -> np.ndarray:
         if not self.outcome.has_classes:
@@ -55,35 +62,40 @@ class Question:
         return outputs if self.outcome.is_multiclass else outputs[:, 0]
 
 
-def explainer_of(model: Fitted, question: Question) -> Explainer:
-    if isinstance(model, BaseModel):
-        return _single(model, question)
+def explainer_of(model: Fitted, request: Question) -> Explainer:
+    """The explainer of any fitted model.
+
+    The effects of a mean of fits are the mean of theirs, so on a log scale they add up to the mean of the
+    logarithms. Fits with no scale in common are explained in probability, or in the target's units.
+    """
+    if isinstance(model, FittedPipeline):
+        return _pipeline(model, request)
     if isinstance(model, Average):
-        return _average(model, question)
+        return _average(model, request)
     if isinstance(model, PerSegment):
-        return _per_segment(model, question)
+        return _per_segment(model, request)
     if isinstance(model, AfterTransformer):
-        return _after_transformer(model, question)
-    return _wrapped(model, question) if hasattr(model, "inner") else _without_columns(model, question)
+        return _after_transformer(model, request)
+    return _wrapped(model, request) if hasattr(model, "inner") else _without_columns(model, request)
 
 
 def _featureless() -> Inputs:
     return Inputs(X=pd.DataFrame(index=[0]))
 
 
-def _without_columns(model: Fitted, question: Question) -> Explainer:
+def _without_columns(model: Fitted, request: Question) -> Explainer:
     """All that it predicts is base."""
 
     def effects(inputs: Inputs) -> Effects:
-        base = question.outputs(model.predict(inputs))
-        return Effects(base, np.zeros((len(base), len(question.credit.names), base.shape[1])))
+        base = request.outputs(model.predict(inputs))
+        return Effects(base, np.zeros((len(base), len(request.credit.names), base.shape[1])))
 
     return Explainer(
-        effects, None if question.forecast else effects(_featureless()).base[0], methods=frozenset()
+        effects, None if request.has_past else effects(_featureless()).base[0], methods=frozenset()
     )
 
 
-def _single(model: BaseModel, question: Question) -> Explainer:
+def _pipeline(model: FittedPipeline, request: Question) -> Explainer:
     preprocessor = model.preprocessor
 
     def centre() -> np.ndarray | None:
@@ -95,9 +107,9 @@ def _single(model: BaseModel, question: Question) -> Explainer:
     found = additive(model.learner, preprocessor, centre)
     if found is None:
         typical = recovered_row(preprocessor) if model.typical is None else model.typical
-        return _from_typical_row(model, typical, question)
-    credit, (finish, scale) = question.credit.matrix(preprocessor.sources_), _finish(model, found, question)
-    cells = max(found.cells, len(question.credit.names), len(found.base)) * len(found.base)
+        return _from_typical_row(model, typical, request)
+    credit, (finish, scale) = request.credit.matrix(preprocessor.sources_), _finish(model, found, request)
+    cells = max(found.cells, len(request.credit.names), len(found.base)) * len(found.base)
 
     def effects(inputs: Inputs) -> Effects:
         parts = []
@@ -107,45 +119,47 @@ def _single(model: BaseModel, question: Question) -> Explainer:
         return stacked(parts)
 
     base = finish(Effects(found.base[None], np.zeros((1, 1, len(found.base))))).base[0]
-    return Explainer(effects, None if question.forecast else base, scale)
+    return Explainer(effects, None if request.has_past else base, scale)
 
 
 def _finish(
-    model: BaseModel, found: Additive, question: Question
+    model: FittedPipeline, found: AdditiveForm, request: Question
 ) -> tuple[Callable[[Effects], Effects], Scale]:
     """From the learner's sums and classes to the outputs that were asked for; and their scale."""
-    outcome = question.outcome
+    outcome = request.outcome
 
     def placed(values: np.ndarray) -> np.ndarray:
         if not outcome.has_classes:
             return values
         whole = np.zeros((*values.shape[:-1], len(outcome.classes)))
         whole[..., model.present] = values
-        return question.outputs(whole)
+        return request.outputs(whole)
 
     if found.scale == "score" and outcome.is_binary:
         signs = np.where(model.present == outcome.positive, 1.0, -1.0)[:, None]
-        if question.own_scale:
-            return lambda own: own.linearly(lambda scores: scores @ signs), "log_odds"
-        return lambda own: own.linearly(lambda scores: scores @ signs).through(special.expit), "prediction"
+        if request.additive_scale:
+            return lambda effects: effects.linearly(lambda scores: scores @ signs), "log_odds"
+        return lambda effects: effects.linearly(lambda scores: scores @ signs).through(
+            special.expit
+        ), "prediction"
     curve = found.curve
     # A class that a fold's train rows lacked has a probability, but no score.
-    if curve and not (question.own_scale and found.scale and len(model.present) == len(outcome.classes)):
-        return lambda own: own.through(lambda sums: placed(curve(sums))), "prediction"
-    return lambda own: own.linearly(placed), found.scale or "prediction"
+    if curve and not (request.additive_scale and found.scale and len(model.present) == len(outcome.classes)):
+        return lambda effects: effects.through(lambda sums: placed(curve(sums))), "prediction"
+    return lambda effects: effects.linearly(placed), found.scale or "prediction"
 
 
-def _from_typical_row(model: Fitted, typical: pd.DataFrame | None, question: Question) -> Explainer:
+def _from_typical_row(model: Fitted, typical: pd.DataFrame | None, request: Question) -> Explainer:
     if typical is None:
         raise NoTypicalRow(
             "Reasons for this model need a typical train row, which was not stored with it. "
             "Make the run again, and ask the new one."
         )
-    credit = question.credit.matrix(list(typical))
+    credit = request.credit.matrix(list(typical))
 
     def predict(inputs: Inputs) -> np.ndarray:
         try:
-            return question.outputs(model.predict(inputs))
+            return request.outputs(model.predict(inputs))
         except (BasefitError, ValueError, KeyError, TypeError) as error:
             raise BasefitError(
                 "Reasons for this model come from rows that mix a new row's values with typical ones, and "
@@ -153,17 +167,17 @@ def _from_typical_row(model: Fitted, typical: pd.DataFrame | None, question: Que
             ) from error
 
     def effects(inputs: Inputs) -> Effects:
-        own = shapley(predict, inputs, typical)
-        return Effects(own.base, summed(own.values, credit))
+        by_column = shapley(predict, inputs, typical)
+        return Effects(by_column.base, summed(by_column.values, credit))
 
-    base = None if question.forecast else predict(Inputs(X=typical))[0]
+    base = None if request.has_past else predict(Inputs(X=typical))[0]
     return Explainer(effects, base, methods=frozenset({"typical_row"}))
 
 
-def _on_one_scale(models: Sequence[Fitted], question: Question) -> list[Explainer]:
-    parts = [explainer_of(model, question) for model in models]
+def _on_one_scale(models: Sequence[Fitted], request: Question) -> list[Explainer]:
+    parts = [explainer_of(model, request) for model in models]
     if len({part.scale for part in parts}) > 1:
-        return _on_one_scale(models, replace(question, own_scale=False))
+        return _on_one_scale(models, replace(request, additive_scale=False))
     return parts
 
 
@@ -174,16 +188,16 @@ def _joined(
     return Explainer(effects, base, parts[0].scale, averaged or any(p.averaged for p in parts), methods)
 
 
-def _average(model: Average, question: Question) -> Explainer:
+def _average(model: Average, request: Question) -> Explainer:
     weights = [weight for weight in model.weights if weight]
-    parts = _on_one_scale([own for own, w in zip(model.members, model.weights, strict=True) if w], question)
+    parts = _on_one_scale(list(compress(model.members, model.weights)), request)
 
     def effects(inputs: Inputs) -> Effects:
         base: Any = 0.0
         values: Any = 0.0
         for part, weight in zip(parts, weights, strict=True):
-            own = part.effects(inputs)
-            base, values = base + weight * own.base, values + weight * own.values
+            found = part.effects(inputs)
+            base, values = base + weight * found.base, values + weight * found.values
         return Effects(base, values)
 
     bases = [part.base for part in parts if part.base is not None]
@@ -192,33 +206,35 @@ def _average(model: Average, question: Question) -> Explainer:
     )
 
 
-def _per_segment(model: PerSegment, question: Question) -> Explainer:
+def _per_segment(model: PerSegment, request: Question) -> Explainer:
     models = [*model.own.values(), model.pooled]
-    parts = _on_one_scale(models, question)
+    parts = _on_one_scale(models, request)
     part_of = dict(zip(map(id, models), parts, strict=True))
 
     def effects(inputs: Inputs) -> Effects:
         routes = list(model.routes(inputs))
-        whole = stacked([part_of[id(own)].effects(inputs.take(rows)) for own, rows in routes])
+        whole = stacked([part_of[id(routed)].effects(inputs.take(rows)) for routed, rows in routes])
         order = np.argsort(np.concatenate([rows for _, rows in routes]))
         return Effects(whole.base[order], whole.values[order])
 
     return _joined(parts, effects, None, False)
 
 
-def _after_transformer(model: AfterTransformer, question: Question) -> Explainer:
+def _after_transformer(model: AfterTransformer, request: Question) -> Explainer:
     """The inner model's own effects if each output has one source. Else they could not be told apart."""
     sources = model.sources or {}
-    traced = all(len(own) == 1 for own in sources.values())
-    overall = pd.DataFrame([own for own in sources.values() if own]).sum()
+    traced = all(len(shares) == 1 for shares in sources.values())
+    overall = pd.DataFrame([shares for shares in sources.values() if shares]).sum()
     if overall.empty or not (traced or model.typical is None):
-        return _from_typical_row(model, model.typical, question)
+        return _from_typical_row(model, model.typical, request)
     # Only a model with no typical row shares effects. An output of no known source is shared as the rest are.
-    credit = question.credit.behind({n: own or dict(overall / overall.sum()) for n, own in sources.items()})
+    credit = request.credit.behind(
+        {n: shares or dict(overall / overall.sum()) for n, shares in sources.items()}
+    )
     try:
-        inner = explainer_of(model.inner, replace(question, credit=credit))
+        inner = explainer_of(model.inner, replace(request, credit=credit))
     except NoTypicalRow:  # a wide matrix has none, but the user's columns may
-        return _from_typical_row(model, model.typical, question)
+        return _from_typical_row(model, model.typical, request)
 
     def effects(inputs: Inputs) -> Effects:
         return stacked([inner.effects(part) for part in model.inner_inputs(inputs)])
@@ -238,26 +254,26 @@ class _StandIn(Fitted):
         return self.answer(inputs)
 
 
-def _wrapped(model: Any, question: Question) -> Explainer:
+def _wrapped(model: Any, request: Question) -> Explainer:
     """Any dataclass that asks its `inner` once about the same rows, and then changes the answer by row."""
-    inner = explainer_of(model.inner, replace(question, own_scale=False))
+    inner = explainer_of(model.inner, replace(request, additive_scale=False))
     if not inner.methods:
-        return _without_columns(model, question)
-    stays = question.own_scale and isinstance(model, Transformed)
-    width = len(question.outcome.classes) if question.outcome.is_multiclass else 1
+        return _without_columns(model, request)
+    stays = request.additive_scale and isinstance(model, Transformed)
+    width = len(request.outcome.classes) if request.outcome.is_multiclass else 1
 
     def curve(inputs: Inputs) -> Curve:
-        return lambda outputs: question.outputs(
-            replace(model, inner=_StandIn(lambda _: question.predicted(outputs))).predict(inputs)
+        return lambda outputs: request.outputs(
+            replace(model, inner=_StandIn(lambda _: request.predicted(outputs))).predict(inputs)
         )
 
     def effects(inputs: Inputs) -> Effects:
-        stand_in = _StandIn(lambda rows: question.predicted(np.full((len(rows), width), 1 / max(width, 2))))
+        stand_in = _StandIn(lambda rows: request.predicted(np.full((len(rows), width), 1 / max(width, 2))))
         replace(model, inner=stand_in).predict(inputs)
         if [len(rows) for rows in stand_in.given] != [len(inputs)]:
             raise BasefitError(f"A model of the kind {type(model).__name__} gives no reasons.")
-        own = inner.effects(stand_in.given[0])
-        return own if stays else own.through(curve(inputs))
+        inner_effects = inner.effects(stand_in.given[0])
+        return inner_effects if stays else inner_effects.through(curve(inputs))
 
     if stays:
         return replace(inner, effects=effects, scale=cast(Scale, model.transform))

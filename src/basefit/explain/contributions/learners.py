@@ -1,4 +1,4 @@
-"""Learners as a sum over the columns of their matrix, followed by a known curve."""
+"""Fitted estimators as a sum over the columns of their matrix, followed by a known curve."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,10 +11,10 @@ from sklearn import ensemble, tree
 
 from basefit.errors import BasefitError
 from basefit.explain.contributions.effects import Curve, Scale, summed
-from basefit.models.boosters.training import Boosted
-from basefit.models.estimators import Learner
+from basefit.models.boosters.training import FittedBooster
+from basefit.models.estimators import FittedEstimator
 from basefit.models.gaussian_process import GPClassifier, GPRegressor
-from basefit.models.penalty import Bounded
+from basefit.models.penalty import ClippedLinear
 
 # By exact type, since a subclass may predict in a way of its own.
 TREES = (
@@ -27,7 +27,7 @@ PROBE_ROWS = 8
 
 
 @dataclass(frozen=True)
-class Additive:
+class AdditiveForm:
     """`curve(base + the sum of the parts)` is the learner's prediction, with a column for each output."""
 
     parts: Callable[[Any, Any], np.ndarray]  # of a matrix and `Credit.matrix`: rows × columns × outputs
@@ -37,16 +37,20 @@ class Additive:
     scale: Scale | None = "prediction"  # of the sum; None if it has no name
 
 
-def additive(learner: Any, preprocessor: Any, centre: Callable[[], np.ndarray | None]) -> Additive | None:
-    """None for an estimator whose insides are unknown. `centre` is asked if a linear model stored none."""
-    if isinstance(learner, Boosted):
+def additive(learner: Any, preprocessor: Any, centre: Callable[[], np.ndarray | None]) -> AdditiveForm | None:
+    """The model as a sum, or None if its insides are unknown.
+
+    `centre` is asked if a linear model stored none. A booster whose contributions do not add up to its
+    predictions is refused.
+    """
+    if isinstance(learner, FittedBooster):
         return _booster(learner, len(preprocessor.sources_), preprocessor.categorical_)
     if getattr(preprocessor, "style", None) == "raw":
         return None
-    if isinstance(learner, Bounded):
+    if isinstance(learner, ClippedLinear):
         inner = additive(learner.inner, preprocessor, centre)
         return inner and replace(
-            inner, curve=lambda sums: learner.bounded(inner.curve(sums) if inner.curve else sums), scale=None
+            inner, curve=lambda sums: learner.clipped(inner.curve(sums) if inner.curve else sums), scale=None
         )
     estimator = learner.estimator
     if type(estimator) in TREES:
@@ -67,7 +71,7 @@ def _one_vs_rest(scores: np.ndarray) -> np.ndarray:
     return _softmax(special.log_expit(scores))
 
 
-def _with_curve(found: Additive, sums: np.ndarray, predicted: np.ndarray) -> Additive | None:
+def _with_curve(found: AdditiveForm, sums: np.ndarray, predicted: np.ndarray) -> AdditiveForm | None:
     """Objectives are many, so the curve is whichever turns some rows' sums into their predictions."""
     curves: list[tuple[Curve | None, Scale | None]] = [(None, "prediction"), (np.exp, "log")]
     if predicted.ndim == 2:
@@ -88,18 +92,18 @@ def _both_classes(scores: np.ndarray) -> np.ndarray:
     return np.concatenate([np.zeros_like(scores), scores], axis=-1) if scores.shape[-1] == 1 else scores
 
 
-def _booster(learner: Boosted, width: int, categorical: list[int]) -> Additive:
+def _booster(learner: FittedBooster, width: int, categorical: list[int]) -> AdditiveForm:
     probe = np.random.default_rng(0).normal(size=(PROBE_ROWS, width)) * 4.0 ** np.arange(PROBE_ROWS)[:, None]
     probe[:, categorical] = 0
     predicted = learner.predict(probe)
 
-    def own(X: Any) -> np.ndarray:
+    def contributions(X: Any) -> np.ndarray:
         values = np.asarray(learner.model.contributions(np.asarray(X)), float)
         values = values.reshape(len(X), -1, width + 1).transpose(0, 2, 1)
         return _both_classes(values) if predicted.ndim == 2 else values
 
-    probed = own(probe)
-    found = Additive(lambda X, credit: summed(own(X)[:, :-1], credit), probed[0, -1], width)
+    probed = contributions(probe)
+    found = AdditiveForm(lambda X, credit: summed(contributions(X)[:, :-1], credit), probed[0, -1], width)
     if matched := _with_curve(found, probed.sum(axis=1), predicted):
         return matched
     raise BasefitError(
@@ -108,7 +112,7 @@ def _booster(learner: Boosted, width: int, categorical: list[int]) -> Additive:
     )
 
 
-def _linear(learner: Learner, centre: np.ndarray, preprocessor: Any) -> Additive | None:
+def _linear(learner: FittedEstimator, centre: np.ndarray, preprocessor: Any) -> AdditiveForm | None:
     slopes = np.atleast_2d(learner.estimator.coef_).T.astype(float)
     base = centre @ slopes + np.ravel(getattr(learner.estimator, "intercept_", 0.0))
     if learner.classes:
@@ -118,22 +122,22 @@ def _linear(learner: Learner, centre: np.ndarray, preprocessor: Any) -> Additive
         slopes, base = learner.by_code(slopes), learner.by_code(base)
 
     def parts(X: Any, credit: Any) -> np.ndarray:
-        by_output = [credit.multiply(own[:, None]).tocsr() for own in slopes.T]
+        by_output = [credit.multiply(slope[:, None]).tocsr() for slope in slopes.T]
         if sparse.issparse(X):
-            return np.stack([(X @ own).toarray() - centre @ own for own in by_output], axis=2)
+            return np.stack([(X @ weights).toarray() - centre @ weights for weights in by_output], axis=2)
         centred = np.asarray(X, float) - centre
-        return np.stack([centred @ own for own in by_output], axis=2)
+        return np.stack([centred @ weights for weights in by_output], axis=2)
 
     assert learner.spread is not None
     probe = centre + np.random.default_rng(0).normal(size=(PROBE_ROWS, len(centre))) * learner.spread
     is_sparse = getattr(preprocessor, "sparse_", False) or getattr(preprocessor, "keep_sparse", False)
-    found = Additive(parts, base, 1 if is_sparse else len(centre))
+    found = AdditiveForm(parts, base, 1 if is_sparse else len(centre))
     names = getattr(learner.estimator, "feature_names_in_", None)
     predicted = learner.predict(probe if names is None else pd.DataFrame(probe, columns=names))
     return _with_curve(found, base + (probe - centre) @ slopes, predicted)
 
 
-def _trees(learner: Learner) -> Additive:
+def _trees(learner: FittedEstimator) -> AdditiveForm:
     """Each split on a row's path moves the mean of the node, and its column gets that move."""
     members = getattr(learner.estimator, "estimators_", [learner.estimator])
     width, outputs = learner.estimator.n_features_in_, learner.classes or 1
@@ -155,10 +159,10 @@ def _trees(learner: Learner) -> Additive:
         return learner.by_code(summed(moves, credit)) / len(members)
 
     roots = np.mean([member.tree_.value[0, 0] for member in members], axis=0)
-    return Additive(parts, learner.by_code(roots), width)
+    return AdditiveForm(parts, learner.by_code(roots), width)
 
 
-def _gaussian_process(learner: Learner) -> Additive:
+def _gaussian_process(learner: FittedEstimator) -> AdditiveForm:
     process = learner.estimator
 
     def parts(X: Any, credit: Any) -> np.ndarray:
@@ -167,5 +171,5 @@ def _gaussian_process(learner: Learner) -> Additive:
     def chances(sums: np.ndarray) -> np.ndarray:
         return learner.by_code(process.chances(sums))
 
-    found = Additive(parts, process.at_centre(), len(process.feature_importances_))
+    found = AdditiveForm(parts, process.at_centre(), len(process.feature_importances_))
     return replace(found, curve=chances, scale=None) if learner.classes else found

@@ -1,4 +1,4 @@
-"""Effects for any model: its columns go from a typical row's values to the row's own, in many orders."""
+"""Shapley values for any model: columns go from a typical row's values to the row's, in many orders."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,15 +22,15 @@ def shapley(predict: Callable[[Inputs], np.ndarray], inputs: Inputs, typical: pd
     kept, weights = _mixtures(typical.shape[1])
     parts = []
     for rows in batches(len(inputs), kept.size):
-        own, values = inputs.take(rows), []
-        choices = {name: _with_typical(own.X[name], column) for name, column in typical.items()}
+        batch, values = inputs.take(rows), []
+        choices = {name: _with_typical(batch.X[name], column) for name, column in typical.items()}
         for some in batches(len(kept), len(rows) * kept.shape[1]):
             places = np.tile(np.arange(len(rows)), len(some))
             picks = np.where(np.repeat(kept[some], len(rows), axis=0), places[:, None], len(rows))
             X = pd.DataFrame(
                 {name: both.take(picks[:, at]) for at, (name, both) in enumerate(choices.items())}
             )
-            values.append(predict(replace(own.take(places), X=X)).reshape(len(some), len(rows), -1))
+            values.append(predict(replace(batch.take(places), X=X)).reshape(len(some), len(rows), -1))
         mixed = np.concatenate(values)
         parts.append(Effects(mixed[0], np.einsum("mro,mc->rco", mixed - mixed[0], weights)))
     return stacked(parts)

@@ -1,4 +1,4 @@
-"""How runs that were stored without series scales forecast: by a step from a naive forecast."""
+"""Forecasting by a step from a naive forecast, which a plan without series scales uses."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -40,6 +40,7 @@ def _from_anchor(rows: Rows, column: int, relative: tuple[str, ...]) -> Rows:
 
 
 def fit_anchored(request: FitRequest, fit: Fit) -> Fitted:
+    """Fits the step from the better naive forecast."""
     column = best_naive(request.train, request.statistic).column
     assert request.train.naive is not None
     numbers = request.train.X.select_dtypes("float")

@@ -1,7 +1,8 @@
 """`model=ets` and `model=theta`: a model for each series, fitted to its own past alone.
 
 A fit at every origin can be too slow. So a series is fitted again when its history has grown by a factor, and
-in between its states follow the values.
+in between its states follow the values. With many short series the fits are sparse, so val scores are worse
+than the forecasts of `predict`, which fits afresh.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from basefit.data.samples import Inputs
 from basefit.forecasting.history import History
 from basefit.forecasting.models.states import States
+from basefit.forecasting.origins import origins_of
 from basefit.models.fitted import Fitted
 from basefit.models.interrupt import raise_if_stopped
 
@@ -19,13 +21,13 @@ MIN_FITTED = 4
 
 @dataclass(frozen=True)
 class Classical(Fitted):
-    """It learns nothing from the train rows, so one serves every fold and step."""
+    """ETS or Theta. It learns nothing from the train rows, so one serves every fold and step."""
 
     method: str
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        origins = inputs.origins
-        assert origins and inputs.naive is not None
+        origins = origins_of(inputs)
+        assert inputs.naive is not None
         history, values = origins.history, inputs.naive[:, 1].copy()
         key, first = history.past.key, history.first[origins.position]
         known, ahead = key[origins.position] - key[first] + 1, origins.key - key[origins.position]

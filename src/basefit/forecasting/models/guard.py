@@ -8,6 +8,7 @@ import numpy as np
 
 from basefit.data.samples import Inputs
 from basefit.forecasting.models.naive import Naive
+from basefit.forecasting.origins import origins_of
 from basefit.forecasting.projections import WHOLE_TREND
 from basefit.models.featureless import is_classical, is_dummy
 from basefit.models.fitted import Fitted, Wrapper
@@ -23,8 +24,7 @@ class Drift(Fitted):
     """Stands in for a step that has no rows to learn from."""
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        assert inputs.origins
-        return inputs.origins.projections[:, WHOLE_TREND]
+        return origins_of(inputs).projections[:, WHOLE_TREND]
 
     def facts(self) -> Iterator[tuple[str, Any]]:
         yield "drift", True
@@ -32,21 +32,24 @@ class Drift(Fitted):
 
 @dataclass(frozen=True)
 class Guarded(Wrapper):
-    fewest: int  # known values; 0 for a model that needs none
+    """A forecast that keeps to the floor, and falls back to the seasonal value for too short a past."""
+
+    fewest: int  # the known values that a series needs; 0 for a model that needs none
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        assert inputs.origins and inputs.naive is not None
+        assert inputs.naive is not None
         values = np.where(self.falls_back(inputs), inputs.naive[:, SEASONAL], self.inner.predict(inputs))
-        return np.maximum(values, inputs.origins.floor)
+        return np.maximum(values, origins_of(inputs).floor)
 
     def falls_back(self, inputs: Inputs) -> np.ndarray:
-        assert inputs.origins
-        return (inputs.origins.count < self.fewest) | (np.isnan(inputs.origins.unit) & (self.fewest > 0))
+        origins = origins_of(inputs)
+        return (origins.count < self.fewest) | (np.isnan(origins.unit) & (self.fewest > 0))
 
 
 def fit_guarded(request: FitRequest, fit: Fit) -> Fitted:
-    origins, spec = request.train.origins, request.spec
-    if origins is None or not origins.history.scaled:
+    """Fits on the rows that will not fall back. With too few of them, a simple forecast stands in."""
+    origins, spec = origins_of(request.train), request.spec
+    if not origins.history.scaled:
         return fit(request)
     # The user's own estimator answers for every row, as it would outside basefit.
     guard = Guarded(Naive(SEASONAL), 0 if is_dummy(spec) or spec.estimator else MIN_VALUES)

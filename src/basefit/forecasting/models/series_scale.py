@@ -10,7 +10,8 @@ import pandas as pd
 
 from basefit.data.samples import Inputs, Samples
 from basefit.forecasting.models.anchored import fit_anchored
-from basefit.forecasting.models.trial import best_way, weighed_ways
+from basefit.forecasting.models.trial import fit_best, fit_weighted_mean
+from basefit.forecasting.origins import origins_of
 from basefit.models.fitted import Fitted, Wrapper
 from basefit.models.request import Fit, FitRequest
 from basefit.models.scales import Rows
@@ -21,7 +22,7 @@ PRIOR_ROWS = 5.0
 # In the start's fit, an error beyond this quantile counts by its size and not by its square.
 LARGE_ERROR, REWEIGHINGS = 0.8, 4
 # A short past gives a poor unit, and so a few huge changes. The model sees none beyond this quantile.
-WILD_CHANGE = 0.97
+MAX_CHANGE_QUANTILE = 0.97
 
 
 @dataclass(frozen=True)
@@ -44,19 +45,24 @@ class OnSeriesScale(Wrapper):
 
 
 def fit_on_series_scale(request: FitRequest, fit: Fit, given: pd.DataFrame) -> Fitted:
-    """`given` is X as it was before the user's transformer, whose own columns are left as they are."""
-    train, origins = request.train, request.train.origins
+    """Fits the change from a blend of simple forecasts, in units of each series' past.
+
+    With other columns, a second model predicts the value as a multiple of the series' recent size, and the
+    two are weighed on the latest train rows. `given` is X as it was before the user's transformer, whose
+    output is not rescaled.
+    """
+    train, origins = request.train, origins_of(request.train)
     # The user's own estimator gets the target as it is, and so does a loss such as Poisson's.
-    if origins is None or request.spec.estimator or not origin_is_free(request):
+    if request.spec.estimator or not origin_is_free(request):
         return fit(request)
     if not origins.history.scaled:
-        return best_way(request, [partial(fit_anchored, fit=fit), fit])
+        return fit_best(request, [partial(fit_anchored, fit=fit), fit])
     kept = (name for name in origins.lags if name in train.X)
     lags = tuple(name for name in kept if given[name].array.equals(train.X[name].array))
     # A covariate, such as a closed shop, may set the value itself, whatever came before.
     changes = (True, False) if origins.covariates else (True,)
-    ways = [partial(_fit_scaled, fit=fit, lags=lags, changes=own) for own in changes]
-    return weighed_ways(request, ways)
+    fits = [partial(_fit_scaled, fit=fit, lags=lags, changes=change) for change in changes]
+    return fit_weighted_mean(request, fits)
 
 
 def _fit_scaled(request: FitRequest, fit: Fit, lags: tuple[str, ...], changes: bool) -> Fitted:
@@ -64,48 +70,47 @@ def _fit_scaled(request: FitRequest, fit: Fit, lags: tuple[str, ...], changes: b
     # A linear model has them in its start already, and would only be unsettled by their likeness.
     built = request.spec.preprocessing not in ("scaled", "robust")
     scaled = request.mapped(lambda rows: _on_series_scale(rows, weights, lags, built))
-    assert request.train.origins
-    if changes and request.statistic.kind != "quantile" and not request.train.origins.covariates:
-        most = np.quantile(np.abs(scaled.train.y), WILD_CHANGE)
-        scaled = scaled.mapped(lambda rows: replace(rows, y=np.clip(rows.y, -most, most)))
+    if changes and request.statistic.kind != "quantile" and not origins_of(request.train).covariates:
+        limit = np.quantile(np.abs(scaled.train.y), MAX_CHANGE_QUANTILE)
+        scaled = scaled.mapped(lambda rows: replace(rows, y=np.clip(rows.y, -limit, limit)))
     return OnSeriesScale(fit(scaled), weights, lags, built)
 
 
 def _simple_forecasts(rows: Inputs) -> np.ndarray:
-    assert rows.origins and rows.naive is not None
-    return np.hstack([rows.origins.projections, rows.origins.tamed(rows.naive)])
+    assert rows.naive is not None
+    origins = origins_of(rows)
+    return np.hstack([origins.projections, origins.tamed(rows.naive)])
 
 
 def _start_and_unit(rows: Inputs, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """A series with no unit yet gets 1. Its forecast is the guard's."""
-    assert rows.origins
+    origins = origins_of(rows)
     if weights is None:
-        return np.zeros(len(rows)), np.where(rows.origins.size > 0, rows.origins.size, 1)
+        return np.zeros(len(rows)), np.where(origins.size > 0, origins.size, 1)
     simple = _simple_forecasts(rows)
     start = simple[:, 0] + ((simple[:, 1:] - simple[:, :1]) * weights).sum(axis=1)
-    return start, np.nan_to_num(rows.origins.unit, nan=1)
+    return start, np.nan_to_num(origins.unit, nan=1)
 
 
 def _on_series_scale(rows: Rows, weights: np.ndarray | None, lags: tuple[str, ...], built: bool) -> Rows:
-    origins, (start, unit) = rows.origins, _start_and_unit(rows, weights)
-    assert origins
+    origins, (start, unit) = origins_of(rows), _start_and_unit(rows, weights)
     earlier = origins.tamed(origins.history.on_scale(rows.X[list(lags)].to_numpy(float)))
     past = np.hstack([earlier, origins.projections])
     size = np.arcsinh(start / unit if weights is not None else np.nan_to_num(origins.unit) / unit)
     values = np.column_stack([(past - start[:, None]) / unit[:, None], size])
-    own = pd.DataFrame(values, rows.X.index, [*lags, *origins.built_names])
-    own = own if built else own[list(lags)]
-    scaled = replace(rows, X=pd.concat([rows.X.drop(columns=list(own), errors="ignore"), own], axis=1))
+    features = pd.DataFrame(values, rows.X.index, [*lags, *origins.built_names])
+    features = features if built else features[list(lags)]
+    others = rows.X.drop(columns=list(features), errors="ignore")
+    scaled = replace(rows, X=pd.concat([others, features], axis=1))
     return replace(scaled, y=(scaled.y - start) / unit) if isinstance(scaled, Samples) else scaled
 
 
 def _blend_of_simple_forecasts(train: Samples) -> np.ndarray:
     """The weights of all but the first, which takes the rest. Huber's loss, by reweighted least squares."""
-    assert train.origins
-    simple, unit = _simple_forecasts(train), train.origins.unit
+    simple, unit = _simple_forecasts(train), origins_of(train).unit
     leads, target = (simple[:, 1:] - simple[:, :1]) / unit[:, None], (train.y - simple[:, 0]) / unit
     given = np.ones(len(train)) if train.weight is None else train.weight / (train.weight.mean() or 1)
-    # A row whose simple forecasts disagree wildly would otherwise decide alone.
+    # A row whose simple forecasts differ widely would otherwise decide alone.
     given = given * _damping(np.abs(leads).max(axis=1), 0.99) ** 2
     weights = np.zeros(leads.shape[1])
     for _ in range(REWEIGHINGS):

@@ -21,13 +21,17 @@ FIRST_VALUES = 10
 
 
 def ets(values: np.ndarray, steps: int, season: int) -> States:
+    """A weighted mean of ETS models with no trend, a straight one and a damped one.
+
+    A season needs two whole seasons of history.
+    """
     unit = _unit(values[:steps])
     y, positive = values / unit, bool((values[:steps] > 0).all())
     seasonal = season > 1 and steps >= 2 * season
     if seasonal and season > LONGEST_SEASON:
         shape = np.resize(seasonal_decompose(y[:steps], period=season).seasonal[:season], len(y))
         plain = ets(y - shape, steps, 1)
-        models = (replace(own, seasonal=shape / plain.unit) for own in plain.models)
+        models = (replace(model, seasonal=shape / plain.unit) for model in plain.models)
         return States(tuple(models), season, unit * plain.unit)
     kind = "mul" if positive else "add"
     if seasonal:
@@ -36,7 +40,7 @@ def ets(values: np.ndarray, steps: int, season: int) -> States:
         forms = [(error, trend, 1) for error in sorted({"add", kind}) for trend in TRENDS]
     fits = [fit for form in forms if (fit := _fit_ets(y, steps, *form))]
     weights = special.softmax([-criterion / AIC_APART for criterion, _ in fits]) if fits else []
-    models = (replace(own, weight=weight) for weight, (_, own) in zip(weights, fits, strict=True))
+    models = (replace(model, weight=weight) for weight, (_, model) in zip(weights, fits, strict=True))
     return States(tuple(models), season, unit)
 
 
@@ -95,6 +99,7 @@ def _run_over(y: np.ndarray, model: ETSModel, form: dict[str, Any], found: np.nd
 
 
 def theta(values: np.ndarray, steps: int, season: int) -> States:
+    """The Theta method. It has no model if the fit fails."""
     unit = _unit(values[:steps])
     y, seasonal = values / unit, season > 1 and steps >= 2 * season
     with suppress(ValueError, np.linalg.LinAlgError), np.errstate(all="ignore"):
@@ -106,8 +111,10 @@ def theta(values: np.ndarray, steps: int, season: int) -> States:
         smoothed = signal.lfilter([alpha], [1, alpha - 1], adjusted, zi=[(1 - alpha) * adjusted[0]])[0]
         # Theta is exponential smoothing with half the slope of the series' line (Hyndman and Billah).
         lag = np.cumsum((1 - alpha) ** np.arange(len(y))) - 1
-        own = Components(1.0, smoothed + lag * slope / 2, np.full(len(y), slope / 2), 1.0, shape, multiplies)
-        return States((own,), season, unit)
+        model = Components(
+            1.0, smoothed + lag * slope / 2, np.full(len(y), slope / 2), 1.0, shape, multiplies
+        )
+        return States((model,), season, unit)
     return States((), season, unit)
 
 

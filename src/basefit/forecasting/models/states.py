@@ -7,6 +7,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Components:
+    """One model's level, trend and season after each step, and its weight among the models."""
+
     weight: float
     level: np.ndarray
     trend: np.ndarray
@@ -26,10 +28,10 @@ class States:
     def forecast(self, origin: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         """NaN if no model could be fitted."""
         total = np.zeros(len(origin)) if self.models else np.full(len(origin), np.nan)
-        for own in self.models:
-            phi = own.damping
+        for model in self.models:
+            phi = model.damping
             carried = ahead if phi == 1 else phi * (1 - phi**ahead) / (1 - phi)
-            values = own.level[origin] + carried * own.trend[origin]
-            seasonal = own.seasonal[np.maximum(origin - -ahead % self.season, 0)]
-            total += own.weight * (values * seasonal if own.multiplies else values + seasonal)
+            values = model.level[origin] + carried * model.trend[origin]
+            seasonal = model.seasonal[np.maximum(origin - -ahead % self.season, 0)]
+            total += model.weight * (values * seasonal if model.multiplies else values + seasonal)
         return total * self.unit

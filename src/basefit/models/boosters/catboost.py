@@ -1,4 +1,4 @@
-"""CatBoost, which takes categories as whole numbers and no blanks among them."""
+"""CatBoost as a `BoosterLibrary`. It takes categories as whole numbers, with no blanks among them."""
 
 import inspect
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ import catboost
 import numpy as np
 import pandas as pd
 
-from basefit.models.boosters.training import Matrix, Stopping, Trainer
+from basefit.models.boosters.library import EarlyStopping, Matrix, Trainer
 from basefit.models.interrupt import raise_if_stopped, stop_requested
 
 ROUNDS, SEED, PATIENCE = "iterations", "random_seed", "early_stopping_rounds"
+LEAF_SIZE = None
 CLASS_OBJECTIVES = ()  # CatBoostClassifier refuses the others itself
 ALIASES = {
     **dict.fromkeys(("n_estimators", "num_boost_round", "num_trees"), ROUNDS),
@@ -46,6 +47,14 @@ def can_stop(params: dict[str, Any]) -> bool:
     return True
 
 
+def takes_quantile(params: dict[str, Any]) -> bool:
+    return True
+
+
+def quantile_loss(quantile: float) -> dict[str, Any]:
+    return {"loss_function": f"Quantile:alpha={quantile}"}
+
+
 def _rows(X: np.ndarray, categorical: list[int], **labels: Any) -> Any:
     frame = pd.DataFrame(X)
     for column in categorical:
@@ -55,6 +64,8 @@ def _rows(X: np.ndarray, categorical: list[int], **labels: Any) -> Any:
 
 @dataclass(frozen=True)
 class CatBoostTrees:
+    """A fitted CatBoost booster."""
+
     booster: Any
     rounds: int
     classes: bool
@@ -92,7 +103,7 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Trainer:
     def labelled(rows: Matrix) -> Any:
         return _rows(rows.X, matrix.categorical, label=rows.y, weight=rows.weight)
 
-    def train(rounds: int, stopping: Stopping | None) -> CatBoostTrees:
+    def train(rounds: int, stopping: EarlyStopping | None) -> CatBoostTrees:
         rows, watching, settings = matrix, {}, params
         if stopping is not None:
             rows = matrix if stopping.fit is None else matrix.take(stopping.fit)

@@ -7,7 +7,8 @@ import numpy as np
 from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, listing, suggest
-from basefit.models.boosters.training import Matrix, listed_weights
+from basefit.models.boosters.library import BoosterLibrary, Matrix
+from basefit.models.boosters.training import listed_weights
 from basefit.models.labels import weights_by_code
 from basefit.models.spec import booster_parameters, estimator_path, parameters
 
@@ -24,7 +25,8 @@ SET_BY_BASEFIT = {"use_best_model", "od_type", "od_pval", "class_names", "verbos
 BINARY_ONLY = ("scale_pos_weight", "is_unbalance", "pos_bagging_fraction", "neg_bagging_fraction")
 
 
-def check_booster(library: Any, spec: Model, outcome: Outcome, key: str) -> None:
+def check_booster(library: BoosterLibrary, spec: Model, outcome: Outcome, key: str) -> None:
+    """Refuses unknown parameters, those that would do nothing, and values that the library rejects."""
     path, known = estimator_path(spec, outcome), library.known_names()
     spelled = {library.canonical(name): name for name in parameters(spec, outcome)}
     for name in parameters(spec, outcome):
@@ -49,7 +51,9 @@ def check_booster(library: Any, spec: Model, outcome: Outcome, key: str) -> None
         ) from error
 
 
-def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome: Outcome) -> str | None:
+def _fault(
+    library: BoosterLibrary, name: str, params: dict[str, Any], spec: Model, outcome: Outcome
+) -> str | None:
     value = params[name]
     if name in POSITIONAL:
         return "names features by position, and basefit orders and encodes them itself. Leave it out."
@@ -79,14 +83,16 @@ def _fault(library: Any, name: str, params: dict[str, Any], spec: Model, outcome
     return None
 
 
-def _try_out(library: Any, params: dict[str, Any], outcome: Outcome) -> None:
+def _try_out(library: BoosterLibrary, params: dict[str, Any], outcome: Outcome) -> None:
     """One round on a few made-up rows: only the library knows which values it takes."""
-    own = (library.ROUNDS, library.PATIENCE, "class_weight", "monotone_constraints")
+    handled = (library.ROUNDS, library.PATIENCE, "class_weight", "monotone_constraints")
     classes = min(len(outcome.classes), 3) if "class_weights" not in params else len(outcome.classes)
     X = np.random.default_rng(0).uniform(0.1, 0.9, (max(60, classes), 2))
     y = np.arange(len(X)) % classes if classes else X[:, 0]
     matrix = Matrix(X, y, None, [], ["a", "b"], np.arange(classes))
-    values = library.trainer(matrix, {n: v for n, v in params.items() if n not in own}, 1)(1, None).predict(X)
+    values = library.trainer(matrix, {n: v for n, v in params.items() if n not in handled}, 1)(
+        1, None
+    ).predict(X)
     if classes and (values.shape != (len(X), classes) or values.min() < 0 or values.max() > 1):
         raise ValueError("the objective gives no probability for each class")
     if not classes and values.size != len(X):

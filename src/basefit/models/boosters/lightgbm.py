@@ -1,4 +1,4 @@
-"""LightGBM, through its own interface: the rows are binned once for stopping and refitting."""
+"""LightGBM as a `BoosterLibrary`, through its native interface, which bins the rows only once."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -8,10 +8,12 @@ import lightgbm
 import numpy as np
 
 from basefit.errors import BasefitError
-from basefit.models.boosters.training import ONE_VS_REST, Matrix, Stopping, Trainer
+from basefit.models.boosters.library import EarlyStopping, Matrix, Trainer
+from basefit.models.boosters.training import ONE_VS_REST
 from basefit.models.interrupt import raise_if_stopped
 
 ROUNDS, SEED, PATIENCE = "num_iterations", "seed", "early_stopping_round"
+LEAF_SIZE = ("min_data_in_leaf", None)
 CLASS_OBJECTIVES = ("binary", "multiclass", "softmax", "cross_entropy", "xentropy", *ONE_VS_REST[:-1])
 FORESTS = ("rf", "random_forest")
 
@@ -36,8 +38,18 @@ def can_stop(params: dict[str, Any]) -> bool:
     return params.get("boosting") != "dart"
 
 
+def takes_quantile(params: dict[str, Any]) -> bool:
+    return "monotone_constraints" not in params
+
+
+def quantile_loss(quantile: float) -> dict[str, Any]:
+    return {"objective": "quantile", "alpha": quantile}
+
+
 @dataclass(frozen=True)
 class LightGBMTrees:
+    """A fitted LightGBM booster."""
+
     booster: Any
     rounds: int
     binary: bool
@@ -69,6 +81,7 @@ def _complete(params: dict[str, Any], matrix: Matrix, threads: int) -> dict[str,
         # Left to itself, LightGBM picks a layout by timing both, and the sums differ in their last bits.
         "deterministic": True,
         "force_col_wise": not params.get("force_row_wise", False),
+        # Sizing the trees by the train rows scores better on small tables.
         "num_leaves": int(np.clip(rows**0.5 / 4, 8, 63)),
         "min_data_in_leaf": int(np.clip(rows // 20, 1, 20 if classes else 10)),
         # The library's own limits would ignore every category of a small table.
@@ -101,7 +114,7 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Trainer:
         matrix.X, matrix.y, weight=matrix.weight, categorical_feature=matrix.categorical, params=params
     )
 
-    def train(rounds: int, stopping: Stopping | None) -> LightGBMTrees:
+    def train(rounds: int, stopping: EarlyStopping | None) -> LightGBMTrees:
         rows, watched, settings = whole, [], params
         callbacks: list[Any] = [lambda _: raise_if_stopped()]
         if stopping is not None:
@@ -109,10 +122,10 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Trainer:
             rows = whole if stopping.fit is None else whole.subset(stopping.fit)
             watched = [whole.create_valid(held.X, held.y, weight=held.weight, params=params)]
             settings = {"metric": "l1", **params} if stopping.absolute else params
-            least = float(params.get("early_stopping_min_delta", 0))
+            min_delta = float(params.get("early_stopping_min_delta", 0))
             callbacks.append(
                 lightgbm.early_stopping(
-                    stopping.patience, first_metric_only=True, verbose=False, min_delta=least
+                    stopping.patience, first_metric_only=True, verbose=False, min_delta=min_delta
                 )
             )
         booster = lightgbm.train(settings, rows, rounds, valid_sets=watched, callbacks=callbacks)

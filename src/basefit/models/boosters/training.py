@@ -1,16 +1,16 @@
-"""Early stopping, alike for every booster.
+"""Fitting a booster with early stopping, alike for every library.
 
-A library's module gives `ROUNDS`, `SEED`, `PATIENCE`, `canonical`, `known_names`, `can_stop`,
-`CLASS_OBJECTIVES` and `trainer`.
+The defaults in the boosters' YAMLs start from those of Holzmüller et al. 2024, "Better by Default".
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from basefit.data.outcome import Outcome
+from basefit.models.boosters.library import BoosterLibrary, EarlyStopping, Matrix, Trees
 from basefit.models.estimators import shares_by_source
 from basefit.models.labels import weights_by_code
 from basefit.models.monotone import directions
@@ -27,41 +27,10 @@ ONE_VS_REST = ("multiclassova", "multiclass_ova", "ova", "ovr", "multiclassonevs
 
 
 @dataclass(frozen=True)
-class Matrix:
-    X: np.ndarray
-    y: np.ndarray
-    weight: np.ndarray | None
-    categorical: list[int]
-    sources: list[str]
-    present: np.ndarray  # the classes; empty for numbers
+class FittedBooster:
+    """A fitted booster of any library."""
 
-    def take(self, rows: np.ndarray) -> "Matrix":
-        weight = None if self.weight is None else self.weight[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], weight=weight)
-
-    def times(self, by_class: np.ndarray) -> "Matrix":
-        """With each row's weight multiplied by that of its class."""
-        return replace(self, weight=by_class[self.y] * (1.0 if self.weight is None else self.weight))
-
-
-@dataclass(frozen=True)
-class Stopping:
-    """Stop on `held`, which are rows of the matrix (and then `fit` are the others) or rows apart."""
-
-    held: Matrix
-    fit: np.ndarray | None
-    patience: int
-    absolute: bool  # watch the absolute error, not the squared one
-
-
-# Grows trees for a number of rounds, or until they stop early.
-Trainer = Callable[[int, Stopping | None], Any]
-
-
-@dataclass(frozen=True)
-class Boosted:
-    # Its .contributions(X) are by row and class: each column's, and then the base.
-    model: Any  # has .predict(X), .gains() and .rounds too
+    model: Trees
     facts: dict[str, Any]
     one_vs_rest: bool  # each class has a probability of its own, and they need not sum to one
 
@@ -73,7 +42,13 @@ class Boosted:
         return shares_by_source(self.model.gains(), sources)
 
 
-def fit_booster(library: Any, request: FitRequest, matrix: Matrix, val: Matrix | None) -> Boosted:
+def fit_booster(
+    library: BoosterLibrary, request: FitRequest, matrix: Matrix, val: Matrix | None
+) -> FittedBooster:
+    """Grows trees until they stop early on `val`, or else on an inner split of the train rows.
+
+    After an inner split it is refitted on all train rows, if they are few or follow a time.
+    """
     params = booster_parameters(library, request.spec, request.outcome)
     params[library.SEED] = request.seed_from(params.get(library.SEED))
     ceiling = params.pop(library.ROUNDS, FALLBACK_ROUNDS)
@@ -88,8 +63,10 @@ def fit_booster(library: Any, request: FitRequest, matrix: Matrix, val: Matrix |
     matrix, val = _weighted(matrix, by_class), val and _weighted(val, by_class)
     train, loss = library.trainer(matrix, params, request.threads), loss_name(params)
 
-    def boosted(model: Any, **facts: Any) -> Boosted:
-        return Boosted(model, {"rounds": model.rounds, **facts}, request.classes and loss in ONE_VS_REST)
+    def boosted(model: Trees, **facts: bool | int) -> FittedBooster:
+        return FittedBooster(
+            model, {"rounds": model.rounds, **facts}, request.classes and loss in ONE_VS_REST
+        )
 
     if not request.spec.early_stopping:
         return boosted(train(ceiling, None))
@@ -111,11 +88,11 @@ def _patience(learning_rate: float) -> int:
 
 def _stopping(
     request: FitRequest, matrix: Matrix, val: Matrix | None, patience: int, loss: str
-) -> Stopping | None:
+) -> EarlyStopping | None:
     # The absolute error would stop a high or low quantile on its way there.
     absolute = request.statistic.kind == "median" and "quantile" not in loss and loss != "expectile"
     if val is not None:
-        return Stopping(val, None, patience, absolute)
+        return EarlyStopping(val, None, patience, absolute)
     rows = len(matrix.y)
     share = 0.2 if rows < REFIT_BELOW else min(0.1, MAX_HELD_ROWS / rows)
     split = inner_split(request.train, share, request.seed_from(), classes=request.classes, gap=request.gap)
@@ -129,7 +106,7 @@ def _stopping(
     weightless = matrix.weight is not None and not (matrix.weight[held].any() and matrix.weight[fit].any())
     if not len(held) or weightless or np.ptp(matrix.y[fit]) == 0:
         return None
-    return Stopping(matrix.take(held), np.sort(fit), patience, absolute)
+    return EarlyStopping(matrix.take(held), np.sort(fit), patience, absolute)
 
 
 def listed_weights(given: Any, outcome: Outcome, present: np.ndarray) -> list[float]:

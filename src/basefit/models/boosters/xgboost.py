@@ -1,4 +1,4 @@
-"""XGBoost, through its own interface."""
+"""XGBoost as a `BoosterLibrary`, through its native interface."""
 
 import inspect
 from dataclasses import dataclass
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from basefit.models.boosters.training import Matrix, Stopping, Trainer
+from basefit.models.boosters.library import EarlyStopping, Matrix, Trainer
 from basefit.models.interrupt import raise_if_stopped
 
 ROUNDS, SEED, PATIENCE = "n_estimators", "seed", "early_stopping_rounds"
+LEAF_SIZE = ("min_child_weight", 2.0)
 CLASS_OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic", "binary:hinge")
 ALIASES = {
     "num_boost_round": ROUNDS,
@@ -46,6 +47,14 @@ def can_stop(params: dict[str, Any]) -> bool:
     return params.get("booster") != "dart"
 
 
+def takes_quantile(params: dict[str, Any]) -> bool:
+    return True
+
+
+def quantile_loss(quantile: float) -> dict[str, Any]:
+    return {"objective": "reg:quantileerror", "quantile_alpha": quantile}
+
+
 def _rows(X: np.ndarray, categorical: list[int], threads: int, **labels: Any) -> Any:
     types = np.full(X.shape[1], "q")
     types[categorical] = "c"
@@ -56,6 +65,8 @@ def _rows(X: np.ndarray, categorical: list[int], threads: int, **labels: Any) ->
 
 @dataclass(frozen=True)
 class XGBoostTrees:
+    """A fitted XGBoost booster."""
+
     booster: Any
     rounds: int
     binary: bool
@@ -101,7 +112,7 @@ def trainer(matrix: Matrix, params: dict[str, Any], threads: int) -> Trainer:
     def labelled(rows: Matrix) -> Any:
         return _rows(rows.X, matrix.categorical, threads, label=rows.y, weight=rows.weight)
 
-    def train(rounds: int, stopping: Stopping | None) -> XGBoostTrees:
+    def train(rounds: int, stopping: EarlyStopping | None) -> XGBoostTrees:
         rows, watched, settings, callbacks = matrix, [], params, [_StopXGBoost()]
         if stopping is not None:
             rows = matrix if stopping.fit is None else matrix.take(stopping.fit)

@@ -31,7 +31,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Supervision:
+class TrainTargets:
     """The train rows' targets, for the encoders that learn from them."""
 
     samples: Samples

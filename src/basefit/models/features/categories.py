@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from basefit.data.hidden_labels import label_digest
-from basefit.models.features.block import Block, Supervision
+from basefit.models.features.block import Block, TrainTargets
 
 POOL_ABOVE_LEVELS = 10
 POOL_BELOW_ROWS = 3
@@ -14,7 +14,11 @@ SMOOTHING = 10.0
 
 
 class Levels:
-    """Codes: the frequent labels in sorted order, then the pool of rare ones, then missing; -1 if new."""
+    """The levels of a categorical column in the train rows, and their codes.
+
+    The frequent labels come first, in sorted order, then the pool of rare ones, then missing. A new label
+    joins the pool, or is -1 if there is none.
+    """
 
     salt: str | None = None  # set once `seen` holds digests of the labels
 
@@ -55,11 +59,15 @@ class Levels:
 
 
 class LevelEncoder:
+    """Encodes one categorical column, whose levels are known."""
+
     def __init__(self, name: str, levels: Levels) -> None:
         self.name, self.levels = name, levels
 
 
 class OneHot(LevelEncoder):
+    """A sparse indicator for each level."""
+
     def transform(self, column: pd.Series) -> Block:
         codes = self.levels.codes(column)
         known = codes >= 0
@@ -74,7 +82,7 @@ class OneHot(LevelEncoder):
 
 
 class Codes(LevelEncoder):
-    """For boosters that split on categories themselves."""
+    """One column of level codes, for boosters that split on categories themselves."""
 
     def transform(self, column: pd.Series) -> Block:
         codes = self.levels.codes(column)
@@ -82,9 +90,9 @@ class Codes(LevelEncoder):
 
 
 class TargetMeans(LevelEncoder):
-    """A level's shrunken mean target, and its frequency. Train rows never see their own target."""
+    """Target encoding: a level's shrunken mean target, and its frequency. Train rows are cross-fitted."""
 
-    def fit_transform(self, column: pd.Series, supervision: Supervision) -> Block:
+    def fit_transform(self, column: pd.Series, supervision: TrainTargets) -> Block:
         found = self.levels.find(column)
         places = found % (len(self.levels.seen) + 2)
 

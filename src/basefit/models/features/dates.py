@@ -7,7 +7,10 @@ YEAR = 365.25
 
 
 class Dates:
-    """With `smooth`, cycles become waves and indicators, which a linear model or a distance can use."""
+    """Encodes a date column.
+
+    With `smooth`, cycles become waves and indicators, which a linear model or a distance can use.
+    """
 
     def __init__(self, column: pd.Series, smooth: bool, trend: bool = True) -> None:
         self.smooth = smooth

@@ -1,4 +1,4 @@
-"""The one layer that owns the names, the order and the categories of a model's features."""
+"""The preprocessor: a table's typed columns to the matrix that an estimator takes."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from basefit.models.features.block import Block, Supervision
+from basefit.models.features.block import Block, TrainTargets
 from basefit.models.features.categories import Codes, Levels, OneHot, TargetMeans
 from basefit.models.features.dates import Dates
 from basefit.models.features.numbers import FilledNumbers, RawNumbers, RobustNumbers, ScaledNumbers
@@ -40,11 +40,11 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         self.style = style
         self.allow_sparse = allow_sparse
 
-    def fit(self, X: pd.DataFrame, y: Supervision) -> "Preprocessor":
+    def fit(self, X: pd.DataFrame, y: TrainTargets) -> "Preprocessor":
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: pd.DataFrame, y: Supervision) -> Any:
+    def fit_transform(self, X: pd.DataFrame, y: TrainTargets) -> Any:
         """The train matrix. It differs from `transform` where an encoding is cross-fitted."""
         if self.style == "raw":
             self.sources_, self.levels_ = list(X.columns), dict[str, Levels]()

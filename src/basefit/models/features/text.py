@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from basefit.models.features.block import Block, Supervision
+from basefit.models.features.block import Block, TrainTargets
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -84,7 +84,7 @@ class ReducedText:
     def __init__(self, name: str, column: pd.Series) -> None:
         self.name, self.tfidf = name, Tfidf(name, column)
 
-    def fit_transform(self, column: pd.Series, supervision: Supervision) -> Block:
+    def fit_transform(self, column: pd.Series, supervision: TrainTargets) -> Block:
         from sklearn.utils.extmath import randomized_svd
 
         matrix = self.tfidf.matrix(column)
