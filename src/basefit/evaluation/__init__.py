@@ -1,1 +1,1 @@
-"""Metrics, fitting and scoring on folds, and intervals."""
+"""Cross-validation and its adjustments, metrics, and the intervals of scores."""

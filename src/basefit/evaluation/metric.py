@@ -53,10 +53,6 @@ class Metric:
     costs: Costs | None = None  # of the metric `cost`, whose scores compare only under the same ones
 
     @property
-    def aim(self) -> TargetStatistic:
-        return self.statistic
-
-    @property
     def is_share(self) -> bool:
         return (self.worst, self.perfect) == (0, 1)
 

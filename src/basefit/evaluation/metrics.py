@@ -85,7 +85,7 @@ FOR_NUMBERS = (
     _error(formulas.mape, statistic=MEDIAN),
     Metric("r2", formulas.r2, True, 1.0, squared=True),
 )
-# These are computed only for a run that names them.
+# These are computed only if a run names them, or its task kind does.
 ASKED_FOR_CLASSES = (
     _share(formulas.ks, rewards_noise=True),
     _lift("lift", 0.1),
@@ -96,9 +96,9 @@ ASKED_FOR_CLASSES = (
     _negated("neg_log_loss", formulas.log_loss),
     _negated("neg_brier_score", formulas.brier, squared=True),
 )
-FOR_FORECASTS = (_error(formulas.mase, statistic=MEDIAN), _error(formulas.wape, statistic=MEDIAN))
 ASKED_FOR_NUMBERS = (
-    *FOR_FORECASTS,
+    _error(formulas.mase, statistic=MEDIAN),
+    _error(formulas.wape, statistic=MEDIAN),
     _error(formulas.rmsle, statistic=LOG_MEAN),
     _pinball("pinball", 0.5),
     _negated("neg_root_mean_squared_error", formulas.rmse),

@@ -1,1 +1,1 @@
-"""Preprocessing and estimators."""
+"""Fitting one model to train rows: its spec, its preprocessing, its estimator, and the fitted result."""

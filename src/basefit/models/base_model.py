@@ -15,7 +15,7 @@ from basefit.models.dummy import fit_constant
 from basefit.models.estimators import FittedEstimator, build_estimator, fit_estimator, takes_sparse
 from basefit.models.features.block import TrainTargets
 from basefit.models.features.preprocessor import Preprocessor
-from basefit.models.fitted import Fitted
+from basefit.models.fitted import Fact, Fitted
 from basefit.models.monotone import directions
 from basefit.models.penalty import fit_with_picked_penalty
 from basefit.models.request import FitRequest
@@ -81,7 +81,7 @@ class FittedPipeline(Fitted):
     def unseen_rows(self, inputs: Inputs) -> dict[str, np.ndarray]:
         return self.preprocessor.unseen(inputs.X)
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         return iter(self.learner.facts.items())
 
 

@@ -7,7 +7,6 @@ A feature lists its classes in a file of this name in its own folder.
 CLASSES = (
     ("outcome", "basefit.data.outcome.Outcome"),
     ("constant", "basefit.models.dummy.Constant"),
-    ("naive", "basefit.models.dummy.Naive"),
     ("average", "basefit.models.fitted.Average"),
     ("per_segment", "basefit.models.fitted.PerSegment"),
     ("transformed", "basefit.models.scales.Transformed"),

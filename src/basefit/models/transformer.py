@@ -20,7 +20,7 @@ from basefit.config.user_code import import_object
 from basefit.data.samples import FeatureKind, Inputs, kind_of
 from basefit.errors import BasefitError, listing
 from basefit.models.base_model import fit_pipeline
-from basefit.models.fitted import Fitted, Wrapper
+from basefit.models.fitted import Fact, Fitted, Wrapper
 from basefit.models.request import Fit, FitRequest
 from basefit.models.scales import fit_rescaled
 from basefit.models.transformer_output import (
@@ -127,7 +127,7 @@ class AfterTransformer(Wrapper):
             for name, seen in self.step.categories.items()
         }
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         yield from (("infinite_output", name) for name in self.infinite)
         yield from self.inner.facts()
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from basefit.data.samples import Inputs, Samples
 from basefit.forecasting.models.naive import NAIVE_NAMES, best_naive
-from basefit.models.fitted import Fitted, Wrapper
+from basefit.models.fitted import Fact, Fitted, Wrapper
 from basefit.models.request import Fit, FitRequest
 from basefit.models.scales import Rows
 
@@ -25,7 +24,7 @@ class Anchored(Wrapper):
         step = self.inner.predict(_from_anchor(inputs, self.column, self.relative))
         return inputs.naive[:, self.column] + step
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         yield "anchor", NAIVE_NAMES[self.column]
         yield from self.inner.facts()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from basefit.forecasting.models.naive import Naive
 from basefit.forecasting.origins import origins_of
 from basefit.forecasting.projections import WHOLE_TREND
 from basefit.models.featureless import is_classical, is_dummy
-from basefit.models.fitted import Fitted, Wrapper
+from basefit.models.fitted import Fact, Fitted, Wrapper
 from basefit.models.request import Fit, FitRequest
 
 # Of `Inputs.naive`. It is the last known value where there is no season.
-SEASONAL, FALLBACK = 1, "the seasonal value or the last known one"
+SEASONAL = 1
 MIN_VALUES, MIN_TRAIN_ROWS = 4, 3
 
 
@@ -26,7 +25,7 @@ class Drift(Fitted):
     def predict(self, inputs: Inputs) -> np.ndarray:
         return origins_of(inputs).projections[:, WHOLE_TREND]
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         yield "drift", True
 
 
@@ -60,7 +59,3 @@ def fit_guarded(request: FitRequest, fit: Fit) -> Fitted:
     if (len(request.train) if weight is None else np.count_nonzero(weight)) < MIN_TRAIN_ROWS:
         return guard if is_dummy(spec) else Guarded(Drift(), MIN_VALUES)
     return replace(guard, inner=fit(replace(request, val=request.val or None)))
-
-
-def fallen_back(model: Fitted, inputs: Inputs) -> np.ndarray:
-    return model.falls_back(inputs)

@@ -1,16 +1,32 @@
 """A forecast's dummy: the last known value or the seasonal one, whichever did better on the train rows."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from basefit.data.samples import Samples
+from basefit.data.samples import Inputs, Samples
 from basefit.forecasting.origins import origins_of
-from basefit.models.dummy import NAIVE_NAMES as NAIVE_NAMES
-from basefit.models.dummy import Naive as Naive
-from basefit.models.fitted import Fitted
+from basefit.models.fitted import Fact, Fitted
 from basefit.models.scales import Rescaled
 from basefit.models.statistic import TargetStatistic
+
+# The columns of `Inputs.naive`.
+NAIVE_NAMES = ("last known value", "seasonal value")
+
+
+@dataclass(frozen=True)
+class Naive(Fitted):
+    """Repeats an earlier value of the series."""
+
+    column: int  # of `Inputs.naive`
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        assert inputs.naive is not None
+        return inputs.naive[:, self.column].astype(float)
+
+    def facts(self) -> Iterator[Fact]:
+        yield "naive", NAIVE_NAMES[self.column]
 
 
 def fit_naive(train: Samples, statistic: TargetStatistic) -> Fitted:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from basefit.data.samples import Inputs, Samples
 from basefit.forecasting.models.anchored import fit_anchored
 from basefit.forecasting.models.trial import fit_best, fit_weighted_mean
 from basefit.forecasting.origins import origins_of
-from basefit.models.fitted import Fitted, Wrapper
+from basefit.models.fitted import Fact, Fitted, Wrapper
 from basefit.models.request import Fit, FitRequest
 from basefit.models.scales import Rows
 from basefit.models.units import origin_is_free
@@ -39,7 +38,7 @@ class OnSeriesScale(Wrapper):
             _on_series_scale(inputs, self.weights, self.lags, self.built)
         )
 
-    def facts(self) -> Iterator[tuple[str, Any]]:
+    def facts(self) -> Iterator[Fact]:
         yield "series_scale", "size" if self.weights is None else "change"
         yield from self.inner.facts()
 
