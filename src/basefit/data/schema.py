@@ -41,6 +41,8 @@ Problems = dict[tuple[str, str], int]
 
 @dataclass(frozen=True)
 class Segments:
+    """`dataset.segment`: the column whose values each get a model."""
+
     column: str
     type: ColumnType
     named: tuple[str, ...] = ()  # the others are pooled
@@ -55,6 +57,8 @@ class Segments:
 
 @dataclass(frozen=True)
 class Schema:
+    """The features and targets of a run, with how each is read and how rows become samples."""
+
     types: dict[str, ColumnType]  # of the features, in the table's order
     excluded: dict[str, str]  # with the reason
     targets: tuple[TargetType, ...]
@@ -140,12 +144,7 @@ class Schema:
         def frozen(fields: dict[str, Any]) -> dict[str, Any]:
             return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
 
-        segments, n = stored["segments"], stored.get("reading", 1)
-        rules = (
-            ReadingRules(**n)
-            if isinstance(n, dict)
-            else ReadingRules(n == 1, n > 1, n > 1, n > 2, n > 1, n > 3)
-        )
+        segments = stored["segments"]
         plans = (kind.read_plan(stored[kind.name]) for kind in KINDS.entries if stored.get(kind.name))
         return cls(
             {name: column(fields) for name, fields in stored["types"].items()},
@@ -156,7 +155,7 @@ class Schema:
             column(stored["time_type"]),
             frozen(stored["sizes"]),
             tuple(stored["filled"]),
-            rules,
+            ReadingRules(**stored["reading"]),
             Steps.from_json(stored["steps"]),
             stored["decimal_marks"],
             frozen(stored["extremes"]),
@@ -172,6 +171,7 @@ def require_columns(names: Iterable[str], frame: pd.DataFrame) -> None:
 
 
 def typed_features(schema: Schema, frame: pd.DataFrame) -> tuple[pd.DataFrame, Problems]:
+    """The features under their stored types, and what could not be read as in training."""
     columns, problems = {}, {}
     for name, column in schema.types.items():
         if schema.reading.blanks_error_cells and (errors := error_cells(frame[name])):

@@ -3,7 +3,7 @@
 from functools import partial
 
 from basefit.forecasting.kind import FORECAST
-from basefit.forecasting.result import FORECAST_SCORES
+from basefit.forecasting.result import FORECAST_SCORES, SERIES_FILE
 from basefit.forecasting.save_traces import save_traces
 from basefit.forecasting.scores import forecast_scores
 from basefit.runs.stage import Contribution, FittedRun, RefittedRun, ScoredRun, Stage
@@ -22,6 +22,7 @@ def traces(run: FittedRun | RefittedRun) -> Contribution | None:
     if isinstance(run, FittedRun):
         intervals = partial(prediction_intervals, run.setup, [fold.val for fold in run.cv.folds])
     else:
+        run.folder.copy_from(run.parent.folder, SERIES_FILE)
         intervals = partial(stored_intervals, run.parent)
     return Contribution(file_notes=save_traces(run.result, run.predictor, intervals, run.table, run.folder))
 
