@@ -22,11 +22,11 @@ from generators import REPORTED, Source
 
 from basefit.config.compose import Request, plan
 from basefit.data.task import heads_at
-from basefit.diagnosis.gap_noise import measure_gap
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
+from basefit.evaluation.gap_noise import measure_gap
 from basefit.runs.prepare import prepare
-from basefit.runs.test_set.opening import as_validated
+from basefit.runs.test_set.fold_predictions import predict_by_fold
 from basefit.splitting.seal import seal_test_set
 
 MODELS = (("model=linear",), ("model=linear",), ("model=lightgbm", "model.params.n_estimators=30"))
@@ -42,7 +42,7 @@ def opened(frame, *overrides):
     known, sealed = setup.task.heads[0].samples, heads[0].samples
     copies = known.take(np.random.default_rng(0).permutation(len(known))[: len(sealed)])
     copied = [replace(heads[0], samples=replace(copies, row=sealed.row, group=None, copy=sealed.copy))]
-    return setup, val, *((own, as_validated(setup, own, models, val)) for own in (heads, copied))
+    return setup, val, *((own, predict_by_fold(setup, own, models, val)) for own in (heads, copied))
 
 
 def corpus_run(name, seed, grouped):

@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 from support import CASES, quick, saved, setup_of, table
 
-from basefit.diagnosis.gap_noise import MeasuredGap, measure_gap
 from basefit.diagnosis.holdout_gap import holdout_gap
 from basefit.diagnosis.views.holdout_gap import describe_gap
+from basefit.evaluation.gap_noise import MeasuredGap, measure_gap
 from basefit.evaluation.predictions import Predictions
 from basefit.runs.folder import RunFolder
 

@@ -6,9 +6,9 @@ import pytest
 from support import CASES, quick, setup_of
 from support import table as plain_table
 
-from basefit.diagnosis import references
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
+from basefit.runs import references
 
 MEMORISER = """
 from sklearn.base import BaseEstimator, RegressorMixin

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import Feature, correlation, numbers_of
+from basefit.audit.columns import Feature, numbers_of
 from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.audit.strength import strength_of
+from basefit.evaluation.correlation import correlation
 
 MAX_REFINED = 10
 

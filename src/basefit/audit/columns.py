@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.samples import FeatureKind, kind_of
+from basefit.evaluation.correlation import correlation, ranks
 
 MAX_BINS = 32
 
@@ -55,34 +56,6 @@ def column_of(name: str, series: pd.Series, kind: FeatureKind | None = None) -> 
     cells = np.zeros(len(values), dtype=np.int64)
     cells[present] = level + 1
     return Feature(name, kind, np.where(present, values, np.nan), cells, len(sizes), discrete, series)
-
-
-def ranks(values: np.ndarray) -> np.ndarray:
-    """Average ranks; NaN stays NaN."""
-    return pd.Series(values).rank().to_numpy()
-
-
-def correlation(a: np.ndarray, b: np.ndarray) -> float:
-    """Pearson's r over the rows that have both; NaN where undefined."""
-    both = np.isfinite(a) & np.isfinite(b)
-    if not both.all():
-        a, b = a[both], b[both]
-    if len(a) < 3:
-        return float("nan")
-    a, b = centred(a), centred(b)
-    scale = math.sqrt((a @ a) * (b @ b))
-    return max(-1.0, min(float(a @ b) / scale, 1.0)) if scale else float("nan")
-
-
-def centred(values: np.ndarray) -> np.ndarray:
-    # Scaling comes first so that squares of huge values stay finite, and a constant is exactly 0.
-    scaled = values / (np.abs(values).max() or 1)
-    return scaled - scaled.sum() / len(scaled)
-
-
-def standardised(values: np.ndarray) -> np.ndarray:
-    values = centred(values)
-    return values / (math.sqrt(values @ values / len(values)) or 1)
 
 
 def unexplained_by_line(a: np.ndarray, b: np.ndarray) -> float:

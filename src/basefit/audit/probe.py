@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from basefit.audit.columns import numbers_of, ranks, standardised
+from basefit.audit.columns import numbers_of
 from basefit.audit.sample import Sample
 from basefit.data.samples import Samples, kind_of
+from basefit.evaluation.correlation import ranks, standardised
 from basefit.models.spec import import_booster
 
 MAX_FEATURES = 40

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from basefit.audit.columns import Feature, column_of, ranks, standardised
+from basefit.audit.columns import Feature, column_of
 from basefit.audit.skill import (
     ScreeningTarget,
     unexplained_by_cells,
@@ -14,6 +14,7 @@ from basefit.audit.skill import (
 )
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Samples
+from basefit.evaluation.correlation import ranks, standardised
 
 MAX_ROWS = 4000
 MAX_CELLS = 4_000_000

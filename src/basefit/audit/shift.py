@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import Feature, column_of, correlation, ranks
+from basefit.audit.columns import Feature, column_of
 from basefit.audit.context import quoted
 from basefit.audit.probe import MAX_FEATURES, Probe, dense
 from basefit.audit.sample import distinct_rows
 from basefit.audit.skill import ScreeningTarget, unexplained_by_cells
 from basefit.data.samples import Samples, kind_of
+from basefit.evaluation.correlation import correlation, ranks
 from basefit.findings import Finding
 
 MIN_ROWS = 20

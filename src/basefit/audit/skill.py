@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from basefit.audit.columns import standardised
+from basefit.evaluation.correlation import standardised
 
 FOLDS = 10
 MAX_CLASSES = 40

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basefit.audit.columns import Feature, ranks, unexplained_by_line
+from basefit.audit.columns import Feature, unexplained_by_line
 from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.audit.skill import unexplained_by_cells, unexplained_by_tree
+from basefit.evaluation.correlation import ranks
 
 # Below this skill on coarse bins, no finer fit comes near to determining the target.
 WORTH_A_LOOK = 0.3

@@ -6,11 +6,11 @@ from typing import Literal
 
 from scipy import special
 
-from basefit.diagnosis.gap_noise import WORSE, MeasuredGap
+from basefit.evaluation.gap_noise import ALPHA_WORSE, MeasuredGap
 from basefit.runs.result import RunResult
 from basefit.tuning import TUNING
 
-Z = float(special.ndtri(1 - WORSE))
+Z = float(special.ndtri(1 - ALPHA_WORSE))
 Evidence = Literal[
     "features", "candidates", "stopping", "time", "elimination", "near", "lucky", "far", "far or easier"
 ]

@@ -3,7 +3,6 @@
 from basefit import audit
 from basefit.diagnosis.bias_variance import bias_variance
 from basefit.diagnosis.evidence import gather, learns_no_rows
-from basefit.diagnosis.gap_noise import as_validated, measure_gap
 from basefit.diagnosis.holdout_gap import holdout_gap
 from basefit.diagnosis.knobs import check_knobs
 from basefit.diagnosis.learning_curve import learning_curve
@@ -22,11 +21,13 @@ from basefit.diagnosis.result import (
 from basefit.diagnosis.verdict import diagnose
 from basefit.diagnosis.views.holdout_gap import describe_gap
 from basefit.diagnosis.views.thorough import describe_learning, describe_shuffling, describe_variance
+from basefit.evaluation.gap_noise import measure_gap
 from basefit.findings import Finding
 from basefit.runs.prepare import Prepared
 from basefit.runs.references import References, shared_references
 from basefit.runs.session import Session
 from basefit.runs.stage import Contribution, FittedRun, OpenedRun, Stage
+from basefit.runs.test_set.fold_predictions import predict_by_fold
 
 
 def check_model_knobs(prepared: Prepared, session: Session) -> None:
@@ -69,7 +70,7 @@ def slow_studies(run: FittedRun) -> Contribution:
 def val_test_gap(run: OpenedRun) -> Contribution:
     shifts = _shifts(run)
     shifted = any(finding.check == "shift" for finding in shifts)
-    predicted = as_validated(run.setup, run.test, run.predictor.models, run.val)
+    predicted = predict_by_fold(run.setup, run.test, run.predictor.models, run.val)
     measured = measure_gap(run.setup, run.val, predicted, run.test)
     gap, findings = describe_gap(holdout_gap(run.result, measured, run.rivals, shifted))
     return Contribution({TEST_GAP: gap}, (*shifts, *findings))

@@ -9,13 +9,14 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import correlation, numbers_of, variance_within
+from basefit.audit.columns import numbers_of, variance_within
 from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.probe import STANDARD_ERRORS, WITH_A_CAUSE, dense, probe_of, skill_drop
 from basefit.audit.sample import MAX_ROWS, Sample, distinct_rows
 from basefit.audit.skill import ScreeningTarget, unexplained_by_cells
 from basefit.config.words import override
 from basefit.data.samples import kind_of
+from basefit.evaluation.correlation import correlation
 from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
 

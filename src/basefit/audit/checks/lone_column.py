@@ -9,11 +9,12 @@ from itertools import islice
 import numpy as np
 
 from basefit.audit.binning import is_threshold, parts_of
-from basefit.audit.columns import Feature, numbers_of, ranks, standardised, twins, unexplained_by_line
+from basefit.audit.columns import Feature, numbers_of, twins, unexplained_by_line
 from basefit.audit.context import AuditContext, as_skill, likewise
 from basefit.audit.sample import Sample, distinct_rows
 from basefit.audit.skill import unexplained_by_cells
 from basefit.audit.strength import EXACT, NOISY_LABELS, Strength, strong_columns
+from basefit.evaluation.correlation import ranks, standardised
 from basefit.findings import Finding, Level
 
 NEARLY_EXACT = 0.03

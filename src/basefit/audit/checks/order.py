@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from basefit.audit.columns import Feature, column_of, correlation, ranks
+from basefit.audit.columns import Feature, column_of
 from basefit.audit.context import AuditContext, as_skill
 from basefit.audit.sample import Sample
+from basefit.evaluation.correlation import correlation, ranks
 from basefit.findings import Finding
 
 TELLING = 0.5

@@ -5,11 +5,12 @@ from itertools import combinations, islice
 import numpy as np
 
 from basefit.audit.binning import dense_at_cut
-from basefit.audit.columns import Feature, ranks, twins
+from basefit.audit.columns import Feature, twins
 from basefit.audit.context import AuditContext, as_skill, quoted
 from basefit.audit.sample import Sample
 from basefit.audit.skill import unexplained_by_cells
 from basefit.audit.strength import unexplained_by_persistence
+from basefit.evaluation.correlation import ranks
 from basefit.findings import Finding
 
 MAX_RULES = 3

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from basefit.audit.columns import correlation, numbers_of, ranks
+from basefit.audit.columns import numbers_of
 from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.probe import STANDARD_ERRORS, WITH_A_CAUSE, probe_of, skill_drop
 from basefit.audit.sample import Sample
 from basefit.config.words import override
+from basefit.evaluation.correlation import correlation, ranks
 from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
 
