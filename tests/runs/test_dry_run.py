@@ -25,14 +25,14 @@ def warning(*fix):
 
 def test_a_fix_that_would_be_refused_gives_way_to_the_reason():
     dry = dry_run(table(rows=60), "splitter=kfold")
-    refused, kept = dry.vetted([warning("dataset.group=kind"), warning("dataset.drop=[a]")])
+    refused, kept = dry.with_runnable_fixes([warning("dataset.group=kind"), warning("dataset.drop=[a]")])
     assert (refused.fix, refused.score_if_fixed) == ((), None)
     assert "cannot fill 5 folds" in refused.message
     assert kept == warning("dataset.drop=[a]")
 
 
 def test_a_fix_that_changes_nothing_is_not_offered():
-    (found,) = dry_run(table(rows=60)).vetted([warning("model.early_stopping=inner")])
+    (found,) = dry_run(table(rows=60)).with_runnable_fixes([warning("model.early_stopping=inner")])
     assert found.fix == () and "changes nothing" in found.message
 
 
@@ -40,13 +40,13 @@ def test_fixes_that_are_applied_together_are_checked_together():
     dry = dry_run(table(rows=60))
     first, second = warning("dataset.drop=[a,b]"), warning("dataset.drop=[c,kind]")
     assert dry.accepts(first.fix) and dry.accepts(second.fix)
-    assert [finding.fix for finding in dry.vetted([first, second])] == [first.fix, ()]
+    assert [finding.fix for finding in dry.with_runnable_fixes([first, second])] == [first.fix, ()]
 
 
 def test_many_columns_to_drop_cost_one_dry_run():
     dry = dry_run(table(rows=60))
     findings = [warning(f"dataset.drop=[{name}]") for name in "abc"]
-    assert list(dry.vetted(findings)) == findings
+    assert list(dry.with_runnable_fixes(findings)) == findings
     assert len(dry.session.values["refusal"]) == 1
 
 

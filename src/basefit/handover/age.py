@@ -1,4 +1,4 @@
-"""How old the rows are that a model has seen."""
+"""The note for a model that has not seen its table's newest rows."""
 
 from basefit.config.words import command
 from basefit.errors import count
@@ -6,7 +6,7 @@ from basefit.runs.result import RunResult
 
 
 def age_notes(result: RunResult) -> list[str]:
-    """For a model that has not seen its table's newest rows, because they are its test set."""
+    """A note if the newest rows are the run's test set, so that its model may be out of date."""
     time, sealed = result.config.dataset.time, result.rows.test
     if result.learned_from_test_rows or not time or not sealed:
         return []

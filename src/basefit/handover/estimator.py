@@ -1,7 +1,7 @@
 """A run's models as one fitted scikit-learn estimator that takes the raw DataFrame."""
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,10 @@ from basefit.runs.predictor import Predictor
 
 
 def predict_frame(prediction: Prediction, rows: TableLike) -> pd.DataFrame:
-    """Under the index of a DataFrame, if it has one prediction a row."""
+    """All predictions as one table, with its warnings issued. It keeps the index of a DataFrame's rows."""
     frame = pd.concat(prediction.chunks(frame_or_path(rows, "The rows to predict")), ignore_index=True)
     predictor = prediction.predictor
-    reshaped = predictor.schema.forecast or predictor.config.dataset.aggregate.functions
+    reshaped = predictor.schema.kind.needs_history or predictor.config.dataset.aggregate.functions
     if isinstance(rows, pd.DataFrame) and not reshaped and len(rows) == len(frame):
         frame = frame.set_axis(rows.index)
     for warning in prediction.warnings:
@@ -28,13 +28,13 @@ def predict_frame(prediction: Prediction, rows: TableLike) -> pd.DataFrame:
 
 
 def answers(predictor: Predictor, frame: pd.DataFrame) -> np.ndarray:
-    """One value a row, or one column an output."""
+    """The predicted values of such a table: one a row, or a column for each output."""
     columns = list(dict.fromkeys(outcome.column for outcome in predictor.schema.outcomes))
     return np.asarray(frame[columns[0] if len(columns) == 1 else columns])
 
 
 class RunEstimator(BaseEstimator):
-    """It cannot be fitted again, so a cross-validation cannot mistake it for a fresh model."""
+    """A run's fitted models. It refuses `fit`, so a cross-validation cannot mistake it for a fresh model."""
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
@@ -48,7 +48,7 @@ class RunEstimator(BaseEstimator):
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"{type(self).__name__}(model={self.predictor.config.model.name!r})"
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: object, y: object = None) -> Self:
         raise BasefitError(
             "A run's estimator is fitted already. To fit on other rows, call basefit.run(data=...)."
         )
@@ -58,11 +58,11 @@ class RunEstimator(BaseEstimator):
 
 
 class RunRegressor(RegressorMixin, RunEstimator):
-    pass
+    """The estimator of a run that predicts numbers."""
 
 
 class RunClassifier(ClassifierMixin, RunEstimator):
-    """Its classes are sorted as scikit-learn sorts them, which for text puts "10" before "2"."""
+    """The estimator of a run with classes. They are sorted as by scikit-learn, so "10" is before "2"."""
 
     @property
     def classes_(self) -> np.ndarray | list[np.ndarray]:

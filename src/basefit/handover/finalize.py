@@ -13,9 +13,8 @@ from basefit.config.words import command
 from basefit.data.given_test import check_test_features
 from basefit.errors import BasefitError, RunFailed, listing
 from basefit.evaluation.setup import Progress, silent
-from basefit.files import whole_file
 from basefit.forecasting.result import SERIES_FILE
-from basefit.runs.all_rows import WholeFit, fit_on_all_rows
+from basefit.runs.all_rows import AllRowsFit, fit_on_all_rows
 from basefit.runs.final_run import FinalRun
 from basefit.runs.finalized import Finalized
 from basefit.runs.finding import short_outputs
@@ -30,17 +29,18 @@ from basefit.runs.user_code.copies import copy_code, with_run_code
 from basefit.runs.versions import versions
 
 # The parent's files that its scores, intervals and slices are read from; and those that it may lack.
-NEEDED = ("config.yaml", "splits.parquet", "oof.parquet")
-OPTIONAL = ("lines.parquet", "importance.csv", "test.parquet", SERIES_FILE)
-OWN_FIELDS = ("run", "id", "outputs", "created", "sweep", "job", "versions", "git")
+NEEDED_FILES = ("config.yaml", "splits.parquet", "oof.parquet")
+OPTIONAL_FILES = ("lines.parquet", "importance.csv", "test.parquet", SERIES_FILE)
+# What describes the new run, and is not taken from its parent.
+JOB_FIELDS = ("run", "id", "outputs", "created", "sweep", "job", "versions", "git")
 Reporter = Callable[[RunFolder], None]
 
 
 @with_run_code
 def finalize(folder: RunFolder, write_report: Reporter, progress: Progress = silent) -> RunFolder:
-    """The new run. The parent is left as it is, and a failure leaves no folder."""
+    """Makes the final run of `folder`. The parent is left as it is, and a failure leaves no folder."""
     parent, stored, started = folder.finished, StoredRun(folder, progress), time.perf_counter()
-    _check(folder)
+    _require_finalizable(folder)
     try:
         check_test_features(stored.table, stored.setup.task.schema)
         fit = fit_on_all_rows(stored)
@@ -51,16 +51,16 @@ def finalize(folder: RunFolder, write_report: Reporter, progress: Progress = sil
     outputs, name = short_outputs(folder), parent.name and f"{parent.name}-final"
     run = RunFolder(new_folder(outputs, f"final-{parent.name or parent.model}"))
     try:
-        own = job_record(Job(replace(parent.config, outputs=str(outputs)), ()), run.path)
+        record = job_record(Job(replace(parent.config, outputs=str(outputs)), ()), run.path)
         result = FinalRun.extending(
             parent,
-            **{field: getattr(own, field) for field in OWN_FIELDS},
+            **{field: getattr(record, field) for field in JOB_FIELDS},
             name=name,
             command=command("finalize", str(folder.path)),
             timings={"fit": round(time.perf_counter() - started, 3)},
             notes=tuple(note for at, note in enumerate(parent.notes) if at not in parent.file_notes),
             file_notes=(),
-            final=_facts(stored, fit),
+            final=_final_fit(stored, fit),
         )
         run = _store(result, fit, stored, run, outputs, write_report)
     except BaseException:
@@ -69,14 +69,14 @@ def finalize(folder: RunFolder, write_report: Reporter, progress: Progress = sil
     return run
 
 
-def _check(folder: RunFolder) -> None:
+def _require_finalizable(folder: RunFolder) -> None:
     folder.finished.require_finalizable()
-    for name in NEEDED:
+    for name in NEEDED_FILES:
         with readable(folder.file(name)):
             folder.file(name).stat()
 
 
-def _facts(stored: StoredRun, fit: WholeFit) -> Finalized:
+def _final_fit(stored: StoredRun, fit: AllRowsFit) -> Finalized:
     parent, times = stored.folder.finished, stored.seal.roles.time
     known = len(parent.heads[0].classes)
     facts = Finalized(
@@ -84,7 +84,7 @@ def _facts(stored: StoredRun, fit: WholeFit) -> Finalized:
         parent_id=parent.id,
         scores_of="parent",
         rows=len(fit.rows),
-        test_rows=int(np.isin(fit.rows, stored.parts[1]).sum()),
+        test_rows=int(np.isin(fit.rows, stored.test_rows).sum()),
         added_classes=fit.schema.outcomes[0].names[known:],
         notes=(*fit.notes, *notes_on_edits(parent), *_notes_on_versions(parent)),
     )
@@ -101,18 +101,16 @@ def _notes_on_versions(parent: RunResult) -> list[str]:
 
 
 def _store(
-    final: FinalRun, fit: WholeFit, stored: StoredRun, run: RunFolder, outputs: Path, write_report: Reporter
+    final: FinalRun, fit: AllRowsFit, stored: StoredRun, run: RunFolder, outputs: Path, write_report: Reporter
 ) -> RunFolder:
-    for name in (*NEEDED, *(name for name in OPTIONAL if stored.folder.file(name).exists())):
-        with whole_file(run.file(name)) as draft:
-            shutil.copyfile(stored.folder.file(name), draft)
+    run.copy_from(stored.folder, *NEEDED_FILES, *OPTIONAL_FILES)
     copy_code(stored.folder, run)
     thresholds = tuple(head.threshold for head in final.heads)
     joined = joined_files(final, outputs.absolute())
     predictor = Predictor(final.config, fit.schema, fit.models, thresholds, joined)
     # Logged before the model is stored, so that a crash cannot leave one that the ledger lacks.
-    SealedRows(stored.table, stored.parts[1]).log_final(outputs, final)
-    result = Contribution(file_notes=save_predictor(predictor, run)).added_to(final)
-    result = run_stages(RefittedRun(result, run, stored.table, stored, predictor))
+    SealedRows(stored.table, stored.test_rows).log_final(outputs, final)
+    final = Contribution(file_notes=save_predictor(predictor, run)).added_to(final)
+    result = run_stages(RefittedRun(final, run, stored.table, stored, predictor))
     write_report(run.holding(result))
     return run.save(result)

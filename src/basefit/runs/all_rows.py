@@ -23,16 +23,22 @@ from basefit.splitting.max_train import kept_rows
 
 
 @dataclass(frozen=True)
-class WholeFit:
+class AllRowsFit:
+    """The models of a final run, and the rows that they learned from."""
+
     schema: Schema  # the run's, with the classes that only its sealed rows have
     models: tuple[Fitted, ...]  # one a head
     rows: np.ndarray  # of the table
     notes: tuple[str, ...]
 
 
-def fit_on_all_rows(stored: StoredRun) -> WholeFit:
-    """Nothing is chosen anew: types, parameters, blend weights and calibration are the validated ones."""
-    setup, (task, notes) = stored.validated_setup, _whole_task(stored)
+def fit_on_all_rows(stored: StoredRun) -> AllRowsFit:
+    """Refits the run's model on its train, val and test rows.
+
+    Nothing is chosen anew: types, parameters, blend weights and calibration are the validated ones. What
+    a fold learns from its train rows is learned again, such as imputing, encoding and early stopping.
+    """
+    setup, (task, notes) = stored.validated_setup, _task_of_all_rows(stored)
     _check_partners(setup, stored.folder.finished)
     cv = restored(setup, stored.folder.finished.model_details or {})
     config = _final_config(setup.config)
@@ -41,13 +47,13 @@ def fit_on_all_rows(stored: StoredRun) -> WholeFit:
     rows = kept_rows(labelled, task, config)
     if len(rows) < len(labelled):
         notes.append(f"As in validation, splitter.max_train keeps the latest of {len(labelled):,} rows.")
-    elif (most := setup.config.splitter.max_train) and most < len(rows):
-        notes.append(f"splitter.max_train={most} limited the folds, and does not limit this fit.")
-    return WholeFit(task.schema, models, rows, tuple(notes))
+    elif (limit := setup.config.splitter.max_train) and limit < len(rows):
+        notes.append(f"splitter.max_train={limit} limited the folds, and does not limit this fit.")
+    return AllRowsFit(task.schema, models, rows, tuple(notes))
 
 
 def _check_partners(setup: Setup, result: RunResult) -> None:
-    """Releases before 0.3.0 stored no partner of an average, so a user's file is held to the run's score."""
+    """Refuses an average whose partner is read from a user's file, and no longer gives the run's val."""
     model, scored = setup.config.model, result.scores.val
     unknown = [
         name for name in model.average_with if name not in model.partners and not is_shipped("model", name)
@@ -67,17 +73,26 @@ def _check_partners(setup: Setup, result: RunResult) -> None:
 
 
 def _final_config(config: Config) -> Config:
-    """With a time, `max_train` is a window, and older rows may mislead. Without one, it only saved work."""
+    """The config of one fit on all rows.
+
+    With a time, `max_train` stays: it is a window, and older rows may mislead. Else it only saved work.
+    """
     splitter = config.splitter if config.dataset.time else replace(config.splitter, max_train=None)
     return replace(config, splitter=splitter, evaluation=replace(config.evaluation, predictor="refit"))
 
 
-def _whole_task(stored: StoredRun) -> tuple[Task, list[str]]:
-    """A gap guards a score, so its rows are in. A row without a time has no place in the order."""
+def _task_of_all_rows(stored: StoredRun) -> tuple[Task, list[str]]:
+    """The task of every labelled row, and notes.
+
+    The rows of a gap are in, since a gap only guards a score. A row without a time has no place in the order.
+    """
     table, schema, roles = stored.table, stored.setup.task.schema, stored.seal.roles
     rows, notes = _dated(table, roles), list[str]()
     targets = tuple(_with_sealed_classes(table, target, rows, notes) for target in schema.targets)
-    values = [own.values(table.frame[own.outcome.column].iloc[rows], table.config.dataset) for own in targets]
+    values = [
+        target.values(table.frame[target.outcome.column].iloc[rows], table.config.dataset)
+        for target in targets
+    ]
     table = replace(table, stored=replace(schema, targets=targets))
     return make_task(table, rows[~np.isnan(values).all(axis=0)], roles), notes
 
@@ -87,6 +102,7 @@ def _dated(table: Table, roles: Roles) -> np.ndarray:
 
 
 def _with_sealed_classes(table: Table, target: TargetType, rows: np.ndarray, notes: list[str]) -> TargetType:
+    """A multiclass target gains the classes that only test rows have. A binary one leaves those rows out."""
     outcome, column = target.outcome, table.frame[target.outcome.column].iloc[rows]
     unknown = column[target.values(column, table.config.dataset) == -1] if outcome.has_classes else column[:0]
     if unknown.empty:

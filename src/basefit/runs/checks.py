@@ -1,4 +1,4 @@
-"""Every refusal that needs no fit."""
+"""The checks that refuse a job before anything is fitted."""
 
 from collections.abc import Callable
 
@@ -15,21 +15,21 @@ from basefit.memory import require_memory
 from basefit.runs.prepare import Prepared, prepare
 from basefit.runs.record import require_storable
 from basefit.runs.rehearsal import rehearsal_rows
-from basefit.runs.scores import check_metrics
+from basefit.runs.scores import all_metrics
 from basefit.runs.session import Session
 from basefit.splitting.seal import how_to_seal
 
-# The features' own refusals. Advice is put through them too, so that it runs as printed.
+# The checks that features add. Advice is put through them too, so that it runs as printed.
 PRECHECKS = ExtensionPoint[Callable[[Prepared, Session], object]]("stages", "PRECHECKS")
 
 
-def checked(config: Config, session: Session) -> Prepared:
-    """The prepared run, after every refusal that needs no fit."""
+def prepare_and_check(config: Config, session: Session) -> Prepared:
+    """The prepared job, once it has passed every check that needs no fit."""
     require_storable(plain(config))
     prepared = prepare(config, session=session)
     check_setup(prepared.setup)
     _check_memory(prepared.setup)
-    check_metrics(prepared.setup)
+    _check_metrics(prepared.setup)
     _try_metrics(prepared.setup)
     if config.evaluation.level == "final" and not len(prepared.split.test):
         raise BasefitError(f"evaluation=final opens the test set, and there is none. {how_to_seal(config)}")
@@ -37,6 +37,9 @@ def checked(config: Config, session: Session) -> Prepared:
     for check in PRECHECKS.entries:
         check(prepared, session)
     return prepared
+
+
+checked = prepare_and_check
 
 
 def _check_memory(setup: Setup) -> None:
@@ -48,6 +51,17 @@ def _check_memory(setup: Setup) -> None:
         f"{values:,} predictions in each of {count(len(setup.folds), 'fold')}",
         "Set splitter=holdout, keep fewer rows or classes with dataset.query",
     )
+
+
+def _check_metrics(setup: Setup) -> None:
+    """Refuses a metric that this target can never have."""
+    for head in setup.task.heads:
+        all_metrics(setup.config, setup.metric, head.outcome)
+        if setup.metric.name == "mape" and (zeros := int((head.samples.y == 0).sum())):
+            raise BasefitError(
+                f"evaluation.metric=mape divides by the target, and {head.outcome.column!r} is 0 in "
+                f"{zeros:,} rows. Use evaluation.metric=mae."
+            )
 
 
 def _try_metrics(setup: Setup) -> None:

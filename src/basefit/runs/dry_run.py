@@ -1,4 +1,4 @@
-"""Advice is composed onto the run's own command, and given only if that run would be accepted."""
+"""Dry runs: a run's command with more overrides, taken up to its fits, so that advice runs as printed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,39 +19,41 @@ from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
-from basefit.runs.checks import checked
+from basefit.runs.checks import prepare_and_check
 from basefit.runs.prepare import Prepared, table_key
 from basefit.runs.session import Session, digest
 
 
 @dataclass(frozen=True)
 class DryRun:
-    """A job with some overrides changed, taken as far as a run goes before its fits. It is a `Command`."""
+    """What a job would do with `changes`, which are overrides to add to its command."""
 
     job: Job
     prepared: Prepared
     session: Session
-    configs: dict[tuple[str, ...], Config] = field(default_factory=dict)
-    models: dict[str, Model] = field(default_factory=dict)
+    _configs: dict[tuple[str, ...], Config] = field(default_factory=dict, init=False)
+    _models: dict[str, Model] = field(default_factory=dict, init=False)
 
     def config(self, changes: Sequence[str]) -> Config | None:
+        """The changed command's config, or None if it is refused."""
         try:
             return self._config(changes)
         except BasefitError:
             return None
 
     def setup(self, changes: Sequence[str]) -> Setup | None:
+        """What the changed command would fit. None if it is refused, or holds a row that is sealed here."""
         try:
-            changed, own = self._prepared(changes).setup, self.prepared.setup
+            changed, current = self._prepared(changes).setup, self.prepared.setup
         except BasefitError:
             return None
         self.session.remember("refusal", self._key(changes), lambda: None)
         # Another time may join other rows, and the table is not read again.
-        if changed.config.dataset.time != own.config.dataset.time:
+        if changed.config.dataset.time != current.config.dataset.time:
             return None
         if np.isin(changed.task.rows, self.prepared.split.test).any():
             return None
-        return replace(changed, workers=own.workers, progress=own.progress)
+        return replace(changed, workers=current.workers, progress=current.progress)
 
     def score(self, changes: Sequence[str]) -> float | None:
         """The val score of the changed run. None where that takes a search, or rows that are sealed here."""
@@ -64,45 +66,55 @@ class DryRun:
         return float(score) if np.isfinite(score) else None
 
     def model_option(self, name: str) -> Model:
-        if name not in self.models:
-            self.models[name] = self.job.model_option(name, self._columns)
-        return self.models[name]
+        """The model of `model=NAME`, from the config folders that this command reads."""
+        if name not in self._models:
+            self._models[name] = self.job.model_option(name, self._columns)
+        return self._models[name]
 
     def spelt(self, changes: Sequence[str]) -> tuple[str, ...]:
+        """The changes, so written that they take effect and undo nothing else that the user set."""
         return tuple(map(self._spelt, changes))
 
     def refusal(self, changes: Sequence[str]) -> str | None:
+        """Why the changed command would be refused before its fits, or None."""
         return self.session.remember("refusal", self._key(changes), lambda: self._refusal(changes))
 
     def accepts(self, changes: Sequence[str]) -> bool:
+        """Whether the changed command would pass every check."""
         return self.refusal(changes) is None
 
-    def vetted(self, findings: Iterable[Finding]) -> Iterator[Finding]:
-        """The findings, gravest first. A fix that would be refused gives way to the reason."""
-        spelt = (replace(finding, fix=self.spelt(finding.fix)) for finding in findings)
-        ordered = sorted(spelt, key=lambda finding: LEVELS.index(finding.level))
+    def with_runnable_fixes(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """The findings, gravest first. A fix that would be refused is replaced by the reason."""
+        rewritten = (replace(finding, fix=self.spelt(finding.fix)) for finding in findings)
+        ordered = sorted(rewritten, key=lambda finding: LEVELS.index(finding.level))
         # The next command applies the fixes of all errors and warnings at once.
         together = [word for finding in ordered if finding.level != "info" for word in finding.fix]
-        agree = not together or self.accepts(together)
+        accepted_together = not together or self.accepts(together)
         taken: tuple[str, ...] = ()
         for finding in ordered:
-            joins, refusal = finding.level != "info", None
+            is_applied, refusal = finding.level != "info", None
             # A dry run types the table again, so a part of an accepted list of drops is spared one.
-            if finding.fix and not (agree and joins and all(map(_is_drop, finding.fix))):
+            is_covered = accepted_together and is_applied and all(map(_is_drop, finding.fix))
+            if finding.fix and not is_covered:
                 refusal = self.refusal(finding.fix)
-                if joins and not agree:
+                if is_applied and not accepted_together:
                     refusal = refusal or self.refusal((*taken, *finding.fix))
             if refusal:
                 cause = refusal.partition(". ")[0].removesuffix(".")
                 message = f"{finding.message} The usual fix would be refused: {cause}."
-                agree = agree and not joins
+                accepted_together = accepted_together and not is_applied
                 finding = replace(finding, message=message, fix=(), score_if_fixed=None)
-            elif joins:
+            elif is_applied:
                 taken += finding.fix
             yield finding
 
+    vetted = with_runnable_fixes
+
     def _spelt(self, change: str) -> str:
-        """An option would replace a file of the user's own, and lose to a key that the user has set."""
+        """`group=option`, or the key that it sets where the option would not do that.
+
+        An option replaces a file of the user's own, and loses to a key that the user has set.
+        """
         job, (group, _, option) = self.job, change.partition("=")
         if group == "model" or not (key := GROUP_KEYS.get(group)):
             return change
@@ -124,9 +136,9 @@ class DryRun:
         return list(self.prepared.table.frame.columns)
 
     def _config(self, changes: Sequence[str]) -> Config:
-        if (words := tuple(changes)) not in self.configs:
-            self.configs[words] = self.job.config_with(words, self._columns)
-        return self.configs[words]
+        if (words := tuple(changes)) not in self._configs:
+            self._configs[words] = self.job.config_with(words, self._columns)
+        return self._configs[words]
 
     def _refusal(self, changes: Sequence[str]) -> str | None:
         try:
@@ -143,10 +155,10 @@ class DryRun:
         values = defaultdict(dict, {kind: dict(kept) for kind, kept in self.session.values.items()})
         session, columns = Session(self.session.data, values=values), table.frame.columns
         # Advice changes the roles of columns, which is no reason to read the file again.
-        spelt = replace(config, dataset=replace(config.dataset, target=table.config.dataset.target))
-        spelt = with_resolved_names(with_melt_group(spelt, columns), columns)
-        session.remember("table", table_key(config), lambda: replace(table, config=spelt))
-        return checked(config, session)
+        resolved = replace(config, dataset=replace(config.dataset, target=table.config.dataset.target))
+        resolved = with_resolved_names(with_melt_group(resolved, columns), columns)
+        session.remember("table", table_key(config), lambda: replace(table, config=resolved))
+        return prepare_and_check(config, session)
 
 
 def _is_drop(override: str) -> bool:

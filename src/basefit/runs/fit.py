@@ -3,18 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from basefit.config.compose import Job
 from basefit.evaluation.crossval import CrossValidation, cross_validate
+from basefit.evaluation.inert_params import ignored_findings
 from basefit.evaluation.setup import Setup
 from basefit.extensions import ExtensionPoint
 from basefit.runs.folder import RunFolder
+from basefit.runs.overridden import overridden_settings
 from basefit.runs.prepare import Prepared
 from basefit.runs.scores import require_a_score
 from basefit.runs.stage import Contribution
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A cross-validated model."""
+class ValidatedModel:
+    """The run's model, fitted and scored on each fold."""
 
     setup: Setup  # with the parameters that were fitted
     cv: CrossValidation
@@ -23,19 +26,30 @@ class Fit:
 
 
 # A search fits the model in the core's place, or returns None if the config does not ask for it.
-SEARCHES = ExtensionPoint[Callable[[Prepared, RunFolder], Fit | None]]("stages", "SEARCHES")
+SEARCHES = ExtensionPoint[Callable[[Prepared, RunFolder], ValidatedModel | None]]("stages", "SEARCHES")
 
 
-def fit_model(prepared: Prepared, folder: RunFolder) -> Fit:
+Fit = ValidatedModel
+
+
+def fit_model(prepared: Prepared, folder: RunFolder) -> ValidatedModel:
+    """The model of the first search that applies, or else the config's. It fails if no fold has a score."""
     setup, searched = prepared.setup, (search(prepared, folder) for search in SEARCHES.entries)
-    fit = next(filter(None, searched), None) or Fit(setup, cross_validate(setup, keep_models=True))
-    require_a_score(setup.metric, fit.cv.val_scores(setup.metric))
-    return fit
+    model = next(filter(None, searched), None) or ValidatedModel(
+        setup, cross_validate(setup, keep_models=True)
+    )
+    require_a_score(setup.metric, model.cv.val_scores(setup.metric))
+    return model
 
 
-def remarks_so_far(prepared: Prepared, fit: Fit) -> Contribution:
-    """The findings and notes of reading, splitting and fitting."""
-    steps = (prepared.seal, fit.setup.task, prepared.split, fit.cv)
+def core_contributions(job: Job, prepared: Prepared, model: ValidatedModel) -> list[Contribution]:
+    """The findings and notes of reading, splitting and fitting, in the order in which they are shown."""
+    ignored = Contribution(findings=ignored_findings(model.setup, model.cv, job.base.config_dir))
+    return [remarks_so_far(prepared, model), model.search, ignored, overridden_settings(job, prepared)]
+
+
+def remarks_so_far(prepared: Prepared, model: ValidatedModel) -> Contribution:
+    steps = (prepared.seal, model.setup.task, prepared.split, model.cv)
     return Contribution(
         findings=[*prepared.table.findings, *(found for step in steps for found in step.findings)],
         notes=[note for step in steps for note in step.notes],

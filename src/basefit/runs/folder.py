@@ -34,6 +34,8 @@ SPLITS_FORMAT = StoredFormat["pd.DataFrame"]("splits_parquet")
 
 @dataclass(frozen=True)
 class RunFolder:
+    """A run's folder. Its `result.json` is read once, so `save` returns a new `RunFolder`."""
+
     path: Path
 
     def file(self, name: str) -> Path:
@@ -52,7 +54,7 @@ class RunFolder:
 
     @cached_property
     def record(self) -> RunRecord:
-        """Of a run in any state; a `RunResult` if it finished."""
+        """The record of a run in any state: a `RunResult` if it finished."""
         document = self._document
         try:
             return record_from_json(document)
@@ -82,9 +84,11 @@ class RunFolder:
         return next((home for home in homes if snapshot_path(home, table).exists()), recorded)
 
     def oof(self) -> "pd.DataFrame":
+        """The out-of-fold predictions."""
         return self._parquet("oof.parquet")
 
     def splits(self) -> "pd.DataFrame":
+        """Each row's part in each fold."""
         return SPLITS_FORMAT.upgraded(self._parquet("splits.parquet"))
 
     def optional_frame(self, name: str) -> "pd.DataFrame | None":
@@ -130,6 +134,7 @@ class RunFolder:
 
 @contextmanager
 def readable(path: Path) -> Iterator[None]:
+    """Turns a failure to read this file of a run into a refusal."""
     try:
         yield
     except (OSError, ValueError) as error:
@@ -164,4 +169,5 @@ def is_run(path: Path) -> bool:
 
 
 def time_stamp() -> str:
+    """Now, as the start of a folder's name. `STAMPED` matches it."""
     return datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")[:-3]

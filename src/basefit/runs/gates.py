@@ -1,4 +1,4 @@
-"""The gate of `evaluation.strict`."""
+"""`evaluation.strict`, which fails a command whose run has an error."""
 
 from collections.abc import Iterable
 
@@ -7,6 +7,7 @@ from basefit.runs.folder import RunFolder
 
 
 def require_no_errors(runs: Iterable[RunFolder]) -> None:
+    """Raises `GateFailed` for the first strict run that has a finding of level error."""
     for result in (run.finished for run in runs):
         errors = [finding.check for finding in result.findings if finding.level == "error"]
         if errors and result.config.evaluation.strict:

@@ -10,6 +10,8 @@ from basefit.evaluation.quiet import quiet
 
 
 class RunLog:
+    """The lines of `run.log`, and the seconds that each stage took."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._seconds: dict[str, float] = {}
@@ -25,13 +27,13 @@ class RunLog:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """Time a stage, and keep the libraries' warnings for the log instead of the terminal."""
+        """Times a stage, and keeps the libraries' warnings for the log instead of the terminal."""
         start = time.perf_counter()
-        noise: dict[str, None] = {}
-        with quiet(noise.setdefault):
+        warned: dict[str, None] = {}
+        with quiet(warned.setdefault):
             yield
         seconds = time.perf_counter() - start
         self._seconds[name] = self._seconds.get(name, 0) + seconds
         self.write(f"{name}: {seconds:.2f} s")
-        for text in noise:
+        for text in warned:
             self.write(text)

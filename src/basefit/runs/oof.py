@@ -13,7 +13,7 @@ from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 
 HEAD_COLUMN = {"multioutput": "output", "forecast": "step"}
-OPTIONAL = ("weight", "unit", "threshold", "scale")
+OPTIONAL_COLUMNS = ("weight", "unit", "threshold", "scale")
 
 
 def labelled(outcome: Outcome, answers: np.ndarray) -> np.ndarray:
@@ -22,8 +22,9 @@ def labelled(outcome: Outcome, answers: np.ndarray) -> np.ndarray:
 
 
 def oof_frame(result: RunResult, folds: Sequence[Sequence[Predictions]]) -> pd.DataFrame:
+    """The table of `oof.parquet`: a row for each val row of each fold and head."""
     label_types = {np.array(p.outcome.classes).dtype.kind for p in folds[0]}
-    parts = []
+    kind, parts = result.kind, []
     for fold, heads in enumerate(folds):
         for head, p in zip(result.heads, heads, strict=True):
             part: dict[str, Any] = {"row": p.row, "fold": fold}
@@ -32,9 +33,11 @@ def oof_frame(result: RunResult, folds: Sequence[Sequence[Predictions]]) -> pd.D
                 # One Parquet column holds one type, whatever each output's labels are.
                 part[column] = labels.astype(str) if len(label_types) > 1 else labels
             part |= {f"proba_{label}": p.values[:, i] for i, label in enumerate(p.outcome.names)}
-            if result.task in HEAD_COLUMN:
-                part[HEAD_COLUMN[result.task]] = int(head.name) if result.is_forecast else head.name
-            part |= {column: getattr(p, column) for column in OPTIONAL if getattr(p, column) is not None}
+            if kind.head_noun:
+                part[kind.head_noun] = int(head.name) if kind.needs_history else head.name
+            part |= {
+                column: getattr(p, column) for column in OPTIONAL_COLUMNS if getattr(p, column) is not None
+            }
             parts.append(pd.DataFrame(part))
     return pd.concat(parts, ignore_index=True)
 
@@ -47,11 +50,11 @@ def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
         if len(np.unique(fold_of)) != len(result.folds):
             raise KeyError("some folds")
         for head in result.heads:
-            own = np.ones(len(frame), bool)
-            if result.task in HEAD_COLUMN:
-                own = (frame[HEAD_COLUMN[result.task]].astype(str) == head.name).to_numpy()
+            of_head = np.ones(len(frame), bool)
+            if column := result.kind.head_noun:
+                of_head = (frame[column].astype(str) == head.name).to_numpy()
             whole = _predictions(frame, head.outcome)
-            by_head.append([whole.take(np.flatnonzero(own & (fold_of == f.fold))) for f in result.folds])
+            by_head.append([whole.take(np.flatnonzero(of_head & (fold_of == f.fold))) for f in result.folds])
     except KeyError as error:
         raise BasefitError(
             f"{folder.file('oof.parquet')} is damaged: it lacks {error.args[0]}. Run it again."
@@ -60,7 +63,7 @@ def stored_predictions(folder: RunFolder) -> list[list[Predictions]]:
 
 
 def _predictions(frame: pd.DataFrame, outcome: Outcome) -> Predictions:
-    optional = {column: frame[column].to_numpy() for column in OPTIONAL if column in frame}
+    optional = {column: frame[column].to_numpy() for column in OPTIONAL_COLUMNS if column in frame}
     y, values = frame["y"].to_numpy(), frame["prediction"].to_numpy()
     if outcome.has_classes:
         labels = pd.Index(outcome.names if y.dtype == object else outcome.classes)

@@ -31,6 +31,8 @@ MODELS, DESCRIPTION = "models.pkl", "models.json"
 
 @dataclass(frozen=True)
 class Predictor:
+    """All that it takes to turn raw rows into predictions."""
+
     config: Config
     schema: Schema
     models: tuple[Fitted, ...]  # one a head
@@ -42,17 +44,18 @@ class Predictor:
     code: RunCode | None = None  # of a stored run
 
     def code_in_place(self) -> AbstractContextManager[None]:
-        """For as long as new rows are read and predicted."""
+        """Makes the user's modules those of the run, for as long as new rows are read and predicted."""
         return self.code.in_place(new_rows=True) if self.code else nullcontext()
 
 
 def joined_files(result: PreparedRun, outputs: Path) -> JoinedFiles:
+    """The tables of `dataset.join`, with the snapshots that stand in for a file that is gone."""
     copies = {name: snapshot_path(outputs, hashed) for name, hashed in (result.table.joined or {}).items()}
     return JoinedFiles(result.config.dataset, copies)
 
 
 def save_predictor(predictor: Predictor, folder: RunFolder) -> list[str]:
-    """Store the models, or say in a note why not."""
+    """Stores the models and their schema. Returns a note if the models cannot be stored."""
     checksum, notes = None, []
     try:
         checksum = save_models(predictor.models, folder.file(MODELS))
@@ -63,6 +66,7 @@ def save_predictor(predictor: Predictor, folder: RunFolder) -> list[str]:
 
 
 def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
+    """The run's predictor, and notes on anything that may make it differ from the validated one."""
     stored.folder.finished.require_model()
     code = RunCode(stored.folder)
     with code.in_place():
@@ -80,8 +84,8 @@ def _load(stored: StoredRun) -> tuple[Predictor, list[str]]:
     except Unloadable as cause:
         notes = [*edited, f"The models were refitted from the snapshot, because {cause}."]
         if result.learned_from_test_rows:
-            whole = fit_on_all_rows(stored)
-            return Predictor(result.config, whole.schema, whole.models, thresholds, joined, bands), notes
+            fit = fit_on_all_rows(stored)
+            return Predictor(result.config, fit.schema, fit.models, thresholds, joined, bands), notes
         return replace(_refit(stored.validated_setup, joined), bands=bands), notes
     schema = Schema.from_json(description["schema"])
     return Predictor(result.config, schema, models, thresholds, joined, bands), edited

@@ -25,6 +25,8 @@ from basefit.splitting.split import Split, make_split
 
 @dataclass(frozen=True)
 class Prepared:
+    """A job whose table is read, sealed and split into folds."""
+
     table: Table
     seal: Seal
     split: Split
@@ -33,17 +35,17 @@ class Prepared:
 
 
 def prepare(config: Config, data: pd.DataFrame | None = None, session: Session | None = None) -> Prepared:
+    """Reads the config's table, or `data`. A step that the session has taken before is not taken again."""
     session = session or Session(data)
     table = read_table(config, session)
-    # How the folds are cut has no say in the seal or the types, so runs that differ in that share them.
+    # How the folds are made has no say in the seal or the types, so runs that differ in that share them.
     method = "predefined" if config.splitter.method == "predefined" else "auto"
-    uncut = replace(config.splitter, method=method, folds=1, repeats=None, val_size=0.0)
-    task_key, cut_key = (
-        digest(table.hash, config.dataset, config.target, own) for own in (uncut, config.splitter)
-    )
+    without_folds = replace(config.splitter, method=method, folds=1, repeats=None, val_size=0.0)
+    task_key = digest(table.hash, config.dataset, config.target, without_folds)
+    folds_key = digest(table.hash, config.dataset, config.target, config.splitter)
     seal = session.remember("seal", task_key, lambda: seal_test_set(table))
     task = session.remember("task", task_key, lambda: make_task(table, seal.rows, seal.roles))
-    split_key = digest(cut_key, config.seed)
+    split_key = digest(folds_key, config.seed)
     split = session.remember("split", split_key, lambda: make_split(table, seal, task))
     setup = make_setup(table.config, task, split.folds, split.method, session.progress)
     setup = replace(setup, workers=session.workers or setup.workers)
@@ -66,18 +68,21 @@ def read_table(config: Config, session: Session) -> Table:
     without = tuple(resolve(name, table.frame.columns, "dataset.without") for name in config.dataset.without)
     dataset = replace(table.config.dataset, without=without)
     splitter = replace(config.splitter, **_named_columns(table.config))
-    spelt = replace(config, dataset=dataset, target=table.config.target, splitter=splitter)
-    return replace(table, config=spelt)
+    resolved = replace(config, dataset=dataset, target=table.config.target, splitter=splitter)
+    return replace(table, config=resolved)
 
 
 def table_key(config: Config) -> str:
-    """An ablation's jobs share one table. Steps keep the test rows apart, and so depend on the splitter."""
+    """A key that is equal for the jobs that can share one table, as those of an ablation do.
+
+    Steps such as `dataset.prepare` keep the test rows apart, so with them the splitter counts too.
+    """
     splitter = config.splitter if has_steps(config.dataset) else _named_columns(config)
     return digest(replace(config.dataset, without=()), config.target, splitter)
 
 
 def feature_names(config: Config, session: Session) -> list[str]:
-    """What an ablation can leave out."""
+    """The columns that the model would use, and so those that an ablation can leave out."""
     whole = replace(config, dataset=replace(config.dataset, without=()))
     return list(prepare(whole, session=session).setup.task.schema.used)
 
@@ -87,7 +92,7 @@ def _named_columns(config: Config) -> dict[str, Any]:
 
 
 def _check_scorable(setup: Setup) -> None:
-    """Where even the true values would get no score in any fold, no model can."""
+    """Refuses folds in which even the true values would get no score, since then no model can."""
     metric = setup.metric
     # MAPE's zeros have a refusal of their own, and the user's own metric may not expect such predictions.
     if metric.name == "mape" or not metric.builtin:

@@ -1,4 +1,4 @@
-"""The fields of `result.json` that describe a job and its table. docs/run-folder.md explains them."""
+"""The fields of `result.json` that describe a job and its table."""
 
 import hashlib
 import os
@@ -6,11 +6,9 @@ import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import asdict
 
 from basefit.config.compose import Job
 from basefit.config.passwords import without_passwords
@@ -39,11 +37,11 @@ from basefit.runs.result import (
     UserCode,
 )
 from basefit.runs.session import Session
-from basefit.runs.versions import versions as versions
+from basefit.runs.versions import versions
 from basefit.views.notes import without_test_cells
 
 
-def require_storable(setting: Any, key: str = "") -> None:
+def require_storable(setting: object, key: str = "") -> None:
     """Refuses a plain config that holds a lone surrogate, since no YAML file can."""
     if isinstance(setting, dict):
         for name, item in setting.items():
@@ -85,6 +83,7 @@ def job_record(job: Job, path: Path, number: int | None = None) -> RunRecord:
 
 
 def user_code(setup: Setup) -> UserCode:
+    """The hashes of the code that the config names by dotted path."""
     model, dataset = setup.config.model, setup.config.dataset
     return UserCode(
         setup.metric.fingerprint, *map(source_hash, (model.estimator, dataset.prepare, model.transformer))
@@ -92,15 +91,16 @@ def user_code(setup: Setup) -> UserCode:
 
 
 def prepared_record(record: RunRecord, prepared: Prepared, session: Session) -> PreparedRun:
+    """The job's record, with what is known once its table is read and split."""
     table, setup, first = prepared.table, prepared.setup, prepared.setup.folds[0]
     schema, outcome = setup.task.schema, setup.task.heads[0].outcome
     facts, split = session.remember(
         "facts", prepared.key, lambda: (_table_facts(prepared), _split_facts(prepared))
     )
-    record.plain_config = without_passwords(plain(table.config))
-    return PreparedRun(
-        **asdict(record),
-        task=setup.task.schema.kind.name,
+    return PreparedRun.extending(
+        record,
+        plain_config=without_passwords(plain(table.config)),
+        task=schema.kind.name,
         positive=None if outcome.positive is None else outcome.names[outcome.positive],
         metric=setup.metric.name,
         rows=RowCounts(len(table.frame), len(first.train), len(first.val), len(prepared.split.test)),
@@ -119,7 +119,7 @@ def _table_facts(prepared: Prepared) -> TableFacts:
         hash=table.hash,
         source=table.source,
         given_test=table.given_test,
-        target_hash=target_hash(table),
+        target_hash=_target_hash(table),
         test_hash=_hash_of([np.sort(test)]),
         notes=tuple(map(without_test_cells, table.notes)),
         sealed_notes=tuple(strays),
@@ -147,19 +147,19 @@ def _split_facts(prepared: Prepared) -> SplitFacts:
 
 def _make_up(prepared: Prepared, rows: np.ndarray) -> MakeUp:
     head, facts = prepared.setup.task.heads[0], MakeUp(len(rows))
-    samples, own = head.samples, head.samples.positions(rows)
-    if len(own) and not head.outcome.has_classes:
-        y = samples.y[own]
+    samples, at = head.samples, head.samples.positions(rows)
+    if len(at) and not head.outcome.has_classes:
+        y = samples.y[at]
         facts.mean, facts.sd, facts.lowest, facts.highest = y.mean(), y.std(), y.min(), y.max()
     if samples.group is not None:
-        facts.groups = len(np.unique(samples.group[own]))
-    if len(own) and samples.time is not None:
-        ends = samples.row[own[[samples.time[own].argmin(), samples.time[own].argmax()]]]
+        facts.groups = len(np.unique(samples.group[at]))
+    if len(at) and samples.time is not None:
+        ends = samples.row[at[[samples.time[at].argmin(), samples.time[at].argmax()]]]
         facts.start, facts.end = map(str, prepared.table.frame[prepared.table.config.dataset.time].iloc[ends])
     return facts
 
 
-def target_hash(table: Table) -> str:
+def _target_hash(table: Table) -> str:
     """Of the target's values alone, so that no other change to the file resets the count of looks."""
     columns = [table.frame[name] for name in sorted(table.config.target_columns)]
     alike = [column.astype(float) if column.dtype.kind in "iuf" else column for column in columns]

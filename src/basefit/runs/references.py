@@ -1,4 +1,4 @@
-"""The models that a run is measured against, on the same folds."""
+"""Reference models, such as the dummy: those that a run is measured against, on the same folds."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -14,21 +14,24 @@ from basefit.evaluation.setup import Setup
 from basefit.runs.dry_run import DryRun
 from basefit.runs.session import digest
 
-References = dict[str, CrossValidation]
+References = dict[str, CrossValidation]  # by the name of the model's option
 
 
 def shared_references(names: Sequence[str], setup: Setup, cv: CrossValidation, dry_run: DryRun) -> References:
-    """The named references, fitted once for all jobs of a sweep. `cv` serves if it is one of them."""
+    """The named references, fitted once for all jobs of a sweep.
+
+    Where the run's own model is one of them, its cross-validation `cv` serves, and nothing is fitted.
+    """
 
     def fitted(name: str, is_the_runs: bool) -> References:
-        if is_the_runs:
+        if is_the_runs:  # later jobs need its predictions, and not its models
             return {name: replace(cv, folds=tuple(replace(fold, models=()) for fold in cv.folds))}
         return fit_references(setup, (name,), dry_run.model_option)
 
     references: References = {}
     for name in names:
         try:
-            model = reference_model(name, dry_run.model_option)
+            model = _reference_model(name, dry_run.model_option)
         except BasefitError as error:
             warnings.warn(f"The {name} reference failed: {error}", stacklevel=1)
             continue
@@ -40,7 +43,7 @@ def shared_references(names: Sequence[str], setup: Setup, cv: CrossValidation, d
 
 def fit_references(
     setup: Setup, names: Sequence[str], option: Callable[[str], Model] = model_option
-) -> dict[str, CrossValidation]:
+) -> References:
     """Each reference that can be fitted. One that cannot warns and is left out; the dummy must work."""
     fitted = {}
     for name in names:
@@ -48,7 +51,7 @@ def fit_references(
             # No rule reads the train scores of the others, which are the slow ones to get.
             fitted[name] = cross_validate(
                 setup,
-                reference_model(name, option),
+                _reference_model(name, option),
                 train=name in ("dummy", "linear"),
                 stage=f"{name} reference",
             )
@@ -59,7 +62,7 @@ def fit_references(
     return fitted
 
 
-def reference_model(name: str, option: Callable[[str], Model]) -> Model:
+def _reference_model(name: str, option: Callable[[str], Model]) -> Model:
     """No file of the user's replaces the dummy, which sets the scale of skill."""
     return shipped_models()["dummy"] if name == "dummy" else option(name)
 

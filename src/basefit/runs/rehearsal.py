@@ -8,6 +8,7 @@ from basefit.runs.session import Session
 
 
 def rehearsal_rows(prepared: Prepared, session: Session) -> pd.DataFrame | None:
+    """Their first chunk, or None if the config names no such file."""
     config, schema = prepared.table.config, prepared.setup.task.schema
     if not (path := config.dataset.predict_path):
         return None

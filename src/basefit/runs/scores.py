@@ -4,13 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import asdict
-from msgspec.structs import replace as replace_fields
 
 from basefit.config.schema import Config
 from basefit.data.kind import declared_kind
 from basefit.data.outcome import Outcome
-from basefit.errors import BasefitError, RunFailed
+from basefit.errors import RunFailed
 from basefit.evaluation.costs import COST
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, score_interval, spread
@@ -31,16 +29,16 @@ from basefit.runs.result import (
 
 
 def all_metrics(config: Config, main: Metric, outcome: Outcome) -> list[Metric]:
+    """The metrics that a result stores: the main one, those asked for, and the usual ones of its task."""
     names, costs = config.evaluation.metrics, config.evaluation.costs
     asked = [find_metric(name, outcome, costs=costs) for name in (*names, *[COST] * bool(costs))]
-    usual = (
-        *metrics_for(outcome),
-        *(find_metric(name, outcome) for name in declared_kind(config).extra_metrics),
-    )
+    of_kind = [find_metric(name, outcome) for name in declared_kind(config).extra_metrics]
+    usual = (*metrics_for(outcome), *of_kind)
     return list(({m.name: m for m in (main, *asked, *usual)} | {main.name: main}).values())
 
 
 def require_a_score(metric: Metric, scores: np.ndarray) -> None:
+    """Fails the run, with the likely cause, if the metric is undefined in every fold."""
     if np.isfinite(scores).any():
         return
     if error := getattr(metric.formula, "last_error", None):
@@ -63,15 +61,16 @@ def scored_run(
     dummy: CrossValidation,
     val_corrected: float | None = None,
 ) -> RunResult:
-    """The result with its scores, and with nothing judged yet."""
+    """The result with its scores. Findings, notes and the verdict are added later."""
     metric, val = setup.metric, [fold.val for fold in cv.folds]
     metrics = all_metrics(setup.config, metric, setup.task.heads[0].outcome)
     by_metric = {m.name: (cv.train_scores(m), cv.val_scores(m)) for m in metrics}
     (trains, vals), dummies = by_metric[metric.name], dummy.val_scores(metric)
     train_score, val_score = mean_defined(trains), mean_defined(vals)
     scores = Scores(train_score, val_score, None, mean_defined(dummies), val_corrected)
-    return RunResult(
-        **asdict(replace_fields(record, status="ok")),
+    return RunResult.extending(
+        record,
+        status="ok",
         greater_is_better=metric.greater_is_better,
         scores=scores,
         spread=Spread(spread(trains), spread(vals)),
@@ -83,10 +82,7 @@ def scored_run(
             for index, fold in enumerate(setup.folds)
         ),
         folds_defined=int(np.isfinite(vals).sum()),
-        metrics={
-            name: MetricScores(mean_defined(train), mean_defined(own), None, int(np.isfinite(own).sum()))
-            for name, (train, own) in by_metric.items()
-        },
+        metrics={name: _metric_scores(*by_fold) for name, by_fold in by_metric.items()},
         heads=tuple(_head_scores(setup, cv, dummy, index, scores) for index in range(len(setup.task.heads))),
         threshold=None if cv.thresholds[1:] else cv.thresholds[0],
         verdict=None,
@@ -97,15 +93,8 @@ def scored_run(
     )
 
 
-def check_metrics(setup: Setup) -> None:
-    """Refuse before any fit a metric that this target can never have."""
-    for head in setup.task.heads:
-        all_metrics(setup.config, setup.metric, head.outcome)
-        if setup.metric.name == "mape" and (zeros := int((head.samples.y == 0).sum())):
-            raise BasefitError(
-                f"evaluation.metric=mape divides by the target, and {head.outcome.column!r} is 0 in "
-                f"{zeros:,} rows. Use evaluation.metric=mae."
-            )
+def _metric_scores(train: np.ndarray, val: np.ndarray) -> MetricScores:
+    return MetricScores(mean_defined(train), mean_defined(val), None, int(np.isfinite(val).sum()))
 
 
 def _head_scores(
@@ -117,9 +106,9 @@ def _head_scores(
         return mean_defined([setup.metric.over(heads[index : index + 1]) for heads in folds])
 
     def of_naive(values: np.ndarray) -> float:
-        own = (fold.val[index] for fold in cv.folds)
+        val = (fold.val[index] for fold in cv.folds)
         return mean_defined(
-            [setup.metric.score(replace(p, values=values[head.samples.positions(p.row)])) for p in own]
+            [setup.metric.score(replace(p, values=values[head.samples.positions(p.row)])) for p in val]
         )
 
     several = len(setup.task.heads) > 1

@@ -1,7 +1,8 @@
 """Stages: the steps by which features add to a run's result.
 
-A stage takes a run at one point of its life, and returns its contribution. It changes nothing that it
-is handed. A feature lists its stages as `STAGES` in its `stages.py`.
+A stage takes a run in one of the states below, and returns its contribution. It may write files of its
+own to the run's folder, and changes nothing else that it is handed. A feature lists its stages as `STAGES`
+in its `stages.py`. They run in that order, and the features in the order of `pipeline/features.py`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -26,6 +27,15 @@ from basefit.runs.prepare import Prepared
 from basefit.runs.result import RunResult
 from basefit.runs.stored import StoredRun
 
+Result = TypeVar("Result", bound=RunResult)
+Level = Literal["quick", "standard", "thorough"]
+# By a stage's level, the values of `evaluation.level` that run it. `final` is `standard` with the test.
+RUN_AT = {
+    "quick": ("quick", "standard", "thorough", "final"),
+    "standard": ("standard", "thorough", "final"),
+    "thorough": ("thorough",),
+}
+
 
 @dataclass(frozen=True)
 class RunState:
@@ -38,7 +48,7 @@ class RunState:
 
 @dataclass(frozen=True)
 class ScoredRun(RunState):
-    """A run with out-of-fold predictions, which may be another tool's."""
+    """A run with out-of-fold predictions, which may be another tool's. Every `FittedRun` is one."""
 
     setup: Setup  # holds no test row; its model is the tuned one, if there is one
     cv: CrossValidation
@@ -82,10 +92,11 @@ class Contribution:
     notes: Sequence[str] = ()
     file_notes: Sequence[str] = ()  # notes on this folder's files, which a final run does not inherit
     urgent: bool = False  # its findings go before the others of their level
-    verdict: str | None = None
+    verdict: str | None = None  # like the advice, it replaces an earlier one
     advice: tuple[str, ...] = ()
 
-    def added_to(self, result: RunResult) -> RunResult:
+    def added_to(self, result: Result) -> Result:
+        """A copy of the result, with this added."""
         old, new = result.findings, tuple(self.findings)
         notes = (*result.notes, *self.notes, *self.file_notes)
         return structs.replace(
@@ -104,15 +115,15 @@ State = TypeVar("State", bound=RunState)
 
 @dataclass(frozen=True)
 class Stage(Generic[State]):
+    """A named step, which runs on every run that reaches the state it takes."""
+
     name: str  # in the run's log and timings
     takes: type[State]
     compute: Callable[[State], Contribution | None]
-    level: Literal["quick", "standard", "thorough"] = "quick"  # the lowest `evaluation` that runs it
+    level: Level = "quick"  # the lowest `evaluation` that runs it
 
     def applies_to(self, run: RunState) -> bool:
-        level = run.result.config.evaluation.level
-        reached = level != "quick" if self.level == "standard" else self.level in ("quick", level)
-        return reached and isinstance(run, self.takes)
+        return isinstance(run, self.takes) and run.result.config.evaluation.level in RUN_AT[self.level]
 
 
 STAGES = ExtensionPoint[Stage[Any]]("stages", "STAGES")
@@ -120,9 +131,10 @@ STAGES = ExtensionPoint[Stage[Any]]("stages", "STAGES")
 
 def run_stages(run: RunState, log: RunLog | None = None) -> RunResult:
     """The run's result, with the contribution of every stage that applies to it."""
+    log = log or RunLog()
     for stage in STAGES.entries:
         if stage.applies_to(run):
-            with (log or RunLog()).stage(stage.name):
+            with log.stage(stage.name):
                 contribution = stage.compute(run)
             if contribution:
                 run = replace(run, result=contribution.added_to(run.result))

@@ -1,4 +1,4 @@
-"""The files of a run's folder, beside `result.json`."""
+"""Writing the files of a new run, other than `result.json`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from basefit.data.writing import write_table
 from basefit.evaluation.final_models import final_models
 from basefit.evaluation.importance import importance_table
 from basefit.runs.files import write_text
-from basefit.runs.fit import Fit
+from basefit.runs.fit import ValidatedModel
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import oof_frame
 from basefit.runs.outputs import snapshot_path
@@ -31,6 +31,10 @@ MAX_IMPORTANCES = 200  # in result.json; importance.csv has all
 
 
 def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder: RunFolder) -> None:
+    """Writes what repeats the run: the snapshots, the config, the split and the user's code.
+
+    For a DataFrame, `record` gains the name of the snapshot that stands in for it.
+    """
     table = prepared.table
     save_snapshot(table.snapshot, snapshot := snapshot_path(Path(config.outputs), table.hash))
     for other in table.joined.values():
@@ -48,9 +52,9 @@ def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder:
         folder.save_frame("lines.parquet", pd.DataFrame({"line": table.lines}))
 
 
-def save_fit(result: RunResult, fit: Fit, folder: RunFolder) -> tuple[RunResult, Predictor]:
+def save_fit(result: RunResult, model: ValidatedModel, folder: RunFolder) -> tuple[RunResult, Predictor]:
     """Writes the out-of-fold predictions, the importances and the models for new rows."""
-    setup, cv = fit.setup, fit.cv
+    setup, cv = model.setup, model.cv
     folder.save_frame("oof.parquet", oof_frame(result, [fold.val for fold in cv.folds]))
     importance: tuple[Importance, ...] = ()
     if (shares := importance_table(setup, cv)) is not None:

@@ -26,11 +26,14 @@ from basefit.splitting.split import BY_BLOCK, folds_from_frame
 
 @dataclass(frozen=True)
 class StoredRun:
+    """What a finished run was fitted on. Each part is rebuilt when it is first asked for."""
+
     folder: RunFolder
     progress: Progress = silent
 
     @cached_property
     def table(self) -> Table:
+        """The whole table, with the test rows, read with the types that the run had."""
         facts = self.folder.finished.table
         path = snapshot_path(self.folder.outputs, facts.hash)
         if not path.exists():
@@ -45,14 +48,23 @@ class StoredRun:
         """The folds and the test rows."""
         return folds_from_frame(self.folder.splits(), self.folder.finished.split.repeats)
 
+    @property
+    def folds(self) -> tuple[Fold, ...]:
+        return self.parts[0]
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        """Their positions in the table."""
+        return self.parts[1]
+
     @cached_property
     def seal(self) -> Seal:
         return seal_test_set(self.table, by_label=not self.folder.splits().attrs[BY_BLOCK])
 
     @cached_property
     def setup(self) -> Setup:
-        """Without the test rows, even for a final run, whose folds are its parent's."""
-        (folds, test), seal = self.parts, self.seal
+        """The task and folds. It holds no test row, even for a final run, whose folds are its parent's."""
+        folds, test, seal = self.folds, self.test_rows, self.seal
         # The stored split has the last word on which rows are sealed.
         used = np.unique(np.concatenate([part for fold in folds for part in (fold.train, fold.val)]))
         task = make_task(self.table, seal.rows if np.array_equal(seal.test, test) else used, seal.roles)
@@ -60,7 +72,7 @@ class StoredRun:
 
     @cached_property
     def validated_setup(self) -> Setup:
-        """With the model that was scored, which tuning may have changed."""
+        """The setup with the model that was scored, which tuning may have changed."""
         model = build(self.folder.finished.fitted_model or {}, Model)
         saved = self.folder.outputs / FOLDER / Path(model.estimator or "").name
         if is_saved(model.estimator or "") and saved.exists():
@@ -69,7 +81,7 @@ class StoredRun:
 
 
 def _as_validated(schema: Schema, added_classes: tuple[str, ...]) -> Schema:
-    """A final model may know classes that its parent's folds and predictions do not."""
+    """The schema without the classes that only a final model knows, and its parent's folds do not."""
     if not added_classes:
         return schema
     (target,) = schema.targets

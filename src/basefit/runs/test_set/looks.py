@@ -17,7 +17,7 @@ from basefit.splitting.copies import find_copies
 
 TEST, DRAWN_FROM = "test", "drawn from"
 # Sorted or alternating labels shrink to less than this share of what shuffled ones do.
-PATTERNED = 0.75
+MAX_PATTERNED_SIZE = 0.75
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,20 @@ class SealedRows:
     judged: dict[Fingerprint, bool] = field(default_factory=dict)
 
     def log_look(self, outputs: Path, result: RunResult) -> None:
+        """Records in the ledger that this run was scored on the rows."""
         key = self._key(result.table.target_hash)
         ledger.save_fingerprint(ledger.entry_path(outputs, key, result.id), self.fingerprint)
         ledger.log_look(outputs, key, result.id, result.run)
 
     def log_final(self, outputs: Path, result: FinalRun) -> None:
+        """Records that a model learned from the rows. That shows no score, so it is no look."""
         entry = ledger.final_path(outputs, self._key(result.table.target_hash), result.id)
         if len(self.test):
             ledger.save_fingerprint(entry, self.fingerprint)
         ledger.log_final(entry, result.run, result.final.parent)
 
     def final_notes(self, outputs: Path, target_hash: str) -> tuple[str, ...]:
-        """Says so if a final run was fitted on these rows, under this key or another."""
+        """A note if a final run was fitted on these rows, under this key or another."""
         fitted = (
             self._is_of(entry, entry.parents[1].name, outputs, target_hash)
             for entry in ledger.final_entries(outputs)
@@ -57,6 +59,7 @@ class SealedRows:
         return found
 
     def count_looks(self, outputs: Path, target_hash: str) -> int:
+        """How often these rows were scored, by any run in the outputs folder."""
         return ledger.count_looks(outputs, *self.keys(outputs, target_hash))
 
     @cached_property
@@ -73,8 +76,8 @@ class SealedRows:
         if labels.max() > min(np.iinfo(np.uint8).max, len(labels) / 2):
             return False
         shuffled = np.random.default_rng(0).permutation(labels)
-        sizes = [len(zlib.compress(own.astype(np.uint8).tobytes(), 1)) for own in (labels, shuffled)]
-        return sizes[0] < PATTERNED * sizes[1]
+        sizes = [len(zlib.compress(order.astype(np.uint8).tobytes(), 1)) for order in (labels, shuffled)]
+        return sizes[0] < MAX_PATTERNED_SIZE * sizes[1]
 
     @cached_property
     def _parts(self) -> dict[str, LabelledRows]:

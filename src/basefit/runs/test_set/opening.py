@@ -32,7 +32,7 @@ from basefit.splitting.seal import how_to_seal, seal_test_set
 
 @with_run_code
 def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
-    """Open a finished run's test set. Asking again gives the stored score, and is no new look."""
+    """Opens a finished run's test set. Asking again gives the stored score, and is no new look."""
     folder.finished.require_testable()
     if folder.finished.test_opened:
         return folder
@@ -42,7 +42,7 @@ def open_stored(folder: RunFolder, progress: Progress = silent) -> RunFolder:
     stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
     predictor, notes = load_predictor(stored)
     result.notes += tuple(notes)
-    sealed = SealedRows(stored.table, stored.parts[1])
+    sealed = SealedRows(stored.table, stored.test_rows)
     return folder.save(open_test(result, folder, folder.outputs, sealed, stored.setup, predictor))
 
 
@@ -70,8 +70,8 @@ def open_test(
     for other in all_metrics(setup.config, metric, heads[0].outcome):
         if other.name in result.metrics:
             result.metrics[other.name].test = other.over(predictions)
-    for head, own in zip(result.heads, predictions, strict=True):
-        head.test = metric.score(own)
+    for head, predicted in zip(result.heads, predictions, strict=True):
+        head.test = metric.score(predicted)
     scores.test, result.test_interval = metric.over(predictions), bootstrap_interval(metric, predictions)
     if (val := scores.val if scores.val_corrected is None else scores.val_corrected) is not None:
         result.gaps.val_test = metric.sign * (val - scores.test)
@@ -84,6 +84,7 @@ def open_test(
 
 
 def predictions_of(head: Head, model: Fitted, threshold: float | None) -> Predictions:
+    """A fitted model's predictions for a head's samples, beside their labels."""
     samples = head.samples
     if not len(samples):
         raise BasefitError(f"No test row has a usable {head.outcome.column!r}, so there is nothing to score.")
