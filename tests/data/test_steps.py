@@ -13,7 +13,8 @@ from basefit import BasefitError
 from basefit.config.compose import Request, plan
 from basefit.data.steps.derive import checked_derivation, derived
 from basefit.data.steps.operands import differing, stored_form
-from basefit.data.steps.prepare import prepared_columns, try_on_parts
+from basefit.data.steps.prepare import prepared_columns
+from basefit.data.steps.prepare_probes import try_on_parts
 from basefit.runs.session import Session
 
 FUNCTIONS = """

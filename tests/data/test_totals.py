@@ -74,7 +74,7 @@ def test_totals_are_left_out_in_every_layout_and_format(layout):
         rows = read_rows(source, Dataset(), ["y"])
         kept = rows.frame[["area", "item", "way"]].itertuples(index=False)
         assert sorted(kept) == sorted(frame[["area", "item", "way"]].itertuples(index=False))
-        assert "total" in rows.notes[0]
+        assert "total" in rows.notes[0].text
 
 
 @pytest.mark.slow

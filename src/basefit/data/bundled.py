@@ -18,6 +18,7 @@ Generator = np.random.Generator
 
 
 def bundled_table(name: str) -> pd.DataFrame:
+    """The table that `dataset.bundled` names. An invented one is the same each time."""
     if name in REAL_TARGETS:
         return _real(name)
     if name not in INVENTED:

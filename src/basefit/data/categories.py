@@ -8,6 +8,7 @@ import pandas as pd
 from basefit.config.schema import Config
 from basefit.data.steps.record import Steps
 
+# The aggregate functions whose result is still a label.
 KEEP_LABELS = ("first", "last")
 
 
@@ -22,7 +23,7 @@ def with_categories(config: Config, stored: Collection[str]) -> Config:
 
 
 def joined_categories(tables: Mapping[str, pd.DataFrame], steps: Steps) -> set[str]:
-    """Those that joins have added, by their names in the main table."""
+    """The stored categories that joins have added, by their names in the main table."""
     return {
         made
         for name, table in tables.items()

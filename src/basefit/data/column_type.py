@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -29,18 +29,21 @@ from basefit.data.values.numbers import (
 from basefit.data.values.units import ends_of, sizes_in
 from basefit.data.values.zones import in_zone
 
-LARGEST = 1e38  # most estimators compute in 32 bits
+MAX_SIZE = 1e38  # most estimators compute in 32 bits
+# What a column is typed for. A "model" feature is handed to one, so a guess at its dates is refused; any
+# other "feature" is only looked at or computed with. A "number" must be read as one.
+Role = Literal["feature", "model", "time", "number"]
 
 
 @dataclass(frozen=True)
 class ColumnType:
-    """A field's default is how runs that were stored without it read their rows."""
+    """All that is needed to read a column's cells. The defaults read them as they are written."""
 
     kind: str  # numeric, categorical, datetime or text
     missing: tuple[str, ...] = ()  # dataset.na_values, and a spreadsheet's error cells
     decimal: str = "."
-    unit: str = ""
-    order: str = "ymd"
+    unit: str = ""  # that numbers are given in, such as kg, % or €
+    order: str = "ymd"  # this, `date_format`, `period` and `first_year` are as in `DateStyle`
     local: bool = True  # with no `zones`: whether offsets are ignored, or lead to UTC
     date_format: str | None = None
     boolean: bool = False  # any spelling of true and false is understood
@@ -48,7 +51,7 @@ class ColumnType:
     notation: str | None = None  # the key in READERS, where it is not the kind
     period: str | None = None
     first_year: int | None = None
-    zones: tuple[str, ...] = ()
+    zones: tuple[str, ...] = ()  # the time zones that fit the column's offsets, the likeliest first
     codes: tuple[str, ...] | None = None  # labels such as 007; if not None, labels match by value
     cased: bool = False  # labels that differ in case, such as Aa and aa, are different
     converts: bool = False  # reads other units, bounds, ranges, and a spreadsheet's serial numbers as dates
@@ -57,6 +60,10 @@ class ColumnType:
     @property
     def date_style(self) -> DateStyle:
         return DateStyle(self.order, self.date_format, self.period, self.first_year, self.converts)
+
+    def for_values(self, values: pd.Series) -> Self:
+        """The type by which a step reads these values. One that hides its labels reveals theirs."""
+        return self
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -85,17 +92,14 @@ def apply_type(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int, i
         unreadable = int((~spelled_as(lost, NO_NUMBER)).sum()) if len(lost) else 0
     if column.kind == "datetime":
         return typed, unreadable, 0
-    infinite = np.abs(typed.to_numpy()) > LARGEST
+    infinite = np.abs(typed.to_numpy()) > MAX_SIZE
     # -200 in dataset.na_values is also -200,0.
-    return (
-        _without_missing(column, typed.mask(infinite) if infinite.any() else typed),
-        unreadable,
-        infinite.sum().item(),
-    )
+    typed = _without_missing(column, typed.mask(infinite) if infinite.any() else typed)
+    return typed, unreadable, infinite.sum().item()
 
 
 def read_times(column: ColumnType, values: pd.Series, series: np.ndarray | None = None) -> pd.Series:
-    """As `apply_type`, but with their zone, so that the hour that a clock change repeats keeps its order."""
+    """The typed times with their zone, so that the hour that a clock change repeats keeps its order."""
     if not column.zones:
         return apply_type(column, values)[0]
     stamps = read_stamps(as_text(_without_missing(column, values)), column.date_style)
@@ -108,7 +112,7 @@ def _without_missing(column: ColumnType, values: pd.Series) -> pd.Series:
 
 
 def _with_bounds(column: ColumnType, texts: pd.Series) -> pd.Series:
-    """<5 and 10+ are their numbers, and a range is its middle."""
+    """The numbers, with a bound such as <5 or 10+ as its number, and a range as its middle."""
     read = READERS[column.notation or column.kind]
     numbers = read(column, texts)
     if not column.converts or (rest := texts[numbers.isna()]).empty:

@@ -1,4 +1,4 @@
-"""Whether a column holds dates, and all that must be settled to read them."""
+"""Whether a column holds dates; and if so, the order of their parts, their century and their time zone."""
 
 from dataclasses import replace
 
@@ -7,8 +7,8 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.config.words import override
-from basefit.data.column_type import ColumnType, apply_type
-from basefit.data.strays import MAX_STRAYS, glance, mostly, strays_note
+from basefit.data.column_type import ColumnType, Role, apply_type
+from basefit.data.strays import MAX_STRAYS, glance, share_matches, strays_note
 from basefit.data.values import dates
 from basefit.data.values.labels import as_text
 from basefit.data.values.zones import check_zone, fitting_zones
@@ -16,11 +16,11 @@ from basefit.errors import BasefitError, count, listing
 
 # Two-digit years start in the hundred years from 1930, as in Excel, and end by 2068, as in strptime.
 EARLIEST_START, LATEST_END = 1930, 2068
-MIN_MONTHS = 6
+MIN_MONTHS = 6  # distinct values such as 202301, for a feature to be read as months
 COMPACT_FORMATS = {"%y%m%d": ("[0-9]{6}$", "M"), "%Y%j": ("(19|20)[0-9]{5}$", "Y")}
 
 
-class UnsettledOrder(BasefitError):
+class AmbiguousDateOrder(BasefitError):
     """Dates that read as well with the day first as with the month first."""
 
     def __init__(self, message: str, formats: dict[str, str] | None = None) -> None:
@@ -29,13 +29,14 @@ class UnsettledOrder(BasefitError):
 
 
 def as_dates(
-    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, role: str
+    name: str, values: pd.Series, base: ColumnType, dataset: Dataset, role: Role
 ) -> tuple[ColumnType, list[str]] | None:
+    """`base` as a type of dates, with notes; None if the values are no dates."""
     is_time = role == "time"
-    if values.dtype == "str" and mostly(values, dates.NO_DATE, 0.01):
+    if values.dtype == "str" and share_matches(values, dates.NO_DATE, 0.01):
         never = values.str.fullmatch(dates.NO_DATE)
-        blank, values = replace(blank, missing=(*blank.missing, *values[never].unique())), values[~never]
-    if values.empty or not (column := _first_reading(name, values, blank, dataset, is_time)):
+        base, values = replace(base, missing=(*base.missing, *values[never].unique())), values[~never]
+    if values.empty or not (column := _candidate_type(name, values, base, dataset, is_time)):
         return None
     texts = as_text(values)
     distinct = texts.drop_duplicates()
@@ -45,14 +46,20 @@ def as_dates(
     stamps = dates.read_stamps(distinct, column.date_style)
     strays = texts[texts.isin(distinct[stamps["wall"].isna()])]
     notes = [] if is_time else strays_note(name, strays, "date")  # the seal names those rows, by their lines
-    clash = not column.date_format and strays.str.match(dates.YEAR_LAST).any() and _turned(strays, column)
+    clash = (
+        not column.date_format
+        and strays.str.match(dates.YEAR_LAST).any()
+        and _read_in_other_order(strays, column)
+    )
     if len(orders) > 1 or clash:
         example = (strays if clash else distinct[distinct.str.match(dates.YEAR_LAST)]).iloc[0]
-        formats = {order: _like(example, order) for order in dates.ORDER_FORMATS}
+        formats = {order: _format_like(example, order) for order in dates.ORDER_FORMATS}
         fixes = " or ".join(override("dataset.date_format", spelling) for spelling in formats.values())
         doubt = f"{name!r} does not settle whether the day or the month comes first."
         if role in ("time", "model"):
-            raise UnsettledOrder(f"{doubt[:-1]} (as in {example}). Set {fixes}.", None if clash else formats)
+            raise AmbiguousDateOrder(
+                f"{doubt[:-1]} (as in {example}). Set {fixes}.", None if clash else formats
+            )
         notes.append(f"{doubt} It is read {'day' if column.order == 'dmy' else 'month'} first; set {fixes}.")
     if len(strays) > (0 if values.dtype != "str" else MAX_STRAYS * len(values)):
         if is_time and values.dtype == "str" and not texts.str.isdigit().all():
@@ -70,14 +77,13 @@ def as_dates(
 
 
 def refuse_year_last(name: str, values: pd.Series) -> None:
-    """As numbers, 3.2021 or 15032021 would be ordered by their month or day."""
+    """Refuses a time such as 3.2021 or 15032021, which as a number would be ordered by its month or day."""
     texts = as_text(glance(values))
     year_first = texts.str.fullmatch(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])([0-9]{2})?").all()
     if texts.str.fullmatch(r"[0-9]{1,4}\.?(19|20)[0-9]{2}").all() and not year_first:
         raise BasefitError(
-            f"dataset.time={name} holds {listing(texts.unique(), 3)}, "
-            "which look like dates that end in their year. "
-            "Set dataset.date_format, such as %m.%Y or %d%m%Y; or name it in dataset.numeric."
+            f"dataset.time={name} holds {listing(texts.unique(), 3)}, which look like dates that end in "
+            "their year. Set dataset.date_format, such as %m.%Y or %d%m%Y; or name it in dataset.numeric."
         )
 
 
@@ -93,30 +99,32 @@ def _likely_orders(days: pd.Series, orders: list[str]) -> list[str]:
     return orders
 
 
-def _first_reading(
-    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, is_time: bool
+def _candidate_type(
+    name: str, values: pd.Series, base: ColumnType, dataset: Dataset, is_time: bool
 ) -> ColumnType | None:
-    """A type under which most of a glance at the values are dates."""
-    told = dataset.date_format if is_time or values.dtype == "str" else None
-    told = told or (_compact_format(as_text(values)) if is_time else None)
-    if values.dtype != "str" and not told:
+    """A type under which most of a sample of the values are dates."""
+    known_format = dataset.date_format if is_time or values.dtype == "str" else None
+    known_format = known_format or (_compact_format(as_text(values)) if is_time else None)
+    if values.dtype != "str" and not known_format:
         low, high = values.to_numpy().min(), values.to_numpy().max()
         # A round amount is seldom a whole number of minutes, and many never are.
         if 1e11 < high < 4e12 and not (values % 60_000).any() and values.nunique() > 10:
-            return replace(blank, kind="datetime")
+            return replace(base, kind="datetime")
         digits = (0, 1, 2, 4, 6, 8, 10) if is_time else (2, 4, 6, 8, 10)
         if not any(1900 * 10**n <= low <= high < 2101 * 10**n for n in digits):
             return None
     texts = as_text(values)
-    if not told and not mostly(texts, r"(?s)(?=.{5,60}$).*\d\d", 0.5):
+    if not known_format and not share_matches(texts, r"(?s)(?=.{5,60}$).*\d\d", 0.5):
         return None
     some = glance(texts)
     # Serial numbers are dates only among written ones.
-    if not told and (some := some[~some.str.fullmatch(dates.SERIAL)]).size <= MAX_STRAYS * len(glance(texts)):
+    if not known_format and (some := some[~some.str.fullmatch(dates.SERIAL)]).size <= MAX_STRAYS * len(
+        glance(texts)
+    ):
         return None
-    for date_format in dict.fromkeys([told, None]):
+    for date_format in dict.fromkeys([known_format, None]):
         period = None if date_format else _period(texts, is_time)
-        column = replace(blank, kind="datetime", date_format=date_format, period=period)
+        column = replace(base, kind="datetime", date_format=date_format, period=period)
         order = dates.possible_orders(dates.parts_of(some)["day"])[0]
         if apply_type(replace(column, order=order, converts=False), some)[0].notna().mean() > 0.5:
             return None if not date_format and _are_days_without_a_year(texts) else column
@@ -129,9 +137,9 @@ def _first_reading(
 
 
 def _compact_format(texts: pd.Series) -> str | None:
-    """231230 and 2023364 are days if every value is one, across the end of a month or a year."""
+    """The format of days such as 231230 or 2023364, if all values fit it and span two months or years."""
     for date_format, (pattern, unit) in COMPACT_FORMATS.items():
-        if mostly(texts, pattern, 1) and _period(texts, is_time=True) in (None, "week"):
+        if share_matches(texts, pattern, 1) and _period(texts, is_time=True) in (None, "week"):
             days = pd.to_datetime(texts.drop_duplicates(), format=date_format, errors="coerce")
             if days.notna().all() and days.dt.to_period(unit).nunique() > 1 and len(days) > 31:
                 return date_format
@@ -140,7 +148,7 @@ def _compact_format(texts: pd.Series) -> str | None:
 
 def _period(texts: pd.Series, is_time: bool) -> str | None:
     """What follows the year in 202301. In a feature, which may be any number, only months count."""
-    if not mostly(texts, dates.YEAR_AND_PERIOD, 0.9):
+    if not share_matches(texts, dates.YEAR_AND_PERIOD, 0.9):
         return None
     distinct = texts.drop_duplicates()
     found = distinct.str.extract(dates.YEAR_AND_PERIOD).dropna()
@@ -158,20 +166,20 @@ def _period(texts: pd.Series, is_time: bool) -> str | None:
 
 
 def _are_days_without_a_year(texts: pd.Series) -> bool:
-    """Excel writes January 2015 as Jan-15, but a run from Jan-01 to Jan-31 is days."""
-    if not mostly(texts, dates.MONTH_AND_SHORT_YEAR, 0.5):
+    """Whether the texts run from Jan-01 to Jan-31. Otherwise Jan-15 is January 2015, as Excel writes it."""
+    if not share_matches(texts, dates.MONTH_AND_SHORT_YEAR, 0.5):
         return False
     ends = pd.to_numeric(texts.drop_duplicates().str[-2:], errors="coerce")
     return bool(ends.min() >= 1 and 28 <= ends.max() <= 31 and ends.min() < 10)
 
 
-def _turned(strays: pd.Series, column: ColumnType) -> bool:
+def _read_in_other_order(strays: pd.Series, column: ColumnType) -> bool:
     """Whether some values are dates only with day and month the other way round."""
     other = replace(column, order="mdy" if column.order == "dmy" else "dmy")
     return bool(apply_type(other, strays)[0].notna().any())
 
 
-def _like(example: str, order: str) -> str:
+def _format_like(example: str, order: str) -> str:
     """The strptime format of the example's day, in this order. A clock after it needs none."""
     day = example.split()[0].split("T")[0].rstrip(",")
     mark = next((mark for mark in "/.-" if mark in day), "/")
@@ -182,7 +190,7 @@ def _like(example: str, order: str) -> str:
 def _with_century(
     name: str, stamps: pd.DataFrame, column: ColumnType, is_time: bool
 ) -> tuple[ColumnType, list[str]]:
-    """Two-digit years are one run, which starts after the widest gap between them."""
+    """The type with its `first_year`. Two-digit years are one run, which starts after their widest gap."""
     years = stamps["wall"].dt.year
     if not stamps["short_year"].any():  # new rows may have them
         return replace(column, first_year=int(years.min() + years.max()) // 2 - 50), []

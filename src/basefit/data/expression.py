@@ -61,7 +61,7 @@ LOOKUPS = ("isin", "replace")
 # These call the method that their argument names.
 DISPATCHERS = _words("transform agg aggregate apply")
 CHANGING_KEYWORDS = ("inplace", "out")
-HIGHEST_POWER = 400
+MAX_POWER = 400
 TOKENS = re.compile(
     r"""(?P<text>'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|`(?P<name>(?:``|[^`])*)`|(?P<logic>[&|])""", re.DOTALL
 )
@@ -69,6 +69,8 @@ TOKENS = re.compile(
 
 @dataclass(frozen=True)
 class Expression:
+    """An expression that `checked_expression` has accepted."""
+
     setting: str  # the key and its value as the user wrote them, for messages
     source: str  # as it was checked, with an identifier for each name in backticks
     columns: Mapping[str, str]  # the columns that it reads, by identifier
@@ -78,7 +80,7 @@ class Expression:
         return ast.parse(self.source, mode="eval").body
 
     def part(self, node: ast.AST) -> "Expression":
-        """One node of the tree, as an expression that reads only its own columns."""
+        """One node of the tree, as an expression that reads only the columns in it."""
         names = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
         columns = {alias: name for alias, name in self.columns.items() if alias in names}
         return Expression(self.setting, ast.unparse(node), columns)
@@ -198,9 +200,9 @@ def _across_rows(node: ast.AST, columns: Collection[str]) -> str | None:
 
 
 def _endless_power(power: ast.BinOp) -> bool:
-    """Python would work out every digit of 9 ** 9 ** 9."""
+    """Whether it is a power of constants such as 9 ** 9 ** 9, of which Python would work out every digit."""
     if any(isinstance(node, ast.Name) for node in ast.walk(power)):
         return False
     numbers = [getattr(node, "value", None) for node in ast.walk(power.right)]
     nested = sum(isinstance(node, ast.Pow) for node in ast.walk(power)) > 1
-    return nested or any(isinstance(number, int) and number > HIGHEST_POWER for number in numbers)
+    return nested or any(isinstance(number, int) and number > MAX_POWER for number in numbers)

@@ -6,18 +6,22 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
-from basefit.data.columns import ColumnType, apply_type, exclusion, infer_type
-from basefit.data.date_inference import UnsettledOrder
-from basefit.data.inference import Inferred
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.date_inference import AmbiguousDateOrder
+from basefit.data.inference import Inferred, infer_type
 from basefit.data.missing_codes import with_missing_codes
 from basefit.data.schema import Schema
-from basefit.data.strays import mostly
+from basefit.data.strays import share_matches
+from basefit.data.types.exclusion import Exclusion
+from basefit.data.types.identifiers import exclusion_by_values
 from basefit.data.values.dates import YEAR_LAST, parts_of, possible_orders
 from basefit.errors import BasefitError
 
 
 @dataclass
 class Features:
+    """The features' types and typed values, and the reason for each other column."""
+
     types: dict[str, ColumnType] = field(default_factory=dict)
     typed: dict[str, pd.Series] = field(default_factory=dict)
     excluded: dict[str, str] = field(default_factory=dict)
@@ -30,34 +34,35 @@ def choose_features(
     config: Config,
     time_type: ColumnType | None,
     stored: Schema | None,
-    unused: Mapping[str, str],
+    unused: Mapping[str, Exclusion],
 ) -> Features:
+    """The features of these rows, or those that a `stored` run chose. The steps rule out `unused` ones."""
     if stored:
         typed = {name: apply_type(column, frame[name])[0] for name, column in stored.types.items()}
         return Features(stored.types, typed, stored.excluded)
     dataset, chosen = config.dataset, Features()
-    barred = _barred(config)
+    by_role = _role_columns(config)
     wanted, dropped = set(dataset.features), {*dataset.drop, *dataset.without}
     dataset = replace(dataset, categorical=(*dataset.categorical, *dataset.series))
     for name, raw in frame.items():
         if name in config.target_columns:
             continue
-        reason = barred.get(name) or ("dropped" if name in dropped else unused.get(name))
-        reason = reason or ("not in dataset.features" if wanted and name not in wanted else None)
+        reason = by_role.get(name) or (Exclusion.DROPPED if name in dropped else unused.get(name))
+        reason = reason or (Exclusion.NOT_CHOSEN if wanted and name not in wanted else None)
         if reason:
             chosen.excluded[name] = reason
-            if reason == "id":
+            if reason is Exclusion.ID:
                 chosen.spare[name] = _identifier(raw)
             continue
         is_time = name == dataset.time
         column, notes = (time_type, []) if is_time and time_type else _feature_type(name, frame, dataset)
         typed = apply_type(column, raw)[0]
-        reason = exclusion(name, raw, typed)
-        if reason == "identifier" and (name in wanted or name in (dataset.time, *dataset.text)):
+        reason = exclusion_by_values(name, raw, typed)
+        if reason is Exclusion.IDENTIFIER and (name in wanted or name in (dataset.time, *dataset.text)):
             reason = None
         if reason:
             chosen.excluded[name] = reason
-            if reason == "identifier":
+            if reason is Exclusion.IDENTIFIER:
                 chosen.spare[name] = typed if typed.dtype.kind in "fM" else _identifier(raw)
             continue
         if not is_time and name not in dataset.numeric:
@@ -69,13 +74,15 @@ def choose_features(
 
 
 def _feature_type(name: str, frame: pd.DataFrame, dataset: Dataset) -> Inferred:
-    """Dates that do not show the order of day and month follow the table's other dates, if those agree."""
+    """A feature's type. Dates that do not show their order follow the table's other dates, if those agree."""
     try:
         return infer_type(name, frame[name], dataset, role="model")
-    except UnsettledOrder as doubt:
+    except AmbiguousDateOrder as doubt:
         others = (values.dropna() for _, values in frame.items() if values.dtype == "str")
         shown = [
-            possible_orders(parts_of(values)["day"]) for values in others if mostly(values, YEAR_LAST, 0.5)
+            possible_orders(parts_of(values)["day"])
+            for values in others
+            if share_matches(values, YEAR_LAST, 0.5)
         ]
         settled = {orders[0] for orders in shown if len(orders) == 1}
         if len(settled) != 1 or not (date_format := doubt.formats.get(settled.pop())):
@@ -83,25 +90,25 @@ def _feature_type(name: str, frame: pd.DataFrame, dataset: Dataset) -> Inferred:
         return infer_type(name, frame[name], replace(dataset, date_format=date_format), role="model")
 
 
-def _barred(config: Config) -> dict[str, str]:
+def _role_columns(config: Config) -> dict[str, Exclusion]:
     """The columns whose role keeps them from being features."""
     dataset = config.dataset
     roles = {
-        "id": dataset.id,
-        "group": dataset.group,
-        "weight": dataset.weight,
-        "split": config.splitter.column,
+        Exclusion.ID: dataset.id,
+        Exclusion.GROUP: dataset.group,
+        Exclusion.WEIGHT: dataset.weight,
+        Exclusion.SPLIT: config.splitter.column,
     }
-    for role, name in (roles | {"time": dataset.time}).items():
+    for role, name in (*roles.items(), ("time", dataset.time)):
         if name in config.target_columns:
             raise BasefitError(f"{name!r} is the target, so it cannot be the {role} column too.")
-    barred = {name: role for role, name in roles.items() if name}
+    by_role = {name: role for role, name in roles.items() if name}
     for name in dataset.features:
-        if held := (barred | dict.fromkeys(config.target_columns, "target")).get(name):
+        if held := "target" if name in config.target_columns else by_role.get(name):
             raise BasefitError(
                 f"{name!r} is the {held} column, which is never a feature. Take it out of dataset.features."
             )
-    return barred
+    return by_role
 
 
 def _identifier(raw: pd.Series) -> pd.Series:

@@ -16,6 +16,7 @@ TableLike: TypeAlias = "pd.DataFrame | pl.DataFrame | pl.LazyFrame | str | os.Pa
 
 
 def frame_or_path(table: TableLike, role: str) -> pd.DataFrame | str:
+    """The table as a pandas DataFrame or a path. `role` names the argument in a refusal."""
     import pandas as pd
 
     if isinstance(table, pd.DataFrame):

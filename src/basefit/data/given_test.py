@@ -23,6 +23,7 @@ MAX_UNKNOWN = 0.1
 
 
 def with_test_rows(frame: pd.DataFrame, test: pd.DataFrame, config: Config) -> pd.DataFrame:
+    """The table with the test rows at its end, under its column names and its spelling of groups."""
     dataset = config.dataset
     found = {name: matches(name, test.columns) for name in frame}
     dropped = {column for name in dataset.drop for column in matches(name, frame.columns)}
@@ -45,10 +46,10 @@ def with_test_rows(frame: pd.DataFrame, test: pd.DataFrame, config: Config) -> p
 
 
 def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> None:
-    """Refuse now what would give a wrong test score after all the work."""
+    """Refuses test labels that are spelled unlike the table's, which would give a wrong test score."""
     for name in config.target_columns:
-        own, later = frame[name].iloc[:-given_test], frame[name].iloc[-given_test:]
-        target, later = read_target(own, config)[0], later[~missing_labels(later, config.dataset)]
+        labels, later = frame[name].iloc[:-given_test], frame[name].iloc[-given_test:]
+        target, later = read_target(labels, config)[0], later[~missing_labels(later, config.dataset)]
         read = target.values(later, config.dataset)
         unknown = as_text(later[np.isnan(read) if target.number else read == -1])
         bare = {bare_label(label) for label in target.outcome.names}
@@ -64,7 +65,7 @@ def check_test_labels(frame: pd.DataFrame, given_test: int, config: Config) -> N
 
 
 def check_test_features(table: Table, schema: Schema) -> None:
-    """What `predict` would refuse in these rows. It is asked only when they are used, and quotes no value."""
+    """Refuses in a given test set what `predict` would, quoting no value. Call it when the set is opened."""
     if not table.given_test:
         return
     rows = table.frame.iloc[-table.given_test :]
@@ -83,5 +84,5 @@ def check_test_features(table: Table, schema: Schema) -> None:
 
 
 def bare_label(label: str) -> str:
-    """Without the marks and zeros that another export may add. A sign, as in A+ or -1, is part of a label."""
+    """The label without the quotes, dots and zeros that an export may add. A sign, as in A+ or -1, stays."""
     return re.sub(r"""^['"0 ]+|['". ]+$|(?<=\w)[ _-](?=\w)""", "", fold(label))

@@ -12,9 +12,9 @@ from typing import Any, Self
 import pandas as pd
 
 from basefit.data.column_type import ColumnType
-from basefit.data.values.labels import key_of, label_key, value_key
+from basefit.data.values.labels import DIGEST_BYTES, digest, key_of, label_key, value_key
+from basefit.data.values.labels import label_digest as label_digest
 
-DIGEST_BYTES = 12
 Entries = dict[str, str]
 
 
@@ -26,12 +26,12 @@ class HiddenLabels(ColumnType):
 
     @classmethod
     def of(cls, column: ColumnType, hidden: dict[str, Any]) -> Self:
-        """The digests stand in for the codes, so that it shows whether there are any."""
+        """The type with its `hidden` labels. Digests stand in for its codes, to show whether it has any."""
         codes = tuple(hidden["codes"]) or column.codes
         return replace(cls(**vars(column), hidden=hidden), codes=codes)
 
-    def revealed(self, values: pd.Series) -> ColumnType:
-        """With the spellings and the codes that these values need."""
+    def for_values(self, values: pd.Series) -> Self:
+        """The type with the spellings and the codes that these values need, and no others."""
         keys, salt = set(label_key(values).dropna().unique()), self.hidden["salt"]
         codes = _read(self.hidden["codes"], salt, {value_key(key) for key in keys})
         spellings = _read(self.hidden["spellings"], salt, keys | set(codes))
@@ -39,31 +39,22 @@ class HiddenLabels(ColumnType):
 
 
 def hide_labels(column: ColumnType, salt: str) -> dict[str, Any]:
-    """Plain values, for `HiddenLabels.hidden`."""
+    """The type's spellings and codes, enciphered, as the JSON values of `HiddenLabels.hidden`."""
     spellings, codes = _entries(column.spellings, salt, key_of), _entries(column.codes or (), salt, value_key)
     return {"salt": salt, "spellings": spellings, "codes": codes}
 
 
-def label_digest(label: str, salt: str) -> str:
-    """The same for each spelling of a label that is matched by its value."""
-    return _digest(salt + value_key(key_of(label) or ""))
-
-
 def _entries(labels: Iterable[str], salt: str, key: Callable[[str], str | None]) -> Entries:
     keyed = ((f"{salt}{key(label)}", label.encode()) for label in labels)
-    return dict(sorted((_digest(secret), _ciphered(secret, text).hex()) for secret, text in keyed))
+    return dict(sorted((digest(secret), _ciphered(secret, text).hex()) for secret, text in keyed))
 
 
 def _read(entries: Entries, salt: str, keys: Iterable[str]) -> tuple[str, ...]:
-    found = ((secret, entries.get(_digest(secret))) for secret in (salt + key for key in keys) if entries)
+    found = ((secret, entries.get(digest(secret))) for secret in (salt + key for key in keys) if entries)
     return tuple(_ciphered(secret, bytes.fromhex(text)).decode() for secret, text in found if text)
 
 
-def _digest(secret: str) -> str:
-    return hashlib.shake_256(secret.encode()).hexdigest(DIGEST_BYTES)
-
-
 def _ciphered(secret: str, text: bytes) -> bytes:
-    """Its own inverse."""
+    """The text enciphered by the secret. A second call deciphers it."""
     stream = hashlib.shake_256(secret.encode()).digest(DIGEST_BYTES + len(text))[DIGEST_BYTES:]
     return bytes(one ^ other for one, other in zip(text, stream, strict=True))

@@ -1,4 +1,8 @@
-"""Which type a column's values suggest."""
+"""Inferring a column's type from its values.
+
+The readings are tried in this order: the config's own word, dates, versions, durations, numbers, prose, and
+last labels. A few values that the reading cannot make sense of become missing, with a note.
+"""
 
 import re
 from dataclasses import replace
@@ -7,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.column_type import ColumnType, Role, apply_type
 from basefit.data.date_inference import as_dates, refuse_year_last
-from basefit.data.strays import MAX_STRAYS, glance, mostly, strays_note
+from basefit.data.strays import MAX_STRAYS, glance, share_matches, strays_note
 from basefit.data.values import numbers
 from basefit.data.values.durations import has_minutes_first, read_durations
 from basefit.data.values.labels import (
@@ -29,24 +33,21 @@ from basefit.data.values.labels import (
 from basefit.data.values.units import ends_of
 from basefit.errors import BasefitError, count, listing
 
-FEW_NUMBERS = 10  # with a word among them, this many are codes
-ROWS_PER_CODE = 10
+FEW_NUMBERS = 10  # with a word among them, this many distinct numbers are codes
+ROWS_PER_CODE = 10  # whole numbers that repeat so often may be codes
 FEATURE_ROLES = ("feature", "model")
 CODE = r"[A-Za-z]{1,3}[-.]?[0-9][0-9A-Za-z.]*|[0-9]+[A-Z][0-9A-Z]*"  # V57, 12A
-Inferred = tuple[ColumnType, list[str]]
+Inferred = tuple[ColumnType, list[str]]  # a type, and notes on what it changes
 
 
-def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feature") -> Inferred:
-    """The type, and notes on all that it changes.
-
-    `role` is feature, time or number; or model, for a feature that is handed to one and so must be right.
-    """
+def infer_type(name: str, values: pd.Series, dataset: Dataset, role: Role = "feature") -> Inferred:
+    """The type of these values, with a note on each thing that it reads in another way than it is written."""
     has_blanks = values.hasnans
     values = values.dropna() if has_blanks else values
     errors = error_cells(values)
-    blank = ColumnType("numeric", missing=(*dataset.na_values, *errors), converts=True)
-    values = values[~spelled_as(values, blank.missing)] if blank.missing else values
-    column, notes = _inferred(name, values, blank, dataset, role)
+    base = ColumnType("numeric", missing=(*dataset.na_values, *errors), converts=True)
+    values = values[~spelled_as(values, base.missing)] if base.missing else values
+    column, notes = _inferred(name, values, base, dataset, role)
     if has_blanks and role == "model" and column.kind in ("categorical", "text"):
         # pandas may have made the blanks of these words, which a file to predict then still has.
         unseen = (word for word in BLANKED_BY_PANDAS if not spelled_as(values, [word]).any())
@@ -57,23 +58,23 @@ def infer_type(name: str, values: pd.Series, dataset: Dataset, role: str = "feat
 
 
 def likely_type(name: str, values: pd.Series, dataset: Dataset) -> ColumnType:
-    """For a column that is only compared or counted: labels, where `infer_type` would refuse it."""
+    """The type of a column that is only compared or counted: labels, where `infer_type` would refuse it."""
     try:
         return infer_type(name, values, dataset)[0]
     except BasefitError:
         return infer_type(name, values, replace(dataset, categorical=(name,), text=()))[0]
 
 
-def _inferred(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, role: str) -> Inferred:
+def _inferred(name: str, values: pd.Series, base: ColumnType, dataset: Dataset, role: Role) -> Inferred:
     if role in FEATURE_ROLES and name in dataset.text:
-        return replace(blank, kind="text"), []
+        return replace(base, kind="text"), []
     if role in FEATURE_ROLES and name in dataset.categorical:
-        return _as_labels(name, values, blank, dataset)
-    if role != "time" and (found := _with_decimal_commas(name, values, blank, dataset)):
+        return _as_labels(name, values, base, dataset)
+    if role != "time" and (found := _with_decimal_commas(name, values, base, dataset)):
         return found
     is_number = role == "number" or name in dataset.numeric
     present = values[~spelled_as(values, NO_NUMBER)] if values.dtype == "str" else values
-    if not is_number and (found := as_dates(name, present, blank, dataset, role)):
+    if not is_number and (found := as_dates(name, present, base, dataset, role)):
         return found
     if not is_number and are_versions(present):
         if role == "time":
@@ -81,39 +82,37 @@ def _inferred(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset,
                 f"dataset.time={name} counts on after its point, from .9 to .10, so it is no number. Write "
                 f"it as dates, such as 2021-10; or for decimals, name it in dataset.numeric."
             )
-        column, notes = _as_labels(name, values, blank, dataset)
+        column, notes = _as_labels(name, values, base, dataset)
         note = f"{name!r} is read as versions, in which 1.10 is not 1.1. dataset.numeric overrules."
         return column, [note, *notes]
-    if found := _as_durations(name, present, blank):
+    if found := _as_durations(name, present, base):
         return found
     if role == "time" and not is_number:
         refuse_year_last(name, present)
-    number, doubts = _as_numbers(name, present, blank, dataset, must=is_number or role == "time")
+    number, doubts = _as_numbers(name, present, base, dataset, required=is_number or role == "time")
     if number and (len(present) or is_number or not len(values)):
         dashes = number.notation == "accounting" and values.str.fullmatch(numbers.DASH).any()
         return number, doubts + [f"In {name!r}, a dash is 0, as in accounts."] * bool(dashes)
     if _is_prose(present):
-        return replace(blank, kind="text"), []
-    column, notes = _as_labels(name, values, blank, dataset)
+        return replace(base, kind="text"), []
+    column, notes = _as_labels(name, values, base, dataset)
     return column, doubts + notes
 
 
-def _with_decimal_commas(
-    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset
-) -> Inferred | None:
+def _with_decimal_commas(name: str, values: pd.Series, base: ColumnType, dataset: Dataset) -> Inferred | None:
     """A short cut to what `_as_numbers` would find, since a file may have thousands of such columns."""
     if values.dtype != "str" or dataset.decimal == "." or numbers.with_decimal_commas(values) is None:
         return None
     proofs = (text for text in values if "," in text and not re.fullmatch(numbers.TWO_WAYS, text))
     if not (shown := next(proofs, None)):
         return None
-    return replace(blank, decimal=","), [
+    return replace(base, decimal=","), [
         f"{name!r} is read as numbers: {shown} is {float(shown.replace(',', '.')):.12g}."
     ]
 
 
-def _as_durations(name: str, values: pd.Series, blank: ColumnType) -> Inferred | None:
-    if values.dtype != "str" or values.empty or not mostly(values, r"(?i)-?(pt?)?\d.*[:.a-z]", 0.9):
+def _as_durations(name: str, values: pd.Series, base: ColumnType) -> Inferred | None:
+    if values.dtype != "str" or values.empty or not share_matches(values, r"(?i)-?(pt?)?\d.*[:.a-z]", 0.9):
         return None
     some = glance(values)
     if read_durations(some).notna().mean() < 0.8:
@@ -121,7 +120,7 @@ def _as_durations(name: str, values: pd.Series, blank: ColumnType) -> Inferred |
     units = values.drop_duplicates().str.lower().str.replace("^-?[0-9]+([.,][0-9]+)? ?", "", regex=True)
     if units.nunique() == 1 and units.iloc[0].isalpha() and units.iloc[0] not in ("am", "pm"):
         return None  # 142 min is 142
-    column = replace(blank, notation="duration", unit="min" * has_minutes_first(some))
+    column = replace(base, notation="duration", unit="min" * has_minutes_first(some))
     typed, unreadable, _ = apply_type(column, values)
     if unreadable > MAX_STRAYS * len(values) or not values.str.contains(r"(?i)[:.][0-9]|[a-ln-z]").any():
         return None
@@ -131,40 +130,41 @@ def _as_durations(name: str, values: pd.Series, blank: ColumnType) -> Inferred |
 
 
 def _as_numbers(
-    name: str, values: pd.Series, blank: ColumnType, dataset: Dataset, must: bool
+    name: str, values: pd.Series, base: ColumnType, dataset: Dataset, required: bool
 ) -> tuple[ColumnType | None, list[str]]:
-    column, notes = blank, []
+    """A numeric type; or None, perhaps with a note on why, unless one is `required`."""
+    column, notes = base, []
     if values.dtype != "str":
         found = values.to_numpy()
-        if not must and found.dtype.kind == "i" and len(found) and found.min() >= 10**15:
+        if not required and found.dtype.kind == "i" and len(found) and found.min() >= 10**15:
             return None, []  # as in text: too long for a measurement
-        column = replace(blank, boolean=bool(((found == 0) | (found == 1)).all()), percent=_percent(found))
+        column = replace(base, boolean=bool(((found == 0) | (found == 1)).all()), percent=_percent(found))
     elif len(values):
-        if not must and not mostly(values, r"\W*[A-Za-z]{0,3}\W*\d", 0.1):
+        if not required and not share_matches(values, r"\W*[A-Za-z]{0,3}\W*\d", 0.1):
             return None, []
-        if not must and _are_numbers(ends_of(glance(values))[0]).mean() < 0.4:
+        if not required and _are_numbers(ends_of(glance(values))[0]).mean() < 0.4:
             return None, []
         sizes = values.value_counts(sort=False)
         texts = pd.Series(sizes.index)
-        if not must and texts.str.isdigit().mean() > 0.9 and texts.str.match("0[0-9]+$").any():
+        if not required and texts.str.isdigit().mean() > 0.9 and texts.str.match("0[0-9]+$").any():
             return None, [f"{name!r} has leading zeros, so it is read as codes. dataset.numeric overrules."]
-        if not must and texts.str.fullmatch("[0-9]{16,}").all():
+        if not required and texts.str.fullmatch("[0-9]{16,}").all():
             return None, []
-        column = _written_as(name, texts, pd.Series(sizes.to_numpy()), blank, dataset)
+        column = _written_as(name, texts, pd.Series(sizes.to_numpy()), base, dataset)
     typed, unreadable, infinite = apply_type(column, values)
     if values.dtype == "str":
         plain = numbers.plain_numbers(values)
         strays, written = values[typed.isna() & plain.isna()], values[typed.notna() & (typed != plain)]
-        if not must and (unreadable or len(written)):
-            # A few numbers beside 3+ or 5-10 are bands, and beside a word they are codes.
+        if not required and (unreadable or len(written)):
+            # A few numbers beside 3+ or 5-10 are ordered categories, and beside a word they are codes.
             strict, unlike, _ = apply_type(replace(column, converts=False, percent=None), values)
             if unlike and _are_numbers(glance(values.drop_duplicates())).sum() <= FEW_NUMBERS:
                 return None, []
             if unreadable and (strict.nunique() <= FEW_NUMBERS or _are_labels(strays, typed.dropna())):
                 doubt = (
                     f"{name!r} mixes numbers with {count(unreadable, 'other value')} "
-                    f"({listing(strays.unique(), 3)}), "
-                    "so it is read as categories. dataset.numeric or dataset.na_values overrules."
+                    f"({listing(strays.unique(), 3)}), so it is read as categories. dataset.numeric or "
+                    "dataset.na_values overrules."
                 )
                 return None, [doubt] * (strict.nunique() > FEW_NUMBERS)
         notes += strays_note(name, strays, "number")
@@ -183,7 +183,7 @@ def _are_numbers(texts: pd.Series) -> pd.Series:
 
 
 def _are_labels(strays: pd.Series, read: pd.Series) -> bool:
-    """Whether the texts among these numbers say more than that a number is missing."""
+    """Whether the texts among these numbers show them all to be labels, and do not just stand for missing."""
     total, sizes = len(strays) + len(read), strays.value_counts()
     whole, repeats = (read % 1 == 0).all(), len(read) / max(read.nunique(), 1)
     could_be_codes = whole and repeats >= ROWS_PER_CODE
@@ -204,7 +204,7 @@ def _percent(bare: np.ndarray) -> float | None:
 
 
 def _written_as(
-    name: str, texts: pd.Series, rows: pd.Series, blank: ColumnType, dataset: Dataset
+    name: str, texts: pd.Series, rows: pd.Series, base: ColumnType, dataset: Dataset
 ) -> ColumnType:
     """The notation, unit and decimal mark of these distinct texts, each of which stands in so many `rows`."""
     notation = "amount" if numbers.are_amounts(texts, varied=len(texts) > FEW_NUMBERS) else None
@@ -229,10 +229,11 @@ def _written_as(
     ):
         notation = "time unit"
     percent = None if unit else _percent(plain.to_numpy())
-    return replace(blank, notation=notation, unit=unit, decimal=decimal, percent=percent)
+    return replace(base, notation=notation, unit=unit, decimal=decimal, percent=percent)
 
 
 def _decimal(name: str, texts: pd.Series, parts: pd.DataFrame, unit: str) -> str:
+    """The decimal mark that these texts prove. If a value needs one and none is proven, it is refused."""
     shown = numbers.marks_shown(parts["digits"])
     unsure = texts[parts["digits"].str.fullmatch(numbers.TWO_WAYS)]
     if all(shown.values()) and len(unsure) and min(shown.values()) > MAX_STRAYS * max(shown.values()):
@@ -245,14 +246,14 @@ def _decimal(name: str, texts: pd.Series, parts: pd.DataFrame, unit: str) -> str
     commas = unsure[unsure.str.contains(",")]
     if len(commas) and unit.upper() not in numbers.POINT_CURRENCIES:
         raise BasefitError(
-            f"{name!r} holds {commas.iloc[0]}, "
-            "and nothing shows whether its comma marks thousands or decimals. "
-            "Set dataset.decimal=. for thousands, or 'dataset.decimal=\",\"' for decimals."
+            f"{name!r} holds {commas.iloc[0]}, and nothing shows whether its comma marks thousands or "
+            "decimals. Set dataset.decimal=. for thousands, or 'dataset.decimal=\",\"' for decimals."
         )
     return "."
 
 
 def _is_prose(values: pd.Series) -> bool:
+    """Whether the values have several words each, and are too varied to be labels."""
     if values.dtype != "str" or values.empty:
         return False
     some, distinct = glance(values), values.nunique()
@@ -263,13 +264,13 @@ def _is_prose(values: pd.Series) -> bool:
     return bool((words >= 3 and distinct >= 20 and varied) or (words >= 6 and (distinct >= 100 or varied)))
 
 
-def _as_labels(name: str, values: pd.Series, blank: ColumnType, dataset: Dataset) -> Inferred:
+def _as_labels(name: str, values: pd.Series, base: ColumnType, dataset: Dataset) -> Inferred:
     spellings = by_frequency(as_text(values))
     keys = label_key(spellings)
     boolean = are_booleans(set(keys.dropna())) if len(keys) < 50 else False
     if case_matters(spellings, keys):
-        return replace(blank, kind="categorical", cased=True), []
-    column, notes = replace(blank, kind="categorical", boolean=boolean, codes=padded_codes(keys)), []
+        return replace(base, kind="categorical", cased=True), []
+    column, notes = replace(base, kind="categorical", boolean=boolean, codes=padded_codes(keys)), []
     labels = apply_type(column, spellings)[0].astype("str") if boolean else keys.mask(keys.isin(NO_VALUE))
     if len(gone := spellings[labels.isna()]):
         notes.append(f"In {name!r}, {listing(gone, 4)} is read as missing.")

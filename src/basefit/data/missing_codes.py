@@ -1,4 +1,8 @@
-"""A value such as -999, 9999 or 1900-01-01 that stands for "not measured"."""
+"""Codes for missing: values such as -999, 9999 or 1900-01-01 that stand for "not measured".
+
+A code is repeated, lies at one end of a column, and stands apart from its other values. In a feature it
+becomes missing. In the target it is refused, since leaving its rows out would be a guess.
+"""
 
 import re
 from dataclasses import replace
@@ -12,7 +16,7 @@ from basefit.config.words import override
 from basefit.data.column_type import ColumnType, apply_type
 from basefit.data.inference import Inferred, infer_type
 from basefit.data.samples import Head
-from basefit.data.values.labels import as_text, spelled_as
+from basefit.data.values.labels import NO_VALUE, as_text, spelled_as
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 
@@ -27,6 +31,12 @@ DAYS_ZERO = pd.to_datetime(["1753-01-01", "1899-12-30", "1899-12-31", "1900-01-0
 YEAR = np.timedelta64(366, "D")
 
 
+def missing_labels(values: pd.Series, dataset: Dataset) -> np.ndarray:
+    """Which values of a target or a group are missing. `None` and `NA` are labels."""
+    missing = values.isna().to_numpy() | spelled_as(values, (*NO_VALUE, *dataset.na_values))
+    return np.asarray(missing | np.isinf(values.to_numpy()) if values.dtype.kind == "f" else missing)
+
+
 def with_missing_codes(name: str, column: ColumnType, raw: pd.Series, typed: pd.Series) -> Inferred:
     """A feature's type, with its codes as missing.
 
@@ -39,7 +49,7 @@ def with_missing_codes(name: str, column: ColumnType, raw: pd.Series, typed: pd.
     elif column.kind == "numeric":
         codes, rest = _codes(present)
         lone = len(codes) == 1 and len(present) == len(typed) and _is_usual_code(codes[0])
-        shown = [_shown(code) for code in codes if lone or _is_far(code, rest)]
+        shown = [_as_written(code) for code in codes if lone or _is_far(code, rest)]
     else:
         shown = []
     return _as_missing(name, column, shown)
@@ -59,17 +69,18 @@ def _placeholder_days(times: np.ndarray, first_year: int) -> list[np.datetime64]
 
 
 def type_for_summing(name: str, values: pd.Series, dataset: Dataset) -> Inferred:
+    """The type of a column that is summed up, with its far-out nines as missing."""
     column, notes = infer_type(name, values, dataset)
     column, more = without_nines(name, column, values, dataset)
     return column, notes + more
 
 
 def without_nines(name: str, column: ColumnType, values: pd.Series, dataset: Dataset) -> Inferred:
-    """For a column to compute with. A real amount would be lost, so only nines count as codes."""
+    """The type with codes such as 9999 as missing. Others stay, since a sum would lose a real amount."""
     if column.kind != "numeric" or name in dataset.numeric:
         return column, []
     codes, rest = _codes(apply_type(column, values)[0].dropna().to_numpy())
-    return _as_missing(name, column, [_shown(c) for c in codes if _is_nines(c) and _is_far(c, rest)])
+    return _as_missing(name, column, [_as_written(c) for c in codes if _is_nines(c) and _is_far(c, rest)])
 
 
 def _as_missing(name: str, column: ColumnType, shown: list[str]) -> Inferred:
@@ -107,7 +118,7 @@ def check_target_codes(head: Head, frame: pd.DataFrame, dataset: Dataset) -> lis
     codes, rest = _codes(y)
     if not (codes := [code for code in codes if code]):
         return []
-    shown = [*map(_shown, codes)]
+    shown = [*map(_as_written, codes)]
     # dataset.na_values holds for every column, and in another one -1 or 99 may be a real value.
     others = (values for other, values in frame.items() if other != name)
     if any(spelled_as(values, shown).any() for values in others) and min(map(abs, codes)) < 100:
@@ -132,12 +143,12 @@ def check_target_codes(head: Head, frame: pd.DataFrame, dataset: Dataset) -> lis
     return [Finding("missing_code", "warning", (name,), doubt, (fix,))]
 
 
-def _shown(code: float) -> str:
+def _as_written(code: float) -> str:
     return repr(float(code)).removesuffix(".0")
 
 
 def _is_nines(value: float) -> bool:
-    return bool(NINES.fullmatch(_shown(value)))
+    return bool(NINES.fullmatch(_as_written(value)))
 
 
 def _is_usual_code(value: float) -> bool:
@@ -145,7 +156,7 @@ def _is_usual_code(value: float) -> bool:
 
 
 def _is_sure(code: float, rest: np.ndarray) -> bool:
-    """A large round amount, such as a jackpot or a policy's limit, is as often real."""
+    """Whether it can only be a code. A large round amount, such as a policy's limit, is as often real."""
     return _is_usual_code(code) or (_is_far(code, rest) and (code < 0 or _is_nines(code)))
 
 
@@ -170,10 +181,10 @@ def _codes_at_start(values: np.ndarray, rows: np.ndarray) -> list[float]:
         codes, rest = values[:end], values[end:]
         spike = bool(rows[:end].max() > 5 * rows[end : end + 5].max())
         repeated = rows[:end].max() >= MIN_ROWS or new_codes(pd.Series(codes), np.abs(rest).max()).all()
-        fellows = [_is_nines(codes[0]) and BESIDE_NINES.fullmatch(_shown(code)) for code in codes]
+        survey_codes = [_is_nines(codes[0]) and BESIDE_NINES.fullmatch(_as_written(code)) for code in codes]
         if repeated and all(
-            _is_far(code, rest) if fellow else _is_code(code, rest, spike)
-            for code, fellow in zip(codes, fellows, strict=True)
+            _is_far(code, rest) if survey_code else _is_code(code, rest, spike)
+            for code, survey_code in zip(codes, survey_codes, strict=True)
         ):
             return [float(code) for code in codes]
     return []
@@ -187,6 +198,7 @@ def _are_prices(values: np.ndarray) -> bool:
 
 
 def _is_code(value: float, rest: np.ndarray, spike: bool) -> bool:
+    """Whether the value stands apart from `rest`, which starts nearest to it. A `spike` is far commoner."""
     gap, spacing, span = abs(value - rest[0]), np.median(np.abs(np.diff(rest[:20]))), np.ptp(rest)
     few = len(rest) < MIN_OTHER_VALUES
     if _is_nines(value) and gap > span * (2 if few else 1 / 4):
@@ -203,5 +215,5 @@ def _is_code(value: float, rest: np.ndarray, spike: bool) -> bool:
 
 
 def _is_far(value: float, rest: np.ndarray) -> bool:
-    spans = 1 if value < 0 else 2 if _is_nines(value) or BESIDE_NINES.fullmatch(_shown(value)) else 10
+    spans = 1 if value < 0 else 2 if _is_nines(value) or BESIDE_NINES.fullmatch(_as_written(value)) else 10
     return bool(np.abs(rest - value).min() > spans * np.ptp(rest))

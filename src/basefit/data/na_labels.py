@@ -6,20 +6,21 @@ import pandas as pd
 
 from basefit.data.names import matches
 from basefit.data.schema import Schema
+from basefit.data.values.labels import BLANKED_BY_PANDAS
 from basefit.errors import BasefitError, count
 
-# Of the words that `pandas.read_csv` takes for missing, those that basefit takes for labels.
-BLANKED = ("NA", "None")
-MAX_STRAY_SHARE = 0.01
+MAX_RARE_SHARE = 0.01
 
 
 def na_labels(table: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-    """By column, the ones that it holds; and "" if it has blanks too. Strays are not counted."""
+    """By column, such labels that it holds, and "" if it has blanks too. Rare ones do not count."""
     found = {}
     for name in (name for name, dtype in table.dtypes.items() if dtype == "str"):
-        sizes = {word: (table[name] == word).sum() for word in BLANKED} | {"": table[name].isna().sum()}
-        strays = min(MAX_STRAY_SHARE * len(table), max(sizes.values()) / 10)
-        if any(words := tuple(word for word, size in sizes.items() if size > strays)):
+        sizes = {word: (table[name] == word).sum() for word in BLANKED_BY_PANDAS} | {
+            "": table[name].isna().sum()
+        }
+        rare = min(MAX_RARE_SHARE * len(table), max(sizes.values()) / 10)
+        if any(words := tuple(word for word, size in sizes.items() if size > rare)):
             found[name] = words
     return found
 
@@ -43,7 +44,7 @@ def with_na_labels(
             continue
         values = rows[found[0]].astype(object)
         blank = values.isna().to_numpy()
-        if not blank.any() or values.isin(BLANKED).any() or (name in classes and blank.all()):
+        if not blank.any() or values.isin(BLANKED_BY_PANDAS).any() or (name in classes and blank.all()):
             continue
         if name in classes or len(words) > 1:
             raise BasefitError(

@@ -8,8 +8,9 @@ from basefit.config.schema import Config
 from basefit.data.values.labels import fold
 from basefit.errors import BasefitError, listing, suggest
 
-SINGLE = ("id", "group", "time", "weight", "segment")
-SEVERAL = (
+# The keys of `dataset` that name one column, and those that list several.
+NAME_KEYS = ("id", "group", "time", "weight", "segment")
+LIST_KEYS = (
     "features",
     "drop",
     "without",
@@ -23,6 +24,7 @@ SEVERAL = (
 
 
 def matches(name: str, columns: Iterable[str]) -> list[str]:
+    """The column of this name; or else those that differ from it only in case, width or spacing."""
     columns = list(columns)
     return [name] if name in columns else [column for column in columns if fold(column) == fold(name)]
 
@@ -34,7 +36,8 @@ def spellings_of(names: Iterable[str], columns: Iterable[str]) -> dict[str, str]
     return {given[0]: name for name, given in found.items() if len(given) == 1 and given[0] not in names}
 
 
-def resolve(name: str, columns: Iterable[str], key: str) -> str:
+def resolve(name: str, columns: Iterable[str], key: str, table: str | None = None) -> str:
+    """The one column that the config's `key` means by this name. `table` names another than the main one."""
     columns = list(columns)
     found = matches(name, columns)
     if len(found) > 1:
@@ -42,14 +45,15 @@ def resolve(name: str, columns: Iterable[str], key: str) -> str:
     if not found:
         layout = " If these are not the column names, set dataset.header, dataset.names or dataset.sep."
         odd = len(columns) == 1 or sum(column[:1].isdigit() for column in columns) > len(columns) / 3
+        where = f" of {table}" if table else ""
         raise BasefitError(
-            f"{key} names {name!r}, which is no column. {suggest(name, columns)}{layout * odd}"
+            f"{key} names {name!r}, which is no column{where}. {suggest(name, columns)}{layout * odd}"
         )
     return found[0]
 
 
 def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = True) -> Config:
-    """Unless `strict`, a name that is no column is left as it is."""
+    """The config with each column name as the table spells it. Unless `strict`, an unknown one stays."""
     columns, dataset, splitter = list(columns), config.dataset, config.splitter
 
     def one(name: str | None, key: str) -> Any:
@@ -58,8 +62,10 @@ def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = T
         return resolve(name, columns, key)
 
     targets = tuple(one(name, "target.column") for name in config.target_columns)
-    changes = {key: one(getattr(dataset, key), f"dataset.{key}") for key in SINGLE}
-    changes |= {key: tuple(one(name, f"dataset.{key}") for name in getattr(dataset, key)) for key in SEVERAL}
+    changes = {key: one(getattr(dataset, key), f"dataset.{key}") for key in NAME_KEYS}
+    changes |= {
+        key: tuple(one(name, f"dataset.{key}") for name in getattr(dataset, key)) for key in LIST_KEYS
+    }
     # Joined to the date, the time of day is no column any more.
     found = matches(dataset.time_of_day or "", columns)
     changes["time_of_day"] = found[0] if len(found) == 1 else dataset.time_of_day
@@ -71,7 +77,9 @@ def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = T
     stratify = splitter.stratify
     if isinstance(stratify, tuple):
         stratify = tuple(one(name, "splitter.stratify") for name in stratify)
-    bins = {name if name == "*" else one(name, "splitter.bins"): cut for name, cut in splitter.bins.items()}
+    bins = {
+        name if name == "*" else one(name, "splitter.bins"): edges for name, edges in splitter.bins.items()
+    }
     return replace(
         config,
         dataset=replace(dataset, **changes),

@@ -49,7 +49,7 @@ class Query:
 
 
 def with_query(steps: Steps, frame: pd.DataFrame, dataset: Dataset, known: Collection[str] = ()) -> Steps:
-    """With what these rows decide: how the query's columns are read, and its statistics, such as a mean."""
+    """The steps with how the query's columns are read, and its statistics, such as a mean, on these rows."""
     text = str(dataset.query)
     names = checked_expression(QUERY, text, list(dict.fromkeys([*frame, *known]))).columns.values()
     types = {name: _operand_type(name, frame.get(name), dataset) for name in names}
@@ -59,9 +59,8 @@ def with_query(steps: Steps, frame: pd.DataFrame, dataset: Dataset, known: Colle
         if isinstance(node, ast.Call) and across_rows(node, query.expression.columns):
             part = query.expression.part(node)
             found = query.value(node) if set(part.columns.values()) <= set(frame) else None
-            statistics |= (
-                {part.source: found.item()} if isinstance(found, np.number) and np.isfinite(found) else {}
-            )
+            if isinstance(found, np.number) and np.isfinite(found):
+                statistics[part.source] = found.item()
     return replace(steps, statistics=statistics)
 
 
@@ -83,9 +82,8 @@ def _operand_type(name: str, values: pd.Series | None, dataset: Dataset) -> Colu
         return ColumnType("text")
     as_written = re.search(rf"{re.escape(name)}`?\.str\b", str(dataset.query))
     options = replace(dataset, categorical=(name,), text=()) if as_written else dataset
-    column = infer_type(
-        name, values, options, "time" if name == dataset.time and not as_written else "feature"
-    )[0]
+    is_time = name == dataset.time and not as_written
+    column = infer_type(name, values, options, "time" if is_time else "feature")[0]
     if as_written:
         return ColumnType("text", codes=column.codes)
     if values.dtype != "str":
@@ -100,7 +98,7 @@ def _operand_type(name: str, values: pd.Series | None, dataset: Dataset) -> Colu
 
 
 def _as_seconds(quoted: re.Match[str]) -> str:
-    """Durations are compared as seconds, so '08:30' must be too."""
+    """A quoted duration such as '08:30' as seconds, in which its column is compared."""
     seconds = read_durations(pd.Series([quoted[0][1:-1]], dtype="str"))[0]
     return quoted[0] if pd.isna(seconds) else str(seconds)
 
@@ -127,7 +125,7 @@ def _literals(query: str) -> list[str]:
 
 
 def as_asked(name: str, values: pd.Series, query: str, key: str) -> pd.Series:
-    """Labels in the query's spelling. A comparison that pandas would quietly get wrong is refused."""
+    """The values, with labels as the query spells them. A comparison that pandas gets wrong is refused."""
     literals = _literals(query)
     compared = rf"(?<!\w){re.escape(name)}`?\s*(?:==|!=|(?:not\s+)?in)\s*[\[(]?\s*"
     if values.dtype.kind == "M" and (vague := [text for text in literals if re.match(YEAR_LAST, text)]):

@@ -6,27 +6,32 @@ import pandas as pd
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError
 
+# A size is the absolute value of a number that is not 0.
 Sizes = dict[str, tuple[float, float, float]]
 Extremes = dict[str, tuple[float, float]]
-FACTOR = 30
+FACTOR = 30  # by which a column's median size must be off, to be on another scale
 # Chance alone makes a value or two very small or very large.
 MIN_VALUES = 4
 MAX_ROWS = 5_000
 
 
 def usual_sizes(typed: pd.DataFrame) -> Sizes:
-    """Of each numeric column, without its zeros and signs: a small, the middle and a large value."""
+    """The 5th, 50th and 95th percentile of each numeric column's sizes."""
     sample = typed.iloc[:: max(1, len(typed) // MAX_ROWS)]
     found = {name: np.sort(_sizes(values)) for name, values in sample.items() if values.dtype.kind == "f"}
     return {
-        name: (float(own[len(own) // 20]), float(own[len(own) // 2]), float(own[-1 - len(own) // 20]))
-        for name, own in found.items()
-        if len(own)
+        name: (
+            float(sizes[len(sizes) // 20]),
+            float(sizes[len(sizes) // 2]),
+            float(sizes[-1 - len(sizes) // 20]),
+        )
+        for name, sizes in found.items()
+        if len(sizes)
     }
 
 
 def extreme_sizes(typed: pd.DataFrame) -> Extremes:
-    """Likewise the smallest and the largest."""
+    """The smallest and the largest size of each numeric column."""
     found = ((name, _sizes(values)) for name, values in typed.items() if values.dtype.kind == "f")
     return {name: (float(sizes.min()), float(sizes.max())) for name, sizes in found if len(sizes)}
 
@@ -38,17 +43,17 @@ def rescaled(usual: Sizes, typed: pd.DataFrame, percents: set[str]) -> dict[str,
     """
     found = {}
     for name, (small, middle, large) in usual.items():
-        if name in typed and len(own := _sizes(typed[name])):
-            median = np.median(own)
+        if name in typed and len(sizes := _sizes(typed[name])):
+            median = np.median(sizes)
             # Where usual values keep well away from 0, even one that small is no chance.
-            proven = len(own) >= MIN_VALUES or small > middle / 4 or (name in percents and median <= 1)
+            proven = len(sizes) >= MIN_VALUES or small > middle / 4 or (name in percents and median <= 1)
             if median > FACTOR * large or (proven and median < min(small, middle / FACTOR)):
-                found[name] = len(own)
+                found[name] = len(sizes)
     return found
 
 
 def refuse_other_units(usual: Sizes, extremes: Extremes, typed: pd.DataFrame) -> None:
-    """Where most of several values are far from usual, and past all that training saw, too."""
+    """Refuses a column in which most of several values are `rescaled`, and past all that training saw."""
     for name, values in rescaled(usual, typed, set()).items():
         if values < MIN_VALUES or name not in extremes:
             continue
@@ -62,7 +67,7 @@ def refuse_other_units(usual: Sizes, extremes: Extremes, typed: pd.DataFrame) ->
 
 
 def as_percentages(raw: pd.Series, typed: pd.Series, usual: Sizes, extremes: Extremes) -> pd.Series:
-    """Of a column that had percentages in training, with a spreadsheet's 0.35 as 35."""
+    """The values of a column that had percentages in training, with a spreadsheet's 0.35 as 35."""
     name = str(raw.name)
     (smallest, largest), bare = extremes[name], typed.notna() & ~as_text(raw).str.contains("%")
     if bare.sum() <= typed.count() / 2:  # a few among percentages are judged one by one

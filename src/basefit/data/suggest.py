@@ -1,4 +1,4 @@
-"""A dataset config that suggests roles and types, for the user to check."""
+"""The dataset file that `basefit init` writes: suggested roles and types, for the user to check."""
 
 import json
 from dataclasses import asdict, fields
@@ -6,16 +6,17 @@ from dataclasses import asdict, fields
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
-from basefit.data.columns import NAMED_AS_ID
 from basefit.data.features import Features, choose_features
 from basefit.data.loading import load_table
+from basefit.data.types.exclusion import Exclusion
+from basefit.data.types.identifiers import NAMED_AS_ID
 from basefit.errors import printable
 
 MAX_CODES = 10
 
 
 def dataset_yaml(config: Config) -> str:
-    """Roles change what a score means, so those that are only guessed stay commented out."""
+    """The text of the file. Roles change what a score means, so those that are guessed stay commented out."""
     table = load_table(config)
     dataset, frame = table.config.dataset, table.frame
     features = choose_features(frame, table.config, None, None, table.steps.no_features)
@@ -24,7 +25,7 @@ def dataset_yaml(config: Config) -> str:
     lines += [
         _entry(key.name, given[key.name]) for key in fields(Dataset) if given[key.name] != default[key.name]
     ]
-    identifiers = [name for name, reason in features.excluded.items() if reason == "identifier"]
+    identifiers = [name for name, reason in features.excluded.items() if reason == Exclusion.IDENTIFIER]
     if identifiers and not dataset.id:
         lines += [
             "",

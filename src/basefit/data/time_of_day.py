@@ -28,12 +28,16 @@ WITHIN_YEAR = {"quarter": ("Q", 1), "month": ("-", 2), "week": ("-W", 2)}
 
 
 def part_named(name: str) -> str | None:
+    """The part of a time, such as "month", that a column of this name holds."""
     word = "".join(filter(str.isalpha, fold(name)))
     return next((part for part, (_, names) in PARTS.items() if word in names), None)
 
 
 def with_time_of_day(frame: pd.DataFrame, dataset: Dataset, stored: ColumnType | None = None) -> pd.DataFrame:
-    """The day stays as it is written, so that the `stored` type reads new rows as it read the table."""
+    """The frame with `dataset.time_of_day` joined to `dataset.time`.
+
+    The day stays as it is written, so that the `stored` type reads new rows as it read the table.
+    """
     day, clock = dataset.time, dataset.time_of_day
     if not clock:
         return frame
@@ -49,10 +53,8 @@ def with_time_of_day(frame: pd.DataFrame, dataset: Dataset, stored: ColumnType |
     days = per_distinct(as_text(frame[day]), lambda texts: parts_of(texts)["day"])
     part = str(part_named(clock))
     if part in WITHIN_YEAR and days.str.fullmatch(YEAR).any() and not (stored and stored.kind == "numeric"):
-        clocks, needs = (
-            per_distinct(written, lambda texts: _within_year(texts, part)),
-            f"the {part} of a year",
-        )
+        clocks = per_distinct(written, lambda texts: _within_year(texts, part))
+        needs = f"the {part} of a year"
         if not stored and day in names_in(dataset.query or "0") and re.search(BARE_YEAR, str(dataset.query)):
             raise BasefitError(
                 f"With dataset.time_of_day={clock}, {day!r} holds whole dates, so a year in dataset.query "
@@ -63,21 +65,15 @@ def with_time_of_day(frame: pd.DataFrame, dataset: Dataset, stored: ColumnType |
             clocks, needs = clocks.mask(mondays.isna() & days.notna()), "the ISO weeks of each year"
     else:
         clocks, needs = " " + per_distinct(written, _as_clock), "times such as 08:15, or whole hours up to 24"
-    if len(
-        odd := written[
-            clocks.isna() & written.notna() & ~spelled_as(written, (*NO_NUMBER, *dataset.na_values))
-        ]
-    ):
+    odd = written[clocks.isna() & written.notna() & ~spelled_as(written, (*NO_NUMBER, *dataset.na_values))]
+    if len(odd):
         raise BasefitError(
             f"dataset.time_of_day={clock} needs {needs}, and holds {listing(odd.unique(), 3)}."
         )
     frame = frame.assign(**{day: days + clocks})
     # A date gives the model its hour, but a count of seconds since day 0 does not.
-    return (
-        frame
-        if frame[day].dropna().str.fullmatch(f"{DAY_NUMBER} [0-9:.]+").all()
-        else frame.drop(columns=clock)
-    )
+    counts_days = frame[day].dropna().str.fullmatch(f"{DAY_NUMBER} [0-9:.]+").all()
+    return frame if counts_days else frame.drop(columns=clock)
 
 
 def _within_year(texts: pd.Series, part: str) -> pd.Series:

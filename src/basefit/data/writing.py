@@ -18,7 +18,7 @@ Chunks = Iterator[pd.DataFrame]
 
 
 def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
-    """An apostrophe goes before text that starts like a formula, in cells and headers."""
+    """The frame with an apostrophe before each cell and header that starts like a formula."""
 
     def guarded(values: pd.Series) -> pd.Series:
         if values.dtype.kind in "biufM":

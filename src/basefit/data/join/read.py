@@ -10,8 +10,9 @@ from basefit.data.join.plan import about, check_join, key_pairs, plan_of, readin
 from basefit.data.join.times import date_columns
 from basefit.data.names import matches
 from basefit.data.reading.decimal import DecimalMarks, with_file_decimal
-from basefit.data.reading.later_decimal import with_table_decimal
-from basefit.data.reading.plain import from_typed, settled, verbatim_columns
+from basefit.data.reading.later_decimal import TableMarks, with_table_decimal
+from basefit.data.reading.plain import from_typed, verbatim_columns, with_numbers
+from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import read_rows
 from basefit.errors import BasefitError
 
@@ -29,35 +30,28 @@ def read_joined(name: str, join: Join, dataset: Dataset, marks: DecimalMarks | N
         rows = read_rows(join.path, options, [theirs for _, theirs in key_pairs(join)] or [str(join.time)])
         if rows.frame.empty:
             raise BasefitError(f"{join.path} has no rows of data.")
-    frame, notes = rows.frame, list(rows.notes)
+    frame = rows.frame
     plan = plan_of(name, join, frame.columns)
     needed = plan.needed
     if plan.functions and not plan.time:
         needed |= set(date_columns(frame, plan.keys, options, dataset.time))  # they may show later events
     roles = verbatim_columns(Config(dataset=dataset))
-    roles |= {own.removeprefix(f"{name}_") for own in roles}  # as a column is called if its name is taken
-    named = (found for own in roles for found in matches(own, plan.columns))
+    roles |= {role.removeprefix(f"{name}_") for role in roles}  # as a column is called if its name is taken
+    named = (found for role in roles for found in matches(role, plan.columns))
     verbatim = {*plan.keys, *filter(None, [plan.time]), *named}
     with refusals_about(name):
         if not join.decimal:
-            # A column that is left out may show the mark, but its own doubts stop nothing.
-            unused, skipped = set(frame) - needed, verbatim | rows.native
-            if marks is not None:
-                frame, more = with_table_decimal(frame, skipped, marks, options.na_values)
-            else:
-                try:
-                    frame, more, marks = with_file_decimal(frame, skipped)
-                except BasefitError:
-                    frame, more, marks = with_file_decimal(frame, skipped | unused)
-            notes += [note for note in more if not any(note.startswith(f"In {n!r}") for n in unused)]
-        frame = frame[[column for column in frame if column in needed]].reset_index(drop=True)
-        frame, more = settled(frame, Config(dataset=Dataset(categorical=tuple(verbatim))), join.decimal)
-        notes += more
+            rows, marks = _with_decimal(rows, verbatim, set(frame) - needed, options, marks)
+        rows = rows.with_frame(
+            rows.frame[[column for column in frame if column in needed]].reset_index(drop=True)
+        )
+        rows = with_numbers(rows, verbatim, (), join.decimal)
+        frame, notes = rows.frame, [note.text for note in rows.notes if note.column in (None, *needed)]
         if join.decimal or join.date_format or dataset.decimal or dataset.date_format:
             for column in plan.columns:
                 if column not in verbatim and frame[column].dtype == "str":
-                    own = replace(options, decimal=".") if column in rows.native else options
-                    frame[column], more = _in_standard_form(column, frame[column], own, dataset)
+                    how = replace(options, decimal=".") if column in rows.native else options
+                    frame[column], more = _in_standard_form(column, frame[column], how, dataset)
                     notes += more
     frame.attrs["notes"] = about(name, notes)
     frame.attrs["categories"] = sorted(rows.categories)
@@ -65,10 +59,22 @@ def read_joined(name: str, join: Join, dataset: Dataset, marks: DecimalMarks | N
     return frame
 
 
+def _with_decimal(
+    rows: Rows, verbatim: set[str], unused: set[str], options: Dataset, marks: DecimalMarks | None
+) -> tuple[Rows, DecimalMarks]:
+    """The rows read by the run's `marks`, or else by those that they show; and the marks."""
+    if marks is not None:
+        return with_table_decimal(rows, verbatim, TableMarks(marks, options.na_values)), marks
+    try:
+        return with_file_decimal(rows, verbatim)
+    except BasefitError:  # an unused column may show the mark, but is no cause to refuse the file
+        return with_file_decimal(rows, verbatim | unused)
+
+
 def _in_standard_form(
     name: str, texts: pd.Series, options: Dataset, dataset: Dataset
 ) -> tuple[pd.Series, list[str]]:
-    """Once joined, a column is read by the main file's decimal mark and date format, which may differ."""
+    """The column in a form that the main file's decimal mark and date format will read right."""
     column, notes = infer_type(name, texts, options)
     differs = {
         "numeric": options.decimal != dataset.decimal,

@@ -14,7 +14,7 @@ from pyarrow import csv as arrow_csv
 from basefit.config.schema import Dataset
 from basefit.data.reading import header as headers
 from basefit.data.reading.dialect import (
-    LONGEST_CELL,
+    MAX_CELL_LENGTH,
     TOO_LONG,
     Dialect,
     OpenQuote,
@@ -22,8 +22,8 @@ from basefit.data.reading.dialect import (
     usual_width,
 )
 from basefit.data.reading.plain import trimmed_frame
-from basefit.data.reading.ragged import evened, without_footer
-from basefit.data.reading.rows import Rows
+from basefit.data.reading.ragged import with_even_length, without_footer
+from basefit.data.reading.rows import Note, Rows
 from basefit.data.reading.text import opened_text
 from basefit.errors import BasefitError
 
@@ -32,15 +32,17 @@ BLOCK = 2**23  # characters
 
 @dataclass(frozen=True)
 class Layout:
+    """What the first lines of a text file show of the rest."""
+
     dialect: Dialect
     names: list[str]
     named: int  # columns after these have no name, and rows may lack them
     lines_above: int
-    notes: list[str]
+    notes: list[Note]
 
 
 def delimited_blocks(path: Path, dataset: Dataset, wanted: Collection[str]) -> Iterator[tuple[Rows, bool]]:
-    """Each block, and whether it is the last."""
+    """Each block of rows, and whether it is the last."""
     with opened_text(path, dataset.encoding) as stream:
         lines = stream.readlines(BLOCK)
         layout = _layout(lines, path, dataset, wanted)
@@ -51,9 +53,8 @@ def delimited_blocks(path: Path, dataset: Dataset, wanted: Collection[str]) -> I
                 frame, more = _parse(lines, layout, above, dataset.ragged, last=not later)
             except OpenQuote as error:
                 raise BasefitError(
-                    f"A quotation mark on line {error.args[0] + above:,} of {path} "
-                    "is not closed at the end of "
-                    "its cell. Mend it, or set dataset.quoted=false if the marks are ordinary characters."
+                    f"A quotation mark on line {error.args[0] + above:,} of {path} is not closed at the end "
+                    "of its cell. Mend it, or set dataset.quoted=false if the marks are ordinary characters."
                 ) from None
             yield Rows(frame, "line", (*notes, *more), cells=True), not later
             if not later:
@@ -79,7 +80,7 @@ def _layout(lines: list[str], path: Path, dataset: Dataset, wanted: Collection[s
     rows = [cells for cells, _ in records]
     header, first, cells = headers.find_header(rows, dataset, wanted)
     width = usual_width(rows) if cells is None else len(cells)
-    named = max(map(headers.reach, rows[first:] if cells is None else [cells]))
+    named = max(map(headers.trimmed_length, rows[first:] if cells is None else [cells]))
     if named <= len(dataset.names) <= width:
         named = len(dataset.names)
     headers.check_names(dataset, min(named, width))
@@ -101,10 +102,10 @@ def _after_whole_rows(lines: list[str], stream: TextIO, dialect: Dialect) -> lis
 
 def _parse(
     lines: list[str], layout: Layout, above: int, ragged: str, last: bool
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[Note]]:
     if len(layout.names) == 1:  # in one column, an empty line is a blank cell
         lines = [line if line.strip("\r\n") else f" {line}" for line in lines]
-    frame, notes = _regular("".join(lines), layout), list[str]()
+    frame, notes = _read_regular("".join(lines), layout), list[Note]()
     if frame is None:
         ends = list(layout.dialect.records(lines, strict=True))
         starts = [above + 1, *(above + 1 + end for _, end in ends)]
@@ -113,11 +114,11 @@ def _parse(
         records = [(cells, line) for cells, line in rows_at if any(cells) or len(cells) >= layout.named]
         if last and layout.named > 1:
             records, notes = without_footer(records)
-        rows, more = evened(records, layout.named, len(layout.names), ragged)
+        rows, more = with_even_length(records, layout.named, len(layout.names), ragged)
         return trimmed_frame(pd.DataFrame(list(rows.values()), list(rows), layout.names, "str")), notes + more
     if (
-        max(map(len, lines)) > LONGEST_CELL
-        and max(t.str.len().max() for _, t in frame.items()) > LONGEST_CELL
+        max(map(len, lines)) > MAX_CELL_LENGTH
+        and max(t.str.len().max() for _, t in frame.items()) > MAX_CELL_LENGTH
     ):
         raise BasefitError(TOO_LONG)
     numbers = pd.RangeIndex(above + 1, above + 1 + len(lines))
@@ -125,8 +126,8 @@ def _parse(
     return trimmed_frame(frame.set_axis(filled)), notes
 
 
-def _regular(body: str, layout: Layout) -> pd.DataFrame | None:
-    """The rows, read quickly; None unless each is one line of the right length."""
+def _read_regular(body: str, layout: Layout) -> pd.DataFrame | None:
+    """The rows by Arrow's fast reader; None unless each is one line of the right length."""
     sep, quoted = layout.dialect.sep, layout.dialect.quoted and '"' in body
     if sep == " " or (quoted and f'{sep} "' in body):
         return None

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 
 import numpy as np
@@ -11,16 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basefit.config.schema import Config, Dataset
+from basefit.data.reading.rows import Note, Rows
 from basefit.data.values import numbers
 from basefit.data.values.labels import NO_NUMBER, are_versions, as_text, fold, per_distinct, spelled_as
 from basefit.errors import listing
 
 MONTH_DOT_YEAR = re.compile(r"0[1-9]\.[0-9]{4}")
-LOSES_DIGITS = r"^[+-]?(?:0[0-9]+|[0-9]{16,})$"
+LOSES_DIGITS = r"^[+-]?(?:0[0-9]+|[0-9]{16,})$"  # leading zeros, or more digits than a float holds
 
 
 def join_keys(dataset: Dataset) -> set[str]:
-    """By their names in the main table."""
+    """The key columns of all joins, by their names in the main table."""
     return {entry.partition("=")[0].strip() for join in dataset.join.values() for entry in join.by}
 
 
@@ -41,13 +42,14 @@ def verbatim_columns(config: Config) -> set[str]:
     return {name for name in named if name and name not in config.target_columns}
 
 
-def trimmed(texts: pd.Series) -> pd.Series:
+def _trimmed(texts: pd.Series) -> pd.Series:
     cells = pc.utf8_trim_whitespace(pa.array(texts))
     return pd.Series(pc.if_else(pc.equal(cells, ""), None, cells), texts.index, "str")
 
 
 def trimmed_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame({name: trimmed(texts) for name, texts in frame.items()}, frame.index, copy=False)
+    """Columns of text without the space around each cell. An empty cell is NaN."""
+    return pd.DataFrame({name: _trimmed(texts) for name, texts in frame.items()}, frame.index, copy=False)
 
 
 def cell_text(cell: object) -> str | None:
@@ -90,7 +92,7 @@ def from_typed(values: pd.Series) -> pd.Series:
         return pd.Series(exact, index=values.index)
     elif kind in "mMb":
         return per_distinct(values, _texts)
-    return trimmed(values.astype("str") if isinstance(values.dtype, pd.StringDtype) else _texts(values))
+    return _trimmed(values.astype("str") if isinstance(values.dtype, pd.StringDtype) else _texts(values))
 
 
 def _texts(values: pd.Series) -> pd.Series:
@@ -126,21 +128,29 @@ def as_numbers(texts: pd.Series, decimal: str | None = None) -> pd.Series:
     return pd.Series(floats, index=texts.index)
 
 
-def settled(frame: pd.DataFrame, config: Config, decimal: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """The frame with its numbers as numbers, and a note on the words that were read as missing."""
-    verbatim, columns, words = verbatim_columns(config), {}, dict[str, list[str]]()
-    for name, texts in frame.items():
+def with_numbers(
+    rows: Rows, verbatim: Collection[str], targets: Collection[str], decimal: str | None
+) -> Rows:
+    """The rows with `as_numbers` applied to each column, and a note on the words that became missing.
+
+    Versions and `verbatim` columns become numbers only if they are whole ones, which loses no spelling.
+    """
+    columns, words = {}, dict[str, list[str]]()
+    for name, texts in rows.frame.items():
         values = as_numbers(texts, decimal)
         if texts.dtype == "str" and values.dtype.kind == "f":
             blank = np.isnan(values.to_numpy())
             lost = texts[blank].dropna().unique() if blank.any() else ()
             if name in verbatim or are_versions(texts):
                 values, lost = texts, ()
-            elif name in config.target_columns and not texts[values.notna()].str.contains("[.eEiI]").any():
+            elif name in targets and not texts[values.notna()].str.contains("[.eEiI]").any():
                 values = as_text(values)  # whole labels stay whole beside blanks
             for word in lost:
                 words.setdefault(word, []).append(name)
         columns[name] = values
     names = list(dict.fromkeys(name for names in words.values() for name in names))
-    note = f"Among numbers, {', '.join(words)} is read as missing: in {listing(map(repr, names), 4)}."
-    return pd.DataFrame(columns, index=frame.index, copy=False), [note] * bool(words)
+    note = Note(
+        f"Among numbers, {', '.join(words)} is read as missing: in {listing(map(repr, names), 4)}.",
+        "Among numbers, some cells are not read as they are written.",
+    )
+    return rows.with_frame(pd.DataFrame(columns, rows.frame.index, copy=False), *([note] if words else []))

@@ -4,31 +4,34 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from basefit.data.reading.header import filled, reach
+from basefit.data.reading.header import filled_cells, trimmed_length
+from basefit.data.reading.rows import Note
 from basefit.errors import BasefitError, count, listing
 
-Records = list[tuple[list[str], int]]
+Records = list[tuple[list[str], int]]  # each row's cells, and its line
 MAX_FOOTER_LINES = 10
 
 
-def without_footer(records: Records) -> tuple[Records, list[str]]:
+def without_footer(records: Records) -> tuple[Records, list[Note]]:
+    """The records without the last ones that are empty or have a single cell."""
     records = records[: next((at for at in range(len(records), 0, -1) if any(records[at - 1][0])), 0)]
     end = len(records)
     while end > max(1, len(records) - MAX_FOOTER_LINES) and len(records[end - 1][0]) == 1:
         end -= 1
     footer = [repr(cells[0]) for cells, _ in records[end:]]
-    return records[:end], [f"Skipped from line {records[end][1]:,}: {listing(footer, 2)}."] if footer else []
+    notes = [Note.quoting(f"Skipped from line {records[end][1]:,}", listing(footer, 2))] if footer else []
+    return records[:end], notes
 
 
-def evened(records: Records, named: int, width: int, ragged: str) -> tuple[dict[int, list[str]], list[str]]:
-    """Rows of `width` cells, by line. A row needs the first `named` of them."""
+def with_even_length(
+    records: Records, named: int, width: int, ragged: str
+) -> tuple[dict[int, list[str]], list[Note]]:
+    """Rows of `width` cells, by line. One that is longer, or shorter than `named`, goes by `ragged`."""
     rows, odd, clipped = {}, [], []
     ends_blank = _blank_ends([cells for cells, _ in records if len(cells) >= named])
     for cells, line in records:
-        too_long, too_short = (
-            len(cells) > width and reach(cells) > width,
-            len(cells) < named and filled(cells),
-        )
+        too_long = len(cells) > width and trimmed_length(cells) > width
+        too_short = len(cells) < named and filled_cells(cells)
         if too_short and ends_blank(cells):
             clipped.append(line)
         elif too_long or too_short:
@@ -44,11 +47,12 @@ def evened(records: Records, named: int, width: int, ragged: str) -> tuple[dict[
             if ragged == "skip":
                 continue
         rows[line] = cells if len(cells) == width else (cells + [""] * width)[:width]
-    done = "left out" if ragged == "skip" else "filled with blanks"
-    return rows, [
-        *[f"{count(len(clipped), 'short row')} read as ending in blank cells."] * bool(clipped),
-        *[f"{count(len(odd), 'row')} of the wrong length {done}: line {listing(odd, 5)}."] * bool(odd),
-    ]
+    notes = [Note(f"{count(len(clipped), 'short row')} read as ending in blank cells.")] if clipped else []
+    if odd:
+        done = "left out" if ragged == "skip" else "filled with blanks"
+        fact = f"{count(len(odd), 'row')} of the wrong length {done}"
+        notes.append(Note.quoting(fact, f"line {listing(odd, 5)}"))
+    return rows, notes
 
 
 def _blank_ends(whole: list[list[str]]) -> Callable[[list[str]], bool]:
@@ -59,7 +63,7 @@ def _blank_ends(whole: list[list[str]]) -> Callable[[list[str]], bool]:
 
     @cache
     def stops_by(length: int) -> bool:
-        return sum(reach(row) <= length for row in whole) > 0.05 * len(whole)
+        return sum(trimmed_length(row) <= length for row in whole) > 0.05 * len(whole)
 
     @cache
     def kinds_in(column: int) -> set[bool | None]:

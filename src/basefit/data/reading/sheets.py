@@ -13,18 +13,19 @@ from basefit.config.schema import Dataset
 from basefit.data.limits import check_size
 from basefit.data.reading import header as headers
 from basefit.data.reading.plain import cell_text, holds_fractions, trimmed_frame
-from basefit.data.reading.rows import Rows
+from basefit.data.reading.rows import Note, Rows
 from basefit.data.reading.text import check_unpacked
 from basefit.errors import BasefitError, count, listing, suggest
 
 
 def read_sheet(path: Path, dataset: Dataset, wanted: Collection[str]) -> Rows:
+    """The rows of `dataset.sheet`, or else of the sheet whose header names the `wanted` columns."""
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 check_unpacked(path, sum(member.file_size for member in archive.infolist()))
         with CalamineWorkbook.from_path(path) as book:
-            name, notes = _choose(book, dataset, wanted)
+            name, notes = _choose_sheet(book, dataset, wanted)
             sheet = book.get_sheet_by_name(name)
             cells = _cells(sheet)
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -49,19 +50,18 @@ def read_sheet(path: Path, dataset: Dataset, wanted: Collection[str]) -> Rows:
     return Rows(trimmed_frame(frame), "row", tuple(notes), frozenset(native), cells=True)
 
 
-def _fill_merged(rows: list[list[str]], sheet: CalamineSheet, within: range) -> list[str]:
-    """A merged cell's value stands in its first cell alone, and holds for all of them."""
+def _fill_merged(rows: list[list[str]], sheet: CalamineSheet, within: range) -> list[Note]:
+    """Copies the value of each merged range that starts `within` these rows to all of its cells."""
     filled, margin = 0, sheet.start[1] if sheet.start else 0
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         left, right = left - margin, min(right - margin, len(rows[0]) - 1)
         # A lone value across a row is a heading or a footnote.
-        if top in within and 0 <= left <= right and (left == right or headers.filled(rows[top]) > 1):
+        if top in within and 0 <= left <= right and (left == right or headers.filled_cells(rows[top]) > 1):
             filled += 1
             for row in rows[top : min(bottom + 1, within.stop)]:
                 row[left : right + 1] = [rows[top][left]] * (right - left + 1)
-    return [f"{count(filled, 'merged cell')} read as holding for each row and column that it spans."] * bool(
-        filled
-    )
+    note = Note(f"{count(filled, 'merged cell')} read as holding for each row and column that it spans.")
+    return [note] if filled else []
 
 
 def _texts(cells: list[list[Any]], dataset: Dataset) -> list[list[str]]:
@@ -74,14 +74,16 @@ def _texts(cells: list[list[Any]], dataset: Dataset) -> list[list[str]]:
     return [[text(cell) for cell in row] for row in cells]
 
 
-def _cells(sheet: CalamineSheet, most: int | None = None) -> list[list[Any]]:
+def _cells(sheet: CalamineSheet, max_rows: int | None = None) -> list[list[Any]]:
     check_size(sheet.height, sheet.width)
-    rows: list[list[Any]] = sheet.to_python(nrows=most)
+    rows: list[list[Any]] = sheet.to_python(nrows=max_rows)
     # Blank rows at the top still count for dataset.header.
     return [[""] * len(rows[0])] * sheet.start[0] + rows if rows and sheet.start else rows
 
 
-def _choose(book: CalamineWorkbook, dataset: Dataset, wanted: Collection[str]) -> tuple[str, list[str]]:
+def _choose_sheet(
+    book: CalamineWorkbook, dataset: Dataset, wanted: Collection[str]
+) -> tuple[str, list[Note]]:
     names = book.sheet_names
     if (asked := dataset.sheet) is not None:
         if asked in names:
@@ -99,10 +101,12 @@ def _choose(book: CalamineWorkbook, dataset: Dataset, wanted: Collection[str]) -
     heads = {
         name: _texts(_cells(book.get_sheet_by_name(name), headers.ROWS_SEARCHED), dataset) for name in shown
     }
-    found = {name: at for name, rows in heads.items() if (at := headers.row_naming(rows, wanted)) is not None}
+    found = {
+        name: at for name, rows in heads.items() if (at := headers.row_with_names(rows, wanted)) is not None
+    }
     # A sheet that describes the columns names the target too, but further down.
     topmost = [name for name, at in found.items() if not headers.skipped_note(heads[name], at)] or list(found)
     if len(topmost) > 1:
         raise BasefitError(f"Several sheets could be the table: {listing(topmost)}. Set dataset.sheet.")
     name = topmost[0] if topmost else next((name for name in shown if heads[name]), shown[0])
-    return name, [f"The sheet {name!r} is read, of {listing(shown, 5)}. dataset.sheet picks another."]
+    return name, [Note(f"The sheet {name!r} is read, of {listing(shown, 5)}. dataset.sheet picks another.")]

@@ -1,14 +1,16 @@
-"""Any source of rows, as a frame of plain columns."""
+"""The entry point of reading: the rows of a path or a DataFrame, whole or a block at a time."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
-from basefit.config.schema import Dataset
+from basefit.config.schema import Config, Dataset
 from basefit.data.limits import check_size
+from basefit.data.names import matches
 from basefit.data.reading.delimited import BLOCK, delimited_blocks
 from basefit.data.reading.margins import without_empty_ends, without_empty_rows, without_margins
 from basefit.data.reading.rows import Rows
@@ -42,14 +44,14 @@ OTHER_FORMATS = {
     "a document": ".pdf .doc .docx .numbers",
     "an archive of files": ".tar .tgz .7z .rar",
 }
-FORMAT_OF = {suffix: name for name, own in (FORMATS | OTHER_FORMATS).items() for suffix in own.split()}
+FORMAT_OF = {suffix: name for name, known in (FORMATS | OTHER_FORMATS).items() for suffix in known.split()}
 PACKED = (*UNPACKERS, ".gzip", ".snappy", ".zstd", ".lz4", ".br")
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, and the older compound file
 Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows:
-    """All of the rows. `wanted` are names that the header is known to hold."""
+    """All rows of a labelled table. `wanted` are names that the header is known to hold."""
     blocks = list(_blocks(source, dataset, wanted, whole=True))
     check_size(sum(len(rows.frame) for rows in blocks), blocks[0].frame.shape[1])
     frame = pd.concat([rows.frame for rows in blocks]) if blocks[1:] else blocks[0].frame
@@ -62,11 +64,37 @@ def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows
 def row_blocks(source: Source, dataset: Dataset, wanted: Collection[str]) -> Iterator[Rows]:
     """Rows to predict, a block at a time. A DataFrame keeps them all, so that predictions line up with it."""
     for rows in _blocks(source, dataset, wanted, whole=False):
-        yield (
-            rows
-            if isinstance(source, pd.DataFrame)
-            else without_totals(rows, dataset, wanted, to_predict=True)
-        )
+        if not isinstance(source, pd.DataFrame):
+            rows = without_totals(rows, dataset, wanted, to_predict=True)
+        yield rows
+
+
+def blocks_like_table(
+    source: Source, config: Config, known: Collection[str], whole: bool = False
+) -> Iterator[Rows]:
+    """New rows or a test set, in the first layout under which they have half of the `known` columns.
+
+    They may be an ordinary file with a header, or be laid out like the table's file, perhaps without the
+    target. A test set is read `whole`, as the table is, and is first tried in the table's layout.
+    """
+    dataset = config.dataset
+    plain = replace(dataset, sep=None, header="auto", names=(), sheet=None)
+    unlabelled = tuple(name for name in dataset.names if not matches(name, config.target_columns))
+    layouts = [dataset, plain] if whole else [plain, dataset, replace(dataset, names=unlabelled)]
+    readable, refusals = [], []
+    for layout in (layout for at, layout in enumerate(layouts) if layout not in layouts[:at]):
+        try:
+            blocks = iter([read_rows(source, layout, known)]) if whole else row_blocks(source, layout, known)
+            first = next(blocks)
+        except BasefitError as refusal:
+            refusals.append(refusal)
+            continue
+        if sum(bool(matches(name, first.frame.columns)) for name in known) >= len(known) / 2:
+            return chain([first], blocks)
+        readable.append(chain([first], blocks))
+    if not readable:
+        raise refusals[0 if whole else -1]
+    return readable[0]  # the caller names the columns that it lacks
 
 
 def _blocks(source: Source, dataset: Dataset, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
@@ -81,7 +109,7 @@ def _blocks(source: Source, dataset: Dataset, wanted: Collection[str], whole: bo
         yield frame_rows(bundled_table(str(source).removeprefix(BUNDLED)).reset_index(drop=True))
     else:
         try:
-            yield from _file_blocks(existing_file(source), dataset, wanted, whole)
+            yield from _file_blocks(_existing_file(source), dataset, wanted, whole)
         except OSError as error:
             raise BasefitError(f"{source} cannot be read: {error.strerror or error}.") from None
 
@@ -113,12 +141,12 @@ def _file_blocks(path: Path, dataset: Dataset, wanted: Collection[str], whole: b
 
 
 def _format_of(path: Path) -> str | None:
-    """None for a text file."""
+    """The format that the suffix names; None for a text file."""
     return FORMAT_OF.get((path.with_suffix("") if path.suffix.lower() in PACKED else path).suffix.lower())
 
 
 def _true_format(path: Path) -> str | None:
-    """Many programs export text or a web page under a workbook's name, since Excel opens it."""
+    """A file's format. Many programs export text or a web page under a workbook's name, for Excel."""
     if (kind := _format_of(path)) != "workbook" or path.suffix.lower() in PACKED:
         return kind
     with path.open("rb") as file:
@@ -136,7 +164,7 @@ def _folder_format(path: Path) -> str:
     return str(kinds.pop())
 
 
-def existing_file(source: str | Path) -> Path:
+def _existing_file(source: str | Path) -> Path:
     path = Path(source).expanduser()
     if not path.exists():
         beside = sorted(p.name for p in path.parent.iterdir() if p.is_file()) if path.parent.is_dir() else []

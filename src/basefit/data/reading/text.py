@@ -1,4 +1,4 @@
-"""A file's text."""
+"""Opening a text file, which may be compressed."""
 
 import bz2
 import codecs
@@ -39,12 +39,14 @@ UNPACKERS: dict[str, Callable[[Path], Any]] = {
 
 
 def check_unpacked(path: Path, size: int) -> None:
+    """Refuses a file that unpacks to `size` bytes, if that is past the limit."""
     if size > MAX_UNPACKED:
         raise BasefitError(f"{path} unpacks to over {MAX_UNPACKED >> 30} GiB, the limit. Save it as Parquet.")
 
 
 @contextmanager
 def opened_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    """The file's text, with its line ends as they are. Bytes in another encoding are refused by line."""
     if path.suffix.lower() in UNPACKERS:
         _check_archive(path)
     with _unpacked(path) as content:
@@ -59,9 +61,8 @@ def opened_text(path: Path, encoding: str) -> Iterator[TextIO]:
             yield stream
         except UnicodeError:
             raise BasefitError(
-                f"Line {_first_bad_line(path, encoding):,} of {path} is not {encoding} text. "
-                "Set dataset.encoding "
-                "to the one it was saved in, such as cp1252, gbk or utf-16."
+                f"Line {_first_bad_line(path, encoding):,} of {path} is not {encoding} text. Set "
+                "dataset.encoding to the one it was saved in, such as cp1252, gbk or utf-16."
             ) from None
 
 

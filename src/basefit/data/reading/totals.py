@@ -1,8 +1,14 @@
-"""Rows that sum up other rows. A label only says where to look; the arithmetic decides."""
+"""Finding the rows that hold totals, subtotals or means of other rows.
+
+A label such as `Total`, or a blank among labels, only says where to look. A row is left out if its numbers
+agree with that statistic of the other rows, or of its group, to more digits than chance would give. Two cases
+need no agreement, in a training table only: a row called just `Total` at an end that dwarfs all others, and
+one that is up to 5% above the sum of the rest in two columns.
+"""
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
@@ -10,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.reading.rows import Rows, places
+from basefit.data.reading.rows import Note, Rows, places
 from basefit.data.values.labels import as_text, fold, per_distinct
 from basefit.data.values.numbers import marks_shown, parts_of, plain_numbers, read_numbers
 from basefit.errors import count
@@ -52,11 +58,13 @@ def without_totals(
         f"{count(len(gone), 'row')} left out as a total or a summary of other rows "
         f"({places(rows.place, gone)}). To keep such rows, name the column of their label in dataset.trusted."
     )
-    return replace(rows, frame=frame, notes=(*rows.notes, note))
+    return rows.with_frame(frame, Note(note))
 
 
 @dataclass(frozen=True)
 class _TotalsSearch:
+    """One pass over a table. Once its totals are gone, another pass finds those of the next level."""
+
     frame: pd.DataFrame
     dataset: Dataset
     to_predict: bool = False
@@ -88,6 +96,7 @@ class _TotalsSearch:
 
     @cached_property
     def measures(self) -> list[str]:
+        """The columns that mostly hold numbers."""
         some = self.frame.iloc[:: max(1, len(self.frame) // 20)]
         texts = [name for name in some if some[name].dtype == "str"]
         cells = pd.Series(some[texts].to_numpy(object).ravel(), np.tile(texts, len(some)), "str").dropna()
@@ -100,7 +109,7 @@ class _TotalsSearch:
         return np.column_stack([_numbers(self.frame[name]) for name in names])
 
     @cached_property
-    def steps(self) -> np.ndarray:
+    def precision(self) -> np.ndarray:
         """Of each column of numbers, the last decimal place that it shows."""
         some = np.nan_to_num(self.numbers[:: max(1, len(self.numbers) // 200)])
         steps = 10.0 ** np.arange(-9, 7)[:, None, None]
@@ -125,13 +134,14 @@ class _TotalsSearch:
         return groupings
 
     def _groupings_for(self, marked: np.ndarray, statistic: str) -> list[np.ndarray]:
-        """With the rows above, and those below, each marked row."""
+        """The groupings to try: those by keys, and the runs of rows above and below each marked row."""
         # In a small group, any row is its largest or its median often enough.
         if statistic not in ("sum", "mean") or (self.is_long and marked.sum() == 1):
             return [self.one_group]
         return [*self.groupings, np.cumsum(marked) - marked, np.cumsum(marked)]
 
     def _are_larger(self, marked: np.ndarray, parts: np.ndarray) -> bool:
+        """Whether the marked rows are larger than the others: a quick test for a long table."""
         sizes = pd.DataFrame(np.abs(self.numbers))
         return bool((sizes[marked].mean() > 1.3 * sizes[parts].mean()).any())
 
@@ -158,23 +168,23 @@ class _TotalsSearch:
         self, marked: np.ndarray, parts: np.ndarray, groups: np.ndarray, statistic: str, needed: float
     ) -> np.ndarray:
         """The marked rows that hold this statistic of their group's parts, if most of them do."""
-        held, own = self.numbers[marked], groups[marked]
+        held, group = self.numbers[marked], groups[marked]
         grouped = pd.DataFrame(self.numbers[parts]).groupby(groups[parts])
-        due, sizes = (grouped.agg(how).reindex(own).to_numpy() for how in (statistic, "count"))
-        scale = np.abs(due) if statistic in ("sum", "count") else grouped.std().reindex(own).to_numpy()
-        agrees, digits = self._agreement(held, due, sizes, scale, statistic)
+        expected, sizes = (grouped.agg(how).reindex(group).to_numpy() for how in (statistic, "count"))
+        scale = np.abs(expected) if statistic in ("sum", "count") else grouped.std().reindex(group).to_numpy()
+        agrees, digits = self._agreement(held, expected, sizes, scale, statistic)
         # Small whole numbers agree by chance, and so say nothing either way.
-        telling = np.isfinite(held) & (sizes > 1) & (scale > 3 * self.steps)
-        hits = _mostly(agrees & telling, telling)
+        informative = np.isfinite(held) & (sizes > 1) & (scale > 3 * self.precision)
+        hits = _half_agree(agrees & informative, informative)
         if statistic == "sum":  # beside its sums, a total may have any number of ratios
-            hits |= (digits * telling).sum(axis=1) > 3
+            hits |= (digits * informative).sum(axis=1) > 3
         # Totals of a higher level have no parts yet, and are far fewer.
-        tested = max(telling.any(axis=1).sum(), len(held) / 3)
+        tested = max(informative.any(axis=1).sum(), len(held) / 3)
         found = np.zeros(len(marked), bool)
-        if hits.sum() > tested / 2 and _evidence(held[hits], (digits * telling)[hits]) >= max(
+        if hits.sum() > tested / 2 and _agreeing_digits(held[hits], (digits * informative)[hits]) >= max(
             needed, hits.sum()
         ):
-            found[marked] = hits | _mostly(agrees, np.isfinite(held))
+            found[marked] = hits | _half_agree(agrees, np.isfinite(held))
         return found
 
     def _dwarfs(self, marked: np.ndarray, parts: np.ndarray) -> bool:
@@ -184,7 +194,7 @@ class _TotalsSearch:
         if not any(re.fullmatch(TOTAL_ALONE, str(cell)) for cell in self.frame[marked].iloc[0]):
             return False
         held, largest = self.numbers[marked], np.nan_to_num(np.abs(self.numbers[parts])).max(axis=0)
-        return bool(_mostly(held > 3 * largest, np.isfinite(held))[0])
+        return bool(_half_agree(held > 3 * largest, np.isfinite(held))[0])
 
     def _unlabelled(self, groups: np.ndarray) -> np.ndarray:
         """Rows that hold the sum of the rest of their group, if nearly all groups have one."""
@@ -198,31 +208,33 @@ class _TotalsSearch:
         agrees, digits = self._agreement(held, sums - held, sizes, np.abs(held), "sum")
         # A number that the whole group shares names it. A lone column must be the first: the target.
         amounts = np.isfinite(held) & (agrees | ~np.isclose(sums, held * (sizes + 1)))
-        hits = _mostly(agrees, amounts) & (agrees & (sizes > 1 + whole)).any(axis=1)
+        hits = _half_agree(agrees, amounts) & (agrees & (sizes > 1 + whole)).any(axis=1)
         hits &= agrees[:, 0] | (agrees.sum(axis=1) > 1)
         found, tested = np.zeros(len(groups), bool), (np.bincount(groups) > 2).sum()
         needed = DIGITS_WITH_EITHER if whole else max(DIGITS_WITH_NEITHER, hits.sum())
-        if 0.8 * tested <= hits.sum() <= tested and _evidence(held[hits], digits[hits]) >= needed:
+        if 0.8 * tested <= hits.sum() <= tested and _agreeing_digits(held[hits], digits[hits]) >= needed:
             found[rows[hits]] = True
         elif whole and not self.to_predict:
             # Where small parts are withheld, their total is a little more than the rest.
-            own, rest = self.numbers[largest], np.delete(filled, largest, axis=1)
-            near = (own >= rest.sum(axis=1)) & (own < 1.05 * rest.sum(axis=1)) & (own > 10 * rest.max(axis=1))
+            total, rest = self.numbers[largest], np.delete(filled, largest, axis=1)
+            expected = rest.sum(axis=1)
+            near = (total >= expected) & (total < 1.05 * expected) & (total > 10 * rest.max(axis=1))
             found[largest] = near[0] and near.sum() > 1
         return found
 
     def _agreement(
-        self, held: np.ndarray, due: np.ndarray, sizes: np.ndarray, scale: np.ndarray, statistic: str
+        self, held: np.ndarray, expected: np.ndarray, sizes: np.ndarray, scale: np.ndarray, statistic: str
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Which numbers are as due, and to how many digits, given the `scale` on which they might differ."""
-        error, rounding = np.abs(held - due), 0.51 * self.steps
+        """Which numbers are as expected, and to how many digits of the `scale` on which they might differ."""
+        error, rounding = np.abs(held - expected), 0.51 * self.precision
         if statistic == "sum":  # each part may have been rounded after the sum was taken
-            rounding = np.minimum(self.steps * np.sqrt(sizes.clip(1)), 2e-3 * scale)
+            rounding = np.minimum(self.precision * np.sqrt(sizes.clip(1)), 2e-3 * scale)
         # The total itself may be shown with fewer digits than its parts.
         agrees = (error <= np.fmax(rounding, 1e-4 * scale) + 1e-9 * np.abs(held)) & (sizes > 0)
-        return agrees, np.where(agrees, np.log10(np.fmax(scale / (2 * error + self.steps), 1)), 0)
+        return agrees, np.where(agrees, np.log10(np.fmax(scale / (2 * error + self.precision), 1)), 0)
 
     def _outsized_end(self) -> bool:
+        """Whether the first or the last row is over ten times as large as a sample of the others."""
         some = self.frame.iloc[np.r_[0, -1, 1 : len(self.frame) - 1 : len(self.frame) // 1000]]
         sizes = np.nan_to_num(np.abs(_TotalsSearch(some, self.dataset).numbers))
         return bool((sizes[:2] > 10 * sizes[2:].max(axis=0)).any())
@@ -233,21 +245,22 @@ class _TotalsSearch:
         kept = {fold(name) for name in (*dataset.series, *dataset.trusted)}
         for name, values in self.frame.items() if found.any() else ():
             labels = as_text(values)
-            own = set(labels[found].dropna()) - set(labels[~found].dropna())
-            if own and name not in self.measures and fold(name) in kept:
+            total_labels = set(labels[found].dropna()) - set(labels[~found].dropna())
+            if total_labels and name not in self.measures and fold(name) in kept:
                 return True
-            if any(f"{mark}{label}{mark}" in (dataset.query or "") for label in own for mark in "'\""):
+            quoted = (f"{mark}{label}{mark}" for label in total_labels for mark in "'\"")
+            if any(label in (dataset.query or "") for label in quoted):
                 return True
         return False
 
 
-def _mostly(agrees: np.ndarray, counted: np.ndarray) -> np.ndarray:
+def _half_agree(agrees: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """The rows in which at least half of the numbers agree."""
     return np.asarray(agrees.any(axis=1) & (2 * agrees.sum(axis=1) >= counted.sum(axis=1)))
 
 
-def _evidence(held: np.ndarray, digits: np.ndarray) -> float:
-    """The digits of all rows. Equal rows count once: in every group of three visits, 3 is 1 + 2."""
+def _agreeing_digits(held: np.ndarray, digits: np.ndarray) -> float:
+    """The digits that agree, over all rows. Equal rows count once: in any three visits, 3 is 1 + 2."""
     return float(digits[~pd.DataFrame(held).duplicated().to_numpy()].sum())
 
 

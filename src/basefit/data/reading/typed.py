@@ -13,7 +13,7 @@ from basefit.config.schema import Dataset
 from basefit.data.limits import check_size
 from basefit.data.reading.header import column_names
 from basefit.data.reading.plain import cell_text, from_typed, holds_fractions
-from basefit.data.reading.rows import Rows
+from basefit.data.reading.rows import Note, Rows
 from basefit.data.reading.text import opened_text
 from basefit.data.strays import glance
 from basefit.data.values.numbers import fits, parts_of
@@ -25,7 +25,7 @@ TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 
 
 def frame_rows(frame: pd.DataFrame, wanted: Collection[str] = (), start: int = 0) -> Rows:
-    """A named index, or one of times, is a column, as in the file that `to_csv` writes."""
+    """A DataFrame's rows. A named index, or one of times, is a column, as `to_csv` would write it."""
     index, notes = frame.index, []
     levels = [(name, index.get_level_values(at)) for at, name in enumerate(index.names)]
     given = [
@@ -34,7 +34,7 @@ def frame_rows(frame: pd.DataFrame, wanted: Collection[str] = (), start: int = 0
         if (isinstance(level, TIME_INDEXES) if name is None else name not in frame.columns)
     ]
     if given and given[0][0] is None:
-        notes.append("The index has no name, so it is the column 'Unnamed: 0'.")
+        notes.append(Note("The index has no name, so it is the column 'Unnamed: 0'."))
     pairs = [
         pair for name, values in (*given, *frame.items()) for pair in _fields(_label(name), values, wanted)
     ]
@@ -42,7 +42,7 @@ def frame_rows(frame: pd.DataFrame, wanted: Collection[str] = (), start: int = 0
     position = pd.RangeIndex(start, start + len(frame))
     stored = {name: values.set_axis(position) for name, (_, values) in zip(names, pairs, strict=True)}
     plain = pd.DataFrame({name: from_typed(values) for name, values in stored.items()}, position, copy=False)
-    objects = {name: _held(values) for name, values in stored.items() if values.dtype.kind in "OU"}
+    objects = {name: _stored_values(values) for name, values in stored.items() if values.dtype.kind in "OU"}
     text = {name for name, values in objects.items() if pd.api.types.infer_dtype(values) == "string"}
     native = {
         name for name in names if name not in objects or (name not in text and holds_fractions(objects[name]))
@@ -61,7 +61,7 @@ def frame_rows(frame: pd.DataFrame, wanted: Collection[str] = (), start: int = 0
 
 
 def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
-    """Of a Parquet or Feather file, or a folder of them, whose subfolders such as year=2024 are columns."""
+    """The rows of a Parquet or Feather file, or of a folder of them, where `year=2024/` is a column."""
     try:
         stored, start = ds.dataset(path, format=kind, partitioning="hive" if path.is_dir() else None), 0
         if path.is_dir():  # otherwise the first file alone would say which columns there are
@@ -87,23 +87,24 @@ def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> I
 
 
 def _united(schemas: list[pa.Schema]) -> pa.Schema:
-    """Where the types have no common one, as for a folder's key that a file holds too, the first holds."""
+    """One schema for all files. Where types clash, as for a key that a file holds too, the first holds."""
     try:
         return pa.unify_schemas(schemas, promote_options="permissive")
     except pa.ArrowTypeError:
-        fields = {field.name: field for own in schemas[::-1] for field in own}
-        names = dict.fromkeys(name for own in schemas for name in own.names)
+        fields = {field.name: field for schema in schemas[::-1] for field in schema}
+        names = dict.fromkeys(name for schema in schemas for name in schema.names)
         return pa.schema([fields[name] for name in names], schemas[0].metadata)
 
 
 def _batches(stored: ds.Dataset, kind: str) -> Iterator[pa.RecordBatch]:
-    """A scan runs ahead of a slow reader until it holds all its rows, so each row group gets its own."""
+    """Batches of rows, with a scan for each row group: a scan runs ahead until it holds all its rows."""
     for file in stored.get_fragments():
         for part in file.split_by_row_group() if kind == "parquet" else [file]:
             yield from part.to_batches(schema=stored.schema, batch_size=2**16)
 
 
 def json_rows(path: Path, encoding: str, wanted: Collection[str]) -> Rows:
+    """The rows of a JSON Lines file, or of a JSON list of objects."""
     require_memory(JSON_GROWTH * path.stat().st_size, f"Reading {path}")
     with opened_text(path, encoding) as stream:
         text = stream.read().removeprefix("\ufeff")
@@ -145,7 +146,7 @@ def _fields(name: str, values: pd.Series, wanted: Collection[str]) -> list[tuple
     if not len(present) or not all(isinstance(cell, dict) for cell in present):
         return [(name, values)]
     records = _table_of([cell if isinstance(cell, dict) else {} for cell in values])
-    return [pair for field, own in records.items() for pair in _fields(f"{name}.{field}", own, wanted)]
+    return [pair for field, cells in records.items() for pair in _fields(f"{name}.{field}", cells, wanted)]
 
 
 def _is_category(values: pd.Series) -> bool:
@@ -155,14 +156,14 @@ def _is_category(values: pd.Series) -> bool:
 
 
 def _look_numeric(labels: pd.Series) -> bool:
-    """Dates and prose are often stored as categories to save space, and are still read as what they are."""
+    """Whether a category's labels could be taken for numbers. Dates and prose are read as what they are."""
     if labels.dtype != "str":
         return True
     digits = parts_of(glance(labels.dropna()))["digits"]
     return bool((fits(digits, ".") | fits(digits, ",")).mean() > 1 / 3)
 
 
-def _held(values: pd.Series) -> pd.Series | pd.Index:
+def _stored_values(values: pd.Series) -> pd.Series | pd.Index:
     return values.cat.categories if isinstance(values.dtype, pd.CategoricalDtype) else values
 
 

@@ -52,7 +52,7 @@ NAMES |= {"where": _where, "inf": np.inf, "pi": np.pi, "int": "Int64", "float": 
 def checked_derivation(
     name: str, text: str, columns: Collection[str], targets: Collection[str]
 ) -> Expression:
-    """The expression, unless it could tell a row anything of the target or of other rows."""
+    """The expression of a derived column. One that reads the target or other rows is refused."""
     expression = checked_expression(f"dataset.derive.{name}", text, columns, NAMES)
     learned = "What is learned from {} belongs inside the fold: use model.transformer."
     if read := [column for column in expression.columns.values() if column in targets]:
@@ -73,7 +73,10 @@ def checked_derivation(
 def derived(
     expression: Expression, operands: Mapping[str, pd.Series], raw: pd.DataFrame, is_label: bool = False
 ) -> pd.Series:
-    """In a label, a comparison with a blank is blank: an unknown delay is not a short one."""
+    """The expression's value in each row.
+
+    In a label, a comparison with a blank is blank: an unknown delay is not a short one.
+    """
     key, _, text = expression.setting.partition("=")
     values = {alias: as_asked(name, operands[name], text, key) for alias, name in expression.columns.items()}
     written = {
@@ -84,7 +87,7 @@ def derived(
         with np.errstate(all="ignore"):
             result = _Interpreter(values, written, is_label).value(expression.tree)
     except Exception as error:  # the expression is the user's, and may raise anything
-        kinds = ", ".join(f"{name!r} holds {_described(own)}" for name, own in operands.items())
+        kinds = ", ".join(f"{name!r} holds {_described(cells)}" for name, cells in operands.items())
         raise BasefitError(f"{expression.setting} cannot be evaluated: {error}. Here {kinds}.") from None
     if not isinstance(result, pd.Series) or not result.index.equals(raw.index):
         raise BasefitError(f"{expression.setting} must give one value for each row, as in kg / m ** 2.")
@@ -98,24 +101,21 @@ def _described(values: pd.Series) -> str:
 
 @dataclass(frozen=True)
 class _Interpreter:
-    """pandas' own `eval` cannot take a member of a result, as in `(end - start).dt.days`."""
+    """Evaluates a checked tree. `pandas.eval` cannot take a result's member, as in `(b - a).dt.days`."""
 
     columns: Mapping[str, pd.Series]
     written: Mapping[str, pd.Series]  # what `.str` works on
     keeps_blanks: bool
 
     def value(self, node: ast.AST | None) -> Any:
-        """pandas picks a result's type by its values. Here the other rows have no say in it."""
+        """A node's value, in a dtype that does not depend on the other rows, as it would in pandas."""
         result = self._computed(node)
         if not isinstance(result, pd.Series):
             return result
         if self.keeps_blanks and result.dtype.kind == "b":
             for operand in map(self.value, _tested(node)):
-                result = (
-                    result.astype("boolean").mask(operand.isna())
-                    if isinstance(operand, pd.Series)
-                    else result
-                )
+                if isinstance(operand, pd.Series):
+                    result = result.astype("boolean").mask(operand.isna())
         match node:
             case ast.Subscript() if result.isna().all():
                 return result.astype("str")
@@ -143,10 +143,9 @@ class _Interpreter:
             case ast.Attribute(value=ast.Name(id=name), attr="str") if name in self.columns:
                 return as_text(self.written[name]).str
             case ast.Attribute(attr="str"):
-                own = self.value(node.value)
-                return (
-                    own if any(isinstance(cell, list | tuple) for cell in own.dropna()[:1]) else _text(own)
-                ).str
+                cells = self.value(node.value)
+                are_lists = any(isinstance(cell, list | tuple) for cell in cells.dropna()[:1])
+                return (cells if are_lists else _text(cells)).str
             case ast.Call(func=ast.Attribute(attr="astype") as member, args=[kind]) if self.value(kind) in (
                 "str",
                 "string",
@@ -185,7 +184,7 @@ def _tested(node: ast.AST | None) -> list[ast.expr]:
 
 
 def _text(values: pd.Series) -> pd.Series:
-    """Each value by itself: pandas writes 7.0 beside a blank, and 00:00:00 beside another hour."""
+    """Each value as text, by itself: pandas writes 7.0 beside a blank, and 00:00:00 beside another hour."""
     return as_text(from_typed(values))
 
 

@@ -17,6 +17,8 @@ from basefit.errors import BasefitError
 
 @dataclass(frozen=True)
 class JoinedTable:
+    """The other table of a join, as it was read."""
+
     frame: pd.DataFrame
     hash: str
     notes: tuple[str, ...]
@@ -34,7 +36,10 @@ def joined_snapshot(frame: pd.DataFrame) -> Snapshot:
 
 @dataclass(frozen=True)
 class JoinedFiles:
-    """New rows need today's file, which knows the new keys. The run's copy serves where that is gone."""
+    """The tables that a stored run joins to new rows.
+
+    Today's file is read, since it knows the new keys. The run's copy serves where that is gone.
+    """
 
     dataset: Dataset
     copies: Mapping[str, Path]  # each is named by its hash
@@ -72,7 +77,7 @@ class JoinedFiles:
         return frames, notes
 
     def _today(self, name: str, copy: Path) -> JoinedTable:
-        """A file that has changed may no longer show whether 1.234 is a thousand."""
+        """The file as it is now. If it has changed, it is read by the copy's decimal marks."""
         today = None
         with suppress(BasefitError):
             today = JoinedTable.read(name, self.dataset)

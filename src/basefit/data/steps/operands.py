@@ -6,7 +6,6 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.columns import ColumnType, apply_type, infer_type, missing_labels
-from basefit.data.hidden_labels import HiddenLabels
 from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text, error_cells, label_key, per_distinct, respelled
 from basefit.errors import BasefitError
@@ -16,6 +15,7 @@ MIN_UNREADABLE = 3
 
 
 def operand_type(name: str, values: pd.Series, dataset: Dataset) -> tuple[ColumnType, list[str]]:
+    """The type by which a step reads this column, with notes."""
     # Numbers that the model is to take for categories are still numbers to compute with.
     as_written = replace(dataset, categorical=()) if values.dtype != "str" else dataset
     column, notes = infer_type(name, values, as_written, role="time" if name == dataset.time else "feature")
@@ -27,7 +27,7 @@ def operand_type(name: str, values: pd.Series, dataset: Dataset) -> tuple[Column
 
 
 def _usual_spellings(values: pd.Series) -> tuple[str, ...]:
-    """Of the labels that are spelled in several ways, and of the commonest others that repeat."""
+    """The commonest spelling of each label that has several, and of the commonest others that repeat."""
     sizes = as_text(values).value_counts().sort_index().sort_values(ascending=False, kind="stable")
     keys = label_key(pd.Series(sizes.index, dtype="str"))
     common = (sizes.to_numpy() > 1) & (keys.index < MAX_SPELLINGS)
@@ -35,14 +35,13 @@ def _usual_spellings(values: pd.Series) -> tuple[str, ...]:
 
 
 def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
-    """Floats, times, booleans or text, whichever rows these are; and how many cells were unreadable."""
-    column = column.revealed(values) if isinstance(column, HiddenLabels) else column
+    """The values as floats, times, booleans or text, by the type alone; and how many were unreadable."""
+    column = column.for_values(values)
     if column.kind in ("numeric", "datetime"):
         return apply_type(column, values)[:2]
     if column.boolean:
-        return apply_type(column, values)[0].astype("str").map({"true": True, "false": False}).astype(
-            "boolean"
-        ), 0
+        words = apply_type(column, values)[0].astype("str")
+        return words.map({"true": True, "false": False}).astype("boolean"), 0
     missing = Dataset(na_values=(*column.missing, *error_cells(values)))
     texts = as_text(values).mask(missing_labels(values, missing))
     if codes := column.codes:  # new rows may have lost the zeros of 007
@@ -56,9 +55,10 @@ def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
 
 
 def refuse_unreadable(name: str, kind: str, unreadable: int, values: int) -> None:
-    """A few odd cells are missing values, as in training. Most of a column is another way to write it.
+    """Refuses a column of new rows that is mostly unreadable, and so must be written in another way.
 
-    So is a lone date, such as 07.02.2024, if training never showed whether the day comes first.
+    A few odd cells are missing values, as in training. Of dates, one is enough: 07.02.2024 is unreadable if
+    training never showed whether the day comes first.
     """
     if unreadable >= (1 if kind == "datetime" else MIN_UNREADABLE) and unreadable > values / 2:
         raise BasefitError(
@@ -68,11 +68,16 @@ def refuse_unreadable(name: str, kind: str, unreadable: int, values: int) -> Non
 
 
 def stored_form(values: pd.Series) -> pd.Series:
-    """True and false become 1 and 0."""
+    """A step's result as a table holds it: int64, float64 or text, with true and false as 1 and 0."""
     values = values.infer_objects()
     if pd.api.types.infer_dtype(values) == "boolean":  # with a blank among them, they are objects
         values = values.astype("boolean").astype("Float64")
     return from_typed(values)
+
+
+def is_changed(given: pd.Series, result: pd.Series) -> bool:
+    """Whether a function has changed a column's values. A cast, as to `category`, is no change."""
+    return not given.equals(result) and bool(differing(stored_form(given), stored_form(result)).any())
 
 
 def differing(one: pd.Series, other: pd.Series, tolerance: float = 0) -> pd.Series:

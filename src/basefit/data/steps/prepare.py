@@ -3,33 +3,29 @@
 import re
 import traceback
 import zlib
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from basefit.config.user_code import import_object, working_directory_importable
-from basefit.data.column_type import ColumnType
 from basefit.data.steps.operands import differing, stored_form
 from basefit.data.steps.record import Unmade
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, listing
-from basefit.findings import Finding
 
-SUBSET_ROWS, LONE_ROWS, LONE_GAPS, LONE_COLUMNS = 2000, 3, 10, 30
-SAMPLE_ROWS, MADE = 1000, "made by dataset.prepare: "
-# A value of each kind, to see whether a function reads a column that the rows lack.
-STAND_INS = {"numeric": 1234.5, "datetime": pd.Timestamp("2001-02-03")}
+SAMPLE_ROWS = 1000
+MADE = "made by dataset.prepare: "  # starts the name of a result in the sample
 
 
 def prepared_columns(
     path: str, rows: pd.DataFrame, withheld: Collection[str], first: bool = False, sealed: bool = False
 ) -> pd.DataFrame:
-    """What the function makes of these rows, under their own index and in their own order.
+    """The function's result for these rows, under their index and in their order.
 
     The `first` call also tries whether a function that makes a new index keeps the order.
-    An error on `sealed` rows is not quoted, since it may quote them.
+    `withheld` are the columns that it is never handed. An error on `sealed` rows is not quoted, since it
+    may quote them.
     """
     function, setting = import_object(path, "dataset.prepare:"), f"dataset.prepare={path}"
     # Unlike 0, 1, 2, this index shows whether a sort or a merge has put a fresh one in its place.
@@ -38,8 +34,10 @@ def prepared_columns(
         with working_directory_importable():
             result = function(given.copy())
     except Exception as error:  # the function is the user's, and may raise anything
-        own = [step for step in traceback.extract_tb(error.__traceback__) if step.name == path.split(".")[-1]]
-        place = f" in line {own[-1].lineno}" if own else ""
+        calls = [
+            call for call in traceback.extract_tb(error.__traceback__) if call.name == path.split(".")[-1]
+        ]
+        place = f" in line {calls[-1].lineno}" if calls else ""
         hint = " It is never handed the target; model.transformer is." * any(
             re.search(rf"\b{re.escape(n)}\b", str(error)) for n in withheld
         )
@@ -109,10 +107,12 @@ def sample_of(rows: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
 
 
 def inputs_in(sample: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a `sample_of`, without their results."""
     return sample[[name for name in sample if not name.startswith(MADE)]]
 
 
 def check_sample(path: str, sample: pd.DataFrame) -> None:
+    """Refuses a function that no longer gives the results in its `sample_of`."""
     rows = inputs_in(sample)
     then = sample.drop(columns=list(rows)).rename(columns=lambda name: name.removeprefix(MADE))
     now = _as_numbers(prepared_columns(path, rows, ()))
@@ -129,98 +129,12 @@ def _as_numbers(results: pd.DataFrame) -> pd.DataFrame:
         return as_text(values).map(lambda text: zlib.crc32(text.encode()), na_action="ignore").astype(float)
 
     columns = {name: stored_form(values) for name, values in results.items()}
-    return pd.DataFrame({n: checksums(own) if own.dtype == "str" else own for n, own in columns.items()})
-
-
-def reads_any(path: str, rows: pd.DataFrame, results: pd.DataFrame, absent: Mapping[str, ColumnType]) -> bool:
-    """Whether the function would make something else of these rows if they had the `absent` columns."""
-    given = {n: STAND_INS.get(column.kind, True if column.boolean else "?") for n, column in absent.items()}
-    with suppress(BasefitError):
-        other = prepared_columns(path, rows[:SUBSET_ROWS].assign(**given), ())
-        return bool(differences(results[:SUBSET_ROWS], other) or set(other) - {*results, *absent})
-    return False
-
-
-def inputs_of(
-    path: str, rows: pd.DataFrame, outputs: list[str], among: Collection[str] | None = None
-) -> dict[str, set[str]]:
-    """For each output, the columns that change it when they are shuffled.
-
-    Given some to look `among`, their blanks stay in place, so only those count whose values matter.
-    """
-    random, inputs = np.random.default_rng(0), {name: set[str]() for name in outputs}
-    rows = rows.sample(min(len(rows), 10 * SUBSET_ROWS), random_state=0)
-    usual = prepared_columns(path, rows, ()).reindex(columns=outputs)
-    for name in rows if among is None else among:
-        order = np.arange(len(rows))
-        moved = order if among is None else order[rows[name].notna()]
-        order[moved] = random.permutation(moved)
-        with suppress(BasefitError):  # it may refuse rows that make no sense, such as an end before its start
-            shuffled = rows.assign(**{name: rows[name].array.take(order)})
-            for output in differences(usual, prepared_columns(path, shuffled, ())):
-                inputs[output].add(name)
-    return inputs
-
-
-def _trials(rows: pd.DataFrame) -> list[np.ndarray]:
-    """Positions of the rows to try together.
-
-    Filling shows only in a row with a blank, and clipping only in one with an extreme. Both may be rare.
-    """
-    order = np.random.default_rng(0).permutation(len(rows))
-    blank = rows.isna().to_numpy()[order]
-    gaps = order[np.unique(blank.argmax(axis=0)[blank.any(axis=0)])]  # a row for each column with a blank
-    numbers = rows.select_dtypes("number").dropna(axis=1, how="all").reset_index(drop=True)
-    extremes = [np.unique(ends) for ends in (numbers.idxmin(), numbers.idxmax())] if numbers.size else []
-    alone = dict.fromkeys([*order[-LONE_ROWS:], *gaps[:LONE_GAPS]])
-    half = order[: min(SUBSET_ROWS, len(rows) // 2 + 1)]
-    return [half, *(np.array([row]) for row in alone), *extremes, *[gaps] * (len(gaps) > LONE_GAPS)]
+    return pd.DataFrame({n: checksums(made) if made.dtype == "str" else made for n, made in columns.items()})
 
 
 def completed(results: pd.DataFrame, unmade: Unmade) -> pd.DataFrame:
+    """The results, with those columns filled in that the function makes only when a row needs them."""
     lacking = {
         name: np.nan if value is None else value for name, value in unmade.items() if name not in results
     }
     return pd.concat([results, pd.DataFrame(lacking, results.index)], axis=1) if lacking else results
-
-
-def try_on_parts(path: str, rows: pd.DataFrame, whole: pd.DataFrame) -> tuple[list[Finding], Unmade]:
-    """Runs the function again on parts of the rows. One whose values change with the other rows is refused.
-
-    One that fails there is only warned of: `predict` then refuses such rows. So is one that makes fewer
-    columns, unless those would have been 0 or blank for these rows, as with `get_dummies`.
-    """
-    stored = pd.DataFrame({name: stored_form(values) for name, values in whole.items()})
-    unmade: Unmade = {name: 0 if own.isin([0, 1]).all() else None for name, own in stored.items()}
-    is_set = pd.DataFrame({n: own.notna() if unmade[n] is None else own == 1 for n, own in stored.items()})
-    changed: dict[str, None] = {}
-    failures, gaps, varies = [], [], False
-    trials = _trials(rows)
-    for subset in trials:
-        blank = rows.columns[rows.iloc[subset[0]].isna()]
-        row = f"one row with no {listing(map(repr, blank), 3)}" if len(blank) else "one row"
-        part = row if len(subset) == 1 else "a part of the rows"
-        try:
-            again = prepared_columns(path, rows.iloc[subset], ())
-        except BasefitError as refusal:
-            failures.append(f"On {part}, {refusal}")
-            continue
-        changed |= dict.fromkeys(name for name in differences(whole, again) if name in again)
-        lacking = [name for name in whole if name not in again]
-        if set(again) - set(whole) or is_set[lacking].iloc[subset].any(axis=None):
-            gaps += [f"On {part}, dataset.prepare={path} makes other columns."]
-        if lacking and not varies:  # so each column gets a row that needs it
-            varies, marks = True, is_set.to_numpy()
-            alone = dict.fromkeys([marks.sum(axis=1).argmin(), *marks.argmax(axis=0)])
-            trials += [np.array([row]) for row in alone][:LONE_COLUMNS]
-    if changed:
-        raise BasefitError(
-            f"dataset.prepare={path} does not treat each row alone: {listing(map(repr, changed), 4)} changes "
-            "with the other rows, or from call to call. So val rows would inform train rows, and `predict` "
-            "would get other values. Move that part to model.transformer, which is fitted inside the fold."
-        )
-    findings = [
-        Finding("prepare_across_rows", "warning", (), f"{text} So `predict` may fail too.")
-        for text in [*failures, *gaps][:1]
-    ]
-    return findings, unmade if varies and not gaps else {}

@@ -9,6 +9,7 @@ import pandas as pd
 from basefit.data.aggregate import Aggregation
 from basefit.data.column_type import ColumnType
 from basefit.data.join.record import JoinRecord
+from basefit.data.types.exclusion import Exclusion
 
 Types = dict[str, ColumnType]
 # By column that dataset.prepare makes only of rows that need it, its value for others: 0, or None for blank.
@@ -17,7 +18,7 @@ PREPARE, QUERY = "dataset.prepare", "dataset.query"
 
 
 def as_read(name: str) -> str:
-    """The column that keeps the values of one that a step has changed."""
+    """The name under which a column that a step has changed keeps its first values."""
     return f"{name} (as read)"
 
 
@@ -34,12 +35,11 @@ class StepRules:
     # Whether `Steps.label_dependence` was measured.
     knows_label_dependence: bool = True
 
-    def __bool__(self) -> bool:
-        return self.keys_reshaped_rows
-
 
 @dataclass(frozen=True)
 class Steps:
+    """The record of a table's steps and reshaping. A step goes by its config key."""
+
     types: dict[str, Types] = field(default_factory=dict)  # by step, how each of its inputs is read
     made: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by step, the columns that it sets
     added: tuple[str, ...] = ()
@@ -62,16 +62,16 @@ class Steps:
     label_dependence: float = 0
 
     @property
-    def no_features(self) -> dict[str, str]:
-        """With the reason."""
-        replaced = dict.fromkeys(map(as_read, self.changed), "replaced")
-        sources = dict.fromkeys(self.target_sources, "source of the target")
-        return dict.fromkeys(self.left_out, "not kept by dataset.prepare") | sources | replaced
+    def no_features(self) -> dict[str, Exclusion]:
+        """The columns that the steps keep from being features, with the reason."""
+        replaced = dict.fromkeys(map(as_read, self.changed), Exclusion.REPLACED)
+        sources = dict.fromkeys(self.target_sources, Exclusion.TARGET_SOURCE)
+        return dict.fromkeys(self.left_out, Exclusion.NOT_PREPARED) | sources | replaced
 
     @property
     def inputs(self) -> set[str]:
         """The columns of the file that the steps read."""
-        return {name for own in self.types.values() for name in own} - set(self.added)
+        return {name for types in self.types.values() for name in types} - set(self.added)
 
     def undone(self, frame: pd.DataFrame, targets: Collection[str]) -> pd.DataFrame:
         """The table as it is without the steps, but for a target that they make."""
@@ -83,8 +83,8 @@ class Steps:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         types = {
-            step: {name: ColumnType.from_json(fields) for name, fields in own.items()}
-            for step, own in stored.get("types", {}).items()
+            step: {name: ColumnType.from_json(fields) for name, fields in inputs.items()}
+            for step, inputs in stored["types"].items()
         }
 
         def frozen(value: Any) -> Any:
@@ -92,9 +92,8 @@ class Steps:
                 return {name: frozen(inner) for name, inner in value.items()}
             return tuple(value) if isinstance(value, list) else value
 
-        joins = {name: JoinRecord.from_json(own) for name, own in stored.get("joins", {}).items()}
-        aggregation = (found := stored.get("aggregation")) and Aggregation.from_json(found)
-        found = stored.get("rules", 0)
-        rules = StepRules(**found) if isinstance(found, dict) else StepRules(*[bool(found)] * 4)
+        joins = {name: JoinRecord.from_json(join) for name, join in stored["joins"].items()}
+        aggregation = stored["aggregation"] and Aggregation.from_json(stored["aggregation"])
+        rules = StepRules(**stored["rules"])
         parts = {"types": types, "joins": joins, "aggregation": aggregation, "rules": rules}
         return cls(**frozen(stored) | parts)

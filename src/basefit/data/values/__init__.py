@@ -1,1 +1,1 @@
-"""How people spell labels, numbers and dates."""
+"""Parsers for the ways in which people write labels, numbers, units, durations, dates and time zones."""

@@ -1,4 +1,4 @@
-"""Dates as people write them. A text is cut into day, clock and offset, and pandas reads each."""
+"""Dates as people write them. A text is split into day, clock and offset, and pandas reads each."""
 
 import re
 from dataclasses import dataclass, replace
@@ -29,11 +29,13 @@ MONTH_NAME = rf"(?i)(^|[^a-z])({MONTHS})([^a-z]|$)"
 VERSION = r"([0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}"  # 1.2.10 is no date
 MONTH_AND_SHORT_YEAR = rf"(?i)^({MONTHS})-([0-9]{{2}})$"
 NAMED_YEAR = r"[0-9]{4}|^[0-9]{1,2}[- ]?[A-Za-z]+[- ]?[0-9]{2}$"
+# Times such as 2021063014, and the same with a clock.
 DIGITS_ONLY = (
     (rf"^{RECENT_YEAR}([0-9]{{4}})T?([01][0-9]|2[0-3])$", r"\1\2 \3:00"),
     (rf"^{RECENT_YEAR}([0-9]{{4}})T?([01][0-9]|2[0-3])([0-5][0-9])$", r"\1\2 \3:\4"),
     (rf"^{RECENT_YEAR}([0-9]{{4}})T?([01][0-9]|2[0-3])([0-5][0-9])([0-5][0-9])(Z?)$", r"\1\2 \3:\4:\5\6"),
 )
+# Other spellings of a day, a month or a quarter, and the same in one that is read below.
 REWRITES = (
     (r"^([0-9]{4}) ?年 ?([0-9]{1,2}) ?月 ?([0-9]{1,2}) ?日", r"\1-\2-\3"),
     (rf"^{YEAR}(?:[-/M]|年)([0-9]{{1,2}})月?$", r"\1-\2-01"),
@@ -46,7 +48,7 @@ REWRITES = (
     (rf"^Q([1-4])[- ]?{YEAR}$", r"\2Q\1"),
     *((rf"^{YEAR}[- ]?Q{quarter + 1}$", rf"\1-{3 * quarter + 1}-01") for quarter in range(4)),
 )
-# From 1927 to 2119.
+# A spreadsheet's count of days, from 1927 to 2119.
 SERIAL, SERIAL_ZERO = r"[1-7][0-9]{4}(?:[.,][0-9]+)?", pd.Timestamp("1899-12-30")
 MILLISECONDS = "-?[1-3]?[0-9]{5,9}000"  # since 1970, as pandas writes dates to JSON
 # What databases write for "never" and "not yet".
@@ -59,9 +61,9 @@ ORDER_FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y"}
 
 @dataclass(frozen=True)
 class DateStyle:
-    """What a column's dates do not each say for themselves."""
+    """What is needed to read a column's dates, and that no single one of them shows."""
 
-    order: str = "ymd"  # `open`: new rows must settle it themselves
+    order: str = "ymd"  # of day, month and year; `open` if the table did not show it, so new rows must
     date_format: str | None = None
     period: str | None = None  # what follows the year in 202301: a month, a week or a quarter
     first_year: int | None = None  # two-digit years lie in the hundred that start here
@@ -75,16 +77,16 @@ def read_stamps(texts: pd.Series, style: DateStyle) -> pd.DataFrame:
     if style.first_year and not style.date_format and (day.isna() & parts["day"].str.match(YEAR_LAST)).any():
         # New rows may be written in another order than the table was, if they all show which.
         order, *others = possible_orders(parts["day"])
-        turned = per_distinct(parts["day"], lambda distinct: _days(distinct, replace(style, order=order)))
-        day = turned if not others and turned[parts["day"].str.match(YEAR_LAST)].notna().all() else day
+        reordered = per_distinct(parts["day"], lambda distinct: _days(distinct, replace(style, order=order)))
+        day = reordered if not others and reordered[parts["day"].str.match(YEAR_LAST)].notna().all() else day
     offset = per_distinct(parts["offset"], lambda texts: pd.Series(map(read_offset, texts), dtype="m8[us]"))
     seconds = per_distinct(parts["clock"], read_durations).mask(parts["clock"] == "", 0)
     wall = day + pd.to_timedelta(seconds.where(seconds <= 86_400), unit="s")
     if style.date_format:
-        told = _parse(texts, style.date_format)
+        by_format = _parse(texts, style.date_format)
         if "%z" in style.date_format.lower():
-            told += offset.fillna(pd.Timedelta(0))
-        wall = told.fillna(wall)
+            by_format += offset.fillna(pd.Timedelta(0))
+        wall = by_format.fillna(wall)
     short = ~parts["day"].str.contains("^[0-9]{4}-" if "%y" in (style.date_format or "") else "[0-9]{4}")
     if style.serials and (serial := wall.isna() & texts.str.fullmatch(SERIAL)).any():
         days = pd.to_timedelta(texts.where(serial).str.replace(",", ".").astype(float), unit="D")
@@ -123,9 +125,9 @@ def possible_orders(days: pd.Series) -> list[str]:
     dotted = days.str.match(r"[0-9]+\.").all()
     orders = ("dmy", "mdy", "ymd") if dotted else ("mdy", "dmy", "ymd")
     readings = {order: _days(days, DateStyle(order)) for order in orders}
-    most = max(dates.count() for dates in readings.values())
-    best = {order: dates for order, dates in readings.items() if dates.count() == most}
-    if most > 1 and "ymd" in best and len(best) > 1:
+    readable = max(dates.count() for dates in readings.values())
+    best = {order: dates for order, dates in readings.items() if dates.count() == readable}
+    if readable > 1 and "ymd" in best and len(best) > 1:
         # 21-03-15 has its year at either end; the wrong end scatters the days over decades.
         spans = {order: dates.max() - dates.min() for order, dates in best.items()}
         if 3 * spans.pop("ymd") < min(spans.values()):
@@ -141,8 +143,8 @@ def _days(texts: pd.Series, style: DateStyle) -> pd.Series:
     known = pd.DataFrame(
         [_for_pandas(text, spelling) for text in texts.tolist()], texts.index, ["text", "format"]
     )
-    for date_format, own in known.groupby("format")["text"]:
-        days = days.fillna(_parse(own, date_format))
+    for date_format, alike in known.groupby("format")["text"]:
+        days = days.fillna(_parse(alike, date_format))
     return days
 
 

@@ -1,5 +1,6 @@
-"""Labels: which spellings mean the same thing, and which mean nothing."""
+"""Labels: which spellings are the same label, and which stand for a missing value."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Collection
@@ -29,6 +30,7 @@ WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 # Real decimals would soon show a fraction such as .05 or .75.
 VERSION = r"[0-9]+(\.[1-4]?[0-9])?"
 INVISIBLE = "[\u200b\ufeff\x00]"
+DIGEST_BYTES = 12
 
 
 def fold(text: str) -> str:
@@ -60,6 +62,7 @@ def label_key(values: pd.Series) -> pd.Series:
 
 
 def key_of(text: str) -> str | None:
+    """The `label_key` of one text: without case and spacing, and 7.0 as 7. None if it is blank."""
     key = fold(text)
     whole = key.endswith("0") and WHOLE.fullmatch(key)
     return whole[1] if whole else key or None
@@ -71,16 +74,25 @@ def value_key(key: str) -> str:
     return "".join(found.groups("")) if found else key
 
 
+def label_digest(label: str, salt: str) -> str:
+    """A salted hash that stands in for a label in an export. It is the same for 007 and 7."""
+    return digest(salt + value_key(key_of(label) or ""))
+
+
+def digest(text: str) -> str:
+    """A short hash, in hexadecimal."""
+    return hashlib.shake_256(text.encode()).hexdigest(DIGEST_BYTES)
+
+
 def respelled(keys: pd.Series, codes: Collection[str]) -> pd.Series:
     """Each key as the one of `codes` that has its value; else as its value."""
     spelling = {value_key(code): code for code in codes}
-    return keys.map(lambda key: spelling.get(value_key(key), value_key(key)), na_action="ignore").astype(
-        "str"
-    )
+    matched = keys.map(lambda key: spelling.get(value_key(key), value_key(key)), na_action="ignore")
+    return matched.astype("str")
 
 
 def padded_codes(keys: pd.Series) -> tuple[str, ...] | None:
-    """The keys that are not their own value. None if two have one value, as 1.1 and 1.10 do."""
+    """The keys with extra zeros, such as 007. None if two keys have one value, as 1.1 and 1.10 do."""
     distinct = keys.dropna().drop_duplicates()
     numbered = distinct[distinct.str.fullmatch(r"-?[0-9.]+")]
     values = numbered.map(value_key)
@@ -107,6 +119,7 @@ def spelled_as(values: pd.Series, words: Collection[str]) -> np.ndarray:
 
 
 def error_cells(values: pd.Series) -> list[str]:
+    """The spreadsheet errors among the values, but for those in NO_VALUE."""
     if values.dtype != "str" or not values.str.startswith("#").any():
         return []
     found = values[values.str.fullmatch(ERROR_CELL)].drop_duplicates()
@@ -119,7 +132,7 @@ def _keys_of(words: frozenset[str]) -> frozenset[str]:
 
 
 def are_versions(values: pd.Series) -> bool:
-    """Whether the digits after the point count on, as in 1.9, 1.10, 1.11. No way to write numbers does so."""
+    """Whether the values are versions, in which the digits after the point count on: 1.9, 1.10, 1.11."""
     if values.dtype != "str" or not values.str.endswith("0").any():
         return False
     if not all(re.fullmatch(VERSION, text) or key_of(text) in NO_NUMBER for text in values[:20].dropna()):
@@ -145,7 +158,10 @@ def by_frequency(values: pd.Series) -> pd.Series:
 
 
 def are_booleans(keys: set[str]) -> bool:
-    """Two spellings of one meaning count only beside their opposites: `n` and `f` may be two codes."""
+    """Whether these label keys all spell true, false or missing.
+
+    Two spellings of one meaning count only beside their opposites, since `n` and `f` may be two codes.
+    """
     if not keys or not keys - NO_NUMBER <= TRUTH.keys():
         return False
     words = keys - NO_NUMBER

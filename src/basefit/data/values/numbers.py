@@ -18,7 +18,7 @@ WRITTEN = (
 # One mark before exactly three digits: thousands or decimals.
 TWO_WAYS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 WITH_COMMA = r"-?(0|[1-9][0-9]{0,14})(,[0-9]+)?"
-POINT_CURRENCIES = ("$", "£", "¥", "₹", "USD", "GBP")
+POINT_CURRENCIES = ("$", "£", "¥", "₹", "USD", "GBP")  # beside which a comma marks thousands
 OTHER_MARK = {".": ",", ",": "."}
 MAGNITUDES = {
     "e3": "k|tsd|thousand",
@@ -62,7 +62,7 @@ def written_out(texts: pd.Series, dash_is_zero: bool = False) -> pd.Series:
 
 
 def spelled_out(texts: pd.Series) -> pd.Series:
-    """With Indian magnitudes in full. An L counts only beside them or a currency: see `are_amounts`."""
+    """The texts with Cr and L as crore and lakh. `are_amounts` says whether an L can mean that."""
     crores = texts.str.replace(r"([0-9]) ?(?i:crs?)\.?$", r"\1 crore", regex=True)
     return crores.str.replace("([0-9]) ?L$", r"\1 lakh", regex=True)
 
@@ -124,7 +124,7 @@ def with_decimal_commas(texts: pd.Series) -> pd.Series | None:
 def read_numbers(
     texts: pd.Series, decimal: str, unit: str, others: Mapping[str, float] | None = None
 ) -> pd.Series:
-    """The numbers, NaN where a text is none or has another unit than those whose size is in `others`."""
+    """The numbers in `unit`, to which `others` convert by their sizes. NaN for any other unit or text."""
     plain = plain_numbers(texts)
     if decimal == "." and plain.notna().all():
         return plain
@@ -138,7 +138,6 @@ def read_numbers(
         bare = digits.str.replace(f"[{OTHER_MARK[mark]}' ]", "", regex=True).str.replace(mark, ".")
         return plain_numbers(bare + parts["power"])
 
-    size = under(decimal).fillna(under(other)) * parts["unit"].map(
-        {**(others or {}), "": 1.0, unit: 1.0}
-    ).astype(float)
+    factor = parts["unit"].map({**(others or {}), "": 1.0, unit: 1.0}).astype(float)
+    size = under(decimal).fillna(under(other)) * factor
     return size.mask(parts["negative"], -size).mask(np.isinf(plain), plain)

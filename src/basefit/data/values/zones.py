@@ -23,6 +23,7 @@ STAMPS_CHECKED = 100
 
 
 def read_offset(text: str) -> pd.Timedelta:
+    """The offset from UTC that a text such as +02:00 or CET gives; NaT if it gives none."""
     if text in ABBREVIATIONS:
         return pd.Timedelta(hours=ABBREVIATIONS[text])
     found = re.search(r"([+-])([0-9]{1,2}?):?([0-9]{2})?$", text)
@@ -32,6 +33,7 @@ def read_offset(text: str) -> pd.Timedelta:
 
 
 def check_zone(name: str) -> None:
+    """Refuses a `dataset.timezone` that is no time zone."""
     try:
         pd.Timestamp(0, tz=name)
     except (KeyError, ValueError, OSError):
@@ -41,7 +43,10 @@ def check_zone(name: str) -> None:
 
 
 def fitting_zones(stamps: pd.DataFrame) -> tuple[str, ...]:
-    """The zones that have these offsets at these times, the likeliest first; one for each future."""
+    """The zones that have these offsets at these times, the most populous first.
+
+    Of zones whose clocks agree throughout the next year, only the first is given.
+    """
     offsets = stamps["offset"].dropna().unique()
     if len(offsets) == 1 and not offsets[0]:
         return ("UTC",)
