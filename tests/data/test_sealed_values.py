@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import FAST, saved, table
+from support import FAST, config_of, saved, table
+
+from basefit.data.loading import load_table
 
 ROWS, SEALED = 200, 30
 TRACES = ("zqx", "98765", "98,765", "9.877e", "2047")
@@ -86,3 +88,18 @@ def test_no_sealed_value_is_printed_or_stored(cli, given, task, overrides):
         )
     }
     assert not found, "\n".join(found)
+
+
+def test_notes_on_a_given_test_set_give_their_facts_without_its_cells():
+    frame = table("regression", ROWS).assign(shop=np.resize(["s1", "s2"], ROWS))
+    saved(pd.DataFrame({"shop": ["s1", "s2"], "floor": [10, 20]}), "shops.csv")
+    held = frame[-SEALED:].astype(str)
+    held.loc[ROWS - 1, ["a", "shop"]] = ["n/a", "zqx"]
+    Path("held.csv").write_text(f"Export zqx\n{held.to_csv(index=False)}Source: zqx\n")
+    sources = (f"dataset.path={saved(frame[:-SEALED])}", "dataset.test_path=held.csv")
+    assert load_table(config_of(*sources, "target.column=y", JOIN)).notes == (
+        "dataset.test_path: Skipped above the header.",
+        "dataset.test_path: Skipped from line 33.",
+        "dataset.test_path: Among numbers, some cells are not read as they are written.",
+        "dataset.test_path: dataset.join.shops: shops.csv has no match for 1 of 30 rows.",
+    )

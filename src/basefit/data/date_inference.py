@@ -117,7 +117,7 @@ def _candidate_type(
     if not known_format and not share_matches(texts, r"(?s)(?=.{5,60}$).*\d\d", 0.5):
         return None
     some = glance(texts)
-    # Serial numbers are dates only among written ones.
+    # Serial numbers are dates only among written ones. Alone they stay numbers, which keeps their order.
     if not known_format and (some := some[~some.str.fullmatch(dates.SERIAL)]).size <= MAX_STRAYS * len(
         glance(texts)
     ):

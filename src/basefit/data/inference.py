@@ -1,7 +1,8 @@
 """Inferring a column's type from its values.
 
 The readings are tried in this order: the config's own word, dates, versions, durations, numbers, prose, and
-last labels. A few values that the reading cannot make sense of become missing, with a note.
+last labels. Words among many measurements all become missing, with a note. Numbers with leading zeros or
+with 16 digits are labels, since a float would change them.
 """
 
 import re

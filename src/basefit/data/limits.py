@@ -9,7 +9,10 @@ PER_ROW, PER_COLUMN, PER_CELL = 120, 40_000, 24
 
 
 def check_size(rows: int, columns: int, about: bool = False) -> None:
-    """Refuses a table past a limit, or past the memory at hand. Its rows may be `about` so many."""
+    """Refuses a table past a limit, or past the memory at hand. Its rows may be `about` so many.
+
+    It knows only the table's shape, so a run that it accepts may still run out of memory.
+    """
     height = f"{'about ' * about}{rows:,} rows and " if rows else ""
     subject = f"A table of {height}{columns:,} columns"
     limits = (

@@ -74,7 +74,7 @@ def find_header(
 
 
 def _joined(groups: Sequence[str], names: Sequence[str]) -> list[str]:
-    """Each name after its group, which stands above the first of its columns."""
+    """Each name after its group, as in `2023 sales`. A group stands above the first of its columns."""
     group, joined = "", []
     for above, name in zip_longest(groups, names, fillvalue=""):
         group = above.strip() or group

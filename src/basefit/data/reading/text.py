@@ -46,7 +46,11 @@ def check_unpacked(path: Path, size: int) -> None:
 
 @contextmanager
 def opened_text(path: Path, encoding: str) -> Iterator[TextIO]:
-    """The file's text, with its line ends as they are. Bytes in another encoding are refused by line."""
+    """The file's text, with its line ends as they are.
+
+    UTF-16 is known by its byte-order mark. Any other encoding than the given one is refused with its line,
+    since a guess would garble labels silently.
+    """
     if path.suffix.lower() in UNPACKERS:
         _check_archive(path)
     with _unpacked(path) as content:

@@ -37,7 +37,7 @@ TOTAL_ALONE = r"(?i)((grand )?totals?|totale|totaal|sum(me)?|gesamt|итого|�
 # with either of these, and for one with neither.
 DIGITS_WITH_BOTH, DIGITS_WITH_EITHER, DIGITS_WITH_NEITHER = 2, 4, 8
 MAX_COLUMNS, MAX_MEASURES, MAX_KEYS, MAX_LEVELS = 50, 12, 4, 4
-# Longer tables are searched only for totals that have a label, or stand first or last.
+# Longer tables are searched only for totals that have a label or stand at an end, and not for group means.
 MAX_ROWS_SEARCHED = 20_000
 
 

@@ -35,7 +35,10 @@ def _usual_spellings(values: pd.Series) -> tuple[str, ...]:
 
 
 def operand(column: ColumnType, values: pd.Series) -> tuple[pd.Series, int]:
-    """The values as floats, times, booleans or text, by the type alone; and how many were unreadable."""
+    """The values as floats, times, booleans or text, by the type alone; and how many were unreadable.
+
+    Labels come in the table's commonest spelling, and a column in dataset.text as it is written.
+    """
     column = column.for_values(values)
     if column.kind in ("numeric", "datetime"):
         return apply_type(column, values)[:2]

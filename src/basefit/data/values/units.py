@@ -31,7 +31,7 @@ RANGE = "^([^-\u2013]*[0-9]) ?(?:[-\u2013]|to) ?([0-9][^-\u2013]*)$"
 
 
 def sizes_in(unit: str) -> dict[str, float]:
-    """Each unit that measures what this one does, with its size in this one."""
+    """Each unit that measures what this one does, with its size in this one. Currencies do not convert."""
     for quantity in QUANTITIES:
         sizes = {word: size for words, size in quantity.items() for word in words.split()}
         if unit in sizes:
