@@ -122,8 +122,8 @@ def test_a_run_repeated_from_its_snapshot_keeps_the_marks():
 def test_a_run_that_stored_no_marks_predicts_as_it_did():
     path = run_on(lines(60)).path
     stored = json.loads((path / "models.json").read_text(encoding="utf-8"))
-    del stored["schema"]["decimal_marks"]
-    stored["schema"]["reading"] = 2
+    stored["schema"]["decimal_marks"] = {}
+    stored["schema"]["reading"] |= {"keeps_decimal_marks": False, "checks_decimal_comma": False}
     written(json.dumps(stored), path / "models.json")
     assert predicted(basefit.load(path), "p;q;n;w\n2.500;1;7;3\n") == pytest.approx(2.5 + 1000 + 7 + 3000)
 
