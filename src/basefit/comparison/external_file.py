@@ -31,10 +31,10 @@ class Given:
 
 def read_predictions(file: Path, task: str, names: Sequence[str], like: Folds, splits: pd.DataFrame) -> Given:
     """The file's predictions for exactly the rows of `like`, which has the truth of each fold and head."""
-    rows = read_rows(file, Dataset(), ("row",))
-    frame, notes, _ = with_file_decimal(rows.frame, set(rows.native))
+    rows, _ = with_file_decimal(read_rows(file, Dataset(), ("row",)), set())
+    notes = [note.text for note in rows.notes]
     try:
-        frame = _placed(frame, splits)
+        frame = _placed(rows.frame, splits)
         by_head, labels_only = [], False
         for index, name in enumerate(names):
             own = _of_head(frame, HEAD_COLUMN.get(task), name, len(names))
@@ -44,7 +44,7 @@ def read_predictions(file: Path, task: str, names: Sequence[str], like: Folds, s
             labels_only, notes = labels_only or labels, notes + said
     except BasefitError as refusal:
         raise BasefitError(f"{file}: {refusal}") from None
-    return Given(list(zip(*by_head, strict=True)), labels_only, tuple(dict.fromkeys([*rows.notes, *notes])))
+    return Given(list(zip(*by_head, strict=True)), labels_only, tuple(dict.fromkeys(notes)))
 
 
 def _placed(frame: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
