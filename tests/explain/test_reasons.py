@@ -332,7 +332,7 @@ def test_a_model_of_an_earlier_release_gives_reasons(name):
         pytest.importorskip(run.result["model"])
     asked, schema = ask(run, folder / entry["rows"]), run._predictor.schema
     target, names = schema.outcomes[0].column, asked.frame.filter(like="reason_")
-    assert set(names.to_numpy().ravel()) == {*schema.types, *([target] if schema.forecast else [])}
+    assert set(names.to_numpy().ravel()) == {*schema.types, *([target] if schema.kind.needs_history else [])}
     if run.result["task"] == "multioutput":
         assert all(f"effect_1_{own.column}" in asked.frame for own in schema.outcomes)
     elif "own units" in asked.note or "probability" in asked.note:

@@ -25,7 +25,6 @@ from basefit.evaluation.intervals import (
 )
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.evaluation.predictions import Predictions
-from basefit.forecasting import FORECAST_SCORES
 from basefit.models.featureless import is_dummy
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
@@ -37,7 +36,6 @@ COLUMN_FAULTS = ("target_leak", "future_feature", "unavailable_feature")
 INFLATING = ("optimistic_stopping",)
 SEASON = "season (the scale of mase)"
 OF_THE_METRIC = ("costs", SEASON)
-FORECAST_KEYS = ("target.horizon", "target.steps", "target.delay", "dataset.series", "dataset.time")
 
 
 @dataclass(frozen=True)
@@ -173,18 +171,16 @@ def table_traits(entry: Entry) -> dict[str, str]:
     """What runs must share for their scores to mean the same."""
     result, settings = entry.result, entry.settings
     heads = [[head.name, head.column, head.kind, head.classes, head.positive] for head in result.heads]
-    keys = FORECAST_KEYS if result.is_forecast else ()
     weight = settings.get("dataset.weight")
-    by_season = entry.metric_name == "mase"
     made_by = None if weight in entry.columns else _opaque_steps(entry)
     return {
         "data": entry.data,
-        "target": json.dumps([result.task, heads, [settings.get(key) for key in keys]]),
+        "target": json.dumps([result.task, heads, [settings.get(key) for key in result.kind.defining_keys]]),
         "weights": json.dumps([weight, _definition(entry, weight), made_by] if weight else None),
         "test rows": result.table.test_hash,
         "metric": f"{entry.metric_name} {entry.sign}",
         "costs": repr(entry.metric.costs) if entry.metric_name == COST else "",
-        SEASON: str(scores.season if by_season and (scores := result[FORECAST_SCORES]) else ""),
+        SEASON: str(result.kind.metric_season(entry.metric_name, result.parts) or ""),
         # A query that names a derived column keeps other rows of the same table.
         "rows": result.table.target_hash,
     }

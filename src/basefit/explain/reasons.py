@@ -53,8 +53,8 @@ def scale_note(predictor: Predictor) -> str:
             "Ask a run of another model, such as model=lightgbm."
         )
     sentences = [scale_sentences(*pair) for pair in zip(schema.outcomes, explainers, strict=True)]
-    if schema.forecast and len(set(sentences)) > 1:
-        sentences = [f"Step {step}: {own}" for step, own in zip(schema.head_names, sentences, strict=True)]
+    if schema.kind.needs_history and len(set(sentences)) > 1:
+        sentences = [f"Step {step}: {own}" for step, own in zip(schema.heads, sentences, strict=True)]
     return " ".join(dict.fromkeys(sentences))
 
 
@@ -70,5 +70,5 @@ def explainer_for(predictor: Predictor, head: int) -> "Explainer":
     schema = predictor.schema
     # A blend's members meet only in its prediction, so its effects are on that scale.
     alone = len(members_of(predictor.config.model)) == 1
-    question = Question(schema.outcomes[head], _credit(predictor), bool(schema.forecast), alone)
+    question = Question(schema.outcomes[head], _credit(predictor), schema.kind.needs_history, alone)
     return explainer_of(predictor.models[head], question)

@@ -13,7 +13,6 @@ from basefit.config.words import command
 from basefit.data.given_test import check_test_features
 from basefit.errors import BasefitError, RunFailed, listing
 from basefit.evaluation.setup import Progress, silent
-from basefit.forecasting.result import SERIES_FILE
 from basefit.runs.all_rows import AllRowsFit, fit_on_all_rows
 from basefit.runs.final_run import FinalRun
 from basefit.runs.finalized import Finalized
@@ -30,7 +29,7 @@ from basefit.runs.versions import versions
 
 # The parent's files that its scores, intervals and slices are read from; and those that it may lack.
 NEEDED_FILES = ("config.yaml", "splits.parquet", "oof.parquet")
-OPTIONAL_FILES = ("lines.parquet", "importance.csv", "test.parquet", SERIES_FILE)
+OPTIONAL_FILES = ("lines.parquet", "importance.csv", "test.parquet")
 # What describes the new run, and is not taken from its parent.
 JOB_FIELDS = ("run", "id", "outputs", "created", "sweep", "job", "versions", "git")
 Reporter = Callable[[RunFolder], None]

@@ -36,7 +36,7 @@ from basefit.runs.test_set.looks import SealedRows
 from basefit.runs.user_code.copies import with_run_code
 from basefit.splitting.copies import find_copies
 from basefit.splitting.same_rows.chance import FRESH
-from basefit.splitting.same_rows.match import Found
+from basefit.splitting.same_rows.match import FoundRows
 
 # Sealed rows would water down what fresh ones say, so they are scored only beside fewer than these.
 MIN_FRESH = 20
@@ -122,14 +122,14 @@ def _with_copies(later: LaterRows) -> LaterRows:
     return replace(later, roles=replace(later.roles, copy=later.rows if codes is None else codes))
 
 
-def _seen(stored: StoredRun, later: LaterRows) -> Found:
+def _seen(stored: StoredRun, later: LaterRows) -> FoundRows:
     table, config = stored.table, stored.table.config
     blank = [missing_labels(table.frame[name], config.dataset) for name in config.target_columns]
     part = np.where(np.all(blank, axis=0), FRESH, LEARNED)
     part[stored.parts[1]] = SEALED
     if later.replaces is not None:
         origin = np.where(later.replaces < 0, FRESH, part[later.replaces])
-        return Found(origin, np.zeros(len(origin), bool))
+        return FoundRows(origin, np.zeros(len(origin), bool))
     return seen_rows(table, part, stored.seal.roles.copy, later.table)
 
 
@@ -173,7 +173,11 @@ def _add_score(
     heads = heads_at(later.table, predictor.schema, scored, later.roles)[0]
     result, metric = stored.folder.finished, stored.setup.metric
     if empty := [head for head in heads if not len(head.samples)]:
-        lacks = f"a past for step {empty[0].name}" if result.is_forecast else f"a label in {empty[0].name!r}"
+        lacks = (
+            f"a past for step {empty[0].name}"
+            if result.kind.needs_history
+            else f"a label in {empty[0].name!r}"
+        )
         raise BasefitError(f"None of the rows that are new to the run has {lacks}. Add rows that do.")
     val = stored_predictions(stored.folder)
     # Given one fold, this is the whole model, as `predict` uses it.
@@ -274,7 +278,7 @@ def _sampled(setup: Setup, heads: Sequence[Head]) -> list[Head]:
     distinct = np.random.default_rng(0).permutation(np.unique(units))
     kept = first.row[np.isin(units, distinct[: max(MIN_FRESH, len(distinct) * MAX_DEALT // len(units))])]
     samples = [head.samples.at(kept) if len(kept) < len(first) else head.samples for head in heads]
-    if earlier is not None and not setup.task.is_forecast:
+    if earlier is not None and not setup.task.kind.needs_history:
         samples = [replace(own, time=own.time + earlier.max() + 1) for own in samples]
     return [replace(head, samples=own) for head, own in zip(heads, samples, strict=True)]
 

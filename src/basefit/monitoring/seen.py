@@ -6,12 +6,12 @@ import pandas as pd
 from basefit.data.columns import label_key
 from basefit.data.table import Table
 from basefit.splitting.same_rows.cells import Cells, cells_of
-from basefit.splitting.same_rows.match import Found, TwoTables, find_rows
+from basefit.splitting.same_rows.match import FoundRows, TwoTables, find_rows
 
 LEARNED, SEALED = 1, 2
 
 
-def seen_rows(own: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -> Found:
+def seen_rows(own: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -> FoundRows:
     """`part` is LEARNED or SEALED for each of the run's rows that it used, and `copy` its codes of copies."""
     schema, config, used, old, now = new.stored, new.config, np.flatnonzero(part), own.base, new.base
     assert schema
@@ -41,5 +41,5 @@ def seen_rows(own: Table, part: np.ndarray, copy: np.ndarray | None, new: Table)
         None if copy is None else copy[used],
     )
     if not (tables.features or when):
-        return Found(np.zeros(len(now), int), np.zeros(len(now), bool))
+        return FoundRows(np.zeros(len(now), int), np.zeros(len(now), bool))
     return find_rows(tables)

@@ -32,8 +32,7 @@ def error_unit(inputs: Inputs, transform: str | None) -> np.ndarray:
     if transform:
         origins = on_scale(inputs, transform, 1.0).origins
         assert origins
-    # A series that has not changed yet says no more of its errors than its size does.
-    return np.where(origins.unit > 0, origins.unit, np.where(origins.size > 0, origins.size, 1))
+    return origins.error_unit
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,8 @@ class PredictionIntervals:
             lowest, highest = self.masses.ends(values, self.mass_levels[at])
             lower, upper = np.minimum(lower, lowest), np.maximum(upper, highest)
         # A prediction below the floor may be a trend that has broken through it.
-        floor = inputs.origins.floor if inputs.origins and inputs.origins.history.scaled else self.floor
+        by_series = inputs.origins.interval_floor if inputs.origins else None
+        floor = self.floor if by_series is None else by_series
         lower = np.where(values < floor, lower, np.maximum(lower, floor))
         return np.minimum(lower, values), np.maximum(upper, values)
 

@@ -41,12 +41,12 @@ def prediction_intervals(
     bands = []
     for index, head in enumerate(setup.task.heads):
         samples, values = _held_out(head, [fold[index] for fold in folds], MAX_ROWS, setup.config.seed)
-        subject = f"step {head.name}" if setup.task.is_forecast else repr(head.outcome.column)
+        subject = f"step {head.name}" if setup.task.kind.needs_history else repr(head.outcome.column)
         tried = [own for own in coverage if own.head == head.name]
         shortfalls = {own.level: own.covered if own.falls_short else None for own in tried}
         fitted = fit_intervals(subject, head, samples, values, setup.config.seed)
         bands.append(replace(fitted, shortfalls=shortfalls))
-    return in_concert(bands, steps=setup.task.is_forecast)
+    return in_concert(bands, steps=setup.task.kind.needs_history)
 
 
 def measure_coverage(setup: Setup, cv: CrossValidation) -> tuple[Coverage, ...]:

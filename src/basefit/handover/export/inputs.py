@@ -32,7 +32,7 @@ def needed_query(config: Config, schema: Schema) -> tuple[Config, Schema]:
 
     An aggregate and a forecast need the whole query, so they keep it.
     """
-    if config.dataset.aggregate.functions or schema.forecast:
+    if config.dataset.aggregate.functions or schema.kind.needs_history:
         return config, schema
     steps = schema.steps
     types = {step: inputs for step, inputs in steps.types.items() if step != QUERY}
@@ -143,7 +143,7 @@ def made_up_sample(config: Config, sample: Path, labels: set[str]) -> pd.DataFra
 
 def columns_read(config: Config, schema: Schema) -> Iterator[tuple[str, ColumnType | None, str]]:
     """Each column that predicting reads, with its type and its reader. A step may have made it."""
-    dataset, plan = config.dataset, schema.forecast
+    dataset, plan = config.dataset, schema.history_plan
     for step, types in schema.steps.types.items():
         yield from ((name, column, step) for name, column in types.items())
     known: dict[str, ColumnType | None] = dict(schema.types)

@@ -117,8 +117,8 @@ def _write_descriptions(bundle: Bundle, result: RunResult, draft: Path) -> Manif
         lookups=list(bundle.lookup_files.values()),
         code=list(bundle.code.sources),
         intervals=intervals is not None and all(head.reaches(SHOWN_LEVEL) for head in intervals),
-        history=schema.forecast.windows[-1] if schema.forecast else 0,
-        whole_history=bool(schema.forecast and schema.forecast.scaled),
+        history=schema.history_plan.lookback if schema.history_plan else 0,
+        whole_history=bool(schema.history_plan and schema.history_plan.reads_whole_history),
         edits=notes_on_edits(result),
     )
     write_text(draft / INPUTS, json_text(inputs))

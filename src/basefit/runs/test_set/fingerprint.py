@@ -16,8 +16,8 @@ import pandas as pd
 
 from basefit.formats import StoredFormat
 from basefit.runs.test_set.ledger import read_fingerprint
+from basefit.splitting.row_codes import row_codes
 from basefit.splitting.same_rows.cells import Cells, cells_of, is_number
-from basefit.splitting.same_rows.chance import kinds_of
 from basefit.splitting.same_rows.match import TwoTables, find_rows
 from basefit.splitting.same_rows.rounding import Rounding, digit_counts, shared_rounding
 
@@ -79,7 +79,7 @@ class LabelledRows:
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
-        kinds = kinds_of(cells.values.view(np.uint64) for cells in self.columns)
+        kinds = row_codes(cells.values.view(np.uint64) for cells in self.columns)
         _, first, copies = np.unique(kinds, return_index=True, return_counts=True)
         kept = np.random.default_rng(0).permutation(len(first))[:MAX_ROWS]
         return Fingerprint.of(self.names, self._values[first[kept]], copies[kept], len(kept) / len(first))
