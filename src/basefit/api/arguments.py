@@ -22,7 +22,10 @@ IN_A_STRING = "an override"
 
 
 class Call:
-    """Every argument becomes an override, which is what a run stores and what its advice builds on."""
+    """The arguments of `basefit.run` or `basefit.sweep`.
+
+    Each becomes an override, which is what a run stores and what its advice builds on.
+    """
 
     def __init__(
         self,
@@ -48,7 +51,9 @@ class Call:
             "name=": ("name", name),
         }
         self.given += [
-            (source, override_of(key, [own])) for source, (key, own) in named.items() if own is not None
+            (source, override_of(key, [argument]))
+            for source, (key, argument) in named.items()
+            if argument is not None
         ]
         for key, value in _leaves_of("config=", config):
             if key == "dataset.path" and value is not None and self.session.data is not None:
@@ -62,6 +67,7 @@ class Call:
             self.given.append(("grid=", override_of(key, tried)))
 
     def plan(self, models: Sequence[Any], multirun: bool) -> Plan:
+        """The call's jobs, for each of these models in turn."""
         if not models:
             raise BasefitError("model= is an empty list. Name at least one model, or leave it out.")
         choices = [self._with_model(model, multirun) for model in models]
@@ -69,7 +75,7 @@ class Call:
             # As one sweep of Hydra's, which numbers the jobs.
             choices = [_once([*self.given, ("model=", override_of("model", models))])]
         plans = [plan(Request(overrides, multirun), self.session.columns) for overrides in choices]
-        jobs = tuple(job for own in plans for job in own.jobs)
+        jobs = tuple(job for part in plans for job in part.jobs)
         check_size(len(jobs), "This call")
         return Plan(jobs, plans[0].sweep)
 
@@ -89,8 +95,10 @@ class Call:
         if path is None:
             outputs = plan(Request(_once(given), multirun), self.session.columns).jobs[0].config.outputs
             path = str(save_estimator(described.estimator, Path(outputs)))
-        own = {"model": {"estimator": path, "params": described.params}}
-        given += [("model=", override_of(k, [v])) for k, v in leaves(own) if (k, v) != ("model.params", {})]
+        settings = {"model": {"estimator": path, "params": described.params}}
+        given += [
+            ("model=", override_of(k, [v])) for k, v in leaves(settings) if (k, v) != ("model.params", {})
+        ]
         taken = {key_of(text) for _, text in given}
         defaults = [
             override_of(key, [value]) for key, value in described.defaults.items() if key not in taken
@@ -105,7 +113,7 @@ def _leaves_of(argument: str, values: Mapping[str, Any] | None) -> Iterator[tupl
 
 
 def _once(given: Sequence[Given]) -> tuple[str, ...]:
-    """Refuses a key with two values. Among strings alone the last one wins, as on the command line."""
+    """The overrides, refused if they give a key two values. Among strings alone the last one wins."""
     kept: list[Given] = []
     for source, text in given:
         for earlier_source, earlier in kept if source != IN_A_STRING else ():

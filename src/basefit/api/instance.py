@@ -34,6 +34,8 @@ WRAPPER_PARAMS = ("verbose", "silent", "logging_level", "enable_categorical", "i
 
 @dataclass(frozen=True)
 class DescribedEstimator:
+    """What a model's config needs in order to stand for an estimator instance."""
+
     name: str
     path: str | None  # of its class, if that and `params` make it again; otherwise `estimator` is saved
     estimator: Any  # a copy, with `params` back at their defaults
@@ -42,6 +44,7 @@ class DescribedEstimator:
 
 
 def describe(model: Any) -> DescribedEstimator:
+    """The instance as a class and parameters, or else as a copy to save beside the run."""
     estimator = _copy_of(model)
     name, changed = _name(estimator), dict(_changed_params(estimator))
     params = {key: value for key, value in changed.items() if _is_plain(key, value)}
@@ -79,7 +82,7 @@ def _copy_of(model: Any) -> Any:
 def _name(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         return "+".join(_name(step) for _, step in estimator.steps if hasattr(step, "fit"))
-    inner = _own_params(estimator).get("estimator")
+    inner = _direct_params(estimator).get("estimator")
     return type(estimator).__name__ + (f"+{_name(inner)}" if hasattr(inner, "fit") else "")
 
 
@@ -90,13 +93,13 @@ def _parts(estimator: Any) -> dict[str, Any]:
     return {"": estimator} | parts
 
 
-def _own_params(estimator: Any) -> dict[str, Any]:
+def _direct_params(estimator: Any) -> dict[str, Any]:
     return estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
 
 
 def _class_defaults(estimator: Any) -> dict[str, Any]:
     with suppress(Exception):  # XGBoost's signatures leave most of them out
-        return _own_params(type(estimator)())
+        return _direct_params(type(estimator)())
     entries = inspect.signature(type(estimator)).parameters.values()
     return {entry.name: entry.default for entry in entries if entry.default is not entry.empty}
 
@@ -105,7 +108,7 @@ def _changed_params(estimator: Any) -> Iterator[tuple[str, Any]]:
     """Those that are not at their defaults, at any depth."""
     for prefix, part in _parts(estimator).items():
         defaults = _class_defaults(part)
-        for name, value in _own_params(part).items():
+        for name, value in _direct_params(part).items():
             if name not in defaults or repr(value) != repr(defaults[name]):
                 yield prefix + name, value.item() if isinstance(value, np.generic) else value
 
@@ -150,14 +153,16 @@ def _booster_defaults(path: str, params: dict[str, Any]) -> dict[str, Any]:
 
     library = import_module(f"basefit.models.boosters.{BOOSTERS[path]}")
     given = {library.canonical(name) for name in params}
-    own = BOOSTER_DEFAULTS[BOOSTERS[path]]
-    defaults = {f"model.params.{n}": v for n, v in own.items() if library.canonical(n) not in given}
+    library_defaults = BOOSTER_DEFAULTS[BOOSTERS[path]]
+    defaults = {
+        f"model.params.{n}": v for n, v in library_defaults.items() if library.canonical(n) not in given
+    }
     stopping = {"model.early_stopping": "inner"} if library.PATIENCE in given else {}
     return {"model.preprocessing": "native", **defaults, **stopping}
 
 
 def _preprocessing(estimator: Any) -> str:
-    """What the estimator does not do itself, and no more."""
+    """The `model.preprocessing` that does what the estimator does not do itself, and no more."""
     parts = list(_parts(estimator).values())
     names = [type(part).__name__ for part in parts]
     modules = [type(part).__module__ for part in parts]
@@ -167,7 +172,7 @@ def _preprocessing(estimator: Any) -> str:
             _check_selects_alike(selector)
         return "raw"
     if "FunctionTransformer" in names or not all(
-        own.startswith(("sklearn.", *TREE_MODULES)) for own in modules
+        module.startswith(("sklearn.", *TREE_MODULES)) for module in modules
     ):
         return "plain"  # the user's own code may look for columns by name
     if any(name.endswith("Imputer") for name in names):

@@ -15,12 +15,14 @@ from basefit.handover.export.loading import ExportedModel, load_export
 
 
 class PyfuncModel:
+    """An exported model, with the `predict` that MLflow calls."""
+
     def __init__(self, model: ExportedModel) -> None:
         self.model = model
 
     def predict(self, rows: Any, params: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """The table that `basefit predict` writes. The rows' own index stands in for their id."""
-        config, wishes = self.model.predictor.config, params or {}
+        config, options = self.model.predictor.config, params or {}
         if isinstance(rows, Mapping):  # a served request's `inputs`: one row, or columns
             rows = pd.DataFrame(rows if any(map(pd.api.types.is_list_like, rows.values())) else [rows])
         elif isinstance(rows, list):
@@ -30,7 +32,12 @@ class PyfuncModel:
             dataset.melt.columns or dataset.aggregate.functions or declared_kind(config).needs_history
         )
         # MLflow has no parameter that may be None, so 0 asks for no interval.
-        asked = bool(wishes.get("proba")), reshaped, wishes.get("interval") or None, wishes.get("reasons", 0)
+        asked = (
+            bool(options.get("proba")),
+            reshaped,
+            options.get("interval") or None,
+            options.get("reasons", 0),
+        )
         with disk_faults(), self.model.code.in_place():
             return predict_frame(self.model.prediction(*asked), rows)
 

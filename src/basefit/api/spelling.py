@@ -36,7 +36,7 @@ def leaves(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 def override_of(key: str, values: Iterable[Any]) -> str:
-    """Several values make a sweep."""
+    """The override that sets a key to a value, or sweeps it over several."""
     if "=" in key:
         raise BasefitError(
             f"{key!r} is no config key. Write the value apart, or a name with = in a nested dict."
@@ -45,18 +45,19 @@ def override_of(key: str, values: Iterable[Any]) -> str:
 
 
 def dotted_path(named: Any) -> str | None:
-    """The shortest that leads to a function or a class, and so the public one."""
+    """The shortest import path of a function or a class, which is its public one; None if it has none."""
     parts, name = str(getattr(named, "__module__", "")).split("."), getattr(named, "__name__", "")
     modules = (".".join(parts[:end]) for end in range(1, len(parts) + 1))
     return next(
-        (f"{own}.{name}" for own in modules if getattr(sys.modules.get(own), name, None) is named), None
+        (f"{module}.{name}" for module in modules if getattr(sys.modules.get(module), name, None) is named),
+        None,
     )
 
 
 def _kind(key: str) -> str | None:
-    """Of a config key, or of the one that it lies within."""
+    """The kind of value that a config key holds, or that of the key that it lies within."""
     return next(
-        (own.metadata["kind"] for name, own in KEYS.items() if f"{key}.".startswith(f"{name}.")), None
+        (entry.metadata["kind"] for name, entry in KEYS.items() if f"{key}.".startswith(f"{name}.")), None
     )
 
 
@@ -100,7 +101,7 @@ def _plain(key: str, value: Any) -> Any:
 
 
 def _words(value: Any, in_mapping: bool = False) -> str:
-    """In the grammar of config/words.py."""
+    """A value in the grammar of config/words.py."""
     if isinstance(value, dict):
         pairs = (f"{_word(str(name), True)}:{_words(item, True)}" for name, item in value.items())
         return "{" + ",".join(pairs) + "}"
@@ -115,7 +116,7 @@ def _word(text: str, in_mapping: bool) -> str:
 
 
 def _typed(key: str, value: Any) -> str:
-    """In Hydra's grammar."""
+    """A value in Hydra's grammar."""
     if isinstance(value, dict):
         for name in value:
             if isinstance(name, str) and not re.fullmatch(r"[\w.+\-/%$*@?| ]+", name, re.ASCII):

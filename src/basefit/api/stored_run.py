@@ -70,6 +70,7 @@ class Run:
 
     @property
     def verdict(self) -> str | None:
+        """How the model fits, such as `good`, `overfit` or `no_signal`."""
         return self._folder.finished.verdict
 
     @property
@@ -155,12 +156,12 @@ class Run:
         with disk_faults():
             return export(self._folder, Path(folder), allow_rows, force)
 
-    def _predict(self, rows: TableLike, **wishes: Any) -> pd.DataFrame:
+    def _predict(self, rows: TableLike, **options: Any) -> pd.DataFrame:
         from basefit.handover.estimator import predict_frame
         from basefit.handover.predict import Prediction
 
         with disk_faults():
-            prediction = Prediction(self._predictor, lambda: self._stored.table, **wishes)
+            prediction = Prediction.of_run(self._stored, self._predictor, **options)
             return predict_frame(prediction, rows)
 
     @cached_property

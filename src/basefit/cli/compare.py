@@ -1,11 +1,11 @@
-"""`basefit compare`. Its imports are late, so that `basefit --help` stays quick."""
+"""`basefit compare`: rank runs by their validation score."""
 
 from argparse import ArgumentParser, Namespace
 from os.path import realpath
 from pathlib import Path
-from typing import get_args
 
-from basefit.comparison.result import FORMAT, Pick
+from basefit.cli.flags import add_force, add_pick
+from basefit.comparison.result import FORMAT
 from basefit.errors import BasefitError
 from basefit.runs.files import json_line
 from basefit.runs.finding import find_runs, resolve
@@ -44,23 +44,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--csv", type=Path, metavar="FILE", help="write the runs as CSV")
     add("--markdown", type=Path, metavar="FILE", help="write the tables as Markdown")
     add_force(parser)
-
-
-def add_force(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--force",
-        action="store_true",
-        help="replace an output that basefit did not write, or that has changed",
-    )
-
-
-def add_pick(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--pick",
-        choices=get_args(Pick),
-        default="simplest",
-        help="recommend the simplest run that is as good as the best (the default), or the best itself",
-    )
 
 
 def execute(arguments: Namespace) -> int:

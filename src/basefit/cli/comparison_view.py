@@ -21,21 +21,24 @@ TOP = 50
 
 
 def print_comparison(comparison: Comparison, console: Console, top: int = TOP) -> None:
+    """Prints each ranking with at most `top` runs (0: all), then what is not ranked and the next step."""
     for table in comparison.tables:
         _print_table(table, console, top)
-    for own in view.overall_listings(comparison):
-        _say(console, own.title, "bold", whole=True)
-        for *first, last in own.rows[: top or None]:
+    for extra in view.overall_listings(comparison):
+        _say(console, extra.title, "bold", whole=True)
+        for *first, last in extra.rows[: top or None]:
             fits = cell_len("  ".join(["", *first, last])) <= console.width
             _say(console, "  ".join(["", *first, last * fits]).rstrip(), STYLES.get(first[0], ""), whole=True)
             if not fits:
                 _say(console, f"    {last}")
-        _say_more(own, console, top)
+        _say_more(extra, console, top)
         console.print()
     _say(console, f"Next: {view.next_command(comparison)}", "bold", whole=True)
 
 
 def print_diff(diff: Diff, console: Console) -> None:
+    """Prints two runs' config, features and scores side by side."""
+
     def cell(section: str, value: Any) -> Text:
         text = spell(value) if section == "Config" else value if isinstance(value, str) else figure(value)
         return Text("-" if value is None else _flat(text, console))
@@ -57,24 +60,24 @@ def _flat(text: str, console: Console) -> str:
 
 
 def _say(console: Console, text: str, style: str = "", whole: bool = False) -> None:
-    """`whole`: a path or a command, which must not be broken if it is to be copied."""
+    """Prints a line. `whole` is for a path or a command, which must not be broken if it is to be copied."""
     console.print(Text(_flat(text, console), style), soft_wrap=whole)
 
 
-def _say_more(own: view.Listing, console: Console, top: int) -> None:
-    if top and len(own.rows) > top:
-        _say(console, f"  and {len(own.rows) - top:,} more: --top 0 lists all", "dim")
+def _say_more(shown: view.Listing, console: Console, top: int) -> None:
+    if top and len(shown.rows) > top:
+        _say(console, f"  and {len(shown.rows) - top:,} more: --top 0 lists all", "dim")
 
 
-def _print_worth(own: view.Listing, console: Console, top: int) -> None:
-    name, worth, ends, reading = own.header
+def _print_worth(shown: view.Listing, console: Console, top: int) -> None:
+    name, worth, ends, reading = shown.header
     columns = Column(name, overflow="fold"), Column(worth, justify="right"), Column(ends, justify="right")
     grid = Table(*columns, reading, box=None, header_style="dim", padding=(0, 0, 0, 2))
-    for row in own.rows[: top or None]:
+    for row in shown.rows[: top or None]:
         grid.add_row(*(Text(_flat(text, console)) for text in row))
-    _say(console, own.title, "bold")
+    _say(console, shown.title, "bold")
     console.print(grid)
-    _say_more(own, console, top)
+    _say_more(shown, console, top)
 
 
 def _print_table(table: RankedTable, console: Console, top: int) -> None:
@@ -127,7 +130,7 @@ def _print_runs(
         lead = f"{job:>{job_width}} {set_cell_size(label, label_width)}" if one_line else ""
         parts = zip(texts, columns, widths, strict=True)
         return lead + "".join(
-            f"{gap}{text:{'>' if own.is_number else '<'}{size}}" for text, own, size in parts
+            f"{gap}{text:{'>' if column.is_number else '<'}{size}}" for text, column, size in parts
         )
 
     _say(console, f"  {line('job', heading, header)}", "dim", whole=True)

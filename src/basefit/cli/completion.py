@@ -23,6 +23,7 @@ Parser = Callable[[str], argparse.ArgumentParser]
 
 
 def answer(argv: list[str], commands: Iterable[str], parser: Parser) -> int:
+    """Prints what `-sc` asks for: a shell's script, or the words that can follow those typed."""
     asked, *rest = [word for word in argv if word not in ("-sc", "--shell-completion", "run")] or [""]
     if asked in SCRIPTS:
         print(SCRIPTS[asked])

@@ -13,7 +13,7 @@ MAX_ROWS = 25
 
 
 def print_validation_curve(curve: ValidationCurve, console: Console) -> None:
-    """One line a value, with train and val marked on a shared axis."""
+    """Prints a line for each value, with train and val marked on a shared axis."""
     points = _thinned(curve.points, curve.best)
     cells = [(label(p.value), figure(p.train), figure(p.val)) for p in points]
     header = ("value", "train", "val")

@@ -1,9 +1,9 @@
-"""`basefit evaluate`."""
+"""`basefit evaluate`: score a run on newly labelled rows, and show what has moved."""
 
 import argparse
 import sys
 
-from basefit.cli.compare import add_pick
+from basefit.cli.flags import add_pick
 from basefit.errors import BasefitError, GateFailed, printable
 from basefit.runs.files import json_line
 

@@ -1,10 +1,10 @@
-"""`basefit export`."""
+"""`basefit export`: write a run's model as a folder of its own."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from basefit.cli.compare import add_force, add_pick
+from basefit.cli.flags import add_force, add_pick
 from basefit.errors import printable
 from basefit.runs.files import json_line
 

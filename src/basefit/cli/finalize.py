@@ -1,8 +1,8 @@
-"""`basefit finalize`."""
+"""`basefit finalize`: fit a run's model on every labelled row."""
 
 import argparse
 
-from basefit.cli.compare import add_pick
+from basefit.cli.flags import add_pick
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""`basefit init`."""
+"""`basefit init`: write a dataset config for a file."""
 
 import argparse
 import re

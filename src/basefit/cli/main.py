@@ -14,7 +14,8 @@ from basefit.errors import BasefitError, GateFailed, RunFailed, suggest
 from basefit.files import disk_faults
 from basefit.streams import guarded_streams
 
-# Each is a module of this package with `add_arguments` and `execute`.
+# Each is a module of this package with `add_arguments`, and with `execute`, which returns the exit status.
+# It imports what it needs inside `execute`, so that `--help` and tab completion stay quick.
 COMMANDS = {
     "run": "fit and validate one run, or a sweep with -m",
     "compare": "rank runs by their validation score",
@@ -34,6 +35,7 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command, and returns its exit status. A refusal is printed without a traceback."""
     with guarded_streams():
         try:
             with disk_faults():

@@ -1,11 +1,11 @@
-"""`basefit predict`."""
+"""`basefit predict`: predict new rows."""
 
 import argparse
 import os
 import sys
 from pathlib import Path
 
-from basefit.cli.compare import add_force, add_pick
+from basefit.cli.flags import add_force, add_pick
 from basefit.errors import count, printable
 from basefit.runs.files import json_line
 
@@ -58,8 +58,8 @@ def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list
     with working() as progress:
         stored = StoredRun(folder, progress)
         predictor, notes = load_predictor(stored)
-        prediction = Prediction(
-            predictor, lambda: stored.table, arguments.proba, True, arguments.interval, arguments.reasons
+        prediction = Prediction.of_run(
+            stored, predictor, arguments.proba, True, arguments.interval, arguments.reasons
         )
         rows = write_table(prediction.chunks(arguments.file), output.path, arguments.raw, output.draft())
     findings = folder.finished.findings

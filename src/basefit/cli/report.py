@@ -1,11 +1,11 @@
-"""`basefit report`."""
+"""`basefit report`: write a run or a sweep as one HTML file."""
 
 import argparse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from basefit.cli.compare import add_force
+from basefit.cli.flags import add_force
 from basefit.errors import BasefitError, printable
 from basefit.runs.files import json_line, write_text
 from basefit.runs.finding import find_runs, resolve

@@ -1,4 +1,4 @@
-"""`basefit run`."""
+"""`basefit run`: fit and validate one run, or a sweep with -m."""
 
 import argparse
 import sys
@@ -74,7 +74,7 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def columns_of(config: "Config", features: bool = False) -> list[str]:
-    """Imports late, since few commands need the table to be composed."""
+    """The columns of the config's table, for an override that sweeps over them."""
     from basefit.runs.session import Session
 
     return Session().columns(config, features)

@@ -1,4 +1,4 @@
-"""`basefit score`."""
+"""`basefit score`: store another tool's out-of-fold predictions as a run."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`basefit show`."""
+"""`basefit show`: print a stored run again."""
 
 import argparse
 

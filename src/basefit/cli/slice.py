@@ -1,9 +1,9 @@
-"""`basefit slice`."""
+"""`basefit slice`: score a run by any column, or find where it fails."""
 
 import argparse
 from typing import TYPE_CHECKING
 
-from basefit.cli.compare import add_pick
+from basefit.cli.flags import add_pick
 from basefit.runs.files import json_line
 
 if TYPE_CHECKING:

@@ -25,6 +25,7 @@ LAID_OUT = ("Strata", "Error")
 
 
 def print_run(folder: RunFolder, as_json: bool, full: bool = False) -> None:
+    """Prints a run's summary, its JSON, or why it did not finish."""
     if as_json:
         print(json_line(folder.result), flush=True)
     elif isinstance(record := folder.record, RunResult):

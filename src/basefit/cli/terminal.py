@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from basefit.evaluation.setup import Progress
 
 # Seconds between the lines of a log. Each wait is half as long again, so a night's work stays readable.
-FIRST_WAIT, LONGEST_WAIT = 10.0, 120.0
+FIRST_WAIT, MAX_WAIT = 10.0, 120.0
 
 
 class _EscapingConsole(Console):
@@ -49,7 +49,7 @@ def working() -> Iterator["Progress"]:
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
-    """Those of tracking read like any other of the command's, and no filter makes an error of them."""
+    """Prints tracking's warnings like the command's others. No filter makes an error of them."""
     usual = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *where: Any, **named: Any) -> None:
@@ -65,12 +65,12 @@ def _plain_warnings() -> Iterator[None]:
 
 @contextmanager
 def _log_lines() -> Iterator["Progress"]:
-    """A thread writes them, so that one long fit does not look like a hang."""
-    stages = {"jobs": "", "in hand": ""}
+    """Progress as lines of a log. A thread writes them, so that one long fit does not look like a hang."""
+    stages = {"jobs": "", "current": ""}
     started, ended, log = time.monotonic(), Event(), sys.stderr
 
     def show(stage: str, done: int, total: int) -> None:
-        stages["jobs" if stage == "jobs" else "in hand"] = f"{stage} {done:,}/{total:,}" * (done < total)
+        stages["jobs" if stage == "jobs" else "current"] = f"{stage} {done:,}/{total:,}" * (done < total)
 
     def write() -> None:
         wait = FIRST_WAIT
@@ -78,7 +78,7 @@ def _log_lines() -> Iterator["Progress"]:
             state = ", ".join(filter(None, stages.values())) or "working"
             log.write(printable(f"[{timedelta(seconds=round(time.monotonic() - started))}] {state}\n"))
             log.flush()
-            wait = min(1.5 * wait, LONGEST_WAIT)
+            wait = min(1.5 * wait, MAX_WAIT)
 
     writer = Thread(target=write, daemon=True)
     writer.start()
@@ -104,7 +104,7 @@ def _bars(errors: Console) -> Iterator["Progress"]:
     lock = Lock()
 
     def show(stage: str, done: int, total: int) -> None:
-        # One line for a sweep's jobs, and one for the stage in hand.
+        # One line for a sweep's jobs, and one for the current stage.
         with lock:
             if (stage == "jobs") not in lines:
                 lines[stage == "jobs"] = display.add_task(stage)

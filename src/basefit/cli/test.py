@@ -1,9 +1,9 @@
-"""`basefit test`."""
+"""`basefit test`: open a run's test set, and log the look."""
 
 import argparse
 import sys
 
-from basefit.cli.compare import add_pick
+from basefit.cli.flags import add_pick
 from basefit.errors import printable
 
 

@@ -23,10 +23,10 @@ class DecisionSection(Section):
     shareable = (DECISION,)
 
     def lines(self, result: RunResult, full: bool) -> list[Line]:
-        return [Line("Decision", text) for text in decision.sentences(result)]
+        return [Line("Decision", text) for text in decision.decision_sentences(result)]
 
     def score_details(self, result: RunResult, full: bool) -> Iterator[str]:
-        if threshold := decision.cut(result, full):
+        if threshold := decision.threshold_in_use(result, full):
             yield threshold
 
     def prediction_charts(self, result: RunResult, head: HeadScores, val: Predictions) -> list[Chart]:

@@ -13,6 +13,7 @@ CAVEATS = {
 
 
 def scale_sentences(outcome: Outcome, explainer: Explainer) -> str:
+    """What a row's effects add up to, and how far they are estimates."""
     total, base = _total(outcome, explainer), _base(outcome, explainer)
     text = f"A row's effects, over all columns, add up to {total}, less {base}."
     return " ".join([text, *(caveat for method, caveat in CAVEATS.items() if method in explainer.methods)])
@@ -38,7 +39,7 @@ def _total(outcome: Outcome, explainer: Explainer) -> str:
 def _base(outcome: Outcome, explainer: Explainer) -> str:
     if explainer.base is None:
         return f"the row's {BASE_COLUMN}"
-    numbers = [np.format_float_positional(own, 8, fractional=False, trim="-") for own in explainer.base]
+    numbers = [np.format_float_positional(base, 8, fractional=False, trim="-") for base in explainer.base]
     if not outcome.is_multiclass:
         return f"a base of {numbers[0]}"
     return f"that class's base ({', '.join(map(': '.join, zip(outcome.names, numbers, strict=True)))})"

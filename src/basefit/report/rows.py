@@ -20,6 +20,7 @@ PLACES = {"line": "line in the file", "row": "row in the sheet", "position": "po
 
 
 def times_of(folder: RunFolder, rows: np.ndarray) -> pd.Series | None:
+    """The times of these rows; None if the run has no time column, or its snapshot is gone."""
     name = folder.config.dataset.time
     with suppress(BasefitError, KeyError):
         if name and (stored := read_json(folder.file("models.json"))["schema"]["time_type"]):
@@ -47,17 +48,18 @@ def _places(folder: RunFolder, rows: np.ndarray) -> dict[str, np.ndarray]:
     return {PLACES[place]: lines[rows]} if lines is not None and place else {"row in oof.parquet": rows}
 
 
-def worst_rows(folder: RunFolder, p: Predictions) -> pd.DataFrame:
-    result, numbers = folder.finished, not p.outcome.has_classes
-    miss = np.abs(p.y - p.values) if numbers else 1 - p.values[np.arange(len(p.y)), p.y]
-    p = p.take(np.argsort(-miss, kind="stable")[:WORST_ROWS])
-    own = _places(folder, p.row) | {
-        "actual": labelled(p.outcome, p.y),
-        "predicted": labelled(p.outcome, p.decided),
+def worst_rows(folder: RunFolder, val: Predictions) -> pd.DataFrame:
+    """The val rows with the largest errors, with their place in the file and a few of their cells."""
+    result, numbers = folder.finished, not val.outcome.has_classes
+    miss = np.abs(val.y - val.values) if numbers else 1 - val.values[np.arange(len(val.y)), val.y]
+    val = val.take(np.argsort(-miss, kind="stable")[:WORST_ROWS])
+    shown = _places(folder, val.row) | {
+        "actual": labelled(val.outcome, val.y),
+        "predicted": labelled(val.outcome, val.decided),
     }
     if not numbers:
-        own["probability of the actual"] = p.values[np.arange(len(p.y)), p.y]
-    dataset, strongest = result.config.dataset, [own.feature for own in result.importance or ()]
+        shown["probability of the actual"] = val.values[np.arange(len(val.y)), val.y]
+    dataset, strongest = result.config.dataset, [column.feature for column in result.importance or ()]
     names = [dataset.id, dataset.time, *dataset.series, *strongest, *result.features.used]
-    columns = [name for name in dict.fromkeys(names) if name and name != p.outcome.column][:WORST_COLUMNS]
-    return pd.concat([pd.DataFrame(own), snapshot_cells(folder, columns, p.row)], axis=1)
+    columns = [name for name in dict.fromkeys(names) if name and name != val.outcome.column][:WORST_COLUMNS]
+    return pd.concat([pd.DataFrame(shown), snapshot_cells(folder, columns, val.row)], axis=1)

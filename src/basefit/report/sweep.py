@@ -3,49 +3,64 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from basefit.comparison.compare import compare_runs
-from basefit.comparison.result import RankedTable
+from basefit.comparison.result import RankedRun, RankedTable
 from basefit.comparison.views import table as view
 from basefit.comparison.views.charts import ranking_chart, validation_chart
 from basefit.errors import BasefitError
 from basefit.report.run import REPORT, brief_report
 from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
+from basefit.runs.result import RunResult
 from basefit.tuning.section import history_charts
 from basefit.views.chart import Chart, by_name
 from basefit.views.page import render
 from basefit.views.summary import as_of_now
 
-MAX_TABLES, MAX_RUNS, MAX_DRAWN, LONGEST_CURVE = 10, 100, 12, 200
+MAX_TABLES, MAX_RUNS, MAX_DRAWN, MAX_CURVE_POINTS = 10, 100, 12, 200
+
+
+@dataclass(frozen=True)
+class _Ranking:
+    """What the report shows of one table of comparable runs."""
+
+    table: RankedTable
+    runs: list[RankedRun]
+    links: list[str | None]  # to each run's report
+    low: float  # where the axis of the intervals starts
+    span: float
+    charts: list[Chart]
+    chosen: RunResult | None  # the recommended run
 
 
 def sweep_report(source: Path, folders: Sequence[RunFolder], home: Path) -> str:
-    """`folders` are the runs under `source`. The page's links start from the folder `home`."""
+    """The report of `folders`, which are the runs under `source`. Its links start from `home`."""
     return _page("page.html", source, folders, home.resolve())
 
 
 def sweep_notebook_html(source: Path, folders: Sequence[RunFolder]) -> str:
+    """The report without links, for a notebook's cell."""
     return _page("notebook.html", source, folders, None)
 
 
 def shared_sweep_report(source: Path, folders: Sequence[RunFolder]) -> str:
-    """For a place that lacks the runs' own reports, and so without links."""
+    """The report without links, for a place that lacks the reports of the runs."""
     return _page("page.html", source, folders, None)
 
 
 def sweep_charts(folders: Sequence[RunFolder]) -> dict[str, Chart]:
-    """Where runs cannot share a table, a chart has its table's number after a colon."""
+    """The charts by name. Where there are several tables, a chart's table number follows a colon."""
     tables = compare_runs(folders).tables[:MAX_TABLES]
     charts: dict[str, Chart] = {}
     by_path = {str(folder.path): folder for folder in folders}
     for number, table in enumerate(tables, 1):
         ranking = ranking_chart(table, view.leading_runs(table, MAX_DRAWN))
         charts |= by_name(
-            [ranking, *_section(table, by_path, None)["charts"]], f":{number}" if tables[1:] else ""
+            [ranking, *_ranking(table, by_path, None).charts], f":{number}" if tables[1:] else ""
         )
     return charts
 
@@ -60,24 +75,18 @@ def _page(layout: str, source: Path, folders: Sequence[RunFolder], home: Path | 
         name=source.resolve().name,
         in_own_folder=home == source.resolve(),
         comparison=comparison,
-        sections=[_section(table, by_path, home) for table in comparison.tables[:MAX_TABLES]],
+        rankings=[_ranking(table, by_path, home) for table in comparison.tables[:MAX_TABLES]],
     )
 
 
-def _section(table: RankedTable, folders: dict[str, RunFolder], home: Path | None) -> dict[str, Any]:
+def _ranking(table: RankedTable, folders: dict[str, RunFolder], home: Path | None) -> _Ranking:
     runs, curve = view.leading_runs(table, MAX_RUNS), table.validation_curve
     ends = [end for run in runs for end in (run.val, *run.interval) if end is not None] or [0]
     chosen = as_of_now(folders[table.recommended]) if table.recommended else None
-    charts = [validation_chart(curve)] if curve and len(curve.points) <= LONGEST_CURVE else []
-    return {
-        "table": table,
-        "runs": runs,
-        "links": [home and _link(folders[run.run], home) for run in runs],
-        "low": min(ends),
-        "span": max(ends) - min(ends) or 1,
-        "charts": charts + (history_charts(chosen) if chosen else []),
-        "chosen": chosen,
-    }
+    charts = [validation_chart(curve)] if curve and len(curve.points) <= MAX_CURVE_POINTS else []
+    charts += history_charts(chosen) if chosen else []
+    links = [_link(folders[run.run], home) if home else None for run in runs]
+    return _Ranking(table, runs, links, min(ends), max(ends) - min(ends) or 1, charts, chosen)
 
 
 def _link(folder: RunFolder, home: Path) -> str | None:

@@ -4,8 +4,13 @@ from collections.abc import Iterable, Mapping
 
 
 def shortfall(heads: Iterable[Mapping[float, float | None]], level: float) -> list[str]:
-    """A warning, from each head's `shortfalls`, if the nearest level that was tried fell short."""
-    nearest = [min(own.items(), key=lambda tried: abs(tried[0] - level)) for own in heads if own]
+    """A warning if, for any head, intervals of the level nearest to this one held too few val values.
+
+    Each of `heads` maps a level that was tried to the share that it held, or to None if that was enough.
+    """
+    nearest = [
+        min(by_level.items(), key=lambda tried: abs(tried[0] - level)) for by_level in heads if by_level
+    ]
     short = [(covered, tried) for tried, covered in nearest if covered is not None]
     if not short:
         return []

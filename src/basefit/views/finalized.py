@@ -5,11 +5,6 @@ from basefit.runs.final_run import FinalRun
 from basefit.runs.finalized import Finalized
 from basefit.runs.result import RunResult
 
-FITTED_ON_TEST = (
-    "A final run was fitted on these test rows. That is no look at a score: they can test this run, "
-    "but never that one."
-)
-
 
 def sentences(result: RunResult) -> list[str]:
     """What a final run was fitted on, and whose scores it shows. Nothing for any other run."""
@@ -26,4 +21,5 @@ def sentences(result: RunResult) -> list[str]:
 
 
 def whose_predictions(final: Finalized) -> str:
+    """The note for anything that is computed from a final run's out-of-fold predictions."""
     return f"These are the out-of-fold predictions of the parent, {final.parent}. A final run has none."

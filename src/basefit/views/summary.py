@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from basefit.errors import count, figure, listing
 from basefit.findings import Finding
+from basefit.runs.final_run import FITTED_ON_TEST
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult
 from basefit.runs.test_set.ledger import count_looks, final_entries, keys_of
@@ -36,13 +37,13 @@ class Trust(NamedTuple):
 
 
 def as_of_now(folder: RunFolder) -> RunResult:
-    """A sealed run with the looks and final fits that there have been since it was made."""
+    """The stored result. While it is sealed, it also has the looks and final fits that came after it."""
     result = folder.finished
     if result.test_opened or result.learned_from_test_rows or not result.rows.test:
         return result
     outputs, keys = folder.outputs, keys_of(result.table.target_hash, result.table.hash)
     looks = max(result.test_looks, count_looks(outputs, *keys))
-    fitted_on = (finalized.FITTED_ON_TEST,) * bool(final_entries(outputs, *keys))
+    fitted_on = (FITTED_ON_TEST,) * bool(final_entries(outputs, *keys))
     return replace(result, test_looks=looks, notes=(*result.notes, *fitted_on))
 
 
@@ -70,16 +71,17 @@ def conclusions(result: RunResult) -> list[Line]:
 
 
 def final_lines(result: RunResult) -> list[Line]:
+    """The lines that open a final run's summary."""
     return [Line("Final", text) for text in finalized.sentences(result)]
 
 
 def setting(result: RunResult, full: bool = False) -> list[Line]:
-    """How the table was understood and split."""
+    """The lines on how the table was read and split."""
     rows, kinds = result.rows, Counter(result.features.used.values())
     used = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
     if full:
         used = "; ".join(
-            f"{k}: {', '.join(n for n, own in result.features.used.items() if own == k)}" for k in kinds
+            f"{k}: {', '.join(n for n, kind in result.features.used.items() if kind == k)}" for k in kinds
         )
     if left_out := [f"{name} ({why})" for name, why in result.features.excluded.items()]:
         used += f". Left out: {brief_listing(left_out, 4, full)}"
@@ -96,10 +98,12 @@ def setting(result: RunResult, full: bool = False) -> list[Line]:
 
 
 def targets(result: RunResult) -> str:
+    """The names of the target columns."""
     return listing(dict.fromkeys(shortened(head.column, 60) for head in result.heads), 4)
 
 
 def task(result: RunResult) -> str:
+    """The kind of task, with a binary target's positive class."""
     named = result.positive is not None and len(result.heads) == 1
     return f"{result.task}, positive class {result.positive}" if named else result.task
 
@@ -116,17 +120,18 @@ def head_scores(result: RunResult, full: bool) -> str:
 
 
 def finding_lines(findings: Iterable[Finding]) -> list[Line]:
+    """A line for each finding, labelled with its level."""
     return [Line(LEVEL_LABELS[found.level], f"{found.check}: {found.message}") for found in findings]
 
 
 def if_fixed(finding: Finding) -> str:
-    """The score that a finding's fix gives."""
+    """The score that a finding's fix gives, as the words before that fix; empty if it was not measured."""
     about = "about " * finding.estimated
     return "" if finding.score_if_fixed is None else f"val {about}{figure(finding.score_if_fixed)} with"
 
 
 def trust(result: RunResult) -> Trust:
-    """The gravest finding decides. Without one, a score is sound only if a section vouches for it."""
+    """Whether the score can be trusted. Without a finding, it is sound only if a section vouches for it."""
     levels = Counter(finding.level for finding in result.findings)
     if levels["error"]:
         return Trust("error", "✕ Do not trust this score.")
@@ -140,6 +145,7 @@ def trust(result: RunResult) -> Trust:
 
 
 def figures(result: RunResult) -> dict[str, ScoreText]:
+    """The val, dummy, train and test scores as text, by those names."""
     scores, gaps = result.scores, result.gaps
     val = ScoreText(figure(scores.val), _bracketed(result.interval))
     if scores.val_corrected is not None:
@@ -160,9 +166,13 @@ def figures(result: RunResult) -> dict[str, ScoreText]:
 
 
 def strata_rows(result: RunResult) -> list[tuple[str, ...]]:
+    """The rows under `STRATA_HEADER`, each led by its stratum."""
     return [
-        (str(own.stratum), *map(percent, (own.overall, own.train, own.val, own.test, own.random)))
-        for own in result.split.strata
+        (
+            str(shares.stratum),
+            *map(percent, (shares.overall, shares.train, shares.val, shares.test, shares.random)),
+        )
+        for shares in result.split.strata
     ]
 
 
@@ -185,19 +195,21 @@ def _strata(result: RunResult, full: bool) -> list[Line]:
     if not result.split.strata or not (full or result.config.splitter.stratify is not True):
         return []
     rows = [("", *STRATA_HEADER), *strata_rows(result)[: None if full else 6]]
-    shown = (f"{shortened(name, 23):<24}" + "".join(f"{own:>9}" for own in shares) for name, *shares in rows)
+    shown = (
+        f"{shortened(name, 23):<24}" + "".join(f"{share:>9}" for share in shares) for name, *shares in rows
+    )
     return [Line("Strata", "\n".join(shown))]
 
 
 def _scores(result: RunResult, full: bool) -> list[Line]:
-    own, better = figures(result), "" if result.greater_is_better else f" ({direction(False)})"
-    shown = [f"{result.model}, {result.metric}{better}: {result.score_label('val')} {' '.join(own['val'])}"]
+    texts, better = figures(result), "" if result.greater_is_better else f" ({direction(False)})"
+    shown = [f"{result.model}, {result.metric}{better}: {result.score_label('val')} {' '.join(texts['val'])}"]
     shown += [
         f"{if_fixed(f)} {shlex.join(f.fix)}" for f in result.findings if if_fixed(f) and f.level != "info"
     ]
     details = {
-        f"train {', '.join(own['train'])}": result.scores.train is not None,
-        f"dummy {own['dummy'].value}": True,
+        f"train {', '.join(texts['train'])}": result.scores.train is not None,
+        f"dummy {texts['dummy'].value}": True,
         f"fold sd {figure(result.spread.val)}": result.spread.val is not None,
     }
     phrases = [text for text, is_known in details.items() if is_known]
@@ -220,6 +232,8 @@ def _bracketed(ends: Bounds | None) -> str:
     return f"[{'95%: ' if ends and None not in ends else ''}{interval(ends)}]"
 
 
-def _metric(name: str, own: MetricScores, folds: int) -> str:
-    partly = f" ({own.folds_defined} of {folds} folds)" if 0 < own.folds_defined < folds else ""
-    return f"{name} {figure(own.val)}{partly}" + ("" if own.test is None else f" (test {figure(own.test)})")
+def _metric(name: str, scores: MetricScores, folds: int) -> str:
+    partly = f" ({scores.folds_defined} of {folds} folds)" if 0 < scores.folds_defined < folds else ""
+    return f"{name} {figure(scores.val)}{partly}" + (
+        "" if scores.test is None else f" (test {figure(scores.test)})"
+    )

@@ -1,7 +1,5 @@
 """A comparison as JSON, CSV and Markdown."""
 
-import re
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from basefit.comparison.compare import comparison_frame
@@ -10,13 +8,13 @@ from basefit.comparison.views import table as view
 from basefit.comparison.views.validation_curve import curve_summary
 from basefit.config.words import spell
 from basefit.data.writing import spreadsheet_safe
-from basefit.errors import encodable, printable
+from basefit.errors import encodable
 from basefit.runs.files import jsonable
-
-MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])")
+from basefit.views.markdown import escaped, grid
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
+    """What `basefit compare --json` prints."""
     document: dict[str, Any] = jsonable(comparison)
     for table, fields in zip(comparison.tables, document["tables"], strict=True):
         del fields["grounds"], fields["caveats"], fields["looks"]
@@ -27,6 +25,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
 
 
 def comparison_csv(comparison: Comparison) -> str:
+    """A line for each run, with no cell that a spreadsheet would run as a formula."""
     frame = comparison_frame(comparison).map(
         lambda value: encodable(spell(value)) if isinstance(value, list) else value
     )
@@ -34,22 +33,14 @@ def comparison_csv(comparison: Comparison) -> str:
 
 
 def comparison_markdown(comparison: Comparison) -> str:
+    """Each ranking as a table, with its remarks and its recommendation."""
     blocks = []
     for table in comparison.tables:
         cells = view.cells(table, table.runs)
-        rows = [(run.label, *own.values(), run.run) for run, own in zip(table.runs, cells, strict=True)]
+        rows = [(run.label, *row.values(), run.run) for run, row in zip(table.runs, cells, strict=True)]
         sentences = [*view.apart(table), " ".join(view.legend(table, table.runs)), *view.remarks(table)]
         blocks += [f"## {escaped(view.title(table))}", grid(("run", *cells[0], "folder"), rows)]
         blocks += map(escaped, filter(None, [*sentences, view.recommendation(table)]))
     for listing in view.listings(comparison):
         blocks += [f"## {escaped(listing.title)}", grid(listing.header, listing.rows)]
     return "\n\n".join(blocks) + "\n"
-
-
-def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(escaped, line)) + " |" for line in lines)
-
-
-def escaped(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))

@@ -37,6 +37,8 @@ MOVED_TEST_ROWS = (
 
 
 class Column(NamedTuple):
+    """A column of a ranking, with the function that gives each run's cell."""
+
     name: str
     cell: Callable[[RankedRun, RankedTable], str]
     is_number: bool = True
@@ -52,7 +54,7 @@ class Listing(NamedTuple):
 
 
 def brief(value: Score, scale: Score = 1.0) -> str:
-    """Three decimals beside a score of ordinary size, and else as many as it takes."""
+    """A number with three decimals beside a score of ordinary size, and else with as many as it takes."""
     if value is None:
         return "-"
     if 0 < abs(value) < 0.01 <= abs(scale or 0):
@@ -61,6 +63,7 @@ def brief(value: Score, scale: Score = 1.0) -> str:
 
 
 def give_or_take(value: Score, ends: Bounds, scale: Score = 1.0) -> str:
+    """A value ± the longer side of its interval."""
     low, high = ends
     if value is None or low is None or high is None:
         return brief(value, scale)
@@ -132,21 +135,24 @@ def cells(table: RankedTable, runs: Sequence[RankedRun]) -> list[dict[str, str]]
     return [{name: row[name] for name in used} for row in rows]
 
 
-def leading_runs(table: RankedTable, most: int) -> list[RankedRun]:
-    """The first `most` (0: all), and any other that is recommended or opened."""
+def leading_runs(table: RankedTable, limit: int) -> list[RankedRun]:
+    """The first `limit` runs (0: all), and any other that is recommended or opened."""
     named = {table.recommended, *table.looks}
-    return [run for i, run in enumerate(table.runs) if not most or i < most or run.run in named]
+    return [run for i, run in enumerate(table.runs) if not limit or i < limit or run.run in named]
 
 
 def title(table: RankedTable) -> str:
+    """What a table's runs predict, and the metric that ranks them."""
     return f"{listing(table.target)} in {table.source}: {table.metric}, {direction(table.greater_is_better)}"
 
 
 def apart(table: RankedTable) -> list[str]:
+    """Why a table's runs cannot be ranked with those of the first table, if it is a later one."""
     return [f"Set apart from the first table: other {listing(table.apart)}."] if table.apart else []
 
 
 def legend(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
+    """What the marks and words in these runs' rows mean."""
     errors = dict.fromkeys(check for run in runs for check in run.errors)
     averaged = max(len(run.averaged) for run in runs)
     marks = {
@@ -170,6 +176,7 @@ def legend(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
 
 
 def notes(table: RankedTable) -> list[str]:
+    """The caveats on a ranking."""
     caveats, selection = table.caveats, table.selection
     lacks_costs = caveats.unsuited_metric == COST
     unsuited = "needs evaluation.costs, which these runs lack" if lacks_costs else "does not suit this target"
@@ -203,17 +210,19 @@ def notes(table: RankedTable) -> list[str]:
 
 
 def worth_listing(ablation: Ablation, table: RankedTable) -> Listing:
+    """The table of how much worse val is without each column."""
+
     def number(value: Score) -> str:
         return brief(value, ablation.val)
 
     rows: list[tuple[str, ...]] = [
         (
-            listing(own.columns, 4),
-            "~" * (not own.paired) + number(own.worth),
-            "-" if None in own.interval else " to ".join(map(number, own.interval)),
-            EFFECTS[own.effect],
+            listing(column.columns, 4),
+            "~" * (not column.paired) + number(column.worth),
+            "-" if None in column.interval else " to ".join(map(number, column.interval)),
+            EFFECTS[column.effect],
         )
-        for own in ablation.columns
+        for column in ablation.columns
     ]
     lacking = listing(ablation.without, 4)
     beyond = "" if ablation.complete else f", beyond {lacking},"
@@ -239,10 +248,12 @@ def remarks(table: RankedTable) -> list[str]:
 
 
 def recommendation(table: RankedTable) -> str:
+    """The recommended run, and why."""
     return f"Recommended: {table.chosen.label}. {reason(table)}" if table.chosen else reason(table)
 
 
 def reason(table: RankedTable) -> str:
+    """Why a run is recommended, or why none is."""
     grounds, chosen = table.grounds, table.chosen
     if not grounds or not chosen:
         return "No run has a defined val score. Try another metric with --metric."
@@ -285,12 +296,13 @@ def _grounds(grounds: Grounds, table: RankedTable, best: str) -> str:
 
 
 def listings(comparison: Comparison) -> list[Listing]:
+    """Every table that stands below the rankings."""
     worths = [worth_listing(ablation, table) for table in comparison.tables for ablation in table.ablations]
     return worths + overall_listings(comparison)
 
 
 def overall_listings(comparison: Comparison) -> list[Listing]:
-    """Those that belong to no one table."""
+    """The tables that belong to no one ranking: mean ranks, the baseline, and runs that are not ranked."""
     found = []
     if ranks := comparison.mean_ranks:
         rows: list[tuple[str, ...]] = [(f"{rank.mean_rank:.2f}", rank.model) for rank in ranks]
@@ -324,7 +336,7 @@ def overall_listings(comparison: Comparison) -> list[Listing]:
 
 
 def next_for(table: RankedTable) -> tuple[str, str]:
-    """Why, and the command."""
+    """The next step after a ranking: why, and the command."""
     if not (run := table.chosen):
         return "See what can be run", command("run", "--help")
     if run.errors or run.external or (run.test is not None and run.verdict == "no_signal"):
@@ -334,7 +346,7 @@ def next_for(table: RankedTable) -> tuple[str, str]:
 
 
 def next_command(comparison: Comparison) -> str:
-    """For the table with the newest run, which is what the user is working on."""
+    """The next command, for the table with the newest run, which is what the user is working on."""
     newest = max(
         comparison.tables, key=lambda t: (bool(t.chosen), max(run.created for run in t.runs)), default=None
     )
@@ -342,6 +354,7 @@ def next_command(comparison: Comparison) -> str:
 
 
 def standing_of_second(diff: Diff) -> str:
+    """A sentence on how the second run of a diff compares with the first."""
     if not (second := diff.second):
         why = f" {MOVED_TEST_ROWS}" * diff.test_rows_moved
         return f"Their scores cannot be compared: they differ in {listing(diff.apart)}.{why}"

@@ -7,10 +7,12 @@ from basefit.errors import figure, listing
 
 
 def label(value: float | None) -> str:
+    """A swept value as text."""
     return "null" if value is None else f"{value:g}"
 
 
 def zone_of(run: RankedRun, table: RankedTable) -> str | None:
+    """Whether the run's swept value underfits, fits or overfits; None if it is on no curve."""
     curve = table.validation_curve
     if not curve or curve.parameter not in run.differs:
         return None
@@ -18,6 +20,7 @@ def zone_of(run: RankedRun, table: RankedTable) -> str | None:
 
 
 def curve_summary(curve: ValidationCurve) -> str:
+    """The values that underfit, fit and overfit, and the best one."""
     top = next(point for point in curve.points if point.value == curve.best)
     if top.zone == "no signal":
         return f"At no value does the model beat the dummy beyond noise, not even at {label(top.value)}."

@@ -8,7 +8,7 @@ from basefit.views.wording import shortened
 
 
 def far_off(found: Miscalibration) -> str:
-    """Completes "The probabilities are far off: ..."."""
+    """The predicted and the observed rate, as the end of "The probabilities are far off: ..."."""
     label = repr(shortened(found.label, 40))
     if found.output is not None:
         label += f" in {shortened(found.output, 40)!r}"
@@ -18,7 +18,7 @@ def far_off(found: Miscalibration) -> str:
 
 
 def what_it_gives(fix: str, changes: Mapping[str, tuple[float, float]]) -> str:
-    """`changes` holds each metric's val score without the fix, and with it."""
+    """A sentence on what a fix does. `changes` holds each metric's val score without it and with it."""
     moves = (f"{name} from {figure(now)} to {figure(then)}" for name, (now, then) in changes.items())
     return f"{fix} takes {', and '.join(moves)}."
 

@@ -1,8 +1,7 @@
 """What acting on a binary target's predictions would find, and cost."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from basefit.decisions.candidates import all_cuts
 from basefit.decisions.result import DECISION, DEFAULT_RULE
@@ -18,15 +17,20 @@ SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
 POINTS = 200
 
 
-def gains_rows(p: Predictions, costs: Costs | None) -> list[tuple[str, ...]]:
-    """A header, and a row for each top share. Rows that tie at its edge count by the part that fits."""
-    if not (cuts := all_cuts(p)).has_both_classes:
+def gains_rows(val: Predictions, costs: Costs | None) -> list[tuple[str, ...]]:
+    """The gains table: a header, and a row for each top share of the rows by probability.
+
+    Rows that tie at the edge of a share count by the part that fits.
+    """
+    if not (candidates := all_cuts(val)).has_both_classes:
         return []
     rows = [("top", "rows", "threshold", "precision", "recall", "lift", *["cost"] * bool(costs))]
     for share in SHARES:
-        tp, fp, fn, tn, size = (np.interp(-share, -cuts.share, own) for own in (*cuts.counts, cuts.rows))
+        tp, fp, fn, tn, size = (
+            np.interp(-share, -candidates.share, counts) for counts in (*candidates.counts, candidates.rows)
+        )
         if size >= 1:
-            lowest = cuts.levels[np.flatnonzero(cuts.share >= share - 1e-9)[-1]]
+            lowest = candidates.levels[np.flatnonzero(candidates.share >= share - 1e-9)[-1]]
             recall, cost = tp / (tp + fn), [figure(float(costs.of_counts(tp, fp, fn, tn)))] if costs else []
             found = (percent(tp / (tp + fp)), percent(recall), f"{recall / share:.2f}")
             rows.append((f"{share:.0%}", f"{size:,.0f}", figure(float(lowest)), *found, *cost))
@@ -48,21 +52,23 @@ def cost_charts(result: RunResult, head: HeadScores, val: Predictions) -> list[C
     return [drawn] if drawn else []
 
 
-def _cost_chart(p: Predictions, costs: Costs, used: float | None) -> Chart | None:
-    if not (cuts := all_cuts(p)).has_both_classes:
+def _cost_chart(val: Predictions, costs: Costs, used: float | None) -> Chart | None:
+    if not (candidates := all_cuts(val)).has_both_classes:
         return None
-    cost = costs.of_counts(*cuts.counts)
+    cost = costs.of_counts(*candidates.counts)
     everyone, no_one = cost[0], cost[-1]
-    # Far to the right of a rare class's cut, nothing happens.
-    right = min(1.0, max(4 * (used or 0.5), float(np.quantile(cuts.levels, 0.9))))
+    # Far to the right of a rare class's threshold, nothing happens.
+    right = min(1.0, max(4 * (used or 0.5), float(np.quantile(candidates.levels, 0.9))))
     thresholds = np.linspace(0, right, POINTS)
     # One blanket policy may cost a hundred times the other, which would flatten the part that matters.
     better = min(everyone, no_one)
     span = max(better - cost.min(), 0.1 * abs(better))
     top = better + 4 * span
 
-    def draw(axes: Any) -> None:
-        axes.plot(thresholds, cost[np.searchsorted(cuts.levels, thresholds)], label="the model", **LINES[0])
+    def draw(axes: Axes) -> None:
+        axes.plot(
+            thresholds, cost[np.searchsorted(candidates.levels, thresholds)], label="the model", **LINES[0]
+        )
         for name, level, line in (("everyone", everyone, LINES[1]), ("no one", no_one, LINES[2])):
             axes.plot([0, right], [level, level], label=f"{name}, {figure(level)}", linewidth=1, **line)
         if used is not None:

@@ -7,22 +7,23 @@ from basefit.errors import figure, listing
 from basefit.runs.result import RunResult
 from basefit.views.wording import interval, percent, shortened
 
-# For runs that were stored before they listed their own.
-OF_LABELS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "f1_macro", "f1_weighted")
 POLICY_HEADER = ("act on", "cost for a row", "95% interval", "the model saves", "95% interval")
 
 
-def cut(result: RunResult, full: bool) -> str:
-    """For the line of scores; empty if none was set and no score that is shown depends on it."""
+def threshold_in_use(result: RunResult, full: bool) -> str:
+    """The threshold as a phrase. Empty if none was set and no score that is shown depends on it."""
     shown = result.metrics if full else (result.metric, *result.config.evaluation.metrics)
     is_set = result.heads[0].threshold is not None or result.config.evaluation.costs
-    return _cut(result) if is_set or _depending(result, shown) else ""
+    return _threshold_text(result) if is_set or _threshold_metrics(result, shown) else ""
 
 
-def cut_note(result: RunResult, scores: Iterable[str] | None = None) -> str:
-    """The cut that these scores are taken at; by default all that depend on one. Empty unless binary."""
-    names = _depending(result, result.metrics) if scores is None else list(scores)
-    if not names or not (where := _cut(result)):
+def threshold_note(result: RunResult, scores: Iterable[str] | None = None) -> str:
+    """A sentence on the threshold at which these scores are taken. Empty unless the target is binary.
+
+    By default the scores are all the run's metrics that depend on a threshold.
+    """
+    names = _threshold_metrics(result, result.metrics) if scores is None else list(scores)
+    if not names or not (where := _threshold_text(result)):
         return ""
     if result.heads[0].threshold is not None and not _is_number(_rule(result)):
         where = f"each fold's own cut, picked without its val rows. New rows get {where}"
@@ -32,21 +33,27 @@ def cut_note(result: RunResult, scores: Iterable[str] | None = None) -> str:
     return f"{subject} taken at {where}."
 
 
-def sentences(result: RunResult) -> list[str]:
-    if not (own := result[DECISION]) or not (own.share and own.precision and own.recall):
+def decision_sentences(result: RunResult) -> list[str]:
+    """What acting on the threshold finds and costs. Empty for a run without costs or a constraint."""
+    if not (decision := result[DECISION]) or not (decision.share and decision.precision and decision.recall):
         return []
-    lines = [f"{own.rule if own.constraint else 'It'} acts on {percent(own.share.val)} of val rows"]
-    if own.share.val:
-        lines[0] += f": precision {_estimate(own.precision)}, recall {_estimate(own.recall)}"
-    if own.cost and own.everyone and own.no_one:
+    lines = [
+        f"{decision.rule if decision.constraint else 'It'} acts on {percent(decision.share.val)} of val rows"
+    ]
+    if decision.share.val:
+        lines[0] += (
+            f": precision {_with_interval(decision.precision)}, recall {_with_interval(decision.recall)}"
+        )
+    if decision.cost and decision.everyone and decision.no_one:
         lines.append(
-            f"Cost {_estimate(own.cost)} a row; acting on everyone {figure(own.everyone.cost)}, "
-            f"on no one {figure(own.no_one.cost)}. {_saving(own)}"
+            f"Cost {_with_interval(decision.cost)} a row; "
+            f"acting on everyone {figure(decision.everyone.cost)}, "
+            f"on no one {figure(decision.no_one.cost)}. {_saving(decision)}"
         )
     else:
-        chance = f"Rows picked at random have precision {figure(own.base_rate)}"
-        lines[0] += f". {chance}{'' if own.gain else ', and no gain over that is shown'}."
-    if own.constraint and (fault := _constraint(own.constraint)):
+        chance = f"Rows picked at random have precision {figure(decision.base_rate)}"
+        lines[0] += f". {chance}{'' if decision.gain else ', and no gain over that is shown'}."
+    if decision.constraint and (fault := _missed_constraint(decision.constraint)):
         lines.append(fault)
     if result.scores.val_corrected is not None:
         lines.append("The search was judged on the same val rows, so these figures may be a little too good.")
@@ -58,25 +65,32 @@ def sentences(result: RunResult) -> list[str]:
     return lines
 
 
-def policy_rows(own: Decision) -> list[tuple[str, ...]]:
-    if not (own.cost and own.everyone and own.no_one):
+def policy_rows(decision: Decision) -> list[tuple[str, ...]]:
+    """The rows under `POLICY_HEADER`: the model's cost beside that of acting on everyone and on no one."""
+    if not (decision.cost and decision.everyone and decision.no_one):
         return []
-    model: tuple[str, ...] = ("the model's rows", figure(own.cost.val), interval(own.cost.interval), "", "")
+    model: tuple[str, ...] = (
+        "the model's rows",
+        figure(decision.cost.val),
+        interval(decision.cost.interval),
+        "",
+        "",
+    )
     return [model] + [
         (
             name,
-            figure(each.cost),
-            interval(each.interval),
-            figure(each.saving),
-            interval(each.saving_interval),
+            figure(policy.cost),
+            interval(policy.interval),
+            figure(policy.saving),
+            interval(policy.saving_interval),
         )
-        for name, each in (("everyone", own.everyone), ("no one", own.no_one))
+        for name, policy in (("everyone", decision.everyone), ("no one", decision.no_one))
     ]
 
 
 def _rule(result: RunResult) -> str:
     decision = result[DECISION]
-    return decision.rule if decision else result.config.evaluation.threshold or DEFAULT_RULE
+    return decision.rule if decision else DEFAULT_RULE
 
 
 def _is_number(text: str) -> bool:
@@ -87,51 +101,56 @@ def _is_number(text: str) -> bool:
     return True
 
 
-def _depending(result: RunResult, names: Iterable[str]) -> list[str]:
-    known = decision.metrics if (decision := result[DECISION]) else (*OF_LABELS, "matthews_corrcoef")
+def _threshold_metrics(result: RunResult, names: Iterable[str]) -> list[str]:
+    known = decision.metrics if (decision := result[DECISION]) else ()
     return [name for name in names if name in known]
 
 
-def _cut(result: RunResult) -> str:
+def _threshold_text(result: RunResult) -> str:
     if result.heads[0].kind != "binary":
         return ""
-    cuts = dict.fromkeys(figure(head.threshold) for head in result.heads)
+    thresholds = dict.fromkeys(figure(head.threshold) for head in result.heads)
     if result.heads[0].threshold is not None:
-        return f"threshold{'s' * (len(cuts) > 1)} {listing(cuts, 3)}"
-    own = _rule(result) == OWN_RULE or result.lacks_probabilities
-    return "the model's own threshold" if own else "threshold 0.5"
+        return f"threshold{'s' * (len(thresholds) > 1)} {listing(thresholds, 3)}"
+    model_decides = _rule(result) == OWN_RULE or result.lacks_probabilities
+    return "the model's own threshold" if model_decides else "threshold 0.5"
 
 
-def _estimate(own: ValEstimate) -> str:
-    return f"{figure(own.val)} [{interval(own.interval)}]"
+def _with_interval(estimate: ValEstimate) -> str:
+    return f"{figure(estimate.val)} [{interval(estimate.interval)}]"
 
 
-def _saving(own: Decision) -> str:
-    assert own.everyone
-    assert own.no_one
-    name, rival = min(("everyone", own.everyone), ("no one", own.no_one), key=lambda pair: pair[1].cost or 0)
-    if own.gain:
+def _saving(decision: Decision) -> str:
+    assert decision.everyone
+    assert decision.no_one
+    name, rival = min(
+        ("everyone", decision.everyone), ("no one", decision.no_one), key=lambda pair: pair[1].cost or 0
+    )
+    if decision.gain:
         return f"It saves {figure(rival.saving)} [{interval(rival.saving_interval)}]."
     if (rival.saving_interval[1] or 0) < 0:
         return f"Acting on {name} is cheaper."
     return f"No gain over acting on {name} is shown."
 
 
-def _constraint(own: ConstraintCheck) -> str:
-    top = own.on == "top"
-    name = f"top={100 * own.limit:g}%" if top else f"{own.on}>={own.limit:g}"
-    name += f" for {shortened(own.output, 40)!r}" if own.output else ""
-    picked, val = map(percent if top else figure, (own.picked, own.val))
-    if own.status == "impossible":
-        if own.picked is None:
+def _missed_constraint(check: ConstraintCheck) -> str:
+    top = check.on == "top"
+    name = f"top={100 * check.limit:g}%" if top else f"{check.on}>={check.limit:g}"
+    name += f" for {shortened(check.output, 40)!r}" if check.output else ""
+    picked, val = map(percent if top else figure, (check.picked, check.val))
+    if check.status == "impossible":
+        if check.picked is None:
             return f"{name} cannot be met: the val rows hold one class only."
         if top:
             return f"{name} cannot be met: too many rows share one probability, so the cut takes {picked}."
         return f"{name} cannot be met: the best cut reaches {picked}, and is used instead."
-    # A budget is aimed at, so half of all runs are a shade above it.
-    if own.status == "met" or (top and own.status == "within_noise"):
+    # A top share is a budget that the threshold tries to use up, so half of all runs are a shade above it.
+    if check.status == "met" or (top and check.status == "within_noise"):
         return ""
-    if val == figure(own.limit):
+    if val == figure(check.limit):
         val = f"just under {val}"
-    noise = "within noise" if own.status == "within_noise" else "beyond noise"
+    noise = "within noise" if check.status == "within_noise" else "beyond noise"
     return f"{name} was met on the train rows that picked the cut, but not on val: {val}, a miss {noise}."
+
+
+cut, cut_note, sentences = threshold_in_use, threshold_note, decision_sentences

@@ -19,19 +19,21 @@ NAMES = {
 
 
 def advice(result: RunResult, diagnosis: DiagnosisFacts, full: bool = False) -> list[str]:
+    """The summary's Try lines: the changes that were measured to help, or else what is left to try."""
     if suggestions := result[SUGGESTIONS]:
-        return [_measured(own, result.metric) for own in suggestions[: None if full else MAX_SHOWN]]
-    for own in diagnosis.tried:
-        if own.overrides == diagnosis.try_next:
-            return [
-                f"{shlex.join(own.overrides)} gives {result.metric} {figure(own.val)}, which may be noise"
-            ]
+        return [_measured(found, result.metric) for found in suggestions[: None if full else MAX_SHOWN]]
+    for attempt in diagnosis.tried:
+        if attempt.overrides == diagnosis.try_next:
+            gives = f"{shlex.join(attempt.overrides)} gives {result.metric} {figure(attempt.val)}"
+            return [f"{gives}, which may be noise"]
     untried = [f"Untried: {shlex.join(diagnosis.try_next)}"] if diagnosis.try_next else []
     if not diagnosis.tried:
         return untried
     names = (
-        own.overrides[0].removeprefix("model=") if own.overrides[0].startswith("model=") else NAMES[own.kind]
-        for own in diagnosis.tried
+        attempt.overrides[0].removeprefix("model=")
+        if attempt.overrides[0].startswith("model=")
+        else NAMES[attempt.kind]
+        for attempt in diagnosis.tried
     )
     return [" ".join([f"Nothing tried helps: {listing(names)}.", _better_bet(result, diagnosis), *untried])]
 

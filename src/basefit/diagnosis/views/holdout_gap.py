@@ -20,6 +20,7 @@ REASONS: dict[Evidence, str] = {
 
 
 def describe_gap(found: HoldoutGap | None) -> tuple[TestGap, list[Finding]]:
+    """The result's `test_gap`, and a finding if test and val differ beyond noise."""
     if found is None:
         return TestGap(None, "The noise of the val-test gap cannot be measured."), []
     gap, noise = found.measured.gap, found.measured.noise

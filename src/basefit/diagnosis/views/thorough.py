@@ -5,6 +5,7 @@ from basefit.errors import figure, listing
 
 
 def describe_learning(curve: LearningCurve, time_ordered: bool) -> str:
+    """What twice the train rows would give."""
     if not (doubled := curve.doubled):
         return "The train rows are too few to cut into a learning curve."
     return (
@@ -15,6 +16,7 @@ def describe_learning(curve: LearningCurve, time_ordered: bool) -> str:
 
 
 def describe_variance(parts: BiasVariance) -> str:
+    """How the val error divides into variance, bias and noise."""
     error, rest, noise = parts.error, parts.bias_plus_noise, parts.noise_at_most
     if error is None or rest is None or noise is None:
         return "The train rows are too few to measure the variance on parts of them."
@@ -26,8 +28,9 @@ def describe_variance(parts: BiasVariance) -> str:
 
 
 def describe_shuffling(found: PermutationImportance) -> str:
-    clear = [own for own in found.features if (own.importance or 0) > (own.std or 0)]
+    """The columns with the highest permutation importance."""
+    clear = [column for column in found.features if (column.importance or 0) > (column.std or 0)]
     if not clear:
         return "Shuffling no single column clearly hurts the val score."
-    top = listing(f"{own.feature} ({figure(own.importance)})" for own in clear[:3])
+    top = listing(f"{column.feature} ({figure(column.importance)})" for column in clear[:3])
     return f"Shuffling costs val {found.metric} most for {top}."

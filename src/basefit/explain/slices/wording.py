@@ -20,85 +20,90 @@ NOTABLE_RATIO = 1.5
 Rows = list[tuple[str, ...]]
 
 
-def heading(found: SliceTable) -> str:
+def heading(table: SliceTable) -> str:
+    """The score over all rows, which opens a table of slices."""
     return (
-        f"{found.metric} ({direction(found.greater_is_better)}) is {figure(found.overall)} "
-        f"over {count(found.rows, 'out-of-fold row')}."
+        f"{table.metric} ({direction(table.greater_is_better)}) is {figure(table.overall)} "
+        f"over {count(table.rows, 'out-of-fold row')}."
     )
 
 
-def conclusion(found: SliceTable) -> list[str]:
-    search = f", allowing for a search of {count(found.searched, 'column')}" if found.searched else ""
-    if found.searched == 0:
-        return ["No column has slices with enough rows to test.", *found.notes]
-    if not (reasons := dict.fromkeys(own.reason for own in found.slices if own.reason)):
-        return [f"No slice is shown to be worse than the rest{search}.", *found.notes]
+def conclusion(table: SliceTable) -> list[str]:
+    """The lines that close a table of slices: which are worse, and on what evidence."""
+    search = f", allowing for a search of {count(table.searched, 'column')}" if table.searched else ""
+    if table.searched == 0:
+        return ["No column has slices with enough rows to test.", *table.notes]
+    if not (reasons := dict.fromkeys(scored.reason for scored in table.slices if scored.reason)):
+        return [f"No slice is shown to be worse than the rest{search}.", *table.notes]
     return [
         f"A slice with a word under 'worse' trails the rest beyond noise{search}.",
         *(REASONS[reason] for reason in reasons),
-        *found.notes,
+        *table.notes,
     ]
 
 
-def notable(found: SliceTable | None) -> str | None:
-    """The one slice that a run's summary names."""
-    for own in found.slices if found else ():
-        if found and own.worse and (own.ratio or 0) >= NOTABLE_RATIO and _known(own.score):
-            scores = f"{found.metric} {figure(own.score)}, rest {figure(own.rest)}"
-            return f"{shortened(slice_name(own), 36)}: {scores}"
+def notable(table: SliceTable | None) -> str | None:
+    """The one slice that a run's summary names, if any is much worse than the rest."""
+    for scored in table.slices if table else ():
+        if table and scored.worse and (scored.ratio or 0) >= NOTABLE_RATIO and _known(scored.score):
+            scores = f"{table.metric} {figure(scored.score)}, rest {figure(scored.rest)}"
+            return f"{shortened(slice_name(scored), 36)}: {scores}"
     return None
 
 
-def slice_name(own: SliceScores) -> str:
-    joint = " " if own.value.startswith(("< ", ">= ")) else " in " if own.value.startswith("[") else " = "
-    return f"{shortened(own.column, 40)}{joint}{shortened(own.value, 40)}"
+def slice_name(scored: SliceScores) -> str:
+    """A slice as a condition, such as `region = north`."""
+    joint = (
+        " " if scored.value.startswith(("< ", ">= ")) else " in " if scored.value.startswith("[") else " = "
+    )
+    return f"{shortened(scored.column, 40)}{joint}{shortened(scored.value, 40)}"
 
 
-def tables(found: SliceTable) -> list[Rows]:
+def tables(table: SliceTable) -> list[Rows]:
     """The table of scores and that of class rates, where they have rows."""
-    return [rows for rows in (score_rows(found), rate_rows(found)) if rows[1:]]
+    return [rows for rows in (score_rows(table), rate_rows(table)) if rows[1:]]
 
 
-def score_rows(found: SliceTable) -> Rows:
-    """The header, then a row a slice."""
+def score_rows(table: SliceTable) -> Rows:
+    """The table of scores: the header, then a row for each slice."""
     return [
-        ("slice", "rows", found.metric, "95% interval", "rest", "worse"),
+        ("slice", "rows", table.metric, "95% interval", "rest", "worse"),
         *(
             (
-                slice_name(own),
-                f"{own.rows:,}",
-                figure(own.score),
-                interval(own.interval) if _known(own.interval[0]) else "-",
-                score(own.rest),
-                own.reason or "",
+                slice_name(scored),
+                f"{scored.rows:,}",
+                figure(scored.score),
+                interval(scored.interval) if _known(scored.interval[0]) else "-",
+                score(scored.rest),
+                scored.reason or "",
             )
-            for own in found.slices
+            for scored in table.slices
         ),
     ]
 
 
-def rate_rows(found: SliceTable) -> Rows:
+def rate_rows(table: SliceTable) -> Rows:
     """The header, then a row for each slice and class; nothing for a numeric target."""
-    pairs = [(own, rates) for own in found.slices for rates in own.rates]
-    if found.searched and len(pairs) > len(found.slices):  # too long a table for slices nobody asked for
+    pairs = [(scored, rates) for scored in table.slices for rates in scored.rates]
+    if table.searched and len(pairs) > len(table.slices):  # too long a table for slices nobody asked for
         return []
     outputs = len({rates.output for _, rates in pairs}) > 1
     rows = [
         (
-            slice_name(own),
+            slice_name(scored),
             shortened(f"{rates.output} = {rates.label}" if outputs else rates.label, 30),
             *(_rate(getattr(rates, name), getattr(rates, f"{name}_interval")) for name in RATES),
         )
-        for own, rates in pairs
+        for scored, rates in pairs
     ]
     return [("slice", "class", "selection rate", "recall", "false-positive rate"), *rows] if rows else []
 
 
-def slice_records(found: SliceTable) -> list[dict[str, Any]]:
-    """For JSON and DataFrames. A binary target's rates stand beside the score, and others under `rates`."""
+def slice_records(table: SliceTable) -> list[dict[str, Any]]:
+    """The slices as records. A binary target's rates stand beside the score, and others under `rates`."""
     records = []
-    for own in found.slices:
-        record, rates = asdict(own), [asdict(each) for each in own.rates]
+    for scored in table.slices:
+        record, rates = asdict(scored), [asdict(each) for each in scored.rates]
         del record["rates"]
         if len(rates) == 1:
             record |= {name: value for name, value in rates[0].items() if name.startswith(RATES)}

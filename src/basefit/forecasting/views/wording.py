@@ -1,4 +1,4 @@
-"""A forecast's scores by step and by series, and what its pictures show."""
+"""A forecast's scores by step and by series, and what its charts show."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -31,7 +31,9 @@ def against_naive(result: RunResult) -> list[str]:
     if found := result[FORECAST_SCORES]:
         scores = {metric: _scores(found, metric) for metric in METRICS if metric != result.metric}
         lines.append(
-            "; ".join(f"{name} {own} vs {' and '.join(rivals)}" for name, (own, *rivals) in scores.items())
+            "; ".join(
+                f"{name} {model} vs {' and '.join(rivals)}" for name, (model, *rivals) in scores.items()
+            )
         )
     return lines
 
@@ -44,15 +46,16 @@ def by_step(result: RunResult, full: bool) -> list[str]:
         return [head_scores(result, full)]
     steps = list(zip(_step_names(result), result.heads, scores.steps, strict=True))
     if full:
-        return [f"{name}: {score(head.val)}; {_in_words(own)}" for name, head, own in steps]
+        return [f"{name}: {score(head.val)}; {_in_words(step)}" for name, head, step in steps]
     shown = [
-        f"{name}: {score(head.val)}" + f" (mase {score(own.mase)})" * (result.metric != "mase")
-        for name, head, own in steps
+        f"{name}: {score(head.val)}" + f" (mase {score(step.mase)})" * (result.metric != "mase")
+        for name, head, step in steps
     ]
     return [f"{shown[0]} to {shown[-1]}" if shown[2:] else ", ".join(shown)]
 
 
 def by_series(found: ForecastScores, full: bool) -> list[str]:
+    """On how many series the model beats both naive forecasts, and the worst. `full` lists more."""
     lines = []
     if found.series > 1:
         lines.append(f"beats both on {found.beats_naive:,} of {found.series:,}")
@@ -60,9 +63,9 @@ def by_series(found: ForecastScores, full: bool) -> list[str]:
             worst = found.worst[0]
             lines[0] += f"; worst is {_name(worst, 20)}, mase {score(worst.mase)}"
     if full and found.series > 1:
-        others = [own for own in found.worst if own not in found.largest]
+        others = [series for series in found.worst if series not in found.largest]
         for label, listed in (("large", found.largest), ("poor", others)):
-            lines += [f"{label}: {_name(own, 40)}, {_in_words(own)}" for own in listed]
+            lines += [f"{label}: {_name(series, 40)}, {_in_words(series)}" for series in listed]
         lines.append(f"{SERIES_FILE} has them all")
     flaws = {"fell back": found.fallen_back, "had no scale for mase": found.without_scale}
     if counted := [f"{number:,} {flaw}" for flaw, number in flaws.items() if number]:
@@ -74,17 +77,17 @@ def step_rows(result: RunResult, found: ForecastScores) -> Rows:
     """The header, a row for each step, and one for all steps together."""
     names = _step_names(result)
     named = [*zip(names, found.steps, strict=True), *[("all", found)] * (len(names) > 1)]
-    return [["step", *_header(found)], *([name, *_cells(own)] for name, own in named)]
+    return [["step", *_header(found)], *([name, *_cells(step)] for name, step in named)]
 
 
 def series_tables(result: RunResult) -> dict[str, Rows]:
-    """By title. A few series need no second table for the worst."""
+    """The tables of the largest and the worst series, by title. A few series need only one."""
     if not (found := result[FORECAST_SCORES]) or found.series < 2:
         return {}
     listed = {"The largest series": found.largest, "The worst series": found.worst}
     if found.series == len(found.largest):
         listed = {"Each series, largest first": found.largest}
-    return {title: _series_rows(result, found, own) for title, own in listed.items() if own}
+    return {title: _series_rows(result, found, ranking) for title, ranking in listed.items() if ranking}
 
 
 def _series_rows(result: RunResult, found: ForecastScores, listed: Sequence[SeriesScores]) -> Rows:
@@ -95,12 +98,12 @@ def _series_rows(result: RunResult, found: ForecastScores, listed: Sequence[Seri
         [series_name(result.config.dataset.series), "size", *_header(found), *counts],
         *(
             [
-                _name(own, 60),
-                score(own.size),
-                *_cells(own),
-                *(f"{getattr(own, name):,}" for name in counts.values()),
+                _name(series, 60),
+                score(series.size),
+                *_cells(series),
+                *(f"{getattr(series, name):,}" for name in counts.values()),
             ]
-            for own in listed
+            for series in listed
         ),
     ]
 
@@ -113,6 +116,7 @@ def place(largest: int, worst: int) -> str:
 
 
 def origin(result: RunResult) -> str:
+    """Where the forecast in a chart starts."""
     if result.learned_from_test_rows:
         return "A forecast goes on from the end of all history. The backtests are the parent's."
     if not result.rows.test:
@@ -124,6 +128,7 @@ def origin(result: RunResult) -> str:
 
 
 def lacking(result: RunResult, steps: int, of: int) -> str:
+    """Why some steps are not drawn: their known-ahead columns have no values yet."""
     dataset = result.config.dataset
     names = [name for name in dataset.known_ahead if name in result.features.used]
     what = "No forecast is drawn" if steps == of else f"{steps} of {count(of, 'step')} are not drawn"
@@ -137,16 +142,16 @@ def _step_names(result: RunResult) -> list[str]:
     return [head_name(result, head) for head in result.heads]
 
 
-def _name(own: SeriesScores, most: int) -> str:
-    return shortened(series_name(own.series), most)
+def _name(series: SeriesScores, limit: int) -> str:
+    return shortened(series_name(series.series), limit)
 
 
-def _scores(own: BesideNaive, metric: str) -> list[str]:
-    return [score(getattr(each, metric)) for each in (own, *own.naive.values())]
+def _scores(errors: BesideNaive, metric: str) -> list[str]:
+    return [score(getattr(each, metric)) for each in (errors, *errors.naive.values())]
 
 
-def _cells(own: BesideNaive) -> list[str]:
-    return [cell for metric in METRICS for cell in _scores(own, metric)]
+def _cells(errors: BesideNaive) -> list[str]:
+    return [cell for metric in METRICS for cell in _scores(errors, metric)]
 
 
 def _header(found: ForecastScores) -> list[str]:
@@ -154,6 +159,6 @@ def _header(found: ForecastScores) -> list[str]:
     return [title for metric in METRICS for title in (metric, *naive)]
 
 
-def _in_words(own: BesideNaive) -> str:
-    scores = {metric: _scores(own, metric) for metric in METRICS}
+def _in_words(errors: BesideNaive) -> str:
+    scores = {metric: _scores(errors, metric) for metric in METRICS}
     return ", ".join(f"{name} {first} ({', '.join(naive)})" for name, (first, *naive) in scores.items())
