@@ -99,7 +99,7 @@ def judged(frame, fresh, overrides):
                 {
                     "fresh: worse": found["relation"] == "worse",
                     "fresh: better": found["relation"] == "better",
-                    "fresh: wild rows": found["outlier_rows"] > 0,
+                    "fresh: wild rows": found["wild_rows"] > 0,
                     "fresh: drift": bool(found["drift"]),
                     "fresh: seen": found["seen_rows"] > 0,
                     "fresh: over 5% seen": found["seen_rows"] > 0.05 * len(rows),

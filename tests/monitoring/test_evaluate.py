@@ -298,7 +298,7 @@ def test_wild_rows_do_not_excuse_themselves(cli, column, transform):
     )
     run = quick(frame, "dataset.id=id", f"target.transform={transform}")
     tame = evaluated(run, fresh.drop(index=[4, 9]))
-    assert (tame["relation"], tame["outlier_rows"]) == ("same", 0)
+    assert (tame["relation"], tame["wild_rows"]) == ("same", 0)
     fresh.loc[[4, 9], column] = 8642, 975
     found = evaluated(run, fresh)
     assert (found["relation"], found["noise"]) == ("worse", pytest.approx(tame["noise"], rel=0.3))

@@ -25,7 +25,7 @@ from basefit.runs.test_set.opening import predictions_of
 def better_baselines(
     setup: Setup, result: RunResult, heads: Sequence[Head], model: Sequence[Predictions], widening: float
 ) -> tuple[BlanketRule, ...]:
-    """Those that beat the model by more than `widening` times the noise."""
+    """The rules without a model that beat the model by more than `widening` times the noise."""
     found = []
     for name, metric, rule, lost_on_val in _baselines(setup, result, heads, model):
         score, model_score = metric.over(rule), metric.over(model)

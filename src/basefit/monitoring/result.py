@@ -2,9 +2,11 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from basefit.runs.part import Bounds, Score
+
+Relation = Literal["same", "worse", "better"]
 
 
 class MovedShare(Struct):
@@ -17,6 +19,8 @@ class MovedShare(Struct):
 
 
 class ColumnDrift(Struct):
+    """A column whose values are spread otherwise than in training."""
+
     column: str
     size: float  # Cohen's h of the share that moved most
     changes: tuple[MovedShare, ...]
@@ -43,7 +47,7 @@ class BlanketRule(Struct):
 
 
 class DecisionScore(Struct):
-    """What the threshold was picked for, on the new rows."""
+    """The cost or the rate that the threshold was picked for, on the new rows."""
 
     name: str  # cost, precision, recall, or top for the share of rows acted on
     score: float
@@ -54,6 +58,8 @@ class DecisionScore(Struct):
 
 
 class MonitoringResult(Struct, kw_only=True):
+    """A run's score on later rows beside its val score, with the rows' counts and their drift."""
+
     run: str
     metric: str
     greater_is_better: bool
@@ -61,16 +67,16 @@ class MonitoringResult(Struct, kw_only=True):
     interval: Bounds | None = None
     val: Score
     val_interval: Bounds | None
-    relation: Literal["same", "worse", "better"] | None = None  # None: it cannot be judged
+    relation: Relation | None = None  # None: it cannot be judged
     gap: Score = None  # of the models that val scored; positive when the new rows are worse
     noise: Score = None  # how far chance goes in that direction
     known_group_rows: int = 0  # scored rows of groups that the run learned from
     score_of_new_groups: Score = None  # if the verdict is theirs
     beaten_by: tuple[BlanketRule, ...] = ()
     decision: tuple[DecisionScore, ...] = ()
-    outlier_rows: int = 0
-    wildest: tuple[OutlierRow, ...] = ()
-    score_without_wild: Score = None
+    outlier_rows: int = field(default=0, name="wild_rows")
+    outliers: tuple[OutlierRow, ...] = field(default=(), name="wildest")  # the worst few
+    score_without_outliers: Score = field(default=None, name="score_without_wild")
     rows: int
     scored_rows: int
     unlabelled_rows: int

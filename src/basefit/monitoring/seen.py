@@ -1,19 +1,48 @@
-"""Which new rows are rows of a run's own table."""
+"""Which later rows were already in a run's table."""
 
 import numpy as np
 import pandas as pd
 
-from basefit.data.columns import label_key
+from basefit.data.columns import label_key, missing_labels
 from basefit.data.table import Table
+from basefit.monitoring.later_rows import LaterRows
+from basefit.runs.stored import StoredRun
 from basefit.splitting.same_rows.cells import Cells, cells_of
-from basefit.splitting.same_rows.match import FoundRows, TwoTables, find_rows
+from basefit.splitting.same_rows.chance import FRESH
+from basefit.splitting.same_rows.match import Found, TwoTables, find_rows
 
 LEARNED, SEALED = 1, 2
+# So many sealed rows among fresh ones may be the source's own repeats, and are no look at the test set.
+MAX_STRAY_SEALED_ROWS = 2
 
 
-def seen_rows(own: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -> FoundRows:
+def seen_by_run(stored: StoredRun, later: LaterRows) -> Found:
+    """For each later row, whether it is fresh, or one that the run learned from or sealed.
+
+    A forecast's rows are matched by series and time, and others by their cells. A row with another time
+    or another numeric label is fresh.
+    """
+    table, config = stored.table, stored.table.config
+    blank = [missing_labels(table.frame[name], config.dataset) for name in config.target_columns]
+    part = np.where(np.all(blank, axis=0), FRESH, LEARNED)
+    part[stored.parts[1]] = SEALED
+    if later.replaces is not None:
+        origin = np.where(later.replaces < 0, FRESH, part[later.replaces])
+        return Found(origin, np.zeros(len(origin), bool))
+    return _matched(table, part, stored.seal.roles.copy, later.table)
+
+
+def sealed_rows_by_chance(stored: StoredRun, rows: int) -> float:
+    """The most sealed rows to expect among fresh ones: a source that repeats its rows repeats these too."""
+    codes, sealed = stored.seal.roles.copy, len(stored.parts[1])
+    repeated = 0 if codes is None else pd.Series(codes).duplicated(keep=False).mean()
+    expected = repeated * rows * sealed / len(stored.table.frame)
+    return float(min(2 * expected + MAX_STRAY_SEALED_ROWS, sealed / 2, rows / 2))
+
+
+def _matched(table: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -> Found:
     """`part` is LEARNED or SEALED for each of the run's rows that it used, and `copy` its codes of copies."""
-    schema, config, used, old, now = new.stored, new.config, np.flatnonzero(part), own.base, new.base
+    schema, config, used, old, now = new.stored, new.config, np.flatnonzero(part), table.base, new.base
     assert schema
     target, time = schema.targets[0], config.dataset.time
     types = {name: kind for name, kind in schema.types.items() if name not in schema.steps.changed}

@@ -1,4 +1,4 @@
-"""A run's showing on later rows, in words."""
+"""What `basefit evaluate` found, in words."""
 
 from collections.abc import Sequence
 
@@ -18,26 +18,26 @@ from basefit.views.wording import direction, interval, shortened
 
 MAX_COLUMNS = 10
 # A column is named as a likely cause from this importance up.
-MATTERS = 0.1
+MIN_SUSPECT_IMPORTANCE = 0.1
 
 
 def evaluation_lines(found: MonitoringResult, result: RunResult) -> list[tuple[str, str]]:
-    """Each with its heading, which is blank where a line goes on from the one before."""
+    """The lines to print, each with its heading, which is blank where a line goes on from the one before."""
     lines = [("Run", f"{found.run} ({result.model})"), ("Rows", _rows(found, result))]
     if found.test_looks:
         had = f"The test set has had {count(found.test_looks, 'look')}."
         lines.append(("", f"Labelled sealed rows are a look, which the ledger records. {had}"))
     if found.score is not None:
-        whose = "the parent's val" if result.final else "val"
+        whose = result.score_label("val")
         score = f"{found.metric} {figure(found.score)} ({interval(found.interval)})"
         val = f"beside {whose} {figure(found.val)} ({interval(found.val_interval)})"
         parts = (f"{score}, {val}", direction(found.greater_is_better), cut(result, False))
         lines.append(("Score", "; ".join(filter(None, parts)) + "."))
-    lines += _headed("Decision", [_decision(own) for own in found.decision])
+    lines += _headed("Decision", [_decision(rate) for rate in found.decision])
     lines.append(("Verdict", verdict(found, result)))
     lines += _headed("Baseline", [_baseline(rule) for rule in found.beaten_by])
-    lines += _headed("Errors", _wild(found))
-    lines += _headed("Target", [_column(own) for own in found.target_drift])
+    lines += _headed("Errors", _outlier_lines(found))
+    lines += _headed("Target", [_column(drift) for drift in found.target_drift])
     lines += _headed("Drift", _drift(found))
     return lines + _headed("Next", _next_step(found, result))
 
@@ -47,7 +47,7 @@ def verdict(found: MonitoringResult, result: RunResult) -> str:
         return f"none, since {why_unjudged(found, result)}."
     if fallen := next((rule for rule in found.beaten_by if rule.lost_on_val), None):
         return f"worse. The model beat {fallen.name} on val, and now loses to it."
-    if broken := next((own for own in found.decision if own.worse), None):
+    if broken := next((rate for rate in found.decision if rate.worse), None):
         missed = "is clearly higher than on val" if broken.limit is None else "clearly misses its limit"
         return f"worse. The {_rate(broken)} {missed}."
     assert None not in (found.gap, found.noise, found.val, found.score)
@@ -87,31 +87,31 @@ def _baseline(rule: BlanketRule) -> str:
     return f"{rule.name.capitalize()} does better on these rows: {scores}."
 
 
-def _rate(own: DecisionScore) -> str:
-    return "share acted on" if own.name == "top" else own.name
+def _rate(rate: DecisionScore) -> str:
+    return "share acted on" if rate.name == "top" else rate.name
 
 
-def _decision(own: DecisionScore) -> str:
-    limit = "" if own.limit is None else f"; the limit is {own.limit:g}"
-    return (
-        f"{_rate(own)} {figure(own.score)} ({interval(own.interval)}), beside val {figure(own.val)}{limit}."
-    )
+def _decision(rate: DecisionScore) -> str:
+    limit = "" if rate.limit is None else f"; the limit is {rate.limit:g}"
+    return f"{_rate(rate)} {figure(rate.score)} ({interval(rate.interval)}), beside val {figure(rate.val)}{limit}."
 
 
-def _wild(found: MonitoringResult) -> list[str]:
+def _outlier_lines(found: MonitoringResult) -> list[str]:
     if not found.outlier_rows:
         return []
     first = (
         f"The error is far beyond any in val in {count(found.outlier_rows, 'row')}. "
-        f"The other rows have {found.metric} {figure(found.score_without_wild)}."
+        f"The other rows have {found.metric} {figure(found.score_without_outliers)}."
     )
-    return [first, *map(_wild_row, found.wildest)]
+    return [first, *map(_outlier, found.outliers)]
 
 
-def _wild_row(own: OutlierRow) -> str:
-    keys = ", ".join(f"{shortened(name, 20)} {shortened(value, 30)!r}" for name, value in own.keys.items())
-    where = f"Row {own.row:,}" + f" ({keys})" * bool(keys)
-    return f"{where} is {figure(own.actual)}, and was predicted as {figure(own.predicted)}."
+def _outlier(outlier: OutlierRow) -> str:
+    keys = ", ".join(
+        f"{shortened(name, 20)} {shortened(value, 30)!r}" for name, value in outlier.keys.items()
+    )
+    where = f"Row {outlier.row:,}" + f" ({keys})" * bool(keys)
+    return f"{where} is {figure(outlier.actual)}, and was predicted as {figure(outlier.predicted)}."
 
 
 def _by(gap: float) -> str:
@@ -125,7 +125,9 @@ def _headed(heading: str, lines: Sequence[str]) -> list[tuple[str, str]]:
 def _rows(found: MonitoringResult, result: RunResult) -> str:
     parts = [f"{found.scored_rows:,} of {found.rows:,} scored"]
     parts += [f"{found.unlabelled_rows:,} with no label"] * bool(found.unlabelled_rows)
-    sealed = f" ({found.sealed_rows:,} of them sealed)" * bool(found.sealed_rows and not result.final)
+    sealed = f" ({found.sealed_rows:,} of them sealed)" * bool(
+        found.sealed_rows and not result.learned_from_test_rows
+    )
     parts.append(f"{found.seen_rows:,} seen before{sealed}" if found.seen_rows else "none seen before")
     return "; ".join(parts) + "."
 
@@ -133,7 +135,7 @@ def _rows(found: MonitoringResult, result: RunResult) -> str:
 def _drift(found: MonitoringResult) -> list[str]:
     if found.drift_rows < MIN_COMPARED:
         return [f"It takes {MIN_COMPARED} rows that the run has not seen to tell."]
-    lines = [_column(own) for own in found.drift[:MAX_COLUMNS]]
+    lines = [_column(drift) for drift in found.drift[:MAX_COLUMNS]]
     if more := len(found.drift[MAX_COLUMNS:]):
         lines.append(f"And {more:,} more that matter less, which --json lists.")
     return lines or ["No feature has clearly moved."]
@@ -159,7 +161,9 @@ def _change(share: MovedShare) -> str:
 
 
 def _next_step(found: MonitoringResult, result: RunResult) -> list[str]:
-    suspect = next((own.column for own in found.drift if (own.importance or 0) >= MATTERS), None)
+    suspect = next(
+        (drift.column for drift in found.drift if (drift.importance or 0) >= MIN_SUSPECT_IMPORTANCE), None
+    )
     check = f"Check that {suspect!r} is still recorded as it was."
     if found.relation != "worse":
         return [f"{check} The model leans on it."] if suspect else []
