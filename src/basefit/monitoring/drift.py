@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from basefit.audit.columns import correlation, ranks
 from basefit.data.samples import Inputs, kind_of
+from basefit.evaluation.correlation import correlation, ranks
 from basefit.models.fitted import Fitted
 from basefit.monitoring.result import ColumnDrift, MovedShare
 

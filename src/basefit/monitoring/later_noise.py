@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special
 
 from basefit.data.samples import Head, Samples
-from basefit.diagnosis.gap_noise import MIN_DEALS, WORSE, ByFold, MeasuredGap
+from basefit.evaluation.gap_noise import ALPHA_WORSE, MIN_PERMUTATIONS, ByFold, MeasuredGap
 from basefit.evaluation.intervals import NAN, bootstrap_scores, fold_interval, resampling_units, spread
 from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions, pooled
@@ -20,7 +20,7 @@ from basefit.evaluation.setup import Setup
 
 # How often chance may pass each limit here. It is rare, since both rest on a curve fitted to val.
 FALSE_ALARM_RATE = 0.005
-# Groups or stretches of time: permutations are coarse with fewer than the first, and a spread takes the second.
+# Groups or stretches of time: permutations are coarse below the first, and a spread needs the second.
 MANY_UNITS, MIN_UNITS = 10, 3
 
 
@@ -71,12 +71,12 @@ def with_few_units(
         )
         noise = noise if np.isnan(noise) else float(np.fmax(noise, (high - low) / 2))
     # Among so few permutations, the true one is never rare.
-    too_few_permutations = comb(sum(sides), sides[1]) * WORSE < 1
+    too_few_permutations = comb(sum(sides), sides[1]) * ALPHA_WORSE < 1
     return replace(measured, noise=noise if too_few_permutations else float(np.fmin(noise, measured.noise)))
 
 
 def _in_units(setup: Setup, known: list[Predictions], new: Samples) -> tuple[list[Predictions], np.ndarray]:
-    """Val with its groups, or stretches no longer than the file, as units; and the sizes of the file's units."""
+    """Val with groups, or stretches no longer than the file, as units; and the sizes of the new units."""
 
     def codes(samples: Samples) -> np.ndarray:
         return np.asarray(samples.time if samples.group is None else samples.group)
@@ -127,8 +127,11 @@ def _scores_of_units(metric: Metric, known: list[Predictions], drawn: int) -> np
         taken = (np.concatenate([rows.get(unit, nothing) for unit in picks]) for rows in members)
         return metric.over([p.take(rows) for p, rows in zip(known, taken, strict=True)])
 
-    return np.array([score(picks) for picks in random.choice(list(members[0]), (MIN_DEALS, drawn))])
+    return np.array([score(picks) for picks in random.choice(list(members[0]), (MIN_PERMUTATIONS, drawn))])
 
 
 def _row_variance(metric: Metric, heads: Sequence[Predictions]) -> float:
-    return spread(bootstrap_scores(metric, [replace(p, unit=None) for p in heads], draws=MIN_DEALS)[0]) ** 2
+    return (
+        spread(bootstrap_scores(metric, [replace(p, unit=None) for p in heads], draws=MIN_PERMUTATIONS)[0])
+        ** 2
+    )

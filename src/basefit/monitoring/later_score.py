@@ -18,8 +18,8 @@ import pandas as pd
 from basefit.data.samples import Head
 from basefit.data.task import heads_at
 from basefit.data.values.labels import as_text
-from basefit.diagnosis.gap_noise import ByFold, MeasuredGap, as_validated, measure_gap
 from basefit.errors import BasefitError
+from basefit.evaluation.gap_noise import ByFold, MeasuredGap, measure_gap
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.metrics import Metric
 from basefit.evaluation.predictions import Predictions
@@ -33,6 +33,7 @@ from basefit.runs.oof import stored_predictions
 from basefit.runs.predictor import Predictor
 from basefit.runs.result import RunResult
 from basefit.runs.stored import StoredRun
+from basefit.runs.test_set.fold_predictions import predict_by_fold
 
 MIN_FRESH_ROWS = 20  # that a verdict of their own is asked of
 MAX_PERMUTED_ROWS = 30_000
@@ -48,7 +49,7 @@ def with_score(
     found, result, metric = copy(unscored), stored.folder.finished, stored.setup.metric
     heads, val = _heads(result, predictor, later, rows), stored_predictions(stored.folder)
     # Given one fold, this is the whole model, as `predict` uses it.
-    whole = as_validated(stored.setup, heads, predictor.models, val[:1])[0]
+    whole = predict_by_fold(stored.setup, heads, predictor.models, val[:1])[0]
     predictions = [replace(p, threshold=at) for p, at in zip(whole, predictor.thresholds, strict=True)]
     found.scored_rows = len(np.unique(np.concatenate([p.row for p in predictions])))
     if np.isnan(score := metric.over(predictions)):
@@ -141,7 +142,7 @@ def _gap_and_noise(
     setup = _for_later_rows(stored.setup, stored.folder.finished.learned_from_test_rows)
     heads = [replace(head, samples=head.samples.at(p.row)) for head, p in zip(heads, kept, strict=True)]
     heads = _sampled(stored.setup, heads)
-    measured = measure_gap(setup, val, as_validated(setup, heads, predictor.models, val), heads)
+    measured = measure_gap(setup, val, predict_by_fold(setup, heads, predictor.models, val), heads)
     return with_few_units(measured, setup, val, heads, kept)
 
 

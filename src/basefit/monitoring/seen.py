@@ -9,14 +9,14 @@ from basefit.monitoring.later_rows import LaterRows
 from basefit.runs.stored import StoredRun
 from basefit.splitting.same_rows.cells import Cells, cells_of
 from basefit.splitting.same_rows.chance import FRESH
-from basefit.splitting.same_rows.match import Found, TwoTables, find_rows
+from basefit.splitting.same_rows.match import FoundRows, TwoTables, find_rows
 
 LEARNED, SEALED = 1, 2
 # So many sealed rows among fresh ones may be the source's own repeats, and are no look at the test set.
 MAX_STRAY_SEALED_ROWS = 2
 
 
-def seen_by_run(stored: StoredRun, later: LaterRows) -> Found:
+def seen_by_run(stored: StoredRun, later: LaterRows) -> FoundRows:
     """For each later row, whether it is fresh, or one that the run learned from or sealed.
 
     A forecast's rows are matched by series and time, and others by their cells. A row with another time
@@ -28,7 +28,7 @@ def seen_by_run(stored: StoredRun, later: LaterRows) -> Found:
     part[stored.parts[1]] = SEALED
     if later.replaces is not None:
         origin = np.where(later.replaces < 0, FRESH, part[later.replaces])
-        return Found(origin, np.zeros(len(origin), bool))
+        return FoundRows(origin, np.zeros(len(origin), bool))
     return _matched(table, part, stored.seal.roles.copy, later.table)
 
 
@@ -40,7 +40,7 @@ def sealed_rows_by_chance(stored: StoredRun, rows: int) -> float:
     return float(min(2 * expected + MAX_STRAY_SEALED_ROWS, sealed / 2, rows / 2))
 
 
-def _matched(table: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -> Found:
+def _matched(table: Table, part: np.ndarray, copy: np.ndarray | None, new: Table) -> FoundRows:
     """`part` is LEARNED or SEALED for each of the run's rows that it used, and `copy` its codes of copies."""
     schema, config, used, old, now = new.stored, new.config, np.flatnonzero(part), table.base, new.base
     assert schema
