@@ -10,7 +10,7 @@ import pytest
 from support import CASES, quick
 
 import basefit
-from basefit.report.shared import shared_report
+from basefit.report.run import shared_report
 from basefit.runs.folder import RunFolder
 
 FORECAST = (

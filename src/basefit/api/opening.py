@@ -24,7 +24,7 @@ def load(
     check_pick(pick)
     folder = RunFolder(resolve(os.fspath(path), outputs))
     if is_sweep(folder.path):
-        from basefit.comparison.choose import recommended_run
+        from basefit.pipeline.choose import recommended_run
 
         folder = recommended_run(folder.path, pick=pick)
     refuse_export(folder.path, "basefit.load")

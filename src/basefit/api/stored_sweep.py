@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from basefit.api.opening import load
 from basefit.api.stored_run import Run
-from basefit.comparison.choose import standing_runs
 from basefit.comparison.result import Pick
 from basefit.errors import BasefitError
+from basefit.pipeline.choose import standing_runs
 from basefit.runs.folder import is_sweep
 
 if TYPE_CHECKING:

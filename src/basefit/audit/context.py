@@ -34,7 +34,7 @@ class AuditContext:
 
     @property
     def forecast(self) -> bool:
-        return self.setup.task.is_forecast
+        return self.setup.task.kind.needs_history
 
     @cached_property
     def samples(self) -> tuple[Sample, ...]:

@@ -44,9 +44,9 @@ def timeline_of(task: Task, head: Head) -> Timeline:
         if not dates:
             return Timeline(rows.row.astype(np.int64), y, dated=False)
         time = np.unique(numbers_of(dates[0]), return_inverse=True)[1]
-    series = task.series if task.is_forecast and task.series is not None else guess_series(head, time)
+    series = task.series if task.kind.needs_history and task.series is not None else guess_series(head, time)
     key = series.astype(np.int64) * SERIES_APART + time
-    if not task.is_forecast:
+    if not task.kind.needs_history:
         # Series skip each other's times, and rows of one time keep the file's order.
         step = np.empty(len(key), dtype=np.int64)
         step[np.lexsort((rows.row, key))] = np.arange(len(key))

@@ -20,9 +20,9 @@ def execute(arguments: argparse.Namespace) -> int:
     from rich.table import Table
 
     from basefit.cli.terminal import console, working
-    from basefit.comparison.choose import one_run
     from basefit.monitoring.evaluate import evaluate_stored
     from basefit.monitoring.wording import evaluation_lines, verdict, why_unjudged
+    from basefit.pipeline.choose import one_run
 
     folder = one_run(arguments.run, arguments.outputs, "evaluate", arguments.pick)
     with working() as progress:

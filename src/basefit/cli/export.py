@@ -27,11 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.terminal import working
-    from basefit.comparison.choose import one_run
     from basefit.config.words import command
     from basefit.handover.export.kept_wording import kept_sentences
     from basefit.handover.export.manifest import CARD
     from basefit.handover.export.writing import write_export
+    from basefit.pipeline.choose import one_run
     from basefit.runs.next_step import predict_step
 
     folder = one_run(arguments.run, arguments.outputs, "export", arguments.pick)

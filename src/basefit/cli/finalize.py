@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
-    from basefit.comparison.choose import one_run
+    from basefit.pipeline.choose import one_run
     from basefit.pipeline.stored_runs import finalize_run
     from basefit.runs.gates import require_no_errors
 

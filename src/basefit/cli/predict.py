@@ -44,10 +44,10 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list[str]]:
     from basefit.cli.terminal import working
-    from basefit.comparison.choose import one_run
     from basefit.data.writing import write_table
     from basefit.handover.age import age_notes
     from basefit.handover.predict import Prediction
+    from basefit.pipeline.choose import one_run
     from basefit.runs.overwriting import OutputFile
     from basefit.runs.predictor import load_predictor
     from basefit.runs.stored import StoredRun

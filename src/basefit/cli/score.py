@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
-    from basefit.comparison.choose import one_run
     from basefit.comparison.external import score_file
+    from basefit.pipeline.choose import one_run
     from basefit.pipeline.tracked import track_stored
 
     folder = one_run(arguments.run, arguments.outputs, "score")

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from basefit.cli.summary import print_run
-    from basefit.comparison.choose import one_run
+    from basefit.pipeline.choose import one_run
 
     path = resolve(arguments.run, arguments.outputs)
     if not is_sweep(path):

@@ -27,9 +27,9 @@ def execute(arguments: argparse.Namespace) -> int:
     from msgspec.structs import asdict
 
     from basefit.cli.terminal import console
-    from basefit.comparison.choose import one_run
     from basefit.explain.slices.search import slice_run
     from basefit.explain.slices.wording import conclusion, heading, slice_records, tables
+    from basefit.pipeline.choose import one_run
 
     folder = one_run(arguments.run, arguments.outputs, "slice", arguments.pick)
     found = slice_run(folder, arguments.columns, arguments.metric)

@@ -28,7 +28,7 @@ def ablations(entries: Sequence[Entry]) -> list[Ablation]:
     families: dict[str, Family] = defaultdict(dict)
     # Of repeated runs, the newest stands.
     for entry in sorted(entries, key=lambda entry: (entry.result.created, entry.run)):
-        if not (entry.result.external or entry.is_dummy or np.isnan(entry.score)):
+        if entry.result.has_model and not (entry.is_dummy or np.isnan(entry.score)):
             rest = fingerprint(entry.settings, (WITHOUT, "evaluation.level"))
             families[rest][frozenset(entry.settings.get(WITHOUT) or ())] = entry
     found = [(_reference(family), family) for family in families.values() if len(family) > 1]

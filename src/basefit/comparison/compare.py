@@ -115,8 +115,8 @@ def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[Unfinished]]:
     entries, unfinished = [], []
     for folder in folders:
         try:
-            if isinstance(record := folder.record, RunResult) and record.final:
-                unfinished.append(Unfinished(record.run, FINAL, record.final.why_unscored))
+            if isinstance(record := folder.record, RunResult) and record.why_not_comparable:
+                unfinished.append(Unfinished(record.run, FINAL, record.why_not_comparable))
             elif isinstance(record, RunResult):
                 _check_own_metric(entry := entry_of(folder))
                 entries.append(entry)

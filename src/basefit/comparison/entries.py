@@ -82,16 +82,16 @@ class Entry:
 
     @property
     def is_dummy(self) -> bool:
-        return not self.result.external and is_dummy(self.result.config.model)
+        return self.result.has_model and is_dummy(self.result.config.model)
 
     @cached_property
     def complexity(self) -> float:
         """Nothing is known of another tool's model, so it comes last."""
-        return np.inf if self.result.external else complexity_of(self.result.config.model)
+        return complexity_of(self.result.config.model) if self.result.has_model else np.inf
 
     @property
     def tuned(self) -> bool:
-        return bool(self.settings.get("tuning.method", "none") != "none" and not self.result.external)
+        return bool(self.settings.get("tuning.method", "none") != "none" and self.result.has_model)
 
     @property
     def score(self) -> float:
@@ -115,8 +115,8 @@ class Entry:
 
 def entry_of(folder: RunFolder) -> Entry:
     result = folder.finished
-    if result.final:
-        raise BasefitError(f"{folder.path} cannot be compared. {result.final.why_unscored}")
+    if result.why_not_comparable:
+        raise BasefitError(f"{folder.path} cannot be compared. {result.why_not_comparable}")
     scores, (low, high) = result.scores, result.interval or (None, None)
     faults = (f.check for f in result.findings if f.level == "error" or f.check in INFLATING)
     return Entry(
@@ -151,7 +151,7 @@ def rescored(entry: Entry, metric: Metric) -> Entry:
         return entry
     predictions = entry.members[0].predictions
     # Bare labels would pass for probabilities of 0 and 1.
-    suits = metric.uses_threshold or not entry.result.labels_only
+    suits = metric.uses_threshold or not entry.result.lacks_probabilities
     folds = np.array([metric.over(heads) if suits else NAN for heads in predictions])
     stored = entry.result.metrics.get(metric.name)
     return replace(
@@ -253,7 +253,7 @@ def averaged(entries: Sequence[Entry], keys: Sequence[str]) -> list[Entry]:
     """One entry for each set of runs that differ in `keys` alone."""
     families = defaultdict(list)
     for entry in entries:
-        alone = entry.run if entry.result.external else ""
+        alone = "" if entry.result.has_model else entry.run
         families[fingerprint(entry.settings, keys), alone].append(entry)
     return [_average(family, keys) for family in families.values()]
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
+from basefit.data.kind import kind_named
 from basefit.data.outcome import Outcome
 from basefit.data.reading.decimal import with_file_decimal
 from basefit.data.reading.plain import as_numbers
@@ -15,7 +16,6 @@ from basefit.data.reading.source import read_rows
 from basefit.data.values.labels import as_text, label_key
 from basefit.errors import BasefitError, count, listing
 from basefit.evaluation.predictions import Predictions
-from basefit.runs.oof import HEAD_COLUMN
 
 Folds = Sequence[Sequence[Predictions]]
 # Probabilities that were rounded for a file may miss a sum of 1 by this much, for each class.
@@ -37,7 +37,7 @@ def read_predictions(file: Path, task: str, names: Sequence[str], like: Folds, s
         frame = _placed(rows.frame, splits)
         by_head, labels_only = [], False
         for index, name in enumerate(names):
-            own = _of_head(frame, HEAD_COLUMN.get(task), name, len(names))
+            own = _of_head(frame, kind_named(task).head_noun, name, len(names))
             folds = [heads[index] for heads in like]
             predictions, labels, said = _head(_lined_up(own, folds), folds)
             by_head.append(predictions)

@@ -10,8 +10,7 @@ from basefit.comparison.contrasts import Contrast, contrasts
 from basefit.comparison.entries import Entry, by_split
 from basefit.comparison.result import Grounds, Pick, Relation, Selection, Standing, defined
 from basefit.comparison.settings import count_steps
-from basefit.decisions.miscalibration import Miscalibration
-from basefit.decisions.reliability import MISCALIBRATED, miscalibration
+from basefit.decisions import MISCALIBRATED, Miscalibration, miscalibration
 from basefit.errors import BasefitError
 from basefit.evaluation.selection import Resamples, corrected_best
 from basefit.findings import Finding
@@ -110,7 +109,7 @@ def recommend(
 def _miscalibration(entry: Entry) -> Miscalibration | None:
     """From its predictions, so that another tool's run and one of an earlier release are judged too."""
     result = entry.result
-    if result.labels_only or entry.is_dummy or not any(head.classes for head in result.heads):
+    if result.lacks_probabilities or entry.is_dummy or not any(head.classes for head in result.heads):
         return None
     try:
         return miscalibration(entry.members[0].predictions)
@@ -120,7 +119,7 @@ def _miscalibration(entry: Entry) -> Miscalibration | None:
 
 def _can_calibrate(entry: Entry) -> bool:
     in_vain = any(not found.fix for found in _calibration_findings(entry))
-    return not (in_vain or entry.result.external or entry.result.config.model.calibrate)
+    return entry.result.has_model and not (in_vain or entry.result.config.model.calibrate)
 
 
 def selection_correction(choice: Ranking, most_runs: int) -> tuple[float | None, Selection]:

@@ -4,7 +4,7 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct, field
 
-from basefit.decisions.miscalibration import Miscalibration
+from basefit.decisions import Miscalibration
 from basefit.errors import BasefitError
 from basefit.runs.result import Bounds, GitState, RowCounts, Score
 

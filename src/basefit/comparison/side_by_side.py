@@ -9,9 +9,7 @@ from basefit.comparison.contrasts import contrasts
 from basefit.comparison.entries import differing_traits, entry_of, rescored, with_row_sets
 from basefit.comparison.result import Diff
 from basefit.comparison.settings import INCIDENTAL, flatten
-from basefit.decisions import DECISION
-from basefit.decisions.result import OWN_RULE
-from basefit.decisions.threshold import DEFAULT_CUT
+from basefit.decisions import DECISION, DEFAULT_THRESHOLD, OWN_RULE
 from basefit.evaluation.metrics import Metric, find_metric
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
@@ -62,8 +60,8 @@ def _scores(result: RunResult) -> dict[str, Any]:
     scores |= {f"val {name}": own.val for name, own in result.metrics.items()}
     scores |= {f"{name.replace('_', '-')} gap": value for name, value in asdict(result.gaps).items()}
     if result.task == "binary":
-        own = result.labels_only or ((decision := result[DECISION]) and decision.rule == OWN_RULE)
-        unset = "the model's own" if own else DEFAULT_CUT
+        own = result.lacks_probabilities or ((decision := result[DECISION]) and decision.rule == OWN_RULE)
+        unset = "the model's own" if own else DEFAULT_THRESHOLD
         scores["threshold"] = unset if result.threshold is None else result.threshold
     scores["verdict"] = result.verdict
     scores["findings"] = ", ".join(dict.fromkeys(f.check for f in result.findings if f.level != "info"))

@@ -20,8 +20,7 @@ from basefit.comparison.settings import (
     varying,
 )
 from basefit.comparison.validation_curve import validation_curve
-from basefit.decisions import DECISION
-from basefit.decisions.result import DEFAULT_RULE
+from basefit.decisions import DECISION, DEFAULT_RULE
 from basefit.diagnosis import DIAGNOSIS
 from basefit.errors import BasefitError, encodable
 
@@ -70,7 +69,7 @@ def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int, pi
 def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun:
     entry, lead = ranking.entries[position], ranking.against_best[position].as_lead()
     result, results = entry.result, [member.result for member in entry.members]
-    own_metric, differs = entry.metric_name == result.metric, {} if result.external else differs
+    own_metric, differs = entry.metric_name == result.metric, differs if result.has_model else {}
     seconds = [(own.timings or {}).get("fit", np.nan) for own in results]
     name, label = None if result.sweep else result.name, label_of(entry.model, differs)
     return RankedRun(
@@ -95,7 +94,7 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         provisional=any((found := own[DIAGNOSIS]) and found.provisional for own in results),
         errors=entry.errors,
         tuned=entry.tuned,
-        external=result.external,
+        external=not result.has_model,
         seconds=defined(float(np.mean(seconds))),
         created=result.created,
         test=defined(entry.test),
@@ -107,7 +106,11 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
 
 def _at_default_cut(entry: Entry) -> bool:
     result = entry.result
-    if not result.heads[0].outcome.is_binary or result.heads[0].threshold is not None or result.labels_only:
+    if (
+        not result.heads[0].outcome.is_binary
+        or result.heads[0].threshold is not None
+        or result.lacks_probabilities
+    ):
         return False
     if (decision := result[DECISION]) and decision.rule != DEFAULT_RULE:
         return False

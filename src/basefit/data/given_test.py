@@ -20,6 +20,10 @@ from basefit.errors import BasefitError, count, listing
 
 # A few rows may have a class that no other row has. Many are another spelling.
 MAX_UNKNOWN = 0.1
+# A note quotes cells in one of three ways: "..., CELLS is read as ...", after "such as", or after a colon.
+REREAD = re.compile(r", .* is read as .*", re.DOTALL)
+EXAMPLES = re.compile(r"(, such as |: ).*", re.DOTALL)
+SUBJECT = re.compile(r"(dataset\.[^ ]+: )*")
 
 
 def with_test_rows(frame: pd.DataFrame, test: pd.DataFrame, config: Config) -> pd.DataFrame:
@@ -81,6 +85,13 @@ def check_test_features(table: Table, schema: Schema) -> None:
                 f"In dataset.test_path, most values of {name!r} cannot be read as in the table, or are on "
                 "another scale. Write them as the table does, or drop the column, and run again."
             ) from None
+
+
+def without_cells(note: str) -> str:
+    """A reader's note on sealed rows: it still says what happened, and quotes none of their cells."""
+    start = found.end() if (found := SUBJECT.match(note)) else 0
+    facts = REREAD.sub(", some cells are not read as they are written.", note[start:])
+    return note[:start] + EXAMPLES.sub(".", facts)
 
 
 def bare_label(label: str) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from basefit.config.schema import Config, Dataset
 from basefit.data.categories import joined_categories
-from basefit.data.given_test import check_test_labels, with_test_rows
+from basefit.data.given_test import check_test_labels, with_test_rows, without_cells
 from basefit.data.na_labels import na_labels
 from basefit.data.names import LIST_KEYS, matches, spellings_of, with_resolved_names
 from basefit.data.reading.plain import join_keys
@@ -131,7 +131,7 @@ def _assembled(source: SourceTable, config: Config, main: Stepped, test: Stepped
     if source.test and test:
         given = shaped(test.frame, source.test, steps)
         given_test = len(given.frame)
-        notes += [f"dataset.test_path: {note}" for note in (*test.notes, *given.notes)]
+        notes += [f"dataset.test_path: {without_cells(note)}" for note in (*test.notes, *given.notes)]
         if source.may_hold_test and content_hash(frame[-given_test:]) == content_hash(given.frame):
             frame = frame[:-given_test]
         frame = with_test_rows(frame, given.frame, resolved)

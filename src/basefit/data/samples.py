@@ -1,14 +1,13 @@
 """The rows that a model sees, and what it is asked to predict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
 from basefit.data.outcome import Outcome
-from basefit.forecasting.origins import Origins
 
 FeatureKind = Literal["numeric", "categorical", "datetime", "text"]
 
@@ -20,6 +19,35 @@ def kind_of(column: pd.Series) -> FeatureKind:
     return {"f": "numeric", "M": "datetime"}.get(column.dtype.kind, "text")  # type: ignore[return-value]
 
 
+class RowHistory(Protocol):
+    """What each row's series had shown when the row was predicted, in a task that `needs_history`."""
+
+    @property
+    def series(self) -> np.ndarray:
+        """The series of each row, as integer codes."""
+
+    @property
+    def naive_error(self) -> np.ndarray:
+        """The mean error of the naive forecast so far; NaN where the series has not changed yet."""
+
+    @property
+    def error_unit(self) -> np.ndarray:
+        """A positive size for each row, which makes the errors of different series comparable."""
+
+    @property
+    def interval_floor(self) -> np.ndarray | None:
+        """The lowest value that each row's prediction interval may reach, if series have one."""
+
+    @property
+    def lowest_value(self) -> float:
+        """The lowest value of any series."""
+
+    def take(self, rows: np.ndarray, axis: int = 0) -> "RowHistory": ...
+
+    def mapped(self, name: Hashable, on_scale: Callable[[np.ndarray], np.ndarray]) -> "RowHistory":
+        """The same history on another scale, which is worked out once for each `name`."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """All that is known of some rows at prediction time."""
@@ -27,7 +55,7 @@ class Inputs:
     X: pd.DataFrame  # float64, category (of text), datetime64 or str columns; the index means nothing
     segment: np.ndarray | None = None  # each row's segment, as text
     naive: np.ndarray | None = None  # forecasts: the last known value, then the seasonal one; no NaN
-    origins: Origins | None = None  # forecasts
+    origins: RowHistory | None = None  # forecasts
 
     def __len__(self) -> int:
         return len(self.X)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,6 @@ from basefit.data.target import TargetType
 from basefit.data.values.dates import timed_with_offset
 from basefit.data.values.labels import as_text, error_cells
 from basefit.errors import BasefitError, count, listing
-
-if TYPE_CHECKING:
-    from basefit.forecasting.plan import ForecastPlan
 
 POOLED, NO_SEGMENT = "(other)", "(missing)"
 TREATMENT = {
@@ -82,10 +79,6 @@ class Schema:
     def history_plan(self) -> HistoryPlan | None:
         """The plan, if the kind `needs_history`."""
         return self.plan if isinstance(self.plan, HistoryPlan) else None
-
-    @property
-    def forecast(self) -> "ForecastPlan | None":
-        return cast("ForecastPlan | None", self.history_plan)
 
     @property
     def used(self) -> dict[str, str]:

@@ -41,10 +41,6 @@ class Task:
         return self.schema.kind
 
     @property
-    def is_forecast(self) -> bool:
-        return self.schema.kind.needs_history
-
-    @property
     def rows(self) -> np.ndarray:
         """The table rows that any head has a sample of, in order."""
         return np.unique(np.concatenate([head.samples.row for head in self.heads]))

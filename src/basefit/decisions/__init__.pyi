@@ -1,1 +1,13 @@
+from .reliability import MISCALIBRATED as MISCALIBRATED
+from .reliability import miscalibration as miscalibration
 from .result import DECISION as DECISION
+from .result import DEFAULT_RULE as DEFAULT_RULE
+from .result import OWN_RULE as OWN_RULE
+from .result import Miscalibration as Miscalibration
+from .threshold import DEFAULT_THRESHOLD as DEFAULT_THRESHOLD
+from .threshold import threshold_rule as threshold_rule
+from .views.calibration import far_off as far_off
+from .views.calibration import what_it_gives as what_it_gives
+from .views.decision import decision_sentences as decision_sentences
+from .views.decision import threshold_in_use as threshold_in_use
+from .views.decision import threshold_note as threshold_note

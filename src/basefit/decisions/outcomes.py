@@ -44,7 +44,7 @@ EVERYONE, NO_ONE = -np.inf, np.inf
 def decision_of(result: RunResult, setup: Setup, cv: CrossValidation) -> Decision:
     """What a binary run's threshold achieves, with no saving claimed that the run's other facts deny."""
     decision = measured(setup, cv)
-    if result.labels_only:
+    if result.lacks_probabilities:
         decision.rule = OWN_RULE
     check, ranks_nothing = decision.constraint, result.verdict == "no_signal" or is_dummy(setup.config.model)
     if check and (check.on, check.status) == ("top", "impossible") and not ranks_nothing:

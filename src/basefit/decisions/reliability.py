@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from basefit.decisions.miscalibration import Miscalibration
+from basefit.decisions.result import Miscalibration
 from basefit.evaluation.predictions import Predictions, pooled
 
 MISCALIBRATED = "miscalibrated"

@@ -1,5 +1,6 @@
-"""What `result.json` says of a binary target's threshold."""
+"""What is reported of a binary target's threshold, and of probabilities that are off."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from basefit.runs.part import Bounds, Part, ResultField, Score
@@ -46,6 +47,19 @@ class Decision(Part):
     no_one: BlanketPolicy | None = None
     gain: bool | None = None  # beyond noise: over both of those, or without costs over a random pick
     constraint: ConstraintCheck | None = None
+
+
+@dataclass(frozen=True)
+class Miscalibration:
+    """The class that is furthest off, and its rows on the side that is: given too much, or too little."""
+
+    output: str | None  # the target's column, where there are several
+    label: str
+    misplaced: float  # the probability that is off beyond chance, as a share of the class's rows
+    rows: int
+    of_rows: int
+    said: float  # their mean probability
+    observed: float  # the share of them that are of the class
 
 
 DECISION = ResultField("decision", Decision)

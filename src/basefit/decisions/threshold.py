@@ -15,7 +15,7 @@ from basefit.evaluation.metric import is_dotted_path
 from basefit.evaluation.metrics import Metric, find_metric, is_known, metrics_for
 from basefit.evaluation.predictions import Predictions
 
-DEFAULT_CUT = 0.5
+DEFAULT_THRESHOLD = 0.5
 # A metric without `by_counts` is called once a threshold, so it is tried on at most this many.
 MAX_TRIED = 400
 
@@ -34,7 +34,7 @@ class ThresholdRule:
         if self.metric is None:
             return self.fixed
         costs = self.metric.costs
-        default = costs.break_even if costs else DEFAULT_CUT
+        default = costs.break_even if costs else DEFAULT_THRESHOLD
         if not len(predictions.y):
             return default
         if costs and self.averages:
@@ -121,6 +121,6 @@ def best_threshold(predictions: Predictions, metric: Metric) -> float:
             [metric.score(replace(predictions, threshold=at)) for at in thresholds]
         )
     if np.isnan(scores).all():
-        return DEFAULT_CUT
+        return DEFAULT_THRESHOLD
     best = thresholds[scores >= np.nanmax(scores) - 1e-12]
-    return float(best[np.argmin(np.abs(best - DEFAULT_CUT))])
+    return float(best[np.argmin(np.abs(best - DEFAULT_THRESHOLD))])

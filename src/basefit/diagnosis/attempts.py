@@ -11,11 +11,10 @@ import pandas as pd
 from basefit.config.schema import Model
 from basefit.config.validate import plain
 from basefit.config.words import override
-from basefit.decisions.threshold import threshold_rule
+from basefit.decisions import threshold_rule
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.knobs import Situation, turn
-from basefit.diagnosis.references import simple_references
 from basefit.diagnosis.switching import switch_model
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import CrossValidation, cross_validate
@@ -79,7 +78,7 @@ def attempts(
 def switch_to(
     name: str, setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation], command: Command
 ) -> Iterator[Attempt]:
-    simpler = name in simple_references(setup) and not is_dummy(setup.config.model)
+    simpler = name in setup.task.kind.simple_references and not is_dummy(setup.config.model)
     kind, words = "simpler_model" if simpler else "richer_model", switch_model(setup.config, name, command)
     # One that the command cannot take is still told of, as withheld.
     if not command.config(words) or _changes_only_to(command.model_option(name), words, command):

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from basefit.decisions.miscalibration import Miscalibration
-from basefit.decisions.reliability import miscalibration
+from basefit.decisions import Miscalibration, miscalibration
 from basefit.diagnosis.attempts import with_threshold
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.result import Suggestion

@@ -115,7 +115,7 @@ def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossVali
     own = standing(OWN)
     models = {name: own if run is cv else standing(name) for name, run in runs.items()}
     defined = {name: found for name, found in models.items() if name == OWN or np.isfinite(found.val)}
-    traits = metric.squared, setup.task.is_forecast
+    traits = metric.squared, setup.task.kind.needs_history
     return Evidence(defined, dummy_val, perfect, metric.sign, span, *_count_rows(cv), *traits)
 
 

@@ -3,9 +3,7 @@
 import shlex
 import warnings
 
-from basefit.decisions.miscalibration import Miscalibration
-from basefit.decisions.reliability import MISCALIBRATED, miscalibration
-from basefit.decisions.views.calibration import far_off, what_it_gives
+from basefit.decisions import MISCALIBRATED, Miscalibration, far_off, miscalibration, what_it_gives
 from basefit.diagnosis.calibration import CALIBRATE, Recalibration, recalibration
 from basefit.diagnosis.result import Suggestion
 from basefit.diagnosis.switching import without_search

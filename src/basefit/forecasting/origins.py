@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from basefit.data.samples import Inputs
 from basefit.forecasting.history import History
 from basefit.forecasting.projections import projection_names, projections
-
-if TYPE_CHECKING:
-    from basefit.data.samples import Inputs
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Origins:
         """In the same history on another scale."""
         return replace(self, history=history, projections=projections(history, self.key, self.position))
 
-    def tamed(self, values: np.ndarray) -> np.ndarray:
+    def clipped(self, values: np.ndarray) -> np.ndarray:
         """Columns of each row's earlier values, held to the range that models go by."""
         lowest, highest = (ends[self.position, None] for ends in self.history.clipped_range)
         return np.clip(values, lowest, highest)
@@ -97,7 +94,7 @@ class Origins:
         return np.full(len(self.key), -np.inf if asked is None else asked)
 
 
-def origins_of(rows: "Inputs") -> Origins:
+def origins_of(rows: Inputs) -> Origins:
     """The origins of rows that are known to be a forecast's."""
     assert isinstance(rows.origins, Origins)
     return rows.origins

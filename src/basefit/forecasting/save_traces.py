@@ -26,7 +26,7 @@ def save_traces(
     result: RunResult, predictor: Predictor, intervals: Intervals, table: Table, folder: RunFolder
 ) -> list[str]:
     """Writes the charts' points. Returns a note if they have no forecast."""
-    drawn = drawn_series(predictor.schema, table.frame, folder, final=result.final is not None)
+    drawn = drawn_series(predictor.schema, table.frame, folder, result.learned_from_test_rows)
     try:
         forecasts, notes = list(_forecasts(predictor, intervals, drawn)), []
     except Exception as error:  # whatever an estimator makes of these rows, the run keeps its score

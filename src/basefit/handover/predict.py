@@ -22,14 +22,13 @@ from basefit.data.table import Table
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError
 from basefit.evaluation.predictions import decide
-from basefit.explain.reasons import reason_columns, scale_note
+from basefit.explain import reason_columns, scale_note
 from basefit.handover.row_warnings import RowCounter
 from basefit.models.fitted import own_decision
 from basefit.runs.oof import labelled
 from basefit.runs.predictor import Predictor
 from basefit.runs.stored import StoredRun
-from basefit.uncertainty import PredictionIntervals, stored_intervals
-from basefit.uncertainty.wording import shortfall
+from basefit.uncertainty import PredictionIntervals, shortfall, stored_intervals
 
 
 @dataclass
@@ -96,9 +95,9 @@ class Prediction:
 
     @cached_property
     def _intervals(self) -> tuple[PredictionIntervals, ...]:
-        if (load := self.load_intervals or self.predictor.bands) is None:
+        if self.load_intervals is None:
             raise BasefitError("This model has no out-of-fold errors to make an interval from.")
-        return load()
+        return self.load_intervals()
 
     def _predict_chunk(self, chunk: pd.DataFrame) -> pd.DataFrame:
         schema = self.predictor.schema

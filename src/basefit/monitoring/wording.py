@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from basefit.decisions.views.decision import cut
+from basefit.decisions import threshold_in_use
 from basefit.errors import count, figure
 from basefit.monitoring.drift import MIN_COMPARED
 from basefit.monitoring.result import (
@@ -31,7 +31,7 @@ def evaluation_lines(found: MonitoringResult, result: RunResult) -> list[tuple[s
         whose = result.score_label("val")
         score = f"{found.metric} {figure(found.score)} ({interval(found.interval)})"
         val = f"beside {whose} {figure(found.val)} ({interval(found.val_interval)})"
-        parts = (f"{score}, {val}", direction(found.greater_is_better), cut(result, False))
+        parts = (f"{score}, {val}", direction(found.greater_is_better), threshold_in_use(result, False))
         lines.append(("Score", "; ".join(filter(None, parts)) + "."))
     lines += _headed("Decision", [_decision(rate) for rate in found.decision])
     lines.append(("Verdict", verdict(found, result)))
@@ -93,7 +93,8 @@ def _rate(rate: DecisionScore) -> str:
 
 def _decision(rate: DecisionScore) -> str:
     limit = "" if rate.limit is None else f"; the limit is {rate.limit:g}"
-    return f"{_rate(rate)} {figure(rate.score)} ({interval(rate.interval)}), beside val {figure(rate.val)}{limit}."
+    score = f"{figure(rate.score)} ({interval(rate.interval)})"
+    return f"{_rate(rate)} {score}, beside val {figure(rate.val)}{limit}."
 
 
 def _outlier_lines(found: MonitoringResult) -> list[str]:

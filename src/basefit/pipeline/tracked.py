@@ -12,7 +12,7 @@ class Reports:
     """Imports the charts' libraries only when a report is asked for."""
 
     def shared_report(self, folder: RunFolder) -> str:
-        from basefit.report.shared import shared_report
+        from basefit.report.run import shared_report
 
         return shared_report(folder)
 

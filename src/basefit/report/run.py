@@ -108,3 +108,8 @@ def _prediction_charts(folder: RunFolder, head: HeadScores, val: Predictions) ->
     for section in SECTIONS.entries:
         charts += section.prediction_charts(folder.finished, head, val)
     return charts
+
+
+def shared_report(folder: RunFolder) -> str:
+    """The report of a `shared_folder`, without rows. A run that has no report gives the brief one."""
+    return run_report(folder, with_rows=False) if folder.file(REPORT).exists() else brief_report(folder)

@@ -15,7 +15,3 @@ class Finalized(Part):
     end: str | None = None
     added_classes: tuple[str, ...] = ()  # those that the parent never saw
     notes: tuple[str, ...] = ()  # where the fit differs from the validated one
-
-    @property
-    def why_unscored(self) -> str:
-        return f"It is final, and carries the scores of {self.parent}."

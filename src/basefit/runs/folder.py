@@ -16,7 +16,6 @@ import msgspec
 from basefit.config.schema import Config
 from basefit.errors import BasefitError
 from basefit.files import whole_file
-from basefit.forecasting.result import TRACES_FILE
 from basefit.formats import StoredFormat
 from basefit.runs.files import read_json, write_json
 from basefit.runs.outputs import snapshot_path as snapshot_path
@@ -99,10 +98,6 @@ class RunFolder:
         """Each table row's place in the user's file; None where rows were combined."""
         lines = self.optional_frame("lines.parquet")
         return None if lines is None else lines["line"].to_numpy()
-
-    def traces(self) -> "pd.DataFrame | None":
-        """The points of a forecast's pictures; None if the run has none."""
-        return self._parquet(TRACES_FILE) if self.file(TRACES_FILE).exists() else None
 
     def save(self, record: RunRecord) -> "RunFolder":
         write_json(self.file(RESULT), record_to_json(record))

@@ -12,7 +12,6 @@ from basefit.evaluation.predictions import Predictions
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 
-HEAD_COLUMN = {"multioutput": "output", "forecast": "step"}
 OPTIONAL_COLUMNS = ("weight", "unit", "threshold", "scale")
 
 

@@ -1,10 +1,8 @@
 """A run's fitted models: stored with it, and refitted from the snapshot when they cannot be loaded."""
 
 import pickle
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from basefit.config.schema import Config
@@ -23,8 +21,6 @@ from basefit.runs.result import PreparedRun, RunResult
 from basefit.runs.stored import StoredRun
 from basefit.runs.user_code.copies import RunCode, changed_since
 from basefit.runs.versions import versions
-from basefit.uncertainty.conformal import PredictionIntervals
-from basefit.uncertainty.coverage import stored_intervals
 
 MODELS, DESCRIPTION = "models.pkl", "models.json"
 
@@ -38,9 +34,6 @@ class Predictor:
     models: tuple[Fitted, ...]  # one a head
     thresholds: tuple[float | None, ...]
     joined: JoinedFiles
-    bands: Callable[[], tuple[PredictionIntervals, ...]] | None = (
-        None  # made when an interval is first asked for
-    )
     code: RunCode | None = None  # of a stored run
 
     def code_in_place(self) -> AbstractContextManager[None]:
@@ -77,7 +70,7 @@ def load_predictor(stored: StoredRun) -> tuple[Predictor, list[str]]:
 def _load(stored: StoredRun) -> tuple[Predictor, list[str]]:
     folder, result = stored.folder, stored.folder.finished
     description, edited = read_json(folder.file(DESCRIPTION)), notes_on_edits(result)
-    joined, bands = joined_files(result, folder.outputs), partial(stored_intervals, stored)
+    joined = joined_files(result, folder.outputs)
     thresholds = tuple(head.threshold for head in result.heads)
     try:
         models = load_models(folder.file(MODELS), description["sha256"], result.versions, versions())
@@ -85,10 +78,10 @@ def _load(stored: StoredRun) -> tuple[Predictor, list[str]]:
         notes = [*edited, f"The models were refitted from the snapshot, because {cause}."]
         if result.learned_from_test_rows:
             fit = fit_on_all_rows(stored)
-            return Predictor(result.config, fit.schema, fit.models, thresholds, joined, bands), notes
-        return replace(_refit(stored.validated_setup, joined), bands=bands), notes
+            return Predictor(result.config, fit.schema, fit.models, thresholds, joined), notes
+        return _refit(stored.validated_setup, joined), notes
     schema = Schema.from_json(description["schema"])
-    return Predictor(result.config, schema, models, thresholds, joined, bands), edited
+    return Predictor(result.config, schema, models, thresholds, joined), edited
 
 
 def _refit(setup: Setup, joined: JoinedFiles) -> Predictor:

@@ -38,7 +38,6 @@ from basefit.runs.result import (
 )
 from basefit.runs.session import Session
 from basefit.runs.versions import versions
-from basefit.views.notes import without_test_cells
 
 
 def require_storable(setting: object, key: str = "") -> None:
@@ -121,7 +120,7 @@ def _table_facts(prepared: Prepared) -> TableFacts:
         given_test=table.given_test,
         target_hash=_target_hash(table),
         test_hash=_hash_of([np.sort(test)]),
-        notes=tuple(map(without_test_cells, table.notes)),
+        notes=tuple(table.notes),
         sealed_notes=tuple(strays),
         base_hash=table.base_hash,
         columns=table.column_hashes,

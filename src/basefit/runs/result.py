@@ -268,8 +268,9 @@ class RunResult(PreparedRun, kw_only=True):
         return 1 if self.greater_is_better else -1
 
     @property
-    def is_forecast(self) -> bool:
-        return self.task == "forecast"
+    def all_notes(self) -> list[str]:
+        """The notes on the table and on the run, each once."""
+        return list(dict.fromkeys([*self.table.sealed_notes, *self.table.notes, *self.notes]))
 
     @property
     def scored_run_id(self) -> str:

@@ -8,15 +8,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from basefit.comparison.settings import flatten
+from basefit.comparison import flatten
 from basefit.config.words import spell
-from basefit.decisions.views.decision import cut_note
+from basefit.decisions import threshold_note
 from basefit.errors import encodable
-from basefit.report.shared import shared_folder, shared_log
 from basefit.runs.files import json_line
+from basefit.runs.final_run import FinalRun
 from basefit.runs.folder import RESULT, RunFolder
 from basefit.runs.result import RunRecord, RunResult
+from basefit.runs.result_json import record_to_json
 from basefit.runs.session import digest
+from basefit.views.shared import shared_folder, shared_log
 from basefit.views.summary import trust
 
 # What every release of MLflow's server accepts.
@@ -59,13 +61,13 @@ def run_entry(folder: RunFolder, key: str, parent: str | None, reports: SharedRe
     entry.params, entry.tags = _params(record), _tags(folder)
     if (config := folder.file("config.yaml")).exists():
         entry.files[config.name] = config.read_text(encoding="utf-8")
-    entry.files[RESULT] = json_line(record)
+    entry.files[RESULT] = json_line(record_to_json(record))
     if isinstance(record, RunResult):
         entry.files["report.html"] = reports.shared_report(folder)
-        if record.final:  # every score in its result is its parent's
-            del entry.files[RESULT]
-        else:
+        if record.has_own_scores:
             entry.metrics = {_key(name): values for name, values in _metrics(record)}
+        else:
+            del entry.files[RESULT]
     elif (log := folder.file("run.log")).exists():
         entry.files[log.name] = shared_log(record, log.read_text(encoding="utf-8"))
     return entry
@@ -88,7 +90,7 @@ def sweep_entry(
 
 def _name(record: RunRecord) -> str:
     name = record.name or record.model
-    if isinstance(record, RunResult) and record.final and not record.name:
+    if isinstance(record, FinalRun) and not record.name:
         return _value(f"{name}-final")
     return _value(name if record.job is None else f"{name}-{record.job}")
 
@@ -104,12 +106,12 @@ def _tags(folder: RunFolder) -> dict[str, str]:
     tags |= {"command": record.command, "error": record.error, "version": record.versions.get("basefit")}
     if isinstance(record, RunResult):
         tags |= {"task": record.task, "table": record.table.hash, "split": record.split.hash}
-        if record.final:
+        if isinstance(record, FinalRun):
             tags |= {"kind": "final", "validated_as": record.final.parent_id}
         else:
             grave = dict.fromkeys(found.check for found in record.findings if found.level != "info")
             tags |= {"metric": record.metric, "verdict": record.verdict, "findings": ", ".join(grave)}
-            tags |= {"trust": trust(record).text, "threshold": cut_note(record)}
+            tags |= {"trust": trust(record).text, "threshold": threshold_note(record)}
             tags["test"] = "opened" if record.test_opened else "sealed" if record.rows.test else "none"
             tags["test_looks"] = record.test_looks if record.test_opened else None
     named = {f"basefit.{name}": _value(value) for name, value in tags.items() if value}

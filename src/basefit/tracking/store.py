@@ -98,7 +98,7 @@ class Store:
         if run.info.lifecycle_stage == "deleted" or run.data.tags.get(STATE) == state:
             return
         metrics = [
-            Metric(name, value, entry.ended, step)
+            Metric(name, value, entry.ended or entry.started, step)
             for name, values in entry.metrics.items()
             for step, value in enumerate(values)
             if value is not None and name not in run.data.metrics

@@ -14,7 +14,6 @@ from basefit.runs.folder import RunFolder
 from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult
 from basefit.runs.test_set.ledger import count_looks, final_entries, keys_of
 from basefit.views import finalized
-from basefit.views.notes import run_notes
 from basefit.views.section import SECTIONS, Line, Slot
 from basefit.views.wording import brief_listing, direction, interval, percent, score, shortened
 
@@ -93,7 +92,7 @@ def setting(result: RunResult, full: bool = False) -> list[Line]:
         ),
         Line("Features", used),
         Line("Split", f"{result.split.description}; {rows.train:,} train, {rows.val:,} val, {test}"),
-        *(Line("Note", note) for note in run_notes(result)),
+        *(Line("Note", note) for note in result.all_notes),
     ]
 
 

@@ -8,7 +8,7 @@ from basefit.comparison.contrasts import MARGIN
 from basefit.comparison.result import Ablation, Comparison, Diff, Grounds, Lead, RankedRun, RankedTable
 from basefit.comparison.views.validation_curve import curve_account, zone_of
 from basefit.config.words import command
-from basefit.decisions.views.calibration import far_off
+from basefit.decisions import far_off
 from basefit.errors import count, duration, figure, listing
 from basefit.evaluation.costs import COST
 from basefit.runs.next_step import finalize_step, open_test_step

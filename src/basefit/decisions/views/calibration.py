@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from basefit.decisions.miscalibration import Miscalibration
+from basefit.decisions.result import Miscalibration
 from basefit.errors import count, figure
 from basefit.views.wording import shortened
 

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from basefit.decisions.candidates import all_cuts
 from basefit.decisions.result import DECISION, DEFAULT_RULE
-from basefit.decisions.threshold import DEFAULT_CUT
+from basefit.decisions.threshold import DEFAULT_THRESHOLD
 from basefit.errors import figure
 from basefit.evaluation.costs import Costs, read_costs
 from basefit.evaluation.predictions import Predictions
@@ -48,7 +48,7 @@ def cost_charts(result: RunResult, head: HeadScores, val: Predictions) -> list[C
     if not (costs := costs_of(result)):
         return []
     at_default = (decision := result[DECISION]) and decision.rule == DEFAULT_RULE
-    drawn = _cost_chart(val, costs, DEFAULT_CUT if at_default else head.threshold)
+    drawn = _cost_chart(val, costs, DEFAULT_THRESHOLD if at_default else head.threshold)
     return [drawn] if drawn else []
 
 

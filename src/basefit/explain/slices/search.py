@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from basefit.data.names import resolve
 from basefit.data.schema import POOLED, Schema
 from basefit.data.table import Table
-from basefit.decisions.views.decision import cut_note
+from basefit.decisions import threshold_note
 from basefit.errors import BasefitError, listing
 from basefit.evaluation.intervals import NAN
 from basefit.evaluation.metrics import Metric, find_metric
@@ -22,6 +22,7 @@ from basefit.explain.slices.slicing import Slicing, slice_column
 from basefit.explain.slices.stack import Stack, stacked
 from basefit.explain.slices.trailing import Shortfall, ShortfallTests, explained_share
 from basefit.explain.slices.wording import slice_records
+from basefit.runs.final_run import FinalRun
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.stored import StoredRun
@@ -206,12 +207,12 @@ def slice_run(folder: RunFolder, columns: Sequence[str], metric: str | None = No
     table = StoredRun(folder).table
     slicer = TableSlicer(table, table.stored, scorer)
     found = slicer.by(columns) if columns else slicer.search()
-    if cut := cut_note(
+    if note := threshold_note(
         folder.finished, [chosen.name, "the rates"] if chosen.uses_threshold else ["Each rate"]
     ):
-        found.notes += (cut,)
-    if final := folder.finished.final:
-        found.notes += (whose_predictions(final),)
+        found.notes += (note,)
+    if isinstance(result := folder.finished, FinalRun):
+        found.notes += (whose_predictions(result.final),)
     return found
 
 
@@ -234,7 +235,7 @@ def _metric(folder: RunFolder, name: str | None) -> Metric:
     )
     if is_own:
         metric.check_unchanged(result.user_code.metric, result.run)
-    if result.labels_only and not metric.uses_threshold:
+    if result.lacks_probabilities and not metric.uses_threshold:
         raise BasefitError(
             f"{result.run} holds labels alone, and {metric.name} needs probabilities. "
             "Choose a metric of labels, such as accuracy."

@@ -78,7 +78,7 @@ def _fit_scaled(request: FitRequest, fit: Fit, lags: tuple[str, ...], changes: b
 def _simple_forecasts(rows: Inputs) -> np.ndarray:
     assert rows.naive is not None
     origins = origins_of(rows)
-    return np.hstack([origins.projections, origins.tamed(rows.naive)])
+    return np.hstack([origins.projections, origins.clipped(rows.naive)])
 
 
 def _start_and_unit(rows: Inputs, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +93,7 @@ def _start_and_unit(rows: Inputs, weights: np.ndarray | None) -> tuple[np.ndarra
 
 def _on_series_scale(rows: Rows, weights: np.ndarray | None, lags: tuple[str, ...], built: bool) -> Rows:
     origins, (start, unit) = origins_of(rows), _start_and_unit(rows, weights)
-    earlier = origins.tamed(origins.history.on_scale(rows.X[list(lags)].to_numpy(float)))
+    earlier = origins.clipped(origins.history.on_scale(rows.X[list(lags)].to_numpy(float)))
     past = np.hstack([earlier, origins.projections])
     size = np.arcsinh(start / unit if weights is not None else np.nan_to_num(origins.unit) / unit)
     values = np.column_stack([(past - start[:, None]) / unit[:, None], size])

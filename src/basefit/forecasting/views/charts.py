@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from basefit.data.schema import Schema
 from basefit.errors import BasefitError
+from basefit.forecasting.plan import forecast_plan
 from basefit.forecasting.result import TRACES_FILE
 from basefit.forecasting.traces import BACKTEST, FORECAST, HISTORY, LEVEL, drawn_series
 from basefit.forecasting.views import wording as forecast
@@ -42,8 +43,7 @@ def _traces(folder: RunFolder, result: RunResult) -> pd.DataFrame | None:
         return stored
     with suppress(BasefitError, KeyError):
         schema = Schema.from_json(read_json(folder.file("models.json"))["schema"])
-        plan = schema.forecast
-        assert plan
+        plan = forecast_plan(schema)
         frame = snapshot_cells(
             folder, [plan.time, *plan.series, plan.target], np.arange(len(folder.splits()))
         )

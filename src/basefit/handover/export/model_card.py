@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from basefit.audit import ASSOCIATIONS
-from basefit.comparison.views.exports import escaped, grid
-from basefit.decisions.views import decision
+from basefit.decisions import decision_sentences, threshold_in_use
 from basefit.errors import count, figure, listing
 from basefit.explain import SEGMENTS, WORST_SLICES
-from basefit.findings import Finding
 from basefit.handover.export.disclosure import Disclosure
 from basefit.handover.export.kept_wording import consent_warnings, kept_sentences
 from basefit.handover.export.manifest import INPUTS, LOOKUP, REQUIREMENTS
@@ -19,32 +17,13 @@ from basefit.runs.final_run import FinalRun
 from basefit.runs.result import RunResult
 from basefit.runs.user_code.copies import CODE
 from basefit.uncertainty import COVERAGE
+from basefit.views.markdown import escaped, grid
+from basefit.views.shared import finding_summary
 from basefit.views.summary import LEVEL_LABELS, figures, head_name, targets, task
 from basefit.views.wording import commit, direction, percent
 
 MAX_NAMES, MAX_FINDINGS = 8, 8
 SHOWN_LEVEL = 0.9
-# What a finding means to someone who has only the model. Any other goes by its name alone.
-MEANINGS = {
-    "target_leak": "a column gives the target away, so the scores are too good",
-    "suspicious_feature": "a column is strong enough to be a leak",
-    "future_feature": "a column holds later values of the target, so the scores are too good",
-    "unavailable_feature": "a column is absent or empty in the rows to predict",
-    "copies": "some rows are copies of others",
-    "undeclared_group": "one entity's rows were in both train and val, so new entities will score worse",
-    "group_overlap": "one entity's rows were in both train and val",
-    "undeclared_time": "the folds ignored time, so later rows will score worse",
-    "shift": "the train rows differ from the rows that they were compared with",
-    "join_future": "a join may use rows from after the time of the prediction",
-    "prepare_across_rows": "a row's prediction depends on the rows that are sent with it",
-    "missing_code": "a number seems to stand for a missing value",
-    "miscalibrated": "the probabilities are not the rates that occur",
-    "below_dummy": "the model does worse than one that ignores the features",
-    "optimistic_stopping": "boosting stopped on the scored rows, so val is too good",
-    "rare_class": "a class has too few rows to be scored well",
-    "small_validation": "the val rows are few, so the scores are rough",
-    "test_reuse": "the test set was opened several times",
-}
 
 
 @dataclass(frozen=True)
@@ -128,28 +107,19 @@ def _score_table(result: RunResult) -> str:
 def _more_scores(result: RunResult) -> list[str]:
     heads = [f"{head_name(result, head)}: {figure(head.val)}" for head in result.heads]
     asked = [name for name in result.config.evaluation.metrics if name in result.metrics]
-    threshold = decision.cut(result, True)
+    threshold = threshold_in_use(result, True)
     return [
         f"Val of each: {listing(heads, MAX_NAMES)}." * (len(heads) > 1),
         f"Also on val: {listing(f'{name} {figure(result.metrics[name].val)}' for name in asked)}."
         * bool(asked),
         f"Classes are picked at {threshold}." * bool(threshold),
-        *decision.sentences(result),
+        *decision_sentences(result),
         *(
             f"{entry.level:.0%} intervals held {percent(entry.covered)} of {count(entry.rows, 'val row')}."
             for entry in (result[COVERAGE] or () if len(heads) == 1 else ())
         ),
         f"The verdict is {result.verdict}." * bool(result.verdict),
     ]
-
-
-def finding_summary(found: Finding) -> str:
-    """A finding in words that quote no cell."""
-    columns = f" in {listing(found.columns, 4)}" if found.columns else ""
-    meaning = f": {MEANINGS[found.check]}" if found.check in MEANINGS else ""
-    score = "about " * found.estimated + figure(found.score_if_fixed)
-    fixed = f" Once it is mended, val is {score}." * (found.score_if_fixed is not None)
-    return f"{found.check}{columns}{meaning}.{fixed}"
 
 
 def _findings(result: RunResult) -> list[str]:
