@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import basefit
-from basefit.handover.finalize import finalize
+from basefit.pipeline.stored_runs import finalize_run
 from basefit.runs.folder import RunFolder
 
 CUTS, AHEAD, MAX_ROWS = (0.5, 0.7, 0.9), 0.1, 20_000
@@ -42,7 +42,7 @@ def error_ratio(frame, target, time, cut, outputs):
     start, end = (int(share * len(frame)) for share in (cut, cut + AHEAD))
     settings = ("model=lightgbm", "evaluation=quick", "splitter=holdout", "workers=1", f"outputs={outputs}")
     run = basefit.run(*settings, f"dataset.time={time}", data=frame[:start], target=target)
-    final, later = basefit.load(finalize(RunFolder(run.path)).path), frame[start:end]
+    final, later = basefit.load(finalize_run(RunFolder(run.path)).path), frame[start:end]
     errors = [np.abs(own.predict(later) - later[target]).mean() for own in (final, run)]
     return errors[0] / errors[1]
 

@@ -22,6 +22,7 @@ from sklearn.preprocessing import OneHotEncoder
 from support import CASES, quick, saved, table
 
 import basefit
+from basefit.data.kind import kind_named
 from basefit.data.schema import inputs_for
 from basefit.errors import BasefitError
 from basefit.explain.contributions import effects as effects_module
@@ -307,7 +308,7 @@ def test_a_new_wrapper_and_a_member_without_columns_need_no_code_of_their_own():
     inputs = replace(inputs_of(run, rows), naive=np.arange(24.0).reshape(12, 2))
     model = Average((BySeries(fits(run)[0]), Naive(1)), (0.5, 0.5))
     own = run._predictor.schema
-    schema = SimpleNamespace(sources=own.sources, outcomes=own.outcomes, forecast=True)
+    schema = SimpleNamespace(sources=own.sources, outcomes=own.outcomes, kind=kind_named("forecast"))
     predictor = replace(run._predictor, models=(model,), schema=schema)
     asked = Asked(pd.DataFrame(reason_columns(predictor, 0, inputs, ALL)), "base_value")
     close(asked.total(), model.predict(inputs))

@@ -14,7 +14,7 @@ from support import CASES, notes, saved, table
 
 import basefit
 from basefit.errors import BasefitError
-from basefit.handover.finalize import finalize
+from basefit.pipeline.stored_runs import finalize_run
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.stored import StoredRun
@@ -29,7 +29,7 @@ def quick(frame, *overrides):
 
 
 def final_of(run):
-    return basefit.load(finalize(RunFolder(run.path)).path)
+    return basefit.load(finalize_run(RunFolder(run.path)).path)
 
 
 def numbers(task="regression", **options):
@@ -339,7 +339,7 @@ def test_a_refusal_leaves_no_folder_and_no_entry(cli):
 def test_a_run_of_the_first_format_can_be_finalized():
     shutil.copytree(CASES / "format-1-models", "old")
     parent = RunFolder(min(Path("old").rglob("result.json")).parent)
-    final = finalize(parent).finished
+    final = finalize_run(parent).finished
     assert final.final.test_rows == final.rows.test and final.final.rows > final.rows.train
     assert ("other versions" in " ".join(final.final.notes)) == (final.versions != parent.finished.versions)
 

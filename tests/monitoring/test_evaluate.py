@@ -10,9 +10,9 @@ from support import CASES, saved, table
 
 from basefit.data.samples import Inputs
 from basefit.errors import BasefitError
-from basefit.handover.finalize import finalize
 from basefit.monitoring.drift import importances
 from basefit.monitoring.evaluate import evaluate
+from basefit.pipeline.stored_runs import finalize_run
 from basefit.runs.folder import RunFolder
 from basefit.runs.test_set import ledger
 
@@ -181,7 +181,7 @@ def test_rows_that_are_equal_by_chance_are_not_seen(levels, numbered):
 
 def test_a_final_run_has_learned_from_its_sealed_rows():
     run, fresh = quick(frame := table()), table(seed=1)
-    final = finalize(RunFolder(run.path)).path
+    final = finalize_run(RunFolder(run.path)).path
     found = evaluated(final, sealed_of(run, frame))
     assert (found["seen_rows"], found["score"], found["test_looks"], looks()) == (45, None, None, 0)
     found = evaluated(final, pd.concat([frame, fresh]))

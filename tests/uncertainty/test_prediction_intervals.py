@@ -12,7 +12,8 @@ import basefit
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 from basefit.runs.folder import RunFolder
-from basefit.uncertainty.coverage import add_coverage
+from basefit.uncertainty import COVERAGE
+from basefit.uncertainty.coverage import measure_coverage
 from basefit.views.page import render
 
 FORECAST = ("target=forecast", "dataset.time=day", "splitter=time_series")
@@ -27,7 +28,7 @@ def with_coverage(frame, *overrides):
     folder = RunFolder(quick(frame, *overrides).path)
     result = folder.finished
     setup = setup_of(frame, "model=linear", "target.column=y", *overrides)
-    add_coverage(result, setup, cross_validate(setup, train=False))
+    result.parts[COVERAGE.name] = measure_coverage(setup, cross_validate(setup, train=False))
     return folder.save(result)
 
 

@@ -25,7 +25,7 @@ MAX_TABLES, MAX_RUNS, MAX_DRAWN, MAX_CURVE_POINTS = 10, 100, 12, 200
 
 
 @dataclass(frozen=True)
-class _Ranking:
+class _RankingPanel:
     """What the report shows of one table of comparable runs."""
 
     table: RankedTable
@@ -79,14 +79,14 @@ def _page(layout: str, source: Path, folders: Sequence[RunFolder], home: Path | 
     )
 
 
-def _ranking(table: RankedTable, folders: dict[str, RunFolder], home: Path | None) -> _Ranking:
+def _ranking(table: RankedTable, folders: dict[str, RunFolder], home: Path | None) -> _RankingPanel:
     runs, curve = view.leading_runs(table, MAX_RUNS), table.validation_curve
     ends = [end for run in runs for end in (run.val, *run.interval) if end is not None] or [0]
     chosen = as_of_now(folders[table.recommended]) if table.recommended else None
     charts = [validation_chart(curve)] if curve and len(curve.points) <= MAX_CURVE_POINTS else []
     charts += history_charts(chosen) if chosen else []
     links = [_link(folders[run.run], home) if home else None for run in runs]
-    return _Ranking(table, runs, links, min(ends), max(ends) - min(ends) or 1, charts, chosen)
+    return _RankingPanel(table, runs, links, min(ends), max(ends) - min(ends) or 1, charts, chosen)
 
 
 def _link(folder: RunFolder, home: Path) -> str | None:

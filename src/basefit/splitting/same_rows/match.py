@@ -63,7 +63,7 @@ class _ComparedColumn:
 
 
 @dataclass(frozen=True)
-class _Comparison:
+class _ComparedColumns:
     """The columns of one comparison."""
 
     features: list[_ComparedColumn]
@@ -71,9 +71,9 @@ class _Comparison:
     others: list[_ComparedColumn]
     edits: bool = False
 
-    def take(self, rows: np.ndarray) -> "_Comparison":
+    def take(self, rows: np.ndarray) -> "_ComparedColumns":
         lists = ([column.take(rows) for column in part] for part in (self.features, self.label, self.others))
-        return _Comparison(next(lists), next(lists), next(lists), self.edits)
+        return _ComparedColumns(next(lists), next(lists), next(lists), self.edits)
 
 
 def find_rows(tables: TwoTables, edits: bool = True) -> FoundRows:
@@ -112,7 +112,7 @@ def _appended(part: np.ndarray, columns: Sequence[Cells]) -> int | None:
     return None
 
 
-def _comparisons(tables: TwoTables, edits: bool) -> Iterator[_Comparison]:
+def _comparisons(tables: TwoTables, edits: bool) -> Iterator[_ComparedColumns]:
     size = len(tables.part)
     groups = [
         tables.features,
@@ -120,16 +120,16 @@ def _comparisons(tables: TwoTables, edits: bool) -> Iterator[_Comparison]:
         tables.others,
     ]
     features, time, label, others = exact = [[_column(cells, size) for cells in group] for group in groups]
-    yield _Comparison(features + time, label, others)
+    yield _ComparedColumns(features + time, label, others)
     features, time, label, others = rounded = [
         [_rounded(cells, size) or column for cells, column in zip(*pair, strict=True)]
         for pair in zip(groups, exact, strict=True)
     ]
     if any(column.steps is not None for group in rounded for column in group):
-        yield _Comparison(features + time, label, others)
+        yield _ComparedColumns(features + time, label, others)
     for kept in (*_without_groups(features), *_unchanged(features, others, size)) if edits else ():
         if len(kept) + len(time) + (not tables.has_classes) > 1:
-            yield _Comparison(kept + time, label, [], edits=True)
+            yield _ComparedColumns(kept + time, label, [], edits=True)
 
 
 def _without_groups(columns: list[_ComparedColumn]) -> Iterator[list[_ComparedColumn]]:
@@ -171,7 +171,7 @@ def _rounded(cells: Cells, size: int) -> _ComparedColumn | None:
     return _column(replace(cells, values=rounding.applied(values)), size, rounding.in_steps(values))
 
 
-def _single_rows(tables: TwoTables, comparison: _Comparison) -> np.ndarray:
+def _single_rows(tables: TwoTables, comparison: _ComparedColumns) -> np.ndarray:
     """The old rows without their copies, which are no sign of chance."""
     size = len(tables.part)
     if tables.copy is None:
@@ -186,7 +186,7 @@ def _single_rows(tables: TwoTables, comparison: _Comparison) -> np.ndarray:
     return first if are_copies else np.ones(size, bool)
 
 
-def _compare(comparison: _Comparison, tables: TwoTables, single: np.ndarray) -> Matches:
+def _compare(comparison: _ComparedColumns, tables: TwoTables, single: np.ndarray) -> Matches:
     """The matches on the fewest columns that tell rows apart.
 
     The label comes last, since leaving rows out by their class would bias a score.
