@@ -24,7 +24,7 @@ from basefit.cli.main import _command, _parser
 from basefit.config.compose import Request, plan
 
 DOCS = sorted((ROOT / "docs").glob("*.md"))
-MANUAL = [ROOT / "README.md", *(page for page in DOCS if page.name not in ("config.md", "architecture.md"))]
+MANUAL = [ROOT / "README.md", *(page for page in DOCS if page.name != "config.md")]
 PAGES = [*sorted(ROOT.glob("*.md")), *DOCS]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
