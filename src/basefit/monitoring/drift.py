@@ -1,7 +1,7 @@
 """Which columns have moved between the rows that a run learned from and later ones.
 
-Every question about a column is one about a share of its rows: blank, new, of one category, or above a cut.
-A share has moved when the change is both large and beyond chance.
+Every question about a column is one about a share of its rows: blank, new, of one category, or above a
+threshold. A share has moved when the change is both large and beyond chance.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from basefit.monitoring.result import ColumnDrift, MovedShare
 
 CHANCE = 0.05  # that any column is listed where none has moved
 MIN_SIZE = 0.2  # Cohen's h: 50% to 60%, 5% to 10%, or none to 1%
-CUTS = (0.01, *np.linspace(0.05, 0.95, 10), 0.5, 0.99)
+THRESHOLD_QUANTILES = (0.01, *np.linspace(0.05, 0.95, 10), 0.5, 0.99)
 MAX_CATEGORIES = 20
 STRETCHES = 20  # of the earlier rows' time; neighbours within one may be alike
 MIN_COMPARED, MAX_COMPARED = 10, 50_000  # rows of each side
@@ -36,7 +36,7 @@ class Period:
 
     def sampled(self) -> "Period":
         kept = np.sort(np.random.default_rng(0).permutation(len(self.X))[:MAX_COMPARED])
-        unit, time = (None if own is None else own[kept] for own in (self.unit, self.time))
+        unit, time = (None if values is None else values[kept] for values in (self.unit, self.time))
         return Period(self.X.take(kept), unit, time)
 
 
@@ -58,9 +58,9 @@ def moved_columns(before: Period, now: Period) -> list[ColumnDrift]:
         questions = list(_questions(before, now, name))
         level = CHANCE / now.X.shape[1] / len(questions)
         shares = (
-            _moved_share(own, is_new, units + stretches, level, MIN_SIZE)
-            or (stretches and _moved_share(own, is_new, units, level, HUGE_SIZE))
-            for own in questions
+            _moved_share(question, is_new, units + stretches, level, MIN_SIZE)
+            or (stretches and _moved_share(question, is_new, units, level, HUGE_SIZE))
+            for question in questions
         )
         moved = [share for share in shares if share]
         if any(share.kind == "new" for share in moved):
@@ -114,7 +114,7 @@ def _units(before: Period, now: Period) -> tuple[list[np.ndarray], list[np.ndarr
     if before.unit is not None and now.unit is not None:
         units.append(np.r_[before.unit, now.unit])
     if before.time is not None and now.time is not None:
-        old, new = (np.unique(own.time, return_inverse=True)[1] for own in (before, now))  # type: ignore[call-overload]
+        old, new = (np.unique(period.time, return_inverse=True)[1] for period in (before, now))  # type: ignore[call-overload]
         units.append(np.r_[old, new])
         stretches.append(np.r_[old, new] // max(1, old.max() // STRETCHES))
     return units, stretches
@@ -130,9 +130,9 @@ def _questions(before: Period, now: Period, name: str) -> Iterator[_YesOrNo]:
     values = values[present]
     if kind != "categorical":
         numbers = (values.str.len() if kind == "text" else values).to_numpy(float)
-        cuts = np.unique(np.quantile(numbers, CUTS, method="lower"))
-        above = numbers[:, None] > cuts
-        yield _YesOrNo("longer" if kind == "text" else "above", cuts.tolist(), present, above)
+        thresholds = np.unique(np.quantile(numbers, THRESHOLD_QUANTILES, method="lower"))
+        above = numbers[:, None] > thresholds
+        yield _YesOrNo("longer" if kind == "text" else "above", thresholds.tolist(), present, above)
         return
     (codes, labels), earlier = values.factorize(), int(sides[0].count())
     # New categories always come. They are expected as often as one stood in a single row or group before.
@@ -169,7 +169,7 @@ def _moved_share(
     large = (_size(before, now) >= least) & ((now > before) | (question.kind != "new"))
     if not large.any():
         return None
-    old, new = _effective_rows(answers, is_new, [own[question.asked] for own in units])
+    old, new = _effective_rows(answers, is_new, [unit[question.asked] for unit in units])
     # Fisher's exact test.
     yes_old, yes_new = np.round(before * old), np.round(now * new)
     chance = stats.hypergeom(old + new, yes_old + yes_new, new)
@@ -185,8 +185,8 @@ def _effective_rows(answers: np.ndarray, is_new: np.ndarray, units: Sequence[np.
     sides, effects = (~is_new, is_new), np.ones(2)
     for unit in units:
         codes = [pd.factorize(unit[side])[0] for side in sides]
-        alike = max(_likeness(answers[side], own) for side, own in zip(sides, codes, strict=True))
-        effects = np.maximum(effects, [1 + alike * (np.bincount(own)[own].mean() - 1) for own in codes])
+        alike = max(_likeness(answers[side], code) for side, code in zip(sides, codes, strict=True))
+        effects = np.maximum(effects, [1 + alike * (np.bincount(code)[code].mean() - 1) for code in codes])
     old, new = (max(1, round(side.sum() / effect)) for side, effect in zip(sides, effects, strict=True))
     return old, new
 
@@ -197,5 +197,7 @@ def _likeness(answers: np.ndarray, unit: np.ndarray) -> float:
     squares, pairs = float((apart**2).sum()), float(sizes @ (sizes - 1))
     if not squares or not pairs or len(sizes) < 2:
         return 0.0
-    between = sum((np.bincount(unit, own) ** 2).sum() for own in apart.T) * len(sizes) / (len(sizes) - 1)
+    between = (
+        sum((np.bincount(unit, column) ** 2).sum() for column in apart.T) * len(sizes) / (len(sizes) - 1)
+    )
     return float(np.clip((between / squares - 1) * len(unit) / pairs, 0, 1))

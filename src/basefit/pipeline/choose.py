@@ -41,7 +41,8 @@ def _inputs(run: RunFolder) -> dict[str, str | None]:
     """What a finished run's table was made from, each with its hash."""
     with suppress(BasefitError):
         result, dataset = run.finished, run.config.dataset
-        joined = {repr(dataset.join.get(name)): own for name, own in (result.table.joined or {}).items()}
+        hashes = result.table.joined or {}
+        joined = {repr(dataset.join.get(name)): table_hash for name, table_hash in hashes.items()}
         return {"table": base_hash(result), f"prepare {dataset.prepare}": result.user_code.prepare, **joined}
     return {}
 

@@ -12,7 +12,7 @@ from basefit.runs.overwriting import OutputFile
 from basefit.runs.receipts import has_receipt
 
 # In sweep.html. A report.html in a folder above a run may be of other runs.
-OWN_FOLDER = b'<meta name="basefit-runs" content=".">'
+BESIDE_RUNS_TAG = b'<meta name="basefit-runs" content=".">'
 
 
 def refresh_reports(folder: RunFolder) -> None:
@@ -31,5 +31,5 @@ def refresh_reports(folder: RunFolder) -> None:
 
 def _has_report(folder: Path) -> bool:
     with suppress(OSError), (folder / REPORT).open("rb") as page:
-        return is_sweep(folder) or (OWN_FOLDER in page.read(2000) and has_receipt(folder / REPORT))
+        return is_sweep(folder) or (BESIDE_RUNS_TAG in page.read(2000) and has_receipt(folder / REPORT))
     return False

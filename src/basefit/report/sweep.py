@@ -73,7 +73,7 @@ def _page(layout: str, source: Path, folders: Sequence[RunFolder], home: Path | 
         layout=layout,
         view=view,
         name=source.resolve().name,
-        in_own_folder=home == source.resolve(),
+        beside_runs=home == source.resolve(),
         comparison=comparison,
         rankings=[_ranking(table, by_path, home) for table in comparison.tables[:MAX_TABLES]],
     )
