@@ -30,7 +30,7 @@ import pandas as pd
 from basefit.cli.main import main as basefit
 from basefit.config.compose import Request, plan
 from basefit.errors import BasefitError
-from basefit.runs.checks import checked
+from basefit.runs.checks import prepare_and_check
 from basefit.runs.session import Session
 
 TASKS = {
@@ -190,7 +190,7 @@ def rerun(words, own):
         trials = ["tuning.trials=1"] * ("tuning=optuna" in words)
         return call("run", *words, *trials, *["evaluation=quick"] * ("evaluation=final" not in words))
     try:
-        checked(plan(Request(tuple(words))).jobs[0].config, Session())
+        prepare_and_check(plan(Request(tuple(words))).jobs[0].config, Session())
     except BasefitError as refusal:
         return Ran(2, "", f"basefit: {refusal}", set())
     return Ran(0, "", "", set())

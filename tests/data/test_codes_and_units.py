@@ -11,7 +11,8 @@ from support import prepared, quick, saved, table
 import basefit
 from basefit import BasefitError
 from basefit.config.schema import Dataset
-from basefit.data.columns import apply_type, infer_type, likely_type
+from basefit.data.column_type import apply_type
+from basefit.data.inference import infer_type, likely_type
 from basefit.data.snapshot import content_hash
 
 TEAMS = np.arange(300) % 12

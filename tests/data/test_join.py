@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import config_of
 
 from basefit.config.schema import Config, Dataset, Join
-from basefit.data.columns import ColumnType
+from basefit.data.column_type import ColumnType
 from basefit.data.join.attach import fit_join, join_inputs, repeat_join
 from basefit.data.join.plan import FUNCTIONS
 from basefit.data.join.read import read_joined

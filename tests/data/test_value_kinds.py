@@ -7,7 +7,8 @@ from support import notes, quick, saved, table
 
 from basefit import BasefitError
 from basefit.config.schema import Dataset
-from basefit.data.columns import apply_type, infer_type
+from basefit.data.column_type import apply_type
+from basefit.data.inference import infer_type
 
 HOUR, DAY = 3600, 86_400
 

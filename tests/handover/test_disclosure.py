@@ -16,7 +16,8 @@ from sklearn.preprocessing import OneHotEncoder
 from support import quick, saved, table
 
 import basefit
-from basefit.data.identifying import addresses_and_serials, is_identifier
+from basefit.data.identifiers import is_identifier
+from basefit.data.identifying import addresses_and_serials
 from basefit.handover.export.disclosure import disclosed_passwords
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
-from basefit.data.columns import ColumnType, apply_type, infer_type, label_key
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.inference import infer_type
 from basefit.data.kind import declared_kind
 from basefit.data.missing_codes import type_for_summing
 from basefit.data.names import matches, resolve
 from basefit.data.period_totals import PeriodTotals
 from basefit.data.periods import PERIODS, Margins, closed_slots, coverage
 from basefit.data.reading.plain import from_typed
+from basefit.data.values.labels import label_key
 from basefit.errors import BasefitError, count, listing
 
 OF_NUMBERS = ("mean", "sum", "min", "max", "median", "std")

@@ -13,14 +13,13 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
-from basefit.data.columns import label_key
 from basefit.data.expression import across_rows
-from basefit.data.identifying import is_identifier
+from basefit.data.identifiers import is_identifier
 from basefit.data.kind import declared_kind
 from basefit.data.names import matches
 from basefit.data.query import Query
 from basefit.data.steps.record import Steps
-from basefit.data.values.labels import NO_NUMBER, NO_VALUE, spelled_as
+from basefit.data.values.labels import NO_NUMBER, NO_VALUE, label_key, spelled_as
 from basefit.errors import BasefitError, listing
 
 MAX_SCOPE_LABELS = 50

@@ -8,12 +8,12 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset
 from basefit.data.column_type import ColumnType, apply_type
 from basefit.data.date_inference import AmbiguousDateOrder
+from basefit.data.exclusion import Exclusion
+from basefit.data.identifiers import exclusion_by_values
 from basefit.data.inference import Inferred, infer_type
 from basefit.data.missing_codes import with_missing_codes
 from basefit.data.schema import Schema
 from basefit.data.strays import share_matches
-from basefit.data.types.exclusion import Exclusion
-from basefit.data.types.identifiers import exclusion_by_values
 from basefit.data.values.dates import YEAR_LAST, parts_of, possible_orders
 from basefit.errors import BasefitError
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config
-from basefit.data.columns import missing_labels
+from basefit.data.missing_codes import missing_labels
 from basefit.data.names import matches
 from basefit.data.reshape import SOURCE_ROW
 from basefit.data.schema import Schema, typed_features

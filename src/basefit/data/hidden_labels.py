@@ -13,7 +13,6 @@ import pandas as pd
 
 from basefit.data.column_type import ColumnType
 from basefit.data.values.labels import DIGEST_BYTES, digest, key_of, label_key, value_key
-from basefit.data.values.labels import label_digest as label_digest
 
 Entries = dict[str, str]
 

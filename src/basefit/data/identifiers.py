@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from basefit.data.types.exclusion import Exclusion
+from basefit.data.exclusion import Exclusion
 from basefit.data.values.labels import label_key
 
 EXPORTED_INDEX = re.compile(r"unnamed: \d+|row_?names?|level_0|__index_level_\d+__", re.IGNORECASE)

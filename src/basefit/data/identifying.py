@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from basefit.data.types.identifiers import MIN_IDS
-from basefit.data.types.identifiers import is_identifier as is_identifier
+from basefit.data.identifiers import MIN_IDS
 from basefit.data.values.labels import label_key
 
 EMAIL = r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}"

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from basefit.config.schema import Config
-from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError
 from basefit.extensions import ExtensionPoint
 
@@ -23,8 +22,6 @@ if TYPE_CHECKING:
     from basefit.data.period_totals import PeriodTotals
     from basefit.data.plan import SamplePlan
     from basefit.data.table import Table
-
-DEFAULT_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 
 
 @dataclass(frozen=True)
@@ -40,9 +37,6 @@ class TaskKind:
     simple_references: tuple[str, ...] = ("linear",)  # the simple models that a run is measured against
     extra_metrics: tuple[str, ...] = ()  # reported beside those that its outcome always gets
     defining_keys: tuple[str, ...] = ()  # config keys in which runs must agree for their scores to compare
-
-    def default_metric(self, outcome: Outcome) -> str:
-        return DEFAULT_METRICS[outcome.kind]
 
     def metric_season(self, metric: str, parts: Mapping[str, object]) -> int | None:
         """The season over which this metric took its scale in a result with these `parts`, if it has one."""

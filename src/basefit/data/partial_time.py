@@ -4,7 +4,7 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.config.words import override
-from basefit.data.columns import ColumnType, apply_type
+from basefit.data.column_type import ColumnType, apply_type
 from basefit.data.join.times import date_type
 from basefit.data.time_of_day import PARTS, WITHIN_YEAR, part_named
 from basefit.errors import BasefitError

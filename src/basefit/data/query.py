@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import ColumnType, apply_type, infer_type, label_key
+from basefit.data.column_type import ColumnType, apply_type
 from basefit.data.expression import Expression, across_rows, checked_expression
+from basefit.data.inference import infer_type
 from basefit.data.reading.plain import as_numbers
 from basefit.data.steps.operands import operand
 from basefit.data.steps.record import QUERY, Steps
 from basefit.data.values.dates import YEAR_LAST
 from basefit.data.values.durations import read_durations
-from basefit.data.values.labels import as_text, key_of, spelled_like
+from basefit.data.values.labels import as_text, key_of, label_key, spelled_like
 from basefit.errors import BasefitError, count
 
 QUOTED = "'([^']*)'|\"([^\"]*)\""

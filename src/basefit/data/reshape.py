@@ -13,9 +13,9 @@ from basefit.data.kind import declared_kind
 from basefit.data.names import matches, resolve
 from basefit.data.query import queried, with_query
 from basefit.data.reading.rows import places
-from basefit.data.steps.apply import Stepped
 from basefit.data.steps.operands import differing
 from basefit.data.steps.record import QUERY, Steps
+from basefit.data.steps.runner import Stepped
 from basefit.data.values.labels import as_text, label_key
 from basefit.errors import BasefitError, count, listing
 

@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from basefit.data.column_type import read_times
-from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
+from basefit.data.column_type import ColumnType, apply_type, read_times
+from basefit.data.inference import infer_type
 from basefit.data.kind import declared_kind
-from basefit.data.missing_codes import with_missing_codes
+from basefit.data.missing_codes import missing_labels, with_missing_codes
 from basefit.data.partial_time import refuse_partial_time
 from basefit.data.plan import NO_TIME, SamplePlan
 from basefit.data.table import Table
-from basefit.data.values.labels import spelled_as
+from basefit.data.values.labels import label_key, spelled_as
 from basefit.errors import BasefitError, count
 
 

@@ -90,10 +90,6 @@ class Schema:
         return self.plan.heads([target.outcome for target in self.targets])
 
     @property
-    def head_names(self) -> tuple[str, ...]:
-        return tuple(self.heads)
-
-    @property
     def outcomes(self) -> tuple[Outcome, ...]:
         """One for each head."""
         return tuple(self.heads.values())

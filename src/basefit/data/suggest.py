@@ -6,10 +6,10 @@ from dataclasses import asdict, fields
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
+from basefit.data.exclusion import Exclusion
 from basefit.data.features import Features, choose_features
+from basefit.data.identifiers import NAMED_AS_ID
 from basefit.data.loading import load_table
-from basefit.data.types.exclusion import Exclusion
-from basefit.data.types.identifiers import NAMED_AS_ID
 from basefit.errors import printable
 
 MAX_CODES = 10

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset
-from basefit.data.columns import ColumnType, apply_type, infer_type, label_key, missing_labels
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.inference import infer_type
 from basefit.data.kind import declared_kind
-from basefit.data.missing_codes import new_target_codes
+from basefit.data.missing_codes import missing_labels, new_target_codes
 from basefit.data.outcome import Label, Outcome
 from basefit.data.sizes import as_percentages, extreme_sizes, usual_sizes
 from basefit.data.values.labels import (
@@ -21,6 +22,7 @@ from basefit.data.values.labels import (
     by_frequency,
     case_matters,
     error_cells,
+    label_key,
 )
 from basefit.errors import BasefitError, count, listing, suggest
 

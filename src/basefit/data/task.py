@@ -8,8 +8,8 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.data.categories import with_categories
-from basefit.data.columns import infer_type
 from basefit.data.features import choose_features
+from basefit.data.inference import infer_type
 from basefit.data.kind import TaskKind, declared_kind
 from basefit.data.missing_codes import check_target_codes
 from basefit.data.roles import Roles, series_codes

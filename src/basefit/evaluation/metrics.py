@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from basefit.data.kind import DEFAULT_METRICS
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 from basefit.evaluation import formulas
@@ -17,6 +16,8 @@ from basefit.evaluation.metric import ByCounts, Formula, is_dotted_path
 from basefit.evaluation.metric import Metric as Metric
 from basefit.evaluation.user_metric import UserFormula
 from basefit.models.statistic import LOG_MEAN, MEDIAN, TargetStatistic
+
+DEFAULT_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 
 
 def _pinball(name: str, quantile: float) -> Metric:

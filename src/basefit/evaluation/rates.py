@@ -14,7 +14,8 @@ from basefit.evaluation.intervals import (
     t_interval,
     wilson_interval,
 )
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 
 # The jackknife leaves out one batch of units at a time: far fewer scores than a bootstrap needs.

@@ -12,7 +12,8 @@ from basefit.data.samples import Head
 from basefit.decisions import DECISION
 from basefit.evaluation.costs import COST
 from basefit.evaluation.intervals import paired_difference
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.rates import estimate
 from basefit.evaluation.setup import Setup

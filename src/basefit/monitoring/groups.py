@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from basefit.data.columns import label_key
 from basefit.data.table import Table
+from basefit.data.values.labels import label_key
 from basefit.errors import count
 from basefit.monitoring.later_rows import LaterRows
 from basefit.runs.stored import StoredRun

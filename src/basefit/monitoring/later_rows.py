@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import missing_labels
 from basefit.data.given_test import MAX_UNKNOWN, bare_label
+from basefit.data.missing_codes import missing_labels
 from basefit.data.new_rows import read_new_rows
 from basefit.data.reading.source import Source
 from basefit.data.roles import Roles, read_roles

@@ -21,7 +21,7 @@ from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError
 from basefit.evaluation.gap_noise import ByFold, MeasuredGap, measure_gap
 from basefit.evaluation.intervals import bootstrap_interval, resampling_units
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.monitoring.baselines import better_baselines, decision_scores

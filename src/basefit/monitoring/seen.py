@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from basefit.data.columns import label_key, missing_labels
+from basefit.data.missing_codes import missing_labels
 from basefit.data.table import Table
+from basefit.data.values.labels import label_key
 from basefit.monitoring.later_rows import LaterRows
 from basefit.runs.stored import StoredRun
 from basefit.splitting.same_rows.cells import Cells, cells_of

@@ -12,7 +12,7 @@ from basefit.evaluation.inert_params import ignored_findings
 from basefit.files import DISK_ERRORS
 from basefit.memory import out_of_memory
 from basefit.runs import store
-from basefit.runs.checks import checked
+from basefit.runs.checks import prepare_and_check
 from basefit.runs.dry_run import DryRun
 from basefit.runs.files import write_text
 from basefit.runs.fit import fit_model, remarks_so_far
@@ -86,7 +86,7 @@ def run_job(job: Job, session: Session, place: Path | None = None, number: int |
         if place and number is not None:
             RunFolder(place).save(record := job_record(job, place, number))
         with log.stage("prepare"):
-            prepared = checked(config, session)
+            prepared = prepare_and_check(config, session)
         place = place or new_folder(Path(config.outputs), config.name or config.model.name)
         record = prepared_record(record or job_record(job, place), prepared, session)
         result = _flow(job, prepared, record, session, RunFolder(place).save(record), log)

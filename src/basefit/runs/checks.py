@@ -39,9 +39,6 @@ def prepare_and_check(config: Config, session: Session) -> Prepared:
     return prepared
 
 
-checked = prepare_and_check
-
-
 def _check_memory(setup: Setup) -> None:
     """Each fold keeps a prediction of every row and class, and scoring them takes about five more."""
     values = sum(len(head.samples) * (len(head.outcome.classes) or 1) for head in setup.task.heads)

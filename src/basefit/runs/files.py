@@ -60,7 +60,7 @@ def write_json(path: Path, value: Any, kind: str | None = None) -> None:
 
 
 def read_json(path: Path, kind: str | None = None, remedy: str = "Run it again") -> Document:
-    """A file that `write_json` stored in any release so far, in today's form. Any other is refused."""
+    """A file that `write_json` stored, in today's form. One of an unknown format is refused."""
     stored_format = json_format(kind or path.name)
     today = stored_format.number
     try:

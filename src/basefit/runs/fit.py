@@ -3,13 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from basefit.config.compose import Job
 from basefit.evaluation.crossval import CrossValidation, cross_validate
-from basefit.evaluation.inert_params import ignored_findings
 from basefit.evaluation.setup import Setup
 from basefit.extensions import ExtensionPoint
 from basefit.runs.folder import RunFolder
-from basefit.runs.overridden import overridden_settings
 from basefit.runs.prepare import Prepared
 from basefit.runs.scores import require_a_score
 from basefit.runs.stage import Contribution
@@ -40,12 +37,6 @@ def fit_model(prepared: Prepared, folder: RunFolder) -> ValidatedModel:
     )
     require_a_score(setup.metric, model.cv.val_scores(setup.metric))
     return model
-
-
-def core_contributions(job: Job, prepared: Prepared, model: ValidatedModel) -> list[Contribution]:
-    """The findings and notes of reading, splitting and fitting, in the order in which they are shown."""
-    ignored = Contribution(findings=ignored_findings(model.setup, model.cv, job.base.config_dir))
-    return [remarks_so_far(prepared, model), model.search, ignored, overridden_settings(job, prepared)]
 
 
 def remarks_so_far(prepared: Prepared, model: ValidatedModel) -> Contribution:

@@ -18,7 +18,7 @@ from basefit.errors import BasefitError
 from basefit.files import whole_file
 from basefit.formats import StoredFormat
 from basefit.runs.files import read_json, write_json
-from basefit.runs.outputs import snapshot_path as snapshot_path
+from basefit.runs.outputs import snapshot_path
 from basefit.runs.result import PreparedRun, RunRecord, RunResult
 from basefit.runs.result_json import record_from_json, record_to_json
 

@@ -10,7 +10,7 @@ import pandas as pd
 from basefit.config.schema import Config
 from basefit.data.loading import load_table
 from basefit.data.names import resolve
-from basefit.data.steps.apply import has_steps
+from basefit.data.steps.runner import has_steps
 from basefit.data.table import Table
 from basefit.data.task import make_task
 from basefit.errors import BasefitError

@@ -12,7 +12,8 @@ from basefit.errors import RunFailed
 from basefit.evaluation.costs import COST
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, score_interval, spread
-from basefit.evaluation.metrics import Metric, find_metric, metrics_for
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric, metrics_for
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.models.fitting import fitting_of

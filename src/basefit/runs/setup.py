@@ -5,7 +5,8 @@ import joblib
 from basefit.config.schema import Config
 from basefit.data.task import Task
 from basefit.errors import BasefitError
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.splitting.fold import Fold
 

@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import apply_type, exclusion, likely_type
+from basefit.data.column_type import apply_type
+from basefit.data.identifiers import exclusion_by_values
+from basefit.data.inference import likely_type
 from basefit.data.table import Table
 from basefit.errors import count
 from basefit.findings import Finding
@@ -158,7 +160,7 @@ def compared_columns(table: Table, rows: np.ndarray) -> Iterator[str]:
         if name not in (dataset.group, dataset.time) and probe.nunique() > len(probe) / 2:
             column = whole.iloc[rows]
             typed = apply_type(likely_type(name, column, dataset), column)[0]
-            if exclusion(name, column, typed) == "identifier":
+            if exclusion_by_values(name, column, typed) == "identifier":
                 continue
         yield name
 

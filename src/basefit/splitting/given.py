@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from basefit.data.columns import label_key
 from basefit.data.kind import declared_kind
 from basefit.data.roles import Roles
 from basefit.data.table import Table
+from basefit.data.values.labels import label_key
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 from basefit.splitting.copies import compared_columns

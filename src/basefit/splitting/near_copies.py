@@ -6,7 +6,7 @@ The rule reads the table alone, since the test rows must not depend on the choic
 import numpy as np
 import pandas as pd
 
-from basefit.data.columns import label_key
+from basefit.data.values.labels import label_key
 from basefit.splitting.row_codes import column_hashes, row_hashes
 from basefit.splitting.same_rows.rounding import DECIMALS, digit_counts
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from basefit.config.schema import Config
-from basefit.data.columns import label_key, missing_labels
 from basefit.data.kind import declared_kind
+from basefit.data.missing_codes import missing_labels
 from basefit.data.plan import NO_TIME, HistoryPlan
 from basefit.data.roles import Roles, read_roles
 from basefit.data.table import Table
+from basefit.data.values.labels import label_key
 from basefit.errors import BasefitError, count
 from basefit.findings import Finding
 from basefit.splitting.copies import Copies, copies_finding, find_copies

@@ -10,10 +10,12 @@ import pandas as pd
 
 from basefit.config.schema import Config
 from basefit.config.words import override
-from basefit.data.columns import apply_type, infer_type, label_key
+from basefit.data.column_type import apply_type
+from basefit.data.inference import infer_type
 from basefit.data.outcome import Outcome
 from basefit.data.table import Table
 from basefit.data.target import read_target
+from basefit.data.values.labels import label_key
 from basefit.errors import BasefitError, count, listing
 from basefit.splitting.divide import nest
 from basefit.splitting.fold import Fold

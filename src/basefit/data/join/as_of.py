@@ -8,7 +8,7 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.config.words import override
-from basefit.data.columns import ColumnType
+from basefit.data.column_type import ColumnType
 from basefit.data.join.keys import KeyCodes
 from basefit.data.join.plan import about, reading_options, refusals_about
 from basefit.data.join.record import JoinRecord

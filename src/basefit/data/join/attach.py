@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset, Join
-from basefit.data.columns import ColumnType
+from basefit.data.column_type import ColumnType
 from basefit.data.join.as_of import check_ages, early_end, usual_ages
-from basefit.data.join.future import check_later_dates, check_own_period
+from basefit.data.join.future import check_later_dates, check_unfinished_period
 from basefit.data.join.pairing import TablePair, key_examples, pair_tables
 from basefit.data.join.plan import (
     key_pairs,
@@ -136,7 +136,7 @@ def _check_untimed(pair: TablePair, columns: pd.DataFrame) -> list[Finding]:
     about_join = pair.codes, pair.name, pair.plan, dataset
     if matches(dataset.time or "", frame.columns):
         findings = [] if pair.by_date else check_later_dates(pair.times.to_frame(), pair.other, *about_join)
-        check_own_period(pair.times, columns, *about_join)
+        check_unfinished_period(pair.times, columns, *about_join)
         return findings
     if pair.plan.functions and (dates := date_columns(frame, pair.by, dataset, None)):
         return check_later_dates(frame[dates], pair.other, *about_join)

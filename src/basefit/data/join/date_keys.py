@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import ColumnType
+from basefit.data.column_type import ColumnType
 from basefit.data.join.stamps import written_period
 from basefit.data.join.times import date_type
 from basefit.data.periods import PERIODS

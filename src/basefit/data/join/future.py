@@ -7,7 +7,7 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.config.words import override
-from basefit.data.columns import infer_type
+from basefit.data.inference import infer_type
 from basefit.data.join.keys import KeyCodes
 from basefit.data.join.plan import JoinPlan, reading_options
 from basefit.data.join.stamps import MIN_SHARE, known_at
@@ -65,7 +65,7 @@ def check_later_dates(
     )
 
 
-def check_own_period(
+def check_unfinished_period(
     ours: pd.Series, added: pd.DataFrame, codes: KeyCodes, name: str, plan: JoinPlan, dataset: Dataset
 ) -> None:
     """Refuses numbers joined by a period, such as the month, that is not over at the row's time.

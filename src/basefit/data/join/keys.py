@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import ColumnType
+from basefit.data.column_type import ColumnType
 from basefit.data.join.date_keys import dates_respelled
 from basefit.data.values.labels import NO_VALUE, as_text, fold, key_of, spelled_as
 from basefit.data.values.numbers import OTHER_MARK, TWO_WAYS, fits, marks_shown

@@ -8,7 +8,8 @@ import pandas as pd
 
 from basefit.config.schema import Dataset
 from basefit.data.aggregate import OF_NUMBERS
-from basefit.data.columns import ColumnType, apply_type, infer_type
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.inference import infer_type
 from basefit.data.missing_codes import type_for_summing
 from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text, spelled_as

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset, Join
-from basefit.data.columns import ColumnType
+from basefit.data.column_type import ColumnType
 from basefit.data.join.as_of import AsOf, as_of
 from basefit.data.join.keys import KeyCodes, key_codes
 from basefit.data.join.operands import Summarise, picked, summed_up

@@ -62,7 +62,7 @@ def plan_of(name: str, join: Join, columns: Iterable[str]) -> JoinPlan:
         except BasefitError as error:
             message = error.args[0].replace("which is no column", f"which is no column of {join.path}", 1)
             hint = " Where the tables name a key differently, write ours=theirs." * (part == "by")
-            raise BasefitError(with_own_keys(message, name) + hint) from None
+            raise BasefitError(with_join_keys(message, name) + hint) from None
 
     keys = tuple(found(theirs, "by") for _, theirs in key_pairs(join))
     time = found(join.time, "time") if join.time else None
@@ -96,14 +96,14 @@ def reading_options(join: Join, dataset: Dataset) -> Dataset:
     )
 
 
-def with_own_keys(message: str, name: str) -> str:
+def with_join_keys(message: str, name: str) -> str:
     """A message about the other table, which advises the join's keys in place of the dataset's."""
     return READING_KEYS.sub(lambda _: f"dataset.join.{name}.", message)
 
 
 def about(name: str, messages: Iterable[str]) -> list[str]:
     """Messages on the other table, each led by the join's key."""
-    return [f"dataset.join.{name}: {with_own_keys(message, name)}" for message in messages]
+    return [f"dataset.join.{name}: {with_join_keys(message, name)}" for message in messages]
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from basefit.config.schema import Config, Dataset, Join
-from basefit.data.columns import apply_type, infer_type
+from basefit.data.column_type import apply_type
+from basefit.data.inference import infer_type
 from basefit.data.join.plan import about, check_join, key_pairs, plan_of, reading_options, refusals_about
 from basefit.data.join.times import date_columns
 from basefit.data.names import matches

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import ColumnType, apply_type, infer_type
+from basefit.data.column_type import ColumnType, apply_type
 from basefit.data.date_inference import COMPACT_FORMATS
+from basefit.data.inference import infer_type
 from basefit.data.names import matches
 from basefit.data.strays import glance
 from basefit.data.values.dates import read_stamps

@@ -14,9 +14,7 @@ from basefit.data.steps.operands import is_changed, operand, refuse_unreadable, 
 from basefit.data.steps.prepare import completed, prepared_columns
 from basefit.data.steps.prepare_probes import reads_any
 from basefit.data.steps.record import PREPARE, Steps
-from basefit.data.steps.runner import MissingInput, StepRunner, all_blank, require_made
-from basefit.data.steps.runner import Stepped as Stepped
-from basefit.data.steps.runner import has_steps as has_steps
+from basefit.data.steps.runner import MissingInput, Stepped, StepRunner, all_blank, require_made
 from basefit.errors import BasefitError, count, listing
 
 

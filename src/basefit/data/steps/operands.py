@@ -5,7 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import ColumnType, apply_type, infer_type, missing_labels
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.inference import infer_type
+from basefit.data.missing_codes import missing_labels
 from basefit.data.reading.plain import from_typed
 from basefit.data.values.labels import as_text, error_cells, label_key, per_distinct, respelled
 from basefit.errors import BasefitError

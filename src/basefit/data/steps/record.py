@@ -8,8 +8,8 @@ import pandas as pd
 
 from basefit.data.aggregate import Aggregation
 from basefit.data.column_type import ColumnType
+from basefit.data.exclusion import Exclusion
 from basefit.data.join.record import JoinRecord
-from basefit.data.types.exclusion import Exclusion
 
 Types = dict[str, ColumnType]
 # By column that dataset.prepare makes only of rows that need it, its value for others: 0, or None for blank.

@@ -9,8 +9,9 @@ import pandas as pd
 
 from basefit.config.passwords import without_passwords
 from basefit.config.schema import Config
-from basefit.data.columns import apply_type
-from basefit.data.identifying import EMAIL, addresses_and_serials, is_identifier, words_of
+from basefit.data.column_type import apply_type
+from basefit.data.identifiers import is_identifier
+from basefit.data.identifying import EMAIL, addresses_and_serials, words_of
 from basefit.data.join.plan import key_pairs
 from basefit.data.names import matches
 from basefit.data.schema import Schema

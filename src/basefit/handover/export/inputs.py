@@ -14,7 +14,8 @@ from basefit.config.schema import Config
 from basefit.config.validate import plain
 from basefit.data.column_type import ColumnType
 from basefit.data.hidden_labels import hide_labels
-from basefit.data.identifying import addresses_and_serials, is_identifier
+from basefit.data.identifiers import is_identifier
+from basefit.data.identifying import addresses_and_serials
 from basefit.data.schema import POOLED, Schema
 from basefit.data.steps.prepare import inputs_in, prepared_columns, sample_of
 from basefit.data.steps.record import PREPARE, QUERY

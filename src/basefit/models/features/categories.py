@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from basefit.data.hidden_labels import label_digest
+from basefit.data.values.labels import label_digest
 from basefit.models.features.block import Block, TrainTargets
 
 POOL_ABOVE_LEVELS = 10

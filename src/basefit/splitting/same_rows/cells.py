@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from basefit.config.schema import Dataset
-from basefit.data.columns import ColumnType, apply_type, label_key, likely_type
+from basefit.data.column_type import ColumnType, apply_type
+from basefit.data.inference import likely_type
+from basefit.data.values.labels import label_key
 
 # Codes are whole multiples of the first, and so lie beyond any measurement.
 CODE_UNIT, BLANK = 2.0**70, -(2.0**110)

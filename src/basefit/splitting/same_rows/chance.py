@@ -12,7 +12,6 @@ import pandas as pd
 
 from basefit.splitting.row_codes import row_codes
 
-kinds_of = row_codes
 FRESH = 0  # the origin of a new row that is none of the old ones
 STANDARD_ERRORS, SHUFFLES = 4.0, 4
 # Matches are taken at face value where chance explains less than this share of them.

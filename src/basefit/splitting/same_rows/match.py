@@ -47,9 +47,6 @@ class FoundRows:
     edited: np.ndarray  # whether it differs from its old row by more than rounding
 
 
-Found = FoundRows
-
-
 @dataclass(frozen=True)
 class _ComparedColumn:
     codes: np.ndarray
