@@ -22,8 +22,8 @@ from basefit.data.outcome import Outcome
 from basefit.data.table import Table
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
+from basefit.explain.slices.out_of_fold import out_of_fold_rows
 from basefit.explain.slices.search import SliceScorer, TableSlicer
-from basefit.explain.slices.stack import stacked
 
 ROWS, FOLDS = 2000, 5
 CONFIG = plan(Request(("target.column=y",))).jobs[0].config
@@ -91,7 +91,7 @@ def marked(source: Source, planted: bool, seed: int) -> list[tuple[str, str]]:
             own = None if weight is None else weight[val]
             folds.append([Predictions(outcome, np.flatnonzero(val), y[val], values, own, unit=unit[val])])
     metric = find_metric(None, outcome)
-    scorer = SliceScorer(stacked(folds, metric), metric)
+    scorer = SliceScorer(out_of_fold_rows(folds, metric), metric)
     found = TableSlicer(Table(frame, CONFIG, 0, "", ""), None, scorer).search()
     return [(own.column, own.value) for own in found.slices if own.worse]
 

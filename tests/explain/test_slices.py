@@ -16,9 +16,9 @@ from basefit.data.table import Table
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.explain.slices import search as slices
+from basefit.explain.slices.out_of_fold import out_of_fold_rows
 from basefit.explain.slices.search import SliceScorer, TableSlicer, slices_frame
 from basefit.explain.slices.slicing import slice_column
-from basefit.explain.slices.stack import stacked
 from basefit.runs.folder import RunFolder
 
 CONFIG = config_of("target.column=y")
@@ -31,7 +31,7 @@ def slicer(frame, predicted, metric=None, repeats=1, **more):
     values = np.column_stack([1 - predicted, predicted]) if outcome.has_classes else predicted
     p = Predictions(outcome, np.arange(len(frame)), frame.y.to_numpy(), values, **more)
     chosen = find_metric(metric, outcome)
-    scorer = SliceScorer(stacked([[p]] * repeats, chosen), chosen)
+    scorer = SliceScorer(out_of_fold_rows([[p]] * repeats, chosen), chosen)
     return TableSlicer(Table(frame, CONFIG, 0, "", ""), None, scorer)
 
 
@@ -85,7 +85,7 @@ def test_the_search_finds_a_doubled_error_and_nothing_else():
 
 
 def test_a_large_table_is_searched_on_a_sample_and_scored_whole(monkeypatch):
-    monkeypatch.setattr(slices, "RUN_PREDICTIONS", 500)
+    monkeypatch.setattr(slices, "MAX_BRIEF_PREDICTIONS", 500)
     frame, _ = regions(3000)
     frame.loc[frame.region == "East", "y"] *= 2
     first = slicer(frame, np.zeros(3000)).brief_search([]).slices[0]
@@ -135,7 +135,7 @@ def test_a_row_that_was_predicted_more_often_counts_once(name):
     p = Predictions(NUMBER, np.arange(2), np.zeros(2), np.array([2.0, 10.0]))
     again = replace(p, values=-p.values).take(np.array([0]))
     metric = find_metric(name, NUMBER)
-    assert metric.over(stacked([[p], [again]], metric).heads) == 6
+    assert metric.over(out_of_fold_rows([[p], [again]], metric).heads) == 6
 
 
 def test_scores_and_rates_match_scikit_learn_on_the_out_of_fold_rows(cli):

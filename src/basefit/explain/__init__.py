@@ -1,4 +1,4 @@
-"""What a model relies on and where it fails: importance, reasons and slices."""
+"""Why a model predicts what it does, and where it fails: reasons and slices."""
 
 import lazy_loader
 

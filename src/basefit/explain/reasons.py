@@ -7,7 +7,7 @@ import numpy as np
 from basefit.data.samples import Inputs
 from basefit.errors import BasefitError
 from basefit.evaluation.predictions import decide
-from basefit.explain.contributions.effects import Credit, batches
+from basefit.explain.contributions.effects import ColumnCredit, batches
 from basefit.models.fitted import own_decision
 from basefit.models.spec import members_of
 from basefit.runs.predictor import Predictor
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def reason_columns(predictor: Predictor, head: int, inputs: Inputs, wanted: int) -> dict[str, np.ndarray]:
-    """`reason_1`, `effect_1` and so on, the largest in size first; then the base, if rows differ in it."""
+    """The columns `reason_1`, `effect_1` and so on, the largest first; then the base, if it varies by row."""
     from basefit.explain.reason_scales import BASE_COLUMN
 
     explainer, names = explainer_for(predictor, head), np.array(_credit(predictor).names, object)
@@ -30,8 +30,8 @@ def reason_columns(predictor: Predictor, head: int, inputs: Inputs, wanted: int)
     reasons, effects = np.zeros((wanted, len(inputs)), int), np.zeros((wanted, len(inputs)))
     base = np.zeros(len(inputs))
     for rows in batches(len(inputs), max(len(names), outputs) * outputs):
-        found, each = explainer.effects(inputs.take(rows)), np.arange(len(rows))
-        values, base[rows] = found.values[each, :, output[rows]], found.base[each, output[rows]]
+        batch, each = explainer.effects(inputs.take(rows)), np.arange(len(rows))
+        values, base[rows] = batch.values[each, :, output[rows]], batch.base[each, output[rows]]
         order = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :wanted]
         reasons[:, rows], effects[:, rows] = order.T, np.take_along_axis(values, order, axis=1).T
     columns: dict[str, np.ndarray] = {}
@@ -54,21 +54,25 @@ def scale_note(predictor: Predictor) -> str:
         )
     sentences = [scale_sentences(*pair) for pair in zip(schema.outcomes, explainers, strict=True)]
     if schema.kind.needs_history and len(set(sentences)) > 1:
-        sentences = [f"Step {step}: {own}" for step, own in zip(schema.heads, sentences, strict=True)]
+        sentences = [
+            f"Step {step}: {sentence}" for step, sentence in zip(schema.heads, sentences, strict=True)
+        ]
     return " ".join(dict.fromkeys(sentences))
 
 
-def _credit(predictor: Predictor) -> Credit:
+def _credit(predictor: Predictor) -> ColumnCredit:
     sources = predictor.schema.sources
-    return Credit(tuple(dict.fromkeys(sources.values())), {seen: {own: 1.0} for seen, own in sources.items()})
+    return ColumnCredit(
+        tuple(dict.fromkeys(sources.values())), {seen: {source: 1.0} for seen, source in sources.items()}
+    )
 
 
 def explainer_for(predictor: Predictor, head: int) -> "Explainer":
     # It imports scikit-learn, which takes over a second.
-    from basefit.explain.contributions.explainer import Question, explainer_of
+    from basefit.explain.contributions.explainer import EffectsRequest, explainer_of
 
     schema = predictor.schema
     # A blend's members meet only in its prediction, so its effects are on that scale.
     alone = len(members_of(predictor.config.model)) == 1
-    question = Question(schema.outcomes[head], _credit(predictor), schema.kind.needs_history, alone)
-    return explainer_of(predictor.models[head], question)
+    request = EffectsRequest(schema.outcomes[head], _credit(predictor), schema.kind.needs_history, alone)
+    return explainer_of(predictor.models[head], request)

@@ -6,6 +6,8 @@ from basefit.runs.part import Bounds, Part, ResultField, Score
 
 
 class SegmentScores(Part):
+    """The val scores of the model and the dummy on one value of `dataset.segment`."""
+
     segment: str
     rows: int
     val: Score
@@ -29,6 +31,8 @@ class ClassRates(Part):
 
 
 class SliceScores(Part):
+    """The out-of-fold score of one slice: the rows with one value, range or period of a column."""
+
     column: str
     value: str
     rows: int
@@ -43,6 +47,8 @@ class SliceScores(Part):
 
 
 class SliceTable(Part):
+    """The slices of the named columns, or the worst that a search found."""
+
     metric: str
     greater_is_better: bool
     rows: int  # with an out-of-fold prediction

@@ -2,9 +2,9 @@
 
 from basefit.audit import ASSOCIATIONS
 from basefit.explain.result import SEGMENTS, WORST_SLICES
+from basefit.explain.slices.out_of_fold import out_of_fold_rows
 from basefit.explain.slices.search import SliceScorer, TableSlicer
 from basefit.explain.slices.segments import segment_scores
-from basefit.explain.slices.stack import stacked
 from basefit.runs.stage import Contribution, FittedRun, ScoredRun, Stage
 
 
@@ -15,7 +15,7 @@ def segments(run: ScoredRun) -> Contribution:
 
 def worst_slices(run: FittedRun) -> Contribution:
     metric = run.setup.metric
-    scorer = SliceScorer(stacked([fold.val for fold in run.cv.folds], metric), metric)
+    scorer = SliceScorer(out_of_fold_rows([fold.val for fold in run.cv.folds], metric), metric)
     strongest = [association.feature for association in run.result[ASSOCIATIONS] or ()]
     slicer = TableSlicer(run.table, run.setup.task.schema, scorer)
     return Contribution({WORST_SLICES: slicer.brief_search(strongest)})

@@ -9,13 +9,13 @@ from scipy import sparse
 
 # `prediction` is the target's units or a probability, and `score` is what a softmax takes.
 Scale = Literal["prediction", "log_odds", "score", "log", "log1p"]
-Curve = Callable[[np.ndarray], np.ndarray]
+Curve = Callable[[np.ndarray], np.ndarray]  # such as an inverse link, or a calibration
 # Rows are explained in batches of about this many numbers, however many columns and classes there are.
 BATCH_CELLS = 2_000_000
 # Where several classes move together, the way from the base to the prediction is walked in this many steps.
-STEPS = 8
+PATH_STEPS = 8
 # A slope is taken over at least this share of the values' size, or it would be rounding noise.
-SHORTEST = 1e-7
+MIN_RELATIVE_STEP = 1e-7
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Effects:
         return self.base + self.values.sum(axis=1)
 
     def linearly(self, change: Curve) -> "Effects":
-        """With the outputs, which are the last axis, picked, reordered or subtracted."""
+        """The effects after a linear map of the outputs (the last axis), such as picking or subtracting."""
         return Effects(change(self.base), change(self.values))
 
     def through(self, curve: Curve) -> "Effects":
@@ -43,9 +43,11 @@ class Effects:
         """
         rows, outputs = self.base.shape
         move = self.values.sum(axis=1)
-        shortest = SHORTEST * (np.abs(self.base) + np.abs(self.values).sum(axis=1)) + np.finfo(float).tiny
+        shortest = (
+            MIN_RELATIVE_STEP * (np.abs(self.base) + np.abs(self.values).sum(axis=1)) + np.finfo(float).tiny
+        )
         move = np.where(np.abs(move) < shortest, np.copysign(shortest, move), move)
-        place, steps = self.base.copy(), STEPS if outputs > 1 else 1
+        place, steps = self.base.copy(), PATH_STEPS if outputs > 1 else 1
         base = before = curve(self.base)
         gained = np.zeros((rows, outputs, base.shape[1]))
         for step in range(1, steps + 1):
@@ -59,7 +61,7 @@ class Effects:
 
 
 @dataclass(frozen=True)
-class Credit:
+class ColumnCredit:
     """Which of the user's columns get the effect of each column that a model sees."""
 
     names: tuple[str, ...]
@@ -76,27 +78,27 @@ class Credit:
         rows, columns, shares = zip(*cells, strict=True)
         return sparse.csr_matrix((shares, (rows, columns)), (len(seen), len(self.names)))
 
-    def behind(self, sources: Mapping[str, Mapping[str, float]]) -> "Credit":
-        """For columns that are made from those seen so far."""
+    def for_derived(self, sources: Mapping[str, Mapping[str, float]]) -> "ColumnCredit":
+        """The credit of columns that are derived from those seen so far."""
         shares: dict[str, dict[str, float]] = {made: {} for made in sources}
         for made, parts in sources.items():
             for source, part in parts.items():
                 for name, share in self.shares[source].items():
                     shares[made][name] = shares[made].get(name, 0) + part * share
-        return Credit(self.names, shares)
+        return ColumnCredit(self.names, shares)
 
 
-def summed(values: np.ndarray, credit: Any) -> np.ndarray:
-    """Effects by the rows of `Credit.matrix`, as effects by its columns."""
+def sum_by_column(values: np.ndarray, credit: Any) -> np.ndarray:
+    """Effects by the rows of `ColumnCredit.matrix`, as effects by its columns."""
     return np.stack([values[:, :, output] @ credit for output in range(values.shape[2])], axis=2)
 
 
-def batches(rows: int, cells_a_row: int) -> Iterator[np.ndarray]:
+def batches(rows: int, cells_per_row: int) -> Iterator[np.ndarray]:
     """The positions of the rows, in batches of about `BATCH_CELLS` numbers."""
-    size = max(1, BATCH_CELLS // max(cells_a_row, 1))
+    size = max(1, BATCH_CELLS // max(cells_per_row, 1))
     return (np.arange(start, min(start + size, rows)) for start in range(0, rows, size))
 
 
-def stacked(parts: Sequence[Effects]) -> Effects:
+def concat_effects(parts: Sequence[Effects]) -> Effects:
     """The effects of all these rows, end to end."""
     return Effects(np.concatenate([p.base for p in parts]), np.concatenate([p.values for p in parts]))

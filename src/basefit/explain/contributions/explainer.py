@@ -12,7 +12,15 @@ from scipy import special
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Inputs
 from basefit.errors import BasefitError
-from basefit.explain.contributions.effects import Credit, Curve, Effects, Scale, batches, stacked, summed
+from basefit.explain.contributions.effects import (
+    ColumnCredit,
+    Curve,
+    Effects,
+    Scale,
+    batches,
+    concat_effects,
+    sum_by_column,
+)
 from basefit.explain.contributions.learners import AdditiveForm, additive
 from basefit.explain.contributions.shapley import shapley
 from basefit.models.base_model import FittedPipeline
@@ -25,8 +33,6 @@ from basefit.models.typical import recovered_row
 class NoTypicalRow(BasefitError):
     """The model's effects need a typical train row, and it has none."""
 
-    pass
-
 
 @dataclass(frozen=True)
 class Explainer:
@@ -36,20 +42,21 @@ class Explainer:
     base: np.ndarray | None  # of each output, if all rows share it
     scale: Scale = "prediction"
     averaged: bool = False  # the total is a mean over several fits
-    # Among `own`, `typical_row` and `shared`. Empty for a model that looks at no column.
-    methods: frozenset[str] = frozenset({"own"})
+    # Among `native`, `typical_row` and `shared`. Empty for a model that looks at no column.
+    methods: frozenset[str] = frozenset({"native"})
 
 
 @dataclass(frozen=True)
-class Question:
-    """What the effects are wanted of, and in whose columns."""
+class EffectsRequest:
+    """What to explain: the target, the columns that get the effects, and the scales allowed."""
 
     outcome: Outcome
-    credit: Credit
-    has_past: bool  # a prediction also rests on its series, so no base is shared
+    credit: ColumnCredit
+    has_history: bool  # a prediction also rests on its series, so no base is shared
     additive_scale: bool  # whether a model may answer on the scale where it is a sum
 
     def outputs(self, predicted: np.ndarray) -> np.ndarray:
+        """Predictions as the outputs to explain: the number, the positive class, or every class."""
         if not self.outcome.has_classes:
             return predicted.reshape(-1, 1)
         positive = self.outcome.positive
@@ -62,7 +69,7 @@ class Question:
         return outputs if self.outcome.is_multiclass else outputs[:, 0]
 
 
-def explainer_of(model: Fitted, request: Question) -> Explainer:
+def explainer_of(model: Fitted, request: EffectsRequest) -> Explainer:
     """The explainer of any fitted model.
 
     The effects of a mean of fits are the mean of theirs, so on a log scale they add up to the mean of the
@@ -83,19 +90,19 @@ def _featureless() -> Inputs:
     return Inputs(X=pd.DataFrame(index=[0]))
 
 
-def _without_columns(model: Fitted, request: Question) -> Explainer:
-    """All that it predicts is base."""
+def _without_columns(model: Fitted, request: EffectsRequest) -> Explainer:
+    """The explainer of a model that reads no column: all that it predicts is base."""
 
     def effects(inputs: Inputs) -> Effects:
         base = request.outputs(model.predict(inputs))
         return Effects(base, np.zeros((len(base), len(request.credit.names), base.shape[1])))
 
     return Explainer(
-        effects, None if request.has_past else effects(_featureless()).base[0], methods=frozenset()
+        effects, None if request.has_history else effects(_featureless()).base[0], methods=frozenset()
     )
 
 
-def _pipeline(model: FittedPipeline, request: Question) -> Explainer:
+def _pipeline(model: FittedPipeline, request: EffectsRequest) -> Explainer:
     preprocessor = model.preprocessor
 
     def centre() -> np.ndarray | None:
@@ -104,28 +111,31 @@ def _pipeline(model: FittedPipeline, request: Question) -> Explainer:
         row = recovered_row(preprocessor)
         return None if row is None else np.asarray(preprocessor.transform(row), float)[0]
 
-    found = additive(model.learner, preprocessor, centre)
-    if found is None:
+    form = additive(model.learner, preprocessor, centre)
+    if form is None:
         typical = recovered_row(preprocessor) if model.typical is None else model.typical
         return _from_typical_row(model, typical, request)
-    credit, (finish, scale) = request.credit.matrix(preprocessor.sources_), _finish(model, found, request)
-    cells = max(found.cells, len(request.credit.names), len(found.base)) * len(found.base)
+    credit, (to_outputs, scale) = (
+        request.credit.matrix(preprocessor.sources_),
+        _to_outputs(model, form, request),
+    )
+    cells = max(form.cells, len(request.credit.names), len(form.base)) * len(form.base)
 
     def effects(inputs: Inputs) -> Effects:
         parts = []
         for rows in batches(len(inputs), cells):
-            values = found.parts(preprocessor.transform(inputs.X.iloc[rows]), credit)
-            parts.append(finish(Effects(np.tile(found.base, (len(rows), 1)), values)))
-        return stacked(parts)
+            values = form.parts(preprocessor.transform(inputs.X.iloc[rows]), credit)
+            parts.append(to_outputs(Effects(np.tile(form.base, (len(rows), 1)), values)))
+        return concat_effects(parts)
 
-    base = finish(Effects(found.base[None], np.zeros((1, 1, len(found.base))))).base[0]
-    return Explainer(effects, None if request.has_past else base, scale)
+    base = to_outputs(Effects(form.base[None], np.zeros((1, 1, len(form.base))))).base[0]
+    return Explainer(effects, None if request.has_history else base, scale)
 
 
-def _finish(
-    model: FittedPipeline, found: AdditiveForm, request: Question
+def _to_outputs(
+    model: FittedPipeline, form: AdditiveForm, request: EffectsRequest
 ) -> tuple[Callable[[Effects], Effects], Scale]:
-    """From the learner's sums and classes to the outputs that were asked for; and their scale."""
+    """A map from the learner's effects to those of the requested outputs, and their scale."""
     outcome = request.outcome
 
     def placed(values: np.ndarray) -> np.ndarray:
@@ -135,21 +145,22 @@ def _finish(
         whole[..., model.present] = values
         return request.outputs(whole)
 
-    if found.scale == "score" and outcome.is_binary:
+    if form.scale == "score" and outcome.is_binary:
         signs = np.where(model.present == outcome.positive, 1.0, -1.0)[:, None]
         if request.additive_scale:
             return lambda effects: effects.linearly(lambda scores: scores @ signs), "log_odds"
         return lambda effects: effects.linearly(lambda scores: scores @ signs).through(
             special.expit
         ), "prediction"
-    curve = found.curve
+    curve = form.curve
     # A class that a fold's train rows lacked has a probability, but no score.
-    if curve and not (request.additive_scale and found.scale and len(model.present) == len(outcome.classes)):
+    if curve and not (request.additive_scale and form.scale and len(model.present) == len(outcome.classes)):
         return lambda effects: effects.through(lambda sums: placed(curve(sums))), "prediction"
-    return lambda effects: effects.linearly(placed), found.scale or "prediction"
+    return lambda effects: effects.linearly(placed), form.scale or "prediction"
 
 
-def _from_typical_row(model: Fitted, typical: pd.DataFrame | None, request: Question) -> Explainer:
+def _from_typical_row(model: Fitted, typical: pd.DataFrame | None, request: EffectsRequest) -> Explainer:
+    """An explainer by Shapley values, against a row of each column's median or commonest label."""
     if typical is None:
         raise NoTypicalRow(
             "Reasons for this model need a typical train row, which was not stored with it. "
@@ -168,13 +179,13 @@ def _from_typical_row(model: Fitted, typical: pd.DataFrame | None, request: Ques
 
     def effects(inputs: Inputs) -> Effects:
         by_column = shapley(predict, inputs, typical)
-        return Effects(by_column.base, summed(by_column.values, credit))
+        return Effects(by_column.base, sum_by_column(by_column.values, credit))
 
-    base = None if request.has_past else predict(Inputs(X=typical))[0]
+    base = None if request.has_history else predict(Inputs(X=typical))[0]
     return Explainer(effects, base, methods=frozenset({"typical_row"}))
 
 
-def _on_one_scale(models: Sequence[Fitted], request: Question) -> list[Explainer]:
+def _on_one_scale(models: Sequence[Fitted], request: EffectsRequest) -> list[Explainer]:
     parts = [explainer_of(model, request) for model in models]
     if len({part.scale for part in parts}) > 1:
         return _on_one_scale(models, replace(request, additive_scale=False))
@@ -188,7 +199,7 @@ def _joined(
     return Explainer(effects, base, parts[0].scale, averaged or any(p.averaged for p in parts), methods)
 
 
-def _average(model: Average, request: Question) -> Explainer:
+def _average(model: Average, request: EffectsRequest) -> Explainer:
     weights = [weight for weight in model.weights if weight]
     parts = _on_one_scale(list(compress(model.members, model.weights)), request)
 
@@ -196,8 +207,8 @@ def _average(model: Average, request: Question) -> Explainer:
         base: Any = 0.0
         values: Any = 0.0
         for part, weight in zip(parts, weights, strict=True):
-            found = part.effects(inputs)
-            base, values = base + weight * found.base, values + weight * found.values
+            member = part.effects(inputs)
+            base, values = base + weight * member.base, values + weight * member.values
         return Effects(base, values)
 
     bases = [part.base for part in parts if part.base is not None]
@@ -206,29 +217,29 @@ def _average(model: Average, request: Question) -> Explainer:
     )
 
 
-def _per_segment(model: PerSegment, request: Question) -> Explainer:
+def _per_segment(model: PerSegment, request: EffectsRequest) -> Explainer:
     models = [*model.own.values(), model.pooled]
     parts = _on_one_scale(models, request)
     part_of = dict(zip(map(id, models), parts, strict=True))
 
     def effects(inputs: Inputs) -> Effects:
         routes = list(model.routes(inputs))
-        whole = stacked([part_of[id(routed)].effects(inputs.take(rows)) for routed, rows in routes])
+        whole = concat_effects([part_of[id(routed)].effects(inputs.take(rows)) for routed, rows in routes])
         order = np.argsort(np.concatenate([rows for _, rows in routes]))
         return Effects(whole.base[order], whole.values[order])
 
     return _joined(parts, effects, None, False)
 
 
-def _after_transformer(model: AfterTransformer, request: Question) -> Explainer:
-    """The inner model's own effects if each output has one source. Else they could not be told apart."""
+def _after_transformer(model: AfterTransformer, request: EffectsRequest) -> Explainer:
+    """The inner model's effects if each output has one source column; else Shapley values of the whole."""
     sources = model.sources or {}
     traced = all(len(shares) == 1 for shares in sources.values())
     overall = pd.DataFrame([shares for shares in sources.values() if shares]).sum()
     if overall.empty or not (traced or model.typical is None):
         return _from_typical_row(model, model.typical, request)
     # Only a model with no typical row shares effects. An output of no known source is shared as the rest are.
-    credit = request.credit.behind(
+    credit = request.credit.for_derived(
         {n: shares or dict(overall / overall.sum()) for n, shares in sources.items()}
     )
     try:
@@ -237,7 +248,7 @@ def _after_transformer(model: AfterTransformer, request: Question) -> Explainer:
         return _from_typical_row(model, model.typical, request)
 
     def effects(inputs: Inputs) -> Effects:
-        return stacked([inner.effects(part) for part in model.inner_inputs(inputs)])
+        return concat_effects([inner.effects(part) for part in model.inner_inputs(inputs)])
 
     return replace(inner, effects=effects, methods=inner.methods | (set() if traced else {"shared"}))
 
@@ -254,8 +265,8 @@ class _StandIn(Fitted):
         return self.answer(inputs)
 
 
-def _wrapped(model: Any, request: Question) -> Explainer:
-    """Any dataclass that asks its `inner` once about the same rows, and then changes the answer by row."""
+def _wrapped(model: Any, request: EffectsRequest) -> Explainer:
+    """The explainer of a dataclass that asks its `inner` once about the rows, and changes each answer."""
     inner = explainer_of(model.inner, replace(request, additive_scale=False))
     if not inner.methods:
         return _without_columns(model, request)

@@ -10,7 +10,7 @@ from scipy import sparse, special
 from sklearn import ensemble, tree
 
 from basefit.errors import BasefitError
-from basefit.explain.contributions.effects import Curve, Scale, summed
+from basefit.explain.contributions.effects import Curve, Scale, sum_by_column
 from basefit.models.boosters.training import FittedBooster
 from basefit.models.estimators import FittedEstimator
 from basefit.models.gaussian_process import GPClassifier, GPRegressor
@@ -30,7 +30,7 @@ PROBE_ROWS = 8
 class AdditiveForm:
     """`curve(base + the sum of the parts)` is the learner's prediction, with a column for each output."""
 
-    parts: Callable[[Any, Any], np.ndarray]  # of a matrix and `Credit.matrix`: rows × columns × outputs
+    parts: Callable[[Any, Any], np.ndarray]  # of a matrix and `ColumnCredit.matrix`: rows × columns × outputs
     base: np.ndarray
     cells: int  # numbers that one row takes on the way, for each output
     curve: Curve | None = None
@@ -71,8 +71,8 @@ def _one_vs_rest(scores: np.ndarray) -> np.ndarray:
     return _softmax(special.log_expit(scores))
 
 
-def _with_curve(found: AdditiveForm, sums: np.ndarray, predicted: np.ndarray) -> AdditiveForm | None:
-    """Objectives are many, so the curve is whichever turns some rows' sums into their predictions."""
+def _with_curve(form: AdditiveForm, sums: np.ndarray, predicted: np.ndarray) -> AdditiveForm | None:
+    """The form with the curve that turns some rows' sums into their predictions, as objectives are many."""
     curves: list[tuple[Curve | None, Scale | None]] = [(None, "prediction"), (np.exp, "log")]
     if predicted.ndim == 2:
         curves = [(_softmax, "score"), (_one_vs_rest, None)]
@@ -83,7 +83,7 @@ def _with_curve(found: AdditiveForm, sums: np.ndarray, predicted: np.ndarray) ->
         with np.errstate(over="ignore"):
             values = curve(sums) if curve else sums
         if np.abs(values - predicted).max() <= 1e-4 * np.abs(predicted).max():  # XGBoost has 32 bits
-            return replace(found, curve=curve, scale=scale)
+            return replace(form, curve=curve, scale=scale)
     return None
 
 
@@ -93,6 +93,7 @@ def _both_classes(scores: np.ndarray) -> np.ndarray:
 
 
 def _booster(learner: FittedBooster, width: int, categorical: list[int]) -> AdditiveForm:
+    """The library's SHAP values."""
     probe = np.random.default_rng(0).normal(size=(PROBE_ROWS, width)) * 4.0 ** np.arange(PROBE_ROWS)[:, None]
     probe[:, categorical] = 0
     predicted = learner.predict(probe)
@@ -103,8 +104,10 @@ def _booster(learner: FittedBooster, width: int, categorical: list[int]) -> Addi
         return _both_classes(values) if predicted.ndim == 2 else values
 
     probed = contributions(probe)
-    found = AdditiveForm(lambda X, credit: summed(contributions(X)[:, :-1], credit), probed[0, -1], width)
-    if matched := _with_curve(found, probed.sum(axis=1), predicted):
+    form = AdditiveForm(
+        lambda X, credit: sum_by_column(contributions(X)[:, :-1], credit), probed[0, -1], width
+    )
+    if matched := _with_curve(form, probed.sum(axis=1), predicted):
         return matched
     raise BasefitError(
         "This booster gives no reasons: under its settings, its own contributions do not add up to its "
@@ -113,6 +116,7 @@ def _booster(learner: FittedBooster, width: int, categorical: list[int]) -> Addi
 
 
 def _linear(learner: FittedEstimator, centre: np.ndarray, preprocessor: Any) -> AdditiveForm | None:
+    """Each coefficient times the value's distance from `centre`, the train mean."""
     slopes = np.atleast_2d(learner.estimator.coef_).T.astype(float)
     base = centre @ slopes + np.ravel(getattr(learner.estimator, "intercept_", 0.0))
     if learner.classes:
@@ -131,14 +135,14 @@ def _linear(learner: FittedEstimator, centre: np.ndarray, preprocessor: Any) -> 
     assert learner.spread is not None
     probe = centre + np.random.default_rng(0).normal(size=(PROBE_ROWS, len(centre))) * learner.spread
     is_sparse = getattr(preprocessor, "sparse_", False) or getattr(preprocessor, "keep_sparse", False)
-    found = AdditiveForm(parts, base, 1 if is_sparse else len(centre))
+    form = AdditiveForm(parts, base, 1 if is_sparse else len(centre))
     names = getattr(learner.estimator, "feature_names_in_", None)
     predicted = learner.predict(probe if names is None else pd.DataFrame(probe, columns=names))
-    return _with_curve(found, base + (probe - centre) @ slopes, predicted)
+    return _with_curve(form, base + (probe - centre) @ slopes, predicted)
 
 
 def _trees(learner: FittedEstimator) -> AdditiveForm:
-    """Each split on a row's path moves the mean of the node, and its column gets that move."""
+    """Path attribution: each split on a row's path moves the node's mean, and its column gets that move."""
     members = getattr(learner.estimator, "estimators_", [learner.estimator])
     width, outputs = learner.estimator.n_features_in_, learner.classes or 1
 
@@ -156,20 +160,21 @@ def _trees(learner: FittedEstimator) -> AdditiveForm:
                 parent = parents[node]
                 moves[rows, features[parent]] += means[node] - means[parent]
                 node = parent
-        return learner.by_code(summed(moves, credit)) / len(members)
+        return learner.by_code(sum_by_column(moves, credit)) / len(members)
 
     roots = np.mean([member.tree_.value[0, 0] for member in members], axis=0)
     return AdditiveForm(parts, learner.by_code(roots), width)
 
 
 def _gaussian_process(learner: FittedEstimator) -> AdditiveForm:
+    """Integrated gradients, along the line from the mean row to the row."""
     process = learner.estimator
 
     def parts(X: Any, credit: Any) -> np.ndarray:
-        return summed(process.contributions(X), credit[process.columns_])
+        return sum_by_column(process.contributions(X), credit[process.columns_])
 
     def chances(sums: np.ndarray) -> np.ndarray:
         return learner.by_code(process.chances(sums))
 
-    found = AdditiveForm(parts, process.at_centre(), len(process.feature_importances_))
-    return replace(found, curve=chances, scale=None) if learner.classes else found
+    form = AdditiveForm(parts, process.at_centre(), len(process.feature_importances_))
+    return replace(form, curve=chances, scale=None) if learner.classes else form

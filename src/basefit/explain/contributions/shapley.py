@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.samples import Inputs
-from basefit.explain.contributions.effects import Effects, batches, stacked
+from basefit.explain.contributions.effects import Effects, batches, concat_effects
 
 # Up to this many columns every order is tried, which gives exact Shapley values.
-EXACT_COLUMNS = 6
+MAX_EXACT_COLUMNS = 6
 # With more, a row costs about this many predictions, or four for each column if that is more.
-PREDICTIONS = 128
+PREDICTIONS_PER_ROW = 128
 
 
 def shapley(predict: Callable[[Inputs], np.ndarray], inputs: Inputs, typical: pd.DataFrame) -> Effects:
-    """By column of `typical`. The orders are the same for every row, so no row depends on another."""
-    kept, weights = _mixtures(typical.shape[1])
+    """Shapley values for each column of `typical`.
+
+    Even with sampled orders they add up exactly. All rows get the same orders, so none depends on another.
+    """
+    kept, weights = _coalitions(typical.shape[1])
     parts = []
     for rows in batches(len(inputs), kept.size):
         batch, values = inputs.take(rows), []
@@ -33,7 +36,7 @@ def shapley(predict: Callable[[Inputs], np.ndarray], inputs: Inputs, typical: pd
             values.append(predict(replace(batch.take(places), X=X)).reshape(len(some), len(rows), -1))
         mixed = np.concatenate(values)
         parts.append(Effects(mixed[0], np.einsum("mro,mc->rco", mixed - mixed[0], weights)))
-    return stacked(parts)
+    return concat_effects(parts)
 
 
 def _with_typical(column: pd.Series, typical: pd.Series) -> pd.api.extensions.ExtensionArray:
@@ -43,13 +46,15 @@ def _with_typical(column: pd.Series, typical: pd.Series) -> pd.api.extensions.Ex
 
 
 @cache
-def _mixtures(columns: int) -> tuple[np.ndarray, np.ndarray]:
+def _coalitions(columns: int) -> tuple[np.ndarray, np.ndarray]:
     """The columns that keep their value in each prediction, none in the first; and its weight by column."""
-    if columns <= EXACT_COLUMNS:
+    if columns <= MAX_EXACT_COLUMNS:
         orders = np.array(list(permutations(range(columns))))
     else:
         random = np.random.default_rng(0)
-        orders = np.array([random.permutation(columns) for _ in range(max(2, PREDICTIONS // 2 // columns))])
+        orders = np.array(
+            [random.permutation(columns) for _ in range(max(2, PREDICTIONS_PER_ROW // 2 // columns))]
+        )
         # An order and its reverse are exact for a model whose columns act at most in pairs.
         orders = np.vstack([orders, orders[:, ::-1]])
     prefixes = orders.argsort(axis=1)[:, None, :] < np.arange(columns + 1)[:, None]

@@ -14,19 +14,21 @@ from basefit.data.task import MIN_IN_SEGMENT
 from basefit.errors import BasefitError
 
 MAX_LABELS, MAX_NUMBERS, MAX_PERIODS = 50, 12, 24
-ROWS_FOR_TENTHS = 3000
+MIN_ROWS_FOR_DECILES = 3000
 PERIODS = ("h", "D", "W", "M", "Q", "Y")
 
 
 @dataclass(frozen=True)
 class Slicing:
+    """A partition of the rows by one column."""
+
     column: str
     names: tuple[str, ...]
     codes: np.ndarray  # each row's index into `names`
 
 
 def slice_column(name: str, values: pd.Series, dataset: Dataset, schema: Schema | None) -> Slicing:
-    """Every row falls in one slice, and no slice is empty. Only these values have a say in the edges."""
+    """Partition the rows by a column's type. No slice is empty, and only these values set the bin edges."""
     typed = apply_type(_type_of(name, values, dataset, schema), values)[0]
     if typed.dtype.kind == "M":
         return _with_blanks(name, *_periods(typed))
@@ -36,14 +38,14 @@ def slice_column(name: str, values: pd.Series, dataset: Dataset, schema: Schema 
 
 
 def slice_labels(
-    name: str, labels: pd.Series, most: int = MAX_LABELS, fewest: int = MIN_IN_SEGMENT
+    name: str, labels: pd.Series, max_labels: int = MAX_LABELS, min_rows: int = MIN_IN_SEGMENT
 ) -> Slicing:
-    """The largest first, with the rare ones pooled."""
+    """A slice for each label, the largest first, with the rare ones pooled."""
     codes, distinct = pd.factorize(labels.astype("str"), sort=True)
     sizes = np.bincount(codes[codes >= 0], minlength=len(distinct))
     order = np.argsort(-sizes, kind="stable")
-    kept = order[: most if sizes[order[most:]].size > 1 else None]
-    kept = kept[sizes[kept] >= fewest]
+    kept = order[: max_labels if sizes[order[max_labels:]].size > 1 else None]
+    kept = kept[sizes[kept] >= min_rows]
     names = list(distinct[kept])
     names += [POOLED] * (POOLED not in names)
     place = np.full(len(distinct) + 1, names.index(POOLED))
@@ -71,25 +73,27 @@ def _with_blanks(column: str, names: list[str], codes: np.ndarray) -> Slicing:
     names = names + [NO_SEGMENT] * (NO_SEGMENT not in names)
     codes = np.where(codes < 0, names.index(NO_SEGMENT), codes)
     filled = np.bincount(codes, minlength=len(names)) > 0
-    kept = tuple(name for name, own in zip(names, filled, strict=True) if own)
+    kept = tuple(name for name, has_rows in zip(names, filled, strict=True) if has_rows)
     return Slicing(column, kept, (filled.cumsum() - 1)[codes])
 
 
 def _periods(times: pd.Series) -> tuple[list[str], np.ndarray]:
+    """Slices by the shortest calendar period that gives at most `MAX_PERIODS` of them."""
     for period in PERIODS:
         codes, distinct = pd.factorize(times.dt.to_period(period), sort=True)
         if len(distinct) <= MAX_PERIODS and (period != "h" or times.dt.hour.any()):
-            return [str(own) for own in distinct], codes
+            return [str(value) for value in distinct], codes
     return _ranges(times.dt.year.to_numpy(float, na_value=np.nan))
 
 
 def _ranges(values: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """A slice for each of a few numbers; else quintiles or deciles, which include their lower edge."""
     blank = np.isnan(values)
     present = np.sort(values[~blank])
     distinct = np.unique(present)
     if len(distinct) <= MAX_NUMBERS:
-        return [_written(own) for own in distinct], np.where(blank, -1, np.searchsorted(distinct, values))
-    bins = 10 if len(present) >= ROWS_FOR_TENTHS else 5
+        return [_written(value) for value in distinct], np.where(blank, -1, np.searchsorted(distinct, values))
+    bins = 10 if len(present) >= MIN_ROWS_FOR_DECILES else 5
     edges = present[np.arange(1, bins) * len(present) // bins]
     # A value that fills a bin, as zero often does, gets one to itself.
     ends = np.searchsorted(present, edges, "right")
@@ -102,7 +106,7 @@ def _ranges(values: np.ndarray) -> tuple[list[str], np.ndarray]:
 
 
 def _rounded(edges: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """With as few digits as move under 1% of the rows across an edge."""
+    """The edges, with as few digits as move under 1% of the rows across one."""
     for digits in range(2, 15):
         short = np.array([float(f"{edge:.{digits}g}") for edge in edges])
         moved = np.abs(np.searchsorted(present, short) - np.searchsorted(present, edges)).max()

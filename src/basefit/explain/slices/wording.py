@@ -16,7 +16,7 @@ REASONS = {
     "ranking": "ranking: the classes are told apart less well in it than in the column's other slices.",
 }
 # A run's summary has room only for a slice with this many times the usual loss.
-NOTABLE_RATIO = 1.5
+MIN_NOTABLE_RATIO = 1.5
 Rows = list[tuple[str, ...]]
 
 
@@ -45,7 +45,7 @@ def conclusion(table: SliceTable) -> list[str]:
 def notable(table: SliceTable | None) -> str | None:
     """The one slice that a run's summary names, if any is much worse than the rest."""
     for scored in table.slices if table else ():
-        if table and scored.worse and (scored.ratio or 0) >= NOTABLE_RATIO and _known(scored.score):
+        if table and scored.worse and (scored.ratio or 0) >= MIN_NOTABLE_RATIO and _known(scored.score):
             scores = f"{table.metric} {figure(scored.score)}, rest {figure(scored.rest)}"
             return f"{shortened(slice_name(scored), 36)}: {scores}"
     return None

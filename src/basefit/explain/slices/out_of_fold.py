@@ -12,8 +12,12 @@ from basefit.evaluation.predictions import Predictions, pooled
 
 
 @dataclass(frozen=True)
-class Stack:
-    """A row's predictions stay apart, as their mean would be a better model. They share its weight."""
+class OutOfFoldRows:
+    """The val predictions of all folds, joined for each head.
+
+    A row's repeated predictions share its weight. They are not averaged, which would score a better model. A
+    score over all folds at once can differ a little from the run's mean over folds.
+    """
 
     heads: tuple[Predictions, ...]
 
@@ -24,24 +28,24 @@ class Stack:
 
     @cached_property
     def places(self) -> list[np.ndarray]:
-        """For each head, where each prediction's row stands in `rows`."""
+        """For each head, where each prediction's row is_significant in `rows`."""
         return [np.searchsorted(self.rows, p.row) for p in self.heads]
 
     def where(self, inside: np.ndarray) -> list[Predictions]:
         """Each head's predictions for the `rows` that are marked."""
         return [p.take(np.flatnonzero(inside[at])) for p, at in zip(self.heads, self.places, strict=True)]
 
-    def sample(self, size: int) -> "Stack":
+    def sample(self, size: int) -> "OutOfFoldRows":
         drawn = np.random.default_rng(0).permutation(len(self.rows)) < size
-        return Stack(tuple(p for p in self.where(drawn) if len(p.y)))
+        return OutOfFoldRows(tuple(p for p in self.where(drawn) if len(p.y)))
 
-    def with_rows_as_units(self) -> "Stack":
-        return Stack(tuple(replace(p, unit=None) for p in self.heads))
+    def with_rows_as_units(self) -> "OutOfFoldRows":
+        return OutOfFoldRows(tuple(replace(p, unit=None) for p in self.heads))
 
 
-def stacked(folds: Sequence[Sequence[Predictions]], metric: Metric) -> Stack:
-    heads = (_joined(own, metric) for own in zip(*folds, strict=True))
-    return Stack(tuple(p for p in heads if len(p.y)))
+def out_of_fold_rows(folds: Sequence[Sequence[Predictions]], metric: Metric) -> OutOfFoldRows:
+    heads = (_joined(by_fold, metric) for by_fold in zip(*folds, strict=True))
+    return OutOfFoldRows(tuple(p for p in heads if len(p.y)))
 
 
 def _joined(folds: Sequence[Predictions], metric: Metric) -> Predictions:
