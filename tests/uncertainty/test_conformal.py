@@ -13,7 +13,7 @@ from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Inputs, Samples
 from basefit.errors import BasefitError
 from basefit.runs.model_file import load_models, save_models
-from basefit.uncertainty.conformal import fit_intervals, in_concert, independent_rows
+from basefit.uncertainty.conformal import fit_intervals, independent_rows, with_common_levels
 from basefit.uncertainty.error_size import cross_fit
 
 
@@ -28,10 +28,10 @@ def fitted(y, X=None, values=0.0, transform=None, subject="'y'", **roles):
     return fit_intervals(subject, head, samples, values + np.zeros(len(y)))
 
 
-def ends(bands, level=0.9, X=None, values=0.0):
+def ends(intervals, level=0.9, X=None, values=0.0):
     """Of one row without features, or of the rows of X."""
     frame = pd.DataFrame(index=range(np.size(values))) if X is None else pd.DataFrame(X)
-    return np.squeeze(bands.around(Inputs(X=frame), values + np.zeros(len(frame)), level))
+    return np.squeeze(intervals.around(Inputs(X=frame), values + np.zeros(len(frame)), level))
 
 
 def normal(*size, seed=0):
@@ -47,17 +47,17 @@ def test_the_ends_are_the_conformal_order_statistics(rows, level, rank):
 
 
 def test_too_few_rows_are_refused_with_a_level_that_works():
-    bands = fitted(normal(18))
+    intervals = fitted(normal(18))
     with pytest.raises(
         BasefitError, match=r"19 independent val rows, and this run has 18\. Ask for 0\.894 or"
     ):
-        ends(bands, 0.9)
-    assert ends(bands, 0.894).tolist() == [normal(18).min(), normal(18).max()]
+        ends(intervals, 0.9)
+    assert ends(intervals, 0.894).tolist() == [normal(18).min(), normal(18).max()]
     for rows in (0, 1):
         with pytest.raises(BasefitError, match=rf"has {rows}\. Run again"):
             ends(fitted(normal(rows)), 0.5)
     with pytest.raises(BasefitError, match=r"highest level is 0\.9999"):
-        ends(bands, 0.999999)
+        ends(intervals, 0.999999)
 
 
 def test_skewed_errors_leave_out_as_much_on_each_side():
@@ -101,21 +101,23 @@ def test_errors_that_grow_with_the_prediction_go_on_growing_beyond_it():
 
 @pytest.mark.parametrize(("transform", "shift"), [("log", 0), ("log1p", 1)])
 def test_under_a_transform_the_ends_are_ratios_in_the_targets_units(transform, shift):
-    bands = fitted(1000 * np.exp(normal(4000)) - shift, values=1000.0 - shift, transform=transform)
-    assert ends(bands, values=50.0 - shift) + shift == pytest.approx(50 * np.exp([-1.645, 1.645]), rel=0.08)
-    assert np.isfinite(ends(bands, values=-3.0)).all()
+    intervals = fitted(1000 * np.exp(normal(4000)) - shift, values=1000.0 - shift, transform=transform)
+    assert ends(intervals, values=50.0 - shift) + shift == pytest.approx(
+        50 * np.exp([-1.645, 1.645]), rel=0.08
+    )
+    assert np.isfinite(ends(intervals, values=-3.0)).all()
 
 
 def test_a_target_that_was_never_negative_stops_at_zero_unless_its_prediction_does_not():
-    bands = fitted(10 + normal(200), values=10.0)
-    assert ends(bands, values=0.5)[0] == 0
-    assert ends(bands, values=-0.5)[0] < -1.5
+    intervals = fitted(10 + normal(200), values=10.0)
+    assert ends(intervals, values=0.5)[0] == 0
+    assert ends(intervals, values=-0.5)[0] < -1.5
 
 
 def test_weights_say_whose_errors_count():
     heavy = np.arange(4000) % 2 == 0
-    bands = fitted(np.where(heavy, 10, 1) * normal(4000), weight=np.where(heavy, 1e6, 1.0))
-    assert ends(bands) == pytest.approx([-16.45, 16.45], rel=0.07)
+    intervals = fitted(np.where(heavy, 10, 1) * normal(4000), weight=np.where(heavy, 1e6, 1.0))
+    assert ends(intervals) == pytest.approx([-16.45, 16.45], rel=0.07)
     with pytest.raises(BasefitError, match="has 500, which their groups, times or weights make worth 5"):
         ends(fitted(normal(500), weight=np.where(np.arange(500) < 5, 1e6, 1.0)))
 
@@ -171,10 +173,10 @@ def test_a_later_step_is_never_narrower_and_the_weakest_head_sets_the_levels():
         fitted(normal(500)),
         fitted(9 * normal(30), subject="step 3"),
     ]
-    first, second, third = in_concert(heads, steps=True)
+    first, second, third = with_common_levels(heads, steps=True)
     assert ends(first).tolist() == ends(second).tolist() == ends(heads[0]).tolist()
     assert ends(third).tolist() == ends(heads[2]).tolist()
-    assert ends(in_concert(heads, steps=False)[1]).tolist() == ends(heads[1]).tolist()
+    assert ends(with_common_levels(heads, steps=False)[1]).tolist() == ends(heads[1]).tolist()
     with pytest.raises(BasefitError, match=r"step 3 .* Ask for 0\.935 or less"):
         ends(first, 0.999)
 
@@ -183,12 +185,12 @@ def test_stored_bands_come_back_whole_and_do_not_grow_with_the_rows():
     sizes = []
     for rows in (2000, 20_000):
         X = {"x": normal(rows, seed=1), "kind": pd.Categorical(np.array(["a", "b"])[np.arange(rows) % 2])}
-        bands, path = (
+        intervals, path = (
             fitted(np.exp(X["x"] + np.arange(rows) % 2) * normal(rows), X),
-            Path("bands.pkl"),
+            Path("intervals.pkl"),
         )
         assert np.array_equal(
-            ends(load_models(path, save_models(bands, path), {}, {}), X=X), ends(bands, X=X)
+            ends(load_models(path, save_models(intervals, path), {}, {}), X=X), ends(intervals, X=X)
         )
         assert path.read_bytes().count(b"basefit") == 1
         sizes.append(path.stat().st_size)
@@ -204,8 +206,8 @@ def test_intervals_nest_hold_their_prediction_and_take_the_targets_unit(seed, ro
     x, values = random.normal(size=rows), random.normal(size=rows)
     y = values + (random.random(rows) >= exact) * np.exp(x) * random.standard_cauchy(rows)
     X = {"x": np.where(x > 1, np.nan, x), "empty": np.nan, "same": 1.0}
-    bands = fitted(y, X, values)
-    lower, upper = np.stack([ends(bands, level, X, values) for level in (0.01, 0.5, 0.777, 0.95)], axis=1)
+    intervals = fitted(y, X, values)
+    lower, upper = np.stack([ends(intervals, level, X, values) for level in (0.01, 0.5, 0.777, 0.95)], axis=1)
     assert (np.diff([*lower[::-1], values, *upper], axis=0) >= 0).all()
     scaled = ends(fitted(unit * y, X, unit * values), 0.95, X, unit * values)
     np.testing.assert_allclose(scaled / unit, [lower[-1], upper[-1]], rtol=1e-6, atol=1e-9)

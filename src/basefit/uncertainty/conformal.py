@@ -1,4 +1,10 @@
-"""Conformal intervals around predictions, from out-of-fold errors."""
+"""Normalised conformal prediction intervals, from out-of-fold errors.
+
+Each error is divided by its expected size, from a fit that saw neither the row nor its group (error_size.py).
+For a level of 0.9, the lowest and the highest 5% of these scores are left out. The ends of the rest, times a
+new row's expected size, are its distances to `lower` and `upper`. With weights, the level is a share of the
+weight.
+"""
 
 import math
 from collections.abc import Sequence
@@ -17,11 +23,11 @@ from basefit.uncertainty.point_masses import PointMasses, find_point_masses
 
 # A level between two of these is served by the higher.
 LEVELS = np.concatenate([np.arange(1, 1000) / 1000, np.arange(9991, 10_000) / 10_000])
-PARTS = 5
-ROUNDING = 1e-9
-ENOUGH_LATE_ROWS, ROWS_FOR_90 = 200, 19
-MANY_EXACT = 0.1  # as a share of the rows
-BROKEN_SERIES = 6  # times the scaled error of the median series
+CROSS_FIT_PARTS = 5
+TOLERANCE = 1e-9
+MIN_LATE_ROWS, MIN_ROWS_FOR_90 = 200, 19
+MIN_EXACT_SHARE = 0.1  # of rows with no error, from which they are left out of the model of error size
+MAX_SERIES_ERROR_RATIO = 6  # to the scaled error of the median series; above it, a series is left out
 
 
 def error_unit(inputs: Inputs, transform: str | None) -> np.ndarray:
@@ -37,7 +43,7 @@ def error_unit(inputs: Inputs, transform: str | None) -> np.ndarray:
 
 @dataclass(frozen=True)
 class PredictionIntervals:
-    """One head's intervals. It holds no train row, so that it can be exported."""
+    """One head's fitted prediction intervals. It holds no train row, so that it can be exported."""
 
     transform: str | None
     floor: float  # that the target was never below
@@ -45,7 +51,7 @@ class PredictionIntervals:
     levels: np.ndarray  # all that the errors can vouch for
     below: np.ndarray  # by level: how far a typical row's interval reaches from its prediction
     above: np.ndarray
-    # For a refusal: the head that limits the levels, its errors, and their worth in independent rows.
+    # For a refusal: the head that limits the levels, its errors, and their effective sample size.
     subject: str
     rows: int
     worth: float
@@ -58,7 +64,7 @@ class PredictionIntervals:
         """The lower and upper ends, in the target's units. The prediction lies between them."""
         if not self.reaches(level):
             raise BasefitError(self._refusal(level))
-        at = np.searchsorted(self.levels, level - ROUNDING)
+        at = np.searchsorted(self.levels, level - TOLERANCE)
         size = error_unit(inputs, self.transform) * np.exp(log_sizes(self.factors, inputs, values))
         middle = _on_scale(values, self.transform)
         lower, upper = middle - size * self.below[at], middle + size * self.above[at]
@@ -74,16 +80,17 @@ class PredictionIntervals:
         return np.minimum(lower, values), np.maximum(upper, values)
 
     def reaches(self, level: float) -> bool:
-        return bool(len(self.levels)) and level - ROUNDING <= self.levels[-1]
+        """Whether there were enough independent errors for an interval of this level."""
+        return bool(len(self.levels)) and level - TOLERANCE <= self.levels[-1]
 
     def _refusal(self, level: float) -> str:
-        if level - ROUNDING > LEVELS[-1]:
+        if level - TOLERANCE > LEVELS[-1]:
             return f"The interval {level} is too close to 1. The highest level is {LEVELS[-1]:g}."
-        served = LEVELS[np.searchsorted(LEVELS, level - ROUNDING)]
-        needed, worth = math.ceil((1 + served) / (1 - served) - 1e-6), int(self.worth + ROUNDING)
+        served = LEVELS[np.searchsorted(LEVELS, level - TOLERANCE)]
+        needed, effective = math.ceil((1 + served) / (1 - served) - 1e-6), int(self.worth + TOLERANCE)
         have = f"this run has {self.rows:,}"
-        if worth < self.rows:
-            have += f", which their groups, times or weights make worth {worth:,}"
+        if effective < self.rows:
+            have += f", which their groups, times or weights make worth {effective:,}"
         way_out = f"Ask for {self.levels[-1]:g} or less, or run" if len(self.levels) else "Run"
         return (
             f"An interval of {level:g} for {self.subject} needs the errors of "
@@ -94,11 +101,11 @@ class PredictionIntervals:
 def fit_intervals(
     subject: str, head: Head, samples: Samples, values: np.ndarray, seed: int = 0
 ) -> PredictionIntervals:
-    """From one held-out prediction of each of these rows of the head, which all have a weight above 0."""
+    """Fit a head's intervals on one held-out prediction of each of these rows, whose weights are above 0."""
     transform, none = head.outcome.transform, np.zeros(0)
     if samples.origins and len(samples):
-        telling = _telling_forecasts(samples, _scaled_errors(samples, values, transform))
-        samples, values = samples.take(telling), values[telling]
+        kept = _representative_forecasts(samples, _scaled_errors(samples, values, transform))
+        samples, values = samples.take(kept), values[kept]
     if len(samples) < 2:
         return PredictionIntervals(
             transform, -np.inf, {}, none, none, none, subject, len(samples), len(samples)
@@ -106,68 +113,71 @@ def fit_intervals(
     errors = _scaled_errors(samples, values, transform)
     weight, clusterings = row_weights(samples), _clusterings(samples)
     # Exact hits would shrink the expected size to nothing, and one miss among them would then seem vast.
-    exact = np.abs(errors) <= ROUNDING * np.abs(errors).mean()
-    sized = weight * ~exact if exact.mean() >= MANY_EXACT else weight
-    factors, crossed = cross_fit(samples, values, errors, sized, _parts(samples, seed), clusterings)
-    scores = errors / np.exp(crossed)
+    exact = np.abs(errors) <= TOLERANCE * np.abs(errors).mean()
+    sized = weight * ~exact if exact.mean() >= MIN_EXACT_SHARE else weight
+    factors, row_log_sizes = cross_fit(samples, values, errors, sized, _parts(samples, seed), clusterings)
+    scores = errors / np.exp(row_log_sizes)
     # Rows may err alike in direction, or only in size.
-    ranks = (pd.Series(own).rank().to_numpy() for own in (scores, np.abs(scores)))
-    worth = 2 / sum(1 / independent_rows(own, samples) for own in ranks)
+    ranks = (pd.Series(x).rank().to_numpy() for x in (scores, np.abs(scores)))
+    effective_rows = 2 / sum(1 / independent_rows(x, samples) for x in ranks)
     if samples.origins:
         # A short history would otherwise get no interval of 0.9. It gets the range of its errors.
         series = len(np.unique(samples.origins.series))
-        worth = max(worth, min(len(samples), max(series, ROWS_FOR_90)))
-    levels = LEVELS[(worth - 1) / (worth + 1) >= LEVELS - ROUNDING]
-    below, above = _reaches(scores, weight, worth, levels)
+        effective_rows = max(effective_rows, min(len(samples), max(series, MIN_ROWS_FOR_90)))
+    levels = LEVELS[(effective_rows - 1) / (effective_rows + 1) >= LEVELS - TOLERANCE]
+    below, above = _half_widths(scores, weight, effective_rows, levels)
     floor = 0.0 if head.samples.y.min() >= 0 else -np.inf
-    bands = PredictionIntervals(transform, floor, factors, levels, below, above, subject, len(samples), worth)
+    intervals = PredictionIntervals(
+        transform, floor, factors, levels, below, above, subject, len(samples), effective_rows
+    )
     if not len(levels) or not (masses := find_point_masses(samples.y, values, weight)):
-        return bands
+        return intervals
     # Reaching for the masses covers more rows, so a lower level is enough. Only half of that is taken: the
     # mean of the fold models lies nearer a mass than each of them did, and so further from the other rows.
     by_error = np.where(scores < 0, np.searchsorted(below, -scores), np.searchsorted(above, scores))
     by_mass = np.searchsorted(levels, masses.level_that_reaches(values, samples.y), side="right")
-    enough = _conformal_quantiles(np.minimum(by_error, by_mass), weight, worth, levels)
+    enough = _conformal_quantiles(np.minimum(by_error, by_mass), weight, effective_rows, levels)
     asked = np.arange(len(levels))
     at = np.minimum((enough + asked + 1) // 2, asked)
-    return replace(bands, below=below[at], above=above[at], masses=masses, mass_levels=levels[at])
+    return replace(intervals, below=below[at], above=above[at], masses=masses, mass_levels=levels[at])
 
 
 def _scaled_errors(samples: Samples, values: np.ndarray, transform: str | None) -> np.ndarray:
     return (_on_scale(samples.y, transform) - _on_scale(values, transform)) / error_unit(samples, transform)
 
 
-def _telling_forecasts(samples: Samples, errors: np.ndarray) -> np.ndarray:
-    """The positions of those whose errors say how new forecasts will err."""
+def _representative_forecasts(samples: Samples, errors: np.ndarray) -> np.ndarray:
+    """The positions of the forecasts whose errors say how new ones will err."""
     assert samples.origins and samples.time is not None
     kept = np.arange(len(samples))
-    if len(kept) >= 2 * ENOUGH_LATE_ROWS:  # early folds had less history to go on
+    if len(kept) >= 2 * MIN_LATE_ROWS:  # early folds had less history to go on
         kept = np.flatnonzero(samples.time >= np.median(samples.time))
     # A launch or an outlier breaks with its own series' past, and says nothing of the others.
     series = samples.origins.series[kept]
     squares = pd.Series(errors[kept] ** 2).groupby(series).mean()
     usual = squares[squares > 0].quantile(0.5, interpolation="lower")
-    return kept[~np.isin(series, squares.index[squares > BROKEN_SERIES**2 * usual])]
+    return kept[~np.isin(series, squares.index[squares > MAX_SERIES_ERROR_RATIO**2 * usual])]
 
 
-def in_concert(heads: Sequence[PredictionIntervals], steps: bool) -> tuple[PredictionIntervals, ...]:
-    """A run's heads all serve the same levels, so that the level that a refusal offers will work."""
-    weakest = min(heads, key=lambda own: own.worth)
-    below = np.array([own.below[: len(weakest.levels)] for own in heads])
-    above = np.array([own.above[: len(weakest.levels)] for own in heads])
+def with_common_levels(heads: Sequence[PredictionIntervals], steps: bool) -> tuple[PredictionIntervals, ...]:
+    """The heads' intervals, limited to the levels that all serve, so that one offered by a refusal works."""
+    weakest = min(heads, key=lambda head: head.worth)
+    below = np.array([head.below[: len(weakest.levels)] for head in heads])
+    above = np.array([head.above[: len(weakest.levels)] for head in heads])
     if steps:
         # A later step knows no more than an earlier one, so where it erred less, that was luck.
         below, above = np.maximum.accumulate(below), np.maximum.accumulate(above)
     limits = {name: getattr(weakest, name) for name in ("levels", "subject", "rows", "worth")}
-    return tuple(replace(own, below=below[i], above=above[i], **limits) for i, own in enumerate(heads))
+    return tuple(replace(head, below=below[i], above=above[i], **limits) for i, head in enumerate(heads))
 
 
 def row_weights(samples: Samples) -> np.ndarray:
+    """The rows' weights, scaled to a mean of 1."""
     return np.ones(len(samples)) if samples.weight is None else samples.weight / samples.weight.mean()
 
 
 def independent_rows(values: np.ndarray, samples: Samples) -> float:
-    """How many independent rows of equal weight would tell as much about the mean of these values."""
+    """The effective sample size: how many independent rows of equal weight tell as much about the mean."""
     weight = row_weights(samples)
     effect = design_effect(values, weight, _clusterings(samples))
     if samples.group is not None:
@@ -185,39 +195,42 @@ def _clusterings(samples: Samples) -> list[np.ndarray]:
 
 
 def _parts(samples: Samples, seed: int) -> np.ndarray:
-    """Whole groups or copies at random, or unbroken stretches of time."""
+    """Each row's part for cross-fitting: whole groups or copies at random, or unbroken stretches of time."""
     units = resampling_units(samples)
     names, codes = np.unique(samples.row if units is None else units, return_inverse=True)
     if samples.time is None or samples.group is not None:
         codes = np.random.default_rng(seed).permutation(len(names))[codes]
-    return codes * PARTS // len(names)
+    return codes * CROSS_FIT_PARTS // len(names)
 
 
 def _on_scale(values: np.ndarray, transform: str | None) -> np.ndarray:
     if transform is None:
         return np.asarray(values, float)
     # A naive forecast from new rows can be a value that has no logarithm.
-    least = np.nextafter(0.0 if transform == "log" else -1.0, 1.0)
-    return np.asarray(TRANSFORMS[transform][0](np.maximum(values, least, dtype=float)))
+    lowest = np.nextafter(0.0 if transform == "log" else -1.0, 1.0)
+    return np.asarray(TRANSFORMS[transform][0](np.maximum(values, lowest, dtype=float)))
 
 
-def _reaches(
-    scores: np.ndarray, weight: np.ndarray, worth: float, levels: np.ndarray
+def _half_widths(
+    scores: np.ndarray, weight: np.ndarray, effective_rows: float, levels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both tails leave out the same share, unless the interval would then miss its own prediction."""
-    new_row = 1 / (worth + 1)
+    """By level, the distances below and above the prediction.
+
+    Both tails leave out the same share, unless the interval would then miss its own prediction.
+    """
+    new_row = 1 / (effective_rows + 1)
     under, over = (np.average(side, weights=weight) for side in (scores < 0, scores > 0))
     left_below = np.clip((1 - levels) / 2, under - levels, 1 - over)
     left_below = np.clip(left_below, new_row, 1 - levels - new_row)
-    below = _conformal_quantiles(-scores, weight, worth, 1 - left_below)
-    above = _conformal_quantiles(scores, weight, worth, left_below + levels)
+    below = _conformal_quantiles(-scores, weight, effective_rows, 1 - left_below)
+    above = _conformal_quantiles(scores, weight, effective_rows, left_below + levels)
     return np.maximum(below, 0), np.maximum(above, 0)
 
 
 def _conformal_quantiles(
-    scores: np.ndarray, weight: np.ndarray, worth: float, held: np.ndarray
+    scores: np.ndarray, weight: np.ndarray, effective_rows: float, levels: np.ndarray
 ) -> np.ndarray:
-    """The new row counts too, as if it erred most of all: that is what makes a quantile conformal."""
+    """Weighted quantiles that count the new row too, as if it erred most: that makes them conformal."""
     order = np.argsort(scores, kind="stable")
-    shares = np.cumsum(weight[order]) / weight.sum() * (1 - 1 / (worth + 1))
-    return np.asarray(scores[order][np.minimum(np.searchsorted(shares, held - ROUNDING), len(order) - 1)])
+    shares = np.cumsum(weight[order]) / weight.sum() * (1 - 1 / (effective_rows + 1))
+    return np.asarray(scores[order][np.minimum(np.searchsorted(shares, levels - TOLERANCE), len(order) - 1)])

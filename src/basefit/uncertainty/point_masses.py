@@ -42,7 +42,7 @@ class PointMasses:
 
 
 def find_point_masses(y: np.ndarray, predictions: np.ndarray, weight: np.ndarray) -> PointMasses | None:
-    """From held-out predictions. None if no value is shared widely."""
+    """The point masses of the target, with their chances fitted on held-out predictions; or None."""
     distinct, codes, rows = np.unique(y, return_inverse=True, return_counts=True)
     values = distinct[(rows >= MIN_ROWS) & (np.bincount(codes, weight) >= MIN_SHARE * weight.sum())]
     if not len(values):

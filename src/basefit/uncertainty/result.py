@@ -4,7 +4,7 @@ from basefit.runs.part import Part, ResultField
 
 
 class Coverage(Part):
-    """One head's intervals of one level, on val rows that did not set them."""
+    """The coverage of one head's intervals at one level, on val rows that did not set them."""
 
     head: str
     level: float
@@ -16,6 +16,7 @@ class Coverage(Part):
 
     @property
     def falls_short(self) -> bool:
+        """Whether the coverage is below the level beyond noise."""
         return self.interval[1] < self.level
 
 
