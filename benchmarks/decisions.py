@@ -24,7 +24,7 @@ from generators import config_for
 from scipy.special import expit
 
 from basefit.data.schema import inputs_for
-from basefit.decisions.outcomes import measured
+from basefit.decisions.outcomes import measure_decision
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.final_models import final_models
 from basefit.evaluation.predictions import pooled
@@ -37,7 +37,7 @@ MODELS = {
     "lightgbm": ("model=lightgbm", "model.params.n_estimators=60", "model.params.learning_rate=0.1"),
     "tree": ("model=tree", "model.params.min_samples_leaf=30"),
 }
-# The default splitter of each size, and a holdout, which leaves few rows to pick a cut on.
+# The default splitter of each size, and a holdout, which leaves few rows to pick a threshold on.
 SIZES = ((900, "repeated_kfold"), (4_000, "kfold"), (4_000, "holdout"))
 # The log-odds of an average row, and the cost of a miss beside 1 for a false alarm.
 STAKES = ((0.0, 0.5), (-1.0, 2), (-1.0, 5), (-2.0, 5), (-2.0, 10), (-3.0, 20))
@@ -62,7 +62,7 @@ def judge(frame, fresh, chance, miss, model, splitter):
     asked = replace(setup.config.evaluation, costs={"fp": 1, "fn": miss})
     setup = replace(setup, config=replace(setup.config, evaluation=asked))
     cv = cross_validate(setup, train=False, keep_models=True)
-    decision = measured(setup, cv)
+    decision = measure_decision(setup, cv)
     (inputs,), _ = inputs_for(setup.task.schema, fresh.drop(columns="y"))
     levels, fresh_costs = costs_by_cut(final_models(setup, cv)[0].predict(inputs)[:, 1], chance, miss)
     val = pooled([fold.val[0] for fold in cv.folds])

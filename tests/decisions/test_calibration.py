@@ -117,7 +117,8 @@ def test_a_fold_is_calibrated_on_its_train_rows_after_the_weights_and_before_the
         chance = Calibrator(model.slope, model.offsets, model.floor).apply(blend)[:, 1]
         assert chance.mean() == pytest.approx(y.mean(), abs=0.005)
         f1 = [
-            2 * y[chance >= cut].sum() / (y.sum() + (chance >= cut).sum()) for cut in (val.threshold, *chance)
+            2 * y[chance >= threshold].sum() / (y.sum() + (chance >= threshold).sum())
+            for threshold in (val.threshold, *chance)
         ]
         assert f1[0] == max(f1)
         assert model.predict(setup.task.heads[0].samples.at(fold.val).inputs) == pytest.approx(val.values)

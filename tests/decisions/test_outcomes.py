@@ -8,7 +8,7 @@ import pytest
 from support import FAST, quick, saved, setup_of, table
 
 import basefit
-from basefit.decisions.outcomes import measured
+from basefit.decisions.outcomes import measure_decision
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 
@@ -21,7 +21,7 @@ def by_hand(rows, miss=5):
 
 def decision_of(frame, *overrides):
     setup = setup_of(frame, *FAST[:3], "target.column=y", *overrides)
-    return measured(setup, cross_validate(setup, train=False))
+    return measure_decision(setup, cross_validate(setup, train=False))
 
 
 @pytest.mark.slow
@@ -41,9 +41,9 @@ def test_costs_pick_the_cut_that_val_test_slices_and_new_rows_get(cli):
     assert decision["no_one"]["cost"] == pytest.approx(5 * run.oof.y.mean())
     assert decision["gain"]
     assert run.oof.threshold.nunique() > 1
-    new, cut = run.predictions(frame, proba=True), run.result["threshold"]
-    assert 0.05 < cut < 0.35
-    assert (new.y == (new.proba_1 >= cut)).all()
+    new, threshold = run.predictions(frame, proba=True), run.result["threshold"]
+    assert 0.05 < threshold < 0.35
+    assert (new.y == (new.proba_1 >= threshold)).all()
     red = run.slices("kind", metric="cost").set_index("value").score["red"]
     assert red == pytest.approx(by_hand(run.oof[frame.kind[run.oof.row].to_numpy() == "red"]))
     said = cli("test", run.path).text
@@ -89,7 +89,7 @@ def test_sparing_a_few_rows_without_a_dear_miss_is_no_gain():
 def test_a_constraint_is_read_as_typed_and_one_out_of_reach_says_so(cli):
     words = ("run", f"dataset.path={saved(table(noise=1e6, rows=600))}", "target.column=y", *FAST)
     said = cli(*words, "evaluation.threshold=precision>=0.99").text
-    assert "precision>=0.99 cannot be met: the best cut reaches 0." in said
+    assert "precision>=0.99 cannot be met: the best threshold reaches 0." in said
     assert "no gain over that is shown" in said
     assert "top=5% cannot be met" in cli(*words, "model=dummy", "evaluation.threshold=top=5%").text
 

@@ -28,10 +28,10 @@ def test_true_chances_raise_next_to_no_alarm():
 
 def test_it_gives_the_mean_probability_beside_the_rate():
     chance, y = drawn(2000, -3)
-    said = expit(logit(chance) + 3)
-    found = miscalibration([[binary(said, y)]])
+    predicted = expit(logit(chance) + 3)
+    found = miscalibration([[binary(predicted, y)]])
     assert (found.label, found.rows, found.output) == ("yes", 2000, None)
-    assert (found.said, found.observed) == pytest.approx((said.mean(), y.mean()))
+    assert (found.predicted, found.observed) == pytest.approx((predicted.mean(), y.mean()))
 
 
 @pytest.mark.parametrize("slope", [0.2, 8])

@@ -1,4 +1,4 @@
-"""Costs and constraints: the cut that they pick, against counts by hand and planted truths."""
+"""Costs and constraints: the threshold that they pick, against counts by hand and planted truths."""
 
 from dataclasses import replace
 
@@ -53,8 +53,8 @@ def test_cost_is_the_weighted_mean_of_the_confusion_matrix(positive):
 @pytest.mark.parametrize(("slope", "shift"), [(1, 0), (1, 2), (3, 0), (0.3, -1)])
 def test_the_cheapest_cut_is_at_the_break_even_however_the_probabilities_are_bent(slope, shift):
     y, chance, _ = drawn(1, 20_000)
-    cut = picked(scored(y, expit(slope * logit(chance) + shift)), costs=COSTS)
-    assert expit((logit(cut) - shift) / slope) == pytest.approx(1 / 6, abs=0.015)
+    threshold = picked(scored(y, expit(slope * logit(chance) + shift)), costs=COSTS)
+    assert expit((logit(threshold) - shift) / slope) == pytest.approx(1 / 6, abs=0.015)
 
 
 def test_smoothing_comes_nearer_the_break_even_than_the_cheapest_cut_of_the_sample():
@@ -62,7 +62,7 @@ def test_smoothing_comes_nearer_the_break_even_than_the_cheapest_cut_of_the_samp
     for seed in range(40):
         y, chance, _ = drawn(seed, 500)
         smooth.append(picked(scored(y, chance), costs=COSTS))
-        raw.append(min(chance, key=lambda cut: np.where(chance >= cut, 1 - y, 5 * y).sum()))
+        raw.append(min(chance, key=lambda threshold: np.where(chance >= threshold, 1 - y, 5 * y).sum()))
     assert np.abs(np.subtract(smooth, 1 / 6)).mean() < 0.8 * np.abs(np.subtract(raw, 1 / 6)).mean()
 
 
@@ -74,9 +74,9 @@ def test_classes_that_part_cleanly_cost_nothing(levels):
 
 def test_the_cheapest_cut_ignores_the_units_of_costs_and_weights():
     y, chance, weight = drawn(2)
-    cut = picked(scored(y, chance, weight), costs=COSTS)
-    assert picked(scored(y, chance, 1e4 * weight), costs={"fp": 100, "fn": 500}) == cut
-    assert picked(scored(y, chance, weight), costs={"fp": 1, "tp": -5}) == cut
+    threshold = picked(scored(y, chance, weight), costs=COSTS)
+    assert picked(scored(y, chance, 1e4 * weight), costs={"fp": 100, "fn": 500}) == threshold
+    assert picked(scored(y, chance, weight), costs={"fp": 1, "tp": -5}) == threshold
 
 
 def test_the_cut_for_a_mean_of_models_is_picked_on_the_mean_of_a_rows_repeats():

@@ -1,4 +1,4 @@
-"""Stored runs, ranked."""
+"""Comparing stored runs: rankings, significance tests, ablations and the run to recommend."""
 
 import lazy_loader
 

@@ -1,11 +1,11 @@
-"""What each column is worth, from runs that differ in `dataset.without` alone."""
+"""Ablations: what each column adds to the val score, from runs that differ in `dataset.without` alone."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from basefit.comparison.contrasts import MARGIN, Contrast, contrasts
+from basefit.comparison.contrasts import EQUIVALENCE_MARGIN, Contrast, contrasts
 from basefit.comparison.entries import Entry
 from basefit.comparison.result import Ablation, ColumnWorth, Effect, Standing
 from basefit.comparison.settings import WITHOUT, differences, fingerprint, label_of
@@ -18,7 +18,7 @@ EFFECTS: dict[Standing, Effect] = {
     "too_close": "too_close",
     "unknown": "unknown",
 }
-Family = dict[frozenset[str], Entry]
+Family = dict[frozenset[str], Entry]  # runs, by the columns that they leave out
 
 
 def ablations(entries: Sequence[Entry]) -> list[Ablation]:
@@ -31,28 +31,34 @@ def ablations(entries: Sequence[Entry]) -> list[Ablation]:
         if entry.result.has_model and not (entry.is_dummy or np.isnan(entry.score)):
             rest = fingerprint(entry.settings, (WITHOUT, "evaluation.level"))
             families[rest][frozenset(entry.settings.get(WITHOUT) or ())] = entry
-    found = [(_reference(family), family) for family in families.values() if len(family) > 1]
-    differing = differences([family[own].settings | {WITHOUT: []} for own, family in found])
+    with_reference = [(_reference(family), family) for family in families.values() if len(family) > 1]
+    differing = differences(
+        [family[left_out].settings | {WITHOUT: []} for left_out, family in with_reference]
+    )
     return [
-        _ablation(family, own, label_of(family[own].model, differs))
-        for (own, family), differs in zip(found, differing, strict=True)
+        _ablation(family, left_out, label_of(family[left_out].model, differs))
+        for (left_out, family), differs in zip(with_reference, differing, strict=True)
     ]
 
 
 def _reference(family: Family) -> frozenset[str]:
-    """The run that has every column of the others, or else the best."""
+    """What the reference run leaves out. It is the run with every column of the others, or else the best."""
     common = frozenset.intersection(*family)
-    return common if common in family else max(family, key=lambda own: family[own].sign * family[own].score)
+    return (
+        common
+        if common in family
+        else max(family, key=lambda left_out: family[left_out].sign * family[left_out].score)
+    )
 
 
 def _ablation(family: Family, left_out: frozenset[str], label: str) -> Ablation:
     reference = family[left_out]
-    others = {own: entry for own, entry in family.items() if own != left_out}
-    complete = all(left_out < own for own in others)
-    found = contrasts(reference, list(others.values()), picked=not complete)
+    others = {without: entry for without, entry in family.items() if without != left_out}
+    complete = all(left_out < without for without in others)
+    against_reference = contrasts(reference, list(others.values()), picked=not complete)
     columns = [
-        _worth(entry, left_out if complete else frozenset(), contrast, MARGIN * reference.error)
-        for entry, contrast in zip(others.values(), found, strict=True)
+        _worth(entry, left_out if complete else frozenset(), contrast, EQUIVALENCE_MARGIN * reference.error)
+        for entry, contrast in zip(others.values(), against_reference, strict=True)
     ]
     columns.sort(key=lambda column: np.inf if column.worth is None else -column.worth)
     return Ablation(
@@ -61,7 +67,7 @@ def _ablation(family: Family, left_out: frozenset[str], label: str) -> Ablation:
 
 
 def _worth(entry: Entry, never_used: frozenset[str], contrast: Contrast, margin: float) -> ColumnWorth:
-    lead = contrast.as_lead()
+    lead = contrast.as_difference()
     effect = EFFECTS[lead.standing]
     # People drop a column that adds little, so the whole interval must say so.
     if effect == "little" and (lead.difference_interval[1] or 0) > margin:

@@ -1,4 +1,4 @@
-"""Runs judged against a baseline that the user names, and the gate on that."""
+"""Runs tested against the baseline run that the user names, and `--fail-if-worse`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +15,7 @@ from basefit.runs.folder import RunFolder
 
 
 def judge_baseline(baseline: RunFolder, groups: Sequence[Sequence[Entry]]) -> Baseline:
+    """Test every comparable run against the baseline, and list the others."""
     everything = [entry for group in groups for entry in group]
     reference = next((e for e in everything if any(m.folder is baseline for m in e.members)), None)
     if reference is None or np.isnan(reference.score):
@@ -31,7 +32,7 @@ def judge_baseline(baseline: RunFolder, groups: Sequence[Sequence[Entry]]) -> Ba
             "Run both on the same data, target, test rows and metric."
         )
     judged = zip(others, contrasts(reference, others, picked=False), strict=True)
-    runs = [JudgedRun(run=entry.run, **asdict(contrast.as_lead())) for entry, contrast in judged]
+    runs = [JudgedRun(run=entry.run, **asdict(contrast.as_difference())) for entry, contrast in judged]
     set_apart = [UnjudgedRun(run, traits) for run, traits in apart.items() if traits]
     return Baseline(reference.run, reference.score, runs, set_apart)
 

@@ -9,7 +9,7 @@ from basefit.comparison.same_rows import base_hash
 from basefit.comparison.settings import COLUMNS, VERSION, Settings, fingerprint
 
 # The settings that have a say in which rows are sealed.
-SEALING = (
+TEST_SPLIT_KEYS = (
     *("splitter.test.", "splitter.stratify", "splitter.bins", "splitter.copies", "splitter.column"),
     *("splitter.gap", "dataset.group", "dataset.time", "dataset.id", "dataset.test_path"),
 )
@@ -18,23 +18,25 @@ SEALING = (
 def with_changes(entries: Sequence[Entry]) -> list[Entry]:
     """Adds to each run's settings how its columns, code and joined files differ from the oldest run's."""
     oldest_first = sorted(entries, key=lambda entry: (entry.result.created, entry.run))
-    found = {entry: _column_changes(oldest_first[0], entry) for entry in entries}
+    changes = {entry: _column_changes(oldest_first[0], entry) for entry in entries}
     versions: dict[tuple[str, str], list[object]] = defaultdict(list)
     outcomes: dict[str, list[object]] = defaultdict(list)
     for entry in oldest_first:
         for part, source, content in _sources(entry, outcomes):
             if (version := _number_of(content, versions[part, source])) > 1:
-                found[entry][VERSION + part] = version
-    return [replace(entry, settings=entry.settings | found[entry]) for entry in entries]
+                changes[entry][VERSION + part] = version
+    return [replace(entry, settings=entry.settings | changes[entry]) for entry in entries]
 
 
 def columns_moved_test_rows(entry: Entry, other: Entry) -> bool:
     """Whether nothing but the tables' columns can be why the two runs sealed other rows."""
-    sealing = [{k: v for k, v in own.settings.items() if k.startswith(SEALING)} for own in (entry, other)]
+    split_keys = [
+        {k: v for k, v in run.settings.items() if k.startswith(TEST_SPLIT_KEYS)} for run in (entry, other)
+    ]
     return (
         base_hash(entry.result) != base_hash(other.result)
         and differing_traits(entry, other) == ["test rows"]
-        and sealing[0] == sealing[1]
+        and split_keys[0] == split_keys[1]
     )
 
 
@@ -64,6 +66,7 @@ def _sources(entry: Entry, outcomes: dict[str, list[object]]) -> Iterator[tuple[
 
 
 def _number_of(content: object, seen: list[object]) -> int:
+    """The content's version, counted from 1 in the order seen. New content is added to `seen`."""
     if content not in seen:
         seen.append(content)
     return seen.index(content) + 1

@@ -49,7 +49,10 @@ def compare_runs(
     baseline: RunFolder | None = None,
     pick: Pick = "simplest",
 ) -> Comparison:
-    """A run that cannot be read is listed, and stops nothing."""
+    """Rank the runs, in one table for each set whose scores are comparable.
+
+    A run that cannot be read is listed, and stops nothing.
+    """
     check_pick(pick)
     entries, unfinished = _read(_filtered(folders, where))
     reference = _with_baseline(entries, baseline) if baseline else None
@@ -104,11 +107,15 @@ def _filtered(folders: Sequence[RunFolder], where: Sequence[str]) -> list[RunFol
         except BasefitError:
             settings.append({})
     conditions = [parse_condition(text, settings) for text in where]
-    passes = [bool(own) and all(condition.holds(own) for condition in conditions) for own in settings]
+    passes = [
+        bool(values) and all(condition.holds(values) for condition in conditions) for values in settings
+    ]
     if not any(passes):
         raise BasefitError(f"No run has {' and '.join(where)}. Leave out --where to see what they have.")
     # A run that cannot be read might have matched, so it stays in sight.
-    return [folder for folder, own, kept in zip(folders, settings, passes, strict=True) if kept or not own]
+    return [
+        folder for folder, values, kept in zip(folders, settings, passes, strict=True) if kept or not values
+    ]
 
 
 def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[Unfinished]]:
@@ -118,7 +125,7 @@ def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[Unfinished]]:
             if isinstance(record := folder.record, RunResult) and record.why_not_comparable:
                 unfinished.append(Unfinished(record.run, FINAL, record.why_not_comparable))
             elif isinstance(record, RunResult):
-                _check_own_metric(entry := entry_of(folder))
+                _check_user_metric(entry := entry_of(folder))
                 entries.append(entry)
             else:
                 cause = record.error or "It is still running, or was killed."
@@ -128,14 +135,14 @@ def _read(folders: Sequence[RunFolder]) -> tuple[list[Entry], list[Unfinished]]:
     return entries, unfinished
 
 
-def _check_own_metric(entry: Entry) -> None:
+def _check_user_metric(entry: Entry) -> None:
     if "." in entry.metric_name:
         try:
             metric = entry.metric
         except BasefitError:
             return  # out of reach from here; the stored scores still rank
-        own_code = entry.result.user_code
-        metric.check_unchanged(own_code.metric if own_code else None, entry.run)
+        user_code = entry.result.user_code
+        metric.check_unchanged(user_code.metric if user_code else None, entry.run)
 
 
 def _with_baseline(entries: list[Entry], baseline: RunFolder) -> RunFolder:
@@ -144,14 +151,15 @@ def _with_baseline(entries: list[Entry], baseline: RunFolder) -> RunFolder:
     for entry in entries:
         if entry.members[0].folder.path.resolve() == path:
             return entry.members[0].folder
-    found, unfinished = _read([baseline])
+    added, unfinished = _read([baseline])
     if unfinished:
         raise BasefitError(f"The baseline {baseline.path} has no score. {unfinished[0].error}")
-    entries += found
+    entries += added
     return baseline
 
 
 def _under_metric(entries: Sequence[Entry], name: str, unfinished: list[Unfinished]) -> list[Entry]:
+    """The entries, rescored by this metric where it suits them. Unreadable ones go to `unfinished`."""
     metrics: dict[tuple[Outcome, str], Metric | BasefitError] = {}
     changed = []
     for entry in entries:
@@ -166,7 +174,7 @@ def _under_metric(entries: Sequence[Entry], name: str, unfinished: list[Unfinish
             changed.append(rescored(entry, metric) if isinstance(metric, Metric) else entry)
         except BasefitError as error:
             unfinished.append(Unfinished(entry.run, "unreadable", str(error)))
-    refusals = [found for found in metrics.values() if isinstance(found, BasefitError)]
+    refusals = [result for result in metrics.values() if isinstance(result, BasefitError)]
     if refusals and len(refusals) == len(metrics):
         raise refusals[0]
     return changed

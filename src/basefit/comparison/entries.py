@@ -33,13 +33,13 @@ from basefit.runs.result import RunResult
 # Faults of a column: any run that uses the column has them, whether or not it was audited.
 COLUMN_FAULTS = ("target_leak", "future_feature", "unavailable_feature")
 # Warnings that give a run an unfair lead over the others.
-INFLATING = ("optimistic_stopping",)
+INFLATING_CHECKS = ("optimistic_stopping",)
 SEASON = "season (the scale of mase)"
-OF_THE_METRIC = ("costs", SEASON)
+METRIC_TRAITS = ("costs", SEASON)
 
 
 @dataclass(frozen=True)
-class Stored:
+class MemberRun:
     """A finished run whose predictions are read once, and only if needed."""
 
     folder: RunFolder
@@ -52,10 +52,12 @@ class Stored:
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    members: tuple[Stored, ...]
+    """One line of a ranking: a run's settings and scores, or the mean of several runs under `--average`."""
+
+    members: tuple[MemberRun, ...]
     settings: Settings
     metric_name: str
-    sign: int
+    sign: int  # 1 if greater is better, else -1
     split: str  # equal for entries on the same folds
     val_over_train: float
     folds: np.ndarray  # val scores
@@ -64,7 +66,7 @@ class Entry:
     test: float
     interval: Interval
     correction: float = 0.0  # what allowing for its tuning adds to val
-    errors: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()  # the checks whose findings make its score untrustworthy
     data: str = ""  # equal for entries on the same rows
     columns: Mapping[str, str] = field(default_factory=dict)  # a hash of each, before any step
 
@@ -86,7 +88,7 @@ class Entry:
 
     @cached_property
     def complexity(self) -> float:
-        """Nothing is known of another tool's model, so it comes last."""
+        """The model's rank in complexity. Nothing is known of another tool's model, so it comes last."""
         return complexity_of(self.result.config.model) if self.result.has_model else np.inf
 
     @property
@@ -95,32 +97,33 @@ class Entry:
 
     @property
     def score(self) -> float:
-        """What ranks the entry."""
+        """The val score, corrected for tuning. Entries are ranked by it."""
         return self.val + self.correction
 
     @property
     def error(self) -> float:
-        """The distance to the perfect score. For a user's own reward, that is the nearer of 0 and 1."""
+        """The distance to the perfect score. A user's greater-is-better metric has the nearer of 0 and 1."""
         if "." not in self.metric_name:
             return abs(self.score - (self.metric.perfect or 0))
         return min(abs(self.score), abs(1 - self.score)) if self.sign > 0 else abs(self.score)
 
     @cached_property
     def metric(self) -> Metric:
-        """Looked up late, since a user's own function has to be imported."""
-        own = "." in self.metric_name and self.metric_name == self.result.metric
+        """The metric, looked up late, since a user's function has to be imported."""
+        is_user_metric = "." in self.metric_name and self.metric_name == self.result.metric
         outcome, costs = self.result.heads[0].outcome, self.result.config.evaluation.costs
-        return find_metric(self.metric_name, outcome, self.sign > 0 if own else None, costs)
+        return find_metric(self.metric_name, outcome, self.sign > 0 if is_user_metric else None, costs)
 
 
 def entry_of(folder: RunFolder) -> Entry:
+    """A finished run as an entry. A run that cannot be compared, such as a final one, is refused."""
     result = folder.finished
     if result.why_not_comparable:
         raise BasefitError(f"{folder.path} cannot be compared. {result.why_not_comparable}")
     scores, (low, high) = result.scores, result.interval or (None, None)
-    faults = (f.check for f in result.findings if f.level == "error" or f.check in INFLATING)
+    faults = (f.check for f in result.findings if f.level == "error" or f.check in INFLATING_CHECKS)
     return Entry(
-        members=(Stored(folder, result),),
+        members=(MemberRun(folder, result),),
         settings=settings_of(result),
         metric_name=result.metric,
         sign=result.sign,
@@ -139,7 +142,10 @@ def entry_of(folder: RunFolder) -> Entry:
 
 
 def with_row_sets(entries: Sequence[Entry]) -> list[Entry]:
-    """Gives the same `data` to tables of the same rows. A run of an earlier release borrows its columns."""
+    """The entries, with the same `data` for tables of the same rows.
+
+    A run that stored no column hashes borrows those of another run of its table.
+    """
     labels = row_sets([entry.result for entry in entries])
     columns = {entry.data: entry.columns for entry in entries if entry.columns}
     return [replace(entry, data=labels[entry.data], columns=columns.get(entry.data, {})) for entry in entries]
@@ -172,7 +178,7 @@ def table_traits(entry: Entry) -> dict[str, str]:
     result, settings = entry.result, entry.settings
     heads = [[head.name, head.column, head.kind, head.classes, head.positive] for head in result.heads]
     weight = settings.get("dataset.weight")
-    made_by = None if weight in entry.columns else _opaque_steps(entry)
+    made_by = None if weight in entry.columns else _steps_fingerprint(entry)
     return {
         "data": entry.data,
         "target": json.dumps([result.task, heads, [settings.get(key) for key in result.kind.defining_keys]]),
@@ -187,16 +193,21 @@ def table_traits(entry: Entry) -> dict[str, str]:
 
 
 def differing_traits(entry: Entry, other: Entry) -> list[str]:
+    """The `table_traits` in which two entries differ, without those that follow from another."""
     traits = table_traits(other)
-    found = [trait for trait, value in table_traits(entry).items() if value != traits[trait]]
-    found = [trait for trait in found if trait not in OF_THE_METRIC or "metric" not in found]
-    return [trait for trait in found if trait != "rows"] if {"data", "target"} & set(found) else found
+    names = [trait for trait, value in table_traits(entry).items() if value != traits[trait]]
+    names = [trait for trait in names if trait not in METRIC_TRAITS or "metric" not in names]
+    return [trait for trait in names if trait != "rows"] if {"data", "target"} & set(names) else names
 
 
 def with_shared_errors(entries: Sequence[Entry]) -> list[Entry]:
-    """Marks the runs that use a column in which another run of the table found a leak."""
+    """The entries, with a leak that one run found in a column marked on every run that uses the column.
+
+    A column of that name with other values or another formula is not marked. A run without an audit is also
+    marked for a feature that it derives from the column.
+    """
     faults = {
-        (finding.check, finding.columns, _definitions(entry, finding.columns), _opaque_steps(entry))
+        (finding.check, finding.columns, _definitions(entry, finding.columns), _steps_fingerprint(entry))
         for entry in entries
         for finding in entry.result.findings
         if finding.level == "error" and finding.check in COLUMN_FAULTS and finding.columns
@@ -213,7 +224,7 @@ def with_shared_errors(entries: Sequence[Entry]) -> list[Entry]:
             for check, columns, definitions, steps in faults
             if exposed.issuperset(columns) and definitions == _definitions(entry, columns)
             # Other steps may have mended the column, but only the run's own audit can show that.
-            if not audited or steps == _opaque_steps(entry)
+            if not audited or steps == _steps_fingerprint(entry)
         )
         marked.append(replace(entry, errors=tuple(dict.fromkeys([*entry.errors, *shared]))))
     return marked
@@ -238,14 +249,14 @@ def _sources(entry: Entry, column: str, within: tuple[str, ...] = ()) -> set[str
         return set()
     derived = (key.removeprefix(DERIVE) for key in entry.settings if key.startswith(DERIVE))
     named = {
-        own for own in {*entry.columns, *derived} if re.search(rf"(?<!\w){re.escape(own)}(?!\w)", formula)
+        name for name in {*entry.columns, *derived} if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", formula)
     }
     return named.union(*(_sources(entry, name, (*within, column)) for name in named))
 
 
-def _opaque_steps(entry: Entry) -> str:
-    """The joins and the `prepare`, of which a run does not record which columns they made."""
-    steps = {key: own for key, own in entry.settings.items() if key.startswith((JOIN, "dataset.prepare"))}
+def _steps_fingerprint(entry: Entry) -> str:
+    """A fingerprint of the joins and `prepare`. A run does not record which columns these made."""
+    steps = {key: value for key, value in entry.settings.items() if key.startswith((JOIN, "dataset.prepare"))}
     return fingerprint(steps | {"from": [entry.result.table.joined, entry.result.user_code.prepare]})
 
 
@@ -258,7 +269,7 @@ def averaged(entries: Sequence[Entry], keys: Sequence[str]) -> list[Entry]:
     return [_average(family, keys) for family in families.values()]
 
 
-def by_split(members: Sequence[Stored]) -> Mapping[str, list[int]]:
+def by_split(members: Sequence[MemberRun]) -> Mapping[str, list[int]]:
     """The positions of the members that share each set of folds."""
     positions = defaultdict(list)
     for position, member in enumerate(members):

@@ -31,7 +31,7 @@ from basefit.runs.test_set.ledger import count_looks, keys_of
 
 
 def score_file(folder: RunFolder, file: Path, name: str | None = None) -> RunFolder:
-    """A new run beside `folder`, on its table and folds. A file that is refused leaves no folder."""
+    """Store the file as a new run on the table and folds of `folder`. A refused file leaves no folder."""
     stored = StoredRun(folder)
     base, setup, name = folder.finished, stored.setup, name or Path(file).stem
     setup.metric.check_unchanged(base.user_code.metric, base.run)
@@ -98,11 +98,15 @@ def _below_dummy(setup: Setup, cv: CrossValidation, dummy: CrossValidation, scor
 
 
 def _leaks(base: RunResult) -> Iterator[Finding]:
-    """Which columns the other tool used is unknown, so a leak in the table is a warning here."""
-    for found in base.findings:
-        if found.check in COLUMN_FAULTS and found.columns and (found.level == "error" or not base.has_model):
-            columns = listing(map(repr, found.columns))
+    """The table's leaks, as warnings, since it is unknown which columns the other tool used."""
+    for finding in base.findings:
+        if (
+            finding.check in COLUMN_FAULTS
+            and finding.columns
+            and (finding.level == "error" or not base.has_model)
+        ):
+            columns = listing(map(repr, finding.columns))
             message = (
                 f"The audit found a leak in {columns}. If the other tool used it, do not trust this score."
             )
-            yield Finding(found.check, "warning", found.columns, message)
+            yield Finding(finding.check, "warning", finding.columns, message)

@@ -1,4 +1,4 @@
-"""Reading another tool's predictions, and holding them to a run's folds."""
+"""Reading another tool's predictions, and checking them against a run's folds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,44 +19,48 @@ from basefit.evaluation.predictions import Predictions
 
 Folds = Sequence[Sequence[Predictions]]
 # Probabilities that were rounded for a file may miss a sum of 1 by this much, for each class.
-ROUNDING = 0.005
+TOLERANCE = 0.005
 
 
 @dataclass(frozen=True)
-class Given:
+class ExternalPredictions:
+    """Another tool's val predictions, by fold and head, with notes on how they were read."""
+
     folds: list[tuple[Predictions, ...]]
     labels_only: bool
     notes: tuple[str, ...]
 
 
-def read_predictions(file: Path, task: str, names: Sequence[str], like: Folds, splits: pd.DataFrame) -> Given:
+def read_predictions(
+    file: Path, task: str, names: Sequence[str], like: Folds, splits: pd.DataFrame
+) -> ExternalPredictions:
     """The file's predictions for exactly the rows of `like`, which has the truth of each fold and head."""
     rows, _ = with_file_decimal(read_rows(file, Dataset(), ("row",)), set())
     notes = [note.text for note in rows.notes]
     try:
-        frame = _placed(rows.frame, splits)
+        frame = _with_folds(rows.frame, splits)
         by_head, labels_only = [], False
         for index, name in enumerate(names):
-            own = _of_head(frame, kind_named(task).head_noun, name, len(names))
+            lines = _of_head(frame, kind_named(task).head_noun, name, len(names))
             folds = [heads[index] for heads in like]
-            predictions, labels, said = _head(_lined_up(own, folds), folds)
+            predictions, labels, head_notes = _head(_aligned(lines, folds), folds)
             by_head.append(predictions)
-            labels_only, notes = labels_only or labels, notes + said
+            labels_only, notes = labels_only or labels, notes + head_notes
     except BasefitError as refusal:
         raise BasefitError(f"{file}: {refusal}") from None
-    return Given(list(zip(*by_head, strict=True)), labels_only, tuple(dict.fromkeys(notes)))
+    return ExternalPredictions(list(zip(*by_head, strict=True)), labels_only, tuple(dict.fromkeys(notes)))
 
 
-def _placed(frame: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
+def _with_folds(frame: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
     """The lines that hold a prediction, each with a row and a fold in which that row is val."""
-    answers = [name for name in frame if name == "prediction" or name.startswith("proba_")]
-    if "row" not in frame or not answers:
+    predicted = [name for name in frame if name == "prediction" or name.startswith("proba_")]
+    if "row" not in frame or not predicted:
         raise BasefitError(
             "it needs the columns row, fold, and prediction or proba_CLASS, as in a run's oof.parquet. "
             f"It has: {listing(frame, 12)}."
         )
-    frame = frame.assign(**{name: as_numbers(frame[name]) for name in answers if name != "prediction"})
-    frame = frame.dropna(how="all", subset=answers)
+    frame = frame.assign(**{name: as_numbers(frame[name]) for name in predicted if name != "prediction"})
+    frame = frame.dropna(how="all", subset=predicted)
     parts = splits.set_index("row").filter(like="fold_").astype(str)
     in_val = parts.to_numpy() == "val"
     row = _numbers(frame["row"], "row")
@@ -74,10 +78,10 @@ def _placed(frame: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
     else:
         fold = in_val.argmax(axis=1)[position]
     fold = fold.astype(int)
-    if len(astray := np.flatnonzero(~in_val[position, fold])):
-        first = astray[0]
+    if len(outside := np.flatnonzero(~in_val[position, fold])):
+        first = outside[0]
         raise BasefitError(
-            f"it has {count(len(astray), 'prediction')} outside the val sets: row {row[first]:.0f} is "
+            f"it has {count(len(outside), 'prediction')} outside the val sets: row {row[first]:.0f} is "
             f"{parts.iat[position[first], fold[first]]} in fold {fold[first]}. Fit on each fold's train rows "
             "in the run's splits.parquet, and predict its val rows alone."
         )
@@ -89,13 +93,13 @@ def _of_head(frame: pd.DataFrame, column: str | None, name: str, heads: int) -> 
         return frame
     if column not in frame:
         raise BasefitError(f"it needs a column {column}, since each row has {heads} values to predict.")
-    own = frame[as_text(frame[column]) == name]
-    if own.empty:
+    lines = frame[as_text(frame[column]) == name]
+    if lines.empty:
         raise BasefitError(f"it has no prediction whose {column} is {name}.")
-    return own.dropna(axis=1, how="all")
+    return lines.dropna(axis=1, how="all")
 
 
-def _lined_up(frame: pd.DataFrame, folds: Sequence[Predictions]) -> pd.DataFrame:
+def _aligned(frame: pd.DataFrame, folds: Sequence[Predictions]) -> pd.DataFrame:
     """One line for each val row, fold after fold."""
     frame = frame.set_index(["fold", "row"])
     if frame.index.has_duplicates:
@@ -116,7 +120,7 @@ def _head(frame: pd.DataFrame, folds: Sequence[Predictions]) -> tuple[list[Predi
     outcome, notes = folds[0].outcome, list[str]()
     if "y" in frame:
         _check_truth(frame["y"], np.concatenate([p.y for p in folds]), outcome)
-    labels_only, cuts = False, None
+    labels_only, thresholds = False, None
     if not outcome.has_classes:
         if "prediction" not in frame:
             raise BasefitError(f"it needs a column prediction, since {outcome.column!r} is a number.")
@@ -124,8 +128,10 @@ def _head(frame: pd.DataFrame, folds: Sequence[Predictions]) -> tuple[list[Predi
     elif any(name.startswith("proba_") for name in frame):
         values = _probabilities(frame, outcome)
         if "prediction" in frame:
-            cuts, notes = _own_decisions(values, _classes(frame["prediction"], outcome), outcome)
-    elif outcome.positive is not None and _are_shares(frame["prediction"], outcome):
+            thresholds, notes = _thresholds_for_labels(
+                values, _classes(frame["prediction"], outcome), outcome
+            )
+    elif outcome.positive is not None and _are_probabilities(frame["prediction"], outcome):
         positive = outcome.names[outcome.positive]
         values = _probabilities(frame[["prediction"]].set_axis([f"proba_{positive}"], axis=1), outcome)
         notes = [f"prediction is read as the probability of the positive class, {positive}."]
@@ -133,11 +139,11 @@ def _head(frame: pd.DataFrame, folds: Sequence[Predictions]) -> tuple[list[Predi
         values, labels_only = np.eye(len(outcome.classes))[_classes(frame["prediction"], outcome)], True
     ends = np.cumsum([len(p.row) for p in folds])
     spans = [slice(end - len(p.row), end) for p, end in zip(folds, ends, strict=True)]
-    made = [
-        replace(p, values=values[span], threshold=None if cuts is None else cuts[span])
+    by_fold = [
+        replace(p, values=values[span], threshold=None if thresholds is None else thresholds[span])
         for p, span in zip(folds, spans, strict=True)
     ]
-    return made, labels_only, notes
+    return by_fold, labels_only, notes
 
 
 def _check_truth(given: pd.Series, truth: np.ndarray, outcome: Outcome) -> None:
@@ -168,7 +174,7 @@ def _probabilities(frame: pd.DataFrame, outcome: Outcome) -> np.ndarray:
     if len(codes) < classes:
         values[:, 1 - codes[0]] = 1 - values[:, codes[0]]
     totals = values.sum(axis=1)
-    if (wrong := (values.min(axis=1) < -1e-9) | (abs(totals - 1) > ROUNDING * classes)).any():
+    if (wrong := (values.min(axis=1) < -1e-9) | (abs(totals - 1) > TOLERANCE * classes)).any():
         raise BasefitError(
             f"row {frame.index[wrong][0][1]} has {listing(f'{value:g}' for value in values[wrong][0])} for "
             "probabilities. They must lie between 0 and 1, and sum to 1."
@@ -177,10 +183,10 @@ def _probabilities(frame: pd.DataFrame, outcome: Outcome) -> np.ndarray:
     return np.clip(values / np.where(abs(totals - 1) > 1e-9, totals, 1)[:, None], 0, 1)
 
 
-def _own_decisions(
+def _thresholds_for_labels(
     values: np.ndarray, labels: np.ndarray, outcome: Outcome
 ) -> tuple[np.ndarray | None, list[str]]:
-    """Cuts, one a row, under which the tool's own labels stand where they are not the likeliest class."""
+    """A threshold for each row that reproduces the tool's labels, if some are not the likeliest class."""
     if not (differing := int((labels != values.argmax(axis=1)).sum())):
         return None, []
     lines = f"prediction is not the likeliest class in {count(differing, 'line')}"
@@ -189,7 +195,7 @@ def _own_decisions(
     return np.where(labels == outcome.positive, 0.0, np.inf), [f"{lines}; it is scored as given."]
 
 
-def _are_shares(given: pd.Series, outcome: Outcome) -> bool:
+def _are_probabilities(given: pd.Series, outcome: Outcome) -> bool:
     values = as_numbers(given)
     if values.dtype.kind != "f" or (_class_codes(given, outcome) >= 0).all():
         return False
@@ -207,7 +213,7 @@ def _classes(given: pd.Series, outcome: Outcome) -> np.ndarray:
 
 
 def _class_codes(given: pd.Series, outcome: Outcome) -> np.ndarray:
-    """-1 for what is no class. The exact spelling wins; else case and a closing `.0` do not count."""
+    """Each value's class index, or -1. The exact spelling wins; else case and a closing `.0` do not count."""
     names = pd.Series(outcome.names, dtype="str")
     codes, keys = pd.Index(names).get_indexer(as_text(given)), pd.Index(label_key(names))
     return np.where(codes >= 0, codes, keys.get_indexer(label_key(given))) if keys.is_unique else codes

@@ -1,4 +1,4 @@
-"""The order of a table's runs, the one to recommend, and what the winner is really worth."""
+"""The order of a table's runs, the one to recommend, and the best score's correction for selection bias."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from basefit.comparison.contrasts import Contrast, contrasts
 from basefit.comparison.entries import Entry, by_split
-from basefit.comparison.result import Grounds, Pick, Relation, Selection, Standing, defined
+from basefit.comparison.result import Pick, RecommendationBasis, Relation, Selection, Standing, defined
 from basefit.comparison.settings import count_steps
 from basefit.decisions import MISCALIBRATED, Miscalibration, miscalibration
 from basefit.errors import BasefitError
@@ -16,14 +16,16 @@ from basefit.evaluation.selection import Resamples, corrected_best
 from basefit.findings import Finding
 
 # For one table's correction: resampled rows, and calls of a user's own metric.
-SELECTION_CELLS, SELECTION_CALLS = 10_000_000, 10_000
+MAX_SELECTION_ROWS, MAX_METRIC_CALLS = 10_000_000, 10_000
 MIN_DRAWS, MAX_DRAWS = 40, 500
 # A run this many standard errors behind wins no resample.
-OUT_OF_REACH = 6
+MAX_STANDARD_ERRORS_BEHIND = 6
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """Entries in order of val score, each tested against the best."""
+
     entries: list[Entry]  # best first
     against_best: list[Contrast]
 
@@ -39,18 +41,22 @@ class Ranking:
 
 
 def simplicity(entry: Entry) -> tuple[float, ...]:
-    """The lower, the simpler. A step weighs as much as a feature, so leaving out one column gains nothing."""
+    """A sort key that puts the simplest run first.
+
+    It goes by the model's complexity, the number of models averaged, tuning, and then features and steps. A
+    step weighs as much as a feature, so leaving out one column gains nothing.
+    """
     models, steps = 1 + len(entry.settings.get("model.average_with") or ()), count_steps(entry.settings)
     return entry.complexity, models, entry.tuned, len(entry.result.features.used) + steps, steps
 
 
 def _preference(entry: Entry) -> tuple[float, ...]:
-    """Of runs that are as simple, one whose probabilities are far off comes last. An AUC cannot tell."""
+    """`simplicity`, and among equals a miscalibrated run last, which an AUC would not show."""
     return *simplicity(entry), bool(_calibration_findings(entry))
 
 
 def _calibration_findings(entry: Entry) -> list[Finding]:
-    return [found for found in entry.result.findings if found.check == MISCALIBRATED]
+    return [finding for finding in entry.result.findings if finding.check == MISCALIBRATED]
 
 
 def rank(entries: Sequence[Entry]) -> Ranking:
@@ -76,7 +82,7 @@ def sound_ranking(ranking: Ranking) -> Ranking:
 
 def recommend(
     choice: Ranking, pick: Pick, labels: Mapping[Entry, str] | None = None
-) -> tuple[Entry | None, Grounds | None]:
+) -> tuple[Entry | None, RecommendationBasis | None]:
     """The best run, or the simplest that is as good, and why."""
     entries = choice.entries
     standings = [choice.standing(i) for i in range(len(entries))]
@@ -84,8 +90,8 @@ def recommend(
         return None, None
 
     def simplest(*wanted: Standing) -> int:
-        found = (i for i, standing in enumerate(standings) if standing in wanted)
-        return min(found, key=lambda i: _preference(entries[i]))
+        positions = (i for i, standing in enumerate(standings) if standing in wanted)
+        return min(positions, key=lambda i: _preference(entries[i]))
 
     position = simplest("best", "as_good") if pick == "simplest" else 0
 
@@ -93,21 +99,25 @@ def recommend(
         return labels[entry] if labels and entry.model == entries[position].model else entry.model
 
     rival = entries[simplest("best", "too_close")]
-    close = (e for e, own in zip(entries, standings, strict=True) if own in ("best", "as_good", "too_close"))
-    return entries[position], Grounds(
+    close = (
+        e
+        for e, standing in zip(entries, standings, strict=True)
+        if standing in ("best", "as_good", "too_close")
+    )
+    return entries[position], RecommendationBasis(
         candidates=len(entries),
         others=set(standings[1:]),
         leader=named(entries[0]) if position else None,
         lead=defined(choice.against_best[position].lead.mean),
         undecided=named(rival) if simplicity(rival) < simplicity(entries[position]) else None,
-        guess_ties=any(entry.complexity == 0 for entry in close),
+        dummy_ties=any(entry.complexity == 0 for entry in close),
         miscalibrated=_miscalibration(entries[position]),
         can_calibrate=_can_calibrate(entries[position]),
     )
 
 
 def _miscalibration(entry: Entry) -> Miscalibration | None:
-    """From its predictions, so that another tool's run and one of an earlier release are judged too."""
+    """The run's miscalibration, from its predictions, so that a run without that check is judged too."""
     result = entry.result
     if result.lacks_probabilities or entry.is_dummy or not any(head.classes for head in result.heads):
         return None
@@ -118,15 +128,15 @@ def _miscalibration(entry: Entry) -> Miscalibration | None:
 
 
 def _can_calibrate(entry: Entry) -> bool:
-    in_vain = any(not found.fix for found in _calibration_findings(entry))
+    in_vain = any(not finding.fix for finding in _calibration_findings(entry))
     return entry.result.has_model and not (in_vain or entry.result.config.model.calibrate)
 
 
-def selection_correction(choice: Ranking, most_runs: int) -> tuple[float | None, Selection]:
+def selection_correction(choice: Ranking, max_runs: int) -> tuple[float | None, Selection]:
     """The best score of `choice` corrected for the pick, and a record of how."""
     best = choice.entries[0]
     contenders = _contenders(choice)
-    used = contenders[:most_runs]
+    used = contenders[:max_runs]
     record = Selection(best.run, defined(best.score), runs=len(used), of=len(contenders))
     if len(used) < 2:
         return (best.score if used else None), record
@@ -147,9 +157,13 @@ def selection_correction(choice: Ranking, most_runs: int) -> tuple[float | None,
 
 
 def _contenders(choice: Ranking) -> list[Entry]:
+    """The distinct entries that could win a resample."""
     distinct: dict[tuple[str, bytes, tuple[float, float]], Entry] = {}
     for entry, contrast in zip(choice.entries, choice.against_best, strict=True):
-        hopeless = contrast.relation == "worse" and contrast.lead.mean > OUT_OF_REACH * contrast.lead.se
+        hopeless = (
+            contrast.relation == "worse"
+            and contrast.lead.mean > MAX_STANDARD_ERRORS_BEHIND * contrast.lead.se
+        )
         if not hopeless and not np.isnan(entry.score):
             distinct.setdefault((entry.split, entry.folds.tobytes(), entry.interval), entry)
     return list(distinct.values())
@@ -159,8 +173,8 @@ def _draws(entries: Sequence[Entry]) -> int:
     results = [member.result for entry in entries for member in entry.members]
     if entries[0].metric.builtin:
         rows = sum(result.rows.val * len(result.folds) * len(result.heads) for result in results)
-        return int(np.clip(SELECTION_CELLS // max(rows, 1), MIN_DRAWS, MAX_DRAWS))
-    draws = SELECTION_CALLS // sum(2 * len(result.folds) * len(result.heads) for result in results)
+        return int(np.clip(MAX_SELECTION_ROWS // max(rows, 1), MIN_DRAWS, MAX_DRAWS))
+    draws = MAX_METRIC_CALLS // sum(2 * len(result.folds) * len(result.heads) for result in results)
     if draws < MIN_DRAWS // 2:
         raise BasefitError("your own metric would be called too often. Use --where or a built-in --metric.")
     return min(draws, MAX_DRAWS)

@@ -17,6 +17,7 @@ Zone = Literal["underfits", "fits", "overfits", "no signal"]
 
 
 def defined(number: float) -> Score:
+    """The number, or None for NaN."""
     return None if number != number else float(number)
 
 
@@ -25,8 +26,8 @@ def check_pick(pick: str) -> None:
         raise BasefitError(f"pick={pick!r} is no way to pick a run. Use 'simplest' or 'best'.")
 
 
-class Lead(Struct):
-    """How far a run is behind a reference run."""
+class ScoreDifference(Struct):
+    """How far a run's val score is behind a reference run's, and whether that is significant."""
 
     relation: Relation  # what the test proves
     standing: Standing  # the same, with its ties told apart
@@ -36,11 +37,15 @@ class Lead(Struct):
     paired: bool
 
 
-class JudgedRun(Lead):
+class JudgedRun(ScoreDifference):
+    """A run, with its difference from the baseline or from the best run."""
+
     run: str
 
 
 class RankedRun(JudgedRun):
+    """One row of a ranking."""
+
     rank: int
     name: str | None
     model: str
@@ -65,7 +70,7 @@ class RankedRun(JudgedRun):
 
 
 class Selection(Struct, omit_defaults=True):
-    """How the best score was corrected for having been picked."""
+    """How the best score was corrected for selection bias, the luck of being picked from many."""
 
     run: str
     val: Score
@@ -75,20 +80,22 @@ class Selection(Struct, omit_defaults=True):
     skipped: str | None = None  # why it was not
 
 
-class Grounds(Struct):
-    """How the recommended run stands among the sound runs."""
+class RecommendationBasis(Struct):
+    """The facts behind a recommendation: how the run stands among the runs that have no fault."""
 
     candidates: int
     others: set[Standing]  # of the rest, against the best of them
     leader: str | None  # the best one's model, if a simpler run is recommended
     lead: Score
     undecided: str | None  # the simplest model that is simpler than the recommended, and too close to call
-    guess_ties: bool  # so does a dummy
+    dummy_ties: bool  # a dummy is the best, as good, or too close to call
     miscalibrated: Miscalibration | None = None  # if its probabilities are far off
     can_calibrate: bool = False  # model.calibrate is there to try
 
 
 class Caveats(Struct):
+    """What limits a ranking. `views.table.notes` words each of these."""
+
     unscored: int  # runs, like the next two
     unmeasured: int
     missing_folds: int
@@ -96,10 +103,12 @@ class Caveats(Struct):
     tuned_in_other_metric: bool
     unsuited_metric: str | None = None
     test_rows_moved: bool = False  # by other columns, from those of an earlier table
-    default_cut: int = 0  # runs whose score depends on a threshold, and was taken at 0.5
+    at_default_threshold: int = 0  # runs whose score depends on a threshold, and was taken at 0.5
 
 
 class SweptValue(Struct):
+    """One point of a validation curve."""
+
     value: float | None
     run: str
     interval: Bounds | None
@@ -109,6 +118,8 @@ class SweptValue(Struct):
 
 
 class ValidationCurve(Struct):
+    """The train and val scores at each value of one swept parameter."""
+
     parameter: str
     metric: str
     greater_is_better: bool
@@ -117,6 +128,8 @@ class ValidationCurve(Struct):
 
 
 class ColumnWorth(Struct):
+    """One row of an ablation: what leaving out a column does to the val score."""
+
     columns: list[str]  # left out together; mostly one
     run: str  # the run without them
     worth: Score  # how much worse val is without them
@@ -139,7 +152,7 @@ class Ablation(Struct):
 
 
 class RankedTable(Struct):
-    """Runs whose scores mean the same."""
+    """A ranking of runs whose scores are comparable."""
 
     metric: str
     greater_is_better: bool
@@ -159,12 +172,13 @@ class RankedTable(Struct):
     ablations: list[Ablation]
     apart: list[str]  # what sets it apart from the first table
     # The JSON has `reason` and `notes` in place of these.
-    grounds: Grounds | None
+    grounds: RecommendationBasis | None
     caveats: Caveats
     looks: dict[str, int]  # which look at the test set each opened run was
 
     @property
     def chosen(self) -> RankedRun | None:
+        """The recommended run."""
         return next((run for run in self.runs if run.run == self.recommended), None)
 
     @property
@@ -173,6 +187,8 @@ class RankedTable(Struct):
 
 
 class Unfinished(Struct):
+    """A run that is listed but not ranked, and why."""
+
     run: str
     status: str
     error: str
@@ -186,11 +202,15 @@ class MeanRank(Struct):
 
 
 class UnjudgedRun(Struct):
+    """A run that cannot be compared with the baseline."""
+
     run: str
     differs_in: list[str]
 
 
 class Baseline(Struct):
+    """The run that `--baseline` names, and how the others compare with it."""
+
     run: str
     val: float
     runs: list[JudgedRun]
@@ -198,6 +218,8 @@ class Baseline(Struct):
 
 
 class Comparison(Struct):
+    """The whole result of `basefit compare`."""
+
     format: int
     tables: list[RankedTable]
     unfinished: list[Unfinished]
@@ -207,7 +229,7 @@ class Comparison(Struct):
 
 
 class Diff(Struct):
-    """Two runs. Each dict holds the first's value and the second's."""
+    """Two runs side by side. Each dict holds the first's value and the second's."""
 
     runs: list[str]
     metric: str
@@ -215,5 +237,5 @@ class Diff(Struct):
     features: dict[str, list[Any]]
     scores: dict[str, list[Any]]
     apart: list[str]
-    second: Lead | None
+    second: ScoreDifference | None
     test_rows_moved: bool  # by other columns

@@ -17,20 +17,21 @@ from basefit.runs.result import RunRecord
 
 Settings = dict[str, Any]
 # Keys that change no score.
-INCIDENTAL = (
+INCIDENTAL_KEYS = (
     *("outputs", "workers", "name", "tuning.storage", "evaluation.strict", "evaluation.metrics"),
     *("tracking.method", "tracking.uri", "tracking.experiment"),
 )
 WITHOUT, DERIVE, JOIN = "dataset.without", "dataset.derive.", "dataset.join."
-# No config keys: what a comparison finds changed in the table's columns, the user's code or a joined file.
+# Prefixes of keys that no config has. They hold changes in columns, the user's code or a joined file.
 COLUMNS, VERSION = "columns.", "version."
 # The steps that change what a model is fitted on, but not the rows that score it.
-STEPS = (WITHOUT, "dataset.prepare", "model.transformer", "splitter.max_train")
-FEATURE_KEYS = (*STEPS, DERIVE, JOIN, COLUMNS, VERSION)
-ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+STEP_KEYS = (WITHOUT, "dataset.prepare", "model.transformer", "splitter.max_train")
+FEATURE_KEYS = (*STEP_KEYS, DERIVE, JOIN, COLUMNS, VERSION)
+INEQUALITIES = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Settings:
+    """Nested dicts as one dict with dotted keys."""
     flat: Settings = {}
     for name, value in values.items():
         if isinstance(value, dict):
@@ -41,6 +42,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Settings:
 
 
 def settings_of(record: RunRecord) -> Settings:
+    """A run's config as dotted keys, with its source under `dataset`."""
     settings = flatten(record.plain_config | {"model": essential_keys(record.plain_config["model"])})
     source = settings.get("dataset.path") or settings.get("dataset.bundled")
     return settings | {"dataset": source, "model.name": record.model}
@@ -55,8 +57,10 @@ def known_key(name: str, runs: Sequence[Settings]) -> str:
 
 
 def fingerprint(settings: Settings, without: Sequence[str] = ()) -> str:
-    """Equal for runs whose configs are, but for `without`."""
-    kept = {key: value for key, value in settings.items() if key not in INCIDENTAL and key not in without}
+    """A text that is equal for equal configs, ignoring incidental keys and those in `without`."""
+    kept = {
+        key: value for key, value in settings.items() if key not in INCIDENTAL_KEYS and key not in without
+    }
     return json.dumps(kept, sort_keys=True)
 
 
@@ -66,7 +70,7 @@ def differences(runs: Sequence[Settings]) -> list[Settings]:
     A model's keys count only against runs of the same model, and likewise for tuning and for a join:
     otherwise every default of one model would be listed against another's.
     """
-    found: list[Settings] = [{} for _ in runs]
+    by_run: list[Settings] = [{} for _ in runs]
     for key in sorted(varying(runs), key=lambda key: _owner(key) or ""):
         owner, families = _owner(key), defaultdict(list)
         for index, settings in enumerate(runs):
@@ -75,8 +79,8 @@ def differences(runs: Sequence[Settings]) -> list[Settings]:
             if key != "dataset" and any(runs[i].get(key) != runs[family[0]].get(key) for i in family):
                 for index in family:
                     if key in runs[index]:
-                        found[index][key] = runs[index][key]
-    return found
+                        by_run[index][key] = runs[index][key]
+    return by_run
 
 
 def _owner(key: str) -> str | None:
@@ -87,19 +91,20 @@ def _owner(key: str) -> str | None:
     if key.startswith("model.partners."):
         return "model.average_with"
     section = key.partition(".")[0]
-    is_owned = section in ("model", "tuning") and key not in (*GROUP_KEYS.values(), *STEPS)
+    is_owned = section in ("model", "tuning") and key not in (*GROUP_KEYS.values(), *STEP_KEYS)
     return GROUP_KEYS[section] if is_owned else None
 
 
 def count_steps(settings: Settings) -> int:
-    """What is done to the table before the fit. Leaving columns out is a step too."""
+    """The number of joins, derived columns and other steps before the fit. Leaving out columns is one."""
     joins = {key.split(".")[2] for key in settings if key.startswith(JOIN)}
     derived = sum(key.startswith(DERIVE) for key in settings)
-    return len(joins) + derived + sum(bool(settings.get(key)) for key in STEPS)
+    return len(joins) + derived + sum(bool(settings.get(key)) for key in STEP_KEYS)
 
 
 def varying(runs: Sequence[Settings]) -> list[str]:
-    keys = dict.fromkeys(key for settings in runs for key in settings if key not in INCIDENTAL)
+    """The keys whose values differ among the runs."""
+    keys = dict.fromkeys(key for settings in runs for key in settings if key not in INCIDENTAL_KEYS)
     return [key for key in keys if any(other.get(key) != runs[0].get(key) for other in runs)]
 
 
@@ -136,11 +141,13 @@ def _phrase(key: str, value: Any) -> str | None:
 
 
 def short_key(key: str) -> str:
+    """A key as a label shows it: `model` for `model.name`, `max_depth` for `model.params.max_depth`."""
     groups = {full: name for name, full in GROUP_KEYS.items()}
     return groups.get(key) or key.removeprefix("model.params.").split(".", 1)[-1]
 
 
 def number_in(value: Any) -> float | None:
+    """The value as a float, or None if it is no number."""
     try:
         number = None if isinstance(value, bool) else float(value)
     except (TypeError, ValueError):
@@ -150,15 +157,17 @@ def number_in(value: Any) -> float | None:
 
 @dataclass(frozen=True)
 class Condition:
+    """One `--where` filter."""
+
     key: str
     sign: str
     values: tuple[Any, ...]
 
     def holds(self, settings: Settings) -> bool:
         value = settings.get(self.key)
-        if self.sign in ORDERS:
+        if self.sign in INEQUALITIES:
             number = number_in(value)
-            return number is not None and ORDERS[self.sign](number, float(self.values[0]))
+            return number is not None and INEQUALITIES[self.sign](number, float(self.values[0]))
         return any(_equal(value, wanted) for wanted in self.values) == (self.sign == "=")
 
 
@@ -169,7 +178,7 @@ def parse_condition(text: str, runs: Sequence[Settings]) -> Condition:
             f"--where {text!r} is not a condition. Write KEY=VALUE, KEY=A,B, KEY!=VALUE or 'KEY<NUMBER'."
         )
     name, sign, wanted = parts.groups()
-    if sign in ORDERS and number_in(wanted) is None:
+    if sign in INEQUALITIES and number_in(wanted) is None:
         raise BasefitError(f"--where {text!r} needs a number after {sign}.")
     values = tuple(parse_words(piece) for piece in split_outside_brackets(wanted))
     return Condition(known_key(name, runs), sign.replace("==", "="), values)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.comparison.ablation import ablations
-from basefit.comparison.contrasts import MARGIN
+from basefit.comparison.contrasts import EQUIVALENCE_MARGIN
 from basefit.comparison.entries import Entry, differing_traits
 from basefit.comparison.ranking import Ranking, rank, recommend, selection_correction, sound_ranking
 from basefit.comparison.result import Caveats, MeanRank, Pick, RankedRun, RankedTable, defined
@@ -27,14 +27,14 @@ from basefit.errors import BasefitError, encodable
 SORT_FIELDS = {"val": "rank", "train": "train", "gap": "gap", "time": "seconds", "created": "created"}
 
 
-def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int, pick: Pick) -> RankedTable:
-    """`first` is a run of the comparison's first table."""
+def ranked_table(entries: Sequence[Entry], first: Entry, max_resampled: int, pick: Pick) -> RankedTable:
+    """Rank comparable entries, and recommend one. `first` is a run of the comparison's first table."""
     ranking = rank(entries)
     choice = sound_ranking(ranking)
     differing = differences([entry.settings for entry in ranking.entries])
-    labels = {e: label_of(e.model, own) for e, own in zip(ranking.entries, differing, strict=True)}
+    labels = {e: label_of(e.model, differs) for e, differs in zip(ranking.entries, differing, strict=True)}
     chosen, grounds = recommend(choice, pick, labels)
-    corrected, selection = selection_correction(choice, most_resampled)
+    corrected, selection = selection_correction(choice, max_resampled)
     best = ranking.entries[0]
     results = [member.result for entry in entries for member in entry.members]
     # A curve is drawn from stored scores, which are in each run's own metric.
@@ -52,7 +52,7 @@ def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int, pi
         split=best.result.split.description,
         recommended=chosen.run if chosen else None,
         pick=pick,
-        margin=MARGIN,
+        margin=EQUIVALENCE_MARGIN,
         selection_corrected=corrected,
         selection=selection,
         differs=list(dict.fromkeys(key for differs in differing for key in differs)),
@@ -67,10 +67,10 @@ def ranked_table(entries: Sequence[Entry], first: Entry, most_resampled: int, pi
 
 
 def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun:
-    entry, lead = ranking.entries[position], ranking.against_best[position].as_lead()
+    entry, lead = ranking.entries[position], ranking.against_best[position].as_difference()
     result, results = entry.result, [member.result for member in entry.members]
-    own_metric, differs = entry.metric_name == result.metric, differs if result.has_model else {}
-    seconds = [(own.timings or {}).get("fit", np.nan) for own in results]
+    in_run_metric, differs = entry.metric_name == result.metric, differs if result.has_model else {}
+    seconds = [(run.timings or {}).get("fit", np.nan) for run in results]
     name, label = None if result.sweep else result.name, label_of(entry.model, differs)
     return RankedRun(
         run=entry.run,
@@ -81,7 +81,7 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         differs=differs,
         train=defined(entry.train),
         val=defined(entry.val),
-        val_corrected=entry.score if own_metric and result.scores.val_corrected is not None else None,
+        val_corrected=entry.score if in_run_metric and result.scores.val_corrected is not None else None,
         interval=(defined(entry.interval[0]), defined(entry.interval[1])),
         gap=defined(entry.sign * (entry.train - entry.val)),
         relation=ranking.relation(position),
@@ -90,8 +90,8 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         difference_interval=lead.difference_interval if position else (0.0, 0.0),
         p_value=lead.p_value,
         paired=lead.paired or not position,
-        verdict=result.verdict if own_metric and len({own.verdict for own in results}) == 1 else None,
-        provisional=any((found := own[DIAGNOSIS]) and found.provisional for own in results),
+        verdict=result.verdict if in_run_metric and len({run.verdict for run in results}) == 1 else None,
+        provisional=any((diagnosis := run[DIAGNOSIS]) and diagnosis.provisional for run in results),
         errors=entry.errors,
         tuned=entry.tuned,
         external=not result.has_model,
@@ -99,12 +99,12 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         created=result.created,
         test=defined(entry.test),
         val_test=defined(entry.sign * (entry.val - entry.test)),
-        averaged=[own.run for own in results] if len(results) > 1 else [],
+        averaged=[run.run for run in results] if len(results) > 1 else [],
         git=result.git,
     )
 
 
-def _at_default_cut(entry: Entry) -> bool:
+def _at_default_threshold(entry: Entry) -> bool:
     result = entry.result
     if (
         not result.heads[0].outcome.is_binary
@@ -124,7 +124,7 @@ def _caveats(ranking: Ranking) -> Caveats:
     scored = [i for i, entry in enumerate(entries) if not np.isnan(entry.score)]
     return Caveats(
         unscored=len(entries) - len(scored),
-        default_cut=sum(map(_at_default_cut, entries)),
+        at_default_threshold=sum(map(_at_default_threshold, entries)),
         unmeasured=sum(not ranking.against_best[i].measurable for i in scored[1:]),
         missing_folds=sum(bool(np.isnan(entries[i].folds).any()) for i in scored),
         mixed_time_order=len({entry.result.split.time_ordered for entry in entries}) > 1,

@@ -14,7 +14,7 @@ SECTIONS = ("seed", "dataset", "target", "splitter", "model", "tuning")
 
 
 def validation_curve(results: Sequence[RunResult], leader: str) -> ValidationCurve | None:
-    """None unless three or more runs on the same folds differ in one numeric model parameter alone.
+    """The curve of three or more runs that differ in one numeric model parameter alone; else None.
 
     `leader` is the run that the ranking puts first, so that the two never name different values.
     """
@@ -30,7 +30,7 @@ def validation_curve(results: Sequence[RunResult], leader: str) -> ValidationCur
     settings = [flatten({name: result.plain_config.get(name) for name in SECTIONS}) for result, _ in scored]
     if (parameter := _varied(settings)) is None:
         return None
-    by_value = {own[parameter]: pair for own, pair in zip(settings, scored, strict=True)}
+    by_value = {of_run[parameter]: pair for of_run, pair in zip(settings, scored, strict=True)}
     best, top = scored[-1]
     if len(by_value) < 3 or best.run != leader:
         return None
@@ -60,13 +60,13 @@ def _varied(settings: Sequence[Settings]) -> str | None:
 
 
 def _trails(run: RunResult, best: RunResult, best_val: float, behind: float) -> bool:
-    """By more than one standard error of the paired folds, and by a share of the skill that matters."""
+    """Whether the run trails by over one paired standard error, and by a share of the skill that matters."""
     if behind < abs(best_val - (best.scores.dummy or 0)) * best.config.evaluation.margin / 5:
         return False
-    own, top = (np.array([fold.val for fold in result.folds], float) for result in (run, best))
-    if len(own) == len(top) and np.isfinite(top - own).sum() > 1:
+    run_folds, best_folds = (np.array([fold.val for fold in result.folds], float) for result in (run, best))
+    if len(run_folds) == len(best_folds) and np.isfinite(best_folds - run_folds).sum() > 1:
         # The interval of one standard error, widened where the folds are few.
-        leads = corrected_error(best.sign * (top - own), best.split.val_over_train)
+        leads = corrected_error(best.sign * (best_folds - run_folds), best.split.val_over_train)
         return t_interval(*leads, confidence=0.68)[0] > 0
     ends = np.array(best.interval or (None, None), float)
     return bool(behind > mean_defined(abs(ends - best_val)) / 2)

@@ -2,7 +2,7 @@ from .reliability import MISCALIBRATED as MISCALIBRATED
 from .reliability import miscalibration as miscalibration
 from .result import DECISION as DECISION
 from .result import DEFAULT_RULE as DEFAULT_RULE
-from .result import OWN_RULE as OWN_RULE
+from .result import MODEL_RULE as MODEL_RULE
 from .result import Miscalibration as Miscalibration
 from .threshold import DEFAULT_THRESHOLD as DEFAULT_THRESHOLD
 from .threshold import threshold_rule as threshold_rule

@@ -1,4 +1,7 @@
-"""Calibration and the decision threshold, as adjustments that cross-validation learns inside each fold."""
+"""Calibration and the decision threshold, as adjustments that cross-validation learns inside each fold.
+
+The threshold is picked second, on the calibrated probabilities.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -68,7 +71,7 @@ class ThresholdAdjuster(Adjuster):
         return Threshold(self.rule.pick(held_out))
 
     def learn_for_new_rows(self, out_of_fold: Predictions, scored: Predictions) -> Threshold:
-        """From the predictions that the run stores, unless a calibrator gives new rows another scale."""
+        """The threshold for new rows, from the stored predictions unless a calibrator changes their scale."""
         return self.learn(out_of_fold if self.model.calibrate else scored)
 
     def check(self) -> None:

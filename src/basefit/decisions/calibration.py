@@ -13,15 +13,15 @@ from basefit.models.fitted import Fitted, Wrapper
 # Added before the logarithm. The larger ones suit a model that says 0 or 1 without cause, as a tree does.
 FLOORS = (1e-6, 1e-3, 1e-2, 1e-1)
 # What a larger floor must add to the log likelihood: the price of one more parameter.
-FLOOR_PRICE = 1.0
-# The pull towards changing nothing, as standard deviations. It decides only where rows are few.
+MIN_FLOOR_GAIN = 1.0
+# The standard deviations of a prior that favours changing nothing. It decides only where rows are few.
 LOG_SLOPE_SD, OFFSET_SD = 1.0, 2.0
 MAX_LOG_SLOPE = 7.0
 
 
 @dataclass(frozen=True)
 class Calibrator(Adjustment):
-    """softmax(slope * log(p + floor) + offsets). For two classes this is Platt's scaling of the log odds."""
+    """The map softmax(slope * log(p + floor) + offsets); for two classes, Platt scaling of the log odds."""
 
     slope: float  # above 0, so two classes' rows keep their order
     offsets: tuple[float, ...]  # one a class
@@ -36,7 +36,7 @@ class Calibrator(Adjustment):
         return replace(predictions, values=self.apply(predictions.values), decision=None)
 
     def adjust_model(self, model: Fitted, outcome: Outcome) -> Fitted:
-        """A refit on more rows may bring a class that validation never saw. It gets no offset."""
+        """The model, calibrated. A class that only a refit on more rows saw gets no offset."""
         known = dict(zip(self.classes, self.offsets, strict=True))
         offsets = tuple(known.get(label, 0.0) for label in outcome.classes)
         return Calibrated(model, self.slope, offsets, self.floor)
@@ -71,12 +71,12 @@ def fit_calibrator(
     by_class = np.ascontiguousarray(np.maximum(values, 0, dtype=float).T)
     fits = [_fit_at_floor(np.log(by_class + floor), y, weight) for floor in FLOORS]
     best_loss = min(loss for loss, _ in fits)
-    floor, found = next(
-        (floor, found)
-        for floor, (loss, found) in zip(FLOORS, fits, strict=True)
-        if loss <= best_loss + FLOOR_PRICE
+    floor, params = next(
+        (floor, params)
+        for floor, (loss, params) in zip(FLOORS, fits, strict=True)
+        if loss <= best_loss + MIN_FLOOR_GAIN
     )
-    return Calibrator(float(np.exp(found[0])), tuple(found[1:].tolist()), floor, classes)
+    return Calibrator(float(np.exp(params[0])), tuple(params[1:].tolist()), floor, classes)
 
 
 def _fit_at_floor(logs: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[float, np.ndarray]:
@@ -84,17 +84,17 @@ def _fit_at_floor(logs: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[
     from scipy.optimize import minimize
 
     classes, rows, total = len(logs), np.arange(len(y)), weight.sum()
-    pull = 1 / np.array([LOG_SLOPE_SD, *[OFFSET_SD] * classes]) ** 2
+    precision = 1 / np.array([LOG_SLOPE_SD, *[OFFSET_SD] * classes]) ** 2
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         slope = np.exp(point[0])
         mapped = _log_softmax(slope * logs + point[1:, None], axis=0)
         errors = np.exp(mapped) * weight
         errors[y, rows] -= weight
-        gradient = np.append(slope * (errors * logs).sum(), errors.sum(axis=1)) + pull * point
-        return ((pull * point**2).sum() / 2 - (weight * mapped[y, rows]).sum()) / total, gradient / total
+        gradient = np.append(slope * (errors * logs).sum(), errors.sum(axis=1)) + precision * point
+        return ((precision * point**2).sum() / 2 - (weight * mapped[y, rows]).sum()) / total, gradient / total
 
-    found = minimize(
+    optimum = minimize(
         loss,
         np.zeros(classes + 1),
         jac=True,
@@ -102,7 +102,7 @@ def _fit_at_floor(logs: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[
         bounds=[(-MAX_LOG_SLOPE, MAX_LOG_SLOPE), *[(None, None)] * classes],
         options={"gtol": 1e-7, "maxiter": 200},
     )
-    return float(found.fun * total), found.x
+    return float(optimum.fun * total), optimum.x
 
 
 def _log_softmax(scores: np.ndarray, axis: int) -> np.ndarray:

@@ -11,11 +11,11 @@ from basefit.evaluation.predictions import Predictions
 class ThresholdCounts:
     """The confusion counts at each candidate threshold.
 
-    Threshold i calls `levels[i:]` positive, so the first calls every row and the last calls none.
+    Threshold i calls `probabilities[i:]` positive, so the first calls every row and the last calls none.
     """
 
-    levels: np.ndarray  # the distinct probabilities, rising
-    at: np.ndarray  # midway between two levels
+    probabilities: np.ndarray  # the distinct probabilities, rising
+    thresholds: np.ndarray  # midway between two of them
     # The weight of each outcome at each threshold.
     tp: np.ndarray
     fp: np.ndarray
@@ -46,10 +46,13 @@ class ThresholdCounts:
         return bool(self.tp[0] > 0 and self.fp[0] > 0)
 
 
-def all_cuts(p: Predictions) -> ThresholdCounts:
-    """A threshold between each two distinct probabilities, and one beyond each end."""
-    levels, places = np.unique(p.values[:, p.outcome.positive], return_inverse=True)
-    below, above = np.append(0, levels), np.append(levels, max(1, np.nextafter(levels[-1], 2)))
+def threshold_counts(p: Predictions) -> ThresholdCounts:
+    """The confusion counts at a threshold between each two distinct probabilities, and beyond each end."""
+    probabilities, places = np.unique(p.values[:, p.outcome.positive], return_inverse=True)
+    below, above = (
+        np.append(0, probabilities),
+        np.append(probabilities, max(1, np.nextafter(probabilities[-1], 2))),
+    )
     middle = (below + above) / 2
     weight = np.ones(len(places)) if p.weight is None else p.weight
     actual, counted = p.y == p.outcome.positive, (weight > 0) * len(np.unique(p.row)) / len(p.row)
@@ -58,4 +61,4 @@ def all_cuts(p: Predictions) -> ThresholdCounts:
         for weights in (weight * actual, weight * ~actual, counted)
     )
     thresholds = np.where(middle > below, middle, above)
-    return ThresholdCounts(levels, thresholds, fn[-1] - fn, tn[-1] - tn, fn, tn, left[-1] - left)
+    return ThresholdCounts(probabilities, thresholds, fn[-1] - fn, tn[-1] - tn, fn, tn, left[-1] - left)

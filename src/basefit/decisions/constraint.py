@@ -8,13 +8,13 @@ import numpy as np
 from basefit.decisions.candidates import ThresholdCounts
 from basefit.errors import BasefitError
 
-FORM = re.compile(r"(precision|recall)>=(.+)|(top)=(.+)")
-FORMS = "'precision>=0.6', 'recall>=0.9' or 'top=5%'"
+CONSTRAINT_PATTERN = re.compile(r"(precision|recall)>=(.+)|(top)=(.+)")
+CONSTRAINT_EXAMPLES = "'precision>=0.6', 'recall>=0.9' or 'top=5%'"
 # The precision of a few rows at the very top is luck.
-MIN_CALLED = 10
+MIN_PREDICTED_POSITIVE = 10
 # Of the rows that `top` asks for, this share may tie at the threshold, or this many.
 MAX_TIED_SHARE, MAX_TIED_ROWS = 0.2, 3
-ROUNDING = 1e-9
+TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,14 @@ class Constraint:
         return "precision" if self.on == "recall" else "recall"
 
     def values(self, candidates: ThresholdCounts) -> np.ndarray:
+        """The constrained rate at each threshold."""
         return {"precision": candidates.precision, "recall": candidates.recall, "top": candidates.share}[
             self.on
         ]
 
     def holds(self, value: float | np.ndarray) -> np.ndarray:
         slack = self.limit - value if self.on == "top" else value - self.limit
-        return np.asarray(slack >= -ROUNDING)
+        return np.asarray(slack >= -TOLERANCE)
 
     def best(self, candidates: ThresholdCounts) -> int:
         """The place of the best threshold that keeps the limit, or else of the one that comes closest."""
@@ -45,20 +46,21 @@ class Constraint:
         if self.on == "recall":
             return int(np.argmax(np.where(self.holds(values), candidates.precision, -1)))
         # A rare class may have too few rows to fill so many places.
-        min_called = min(MIN_CALLED, candidates.rows[0] * candidates.precision[0])
-        values = np.where(candidates.rows >= min_called - ROUNDING, values, -1)
+        min_rows = min(MIN_PREDICTED_POSITIVE, candidates.rows[0] * candidates.precision[0])
+        values = np.where(candidates.rows >= min_rows - TOLERANCE, values, -1)
         if not (kept := self.holds(values)).any():
             return int(np.argmax(values))
         recall = np.where(kept, candidates.recall, -1)
         return int(np.argmax(np.where(recall == recall.max(), values, -1)))
 
     def can_be_met(self, candidates: ThresholdCounts) -> bool:
+        """Whether a threshold keeps the limit; for `top`, whether few enough rows tie at it."""
         values, best = self.values(candidates), self.best(candidates)
         if self.on == "top":
             # The model for new rows may put the rows that tie on either side of the threshold.
             tied = -np.diff(values[max(best - 1, 0) : best + 2]).min()
             few = max(MAX_TIED_SHARE * self.limit, MAX_TIED_ROWS / candidates.rows[0])
-            return bool(tied <= few + ROUNDING)
+            return bool(tied <= few + TOLERANCE)
         return bool(self.holds(values[best]))
 
 
@@ -66,9 +68,11 @@ def read_constraint(text: str) -> Constraint | None:
     """The constraint in a text such as `precision>=0.6`. None for a text that is not meant as one."""
     if not re.search(r"[<>=≥≤%]|^top\b(?!\.)", text):
         return None
-    if not (found := FORM.fullmatch("".join(text.split()))):
-        raise BasefitError(f"evaluation.threshold={text} is no known constraint. Write {FORMS}, in quotes.")
-    on, number = filter(None, found.groups())
+    if not (match := CONSTRAINT_PATTERN.fullmatch("".join(text.split()))):
+        raise BasefitError(
+            f"evaluation.threshold={text} is no known constraint. Write {CONSTRAINT_EXAMPLES}, in quotes."
+        )
+    on, number = filter(None, match.groups())
     try:
         limit = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
     except ValueError:
@@ -76,6 +80,7 @@ def read_constraint(text: str) -> Constraint | None:
     # `top=1` could mean one row, one percent or all.
     if not 0 < limit <= 1 or (on == "top" and limit == 1):
         raise BasefitError(
-            f"evaluation.threshold={text} needs a share between 0 and 1, or a percentage, as in {FORMS}."
+            f"evaluation.threshold={text} needs a share between 0 and 1, or a percentage, "
+            f"as in {CONSTRAINT_EXAMPLES}."
         )
     return Constraint(on, limit)

@@ -10,8 +10,9 @@ from basefit.evaluation.predictions import Predictions, pooled
 
 MISCALIBRATED = "miscalibrated"
 # Rows are binned by their probability, more finely near the ends, where a rare class lives.
-EDGES = np.array([0.003, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 0.997])
+BIN_EDGES = np.array([0.003, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 0.997])
 # The probability that is misplaced beyond chance, as a share of the class's rows, from which it matters.
+# So 3% for a class that occurs in 2% of the rows is far off, and 42% for one that occurs in 40% is not.
 MIN_MISPLACED = 0.25
 ALPHA = 0.05
 
@@ -29,7 +30,7 @@ def miscalibration(folds: Sequence[Sequence[Predictions]]) -> Miscalibration | N
         for label in (range(len(p.outcome.classes)) if p.outcome.positive is None else [p.outcome.positive])
     ]
     by_class = (_of_class(p, label, ALPHA / len(tests), len(folds[0]) > 1) for p, label in tests)
-    return max(filter(None, by_class), key=lambda found: found.misplaced, default=None)
+    return max(filter(None, by_class), key=lambda result: result.misplaced, default=None)
 
 
 def _of_class(p: Predictions, label: int, alpha: float, several: bool) -> Miscalibration | None:
@@ -39,7 +40,7 @@ def _of_class(p: Predictions, label: int, alpha: float, several: bool) -> Miscal
     rarer = min(weight[occurs].sum(), weight[~occurs].sum())
     if not rarer > 0:
         return None
-    bins = np.searchsorted(EDGES, predicted)
+    bins = np.searchsorted(BIN_EDGES, predicted)
     size, expected, observed, squares = (
         np.bincount(bins, weight * values) for values in (1, predicted, occurs, weight)
     )
@@ -69,7 +70,7 @@ def _of_class(p: Predictions, label: int, alpha: float, several: bool) -> Miscal
         misplaced=float(beyond_chance / rarer),
         rows=int(side.sum()),
         of_rows=len(side),
-        said=float(np.average(predicted[side], weights=weight[side])),
+        predicted=float(np.average(predicted[side], weights=weight[side])),
         observed=float(np.average(occurs[side], weights=weight[side])),
     )
 

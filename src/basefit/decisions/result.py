@@ -6,17 +6,19 @@ from typing import Literal
 from basefit.runs.part import Bounds, Part, ResultField, Score
 
 # The rules of a run in which no threshold was set or picked: 0.5, or the classes that the model names itself.
-DEFAULT_RULE, OWN_RULE = "default", "own"
+DEFAULT_RULE, MODEL_RULE = "default", "own"
 ConstraintStatus = Literal["met", "within_noise", "missed", "impossible"]
 
 
 class ValEstimate(Part):
+    """A mean over the val folds, with its 95% interval."""
+
     val: Score
     interval: Bounds
 
 
 class BlanketPolicy(Part):
-    """Acting on everyone, or on no one."""
+    """The cost of acting on everyone, or on no one, and what the model saves over that."""
 
     cost: Score
     interval: Bounds
@@ -25,6 +27,8 @@ class BlanketPolicy(Part):
 
 
 class ConstraintCheck(Part):
+    """Whether the threshold kept its constraint on the val rows."""
+
     on: str  # precision, recall or top
     limit: float
     status: ConstraintStatus
@@ -34,7 +38,7 @@ class ConstraintCheck(Part):
 
 
 class Decision(Part):
-    """The figures are there if the run has costs or a constraint."""
+    """How a binary run's threshold was set and, with costs or a constraint, what it achieves on val."""
 
     rule: str  # as `evaluation.threshold` is written, or one of the two above
     metrics: tuple[str, ...] = ()  # the stored metrics that depend on the threshold
@@ -51,14 +55,14 @@ class Decision(Part):
 
 @dataclass(frozen=True)
 class Miscalibration:
-    """The class that is furthest off, and its rows on the side that is: given too much, or too little."""
+    """The worst calibrated class, on its worse side: the rows given too much probability, or too little."""
 
     output: str | None  # the target's column, where there are several
     label: str
     misplaced: float  # the probability that is off beyond chance, as a share of the class's rows
     rows: int
     of_rows: int
-    said: float  # their mean probability
+    predicted: float  # their mean probability
     observed: float  # the share of them that are of the class
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from basefit.config.schema import Evaluation
 from basefit.data.outcome import Outcome
-from basefit.decisions.candidates import all_cuts
+from basefit.decisions.candidates import threshold_counts
 from basefit.decisions.cheapest_threshold import cheapest_threshold
-from basefit.decisions.constraint import FORMS, Constraint, read_constraint
+from basefit.decisions.constraint import CONSTRAINT_EXAMPLES, Constraint, read_constraint
 from basefit.errors import BasefitError, listing, suggest
 from basefit.evaluation.costs import COST
 from basefit.evaluation.metric import is_dotted_path
@@ -17,7 +17,7 @@ from basefit.evaluation.predictions import Predictions
 
 DEFAULT_THRESHOLD = 0.5
 # A metric without `by_counts` is called once a threshold, so it is tried on at most this many.
-MAX_TRIED = 400
+MAX_THRESHOLDS_TRIED = 400
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class ThresholdRule:
             return default
         if costs and self.averages:
             predictions = _mean_of_repeats(predictions)
-        if not (candidates := all_cuts(predictions)).has_both_classes:
+        if not (candidates := threshold_counts(predictions)).has_both_classes:
             return default
         if self.constraint:
-            return float(candidates.at[self.constraint.best(candidates)])
+            return float(candidates.thresholds[self.constraint.best(candidates)])
         return cheapest_threshold(candidates, costs) if costs else best_threshold(predictions, self.metric)
 
 
@@ -74,19 +74,19 @@ def _by_metric(name: str, evaluation: Evaluation, outcome: Outcome) -> Threshold
     if not is_dotted_path(name) and not is_known(name):
         raise BasefitError(
             f"evaluation.threshold={name!r} is no metric and no number. {suggest(name, [*usable, COST])} "
-            f"A constraint is written {FORMS}."
+            f"A constraint is written {CONSTRAINT_EXAMPLES}."
         )
     direction = evaluation.greater_is_better if name == evaluation.metric else None
     metric = find_metric(name, outcome, direction, evaluation.costs)
     if not metric.uses_threshold:
         raise BasefitError(
-            f"evaluation.threshold={name} cannot pick a cut: {name} is the same at every cut. "
-            f"Give a number, or one of {listing(usable)}."
+            f"evaluation.threshold={name} cannot pick a threshold: {name} is the same at every "
+            f"threshold. Give a number, or one of {listing(usable)}."
         )
     if not metric.costs and _ignores_a_mistake(metric, outcome):
         raise BasefitError(
             f"evaluation.threshold={name} counts one kind of mistake alone, so it would act on everyone or "
-            f"on next to no one. Set a limit as {FORMS}, or give evaluation.costs."
+            f"on next to no one. Set a limit as {CONSTRAINT_EXAMPLES}, or give evaluation.costs."
         )
     return ThresholdRule(metric=metric, averages=evaluation.predictor == "folds")
 
@@ -109,13 +109,15 @@ def _mean_of_repeats(p: Predictions) -> Predictions:
 
 def best_threshold(predictions: Predictions, metric: Metric) -> float:
     """The threshold with the best score, midway between two probabilities. Of equals, the nearest to 0.5."""
-    candidates = all_cuts(predictions)
+    candidates = threshold_counts(predictions)
     if metric.by_counts:
         with np.errstate(invalid="ignore", divide="ignore"):
-            thresholds, scores = candidates.at, metric.by_counts(*candidates.counts)
+            thresholds, scores = candidates.thresholds, metric.by_counts(*candidates.counts)
     else:
-        thresholds = candidates.at[
-            np.unique(np.linspace(0, len(candidates.at) - 1, MAX_TRIED).round().astype(int))
+        thresholds = candidates.thresholds[
+            np.unique(
+                np.linspace(0, len(candidates.thresholds) - 1, MAX_THRESHOLDS_TRIED).round().astype(int)
+            )
         ]
         scores = metric.sign * np.array(
             [metric.score(replace(predictions, threshold=at)) for at in thresholds]

@@ -4,9 +4,17 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from basefit.comparison.contrasts import MARGIN
-from basefit.comparison.result import Ablation, Comparison, Diff, Grounds, Lead, RankedRun, RankedTable
-from basefit.comparison.views.validation_curve import curve_account, zone_of
+from basefit.comparison.contrasts import EQUIVALENCE_MARGIN
+from basefit.comparison.result import (
+    Ablation,
+    Comparison,
+    Diff,
+    RankedRun,
+    RankedTable,
+    RecommendationBasis,
+    ScoreDifference,
+)
+from basefit.comparison.views.validation_curve import curve_remarks, zone_of
 from basefit.config.words import command
 from basefit.decisions import far_off
 from basefit.errors import count, duration, figure, listing
@@ -18,7 +26,7 @@ from basefit.views.wording import commit, direction, interval
 STANDINGS = {
     "worse": "B is worse than A",
     "better": "B is better than A",
-    "as_good": f"A and B tie, and B is as good, within {MARGIN:.0%} of A's error",
+    "as_good": f"A and B tie, and B is as good, within {EQUIVALENCE_MARGIN:.0%} of A's error",
     "too_close": "A and B are too close to call on these rows",
     "unknown": "The noise cannot be measured",
 }
@@ -62,7 +70,7 @@ def brief(value: Score, scale: Score = 1.0) -> str:
     return figure(value)
 
 
-def give_or_take(value: Score, ends: Bounds, scale: Score = 1.0) -> str:
+def plus_minus(value: Score, ends: Bounds, scale: Score = 1.0) -> str:
     """A value ± the longer side of its interval."""
     low, high = ends
     if value is None or low is None or high is None:
@@ -71,7 +79,7 @@ def give_or_take(value: Score, ends: Bounds, scale: Score = 1.0) -> str:
 
 
 def _val(run: RankedRun, _: RankedTable) -> str:
-    raw = give_or_take(run.val, run.interval, run.val)
+    raw = plus_minus(run.val, run.interval, run.val)
     if run.val_corrected is None:
         return raw
     return f"*{brief(run.val_corrected, run.val)}{''.join(raw.partition('±')[1:])}"
@@ -81,16 +89,16 @@ def _interval(run: RankedRun, _: RankedTable) -> str:
     return f"raw {figure(run.val)}: " * (run.val_corrected is not None) + interval(run.interval)
 
 
-def _behind(lead: Lead, scale: Score) -> str:
-    behind = give_or_take(lead.difference, lead.difference_interval, scale)
+def _behind(lead: ScoreDifference, scale: Score) -> str:
+    behind = plus_minus(lead.difference, lead.difference_interval, scale)
     return "" if lead.relation == "best" else "~" * (not lead.paired) + behind
 
 
-def _standing(lead: Lead) -> str:
+def _standing(lead: ScoreDifference) -> str:
     return lead.standing.replace("_", " ")
 
 
-def _how_shown(lead: Lead) -> str:
+def _evidence(lead: ScoreDifference) -> str:
     if lead.standing not in ("worse", "better"):
         return ""
     return " on every fold" if lead.relation == "tie" else " beyond noise"
@@ -180,7 +188,7 @@ def notes(table: RankedTable) -> list[str]:
     caveats, selection = table.caveats, table.selection
     lacks_costs = caveats.unsuited_metric == COST
     unsuited = "needs evaluation.costs, which these runs lack" if lacks_costs else "does not suit this target"
-    found = {
+    sentences = {
         f"{count(caveats.unscored, 'run')} with no defined val score come last.": caveats.unscored,
         f"For {count(caveats.unmeasured, 'run')} the noise cannot be measured: "
         "their standing is unknown.": caveats.unmeasured,
@@ -194,8 +202,9 @@ def notes(table: RankedTable) -> list[str]:
         f"The correction for the pick uses the best {selection.runs:,} of {selection.of:,} contenders, "
         "so it is still a little optimistic.": not selection.skipped and selection.runs < selection.of,
         f"{caveats.unsuited_metric} {unsuited}, so it keeps {table.metric}.": caveats.unsuited_metric,
-        f"{table.metric} is taken at the default threshold of 0.5 in {count(caveats.default_cut, 'run')}. "
-        "evaluation.threshold picks another.": caveats.default_cut,
+        f"{table.metric} is taken at the default threshold of 0.5 in "
+        f"{count(caveats.at_default_threshold, 'run')}. "
+        "evaluation.threshold picks another.": caveats.at_default_threshold,
         MOVED_TEST_ROWS: caveats.test_rows_moved,
         "A column's worth is how much worse val is without it. Its reading allows for the number of columns, "
         "and its interval does not. Correlated columns can stand in for each other, so each may add little "
@@ -206,7 +215,7 @@ def notes(table: RankedTable) -> list[str]:
             ablation.complete for ablation in table.ablations
         ),
     }
-    return [text for text, applies in found.items() if applies]
+    return [text for text, applies in sentences.items() if applies]
 
 
 def worth_listing(ablation: Ablation, table: RankedTable) -> Listing:
@@ -237,7 +246,7 @@ def worth_listing(ablation: Ablation, table: RankedTable) -> Listing:
 
 def remarks(table: RankedTable) -> list[str]:
     """What to know before the recommendation is followed."""
-    sentences, selection = [*notes(table), *curve_account(table)], table.selection
+    sentences, selection = [*notes(table), *curve_remarks(table)], table.selection
     if table.selection_corrected is not None and selection.runs > 1:
         sound = "" if table.leader.run == selection.run else " sound"
         sentences.append(
@@ -273,7 +282,7 @@ def reason(table: RankedTable) -> str:
     return text
 
 
-def _grounds(grounds: Grounds, table: RankedTable, best: str) -> str:
+def _grounds(grounds: RecommendationBasis, table: RankedTable, best: str) -> str:
     if grounds.leader:
         text = (
             f"It is the simplest run that is as good as the {best} ({grounds.leader}), "
@@ -288,7 +297,7 @@ def _grounds(grounds: Grounds, table: RankedTable, best: str) -> str:
         text = f"It is the {best} on val."
     else:
         text = f"It is the {best}, and no simpler run is as good."
-    if grounds.guess_ties:
+    if grounds.dummy_ties:
         return f"{text} But no model is shown to beat a guess."
     if grounds.undecided:
         return f"{text} The simpler {grounds.undecided} is too close to call: more rows or folds would tell."
@@ -303,10 +312,10 @@ def listings(comparison: Comparison) -> list[Listing]:
 
 def overall_listings(comparison: Comparison) -> list[Listing]:
     """The tables that belong to no one ranking: mean ranks, the baseline, and runs that are not ranked."""
-    found = []
+    tables = []
     if ranks := comparison.mean_ranks:
         rows: list[tuple[str, ...]] = [(f"{rank.mean_rank:.2f}", rank.model) for rank in ranks]
-        found.append(
+        tables.append(
             Listing(f"Mean rank over {count(ranks[0].tables, 'table')}", ("mean rank", "model"), rows)
         )
     if baseline := comparison.baseline:
@@ -314,7 +323,7 @@ def overall_listings(comparison: Comparison) -> list[Listing]:
         rows = [
             # The gate goes by the relation, so a loss that does not trip it says what it rests on.
             (
-                _standing(run) + _how_shown(run) * (run.relation == "tie"),
+                _standing(run) + _evidence(run) * (run.relation == "tie"),
                 run.run,
                 f"{_behind(run, baseline.val)} behind",
             )
@@ -322,17 +331,17 @@ def overall_listings(comparison: Comparison) -> list[Listing]:
         ]
         rows += [("not judged", run.run, f"other {listing(run.differs_in)}") for run in baseline.apart]
         heading = f"Against the baseline {baseline.run} (val {figure(baseline.val)})"
-        found.append(Listing(heading, ("standing", "run", "difference"), rows))
+        tables.append(Listing(heading, ("standing", "run", "difference"), rows))
     if final := comparison.final:
         rows = [(r.status, r.run, r.error) for r in final]
-        found.append(Listing(f"Not ranked: {count(len(rows), 'run')}", ("status", "run", "cause"), rows))
+        tables.append(Listing(f"Not ranked: {count(len(rows), 'run')}", ("status", "run", "cause"), rows))
     if unfinished := comparison.unfinished:
         rows = [
             (r.status, r.run, f"{r.error[:600]} ({shlex.join(r.overrides)[:600]})".removesuffix(" ()"))
             for r in unfinished
         ]
-        found.append(Listing(f"Unfinished: {count(len(rows), 'run')}", ("status", "run", "cause"), rows))
-    return found
+        tables.append(Listing(f"Unfinished: {count(len(rows), 'run')}", ("status", "run", "cause"), rows))
+    return tables
 
 
 def next_for(table: RankedTable) -> tuple[str, str]:
@@ -359,7 +368,7 @@ def standing_of_second(diff: Diff) -> str:
         why = f" {MOVED_TEST_ROWS}" * diff.test_rows_moved
         return f"Their scores cannot be compared: they differ in {listing(diff.apart)}.{why}"
     side = "ahead" if (second.difference or 0) < 0 else "behind"
-    lead = give_or_take(second.difference, second.difference_interval).removeprefix("-")
+    lead = plus_minus(second.difference, second.difference_interval).removeprefix("-")
     method = "paired" if second.paired else "unpaired, on other folds"
-    standing = STANDINGS[second.standing] + _how_shown(second)
+    standing = STANDINGS[second.standing] + _evidence(second)
     return f"{standing}: B is {lead} {side} in {diff.metric} ({method})."

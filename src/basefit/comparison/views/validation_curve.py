@@ -32,7 +32,7 @@ def curve_summary(curve: ValidationCurve) -> str:
     return f"{name} {zones}. Val is best at {label(top.value)} ({figure(top.val)})."
 
 
-def curve_account(table: RankedTable) -> list[str]:
+def curve_remarks(table: RankedTable) -> list[str]:
     """The curve's summary, and why the ranking or the chosen run's verdict may seem to say otherwise."""
     if not (curve := table.validation_curve):
         return []

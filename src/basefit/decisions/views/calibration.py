@@ -7,14 +7,18 @@ from basefit.errors import count, figure
 from basefit.views.wording import shortened
 
 
-def far_off(found: Miscalibration) -> str:
+def far_off(miscalibration: Miscalibration) -> str:
     """The predicted and the observed rate, as the end of "The probabilities are far off: ..."."""
-    label = repr(shortened(found.label, 40))
-    if found.output is not None:
-        label += f" in {shortened(found.output, 40)!r}"
-    rows = "the val rows" if found.rows == found.of_rows else count(found.rows, "val row")
-    said, observed = _chance(found.said), _chance(found.observed)
-    return f"{rows} get {said} for {label} on average, but its rate among them is {observed}"
+    label = repr(shortened(miscalibration.label, 40))
+    if miscalibration.output is not None:
+        label += f" in {shortened(miscalibration.output, 40)!r}"
+    rows = (
+        "the val rows"
+        if miscalibration.rows == miscalibration.of_rows
+        else count(miscalibration.rows, "val row")
+    )
+    predicted, observed = _chance(miscalibration.predicted), _chance(miscalibration.observed)
+    return f"{rows} get {predicted} for {label} on average, but its rate among them is {observed}"
 
 
 def what_it_gives(fix: str, changes: Mapping[str, tuple[float, float]]) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from basefit.decisions.candidates import all_cuts
+from basefit.decisions.candidates import threshold_counts
 from basefit.decisions.result import DECISION, DEFAULT_RULE
 from basefit.decisions.threshold import DEFAULT_THRESHOLD
 from basefit.errors import figure
@@ -13,8 +13,8 @@ from basefit.runs.result import HeadScores, RunResult
 from basefit.views.chart import GUIDE, LINES, Chart, chart
 from basefit.views.wording import percent
 
-SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
-POINTS = 200
+TOP_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
+CHART_POINTS = 200
 
 
 def gains_rows(val: Predictions, costs: Costs | None) -> list[tuple[str, ...]]:
@@ -22,18 +22,18 @@ def gains_rows(val: Predictions, costs: Costs | None) -> list[tuple[str, ...]]:
 
     Rows that tie at the edge of a share count by the part that fits.
     """
-    if not (candidates := all_cuts(val)).has_both_classes:
+    if not (candidates := threshold_counts(val)).has_both_classes:
         return []
     rows = [("top", "rows", "threshold", "precision", "recall", "lift", *["cost"] * bool(costs))]
-    for share in SHARES:
+    for share in TOP_SHARES:
         tp, fp, fn, tn, size = (
             np.interp(-share, -candidates.share, counts) for counts in (*candidates.counts, candidates.rows)
         )
         if size >= 1:
-            lowest = candidates.levels[np.flatnonzero(candidates.share >= share - 1e-9)[-1]]
+            lowest = candidates.probabilities[np.flatnonzero(candidates.share >= share - 1e-9)[-1]]
             recall, cost = tp / (tp + fn), [figure(float(costs.of_counts(tp, fp, fn, tn)))] if costs else []
-            found = (percent(tp / (tp + fp)), percent(recall), f"{recall / share:.2f}")
-            rows.append((f"{share:.0%}", f"{size:,.0f}", figure(float(lowest)), *found, *cost))
+            rates = (percent(tp / (tp + fp)), percent(recall), f"{recall / share:.2f}")
+            rows.append((f"{share:.0%}", f"{size:,.0f}", figure(float(lowest)), *rates, *cost))
     return rows
 
 
@@ -53,13 +53,13 @@ def cost_charts(result: RunResult, head: HeadScores, val: Predictions) -> list[C
 
 
 def _cost_chart(val: Predictions, costs: Costs, used: float | None) -> Chart | None:
-    if not (candidates := all_cuts(val)).has_both_classes:
+    if not (candidates := threshold_counts(val)).has_both_classes:
         return None
     cost = costs.of_counts(*candidates.counts)
     everyone, no_one = cost[0], cost[-1]
     # Far to the right of a rare class's threshold, nothing happens.
-    right = min(1.0, max(4 * (used or 0.5), float(np.quantile(candidates.levels, 0.9))))
-    thresholds = np.linspace(0, right, POINTS)
+    right = min(1.0, max(4 * (used or 0.5), float(np.quantile(candidates.probabilities, 0.9))))
+    thresholds = np.linspace(0, right, CHART_POINTS)
     # One blanket policy may cost a hundred times the other, which would flatten the part that matters.
     better = min(everyone, no_one)
     span = max(better - cost.min(), 0.1 * abs(better))
@@ -67,7 +67,10 @@ def _cost_chart(val: Predictions, costs: Costs, used: float | None) -> Chart | N
 
     def draw(axes: Axes) -> None:
         axes.plot(
-            thresholds, cost[np.searchsorted(candidates.levels, thresholds)], label="the model", **LINES[0]
+            thresholds,
+            cost[np.searchsorted(candidates.probabilities, thresholds)],
+            label="the model",
+            **LINES[0],
         )
         for name, level, line in (("everyone", everyone, LINES[1]), ("no one", no_one, LINES[2])):
             axes.plot([0, right], [level, level], label=f"{name}, {figure(level)}", linewidth=1, **line)
@@ -76,6 +79,6 @@ def _cost_chart(val: Predictions, costs: Costs, used: float | None) -> Chart | N
         if span and cost.max() > top:
             axes.set_ylim(cost.min() - span / 5, top)
 
-    in_use = "" if used is None else f" The dotted line is the cut in use, {figure(used)}."
+    in_use = "" if used is None else f" The dotted line is the threshold in use, {figure(used)}."
     caption = f"Beside acting on everyone and on no one. The lowest point is partly luck.{in_use}"
     return chart("Cost", caption, draw, "threshold", "cost for a row")

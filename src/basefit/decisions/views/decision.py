@@ -2,7 +2,14 @@
 
 from collections.abc import Iterable
 
-from basefit.decisions.result import DECISION, DEFAULT_RULE, OWN_RULE, ConstraintCheck, Decision, ValEstimate
+from basefit.decisions.result import (
+    DECISION,
+    DEFAULT_RULE,
+    MODEL_RULE,
+    ConstraintCheck,
+    Decision,
+    ValEstimate,
+)
 from basefit.errors import figure, listing
 from basefit.runs.result import RunResult
 from basefit.views.wording import interval, percent, shortened
@@ -26,7 +33,7 @@ def threshold_note(result: RunResult, scores: Iterable[str] | None = None) -> st
     if not names or not (where := _threshold_text(result)):
         return ""
     if result.heads[0].threshold is not None and not _is_number(_rule(result)):
-        where = f"each fold's own cut, picked without its val rows. New rows get {where}"
+        where = f"each fold's own threshold, picked without its val rows. New rows get {where}"
     elif where == "threshold 0.5" and result.heads[0].threshold is None:
         where = "the default threshold of 0.5"
     subject = f"{listing(names[:-1])} and {names[-1]} are" if names[1:] else f"{names[0]} is"
@@ -112,7 +119,7 @@ def _threshold_text(result: RunResult) -> str:
     thresholds = dict.fromkeys(figure(head.threshold) for head in result.heads)
     if result.heads[0].threshold is not None:
         return f"threshold{'s' * (len(thresholds) > 1)} {listing(thresholds, 3)}"
-    model_decides = _rule(result) == OWN_RULE or result.lacks_probabilities
+    model_decides = _rule(result) == MODEL_RULE or result.lacks_probabilities
     return "the model's own threshold" if model_decides else "threshold 0.5"
 
 
@@ -142,15 +149,16 @@ def _missed_constraint(check: ConstraintCheck) -> str:
         if check.picked is None:
             return f"{name} cannot be met: the val rows hold one class only."
         if top:
-            return f"{name} cannot be met: too many rows share one probability, so the cut takes {picked}."
-        return f"{name} cannot be met: the best cut reaches {picked}, and is used instead."
+            return (
+                f"{name} cannot be met: too many rows share one probability, so the threshold takes {picked}."
+            )
+        return f"{name} cannot be met: the best threshold reaches {picked}, and is used instead."
     # A top share is a budget that the threshold tries to use up, so half of all runs are a shade above it.
     if check.status == "met" or (top and check.status == "within_noise"):
         return ""
     if val == figure(check.limit):
         val = f"just under {val}"
     noise = "within noise" if check.status == "within_noise" else "beyond noise"
-    return f"{name} was met on the train rows that picked the cut, but not on val: {val}, a miss {noise}."
-
-
-cut, cut_note, sentences = threshold_in_use, threshold_note, decision_sentences
+    return (
+        f"{name} was met on the train rows that picked the threshold, but not on val: {val}, a miss {noise}."
+    )
