@@ -11,10 +11,10 @@ from support import CASES, quick, saved, setup_of, table
 import basefit
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
+from basefit.report.run import run_report
 from basefit.runs.folder import RunFolder
 from basefit.uncertainty import COVERAGE
 from basefit.uncertainty.coverage import measure_coverage
-from basefit.views.page import render
 
 FORECAST = ("target=forecast", "dataset.time=day", "splitter=time_series")
 
@@ -114,9 +114,9 @@ def test_coverage_is_tried_on_later_rows_and_shows_when_their_errors_have_grown(
     frame["y"] += np.exp(frame.day / 150) * np.random.default_rng(5).normal(size=1200)
     folder = with_coverage(frame, "dataset.time=day", "splitter=time_series")
     result = folder.finished
-    assert all(own.falls_short for own in result.coverage)
-    assert "Later errors were unlike earlier ones" in render("coverage.html", result=result)
-    short = f"90% intervals held as few as {result.coverage[1].covered:.0%}"
+    assert all(own.falls_short for own in result[COVERAGE])
+    assert "Later errors were unlike earlier ones" in run_report(folder)
+    short = f"90% intervals held as few as {result[COVERAGE][1].covered:.0%}"
     assert cli("export", folder.path, "-o", "model").status == 0
     for path in (folder.path, "model"):
         assert sum(short in warning for warning in warnings_of(cli, path, frame[-5:], 0.88)) == 1
@@ -127,20 +127,20 @@ def test_coverage_is_tried_on_later_rows_and_shows_when_their_errors_have_grown(
 @pytest.mark.slow
 def test_the_report_names_the_steps_that_were_tried():
     frame = pd.DataFrame({"day": range(400), "y": np.random.default_rng(0).normal(size=400).cumsum()})
-    result = with_coverage(frame, *FORECAST, "target.steps=7", "model=dummy").finished
-    assert [own.head for own in result.coverage if own.level == 0.8] == ["1", "3", "5", "7"]
-    page = render("coverage.html", result=result)
+    folder = with_coverage(frame, *FORECAST, "target.steps=7", "model=dummy")
+    result = folder.finished
+    assert [own.head for own in result[COVERAGE] if own.level == 0.8] == ["1", "3", "5", "7"]
+    page = run_report(folder)
     assert "7 ahead" in page
     assert "Not every step was tried" in page
 
 
 @pytest.mark.slow
 def test_a_small_table_and_classes_have_no_coverage():
-    small = with_coverage(table("regression", 12), "splitter=kfold").finished
-    assert "too few independent val rows" in render("coverage.html", result=small)
-    assert not render(
-        "coverage.html", result=with_coverage(table(rows=60), "splitter=kfold").finished
-    ).strip()
+    small = with_coverage(table("regression", 12), "splitter=kfold")
+    assert "too few independent val rows" in run_report(small)
+    classes = quick(table(rows=60), "splitter=kfold", "evaluation=standard")
+    assert "Intervals for a prediction" not in run_report(RunFolder(classes.path))
 
 
 def claims(random, rows, kind):
