@@ -12,7 +12,7 @@ from generators import REPORTED, Source, predictions_on, setup_for
 from basefit.data.samples import Samples
 from basefit.data.schema import inputs_for
 from basefit.diagnosis.bias_variance import bias_variance
-from basefit.diagnosis.evidence import gather
+from basefit.diagnosis.evidence import gather_evidence
 from basefit.diagnosis.learning_curve import learning_curve
 from basefit.evaluation.crossval import cross_validate
 from basefit.models.fit import fit_members
@@ -53,7 +53,7 @@ def measure(source, loss, overrides):
         )
         cv, references = cross_validate(setup), fit_references(setup, ["dummy"])
         variances.append(bias_variance(setup, cv, references).variance)
-        gains.append(learning_curve(setup, cv, gather(setup, cv, references)).doubled.gain)
+        gains.append(learning_curve(setup, cv, gather_evidence(setup, cv, references)).doubled.gain)
     rows = len(setup.folds[0].train)
     now, doubled = (
         list(refits(setup, source, rows, REFITS)),

@@ -12,7 +12,7 @@ from support import FAST, config_of, quick, saved, table
 
 import basefit
 from basefit.config.model_traits import complexity_of, shipped_models
-from basefit.diagnosis.knobs import Situation, check_knobs, turn
+from basefit.diagnosis.knobs import KnobContext, check_knobs, turn_knobs
 from basefit.errors import BasefitError
 from basefit.runs.session import digest
 
@@ -72,8 +72,8 @@ def test_a_file_alone_gives_a_new_model_its_advice():
 
 @pytest.mark.parametrize(("now", "simpler", "richer"), [(1, None, 6), (4, 2, 6), (9, 2, None), (None, 2, 6)])
 def test_a_knob_is_never_turned_the_wrong_way(now, simpler, richer):
-    situation = Situation({"depth": {"simpler": 2, "richer": 6}}, {"depth": now}, False, 100, 0.5)
-    assert [turn(situation, way).get("depth") for way in (True, False)] == [simpler, richer]
+    situation = KnobContext({"depth": {"simpler": 2, "richer": 6}}, {"depth": now}, False, 100, 0.5)
+    assert [turn_knobs(situation, way).get("depth") for way in (True, False)] == [simpler, richer]
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from support import quick, setup_of
 
 from basefit.diagnosis import subsets
 from basefit.diagnosis.bias_variance import bias_variance
-from basefit.diagnosis.evidence import gather
+from basefit.diagnosis.evidence import gather_evidence
 from basefit.diagnosis.learning_curve import doubling_gain, learning_curve
 from basefit.diagnosis.permutation import permutation_importance
 from basefit.evaluation.crossval import cross_validate
@@ -28,7 +28,7 @@ def trained_on(monkeypatch, frame, *overrides):
         return cross_validate(smaller, **options)
 
     monkeypatch.setattr(subsets, "cross_validate", watched)
-    learning_curve(setup, cv, gather(setup, cv, references))
+    learning_curve(setup, cv, gather_evidence(setup, cv, references))
     assert len(seen) == 4
     return setup.folds[0].train, seen
 

@@ -1,4 +1,7 @@
-"""Cheap changes to a run. Each is composed onto the run's command, and that config is what is scored."""
+"""Cheap changes to a run, scored on its folds as candidates for a suggestion.
+
+Each is composed onto the run's command, and that config is what is scored, so the user gets the same score.
+"""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -14,7 +17,7 @@ from basefit.config.words import override
 from basefit.decisions import threshold_rule
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence
-from basefit.diagnosis.knobs import Situation, turn
+from basefit.diagnosis.knobs import KnobContext, turn_knobs
 from basefit.diagnosis.switching import switch_model
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import CrossValidation, cross_validate
@@ -28,20 +31,22 @@ from basefit.runs.references import runs_model
 # A standard run makes more fits only while all folds together hold this many cells. Seconds would differ
 # between machines, and the same config must give the same advice.
 CHEAP_CELLS = 2_000_000
-SKEWED = 1.0
+MIN_SKEW_FOR_LOG = 1.0
 THOROUGH_MODELS = ("extra_trees", "blend")
 
 
 # A kind of change, and its overrides.
-Change = tuple[str, tuple[str, ...]]
+ProposedChange = tuple[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
 class Attempt:
+    """A change that was tried, with its cross-validation."""
+
     kind: str  # simpler_model, richer_model, average, log_target or threshold
     overrides: tuple[str, ...]
     cv: CrossValidation | None  # None: given up after the first repeat
-    reference: str | None = None
+    reference: str | None = None  # the reference model that it switches to
 
 
 def attempts(
@@ -51,7 +56,10 @@ def attempts(
     evidence: Evidence,
     command: Command,
 ) -> Iterator[Attempt]:
-    """A change that the command would refuse, or that cannot be fitted, is not among them."""
+    """Try the references, an average, a threshold, a log target and other parameter values.
+
+    A change that the command would refuse, or that cannot be fitted, is left out.
+    """
     config = setup.config
     others = [name for name in evidence.references if not runs_model(config, command.model_option(name))]
     for name in others:
@@ -59,7 +67,7 @@ def attempts(
     # A search would run again under any other change, and so give another score.
     if config.tuning.method != "none" or is_dummy(config.model):
         return
-    partners = [name for name in others if not _is_alike(setup, command.model_option(name))]
+    partners = [name for name in others if not _is_same_estimator(setup, command.model_option(name))]
     if partners and not config.model.members and not config.model.average_with:
         partner = max(partners, key=lambda name: evidence.models[name].skill.mean)
         yield from _average_with(partner, setup, cv, references[partner], command)
@@ -68,49 +76,54 @@ def attempts(
         changes += [*_with_log_target(setup), *_with_turned_knobs(setup, evidence)]
     for name in THOROUGH_MODELS if config.evaluation.level == "thorough" else ():
         with suppress(BasefitError):  # the user's own file of that name may not compose
-            if not _is_alike(setup, command.model_option(name)):
+            if not _is_same_estimator(setup, command.model_option(name)):
                 changes.append(("richer_model", switch_model(config, name, command)))
     for done, change in enumerate(changes):
         setup.progress("trying changes", done, len(changes))
-        yield from _fitted(change, setup, cv, command)
+        yield from _fit_change(change, setup, cv, command)
 
 
 def switch_to(
     name: str, setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation], command: Command
 ) -> Iterator[Attempt]:
+    """The attempt that switches to a reference model, reusing its fits where they are the same."""
     simpler = name in setup.task.kind.simple_references and not is_dummy(setup.config.model)
-    kind, words = "simpler_model" if simpler else "richer_model", switch_model(setup.config, name, command)
-    # One that the command cannot take is still told of, as withheld.
-    if not command.config(words) or _changes_only_to(command.model_option(name), words, command):
-        yield Attempt(kind, words, references[name], name)
+    kind, overrides = (
+        "simpler_model" if simpler else "richer_model",
+        switch_model(setup.config, name, command),
+    )
+    # One that the command cannot take is still reported, as withheld.
+    if not command.config(overrides) or _changes_only_to(command.model_option(name), overrides, command):
+        yield Attempt(kind, overrides, references[name], name)
     else:
-        yield from _fitted((kind, words), setup, cv, command)
+        yield from _fit_change((kind, overrides), setup, cv, command)
 
 
 def _average_with(
     name: str, setup: Setup, cv: CrossValidation, partner: CrossValidation, command: Command
 ) -> Iterator[Attempt]:
-    config, words = setup.config, (override("model.average_with", [name]),)
+    """The attempt that averages the run's model with a reference."""
+    config, overrides = setup.config, (override("model.average_with", [name]),)
     other = command.model_option(name)
     average = replace(config.model, average_with=(name,), partners={name: plain(other)})
     picks_threshold = threshold_rule(config.evaluation, setup.task.heads[0].outcome).metric
     # The partner would get the run's transformer, which the reference was fitted without.
     refits = picks_threshold or average.transformer or average.calibrate or other.members
-    if not refits and _changes_only_to(average, words, command):
-        yield Attempt("average", words, _averaged(cv, partner))
+    if not refits and _changes_only_to(average, overrides, command):
+        yield Attempt("average", overrides, _averaged(cv, partner))
     else:
-        yield from _fitted(("average", words), setup, cv, command)
+        yield from _fit_change(("average", overrides), setup, cv, command)
 
 
-def _changes_only_to(model: Model, words: tuple[str, ...], command: Command) -> bool:
+def _changes_only_to(model: Model, overrides: tuple[str, ...], command: Command) -> bool:
     """Whether the changed command fits this model, and scores it as the run was scored."""
-    before, after = command.config(()), command.config(words)
+    before, after = command.config(()), command.config(overrides)
     rest = ("seed", "dataset", "target", "splitter", "evaluation")
     same = all(getattr(before, part, None) == getattr(after, part, None) for part in rest)
     return after is not None and same and runs_model(after, model)
 
 
-def _is_alike(setup: Setup, other: Model) -> bool:
+def _is_same_estimator(setup: Setup, other: Model) -> bool:
     """Whether the run's model is the other one, but for its settings."""
     outcome = setup.task.heads[0].outcome
     kinds = {(estimator_path(m, outcome) or m.method, bool(m.members)) for m in (setup.config.model, other)}
@@ -118,15 +131,17 @@ def _is_alike(setup: Setup, other: Model) -> bool:
 
 
 def can_refit(setup: Setup) -> bool:
+    """Whether the run may afford more fits: its table is small, or it is thorough."""
     cells = sum(len(fold.train) for fold in setup.folds) * sum(
         head.samples.X.shape[1] for head in setup.task.heads
     )
     return cells <= CHEAP_CELLS or setup.config.evaluation.level == "thorough"
 
 
-def with_threshold(setup: Setup) -> Iterator[Change]:
+def with_threshold(setup: Setup) -> Iterator[ProposedChange]:
+    """The change that picks a decision threshold for the metric, where that makes sense."""
     metric, config = setup.metric, setup.config
-    # Precision or recall alone is best at a cut that calls almost no row, or every row.
+    # Precision or recall alone is best at a threshold that calls almost no row, or every row.
     suits = metric.uses_threshold and metric.name not in ("precision", "recall")
     # The user's own constraint or costs are never traded for a score.
     rule = threshold_rule(config.evaluation, setup.task.heads[0].outcome)
@@ -135,17 +150,19 @@ def with_threshold(setup: Setup) -> Iterator[Change]:
         yield "threshold", (override("evaluation.threshold", metric.name),)
 
 
-def _with_log_target(setup: Setup) -> Iterator[Change]:
+def _with_log_target(setup: Setup) -> Iterator[ProposedChange]:
     heads = setup.task.heads
     if heads[0].outcome.has_classes or heads[0].outcome.transform:
         return
     lowest = min(head.samples.y.min() for head in heads)
     on_logs = setup.metric.statistic.kind == "log_mean"
-    if lowest >= 0 and (on_logs or all(pd.Series(head.samples.y).skew() > SKEWED for head in heads)):
+    if lowest >= 0 and (
+        on_logs or all(pd.Series(head.samples.y).skew() > MIN_SKEW_FOR_LOG for head in heads)
+    ):
         yield "log_target", (f"target.transform={'log' if lowest > 0 and not on_logs else 'log1p'}",)
 
 
-def _with_turned_knobs(setup: Setup, evidence: Evidence) -> Iterator[Change]:
+def _with_turned_knobs(setup: Setup, evidence: Evidence) -> Iterator[ProposedChange]:
     from basefit.models.estimators import accepted_names
 
     model, outcome = setup.config.model, setup.task.heads[0].outcome
@@ -154,38 +171,40 @@ def _with_turned_knobs(setup: Setup, evidence: Evidence) -> Iterator[Change]:
     # A model's knobs serve both of its estimators, which differ in their parameters.
     names, takes_any = ([], True) if booster_of(model, outcome) else accepted_names(import_estimator(path))
     knobs = {name: knob for name, knob in model.knobs.items() if takes_any or name in names or "__" in name}
-    rows, reachable = len(setup.folds[-1].train), evidence.models[evidence.best].skill.mean
-    situation = Situation(knobs, parameters(model, outcome), outcome.has_classes, rows, reachable)
+    rows, best_skill = len(setup.folds[-1].train), evidence.models[evidence.best].skill.mean
+    context = KnobContext(knobs, parameters(model, outcome), outcome.has_classes, rows, best_skill)
     for kind in ("simpler_model", "richer_model"):
-        if params := turn(situation, simpler=kind == "simpler_model"):
+        if params := turn_knobs(context, simpler=kind == "simpler_model"):
             yield kind, tuple(override(f"model.params.{name}", value) for name, value in params.items())
 
 
 def _averaged(first: CrossValidation, second: CrossValidation) -> CrossValidation:
     """What `model.average_with` would fit, from the predictions that are there."""
     folds = []
-    for own, other in zip(first.folds, second.folds, strict=True):
-        pairs = zip(own.val, other.val, strict=True)
+    for fold, other in zip(first.folds, second.folds, strict=True):
+        pairs = zip(fold.val, other.val, strict=True)
         val = tuple(
             replace(p, values=mix([p.values, q.values], equal_weights(2)), decision=None) for p, q in pairs
         )
-        folds.append(replace(own, train=(), val=val, models=()))
+        folds.append(replace(fold, train=(), val=val, models=()))
     return CrossValidation(tuple(folds))
 
 
-def _fitted(change: Change, setup: Setup, cv: CrossValidation, command: Command) -> Iterator[Attempt]:
-    kind, words = change
-    changed = command.setup(words)
+def _fit_change(
+    change: ProposedChange, setup: Setup, cv: CrossValidation, command: Command
+) -> Iterator[Attempt]:
+    kind, overrides = change
+    changed = command.setup(overrides)
     if changed is None or not _same_folds(changed, setup):
         return
     try:
-        found = _unless_behind(replace(changed, progress=silent), cv)
+        changed_cv = _cross_validate_unless_behind(replace(changed, progress=silent), cv)
     except Exception as error:  # estimators refuse a setting in ways of their own, and the run is sound
         warnings.warn(
-            f"{' '.join(words)} was tried, and failed: {type(error).__name__}: {error}", stacklevel=1
+            f"{' '.join(overrides)} was tried, and failed: {type(error).__name__}: {error}", stacklevel=1
         )
     else:
-        yield Attempt(kind, words, found)
+        yield Attempt(kind, overrides, changed_cv)
 
 
 def _same_folds(first: Setup, second: Setup) -> bool:
@@ -193,14 +212,20 @@ def _same_folds(first: Setup, second: Setup) -> bool:
     return len(first.folds) == len(second.folds) and all(np.array_equal(a.val, b.val) for a, b in pairs)
 
 
-def _unless_behind(setup: Setup, rival: CrossValidation) -> CrossValidation | None:
-    """Its folds' results, or None if it does not lead after the first repeat."""
+def _cross_validate_unless_behind(setup: Setup, rival: CrossValidation) -> CrossValidation | None:
+    """The cross-validation, or None if it does not lead `rival` after the first repeat."""
     first = sum(fold.repeat == 0 for fold in setup.folds)
     # Repeats can be fitted apart, but for a blend's, whose first decides on the members of the others.
     if setup.method != "repeated_kfold" or first == len(setup.folds) or setup.config.model.members:
         return cross_validate(setup, train=False)
-    found, metric = cross_validate(replace(setup, folds=setup.folds[:first]), train=False), setup.metric
-    if not mean_defined(metric.sign * (found.val_scores(metric) - rival.val_scores(metric)[:first])) > 0:
+    first_repeat, metric = (
+        cross_validate(replace(setup, folds=setup.folds[:first]), train=False),
+        setup.metric,
+    )
+    if (
+        not mean_defined(metric.sign * (first_repeat.val_scores(metric) - rival.val_scores(metric)[:first]))
+        > 0
+    ):
         return None
     rest = cross_validate(replace(setup, folds=setup.folds[first:]), train=False)
-    return CrossValidation(found.folds + rest.folds)
+    return CrossValidation(first_repeat.folds + rest.folds)

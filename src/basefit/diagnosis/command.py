@@ -1,4 +1,4 @@
-"""The run's own command, which advice is composed onto."""
+"""The interface through which diagnosis tries overrides on the run's command."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -8,7 +8,7 @@ from basefit.evaluation.setup import Setup
 
 
 class Command(Protocol):
-    """`changes` are overrides to add to it. None stands for a refusal."""
+    """A run's command line. `changes` are overrides to add to it, and None stands for a refusal."""
 
     def config(self, changes: Sequence[str]) -> Config | None:
         """The config that the changed command composes."""
@@ -23,4 +23,4 @@ class Command(Protocol):
         """The model of that file, in the folders that this command reads."""
 
     def spelt(self, changes: Sequence[str]) -> tuple[str, ...]:
-        """The changes, so written that they take effect and undo nothing else of the user's."""
+        """The changes, rewritten so that they take effect and undo none of the user's settings."""

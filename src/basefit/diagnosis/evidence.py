@@ -1,4 +1,4 @@
-"""The numbers that a verdict rests on, on one scale: 0 for the dummy and 1 for a perfect score."""
+"""The numbers that a verdict rests on, in units of skill: 0 for the dummy and 1 for a perfect score."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,55 +15,58 @@ from basefit.evaluation.setup import Setup
 from basefit.models.featureless import is_classical
 from basefit.models.spec import members_of
 
-OWN = "model"
+RUN_MODEL = "model"
 NAN = float("nan")
-CHANCE_DEALS = 60
+CHANCE_SHUFFLES = 60
 
 
 @dataclass(frozen=True)
-class Standing:
-    """One model's place. Scores are in the metric's units; the rest is skill."""
+class ModelScores:
+    """One model's results. `train` and `val` are in the metric's units; the rest is in skill."""
 
     train: float
     val: float
-    gap: float
+    gap: float  # train minus val, without any gap that the dummy has too
     skill: Difference  # over the dummy
     lead: Difference  # over the run's model
-    ranks: float  # the confidence that its predictions order the val rows better than chance
+    rank_confidence: float  # that its predictions order the val rows better than chance
     classical: bool = False  # it follows each series' own past, so its train score is a forecast too
 
 
 @dataclass(frozen=True)
 class Evidence:
-    models: dict[str, Standing]  # the run's model under OWN, then each reference but the dummy
+    """The results of the run's model and of its references, with the scale that turns scores into skill."""
+
+    models: dict[str, ModelScores]  # the run's model under RUN_MODEL, then each reference but the dummy
     dummy: float
     perfect: float
     sign: int
     span: float  # from the dummy's val score to a perfect one
     val_rows: int  # distinct rows, over all folds
     rare_rows: int | None  # binary targets: those of the rarer class
-    squared: bool = False
+    squared: bool = False  # the metric is a squared error, as MSE, R² and the Brier score are
     forecast: bool = False  # the dummy is then a naive forecast
 
     @property
     def error(self) -> float:
         """The skill that the run's model lacks."""
-        return max(0.0, self.ahead(self.perfect, self.own.val))
+        return max(0.0, self.ahead(self.perfect, self.model.val))
 
     def material(self, share: float) -> float:
         """The skill that removes this share of the error. RMSE and R² then give the same verdict."""
         return self.error * (1 - (1 - min(share, 1)) ** 2 if self.squared else share)
 
     @property
-    def own(self) -> Standing:
-        return self.models[OWN]
+    def model(self) -> ModelScores:
+        return self.models[RUN_MODEL]
 
     @property
-    def references(self) -> dict[str, Standing]:
-        return {name: standing for name, standing in self.models.items() if name != OWN}
+    def references(self) -> dict[str, ModelScores]:
+        return {name: scores for name, scores in self.models.items() if name != RUN_MODEL}
 
     @property
     def best(self) -> str:
+        """The name of the model with the most skill."""
         return max(self.models, key=lambda name: np.nan_to_num(self.models[name].skill.mean, nan=-np.inf))
 
     def ahead(self, first: float, second: float) -> float:
@@ -78,12 +81,14 @@ def confidence(difference: Difference) -> float:
 
 
 def upper_bound(difference: Difference, level: float) -> float:
+    """The one-sided upper confidence bound of the difference."""
     return float(difference.mean + special.stdtrit(difference.df, level) * difference.se)
 
 
-def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation]) -> Evidence:
+def gather_evidence(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation]) -> Evidence:
+    """Compare the run's model with the dummy and with each reference, fold by fold."""
     metric, ratio, dummy = setup.metric, setup.val_over_train, references["dummy"]
-    runs = {OWN: cv} | {name: run for name, run in references.items() if name != "dummy"}
+    runs = {RUN_MODEL: cv} | {name: run for name, run in references.items() if name != "dummy"}
     scores = {name: _means(metric, run) for name, run in runs.items()}
     dummy_train, dummy_val = _means(metric, dummy)
     perfect = _perfect_score(metric, cv, [dummy_val, *(s for pair in scores.values() for s in pair)])
@@ -96,10 +101,10 @@ def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossVali
     def ahead(first: CrossValidation, second: CrossValidation) -> Difference:
         if first is second:
             return Difference(0.0, 0.0, 1)
-        found = paired_difference(metric, _val(first), _val(second), ratio)
-        return Difference(found.mean / span, found.se / span, found.df)
+        lead = paired_difference(metric, _val(first), _val(second), ratio)
+        return Difference(lead.mean / span, lead.se / span, lead.df)
 
-    def standing(name: str) -> Standing:
+    def scores_of(name: str) -> ModelScores:
         run, (train, val) = runs[name], scores[name]
         # Val rows that are simply harder widen the dummy's gap too. That part is not the model's doing.
         relative = (train - dummy_train) / train_span - (val - dummy_val) / span
@@ -108,13 +113,13 @@ def gather(setup: Setup, cv: CrossValidation, references: Mapping[str, CrossVali
         ranks = rank_confidence(_val(run), _val(dummy), ratio)
         skill = ahead(run, dummy)
         if metric.rewards_noise:
-            luck = np.fmax(0.0, metric.sign * (_by_chance(metric, run) - dummy_val))
+            luck = np.fmax(0.0, metric.sign * (_chance_score(metric, run) - dummy_val))
             skill = replace(skill, mean=float(skill.mean - luck / span))
-        return Standing(train, val, 0.0 if classical else gap, skill, ahead(run, cv), ranks, classical)
+        return ModelScores(train, val, 0.0 if classical else gap, skill, ahead(run, cv), ranks, classical)
 
-    own = standing(OWN)
-    models = {name: own if run is cv else standing(name) for name, run in runs.items()}
-    defined = {name: found for name, found in models.items() if name == OWN or np.isfinite(found.val)}
+    run_scores = scores_of(RUN_MODEL)
+    models = {name: run_scores if run is cv else scores_of(name) for name, run in runs.items()}
+    defined = {name: model for name, model in models.items() if name == RUN_MODEL or np.isfinite(model.val)}
     traits = metric.squared, setup.task.kind.needs_history
     return Evidence(defined, dummy_val, perfect, metric.sign, span, *_count_rows(cv), *traits)
 
@@ -133,15 +138,15 @@ def _means(metric: Metric, cv: CrossValidation) -> tuple[float, float]:
     return train, mean_defined(cv.val_scores(metric))
 
 
-def _by_chance(metric: Metric, cv: CrossValidation) -> float:
-    """The val score of the same predictions, dealt to the rows at random."""
+def _chance_score(metric: Metric, cv: CrossValidation) -> float:
+    """The val score of the same predictions, shuffled among the rows."""
     random = np.random.default_rng(0)
 
-    def dealt(p: Predictions) -> Predictions:
+    def shuffled(p: Predictions) -> Predictions:
         return replace(p.take(random.permutation(len(p.y))), y=p.y, weight=p.weight)
 
-    folds = _val(cv) * max(1, CHANCE_DEALS // len(cv.folds))
-    return mean_defined([metric.over([dealt(p) for p in heads]) for heads in folds])
+    folds = _val(cv) * max(1, CHANCE_SHUFFLES // len(cv.folds))
+    return mean_defined([metric.over([shuffled(p) for p in heads]) for heads in folds])
 
 
 def _first_positive(*values: float) -> float:
@@ -149,7 +154,10 @@ def _first_positive(*values: float) -> float:
 
 
 def _perfect_score(metric: Metric, cv: CrossValidation, seen: Sequence[float]) -> float:
-    """A user's metric is tried on the truth itself. Failing that, the best score seen stands in."""
+    """The metric's best possible score.
+
+    A user's metric is tried on the truth itself. Failing that, the best score seen stands in.
+    """
     if metric.perfect is not None:
         return metric.perfect
     try:
@@ -161,6 +169,7 @@ def _perfect_score(metric: Metric, cv: CrossValidation, seen: Sequence[float]) -
 
 
 def _count_rows(cv: CrossValidation) -> tuple[int, int | None]:
+    """The distinct val rows, and for a binary target those of the rarer class."""
     heads = [p for fold in cv.folds for p in fold.val]
     rows, first = np.unique(np.concatenate([p.row for p in heads]), return_index=True)
     if len(cv.folds[0].val) > 1 or not heads[0].outcome.is_binary:

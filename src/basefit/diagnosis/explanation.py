@@ -1,12 +1,12 @@
 """A verdict in two or three plain sentences."""
 
 from basefit.config.schema import Evaluation
-from basefit.diagnosis.evidence import OWN, Evidence
+from basefit.diagnosis.evidence import RUN_MODEL, Evidence
 from basefit.diagnosis.rule import Reason, Ruling
 from basefit.errors import count, figure
 
 # By the kind of suggestion that shows a fault.
-MENDED_BY = {
+FIXED_BY = {
     "simpler_model": "A simpler model or setting does better on val: this one learns noise.",
     "richer_model": "A richer model or setting does better on val: this one misses part of the pattern.",
     "average": "An average with another model does better on val: this one alone misses part of the pattern.",
@@ -16,32 +16,33 @@ MENDED_BY = {
 }
 
 
-def explain(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
-    own = evidence.own
-    gap = evidence.sign * (own.train - own.val)
-    scores = f"Train {figure(own.train)}, val {figure(own.val)}: a gap of {figure(gap)}."
-    if own.classical:
-        scores = f"Val {figure(own.val)}; train ({figure(own.train)}) is a forecast too."
-    if decision.mended_by:
-        return f"{scores} {MENDED_BY[decision.mended_by]}"
+def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+    model = evidence.model
+    gap = evidence.sign * (model.train - model.val)
+    scores = f"Train {figure(model.train)}, val {figure(model.val)}: a gap of {figure(gap)}."
+    if model.classical:
+        scores = f"Val {figure(model.val)}; train ({figure(model.train)}) is a forecast too."
+    if ruling.fixed_by:
+        return f"{scores} {FIXED_BY[ruling.fixed_by]}"
     describe = _with_references if evidence.references else _provisional
-    meaning = _inconclusive(evidence, decision) or _of_classical(evidence, decision)
-    return f"{scores} {meaning or describe(evidence, decision, limits)}"
+    meaning = _inconclusive(evidence, ruling) or _of_classical(evidence, ruling)
+    return f"{scores} {meaning or describe(evidence, ruling, limits)}"
 
 
 def val_size(evidence: Evidence) -> str:
+    """The number of val rows in words, with that of the rarer class where it is rare."""
     rare = evidence.rare_rows
     few = rare is not None and 5 * rare < evidence.val_rows
     return count(evidence.val_rows, "val row") + (f", {rare:,} of the rarer class," if few else "")
 
 
-def _quoted(evidence: Evidence, name: str | None) -> str:
+def _with_score(evidence: Evidence, name: str | None) -> str:
     name = name or evidence.best
-    return f"{'this model' if name == OWN else name} ({figure(evidence.models[name].val)})"
+    return f"{'this model' if name == RUN_MODEL else name} ({figure(evidence.models[name].val)})"
 
 
-def _inconclusive(evidence: Evidence, decision: Ruling) -> str | None:
-    dummy, rival = f"the dummy ({figure(evidence.dummy)})", _quoted(evidence, decision.rival)
+def _inconclusive(evidence: Evidence, ruling: Ruling) -> str | None:
+    dummy, rival = f"the dummy ({figure(evidence.dummy)})", _with_score(evidence, ruling.rival)
     return {
         Reason.FEW_ROWS: f"With {val_size(evidence)} neither that nor the lead over {dummy} can be trusted.",
         Reason.UNSURE_SIGNAL: f"The lead of {rival} over {dummy} is within the noise of the val rows.",
@@ -50,35 +51,35 @@ def _inconclusive(evidence: Evidence, decision: Ruling) -> str | None:
         "Another metric gives a verdict.",
         Reason.BLUNT_METRIC: f"On this metric even {rival} does not clearly beat {dummy}. Yet the "
         "predictions order the rows better than chance, so there is some signal.",
-    }.get(decision.reason)
+    }.get(ruling.reason)
 
 
-def _of_classical(evidence: Evidence, decision: Ruling) -> str | None:
-    """Where ETS or Theta is the model or its rival, which have no gap and read no feature."""
-    own, rival = evidence.own, _quoted(evidence, decision.rival)
-    by_classical = decision.rival is not None and evidence.models[decision.rival].classical
-    if decision.is_fault and by_classical and not own.classical:
+def _of_classical(evidence: Evidence, ruling: Ruling) -> str | None:
+    """The explanation where the model or its rival is ETS or Theta, which have no gap and read no feature."""
+    model, rival = evidence.model, _with_score(evidence, ruling.rival)
+    by_classical = ruling.rival is not None and evidence.models[ruling.rival].classical
+    if ruling.is_fault and by_classical and not model.classical:
         fault = {Reason.OVERFIT: "learns noise", Reason.UNDERFIT: "misses part of the pattern"}
         return (
             f"On val, {rival} does better from each series' own past alone: this model "
-            f"{fault.get(decision.reason, 'learns noise and misses the pattern')}."
+            f"{fault.get(ruling.reason, 'learns noise and misses the pattern')}."
         )
-    if not own.classical:
+    if not model.classical:
         return None
     dummy = f"the dummy ({figure(evidence.dummy)})"
-    if decision.is_fault and decision.rival:
+    if ruling.is_fault and ruling.rival:
         why = "it suits these series better" if by_classical else "it learns what this model cannot follow"
         return f"On val, {rival} does better: {why}."
-    if decision.reason is Reason.GOOD and not evidence.references:
+    if ruling.reason is Reason.GOOD and not evidence.references:
         return f"It beats {dummy}. Only reference models can show if more is to be had."
-    if decision.reason is Reason.SHORT_OF_GOAL and not evidence.references:
+    if ruling.reason is Reason.SHORT_OF_GOAL and not evidence.references:
         return f"It beats {dummy}, but stops short of the goal."
     return None
 
 
-def _with_references(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
-    rival, large = _quoted(evidence, decision.rival), evidence.own.gap >= limits.large_gap
-    match decision.reason:
+def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+    rival, large = _with_score(evidence, ruling.rival), evidence.model.gap >= limits.large_gap
+    match ruling.reason:
         case Reason.NO_SIGNAL:
             meaning = "The gap is memorised noise." if large else "These features do not predict the target."
             meaning = "A naive forecast may be as good." if evidence.forecast else meaning
@@ -98,11 +99,13 @@ def _with_references(evidence: Evidence, decision: Ruling, limits: Evaluation) -
         case Reason.SHORT_OF_GOAL:
             return (
                 f"Every model stops short of the goal ({figure(limits.goal)}), "
-                f"even {_quoted(evidence, None)}. "
+                f"even {_with_score(evidence, None)}. "
                 "The features lack the information."
             )
     others = [
-        _quoted(evidence, n) for n, standing in evidence.references.items() if standing is not evidence.own
+        _with_score(evidence, n)
+        for n, reference in evidence.references.items()
+        if reference is not evidence.model
     ]
     subject = f"Neither {' nor '.join(others)} does" if len(others) > 1 else "No reference does"
     named = f"; the other is {others[0]}" if len(others) == 1 else ""
@@ -110,9 +113,9 @@ def _with_references(evidence: Evidence, decision: Ruling, limits: Evaluation) -
     return f"{subject} clearly better{harmless}{named}.{_goal(evidence, limits)}"
 
 
-def _provisional(evidence: Evidence, decision: Ruling, limits: Evaluation) -> str:
+def _provisional(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
     dummy = f"the dummy ({figure(evidence.dummy)})"
-    match decision.reason:
+    match ruling.reason:
         case Reason.NO_SIGNAL:
             return f"It does not beat {dummy} beyond noise. Another kind of model still might."
         case Reason.OVERFIT:
@@ -131,5 +134,5 @@ def _provisional(evidence: Evidence, decision: Ruling, limits: Evaluation) -> st
 def _goal(evidence: Evidence, limits: Evaluation) -> str:
     if limits.goal is None:
         return ""
-    met = evidence.ahead(evidence.own.val, limits.goal) >= 0
+    met = evidence.ahead(evidence.model.val, limits.goal) >= 0
     return f" The goal ({figure(limits.goal)}) is {'met' if met else 'not met, but within reach'}."

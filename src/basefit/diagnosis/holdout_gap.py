@@ -10,11 +10,11 @@ from basefit.evaluation.gap_noise import ALPHA_WORSE, MeasuredGap
 from basefit.runs.result import RunResult
 from basefit.tuning import TUNING
 
-Z = float(special.ndtri(1 - ALPHA_WORSE))
-Evidence = Literal[
+NOISE_Z = float(special.ndtri(1 - ALPHA_WORSE))  # a gap's noise, in standard errors
+GapReason = Literal[
     "features", "candidates", "stopping", "time", "elimination", "near", "lucky", "far", "far or easier"
 ]
-CAUSES: dict[Evidence, str] = {
+CAUSES: dict[GapReason, str] = {
     "features": "shift",
     "candidates": "selection",
     "stopping": "selection",
@@ -29,29 +29,34 @@ CAUSES: dict[Evidence, str] = {
 
 @dataclass(frozen=True)
 class HoldoutGap:
+    """The gap between a run's val and test scores, with its likeliest cause."""
+
     val: float
     test: float
     gap: float  # between these two, and positive when test is worse
-    measured: MeasuredGap  # which is what is judged
+    measured: MeasuredGap  # the fold models' gap, which is the one that is judged
     candidates: int  # the runs and trials that this one was chosen among
-    evidence: Evidence | None  # for the likeliest cause; None within the noise
+    reason: GapReason | None  # None within the noise
 
     @property
     def cause(self) -> str | None:
-        return self.evidence and CAUSES[self.evidence]
+        return self.reason and CAUSES[self.reason]
 
 
 def holdout_gap(result: RunResult, measured: MeasuredGap, rivals: int, shifted: bool) -> HoldoutGap | None:
-    """`rivals` counts the other runs on these rows. `shifted`: the test features differ from the rest."""
+    """The val-test gap of a run whose test set is open; None if it cannot be measured.
+
+    `rivals` counts the other runs on these rows. `shifted` says that the test features differ from the rest.
+    """
     val, test = result.scores.val, result.scores.test
     if val is None or test is None or math.isnan(val + test + measured.gap + measured.noise):
         return None
     tried = rivals + 1 + (len(tuning.history) if (tuning := result[TUNING]) else 0)
-    evidence = _evidence(result, measured, tried, shifted) if measured.beyond_noise else None
-    return HoldoutGap(val, test, result.sign * (val - test) + 0.0, measured, tried, evidence)
+    reason = _likeliest_reason(result, measured, tried, shifted) if measured.beyond_noise else None
+    return HoldoutGap(val, test, result.sign * (val - test) + 0.0, measured, tried, reason)
 
 
-def _evidence(result: RunResult, measured: MeasuredGap, tried: int, shifted: bool) -> Evidence:
+def _likeliest_reason(result: RunResult, measured: MeasuredGap, tried: int, shifted: bool) -> GapReason:
     gap, noise, in_time = measured.gap, measured.noise, result.split.time_ordered
     if measured.far_better:
         return "far or easier" if shifted or in_time else "far"
@@ -62,7 +67,7 @@ def _evidence(result: RunResult, measured: MeasuredGap, tried: int, shifted: boo
     # The best of n equal runs is lucky by about this many standard errors.
     if (
         measured.in_score
-        and gap <= noise + float(special.ndtri((tried - 0.375) / (tried + 0.25))) * noise / Z
+        and gap <= noise + float(special.ndtri((tried - 0.375) / (tried + 0.25))) * noise / NOISE_Z
     ):
         return "candidates"
     if result.config.model.early_stopping == "val":

@@ -1,4 +1,4 @@
-"""How far to turn each of a model's `knobs`, to make it simpler or richer.
+"""Simpler and richer values for a model's `knobs`, the parameters that set its capacity.
 
 A model's file gives each knob a role, such as `leaf_size`, or its values, as in `{simpler: 2, richer: 6}`.
 """
@@ -12,32 +12,34 @@ from basefit.errors import BasefitError, suggest
 
 Params = dict[str, Any]
 # The simpler value and the richer one. None where that way is unlikely to help.
-Turns = tuple[Any, Any]
+KnobValues = tuple[Any, Any]
 
 
 @dataclass(frozen=True)
-class Situation:
+class KnobContext:
+    """What a knob's new value depends on: the current parameters, and the size and noise of the table."""
+
     knobs: Mapping[str, Any]
     params: Params  # as the estimator gets them
     classes: bool
     rows: int  # in a train set
-    reachable: float  # the best skill of any model
+    best_skill: float  # of any model
 
     def value(self, role: str, default: float) -> float:
-        """Of the parameter in this role."""
+        """The current value of the parameter in this role."""
         value = next((self.params.get(name) for name, knob in self.knobs.items() if knob == role), None)
         return value if isinstance(value, int | float) and value > 0 else default
 
     @property
-    def leaf(self) -> int:
+    def leaf_rows(self) -> int:
         """Rows to average over: more where there are many, and where they are noisy."""
-        noise = 1 - min(max(self.reachable, 0), 1)
+        noise = 1 - min(max(self.best_skill, 0), 1)
         # A probability needs more rows behind it than a mean does.
         return max(2, round(self.rows**0.5 * (max(noise, 0.25) if self.classes else noise**2)))
 
-    def too_few(self, leaves: float) -> bool:
+    def could_fill_more(self, leaves: float) -> bool:
         """Whether the rows could fill more leaves than this."""
-        return leaves < self.rows / (2 * self.leaf)
+        return leaves < self.rows / (2 * self.leaf_rows)
 
     @property
     def stops_short(self) -> bool:
@@ -45,113 +47,122 @@ class Situation:
         return self.value("rounds", 100) * self.value("learning_rate", 0.1) < 10
 
 
-def turn(situation: Situation, simpler: bool) -> Params:
+def turn_knobs(context: KnobContext, simpler: bool) -> Params:
     """New parameter values, or none where no parameter is likely to help."""
     turned = {}
-    for name, knob in situation.knobs.items():
-        now = situation.params.get(name)
-        value = (ROLES[knob](situation) if isinstance(knob, str) else _given(knob, now))[not simpler]
-        if value not in (None, now):
+    for name, knob in context.knobs.items():
+        current = context.params.get(name)
+        value = (ROLES[knob](context) if isinstance(knob, str) else _explicit_values(knob, current))[
+            not simpler
+        ]
+        if value not in (None, current):
             turned[name] = value
     return turned
 
 
 def check_knobs(model: Model) -> None:
+    """Refuse an entry of `model.knobs` that is neither a role nor explicit values."""
     for name, knob in model.knobs.items():
-        if not (knob in ROLES if isinstance(knob, str) else _is_given(knob)):
+        if not (knob in ROLES if isinstance(knob, str) else _is_explicit(knob)):
             raise BasefitError(
                 f"model.knobs.{name}={knob} is neither a role nor values such as {{simpler:2,richer:6}}. "
                 f"{suggest(str(knob), ROLES)}"
             )
 
 
-def _is_given(knob: Any) -> bool:
+def _is_explicit(knob: Any) -> bool:
     return knob is None or (isinstance(knob, dict) and set(knob) <= {"simpler", "richer"})
 
 
-def _given(knob: Mapping[str, Any] | None, now: Any) -> Turns:
-    values: Turns = (knob.get("simpler"), knob.get("richer")) if knob else (None, None)
+def _explicit_values(knob: Mapping[str, Any] | None, current: Any) -> KnobValues:
+    values: KnobValues = (knob.get("simpler"), knob.get("richer")) if knob else (None, None)
     simpler, richer = values
-    if not all(isinstance(value, int | float) for value in (simpler, richer, now)):
+    if not all(isinstance(value, int | float) for value in (simpler, richer, current)):
         return simpler, richer
     # A parameter that is past one of the two already is not turned back to it.
-    way = richer - simpler
-    return simpler if (now - simpler) * way > 0 else None, richer if (richer - now) * way > 0 else None
+    direction = richer - simpler
+    return simpler if (current - simpler) * direction > 0 else None, richer if (
+        richer - current
+    ) * direction > 0 else None
 
 
-def _depth(s: Situation) -> Turns:
-    depth = min(s.value("depth", 64), 64)
-    return None, int(depth) + 2 if s.too_few(2**depth) else None
+def _depth(context: KnobContext) -> KnobValues:
+    depth = min(context.value("depth", 64), 64)
+    return None, int(depth) + 2 if context.could_fill_more(2**depth) else None
 
 
-def _leaves(s: Situation) -> Turns:
-    leaves = s.value("leaves", s.rows)
-    return None, int(leaves) * 4 if s.too_few(leaves) else None
+def _leaves(context: KnobContext) -> KnobValues:
+    leaves = context.value("leaves", context.rows)
+    return None, int(leaves) * 4 if context.could_fill_more(leaves) else None
 
 
-def _leaf_size(s: Situation) -> Turns:
-    now, shallow = s.value("leaf_size", 1), _depth(s)[1]
+def _leaf_size(context: KnobContext) -> KnobValues:
+    current, shallow = context.value("leaf_size", 1), _depth(context)[1]
     # Deeper splits must not end in leaves of a row or two.
-    floor = s.leaf if shallow or _leaves(s)[1] else None
-    return s.leaf if not shallow and s.leaf >= 2 * now else None, _smaller_leaf(s, now) or floor
+    floor = context.leaf_rows if shallow or _leaves(context)[1] else None
+    return context.leaf_rows if not shallow and context.leaf_rows >= 2 * current else None, _smaller_leaf(
+        context, current
+    ) or floor
 
 
-def _forest_leaf_size(s: Situation) -> Turns:
-    now = s.value("forest_leaf_size", 1)
-    return s.leaf // 3 if s.leaf // 3 >= 2 * now else None, _smaller_leaf(s, now)
+def _forest_leaf_size(context: KnobContext) -> KnobValues:
+    current = context.value("forest_leaf_size", 1)
+    return context.leaf_rows // 3 if context.leaf_rows // 3 >= 2 * current else None, _smaller_leaf(
+        context, current
+    )
 
 
-def _smaller_leaf(s: Situation, now: float) -> int | None:
-    return max(s.leaf, int(now) // 4) if now > 2 * s.leaf else None
+def _smaller_leaf(context: KnobContext, current: float) -> int | None:
+    return max(context.leaf_rows, int(current) // 4) if current > 2 * context.leaf_rows else None
 
 
-def _neighbours(s: Situation) -> Turns:
-    now, suited = int(s.value("neighbours", 5)), max(s.leaf, 5)
-    more = min(suited, s.rows // 4)
-    return more if more >= 2 * now else None, max(suited, now // 4) if now > 3 * suited else None
+def _neighbours(context: KnobContext) -> KnobValues:
+    current, suited = int(context.value("neighbours", 5)), max(context.leaf_rows, 5)
+    more = min(suited, context.rows // 4)
+    return more if more >= 2 * current else None, max(suited, current // 4) if current > 3 * suited else None
 
 
-def _penalty(s: Situation) -> Turns:
+def _penalty(context: KnobContext) -> KnobValues:
     """Only a penalty strong enough to bind is lowered, since no value makes a line bend."""
-    if "inverse_penalty" in s.knobs.values():  # an estimator may take both, which say the same
+    if "inverse_penalty" in context.knobs.values():  # an estimator may take both, which say the same
         return None, None
-    now = s.value("penalty", 1)
-    return float(f"{max(now * 10, s.rows / 10):.1g}"), 1.0 if now > 1 else None
+    current = context.value("penalty", 1)
+    return float(f"{max(current * 10, context.rows / 10):.1g}"), 1.0 if current > 1 else None
 
 
-def _inverse_penalty(s: Situation) -> Turns:
-    now = s.value("inverse_penalty", 1)
-    return float(f"{now / 10:.1g}"), 1.0 if now < 1 else None
+def _inverse_penalty(context: KnobContext) -> KnobValues:
+    current = context.value("inverse_penalty", 1)
+    return float(f"{current / 10:.1g}"), 1.0 if current < 1 else None
 
 
-def _rounds(s: Situation) -> Turns:
-    return None, max(300, int(s.value("rounds", 100))) if s.stops_short else None
+def _rounds(context: KnobContext) -> KnobValues:
+    return None, max(300, int(context.value("rounds", 100))) if context.stops_short else None
 
 
-def _learning_rate(s: Situation) -> Turns:
-    return None, 0.07 if s.stops_short and s.value("learning_rate", 0.1) < 0.03 else None
+def _learning_rate(context: KnobContext) -> KnobValues:
+    return None, 0.07 if context.stops_short and context.value("learning_rate", 0.1) < 0.03 else None
 
 
-def _booster_leaves(s: Situation) -> Turns:
-    given = s.value("booster_leaves", 31)
-    finer = int(3 * s.value("booster_leaves", min(max(s.rows**0.5 // 4, 8), 63)))
-    return 8 if given > 31 else None, 31 if given < 16 else None if _held_back(s) else finer
+def _booster_leaves(context: KnobContext) -> KnobValues:
+    given = context.value("booster_leaves", 31)
+    finer = int(3 * context.value("booster_leaves", min(max(context.rows**0.5 // 4, 8), 63)))
+    return 8 if given > 31 else None, 31 if given < 16 else None if _is_underpowered(context) else finer
 
 
-def _booster_leaf_size(s: Situation) -> Turns:
-    return None, 20 if _coarse(s) else None if _held_back(s) else 3
+def _booster_leaf_size(context: KnobContext) -> KnobValues:
+    return None, 20 if _has_large_leaves(context) else None if _is_underpowered(context) else 3
 
 
-def _coarse(s: Situation) -> bool:
-    return s.value("booster_leaf_size", 20) > max(20, s.rows / 20)
+def _has_large_leaves(context: KnobContext) -> bool:
+    return context.value("booster_leaf_size", 20) > max(20, context.rows / 20)
 
 
-def _held_back(s: Situation) -> bool:
+def _is_underpowered(context: KnobContext) -> bool:
     """A booster that is set well below the usual gets the usual first, and nothing finer yet."""
-    return s.stops_short or _coarse(s) or s.value("booster_leaves", 31) < 16
+    return context.stops_short or _has_large_leaves(context) or context.value("booster_leaves", 31) < 16
 
 
-ROLES: dict[str, Callable[[Situation], Turns]] = {
+ROLES: dict[str, Callable[[KnobContext], KnobValues]] = {
     "depth": _depth,
     "leaves": _leaves,
     "leaf_size": _leaf_size,

@@ -6,7 +6,7 @@ import numpy as np
 
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.result import CurvePoint, Doubled, LearningCurve
-from basefit.diagnosis.subsets import chosen_folds, refit, roles, share_of
+from basefit.diagnosis.subsets import refit, row_roles, share_of, study_folds
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, spread
 from basefit.evaluation.metrics import Metric
@@ -18,7 +18,8 @@ EXPONENTS = np.linspace(0.25, 1, 16)
 
 
 def learning_curve(setup: Setup, cv: CrossValidation, evidence: Evidence) -> LearningCurve:
-    metric, chosen, table, latest = setup.metric, chosen_folds(setup), roles(setup), setup.time_ordered
+    """Refit on shares of each fold's train rows, and extrapolate to twice the rows by a power law."""
+    metric, chosen, table, latest = setup.metric, study_folds(setup), row_roles(setup), setup.time_ordered
     folds = [setup.folds[number] for number in chosen]
     trains = [table[table.index.isin(fold.train)] for fold in folds]
     whole = _point(metric, replace(cv, folds=cv.folds[chosen.start : chosen.stop]), [len(t) for t in trains])

@@ -1,4 +1,4 @@
-"""Whether a run's probabilities mean what they say."""
+"""The finding that a run's probabilities are miscalibrated."""
 
 import shlex
 import warnings
@@ -16,10 +16,10 @@ from basefit.tuning import TUNING
 def check_calibration(run: FittedRun) -> tuple[list[Finding], Suggestion | None]:
     """A finding if the probabilities are far off, and the suggestion to calibrate if that helps."""
     model = run.setup.config.model
-    if is_dummy(model) or not (found := miscalibration([fold.val for fold in run.cv.folds])):
+    if is_dummy(model) or not (miscalibrated := miscalibration([fold.val for fold in run.cv.folds])):
         return [], None
-    message = f"The probabilities are far off: {far_off(found)}."
-    tried = None if model.calibrate else _measured(found, run)
+    message = f"The probabilities are far off: {far_off(miscalibrated)}."
+    tried = None if model.calibrate else _try_calibration(miscalibrated, run)
     if not (tried and tried.helps):
         outcome = "does not mend that" if tried or model.calibrate else "could not be tried here"
         drifts = " The rates may change over time." * run.setup.time_ordered
@@ -34,12 +34,12 @@ def check_calibration(run: FittedRun) -> tuple[list[Finding], Suggestion | None]
     return [finding], tried.suggestion if beats_dummy else None
 
 
-def _measured(found: Miscalibration, run: FittedRun) -> Recalibration | None:
+def _try_calibration(miscalibrated: Miscalibration, run: FittedRun) -> Recalibration | None:
     # A search would run again, and so give another score.
     tuning = run.result[TUNING]
     untuned = (*tuning.overrides, *without_search(run.prepared.setup.config, run.dry_run)) if tuning else ()
     try:
-        return recalibration(run.setup, run.cv, found, untuned, run.dry_run)
+        return recalibration(run.setup, run.cv, miscalibrated, untuned, run.dry_run)
     except Exception as error:  # an estimator may refuse an inner split, and the run is sound without it
         warnings.warn(f"{CALIBRATE} was tried, and failed: {type(error).__name__}: {error}", stacklevel=1)
         return None

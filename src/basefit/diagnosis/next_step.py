@@ -14,32 +14,30 @@ from basefit.models.featureless import is_dummy
 STANDARD, THOROUGH = ("evaluation=standard",), ("evaluation=thorough",)
 
 
-def try_next(setup: Setup, evidence: Evidence, decision: Ruling, command: Command) -> tuple[str, ...]:
+def try_next(setup: Setup, evidence: Evidence, ruling: Ruling, command: Command) -> tuple[str, ...]:
     """The most promising change that would be accepted."""
-    for option in filter(None, _options(setup, evidence, decision, command)):
+    for option in filter(None, _options(setup, evidence, ruling, command)):
         if option in (STANDARD, THOROUGH) or command.accepts(option):
             return command.spelt(option)
     return ()
 
 
-def _options(
-    setup: Setup, evidence: Evidence, decision: Ruling, command: Command
-) -> Iterator[tuple[str, ...]]:
+def _options(setup: Setup, evidence: Evidence, ruling: Ruling, command: Command) -> Iterator[tuple[str, ...]]:
     config = setup.config
-    if decision.reason in NOISY:
+    if ruling.reason in NOISY:
         yield wider_splitter(config, setup.method, command)
-    if decision.reason in (Reason.BLUNT_METRIC, Reason.NO_SCALE):
+    if ruling.reason in (Reason.BLUNT_METRIC, Reason.NO_SCALE):
         yield sharper_metric(setup)
     if not evidence.references and config.evaluation.level == "quick" and not is_dummy(config.model):
         yield STANDARD
-    if _mixes_series(setup) and decision.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL):
+    if _mixes_series(setup) and ruling.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL):
         yield sharper_metric(setup)
-    if decision.is_fault or decision.reason is Reason.UNSURE_LEAD:
-        name = decision.rival or "lightgbm"
+    if ruling.is_fault or ruling.reason is Reason.UNSURE_LEAD:
+        name = ruling.rival or "lightgbm"
         if name not in evidence.references or evidence.references[name].lead.mean > 0:
             yield switch_model(config, name, command)
     # Only where the table was too large for a standard run to try other settings.
-    if decision.reason is not Reason.NO_SIGNAL and not can_refit(setup):
+    if ruling.reason is not Reason.NO_SIGNAL and not can_refit(setup):
         yield THOROUGH
 
 

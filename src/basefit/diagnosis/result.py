@@ -17,7 +17,7 @@ class Suggestion(Part):
 
 
 class Tried(Part):
-    kind: str
+    kind: str  # of change, such as simpler_model
     overrides: tuple[str, ...]
     val: Score  # None where it was given up early
 
@@ -35,7 +35,7 @@ class CurvePoint(Part):
     rows: int
     train: Score
     val: Score
-    spread: Score
+    spread: Score  # of val, over the folds
 
 
 class Doubled(Part):

@@ -2,7 +2,7 @@
 
 from basefit import audit
 from basefit.diagnosis.bias_variance import bias_variance
-from basefit.diagnosis.evidence import gather, learns_no_rows
+from basefit.diagnosis.evidence import gather_evidence, learns_no_rows
 from basefit.diagnosis.holdout_gap import holdout_gap
 from basefit.diagnosis.knobs import check_knobs
 from basefit.diagnosis.learning_curve import learning_curve
@@ -35,32 +35,34 @@ def check_model_knobs(prepared: Prepared, session: Session) -> None:
 
 
 def verdict(run: FittedRun) -> Contribution:
+    """The stage that adds the verdict, the suggestions and the check of calibration."""
     miscalibrated, calibrating = check_calibration(run)
-    found = diagnose(run.prepared.setup, run.cv, _references(run), run.dry_run, calibrating)
+    diagnosis = diagnose(run.prepared.setup, run.cv, _references(run), run.dry_run, calibrating)
     facts = DiagnosisFacts(
-        found.provisional,
-        found.explanation,
-        found.try_next,
-        {**found.headroom},
-        found.tried,
-        found.gain_of_rows,
+        diagnosis.provisional,
+        diagnosis.explanation,
+        diagnosis.try_next,
+        {**diagnosis.headroom},
+        diagnosis.tried,
+        diagnosis.gain_of_rows,
     )
     return Contribution(
-        {DIAGNOSIS: facts, SUGGESTIONS: found.suggestions},
-        (*miscalibrated, *found.findings),
-        verdict=found.verdict,
-        advice=found.advice,
+        {DIAGNOSIS: facts, SUGGESTIONS: diagnosis.suggestions},
+        (*miscalibrated, *diagnosis.findings),
+        verdict=diagnosis.verdict,
+        advice=diagnosis.advice,
     )
 
 
-def slow_studies(run: FittedRun) -> Contribution:
+def thorough_studies(run: FittedRun) -> Contribution:
+    """The stage that adds permutation importance, the learning curve, and bias and variance."""
     setup, cv = run.setup, run.cv
     shuffled = permutation_importance(setup, cv)
     shuffled.summary = describe_shuffling(shuffled)
     if learns_no_rows(cv):
         note = "It learns nothing from train rows, so it has no learning curve and no variance."
         return Contribution({PERMUTATION_IMPORTANCE: shuffled}, notes=[note])
-    curve = learning_curve(setup, cv, gather(setup, cv, {"dummy": run.dummy}))
+    curve = learning_curve(setup, cv, gather_evidence(setup, cv, {"dummy": run.dummy}))
     curve.summary = describe_learning(curve, setup.time_ordered)
     parts = bias_variance(setup, cv, _references(run))
     parts.summary = describe_variance(parts)
@@ -68,6 +70,7 @@ def slow_studies(run: FittedRun) -> Contribution:
 
 
 def val_test_gap(run: OpenedRun) -> Contribution:
+    """The stage that judges the test score against the val score, once the test set is open."""
     shifts = _shifts(run)
     shifted = any(finding.check == "shift" for finding in shifts)
     predicted = predict_by_fold(run.setup, run.test, run.predictor.models, run.val)
@@ -86,7 +89,7 @@ def _shifts(run: OpenedRun) -> list[Finding]:
 
 
 def _references(run: FittedRun) -> References:
-    """A quick run has the dummy alone."""
+    """The reference models' cross-validations. A quick run has the dummy alone."""
     if run.setup.config.evaluation.level == "quick":
         return {"dummy": run.dummy}
     return shared_references(reference_names(run.setup), run.setup, run.cv, run.dry_run)
@@ -95,6 +98,6 @@ def _references(run: FittedRun) -> References:
 PRECHECKS = (check_model_knobs,)
 STAGES = (
     Stage("diagnosis", FittedRun, verdict),
-    Stage("thorough", FittedRun, slow_studies, level="thorough"),
+    Stage("thorough", FittedRun, thorough_studies, level="thorough"),
     Stage("gap", OpenedRun, val_test_gap),
 )

@@ -13,13 +13,13 @@ from basefit.splitting.fold import Fold
 MAX_FOLDS = 5
 
 
-def chosen_folds(setup: Setup) -> range:
+def study_folds(setup: Setup) -> range:
     """The folds that the slow studies use: the first few, or under time the latest."""
     total = len(setup.folds)
     return range(max(0, total - MAX_FOLDS), total) if setup.time_ordered else range(min(total, MAX_FOLDS))
 
 
-def roles(setup: Setup) -> pd.DataFrame:
+def row_roles(setup: Setup) -> pd.DataFrame:
     """By table row: its resampling unit, its time, and the class to spread evenly."""
     parts = []
     for head in setup.task.heads:
@@ -35,7 +35,7 @@ def roles(setup: Setup) -> pd.DataFrame:
 
 
 def share_of(train: pd.DataFrame, share: float, latest: bool, seed: int) -> np.ndarray:
-    """About this share of the rows. With one seed, a smaller share lies within a larger."""
+    """About this share of the rows: the latest, or a random draw. With one seed, the draws are nested."""
     if latest:
         return np.asarray(
             train.index[train["time"] >= train["time"].quantile(1 - share, interpolation="higher")]
@@ -47,13 +47,13 @@ def share_of(train: pd.DataFrame, share: float, latest: bool, seed: int) -> np.n
 
 
 def quarters(train: pd.DataFrame, random: np.random.Generator) -> list[np.ndarray]:
-    """Four disjoint parts, which are as good as four independent samples."""
+    """Four disjoint parts of the rows, which are as good as four independent samples."""
     parts = np.array_split(random.permutation(train["unit"].unique()), 4)
     return [np.asarray(train.index[train["unit"].isin(part)]) for part in parts]
 
 
 def refit(setup: Setup, folds: list[Fold], train: bool) -> CrossValidation | None:
-    """None if the model cannot be fitted on so few rows."""
+    """The cross-validation on these smaller folds; None if the model cannot be fitted on so few rows."""
     if min(len(fold.train) for fold in folds) < 2:
         return None
     # Each fold is a repeat of its own, since their val sets may overlap.

@@ -11,15 +11,15 @@ from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence, confidence
 from basefit.diagnosis.result import Suggestion, Tried
 from basefit.diagnosis.rule import Ruling
-from basefit.diagnosis.subsets import chosen_folds, refit, roles, share_of
+from basefit.diagnosis.subsets import refit, row_roles, share_of, study_folds
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import Difference, mean_defined, paired_difference
 from basefit.evaluation.setup import Setup
 
-# Shared out among the changes that were tried. The corrected error of repeated folds is cautious already:
-# docs/benchmarks.md gives how often a suggestion then holds on other rows.
-DOUBT = 0.5
-SMALLEST_GAIN = 0.01
+# Divided among the changes tried (Bonferroni), so by default it widens the interval from six changes on. It
+# is lax since the corrected error of repeated folds is cautious already: see docs/benchmarks.md#suggestions.
+FAMILY_ALPHA = 0.5
+MIN_GAIN = 0.01  # of the run's error
 
 
 def suggestions(
@@ -27,38 +27,36 @@ def suggestions(
     cv: CrossValidation,
     dummy: CrossValidation,
     evidence: Evidence,
-    decision: Ruling,
+    ruling: Ruling,
     tried: Sequence[Attempt],
 ) -> list[tuple[Attempt, Suggestion]]:
-    """Those that remove some of the run's error beyond noise, best first."""
-    error, limits, found = evidence.error * evidence.span, setup.config.evaluation, []
+    """The attempts that remove some of the run's error beyond noise, best first."""
+    error, limits, helpful = evidence.error * evidence.span, setup.config.evaluation, []
 
     def lead(first: CrossValidation, second: CrossValidation) -> Difference:
-        own, other = ([fold.val for fold in run.folds] for run in (first, second))
-        return paired_difference(setup.metric, own, other, setup.val_over_train)
+        first_val, second_val = ([fold.val for fold in run.folds] for run in (first, second))
+        return paired_difference(setup.metric, first_val, second_val, setup.val_over_train)
 
     for attempt in tried:
         if not (attempt.cv and error > 0):
             continue
         ahead = lead(attempt.cv, cv)
         # A reference with a large lead is held to the verdict's own test, so that the two agree.
-        decides = attempt.reference and (decision.is_fault or ahead.mean >= 2 * limits.margin * error)
-        sure = limits.lead_confidence if decides else max(limits.lead_confidence, 1 - DOUBT / len(tried))
+        decides = attempt.reference and (ruling.is_fault or ahead.mean >= 2 * limits.margin * error)
+        level = (
+            limits.lead_confidence if decides else max(limits.lead_confidence, 1 - FAMILY_ALPHA / len(tried))
+        )
         # Without signal, any step towards the dummy removes error, and is still no advice.
-        if (
-            confidence(ahead) < sure
-            or ahead.mean < SMALLEST_GAIN * error
-            or not lead(attempt.cv, dummy).mean > 0
-        ):
+        if confidence(ahead) < level or ahead.mean < MIN_GAIN * error or not lead(attempt.cv, dummy).mean > 0:
             continue
-        low, high = ahead.interval(2 * sure - 1)
+        low, high = ahead.interval(2 * level - 1)
         val = mean_defined(attempt.cv.val_scores(setup.metric))
-        gain = Suggestion(
+        suggestion = Suggestion(
             attempt.kind, attempt.overrides, val, ahead.mean / error, (low / error, min(high / error, 1))
         )
-        found.append((attempt, gain))
+        helpful.append((attempt, suggestion))
     # Two changes that give the very same score are two ways to one model.
-    distinct = {pair[1].val: pair for pair in reversed(found)}
+    distinct = {pair[1].val: pair for pair in reversed(helpful)}
     return sorted(distinct.values(), key=lambda pair: -pair[1].gain)
 
 
@@ -66,16 +64,20 @@ def unproven_lead(
     tried: Sequence[Tried], evidence: Evidence, limits: Evaluation, command: Command
 ) -> tuple[str, ...]:
     """The best change that leads by twice the margin, which few or uneven folds may fail to prove."""
-    leads = {own.overrides: evidence.ahead(own.val, evidence.own.val) for own in tried if own.val is not None}
-    large = [words for words, lead in leads.items() if lead >= 2 * limits.margin * evidence.error > 0]
-    return next(filter(command.accepts, sorted(large, key=lambda words: -leads[words])), ())
+    leads = {
+        attempt.overrides: evidence.ahead(attempt.val, evidence.model.val)
+        for attempt in tried
+        if attempt.val is not None
+    }
+    large = [overrides for overrides, lead in leads.items() if lead >= 2 * limits.margin * evidence.error > 0]
+    return next(filter(command.accepts, sorted(large, key=lambda overrides: -leads[overrides])), ())
 
 
 def gain_of_rows(setup: Setup, cv: CrossValidation, evidence: Evidence) -> float | None:
     """The share of the error that the second half of the train rows removes. None if it is not measured."""
-    if not can_refit(setup) or setup.config.tuning.method != "none" or evidence.own.classical:
+    if not can_refit(setup) or setup.config.tuning.method != "none" or evidence.model.classical:
         return None
-    chosen, table = chosen_folds(setup), roles(setup)
+    chosen, table = study_folds(setup), row_roles(setup)
     halves = [
         replace(
             fold,

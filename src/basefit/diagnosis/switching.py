@@ -14,39 +14,43 @@ SETTINGS = [key.name for key in fields(Model) if key.name not in (*TRAITS, "part
 
 def switch_model(config: Config, name: str, command: Command) -> tuple[str, ...]:
     """`model=NAME`, and the undoing of what the user set for the present model, which would outlive it."""
-    words = (f"model={name}", *without_search(config, command))
+    overrides = (f"model={name}", *without_search(config, command))
     # Traits follow the estimator, so only those that are left after the rest is undone were the user's.
     for keys in (SETTINGS, ("complexity", "knobs")):
-        if switched := command.config(words):
-            words += tuple(_undoing(switched.model, command.model_option(name), keys))
-    return words
+        if switched := command.config(overrides):
+            overrides += tuple(_undoing(switched.model, command.model_option(name), keys))
+    return overrides
 
 
 def _undoing(model: Model, wanted: Model, keys: Iterable[str]) -> Iterator[str]:
+    """The overrides that reset these keys of `model` to their values in `wanted`."""
     for key in keys:
-        now, then = getattr(model, key), getattr(wanted, key)
-        if isinstance(now, dict):
-            for name in now | then:
-                if now.get(name, ...) != then.get(name, ...):
-                    plain = name in then and not isinstance(then[name], dict)
-                    yield override(f"model.{key}.{name}", then[name]) if plain else f"~model.{key}.{name}"
-        elif now != then:
-            yield override(f"model.{key}", then)
+        current, target = getattr(model, key), getattr(wanted, key)
+        if isinstance(current, dict):
+            for name in current | target:
+                if current.get(name, ...) != target.get(name, ...):
+                    plain = name in target and not isinstance(target[name], dict)
+                    yield override(f"model.{key}.{name}", target[name]) if plain else f"~model.{key}.{name}"
+        elif current != target:
+            yield override(f"model.{key}", target)
 
 
 def without_search(config: Config, command: Command) -> tuple[str, ...]:
-    words = command.spelt(["tuning=none"]) if config.tuning.method != "none" else ()
-    return (*words, *(["~tuning.space"] if config.tuning.space else []))
+    """The overrides that turn tuning off."""
+    overrides = command.spelt(["tuning=none"]) if config.tuning.method != "none" else ()
+    return (*overrides, *(["~tuning.space"] if config.tuning.space else []))
 
 
 def wider_splitter(config: Config, method: str, command: Command) -> tuple[str, ...]:
     """The splitter that puts more rows in val, or nothing if there is none that the table can fill."""
     if method in ("kfold", "repeated_kfold", "time_series"):
         return ()
-    words = command.spelt(["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"])
+    overrides = command.spelt(["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"])
     if column := config.splitter.column:
-        words += ("splitter.column=null", override("dataset.drop", [*config.dataset.drop, column]))
+        overrides += ("splitter.column=null", override("dataset.drop", [*config.dataset.drop, column]))
     # Few groups or times may not fill five folds.
-    now = config.splitter.folds
-    options = ((*words, *[f"splitter.folds={folds}"] * (folds != now)) for folds in (max(now, 5), 3, 2))
+    current = config.splitter.folds
+    options = (
+        (*overrides, *[f"splitter.folds={folds}"] * (folds != current)) for folds in (max(current, 5), 3, 2)
+    )
     return next(filter(command.accepts, options), ())

@@ -21,7 +21,9 @@ NAMES = {
 def advice(result: RunResult, diagnosis: DiagnosisFacts, full: bool = False) -> list[str]:
     """The summary's Try lines: the changes that were measured to help, or else what is left to try."""
     if suggestions := result[SUGGESTIONS]:
-        return [_measured(found, result.metric) for found in suggestions[: None if full else MAX_SHOWN]]
+        return [
+            _measured(suggestion, result.metric) for suggestion in suggestions[: None if full else MAX_SHOWN]
+        ]
     for attempt in diagnosis.tried:
         if attempt.overrides == diagnosis.try_next:
             gives = f"{shlex.join(attempt.overrides)} gives {result.metric} {figure(attempt.val)}"
@@ -35,16 +37,18 @@ def advice(result: RunResult, diagnosis: DiagnosisFacts, full: bool = False) -> 
         else NAMES[attempt.kind]
         for attempt in diagnosis.tried
     )
-    return [" ".join([f"Nothing tried helps: {listing(names)}.", _better_bet(result, diagnosis), *untried])]
+    return [
+        " ".join([f"Nothing tried helps: {listing(names)}.", _rows_or_features(result, diagnosis), *untried])
+    ]
 
 
-def _measured(found: Suggestion, metric: str) -> str:
-    low, high = found.interval
-    gain = f"{found.gain:.0%} less error [{low:.0%} to {high:.0%}]"
-    return f"{shlex.join(found.overrides)} gives {metric} {figure(found.val)}, {gain}"
+def _measured(suggestion: Suggestion, metric: str) -> str:
+    low, high = suggestion.interval
+    gain = f"{suggestion.gain:.0%} less error [{low:.0%} to {high:.0%}]"
+    return f"{shlex.join(suggestion.overrides)} gives {metric} {figure(suggestion.val)}, {gain}"
 
 
-def _better_bet(result: RunResult, diagnosis: DiagnosisFacts) -> str:
+def _rows_or_features(result: RunResult, diagnosis: DiagnosisFacts) -> str:
     bet = "More rows" if result.advice[:1] == ("more_rows",) else "New features"
     if is_classical(result.config.model):
         return "It reads no feature, so new ones would need another model."

@@ -1,12 +1,12 @@
 """What an opened test set showed, in words."""
 
-from basefit.diagnosis.holdout_gap import Evidence, HoldoutGap
+from basefit.diagnosis.holdout_gap import GapReason, HoldoutGap
 from basefit.diagnosis.result import TestGap
 from basefit.errors import figure
 from basefit.findings import Finding
 
 CONTAMINATION = "Check for contamination: test rows may repeat or reveal train rows"
-REASONS: dict[Evidence, str] = {
+REASONS: dict[GapReason, str] = {
     "features": "The sets differ: their features can be told apart.",
     "candidates": "Likelier cause: the choice among {:,} candidates fitted the val set.",
     "stopping": "Likelier cause: early stopping on the scored fold fitted the val set.",
@@ -19,25 +19,27 @@ REASONS: dict[Evidence, str] = {
 }
 
 
-def describe_gap(found: HoldoutGap | None) -> tuple[TestGap, list[Finding]]:
+def describe_gap(holdout: HoldoutGap | None) -> tuple[TestGap, list[Finding]]:
     """The result's `test_gap`, and a finding if test and val differ beyond noise."""
-    if found is None:
+    if holdout is None:
         return TestGap(None, "The noise of the val-test gap cannot be measured."), []
-    gap, noise = found.measured.gap, found.measured.noise
-    text = f"Test {figure(found.test)} is {_worse_by(found.gap)} than val {figure(found.val)}"
-    text = text if found.gap else f"Test equals val ({figure(found.val)})"
-    if (abs(found.gap) > noise, found.gap > 0) != (found.measured.in_score, gap > 0):
+    gap, noise = holdout.measured.gap, holdout.measured.noise
+    text = f"Test {figure(holdout.test)} is {_worse_by(holdout.gap)} than val {figure(holdout.val)}"
+    text = text if holdout.gap else f"Test equals val ({figure(holdout.val)})"
+    if (abs(holdout.gap) > noise, holdout.gap > 0) != (holdout.measured.in_score, gap > 0):
         # The plain difference would seem to say otherwise.
         text += f". Row for row, the models that val scored do {_worse_by(gap)} on test"
-    text += f", {'beyond' if found.measured.in_score else 'within'} the noise of both sets ({figure(noise)})."
-    if found.evidence is None:
+    text += (
+        f", {'beyond' if holdout.measured.in_score else 'within'} the noise of both sets ({figure(noise)})."
+    )
+    if holdout.reason is None:
         return TestGap(True, text), []
-    if not found.measured.in_score:
+    if not holdout.measured.in_score:
         text += f" But the typical test row has clearly {'more' if gap > 0 else 'less'} error."
-    text += f" {REASONS[found.evidence].format(found.candidates)}"
+    text += f" {REASONS[holdout.reason].format(holdout.candidates)}"
     check = "test_above_val" if gap < 0 else "test_gap"
-    finding = Finding(check, "info" if found.evidence in ("near", "lucky") else "warning", (), text)
-    return TestGap(False, text, found.cause), [finding]
+    finding = Finding(check, "info" if holdout.reason in ("near", "lucky") else "warning", (), text)
+    return TestGap(False, text, holdout.cause), [finding]
 
 
 def _worse_by(gap: float) -> str:

@@ -27,10 +27,10 @@ def describe_variance(parts: BiasVariance) -> str:
     )
 
 
-def describe_shuffling(found: PermutationImportance) -> str:
+def describe_shuffling(importance: PermutationImportance) -> str:
     """The columns with the highest permutation importance."""
-    clear = [column for column in found.features if (column.importance or 0) > (column.std or 0)]
+    clear = [column for column in importance.features if (column.importance or 0) > (column.std or 0)]
     if not clear:
         return "Shuffling no single column clearly hurts the val score."
     top = listing(f"{column.feature} ({figure(column.importance)})" for column in clear[:3])
-    return f"Shuffling costs val {found.metric} most for {top}."
+    return f"Shuffling costs val {importance.metric} most for {top}."
