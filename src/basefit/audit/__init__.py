@@ -1,4 +1,4 @@
-"""The leakage audit: whether a score can be trusted, and how to mend it."""
+"""The leakage audit: whether a score can be trusted, and how to fix it."""
 
 import lazy_loader
 

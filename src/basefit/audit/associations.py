@@ -25,11 +25,12 @@ def associations(context: AuditContext) -> list[dict[str, Any]]:
 
 
 def entries_of(sample: Sample) -> list[dict[str, Any]]:
+    """The skill and the correlation of each feature, for one output."""
     rows, outcome = sample.head.samples, sample.outcome
     y = (rows.y == outcome.positive if outcome.is_binary else rows.y).astype(float)
     entries = []
     for place, (column, skill) in enumerate(sample.skills.items()):
-        # Bins blur a sharp cut between classes.
+        # Bins blur a sharp threshold between classes.
         if sample.classes and place < MAX_REFINED:
             skill = max(skill, 1 - strength_of(sample, column).unexplained)
         r = None if outcome.is_multiclass else pearson(column, rows.X[column.raw.name], y)
@@ -38,7 +39,10 @@ def entries_of(sample: Sample) -> list[dict[str, Any]]:
 
 
 def pearson(column: Feature, series: pd.Series, y: np.ndarray) -> float | None:
-    """On all rows outside the test set. A built feature, such as a lag, is not its column, and has none."""
+    """Pearson's r with the target on all rows outside the test set, for a numeric or two-valued column.
+
+    A built feature, such as a lag, is not its column, and has none.
+    """
     two_valued = column.kind == "categorical" and column.levels <= 2 and series.nunique() == 2
     if series.name != column.name or not (column.kind == "numeric" or two_valued):
         return None

@@ -1,4 +1,4 @@
-"""Any typed column as numbers and as cells, so that one screen serves every kind."""
+"""A column of any type as numbers and as cells (levels or quantile bins), for the checks to share."""
 
 import math
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ MAX_BINS = 32
 
 @dataclass(frozen=True, eq=False)
 class Feature:
+    """One column of the audit's sample."""
+
     name: str  # as the user spells it
     kind: FeatureKind
     values: np.ndarray  # numbers, seconds or codes; NaN where missing
@@ -44,6 +46,7 @@ def numbers_of(series: pd.Series) -> np.ndarray:
 
 
 def column_of(name: str, series: pd.Series, kind: FeatureKind | None = None) -> Feature:
+    """Encode a column as a `Feature`."""
     kind = kind or kind_of(series)
     values = numbers_of(series)
     present = np.isfinite(values)
@@ -59,7 +62,7 @@ def column_of(name: str, series: pd.Series, kind: FeatureKind | None = None) -> 
 
 
 def unexplained_by_line(a: np.ndarray, b: np.ndarray) -> float:
-    """The share of one's variance that a straight line in the other leaves."""
+    """1 - r²: the share of one array's variance that a straight line in the other leaves."""
     r = correlation(a, b)
     return 1.0 if math.isnan(r) else 1 - r**2
 
@@ -67,12 +70,12 @@ def unexplained_by_line(a: np.ndarray, b: np.ndarray) -> float:
 def variance_within(values: np.ndarray, codes: np.ndarray) -> float:
     """The variance among the rows that share a code."""
     sizes = np.bincount(codes)
-    missed = values - np.bincount(codes, values)[codes] / sizes[codes]
-    return float(missed @ missed / max(len(codes) - np.count_nonzero(sizes), 1))
+    residuals = values - np.bincount(codes, values)[codes] / sizes[codes]
+    return float(residuals @ residuals / max(len(codes) - np.count_nonzero(sizes), 1))
 
 
-def twins(a: Feature, b: Feature) -> bool:
-    """Whether two columns say the same thing in other words or units."""
+def are_equivalent(a: Feature, b: Feature) -> bool:
+    """Whether two columns hold the same information, recoded or in other units."""
     if a.discrete and b.discrete:
         sizes = {
             len(np.unique(cells)) for cells in (a.cells, b.cells, a.cells * (b.cells.max() + 1) + b.cells)

@@ -22,6 +22,8 @@ class Skipped(Exception):
 
 @dataclass
 class AuditContext:
+    """What every check gets: the run's setup, samples of its rows, and the findings so far."""
+
     setup: Setup
     new_rows: pd.DataFrame | None = None
     findings: list[Finding] = field(default_factory=list)  # of the checks that ran before
@@ -38,7 +40,7 @@ class AuditContext:
 
     @cached_property
     def samples(self) -> tuple[Sample, ...]:
-        """One for each output. The steps of a forecast share their columns, so the first stands for all."""
+        """The audit's sample for each output. A forecast's steps share their columns, so it has one."""
         task = self.setup.task
         heads = task.heads[:1] if self.forecast else task.heads
         return tuple(sample_of(head, task.schema.sources, self.setup.config.seed) for head in heads)
@@ -50,7 +52,9 @@ class AuditContext:
 
     def dropped(self, level: Level | None = None) -> set[str]:
         """The columns that the fixes of the leaks found so far leave out."""
-        return {name for found, names in self.drops.items() if level in (None, found.level) for name in names}
+        return {
+            name for finding, names in self.drops.items() if level in (None, finding.level) for name in names
+        }
 
     def candidates(self, sample: Sample) -> Iterator[Feature]:
         """The columns that could leak and are not yet dropped, strongest first, trusted or not."""
@@ -69,17 +73,19 @@ class AuditContext:
         carriers: Collection[str] = (),
         check: str = "target_leak",
     ) -> list[Finding]:
-        """A finding on these columns, unless the user vouches for them all.
+        """A finding on these columns, unless the user trusts them all.
 
-        Its fix leaves out the `carriers`, if those are known and not vouched for, and else every column.
+        Its fix drops the `carriers` (the columns that hold the target), if those are known and not trusted,
+        and else every column. Below the level of an error, a column in `dataset.known_ahead` counts as
+        trusted.
         """
-        asks = level != "error"
-        vouched = (*self.dataset.trusted, *(self.dataset.known_ahead if asks else ()))
-        columns = tuple(dict.fromkeys(name for name in names if name not in vouched))
+        uncertain = level != "error"
+        trusted = (*self.dataset.trusted, *(self.dataset.known_ahead if uncertain else ()))
+        columns = tuple(dict.fromkeys(name for name in names if name not in trusted))
         if not columns:
             return []
         dropped = tuple(name for name in columns if name in carriers) or columns
-        if asks:
+        if uncertain:
             check = "suspicious_feature"
             message += f" {'Are they' if columns[1:] else 'Is it'} known at prediction time?"
         if dropped != columns:
@@ -91,6 +97,7 @@ class AuditContext:
         return [finding]
 
     def leave_out(self, columns: tuple[str, ...]) -> tuple[str, ...]:
+        """The overrides that drop these columns; none if no feature would be left."""
         dataset = self.dataset
         if not columns:
             return ()
@@ -102,11 +109,11 @@ class AuditContext:
         return (override("dataset.drop", list(dict.fromkeys((*dataset.drop, *columns)))),)
 
 
-def quoted(names: Iterable[str], most: int = 4) -> str:
-    return listing(map(repr, names), most)
+def quoted(names: Iterable[str], limit: int = 4) -> str:
+    return listing(map(repr, names), limit)
 
 
-def likewise(names: Sequence[str]) -> str:
+def same_goes_for(names: Sequence[str]) -> str:
     return f" The same goes for {quoted(names)}." if names else ""
 
 

@@ -1,4 +1,4 @@
-"""A small, fast model for asking whether the way that rows are split changes the score."""
+"""The probe: a small LightGBM that shows whether the way that rows are split changes the score."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,10 +14,11 @@ from basefit.models.spec import import_booster
 
 MAX_FEATURES = 40
 MAX_CLASSES = 8
-# A drop must be this large in skill, or double a small error, and be this many standard errors.
-MATERIAL = 0.05
+# A drop in skill must be this large, or half as large if it doubles the error, and so many standard errors.
+MIN_SKILL_DROP = 0.05
 STANDARD_ERRORS = 3.0
-WITH_A_CAUSE = 1.3  # where related rows surely have like targets, the drop needs less proof of its own
+# Where related rows surely have like targets, the drop needs less proof of its own.
+LENIENT_STANDARD_ERRORS = 1.3
 
 PARAMS = {
     "learning_rate": 0.25,
@@ -35,6 +36,8 @@ PARAMS = {
 
 @dataclass(frozen=True)
 class Probe:
+    """The encoded rows that a probe model is fitted on."""
+
     X: np.ndarray
     categorical: list[int]
     y: np.ndarray  # (rows, 1), or one indicator a class
@@ -53,12 +56,12 @@ class Probe:
 
     def errors(self, train: np.ndarray, val: np.ndarray) -> np.ndarray:
         """Each val row's weighted squared error, in units of the target's variance."""
-        guesses = [
+        predictions = [
             self.fitted(train, output).predict(self.X[val], num_threads=1)
             for output in range(self.y.shape[1])
         ]
         variance = max(float(self.y.var(axis=0).sum()), 1e-12)
-        return self.weight[val] * ((self.y[val] - np.column_stack(guesses)) ** 2).sum(axis=1) / variance
+        return self.weight[val] * ((self.y[val] - np.column_stack(predictions)) ** 2).sum(axis=1) / variance
 
 
 def probe_of(sample: Sample, rows: Samples, without: Collection[str]) -> Probe | None:
@@ -69,7 +72,7 @@ def probe_of(sample: Sample, rows: Samples, without: Collection[str]) -> Probe |
     names = usable[:MAX_FEATURES]
     if not names:
         return None
-    X = np.column_stack([dense(numbers_of(rows.X[name])) for name in names])
+    X = np.column_stack([dense_ranks(numbers_of(rows.X[name])) for name in names])
     categorical = [index for index, name in enumerate(names) if kind_of(rows.X[name]) == "categorical"]
     if sample.classes:
         common = np.argsort(-np.bincount(rows.y.astype(int)), kind="stable")
@@ -80,13 +83,16 @@ def probe_of(sample: Sample, rows: Samples, without: Collection[str]) -> Probe |
     return Probe(X, categorical, y, weight)
 
 
-def dense(values: np.ndarray) -> np.ndarray:
-    """The same order in small whole numbers, which suit both cuts and categories."""
+def dense_ranks(values: np.ndarray) -> np.ndarray:
+    """Dense ranks: the same order in small whole numbers, which suit both splits and categories."""
     return np.where(np.isnan(values), np.nan, np.unique(values, return_inverse=True)[1])
 
 
 def skill_drop(
-    shuffled: np.ndarray, kept_apart: np.ndarray, cluster: np.ndarray, errors: float = STANDARD_ERRORS
+    shuffled: np.ndarray,
+    kept_apart: np.ndarray,
+    cluster: np.ndarray,
+    standard_errors: float = STANDARD_ERRORS,
 ) -> float | None:
     """How much skill the stricter split loses on the same rows, if that is material and beyond noise."""
     from scipy.special import ndtr, stdtrit
@@ -100,6 +106,6 @@ def skill_drop(
     signed = np.bincount(np.unique(cluster, return_inverse=True)[1], loss)
     order = ranks(np.abs(signed))
     by_ranks = np.sign(signed) @ order / np.sqrt(order @ order)
-    sure = loss.mean() > stdtrit(len(totals) - 1, ndtr(errors)) * error or by_ranks > errors
-    material = np.clip(shuffled.mean(), MATERIAL / 2, MATERIAL)
+    sure = loss.mean() > stdtrit(len(totals) - 1, ndtr(standard_errors)) * error or by_ranks > standard_errors
+    material = np.clip(shuffled.mean(), MIN_SKILL_DROP / 2, MIN_SKILL_DROP)
     return float(loss.mean()) if sure and loss.mean() > material else None

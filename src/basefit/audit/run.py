@@ -10,24 +10,24 @@ import pandas as pd
 from basefit.audit.associations import associations
 from basefit.audit.checks import (
     binned_target,
-    chosen,
-    comparison,
+    chosen_option,
+    dominant_column,
     formula,
+    free_text,
     future,
     group,
-    lone_column,
+    missingness,
     new_rows,
-    order,
-    presence,
+    pair_threshold,
     rate,
-    rule,
-    standout,
+    row_order,
+    short_rule,
+    single_column,
     time,
     val_shift,
-    words,
 )
 from basefit.audit.context import AuditContext, Skipped
-from basefit.audit.fixed import REFOLDS, Change, change_of, score_with
+from basefit.audit.rescoring import REFOLDING_CHECKS, Change, change_of, score_with
 from basefit.audit.sample import Sample
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
@@ -39,6 +39,8 @@ MAX_RESCORED = 4
 
 
 def on_each_head(check: Callable[[AuditContext, Sample], list[Finding]]) -> Check:
+    """Make a check of one output's sample into a check of them all."""
+
     def run(context: AuditContext) -> list[Finding]:
         samples = [sample for sample in context.samples if len(sample.y) >= MIN_ROWS]
         if not samples:
@@ -49,22 +51,22 @@ def on_each_head(check: Callable[[AuditContext, Sample], list[Finding]]) -> Chec
 
 
 LEAK_CHECKS = (
-    presence.errors,
-    lone_column.check,
-    words.check,
+    missingness.errors,
+    single_column.check,
+    free_text.check,
     formula.check,
     rate.check,
     binned_target.check,
-    rule.check,
-    chosen.check,
+    short_rule.check,
+    chosen_option.check,
 )
 
 
 def target_leaks(context: AuditContext, sample: Sample) -> list[Finding]:
-    """One leak hides the next, so the checks go round until what the fixes leave is clean."""
+    """Run the leak checks until what the fixes leave is clean, since one leak can hide the next."""
     findings: list[Finding] = []
-    while found := [finding for check in LEAK_CHECKS for finding in check(context, sample)]:
-        findings += found
+    while new_findings := [finding for check in LEAK_CHECKS for finding in check(context, sample)]:
+        findings += new_findings
     return findings
 
 
@@ -74,11 +76,11 @@ CHECKS: tuple[tuple[str, Check], ...] = (
     ("future_feature", on_each_head(future.check)),
     ("target_leak", on_each_head(target_leaks)),
     # Asked only now, since a column that falls short alone may be part of an exact formula.
-    ("suspicious_feature", on_each_head(partial(lone_column.check, level="warning"))),
-    ("suspicious_feature", on_each_head(presence.warnings)),
-    ("suspicious_feature", on_each_head(comparison.check)),
-    ("suspicious_feature", on_each_head(standout.check)),
-    ("suspicious_feature", on_each_head(order.check)),
+    ("suspicious_feature", on_each_head(partial(single_column.check, level="warning"))),
+    ("suspicious_feature", on_each_head(missingness.warnings)),
+    ("suspicious_feature", on_each_head(pair_threshold.check)),
+    ("suspicious_feature", on_each_head(dominant_column.check)),
+    ("suspicious_feature", on_each_head(row_order.check)),
     ("undeclared_group", on_each_head(group.check)),
     ("undeclared_time", on_each_head(time.check)),
     ("shift (val)", val_shift.check),
@@ -88,6 +90,8 @@ CHECKS: tuple[tuple[str, Check], ...] = (
 
 @dataclass(frozen=True)
 class Audit:
+    """The audit's result."""
+
     findings: tuple[Finding, ...]  # errors first
     associations: list[dict[str, Any]]  # strongest first
     skipped: dict[str, str]  # why each check that did not run could not
@@ -100,12 +104,12 @@ def audit(setup: Setup, new_rows: pd.DataFrame | None = None) -> Audit:
     for done, (name, check) in enumerate(CHECKS):
         setup.progress("audit", done, len(CHECKS))
         try:
-            found = check(context)
+            new_findings = check(context)
         except Skipped as reason:
             skipped[name] = str(reason)
             continue
         # Several outputs can raise the same finding.
-        context.findings += {(finding.check, finding.columns): finding for finding in found}.values()
+        context.findings += {(finding.check, finding.columns): finding for finding in new_findings}.values()
     setup.progress("audit", len(CHECKS), len(CHECKS))
     findings = sorted(context.findings, key=lambda finding: LEVELS.index(finding.level))
     return Audit(tuple(findings), associations(context), skipped, context.drops)
@@ -118,17 +122,21 @@ def with_fixed_scores(
 
     Each fix takes in those of all errors: a score with one leak gone and another left in would be
     no more honest than the first. `measure` gives the score of a run with these overrides. Where it
-    cannot, the score is estimated.
+    cannot, as for a tuned run or a fix that changes the sealed rows, the score is estimated. Only the first
+    `MAX_RESCORED` different fixes are scored.
     """
-    cut = {found: replace(found, columns=audit.drops.get(found, found.columns)) for found in audit.findings}
-    errors = [cut[finding] for finding in audit.findings if finding.level == "error" and finding.fix]
+    narrowed = {
+        finding: replace(finding, columns=audit.drops.get(finding, finding.columns))
+        for finding in audit.findings
+    }
+    errors = [narrowed[finding] for finding in audit.findings if finding.level == "error" and finding.fix]
     context = AuditContext(setup)
     scores: dict[Change, tuple[float | None, bool]] = {}
     scored = []
     for finding in audit.findings:
         if finding.fix:
-            change = change_of([*errors, cut[finding]])
-            refolds = finding.fix if finding.check in REFOLDS else ()
+            change = change_of([*errors, narrowed[finding]])
+            refolds = finding.fix if finding.check in REFOLDING_CHECKS else ()
             if change.without and not context.leave_out(change.without):
                 scored.append(finding)  # no feature would be left
                 continue

@@ -23,11 +23,13 @@ MIN_ROWS = 500
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """A sample of one output's rows outside the test set, with what each column predicts alone."""
+
     head: Head
     positions: np.ndarray  # in the head's samples
     target: ScreeningTarget
     columns: tuple[Feature, ...]
-    strengths: dict[Feature, tuple[float, float]] = field(default_factory=dict)  # kept by `strength_of`
+    strengths: dict[Feature, tuple[float, float]] = field(default_factory=dict)  # cache of `strength_of`
 
     @property
     def outcome(self) -> Outcome:
@@ -53,11 +55,12 @@ class Sample:
         return dict(sorted(skills.items(), key=lambda item: -item[1]))
 
     def unexplained_by(self, column: Feature) -> float:
+        """The share of the target's variance that the column leaves out of fold, by the best quick fit."""
         unexplained = unexplained_by_cells(column.cells, self.target, shrink=0.5)
         if column.ordered and not self.classes:
             unexplained = min(unexplained, unexplained_by_fitted_line(column.values, self.target))
         if self.classes and unexplained > 0.1 and self.rare_class_is_narrow(column):
-            unexplained = min(unexplained, self.unexplained_by_cuts(column))
+            unexplained = min(unexplained, self.unexplained_by_splits(column))
         return min(unexplained, 1.0)
 
     @cached_property
@@ -70,27 +73,32 @@ class Sample:
         """Whether a rare class keeps to a range so narrow that bins would blur it."""
         if column.discrete or not column.ordered or len(self.rare_rows) < 8:
             return False
-        own = np.sort(column.values[self.rare_rows])
-        low, high = own[len(own) // 20], own[-1 - len(own) // 20]
-        return bool(0 < np.count_nonzero((column.values >= low) & (column.values <= high)) < 2 * len(own))
+        rare_values = np.sort(column.values[self.rare_rows])
+        low, high = rare_values[len(rare_values) // 20], rare_values[-1 - len(rare_values) // 20]
+        return bool(
+            0 < np.count_nonzero((column.values >= low) & (column.values <= high)) < 2 * len(rare_values)
+        )
 
     @cached_property
     def rare_rows(self) -> np.ndarray:
+        """The positions of a binary target's rare class; none if no class is rare."""
         return np.flatnonzero(self.rarest & (len(self.outcome.classes) == 2 and self.rarest.mean() < 0.15))
 
-    def unexplained_by_cuts(self, column: Feature) -> float:
+    def unexplained_by_splits(self, column: Feature) -> float:
+        """The share that a small tree on the column leaves."""
         values, leaves = ranks(column.values), 2 * len(self.outcome.classes)
         unexplained = unexplained_by_tree(values, self.target, leaves)
         if np.ptp(self.target.weight) > 1e-9 and unexplained < 0.5:
-            # Where the common class was thinned, one of its rows at the cut weighs as much as many.
+            # Where the common class was thinned, one of its rows at the threshold weighs as much as many.
             even = unexplained_by_tree(values, replace(self.target, weight=np.ones(len(values))), leaves)
             unexplained = min(unexplained, even) if even < 2.5 / self.rarest.sum() else unexplained
         return unexplained
 
     def is_significant(self, unexplained: float, choices: float) -> bool:
-        """Whether so close a fit is beyond luck, after `choices` picks of a column or a cut.
+        """Whether so close a fit is beyond luck, after `choices` picks of a column or a threshold.
 
-        The fit must save more nats than it takes to name those picks, with 1 in 20,000 to spare.
+        The fit must save more nats than it takes to name those picks, with 1 in 20,000 to spare, so that
+        small or wide tables of noise raise no alarm.
         """
         target = self.target
         if self.classes:
@@ -103,8 +111,8 @@ class Sample:
 def sample_of(head: Head, sources: dict[str, str], seed: int) -> Sample:
     rows, classes = head.samples, head.outcome.has_classes
     random = np.random.default_rng(seed)
-    most = int(np.clip(MAX_CELLS // max(rows.X.shape[1], 1), MIN_ROWS, MAX_ROWS))
-    positions, weight = draw(rows, most, classes, random)
+    max_rows = int(np.clip(MAX_CELLS // max(rows.X.shape[1], 1), MIN_ROWS, MAX_ROWS))
+    positions, weight = draw_rows(rows, max_rows, classes, random)
     unit = positions if rows.group is None else rows.group[positions]
     target = ScreeningTarget.build(rows.y[positions], classes, weight, unit, random)
     columns = [column_of(sources.get(name, name), series) for name, series in rows.X.take(positions).items()]
@@ -117,16 +125,16 @@ def distinct_rows(rows: Samples) -> np.ndarray:
     return kept if rows.copy is None else np.sort(kept[np.unique(rows.copy[kept], return_index=True)[1]])
 
 
-def draw(
-    rows: Samples, most: int, classes: bool, random: np.random.Generator
+def draw_rows(
+    rows: Samples, max_rows: int, classes: bool, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Positions, with rare classes kept in numbers, and the weights that restore their shares."""
+    """Sample positions, oversampling rare classes, with the weights that restore their shares."""
     kept = distinct_rows(rows)
-    chance = np.full(len(kept), most / len(kept))
-    if classes and len(kept) > most:
+    chance = np.full(len(kept), max_rows / len(kept))
+    if classes and len(kept) > max_rows:
         label = rows.y[kept].astype(int)
         sizes = np.bincount(label)
-        chance = np.maximum(chance, most / (4 * len(sizes)) / sizes[label])
+        chance = np.maximum(chance, max_rows / (4 * len(sizes)) / sizes[label])
     drawn = random.random(len(kept)) < chance
     weight = 1 / np.minimum(chance[drawn], 1)
     return kept[drawn], weight / weight.mean()

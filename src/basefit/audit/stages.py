@@ -9,7 +9,7 @@ from basefit.runs.stage import Contribution, FittedRun, Stage
 
 
 def audit_run(run: FittedRun) -> Contribution:
-    """The checks do not depend on the model, so a sweep's jobs share them. The fixes' scores do."""
+    """The audit's stage. A sweep's jobs share the checks; only the fixes' scores depend on the model."""
     from basefit.audit.run import audit, with_fixed_scores
 
     session = run.dry_run.session

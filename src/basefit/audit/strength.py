@@ -1,4 +1,4 @@
-"""A closer look at the few columns that pass the screen."""
+"""How well one column predicts the target, measured finely for the few that pass the coarse screen."""
 
 from dataclasses import dataclass
 
@@ -11,17 +11,19 @@ from basefit.audit.skill import unexplained_by_cells, unexplained_by_tree
 from basefit.evaluation.correlation import ranks
 
 # Below this skill on coarse bins, no finer fit comes near to determining the target.
-WORTH_A_LOOK = 0.3
+MIN_SCREEN_SKILL = 0.3
 # What a copy of two even classes leaves when about 3% of its labels are wrong.
 NOISY_LABELS = 0.13
-EXACT = 0.001
-MAX_LOOKS = 40
+EXACT = 0.001  # the unexplained share below which a fit counts as exact
+MAX_STRONG_COLUMNS = 40
 # So many weak results in a row end the search, since the columns come strongest first.
 PATIENCE = 4
 
 
 @dataclass(frozen=True)
 class Strength:
+    """The shares of the target's variance that one column leaves unexplained."""
+
     column: Feature
     unexplained: float  # by the best predictor from this column alone
     monotone: float  # by a rising or falling curve; 1 for classes
@@ -29,20 +31,21 @@ class Strength:
 
 def strong_columns(context: AuditContext, sample: Sample) -> list[Strength]:
     """The strongest candidates, without those that merely carry the target's past."""
-    found: list[Strength] = []
+    strong: list[Strength] = []
     weak = 0
     for column in context.candidates(sample):
-        if weak == PATIENCE or len(found) == MAX_LOOKS:
+        if weak == PATIENCE or len(strong) == MAX_STRONG_COLUMNS:
             break
         strength = strength_of(sample, column)
         weak += strength.unexplained > NOISY_LABELS
-        promising = strength.unexplained < 1 - WORTH_A_LOOK
+        promising = strength.unexplained < 1 - MIN_SCREEN_SKILL
         if promising and not is_lagged_target(context, sample, column, strength.unexplained):
-            found.append(strength)
-    return sorted(found, key=lambda strength: strength.unexplained)
+            strong.append(strength)
+    return sorted(strong, key=lambda strength: strength.unexplained)
 
 
 def strength_of(sample: Sample, column: Feature) -> Strength:
+    """The column's strength, by the best of bins, a monotone curve and a tree."""
     if column in sample.strengths:
         return Strength(column, *sample.strengths[column])
     unexplained, monotone = 1 - sample.skills[column], 1.0
@@ -52,11 +55,11 @@ def strength_of(sample: Sample, column: Feature) -> Strength:
         if column.ordered:
             monotone = unexplained_by_curve(column, sample.y)
         unexplained = min(monotone, by_ranks, unexplained if by_ranks < 0.5 else 1.0)
-    if unexplained < 1 - WORTH_A_LOOK and unexplained > 1e-9:
+    if unexplained < 1 - MIN_SCREEN_SKILL and unexplained > 1e-9:
         if column.discrete:
             unexplained = min(unexplained, unexplained_by_cells(column.cells, sample.ranked))
         elif sample.classes:
-            unexplained = min(unexplained, sample.unexplained_by_cuts(column))
+            unexplained = min(unexplained, sample.unexplained_by_splits(column))
         elif unexplained < 0.1 < monotone:
             unexplained = min(unexplained, unexplained_by_tree(ranks(column.values), sample.ranked, 128))
     sample.strengths[column] = unexplained, monotone
@@ -64,7 +67,7 @@ def strength_of(sample: Sample, column: Feature) -> Strength:
 
 
 def unexplained_by_curve(column: Feature, y: np.ndarray) -> float:
-    """By ranks or by a line, on the rows that have a value: a copy with blanks is still a copy."""
+    """The share that ranks or a line leave, on the rows with a value: a copy with blanks is still a copy."""
     x, y = column.values[column.present], y[column.present]
     if len(x) < max(20, 0.25 * len(column.values)):
         return 1.0
@@ -94,11 +97,11 @@ def is_lagged_target(context: AuditContext, sample: Sample, column: Feature, une
 def tracks_each_change(column: Feature, y: np.ndarray, before: np.ndarray) -> bool:
     """Whether the column holds the whole of each change in the target, as a copy does and no forecast can."""
     known = np.isfinite(before) & (np.abs(column.values) < 1e100) & (np.abs(y) < 1e100)
-    step, said = (y - before)[known], (column.values - before)[known]
+    step, predicted_step = (y - before)[known], (column.values - before)[known]
     if column.kind != "numeric" or known.sum() < 20 or not step @ step > 0:
         return False
-    slope = step @ said / (step @ step)
-    error = np.std(said - slope * step) / np.sqrt(step @ step)
+    slope = step @ predicted_step / (step @ step)
+    error = np.std(predicted_step - slope * step) / np.sqrt(step @ step)
     return bool(error < 0.1 and abs(slope - 1) < 0.02 + 3 * error)
 
 

@@ -11,8 +11,8 @@ from basefit.findings import Finding
 
 MAX_AMOUNTS = 10
 MAX_CATEGORIES = 20
-ROUNDED = 1e-4
-ROWS_A_LEVEL = 10
+MAX_UNEXPLAINED = 1e-4
+MIN_ROWS_PER_LEVEL = 10
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
@@ -28,15 +28,16 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
                 f"{amount.name!r} is {sample.outcome.column!r} times a rate that {category.name!r} sets."
             )
             findings[amount.name] = context.leak([amount.name], message)
-    return [finding for found in findings.values() for finding in found]
+    return [finding for leaks in findings.values() for finding in leaks]
 
 
 def sets_the_rate(sample: Sample, amount: Feature, category: Feature) -> bool:
+    """Whether the ratio of the amount to the target is constant within each level of the category."""
     rows = amount.present & (amount.values != 0) & (sample.y != 0)
-    if rows.sum() < max(len(rows) / 2, ROWS_A_LEVEL * category.levels):
+    if rows.sum() < max(len(rows) / 2, MIN_ROWS_PER_LEVEL * category.levels):
         return False
     y, x = np.log(np.abs(sample.y[rows].astype(float))), np.log(np.abs(amount.values[rows]))
     # Within the levels, so that a category that fixes the target alone proves nothing here.
     before, after = (variance_within(values, category.cells[rows]) for values in (y, y - x))
-    explained = before > 1e-12 and after < ROUNDED * before
+    explained = before > 1e-12 and after < MAX_UNEXPLAINED * before
     return explained and sample.is_significant(after / before, 2 + category.levels)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from basefit.audit.columns import numbers_of
 from basefit.audit.context import AuditContext, Skipped
-from basefit.audit.probe import STANDARD_ERRORS, WITH_A_CAUSE, probe_of, skill_drop
+from basefit.audit.probe import LENIENT_STANDARD_ERRORS, STANDARD_ERRORS, probe_of, skill_drop
 from basefit.audit.sample import Sample
 from basefit.config.words import override
 from basefit.evaluation.correlation import correlation, ranks
@@ -19,7 +19,7 @@ MIN_TIMES = 8
 MIN_ROWS = 100
 MAX_MEASURED = 2
 BLOCKS = 8  # of each val window; rows close in time err together
-TIME = re.compile(
+TIME_NAME = re.compile(
     r"^(t|ts|time|timestamp|epoch|date|datetime|year|yr|day|week|month|period|step)$|timestamp|日期|时间"
     r"| (date|ts|at)$|^(time|day|week|month) (index|id|no)$"
 )
@@ -27,7 +27,7 @@ TIME = re.compile(
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
     if context.dataset.time:
-        return [] if context.setup.time_ordered else [shuffled(context, context.dataset.time)]
+        return [] if context.setup.time_ordered else [shuffled_time_finding(context, context.dataset.time)]
     if context.setup.method == "predefined":
         raise Skipped("the parts are predefined")
     times = time_columns(context, sample)
@@ -43,12 +43,13 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     return []
 
 
-def shuffled(context: AuditContext, name: str) -> Finding:
+def shuffled_time_finding(context: AuditContext, name: str) -> Finding:
     message = f"{name!r} is the time, but the folds train on rows later than those they score."
     return Finding("undeclared_time", "warning", (name,), message, ("splitter=time_series",))
 
 
 def ordered_splitter(context: AuditContext) -> tuple[str, ...]:
+    """The override that makes the folds follow the time, unless the splitter would already."""
     follows_time = context.setup.config.splitter.method in ("auto", "holdout", "time_series")
     return () if follows_time else ("splitter=time_series",)
 
@@ -56,13 +57,13 @@ def ordered_splitter(context: AuditContext) -> tuple[str, ...]:
 def time_columns(context: AuditContext, sample: Sample) -> dict[str, np.ndarray]:
     """Dates, and numbers named as a time; those that follow the file's order come first."""
     table_rows = sample.head.samples.row[sample.positions]
-    passed = context.dropped("error") | set(context.dataset.trusted)
+    excluded = context.dropped("error") | set(context.dataset.trusted)
     series: dict[str, pd.Series] = {column.name: column.raw for column in sample.columns}
     series |= dict(context.setup.task.spare.loc[table_rows].items())
-    found = {}
+    times = {}
     for name, column in series.items():
         date = column.dtype.kind == "M"
-        if name in passed or not (date or (column.dtype.kind == "f" and names_a_time(name))):
+        if name in excluded or not (date or (column.dtype.kind == "f" and names_a_time(name))):
             continue
         values = numbers_of(column)
         if np.isfinite(values).mean() < 0.95 or column.nunique() < MIN_TIMES:
@@ -70,14 +71,14 @@ def time_columns(context: AuditContext, sample: Sample) -> dict[str, np.ndarray]
         in_order = abs(correlation(ranks(values), table_rows))
         # A small number that starts over, such as a month, is a season and orders nothing.
         if date or in_order > 0.9 or np.nanmax(values) > 60:
-            found[name] = (in_order, values)
-    return {name: found[name][1] for name in sorted(found, key=lambda name: -found[name][0])}
+            times[name] = (in_order, values)
+    return {name: times[name][1] for name in sorted(times, key=lambda name: -times[name][0])}
 
 
 def names_a_time(name: str) -> bool:
-    """A name only picks what to measure; alone it raises no finding."""
+    """Whether the name suggests a time. That only picks what to measure; alone it raises no finding."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return bool(TIME.search(" ".join(re.findall(r"[^\W\d_]+", spaced)).lower()))
+    return bool(TIME_NAME.search(" ".join(re.findall(r"[^\W\d_]+", spaced)).lower()))
 
 
 def skill_lost(context: AuditContext, sample: Sample, times: np.ndarray) -> float | None:
@@ -99,8 +100,8 @@ def skill_lost(context: AuditContext, sample: Sample, times: np.ndarray) -> floa
         blocks.append(number * BLOCKS + ((ranks(time[val]) - 1) * BLOCKS // len(val)).astype(int))
     if not mixed:
         return None
-    errors = WITH_A_CAUSE if neighbours_alike(probe.y, time, random) else STANDARD_ERRORS
-    return skill_drop(np.concatenate(mixed), np.concatenate(ordered), np.concatenate(blocks), errors)
+    standard_errors = LENIENT_STANDARD_ERRORS if neighbours_alike(probe.y, time, random) else STANDARD_ERRORS
+    return skill_drop(np.concatenate(mixed), np.concatenate(ordered), np.concatenate(blocks), standard_errors)
 
 
 def neighbours_alike(y: np.ndarray, time: np.ndarray, random: np.random.Generator) -> bool:
@@ -108,5 +109,5 @@ def neighbours_alike(y: np.ndarray, time: np.ndarray, random: np.random.Generato
     # Equal times are shuffled, since the file may be sorted by its target.
     ordered = pd.DataFrame(y[np.lexsort((random.random(len(time)), time))]).rank()
     before = ordered.rolling(5, min_periods=1).mean().shift()
-    found = [correlation(ordered[name].to_numpy(), before[name].to_numpy()) for name in ordered]
-    return bool(np.nan_to_num(found).max() * np.sqrt(len(y)) > 5)
+    correlations = [correlation(ordered[name].to_numpy(), before[name].to_numpy()) for name in ordered]
+    return bool(np.nan_to_num(correlations).max() * np.sqrt(len(y)) > 5)

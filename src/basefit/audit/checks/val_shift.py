@@ -20,6 +20,6 @@ def check(context: AuditContext) -> list[Finding]:
         raise Skipped(f"fewer than {MIN_ROWS} rows on one side")
     for train, val in pairs:
         sides = Side.of(train), Side.of(val)
-        if found := find_shift(*sides, "val", setup.task.schema.sources, setup.config.seed, setup.clock):
-            return found
+        if findings := find_shift(*sides, "val", setup.task.schema.sources, setup.config.seed, setup.clock):
+            return findings
     return []

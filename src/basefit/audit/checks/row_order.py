@@ -8,7 +8,7 @@ from basefit.audit.sample import Sample
 from basefit.evaluation.correlation import correlation, ranks
 from basefit.findings import Finding
 
-TELLING = 0.5
+MAX_UNEXPLAINED = 0.5
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
@@ -23,7 +23,9 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         ):
             return None
         unexplained = sample.unexplained_by(column)
-        return unexplained if unexplained < TELLING and sample.is_significant(unexplained, 3) else None
+        return (
+            unexplained if unexplained < MAX_UNEXPLAINED and sample.is_significant(unexplained, 3) else None
+        )
 
     findings = []
     for name, series in context.setup.task.spare.loc[table_rows].items():

@@ -10,7 +10,7 @@ from basefit.audit.skill import unexplained_by_cells
 from basefit.findings import Finding
 
 MAX_CHARACTERS = 1000
-EXACT = 0.03
+MAX_UNEXPLAINED = 0.03
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
@@ -18,12 +18,12 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     for column in context.candidates(sample):
         if column.kind == "text":
             text = column.raw.reset_index(drop=True).fillna("").str.slice(0, MAX_CHARACTERS).str.lower()
-            if message := (telling_words if sample.classes else stated_number)(sample, column, text):
+            if message := (class_words if sample.classes else stated_number)(sample, column, text):
                 findings += context.leak([column.name], message)
     return findings
 
 
-def telling_words(sample: Sample, column: Feature, text: pd.Series) -> str | None:
+def class_words(sample: Sample, column: Feature, text: pd.Series) -> str | None:
     """Take for each class the word that best marks it, and see whether those words are enough."""
     words = text.str.findall(r"\w+").explode().dropna().rename("word").reset_index().drop_duplicates()
     if words.empty:
@@ -37,12 +37,13 @@ def telling_words(sample: Sample, column: Feature, text: pd.Series) -> str | Non
             marks[vocabulary[overlap.argmax()]] = label
             cells[rows[codes == overlap.argmax()]] = len(marks)
     unexplained = unexplained_by_cells(cells, sample.target)
-    if unexplained > EXACT or not sample.is_significant(unexplained, 3 * len(marks)):
+    if unexplained > MAX_UNEXPLAINED or not sample.is_significant(unexplained, 3 * len(marks)):
         return None
     return f"The word {next(iter(marks))!r} in {column.name!r} gives {sample.outcome.column!r} away."
 
 
 def stated_number(sample: Sample, column: Feature, text: pd.Series) -> str | None:
+    """A message if most texts hold their row's target as a number."""
     numbers = text.str.replace(",", "").str.findall(r"[0-9]+(?:\.[0-9]+)?").explode().dropna().astype(float)
 
     def stating(y: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""The run's own model, scored again as if the fixes had been applied. No test row takes part."""
+"""An estimate of the run's val score under the audit's fixes. No test row takes part."""
 
 from dataclasses import dataclass, replace
 
@@ -15,11 +15,14 @@ from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
 from basefit.splitting.max_train import limited_folds
 
-REFOLDS = ("undeclared_group", "undeclared_time")
+# The findings whose fix changes the folds, in the order of `Change`'s fields.
+REFOLDING_CHECKS = ("undeclared_group", "undeclared_time")
 
 
 @dataclass(frozen=True)
 class Change:
+    """What some fixes do together: the columns they drop, and the group or time they declare."""
+
     without: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
@@ -27,14 +30,16 @@ class Change:
 
 def change_of(findings: list[Finding]) -> Change:
     roles = {finding.check: finding.columns[0] for finding in findings if finding.columns}
-    without = [name for finding in findings if finding.check not in REFOLDS for name in finding.columns]
-    return Change(tuple(dict.fromkeys(without)), *map(roles.get, REFOLDS))
+    without = [
+        name for finding in findings if finding.check not in REFOLDING_CHECKS for name in finding.columns
+    ]
+    return Change(tuple(dict.fromkeys(without)), *map(roles.get, REFOLDING_CHECKS))
 
 
 def score_with(setup: Setup, change: Change) -> float | None:
-    """None where the changed run could not be made."""
+    """The val score under the change; None where the changed run could not be made."""
     try:
-        changed = applied(setup, change)
+        changed = changed_setup(setup, change)
         if not changed.folds or not changed.task.heads[0].samples.X.shape[1]:
             return None
         score = mean_defined(cross_validate(changed, train=False, stage="fix").val_scores(setup.metric))
@@ -43,7 +48,8 @@ def score_with(setup: Setup, change: Change) -> float | None:
     return float(score) if score is not None and np.isfinite(score) else None
 
 
-def applied(setup: Setup, change: Change) -> Setup:
+def changed_setup(setup: Setup, change: Change) -> Setup:
+    """The setup without the dropped columns, and with new folds if a group or a time is declared."""
     task, config = setup.task, setup.config
     if config.routes_by(change.without):
         setup = replace(setup, config=replace(config, model=replace(config.model, per_segment=False)))
@@ -60,6 +66,7 @@ def applied(setup: Setup, change: Change) -> Setup:
 
 
 def with_roles(task: Task, head: Head, change: Change) -> Head:
+    """The head with the group and the time that the change declares."""
     rows = head.samples
 
     def codes(name: str) -> np.ndarray:

@@ -1,7 +1,7 @@
 """One column that all but determines the target.
 
-Strength alone proves little, since honest features can be strong. An error also needs the mark of
-something computed from the target: exactness, the target's own units, or a cut with no margin.
+Strength alone proves little, since honest features can be strong. An error also needs a sign of
+something computed from the target: exactness, the target's own units, or a threshold with no margin.
 """
 
 from itertools import islice
@@ -9,8 +9,8 @@ from itertools import islice
 import numpy as np
 
 from basefit.audit.binning import is_threshold, parts_of
-from basefit.audit.columns import Feature, numbers_of, twins, unexplained_by_line
-from basefit.audit.context import AuditContext, as_skill, likewise
+from basefit.audit.columns import Feature, are_equivalent, numbers_of, unexplained_by_line
+from basefit.audit.context import AuditContext, as_skill, same_goes_for
 from basefit.audit.sample import Sample, distinct_rows
 from basefit.audit.skill import unexplained_by_cells
 from basefit.audit.strength import EXACT, NOISY_LABELS, Strength, strong_columns
@@ -19,35 +19,36 @@ from basefit.findings import Finding, Level
 
 NEARLY_EXACT = 0.03
 
-Mark = tuple[Level, str]
+LeakSign = tuple[Level, str]  # the finding's level, and what it says of the column
 
 
 def check(context: AuditContext, sample: Sample, level: Level = "error") -> list[Finding]:
-    """One finding for each mark of this level, with all the columns that bear it."""
+    """One finding for each sign of this level, with all the columns that bear it."""
     families: dict[str, list[Strength]] = {}
     strong, dataset = strong_columns(context, sample), context.dataset
     for strength in strong:
         column = strength.column
-        most = EXACT if column.name in dataset.known_ahead else NOISY_LABELS
+        max_unexplained = EXACT if column.name in dataset.known_ahead else NOISY_LABELS
         # Every level of a category is one more thing that was fitted.
         choices = 1 + (0 if column.ordered else column.levels / 20)
-        if strength.unexplained > most or not sample.is_significant(strength.unexplained, choices):
+        if strength.unexplained > max_unexplained or not sample.is_significant(strength.unexplained, choices):
             continue
-        mark = (class_mark if sample.classes else number_mark)(sample, strength, strong)
-        if mark and mark[0] == level and column.name not in dataset.trusted:
-            families.setdefault(mark[1], []).append(strength)
+        sign = (class_sign if sample.classes else numeric_sign)(sample, strength, strong)
+        if sign and sign[0] == level and column.name not in dataset.trusted:
+            families.setdefault(sign[1], []).append(strength)
     findings = []
-    for words, family in families.items():
+    for description, family in families.items():
         names = [strength.column.name for strength in family]
         skill = as_skill(family[0].unexplained)
-        message = f"{names[0]!r} {words} (skill {skill} alone).{likewise(names[1:])}"
+        message = f"{names[0]!r} {description} (skill {skill} alone).{same_goes_for(names[1:])}"
         findings += context.leak(names, message, level)
     return findings
 
 
-def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Mark | None:
+def class_sign(sample: Sample, strength: Strength, strong: list[Strength]) -> LeakSign | None:
+    """The sign, if any, that a strong column was computed from a class target."""
     column, target = strength.column, sample.outcome.column
-    rivals = [other.unexplained for other in strong if not twins(other.column, column)]
+    rivals = [other.unexplained for other in strong if not are_equivalent(other.column, column)]
     if column.discrete and (not column.ordered or column.levels <= 10):
         one_to_one = column.levels <= len(sample.outcome.classes) + 1
         alone = not any(NOISY_LABELS < unexplained < 0.5 for unexplained in rivals)
@@ -59,7 +60,7 @@ def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Ma
         return "error", f"is {target!r} with a little noise"
     if strength.unexplained > NEARLY_EXACT + 2 / sample.rarest.sum():
         return None
-    if is_threshold(unthinned(sample, column) if len(sample.rare_rows) else parts):
+    if is_threshold(all_values_by_class(sample, column) if len(sample.rare_rows) else parts):
         return "error", f"settles {target!r} by a threshold"
     tight = sum(part.var() * len(part) for part in parts) < 0.01 * values.var() * len(values)
     if tight and min(rivals, default=1) > NOISY_LABELS:
@@ -67,7 +68,7 @@ def class_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Ma
     return None
 
 
-def unthinned(sample: Sample, column: Feature) -> list[np.ndarray]:
+def all_values_by_class(sample: Sample, column: Feature) -> list[np.ndarray]:
     """Each class's values in all rows: a sample of the common class shows a margin where there is none."""
     rows = sample.head.samples
     kept = distinct_rows(rows)
@@ -80,7 +81,8 @@ def copies_labels(parts: list[np.ndarray]) -> bool:
     return len(parts) > 1 and any(np.abs(centres - np.arange(len(parts)) - at).max() < 0.08 for at in (0, 1))
 
 
-def number_mark(sample: Sample, strength: Strength, strong: list[Strength]) -> Mark | None:
+def numeric_sign(sample: Sample, strength: Strength, strong: list[Strength]) -> LeakSign | None:
+    """The sign, if any, that a strong column was computed from a numeric target."""
     column, target = strength.column, sample.outcome.column
     distance = distance_from_target(sample, column)
     if distance < 1e-12:
@@ -121,7 +123,7 @@ def makes_the_rest_redundant(sample: Sample, column: Feature, strong: list[Stren
     pairs = [(column.values[present], sample.y[present])]
     pairs.append((ranks(pairs[0][0]), ranks(pairs[0][1])))
     x, y = map(standardised, min(pairs, key=lambda pair: unexplained_by_line(*pair)))
-    missed = np.zeros(len(present))
-    missed[present] = y - x * (x @ y) / len(x)
-    target = sample.target.of(missed)
+    residuals = np.zeros(len(present))
+    residuals[present] = y - x * (x @ y) / len(x)
+    target = sample.target.of(residuals)
     return all(unexplained_by_cells(other.cells, target, shrink=5) > 0.97 for other in others)

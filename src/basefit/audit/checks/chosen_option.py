@@ -10,7 +10,7 @@ from basefit.audit.skill import unexplained_by_cells
 from basefit.findings import Finding
 
 MAX_COLUMNS = 40
-ALWAYS = 0.98
+MIN_MATCH_SHARE = 0.98
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
@@ -22,12 +22,12 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     for at, column in enumerate(columns):
         equal, y = (column.values[:, None] == X)[column.present], sample.y[column.present]
         equal[:, at] = False
-        if equal.any(axis=1).mean() < ALWAYS or equal.mean(axis=0).max() > ALWAYS:
+        if equal.any(axis=1).mean() < MIN_MATCH_SHARE or equal.mean(axis=0).max() > MIN_MATCH_SHARE:
             continue
         shares = np.array([equal[y == label].mean(axis=0) for label in np.unique(y)])
         picked = np.unique(shares.argmax(axis=1))
         matches = np.unique(X[:, picked] == column.values[:, None], axis=0, return_inverse=True)[1]
-        if shares.max(axis=1).min() > ALWAYS and unexplained_by_cells(matches, sample.target) < 0.5:
+        if shares.max(axis=1).min() > MIN_MATCH_SHARE and unexplained_by_cells(matches, sample.target) < 0.5:
             options = quoted(columns[index].name for index in picked)
             message = f"{column.name!r} repeats whichever of {options} {sample.outcome.column!r} picks."
             findings += context.leak([column.name], message)

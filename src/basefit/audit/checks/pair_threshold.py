@@ -1,6 +1,6 @@
-"""Two classes that a threshold on a sum, difference, product or ratio of two columns settles.
+"""A binary target that is a threshold on the sum, difference, product or ratio of two columns.
 
-An easy honest table can look the same, so this only asks.
+An easy honest table can look the same, so this is only a warning.
 """
 
 from itertools import combinations, islice
@@ -13,7 +13,7 @@ from basefit.audit.sample import Sample
 from basefit.findings import Finding
 
 MAX_PAIRED = 12
-FEWEST = 15  # rows of each class
+MIN_CLASS_ROWS = 15
 OPERATIONS = {"difference": np.subtract, "sum": np.add, "ratio": np.divide, "product": np.multiply}
 
 
@@ -27,7 +27,11 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
             with np.errstate(all="ignore"):
                 values = operation(a.values, b.values)
             parts = parts_of(values, sample.y)
-            if np.isfinite(values).mean() > 0.5 and min(map(len, parts)) >= FEWEST and is_threshold(parts):
+            if (
+                np.isfinite(values).mean() > 0.5
+                and min(map(len, parts)) >= MIN_CLASS_ROWS
+                and is_threshold(parts)
+            ):
                 names = [a.name, b.name]
                 message = f"A threshold on the {word} of {quoted(names)} settles {sample.outcome.column!r}."
                 return context.leak(names, message, "warning")
