@@ -1,4 +1,4 @@
-"""Optuna studies on a run's folds."""
+"""Hyperparameter tuning: Optuna studies on a run's folds."""
 
 import lazy_loader
 

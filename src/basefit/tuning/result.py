@@ -16,11 +16,11 @@ class Trial(Part):
 class TuningFacts(Part):
     params: dict[str, Any]
     overrides: tuple[str, ...]
-    default: Score
+    default: Score  # the val score of the model as given
     best: Score
     best_trial: int
     gain: Score
-    gain_corrected: Score
+    gain_corrected: Score  # without the selection bias of picking the best trial
     gain_interval: Bounds
     trials: int
     complete: int
@@ -30,12 +30,12 @@ class TuningFacts(Part):
     importance: dict[str, Score]
     history: tuple[Trial, ...]
     nested: bool
-    fold_params: tuple[dict[str, Any], ...]
-    added: int
-    stopped_by: str | None
+    fold_params: tuple[dict[str, Any], ...]  # when nested, the best inside each fold
+    added: int  # the trials that this run added to the study
+    stopped_by: str | None  # trials, timeout or space
     study: str
     storage: str | None
-    resume: str | None
+    resume: str | None  # the override that continues the study
     new_study: bool
 
 

@@ -13,11 +13,11 @@ from optuna.trial import FrozenTrial, TrialState
 from basefit.tuning.space import Point, Space
 
 # A space with no more points than this is listed, so that the search knows when it has tried them all.
-LISTED_POINTS = 10_000
+MAX_GRID_POINTS = 10_000
 REDRAWS = 5
 
 
-class _Chosen(RandomSampler):
+class _FixedSampler(RandomSampler):
     """Hands a trial the values that were already drawn for it."""
 
     def __init__(self, point: Point) -> None:
@@ -41,7 +41,7 @@ def next_trial(study: Study, space: Space, seed: int) -> Trial | None:
     if first:
         trial.set_user_attr("defaults", True)
     point = space.defaults if first else _draw(study, space, trial.number, seed, untried)
-    study.sampler = _Chosen(point)
+    study.sampler = _FixedSampler(point)
     for name in point:
         dimension = space.dimensions[name]
         limits = dimension.distribution
@@ -54,6 +54,7 @@ def next_trial(study: Study, space: Space, seed: int) -> Trial | None:
 
 
 def is_defaults(trial: Trial | FrozenTrial) -> bool:
+    """Whether the trial is the model as the user gave it."""
     return "defaults" in trial.user_attrs
 
 
@@ -64,16 +65,19 @@ def _attempted(study: Study) -> list[FrozenTrial]:
 
 
 def _draw(study: Study, space: Space, number: int, seed: int, untried: list[Point] | None) -> Point:
+    """A new point from TPE, or a random one if TPE keeps repeating earlier trials."""
     # Seeded by the trial's number, so a resumed or shared study does not replay its draws.
     random = np.random.default_rng([seed, number])
     trials = _attempted(study)
-    own = next(trial for trial in trials if trial.number == number)
+    current = next(trial for trial in trials if trial.number == number)
     tried = [trial.params for trial in trials]
-    own_seed = int(random.integers(2**32))
-    samplers = [TPESampler(seed=own_seed, multivariate=False)] * REDRAWS + [RandomSampler(own_seed)] * REDRAWS
+    trial_seed = int(random.integers(2**32))
+    samplers = [TPESampler(seed=trial_seed, multivariate=False)] * REDRAWS + [
+        RandomSampler(trial_seed)
+    ] * REDRAWS
     for sampler in samplers:
         point = {
-            name: dimension.tidy(sampler.sample_independent(study, own, name, dimension.distribution))
+            name: dimension.rounded(sampler.sample_independent(study, current, name, dimension.distribution))
             for name, dimension in space.dimensions.items()
         }
         if point not in tried:
@@ -82,9 +86,9 @@ def _draw(study: Study, space: Space, number: int, seed: int, untried: list[Poin
 
 
 def _untried(study: Study, space: Space) -> list[Point] | None:
-    """None where the points are too many to list."""
-    grids = [grid for dimension in space.dimensions.values() if (grid := dimension.grid(LISTED_POINTS))]
-    if len(grids) < len(space.dimensions) or math.prod(map(len, grids)) > LISTED_POINTS:
+    """The points that no trial has had; None where they are too many to list."""
+    grids = [grid for dimension in space.dimensions.values() if (grid := dimension.grid(MAX_GRID_POINTS))]
+    if len(grids) < len(space.dimensions) or math.prod(map(len, grids)) > MAX_GRID_POINTS:
         return None
     complete = [t.params for t in _attempted(study) if len(t.params) == len(space.dimensions)]
     tried = {tuple(params[name] for name in space.dimensions) for params in complete}

@@ -21,7 +21,7 @@ from basefit.tuning.sampling import is_defaults, next_trial
 from basefit.tuning.space import Space, with_params
 
 # A trial stops when it trails the best at this one-sided level. A laxer rule would also drop merely
-# unlucky trials, and the correction for the pick, which sees finished trials alone, would fall short.
+# unlucky trials, and the selection-bias correction, which sees finished trials alone, would fall short.
 PRUNING_LEVEL = 0.05
 # Resampled rows spent on each finished trial, for that correction.
 TRIAL_CELLS = 1_000_000
@@ -29,10 +29,12 @@ TRIAL_CELLS = 1_000_000
 
 @dataclass
 class Search:
+    """One Optuna study of a model's parameters on a set of folds."""
+
     setup: Setup
     space: Space
     study: Study
-    correcting: bool = True  # keep with each trial what the correction for the pick needs
+    correcting: bool = True  # keep with each trial what the selection-bias correction needs
     stage: str = "tuning"
     resamples: Resamples | None = None
 
@@ -55,10 +57,10 @@ class Search:
         return added, ending
 
     def finished(self) -> list[FrozenTrial]:
-        """Best first; of equals the earliest, so the defaults win a draw."""
+        """The finished trials, best first; of equals the earliest, so the defaults win a draw."""
         trials = self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        own = [trial for trial in trials if "folds" in trial.user_attrs]
-        return sorted(own, key=lambda trial: (-self.setup.metric.sign * trial.value, trial.number))
+        scored = [trial for trial in trials if "folds" in trial.user_attrs]
+        return sorted(scored, key=lambda trial: (-self.setup.metric.sign * trial.value, trial.number))
 
     def best(self) -> FrozenTrial:
         if finished := self.finished():
@@ -114,6 +116,7 @@ class Search:
         return value
 
     def _prunes(self, trial: Trial, scores: list[float], rival: np.ndarray) -> bool:
+        """Whether the trial trails the best one beyond noise on the folds so far."""
         behind = self.setup.metric.sign * (rival[: len(scores)] - scores)
         lead = Difference(*corrected_error(behind, self.setup.val_over_train))
         if np.isfinite(lead.mean):

@@ -1,4 +1,4 @@
-"""The search space: the model's own, as `tuning.space` changes it."""
+"""The search space: the `space` in the model's file, as `tuning.space` changes it."""
 
 import inspect
 import json
@@ -22,16 +22,20 @@ Point = dict[str, Any]  # a value for each parameter, as Optuna stores it
 
 @dataclass(frozen=True)
 class Dimension:
+    """One parameter's range or choices."""
+
     distribution: BaseDistribution
     choices: tuple[Any, ...] = ()  # as the estimator takes them
 
     def value(self, stored: Any) -> Any:
+        """The value for the estimator, from the one that Optuna stores."""
         return self.choices[self.distribution.choices.index(stored)] if self.choices else stored
 
     def ends(self) -> tuple[Any, ...]:
+        """The values to validate: every choice, or both ends of the range."""
         return self.choices or (self.distribution.low, self.distribution.high)
 
-    def holds(self, value: Any) -> bool:
+    def contains(self, value: Any) -> bool:
         if self.choices:
             return _storable(value) in self.distribution.choices
         if type(value) not in (int, float) or not self.distribution.low <= value <= self.distribution.high:
@@ -39,17 +43,17 @@ class Dimension:
         steps = (value - self.distribution.low) / self.distribution.step if self.distribution.step else 0
         return math.isclose(steps, round(steps))
 
-    def grid(self, most: int) -> list[Any] | None:
-        """Every value, if there are no more than `most`."""
+    def grid(self, limit: int) -> list[Any] | None:
+        """Every value, if there are no more than `limit`."""
         if self.choices or self.distribution.single():
             return list(self.distribution.choices) if self.choices else [self.distribution.low]
         low, high, step = self.distribution.low, self.distribution.high, self.distribution.step
-        if not step or (high - low) / step >= most:
+        if not step or (high - low) / step >= limit:
             return None
-        return [self.tidy(low + i * step) for i in range(round((high - low) / step) + 1)]
+        return [self.rounded(low + i * step) for i in range(round((high - low) / step) + 1)]
 
-    def tidy(self, stored: Any) -> Any:
-        """Few enough digits to paste. What is fitted is the tidy value."""
+    def rounded(self, stored: Any) -> Any:
+        """The value rounded to few enough digits to paste. The rounded value is what is fitted."""
         if not isinstance(self.distribution, FloatDistribution):
             return stored
         low, high = self.distribution.low, self.distribution.high
@@ -59,6 +63,8 @@ class Dimension:
 
 @dataclass(frozen=True)
 class Space:
+    """The parameters to search, by name."""
+
     dimensions: dict[str, Dimension]
     written: dict[str, Any]  # as in the config
     defaults: Point  # those of the model's own values that lie in the space
@@ -72,6 +78,7 @@ def with_params(model: Model, params: dict[str, Any]) -> Model:
 
 
 def search_space(setup: Setup) -> Space:
+    """The run's search space. An entry of the user's that the estimator cannot take is refused."""
     model, asked = setup.config.model, setup.config.tuning.space
     outcome = setup.task.heads[0].outcome
     current = _current_values(model, outcome)
@@ -110,7 +117,7 @@ def search_space(setup: Setup) -> Space:
             f"model={model.name} has no parameter to tune. Name one, as in "
             "'tuning.space.NAME={low:1,high:9}' or 'tuning.space.NAME=[a,b]', or set tuning=none."
         )
-    inside = [name for name in dimensions if name in current and dimensions[name].holds(current[name])]
+    inside = [name for name in dimensions if name in current and dimensions[name].contains(current[name])]
     return Space(dimensions, written, {name: _storable(current[name]) for name in inside})
 
 
@@ -120,7 +127,11 @@ def _current_values(model: Model, outcome: Outcome) -> dict[str, Any]:
     values = {}
     if path := model.estimator or (model.regressor if regression else model.classifier):
         accepted = inspect.signature(import_estimator(path)).parameters
-        values = {name: own.default for name, own in accepted.items() if own.default is not own.empty}
+        values = {
+            name: parameter.default
+            for name, parameter in accepted.items()
+            if parameter.default is not parameter.empty
+        }
     return values | (model.regressor_params if regression else model.classifier_params) | model.params
 
 
@@ -155,7 +166,7 @@ def _dimension(name: str, entry: Any, current: Any) -> Dimension:
 
 
 def _storable(value: Any) -> Any:
-    """Optuna stores plain choices alone."""
+    """The value as Optuna can store it: plain, or else as JSON."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
     return json.dumps(value, default=repr)

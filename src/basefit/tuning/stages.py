@@ -14,6 +14,7 @@ from basefit.tuning.result import TUNING
 
 
 def check_search(prepared: Prepared, session: Session) -> None:
+    """Refuse tuning settings that cannot work, before anything is fitted."""
     if prepared.setup.config.tuning.method != "none":
         from basefit.tuning.study import check_tuning
 
@@ -21,6 +22,7 @@ def check_search(prepared: Prepared, session: Session) -> None:
 
 
 def search(prepared: Prepared, folder: RunFolder) -> Fit | None:
+    """Tune the model and cross-validate the best parameters; None for a run that does not tune."""
     setup, config = prepared.setup, prepared.setup.config
     if config.tuning.method == "none":
         return None
@@ -31,13 +33,14 @@ def search(prepared: Prepared, folder: RunFolder) -> Fit | None:
     code = user_code(setup)
     key = digest(prepared.key, config.model, *filter(None, (code.metric, code.estimator, code.transformer)))
     tuned = tune(replace(setup, config=replace(config, tuning=tuning)), key)
-    found = Contribution({TUNING: tuned.facts}, tuned.findings)
+    contribution = Contribution({TUNING: tuned.facts}, tuned.findings)
     return Fit(
-        replace(setup, config=replace(config, model=tuned.model)), tuned.cv, tuned.val_corrected, found
+        replace(setup, config=replace(config, model=tuned.model)), tuned.cv, tuned.val_corrected, contribution
     )
 
 
 def unused_settings(run: FittedRun) -> Contribution | None:
+    """A finding if keys under `tuning` are set while tuning is off."""
     tuning = run.prepared.setup.config.tuning
     if tuning == Tuning() or tuning.method != "none":
         return None

@@ -10,9 +10,9 @@ import optuna
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 
 from basefit.errors import BasefitError
-from basefit.tuning.journal import MendedJournal, starts_as_journal
+from basefit.tuning.journal import SelfRepairingJournal, starts_as_journal
 
-ATTEMPTS = 3
+MAX_OPEN_ATTEMPTS = 3
 
 
 @contextmanager
@@ -66,6 +66,7 @@ def check_storage(location: str) -> None:
 
 @contextmanager
 def open_storage(location: str) -> Iterator[BaseStorage]:
+    """The Optuna storage at a file path or a database URL."""
     check_storage(location)
     if not is_url(location):
         yield _journal(Path(location).expanduser())
@@ -81,7 +82,7 @@ def open_storage(location: str) -> Iterator[BaseStorage]:
 def _journal(path: Path) -> JournalStorage:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        return JournalStorage(MendedJournal(path))
+        return JournalStorage(SelfRepairingJournal(path))
     except (ValueError, KeyError) as error:
         raise BasefitError(f"The study {path} is damaged ({error}). Name a new tuning.storage.") from None
 
@@ -94,7 +95,7 @@ def _database(url: str, attempt: int = 1) -> RDBStorage:
     except (SQLAlchemyError, optuna.exceptions.StorageInternalError, RuntimeError, AssertionError) as error:
         # A driver's message may quote the URL.
         cause = str(error).splitlines()[0] if shareable(url) and str(error) else type(error).__name__
-    if attempt == ATTEMPTS:
+    if attempt == MAX_OPEN_ATTEMPTS:
         raise BasefitError(f"The database of tuning.storage cannot be opened ({cause}). Check its URL.")
     # Processes that start together on a new database race to create its tables.
     time.sleep(0.2 * attempt)

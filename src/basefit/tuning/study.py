@@ -20,17 +20,19 @@ from basefit.evaluation.setup import Setup
 from basefit.findings import Finding
 from basefit.splitting.fold import Fold
 from basefit.splitting.inner import inner_folds
-from basefit.tuning.account import describe, findings_of
 from basefit.tuning.result import TuningFacts
 from basefit.tuning.search import Search
 from basefit.tuning.space import Space, search_space, with_params
 from basefit.tuning.storage import check_storage, open_storage, quiet_optuna, shareable
+from basefit.tuning.summary import describe, findings_of
 
 INNER_FOLDS = 3
 
 
 @dataclass(frozen=True)
 class Tuned:
+    """The best model of a study, with its cross-validation and the study's summary."""
+
     model: Model
     cv: CrossValidation
     val_corrected: float | None  # None when nested: val itself is then fair
@@ -39,17 +41,20 @@ class Tuned:
 
 
 def check_tuning(setup: Setup) -> None:
-    """Every refusal that needs no fit."""
+    """Refuse a space, a storage or nested folds that cannot work. Nothing is fitted."""
     search_space(setup)
     if setup.config.tuning.storage:
         check_storage(setup.config.tuning.storage)
     if setup.config.tuning.nested:
         for fold in setup.folds:
-            _inside(setup, fold)
+            _inner_folds_of(setup, fold)
 
 
 def tune(setup: Setup, study_key: str) -> Tuned:
-    """`study_key` stands for the table, features, folds, model and metric, which trials must share."""
+    """Run or resume a study, and cross-validate its best parameters.
+
+    `study_key` stands for the table, features, folds, model and metric, which trials must share.
+    """
     config, space = setup.config, search_space(setup)
     name = _study_name(config.model, study_key, space)
     location = config.tuning.storage or str(Path(config.outputs, "studies", f"{name}.log"))
@@ -76,7 +81,7 @@ def tune(setup: Setup, study_key: str) -> Tuned:
         if nested:
             cv = _scored_by_fold(setup, cv, inner)
         val = mean_defined(cv.val_scores(setup.metric))
-        corrected = None if nested else val + _luck(finished, setup.metric.sign)
+        corrected = None if nested else val + _selection_correction(finished, setup.metric.sign)
         place = shareable(location)
         facts = describe(
             *(search, finished, trials, cv, corrected),
@@ -93,13 +98,16 @@ def tune(setup: Setup, study_key: str) -> Tuned:
 
 
 def _study_name(model: Model, study_key: str, space: Space) -> str:
-    """Another space is another study: its trials could not be read in this one."""
+    """A name that differs with the space, since one space's trials cannot be read in another."""
     identity = json.dumps([study_key, space.written], sort_keys=True)
     return f"{model.name}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 
-def _luck(finished: list[optuna.trial.FrozenTrial], sign: int) -> float:
-    """What the correction for the pick adds to the best trial's score."""
+def _selection_correction(finished: list[optuna.trial.FrozenTrial], sign: int) -> float:
+    """What to add to the best trial's score to remove the bias of picking it.
+
+    It is approximate, since the sampler has seen every fold.
+    """
     resampled = [np.array(trial.user_attrs["resampled"], float) for trial in finished]
     values = [trial.value for trial in finished]
     return corrected_best(values, resampled, sign) - values[0] if len(values) > 1 else 0.0
@@ -109,26 +117,26 @@ def _nested_params(
     setup: Setup, space: Space, study: Callable[[str], optuna.Study], timeout: float | None
 ) -> list[dict[str, Any]]:
     """For each fold, the best parameters that its train rows alone can find."""
-    found = []
+    best_params = []
     for number, fold in enumerate(setup.folds):
         stage = f"tuning inside fold {number + 1} of {len(setup.folds)}"
-        inner = replace(setup, folds=_inside(setup, fold))
+        inner = replace(setup, folds=_inner_folds_of(setup, fold))
         search = Search(inner, space, study(f"-fold-{number}"), correcting=False, stage=stage)
         search.run(timeout)
-        found.append(search.params_of(search.best()))
-    return found
+        best_params.append(search.params_of(search.best()))
+    return best_params
 
 
 def _scored_by_fold(setup: Setup, cv: CrossValidation, params: list[dict[str, Any]]) -> CrossValidation:
     """Each fold's predictions under its own parameters. New rows still get the models of `cv`."""
     folds = []
-    for fold, own, kept in zip(setup.folds, params, cv.folds, strict=True):
-        alone = cross_validate(replace(setup, folds=(fold,)), with_params(setup.config.model, own))
+    for fold, fold_params, kept in zip(setup.folds, params, cv.folds, strict=True):
+        alone = cross_validate(replace(setup, folds=(fold,)), with_params(setup.config.model, fold_params))
         folds.append(replace(alone.folds[0], models=kept.models))
     return replace(cv, folds=tuple(folds))
 
 
-def _inside(setup: Setup, fold: Fold) -> tuple[Fold, ...]:
+def _inner_folds_of(setup: Setup, fold: Fold) -> tuple[Fold, ...]:
     head = setup.task.heads[0]
     samples, classes = head.samples.at(fold.train), head.outcome.has_classes
     gap = setup.task.gap or setup.config.splitter.gap

@@ -31,7 +31,10 @@ def describe(
     corrected: float | None,
     **study: Any,
 ) -> TuningFacts:
-    """`study` holds the fields on where it is kept, and on how this run's part of it ended."""
+    """Summarise a study: its best parameters, their gain over the defaults, and its trials.
+
+    `study` holds the fields on where it is kept, and on how this run's part of it ended.
+    """
     setup, metric, best = search.setup, search.setup.metric, finished[0]
     scores, defaults = cv.val_scores(metric), _default_scores(search, trials)
     val, default = mean_defined(scores), mean_defined(defaults)
@@ -43,7 +46,7 @@ def describe(
     params = search.params_of(best)
     return TuningFacts(
         params=params,
-        overrides=tuple(f"model.params.{name}={_spelt(value)}" for name, value in params.items()),
+        overrides=tuple(f"model.params.{name}={_hydra_value(value)}" for name, value in params.items()),
         default=default,
         best=best.value,
         best_trial=best.number,
@@ -56,14 +59,14 @@ def describe(
         failed=states[TrialState.FAIL],
         space=search.space.written,
         importance=_importance(search, finished),
-        history=tuple(_line(search, trial) for trial in trials),
+        history=tuple(_history_entry(search, trial) for trial in trials),
         **study,
     )
 
 
 def findings_of(facts: TuningFacts) -> tuple[Finding, ...]:
     findings = []
-    if errors := [line.error for line in facts.history if line.error]:
+    if errors := [trial.error for trial in facts.history if trial.error]:
         message = (
             f"{len(errors):,} of {count(facts.trials, 'trial')} failed. Narrow tuning.space. {errors[-1]}"
         )
@@ -86,6 +89,7 @@ def findings_of(facts: TuningFacts) -> tuple[Finding, ...]:
 
 
 def _default_scores(search: Search, trials: list[FrozenTrial]) -> np.ndarray:
+    """The fold scores of the model as given, which the gain is measured from."""
     setup, ended = search.setup, [t for t in trials if {"folds", "error"} & set(t.user_attrs)]
     first = next(filter(is_defaults, ended), None)
     if first is None:  # it is running in another process, or was killed
@@ -93,7 +97,7 @@ def _default_scores(search: Search, trials: list[FrozenTrial]) -> np.ndarray:
     return np.array(first.user_attrs.get("folds", [None] * len(setup.folds)), float)
 
 
-def _line(search: Search, trial: FrozenTrial) -> Trial:
+def _history_entry(search: Search, trial: FrozenTrial) -> Trial:
     return Trial(
         trial=trial.number,
         state={"FAIL": "failed"}.get(trial.state.name, trial.state.name.lower()),
@@ -105,23 +109,23 @@ def _line(search: Search, trial: FrozenTrial) -> Trial:
 
 def _importance(search: Search, finished: list[FrozenTrial]) -> dict[str, float | None]:
     """Each parameter's share in how the score varies over the finished trials (fANOVA), largest first."""
-    whole = [trial for trial in finished if len(trial.params) == len(search.space.dimensions)]
-    if len(whole) < MIN_FOR_IMPORTANCE or len({trial.value for trial in whole}) < 2:
+    complete = [trial for trial in finished if len(trial.params) == len(search.space.dimensions)]
+    if len(complete) < MIN_FOR_IMPORTANCE or len({trial.value for trial in complete}) < 2:
         return {}
     study = optuna.create_study(direction=search.study.direction)
-    study.add_trials(whole)
+    study.add_trials(complete)
     with quiet():
         evaluator = optuna.importance.FanovaImportanceEvaluator(n_trees=32, seed=search.setup.config.seed)
         shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
     return {name: float(share) for name, share in shares.items()}
 
 
-def _spelt(value: Any) -> str:
-    """In Hydra's typed grammar, where `1` and `"1"` differ."""
+def _hydra_value(value: Any) -> str:
+    """A value in Hydra's typed grammar, where `1` and `"1"` differ."""
     if isinstance(value, dict):
-        return "{" + ",".join(f"{name}:{_spelt(item)}" for name, item in value.items()) + "}"
+        return "{" + ",".join(f"{name}:{_hydra_value(item)}" for name, item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ",".join(map(_spelt, value)) + "]"
+        return "[" + ",".join(map(_hydra_value, value)) + "]"
     return (
         value
         if isinstance(value, str) and BARE_WORD.fullmatch(value)
