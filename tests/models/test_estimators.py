@@ -204,7 +204,7 @@ def test_a_factorys_estimator_is_seeded(run_with):
     pd.testing.assert_frame_equal(*(run_with(make, numbers("regression")).oof for _ in range(2)))
 
 
-def test_an_own_decision_is_scored_and_stored(run_with):
+def test_an_voted_class_is_scored_and_stored(run_with):
     run = run_with(CLASSIFIERS["fixed for a label"], rare(), "evaluation.metric=recall")
     called = run.oof.proba_bad >= 0.1
     assert ((run.oof.prediction == "bad") == called).all()
@@ -214,7 +214,7 @@ def test_an_own_decision_is_scored_and_stored(run_with):
     assert (stored == 0).tolist() == called.tolist()
 
 
-def test_a_threshold_overrules_an_own_decision(run_with):
+def test_a_threshold_overrules_an_voted_class(run_with):
     frame = rare()
     run = run_with(CLASSIFIERS["fixed for a label"], frame, "evaluation.threshold=0.7")
     assert ((run.oof.prediction == "bad") == (run.oof.proba_bad >= 0.7)).all()
@@ -222,7 +222,7 @@ def test_a_threshold_overrules_an_own_decision(run_with):
 
 
 @pytest.mark.slow
-def test_new_rows_and_test_rows_get_the_own_decision(run_with):
+def test_new_rows_and_test_rows_get_the_voted_class(run_with):
     frame = rare()
     run = run_with(CLASSIFIERS["fixed for a label"], frame, "splitter.folds=3", "evaluation=final")
     assert np.array_equal(

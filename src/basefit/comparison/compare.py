@@ -22,7 +22,8 @@ from basefit.comparison.settings import known_key, parse_condition, settings_of
 from basefit.comparison.table import mean_ranks, ranked_table, sort_runs
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, encodable
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult

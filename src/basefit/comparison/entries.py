@@ -23,7 +23,8 @@ from basefit.evaluation.intervals import (
     mean_defined,
     score_interval,
 )
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.models.featureless import is_dummy
 from basefit.runs.folder import RunFolder

@@ -10,7 +10,8 @@ from basefit.comparison.entries import differing_traits, entry_of, rescored, wit
 from basefit.comparison.result import Diff
 from basefit.comparison.settings import INCIDENTAL_KEYS, flatten
 from basefit.decisions import DECISION, DEFAULT_THRESHOLD, MODEL_RULE
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 

@@ -30,7 +30,8 @@ from basefit.evaluation.intervals import (
     t_interval,
     widest,
 )
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions, concatenated, pooled
 from basefit.evaluation.rates import estimate
 from basefit.evaluation.setup import Setup

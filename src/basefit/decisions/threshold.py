@@ -11,8 +11,8 @@ from basefit.decisions.cheapest_threshold import cheapest_threshold
 from basefit.decisions.constraint import CONSTRAINT_EXAMPLES, Constraint, read_constraint
 from basefit.errors import BasefitError, listing, suggest
 from basefit.evaluation.costs import COST
-from basefit.evaluation.metric import is_dotted_path
-from basefit.evaluation.metrics import Metric, find_metric, is_known, metrics_for
+from basefit.evaluation.metric import Metric, is_dotted_path
+from basefit.evaluation.metrics import find_metric, is_known, metrics_for
 from basefit.evaluation.predictions import Predictions
 
 DEFAULT_THRESHOLD = 0.5

@@ -14,7 +14,8 @@ from basefit.diagnosis.result import BiasVariance
 from basefit.diagnosis.subsets import quarters, refit, row_roles, study_folds
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 

@@ -22,5 +22,5 @@ class Command(Protocol):
     def model_option(self, name: str) -> Model:
         """The model of that file, in the folders that this command reads."""
 
-    def spelt(self, changes: Sequence[str]) -> tuple[str, ...]:
+    def as_overrides(self, changes: Sequence[str]) -> tuple[str, ...]:
         """The changes, rewritten so that they take effect and undo none of the user's settings."""

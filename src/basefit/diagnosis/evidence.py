@@ -9,7 +9,7 @@ from scipy import special
 from basefit.diagnosis.rank_test import rank_confidence
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import Difference, mean_defined, paired_difference
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.models.featureless import is_classical

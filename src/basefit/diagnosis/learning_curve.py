@@ -9,7 +9,7 @@ from basefit.diagnosis.result import CurvePoint, Doubled, LearningCurve
 from basefit.diagnosis.subsets import refit, row_roles, share_of, study_folds
 from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.intervals import mean_defined, spread
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metric import Metric
 from basefit.evaluation.setup import Setup
 
 SHARES = (0.125, 0.25, 0.5, 0.75)

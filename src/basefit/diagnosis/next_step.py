@@ -18,7 +18,7 @@ def try_next(setup: Setup, evidence: Evidence, ruling: Ruling, command: Command)
     """The most promising change that would be accepted."""
     for option in filter(None, _options(setup, evidence, ruling, command)):
         if option in (STANDARD, THOROUGH) or command.accepts(option):
-            return command.spelt(option)
+            return command.as_overrides(option)
     return ()
 
 

@@ -11,7 +11,7 @@ from basefit.evaluation.crossval import CrossValidation, FoldResult
 from basefit.evaluation.intervals import mean_defined, spread
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
-from basefit.models.fitted import Fitted, own_decision
+from basefit.models.fitted import Fitted, voted_class
 from basefit.runs.result import Importance
 
 MAX_ROWS = 5_000  # of one val set
@@ -62,7 +62,7 @@ def _losses(
 
 
 def _predicted(p: Predictions, model: Fitted, stacked: Inputs, shuffles: int) -> list[Predictions]:
-    values, decisions = model.predict(stacked), own_decision(model, stacked)
+    values, decisions = model.predict(stacked), voted_class(model, stacked)
     return [
         replace(p, values=values[rows], decision=None if decisions is None else decisions[rows])
         for rows in np.split(np.arange(len(stacked)), shuffles)

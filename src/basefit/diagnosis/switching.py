@@ -37,7 +37,7 @@ def _undoing(model: Model, wanted: Model, keys: Iterable[str]) -> Iterator[str]:
 
 def without_search(config: Config, command: Command) -> tuple[str, ...]:
     """The overrides that turn tuning off."""
-    overrides = command.spelt(["tuning=none"]) if config.tuning.method != "none" else ()
+    overrides = command.as_overrides(["tuning=none"]) if config.tuning.method != "none" else ()
     return (*overrides, *(["~tuning.space"] if config.tuning.space else []))
 
 
@@ -45,7 +45,9 @@ def wider_splitter(config: Config, method: str, command: Command) -> tuple[str, 
     """The splitter that puts more rows in val, or nothing if there is none that the table can fill."""
     if method in ("kfold", "repeated_kfold", "time_series"):
         return ()
-    overrides = command.spelt(["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"])
+    overrides = command.as_overrides(
+        ["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"]
+    )
     if column := config.splitter.column:
         overrides += ("splitter.column=null", override("dataset.drop", [*config.dataset.drop, column]))
     # Few groups or times may not fill five folds.

@@ -18,7 +18,7 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.models.blend import equal_weights, mix
 from basefit.models.fit import fit_members, inner_predictions, seeds_matter
-from basefit.models.fitted import Average, Fact, Fitted, own_decision
+from basefit.models.fitted import Average, Fact, Fitted, voted_class
 from basefit.models.fitting import fitting_of
 from basefit.models.request import FitRequest
 from basefit.models.spec import members_of, stops_on_val
@@ -96,7 +96,7 @@ class FoldFitter:
 
         def predict(samples: Samples) -> Predictions:
             values = [member.predict(samples.inputs) for member in members]
-            decision = None if is_blend else own_decision(members[0], samples.inputs)
+            decision = None if is_blend else voted_class(members[0], samples.inputs)
             return _predictions(request.outcome, samples, values, decision)
 
         predictions = predict(val)

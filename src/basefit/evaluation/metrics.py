@@ -12,8 +12,7 @@ from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 from basefit.evaluation import formulas
 from basefit.evaluation.costs import COST, read_costs
-from basefit.evaluation.metric import ByCounts, Formula, is_dotted_path
-from basefit.evaluation.metric import Metric as Metric
+from basefit.evaluation.metric import ByCounts, Formula, Metric, is_dotted_path
 from basefit.evaluation.user_metric import UserFormula
 from basefit.models.statistic import LOG_MEAN, MEDIAN, TargetStatistic
 

@@ -8,7 +8,7 @@ from basefit.data.samples import Inputs
 from basefit.errors import BasefitError
 from basefit.evaluation.predictions import decide
 from basefit.explain.contributions.effects import ColumnCredit, batches
-from basefit.models.fitted import own_decision
+from basefit.models.fitted import voted_class
 from basefit.models.spec import members_of
 from basefit.runs.predictor import Predictor
 
@@ -24,7 +24,7 @@ def reason_columns(predictor: Predictor, head: int, inputs: Inputs, wanted: int)
     outcome, model = predictor.schema.outcomes[head], predictor.models[head]
     output, outputs = np.zeros(len(inputs), int), 1
     if outcome.is_multiclass:
-        output = decide(outcome, model.predict(inputs), None, own_decision(model, inputs))
+        output = decide(outcome, model.predict(inputs), None, voted_class(model, inputs))
         outputs = len(outcome.classes)
     wanted = min(wanted, len(names))
     reasons, effects = np.zeros((wanted, len(inputs)), int), np.zeros((wanted, len(inputs)))

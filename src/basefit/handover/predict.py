@@ -24,7 +24,7 @@ from basefit.errors import BasefitError
 from basefit.evaluation.predictions import decide
 from basefit.explain import reason_columns, scale_note
 from basefit.handover.row_warnings import RowCounter
-from basefit.models.fitted import own_decision
+from basefit.models.fitted import voted_class
 from basefit.runs.oof import labelled
 from basefit.runs.predictor import Predictor
 from basefit.runs.stored import StoredRun
@@ -149,7 +149,7 @@ class Prediction:
         outcome, values = schema.outcomes[index], model.predict(inputs)
         if index == 0:
             self._counter.add_unseen(model.unseen(inputs))
-        answers = decide(outcome, values, self.predictor.thresholds[index], own_decision(model, inputs))
+        answers = decide(outcome, values, self.predictor.thresholds[index], voted_class(model, inputs))
         columns = {outcome.column: labelled(outcome, answers)}
         if self.proba:
             named = len(schema.outcomes) > 1 or bool(self._taken(f"proba_{name}" for name in outcome.names))

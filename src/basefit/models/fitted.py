@@ -71,7 +71,7 @@ class Wrapper(Fitted):
         return self.inner.facts()
 
 
-def own_decision(model: Fitted, inputs: Inputs) -> np.ndarray | None:
+def voted_class(model: Fitted, inputs: Inputs) -> np.ndarray | None:
     """Each row's class, if the model picks one by another rule than the highest probability."""
     return model.votes(inputs).argmax(axis=1) if model.decides else None
 

@@ -111,7 +111,7 @@ def _threshold_chart(val: Predictions, used: float) -> Chart:
         axes.axvline(used, **GUIDE)
 
     return chart(
-        "Threshold", f"The dotted line is the cut in use, {figure(used)}.", draw, "threshold", "score"
+        "Threshold", f"The dotted line is the threshold in use, {figure(used)}.", draw, "threshold", "score"
     )
 
 

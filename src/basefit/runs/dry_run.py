@@ -57,7 +57,7 @@ class DryRun:
 
     def score(self, changes: Sequence[str]) -> float | None:
         """The val score of the changed run. None where that takes a search, or rows that are sealed here."""
-        if self.job.config.tuning.method != "none" or not (changed := self.setup(self.spelt(changes))):
+        if self.job.config.tuning.method != "none" or not (changed := self.setup(self.as_overrides(changes))):
             return None
         try:
             score = mean_defined(cross_validate(changed, train=False, stage="fix").val_scores(changed.metric))
@@ -71,7 +71,7 @@ class DryRun:
             self._models[name] = self.job.model_option(name, self._columns)
         return self._models[name]
 
-    def spelt(self, changes: Sequence[str]) -> tuple[str, ...]:
+    def as_overrides(self, changes: Sequence[str]) -> tuple[str, ...]:
         """The changes, so written that they take effect and undo nothing else that the user set."""
         return tuple(map(self._spelt, changes))
 
@@ -85,7 +85,7 @@ class DryRun:
 
     def with_runnable_fixes(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         """The findings, gravest first. A fix that would be refused is replaced by the reason."""
-        rewritten = (replace(finding, fix=self.spelt(finding.fix)) for finding in findings)
+        rewritten = (replace(finding, fix=self.as_overrides(finding.fix)) for finding in findings)
         ordered = sorted(rewritten, key=lambda finding: LEVELS.index(finding.level))
         # The next command applies the fixes of all errors and warnings at once.
         together = [word for finding in ordered if finding.level != "info" for word in finding.fix]

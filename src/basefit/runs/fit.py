@@ -26,9 +26,6 @@ class ValidatedModel:
 SEARCHES = ExtensionPoint[Callable[[Prepared, RunFolder], ValidatedModel | None]]("stages", "SEARCHES")
 
 
-Fit = ValidatedModel
-
-
 def fit_model(prepared: Prepared, folder: RunFolder) -> ValidatedModel:
     """The model of the first search that applies, or else the config's. It fails if no fold has a score."""
     setup, searched = prepared.setup, (search(prepared, folder) for search in SEARCHES.entries)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from basefit.config.schema import Tuning
 from basefit.findings import Finding
-from basefit.runs.fit import Fit
+from basefit.runs.fit import ValidatedModel
 from basefit.runs.folder import RunFolder
 from basefit.runs.prepare import Prepared
 from basefit.runs.record import user_code
@@ -21,7 +21,7 @@ def check_search(prepared: Prepared, session: Session) -> None:
         check_tuning(prepared.setup)
 
 
-def search(prepared: Prepared, folder: RunFolder) -> Fit | None:
+def search(prepared: Prepared, folder: RunFolder) -> ValidatedModel | None:
     """Tune the model and cross-validate the best parameters; None for a run that does not tune."""
     setup, config = prepared.setup, prepared.setup.config
     if config.tuning.method == "none":
@@ -34,7 +34,7 @@ def search(prepared: Prepared, folder: RunFolder) -> Fit | None:
     key = digest(prepared.key, config.model, *filter(None, (code.metric, code.estimator, code.transformer)))
     tuned = tune(replace(setup, config=replace(config, tuning=tuning)), key)
     contribution = Contribution({TUNING: tuned.facts}, tuned.findings)
-    return Fit(
+    return ValidatedModel(
         replace(setup, config=replace(config, model=tuned.model)), tuned.cv, tuned.val_corrected, contribution
     )
 

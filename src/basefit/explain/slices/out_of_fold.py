@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions, pooled
 
 

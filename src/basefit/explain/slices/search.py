@@ -14,7 +14,8 @@ from basefit.data.table import Table
 from basefit.decisions import threshold_note
 from basefit.errors import BasefitError, listing
 from basefit.evaluation.intervals import NAN
-from basefit.evaluation.metrics import Metric, find_metric
+from basefit.evaluation.metric import Metric
+from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.rates import class_rates, estimate, mean_target
 from basefit.explain.result import ClassRates, SliceScores, SliceTable

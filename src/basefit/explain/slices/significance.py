@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 from scipy import special, stats
 
-from basefit.evaluation.metrics import Metric
+from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.explain.slices.out_of_fold import OutOfFoldRows
 

@@ -14,7 +14,7 @@ from basefit.evaluation.intervals import bootstrap_interval, resampling_units
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Progress, Setup, silent
 from basefit.findings import Finding
-from basefit.models.fitted import Fitted, own_decision
+from basefit.models.fitted import Fitted, voted_class
 from basefit.runs.finding import find_runs
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import oof_frame, stored_predictions
@@ -92,7 +92,7 @@ def predictions_of(head: Head, model: Fitted, threshold: float | None) -> Predic
     if values.ndim == 2:
         # A class that only the test set has was given no probability.
         values = np.pad(values, ((0, 0), (0, len(head.outcome.classes) - values.shape[1])))
-    unit, decision = resampling_units(samples), own_decision(model, samples.inputs)
+    unit, decision = resampling_units(samples), voted_class(model, samples.inputs)
     return Predictions(
         head.outcome, samples.row, samples.y, values, samples.weight, threshold, unit, decision, samples.scale
     )
