@@ -15,6 +15,7 @@ from basefit.data.outcome import Outcome
 from basefit.data.table import Table
 from basefit.evaluation.metrics import find_metric
 from basefit.evaluation.predictions import Predictions
+from basefit.explain import SEGMENTS
 from basefit.explain.slices import search as slices
 from basefit.explain.slices.out_of_fold import out_of_fold_rows
 from basefit.explain.slices.search import SliceScorer, TableSlicer, slices_frame
@@ -188,7 +189,7 @@ def test_a_standard_run_names_its_worst_slice_and_counts_the_segments_val_rows(c
     folder = RunFolder(next(Path("outputs").glob("*-linear-*")))
     assert "kind = blue" in folder.file("report.html").read_text(encoding="utf-8")
     oof = folder.oof().join(frame.kind, on="row")
-    for own in folder.finished.segments:
+    for own in folder.finished[SEGMENTS]:
         misses = oof.query("kind == @own.segment").eval("y - prediction")
         assert (own.rows, own.val) == pytest.approx((len(misses), (misses**2).mean() ** 0.5))
         assert own.interval[0] < own.val < own.interval[1] and own.worse == (own.segment == "blue")
