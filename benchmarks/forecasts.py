@@ -95,7 +95,8 @@ def one_set(listed, asked):
 
 
 def accuracy(asked):
-    rows = pd.DataFrame([row for listed in SETS.itertuples() for row in one_set(listed, asked)])
+    sets = SETS[(SETS.competition + "-" + SETS.kind).isin(asked.sets)] if asked.sets else SETS
+    rows = pd.DataFrame([row for listed in sets.itertuples() for row in one_set(listed, asked)])
     print(rows.round(3).to_string(index=False))
     for model, own in rows.groupby("model", sort=False):
         rival = "theta" if model == "theta" else "ets"
@@ -129,6 +130,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--models", nargs="+", default=["blend", "lightgbm", "ets", "theta"])
+    parser.add_argument("--sets", nargs="+", help="only these, such as M3-monthly")
     parser.add_argument("--sealed", action="store_true", help="seal a test set, then finalize")
     parser.add_argument("--peer", type=os.path.abspath, help="time statsforecast here, in this Python")
     parser.add_argument("--growth", action="store_true", help="time and memory for ten times the series")

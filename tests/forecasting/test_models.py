@@ -7,7 +7,7 @@ from support import quick
 
 from basefit import BasefitError
 from basefit.forecasting.models import smoothing
-from basefit.forecasting.models.states import States
+from basefit.forecasting.models.states import States, forecasts
 
 FORECAST = (
     "target=forecast",
@@ -32,6 +32,10 @@ def growing(length, size=1.0, seed=0):
     """A trend, and a season that grows with it."""
     noise = np.random.default_rng(seed).normal(1, 0.01, length)
     return size * (100 + 4 * np.arange(length)) * np.resize(np.roll(SHAPE, seed), length) * noise
+
+
+def forecast(states, origin, ahead):
+    return forecasts([states], np.zeros(len(origin), int), origin, ahead)
 
 
 def items(length, count=4):
@@ -67,16 +71,16 @@ def test_ets_gives_statsmodels_own_forecast_from_any_origin(kind, steps):
     model = ETSModel(y[:steps], kind, **form, **smoothing._first_states(y[:steps], kind, "damped", 4))
     fit = model.fit(disp=False)
     states = States((smoothing._fit_ets(y, steps, kind, "damped", 4)[1],), 4, 1.0)
-    np.testing.assert_allclose(states.forecast(np.full(6, steps - 1), np.arange(1, 7)), fit.forecast(6))
+    np.testing.assert_allclose(forecast(states, np.full(6, steps - 1), np.arange(1, 7)), fit.forecast(6))
     origins = np.arange(4, steps - 1)
-    np.testing.assert_allclose(states.forecast(origins, np.ones(len(origins), int)), fit.fittedvalues[5:])
+    np.testing.assert_allclose(forecast(states, origins, np.ones(len(origins), int)), fit.fittedvalues[5:])
 
 
 @pytest.mark.parametrize("shift", [0, -200])
 def test_theta_gives_statsmodels_own_forecast(shift):
     y = growing(38) + shift
     unit = np.abs(y).mean()
-    found = smoothing.theta(y, 38, 4).forecast(np.full(7, 37), np.arange(1, 8))
+    found = forecast(smoothing.theta(y, 38, 4), np.full(7, 37), np.arange(1, 8))
     np.testing.assert_allclose(found, ThetaModel(y / unit, period=4).fit().forecast(7) * unit)
 
 

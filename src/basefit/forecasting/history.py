@@ -3,7 +3,7 @@
 Every array has an entry for each known value, and rests on that value and earlier ones of its series alone.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import RLock
@@ -15,6 +15,7 @@ import pandas as pd
 from basefit.forecasting.past import Past
 
 T = TypeVar("T")
+Name = TypeVar("Name", bound=Hashable)
 # Changes below this share of a series' size are rounding.
 ROUNDING = 1e-12
 SIZE_SEASONS = 4
@@ -30,7 +31,8 @@ class History:
     target: str
     past: Past
     season: int
-    scaled: bool  # as in `ForecastPlan`
+    scaled: bool  # as in `ForecastPlan`, like the next two
+    many_series: bool
     floor: float | Literal["auto"] | None
     # A model of one series is fitted again when its history has grown by this factor; at 1, at each origin.
     refit_growth: float
@@ -40,11 +42,14 @@ class History:
 
     def remember(self, name: Hashable, work: Callable[[], T]) -> T:
         """The result of `work`, done once: what rests on the history alone serves every fold and step."""
+        return self.remember_all([name], lambda _: [work()])[0]
+
+    def remember_all(self, names: Sequence[Name], work: Callable[[list[Name]], Sequence[T]]) -> list[T]:
+        """As `remember`, where one call of `work` gives the results for all names that are new."""
         with self._lock:
-            if name not in self._memo:
-                self._memo[name] = work()
-            known: T = self._memo[name]
-            return known
+            if new := [name for name in names if name not in self._memo]:
+                self._memo.update(zip(new, work(new), strict=True))
+            return [self._memo[name] for name in names]
 
     def mapped(self, name: Hashable, on_scale: Callable[[np.ndarray], np.ndarray]) -> "History":
         """The same history on another scale, such as the logarithm."""

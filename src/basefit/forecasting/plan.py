@@ -23,6 +23,8 @@ from basefit.forecasting.next_steps import next_rows, outlier_notes
 from basefit.forecasting.past import keys_of
 
 FALLBACK = "the seasonal value or the last known one"
+# With fewer series, a loop over time in numpy is slower than statsmodels, and a run is quick anyway.
+MANY_SERIES = 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class ForecastPlan(HistoryPlan):
     scaled: bool  # whether models see each series on a scale of its own
     floor: float | Literal["auto"] | None
     assumes_usual: bool  # whether a column that is known ahead, but not given, gets its usual value
+    many_series: bool  # whether they are fitted in the ways that save time on many
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -167,4 +170,5 @@ def _new_plan(config: Config, time_type: ColumnType, times: pd.Series, series: n
         scaled=True,
         floor=target.floor,
         assumes_usual=True,
+        many_series=len(np.unique(series)) >= MANY_SERIES,
     )

@@ -21,7 +21,7 @@ COLUMN: Document = {
     "percent": None,
 }
 TARGET: Document = {"quantiles": [], "cased": False, "aliases": {}}
-FORECAST: Document = {"scaled": False, "floor": None, "assumes_usual": False}
+FORECAST: Document = {"scaled": False, "floor": None, "assumes_usual": False, "many_series": False}
 CALENDAR: Document = {"slots": [], "anchor": None, "elapsed": False, "shift": 0}
 STEPS: Document = {
     "types": {},

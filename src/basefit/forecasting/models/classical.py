@@ -5,13 +5,15 @@ in between its states follow the values. With many short series the fits are spa
 than the forecasts of `predict`, which fits afresh.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from basefit.data.samples import Inputs
 from basefit.forecasting.history import History
-from basefit.forecasting.models.states import States
+from basefit.forecasting.models import together
+from basefit.forecasting.models.states import States, forecasts
 from basefit.forecasting.origins import origins_of
 from basefit.models.fitted import Fitted
 from basefit.models.interrupt import raise_if_stopped
@@ -33,26 +35,31 @@ class Classical(Fitted):
         known, ahead = key[origins.position] - key[first] + 1, origins.key - key[origins.position]
         fitted = _fitted_steps(known, history.season, history.refit_growth)
         usable = np.flatnonzero((fitted >= MIN_FITTED) & ~np.isnan(origins.unit))
-        order = usable[np.lexsort((fitted[usable], first[usable]))]
-        changes = np.flatnonzero((np.diff(first[order]) != 0) | (np.diff(fitted[order]) != 0)) + 1
-        for rows in np.split(order, changes) if len(order) else ():
-            states = self._states(history, int(first[rows[0]]), int(fitted[rows[0]]))
-            found = states.forecast(known[rows] - 1, ahead[rows])
-            values[rows] = np.where(np.isfinite(found), found, values[rows])
+        if len(usable):
+            base = fitted.max() + 1
+            pairs, which = np.unique(first[usable] * base + fitted[usable], return_inverse=True)
+            names = [(self.method, *divmod(pair, int(base))) for pair in pairs.tolist()]
+            fits = history.remember_all(names, lambda new: self._fit(history, new))
+            found = forecasts(fits, which, known[usable] - 1, ahead[usable])
+            values[usable] = np.where(np.isfinite(found), found, values[usable])
         return values
 
-    def _states(self, history: History, first: int, steps: int) -> States:
-        def fit() -> States:
-            # Only here is statsmodels needed, which is slow to import.
-            from basefit.forecasting.models.smoothing import METHODS
+    def _fit(self, history: History, names: Sequence[tuple[str, int, int]]) -> list[States]:
+        """Each name holds the position of a series' first value, and the steps to fit."""
+        series, past = [], history.past
+        for _, first, steps in names:
+            last = past.newest(past.key[first] + int(history.refit_growth * steps) + MIN_FITTED)
+            series.append((history.unbroken(int(last)), steps))
+        if history.many_series:
+            return together.METHODS[self.method](series, history.season)
+        # Only here is statsmodels needed, which is slow to import.
+        from basefit.forecasting.models.smoothing import METHODS
 
+        fits = []
+        for values, steps in series:
             raise_if_stopped()
-            last = history.past.newest(
-                history.past.key[first] + int(history.refit_growth * steps) + MIN_FITTED
-            )
-            return METHODS[self.method](history.unbroken(int(last)), steps, history.season)
-
-        return history.remember((self.method, first, steps), fit)
+            fits.append(METHODS[self.method](values, steps, history.season))
+        return fits
 
 
 def _fitted_steps(known: np.ndarray, season: int, growth: float) -> np.ndarray:

@@ -93,13 +93,17 @@ def _start_and_unit(rows: Inputs, weights: np.ndarray | None) -> tuple[np.ndarra
 
 def _on_series_scale(rows: Rows, weights: np.ndarray | None, lags: tuple[str, ...], built: bool) -> Rows:
     origins, (start, unit) = origins_of(rows), _start_and_unit(rows, weights)
-    earlier = origins.clipped(origins.history.on_scale(rows.X[list(lags)].to_numpy(float)))
-    past = np.hstack([earlier, origins.projections])
-    size = np.arcsinh(start / unit if weights is not None else np.nan_to_num(origins.unit) / unit)
-    values = np.column_stack([(past - start[:, None]) / unit[:, None], size])
-    features = pd.DataFrame(values, rows.X.index, [*lags, *origins.built_names])
-    features = features if built else features[list(lags)]
-    others = rows.X.drop(columns=list(features), errors="ignore")
+    # By position: pandas is slow to look up a list of names, and every fit and forecast comes here.
+    place = {name: index for index, name in enumerate(rows.X.columns.tolist())}
+    past = rows.X.take([place[name] for name in lags], axis=1).to_numpy(float)
+    past = origins.clipped(origins.history.on_scale(past))
+    values = ((np.hstack([past, origins.projections]) if built else past) - start[:, None]) / unit[:, None]
+    if built:
+        size = np.arcsinh(start / unit if weights is not None else np.nan_to_num(origins.unit) / unit)
+        values = np.column_stack([values, size])
+    names = [*lags, *(origins.built_names if built else ())]
+    features = pd.DataFrame(values, rows.X.index, names, copy=False)
+    others = rows.X.take([index for name, index in place.items() if name not in names], axis=1)
     scaled = replace(rows, X=pd.concat([others, features], axis=1))
     return replace(scaled, y=(scaled.y - start) / unit) if isinstance(scaled, Samples) else scaled
 

@@ -1,5 +1,6 @@
 """A fitted series' level, trend and season after each step, from which any origin's forecast follows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,13 +26,24 @@ class States:
     season: int
     unit: float
 
-    def forecast(self, origin: np.ndarray, ahead: np.ndarray) -> np.ndarray:
-        """NaN if no model could be fitted."""
-        total = np.zeros(len(origin)) if self.models else np.full(len(origin), np.nan)
-        for model in self.models:
-            phi = model.damping
-            carried = ahead if phi == 1 else phi * (1 - phi**ahead) / (1 - phi)
-            values = model.level[origin] + carried * model.trend[origin]
-            seasonal = model.seasonal[np.maximum(origin - -ahead % self.season, 0)]
-            total += model.weight * (values * seasonal if model.multiplies else values + seasonal)
-        return total * self.unit
+
+def forecasts(fits: Sequence[States], which: np.ndarray, origin: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+    """Each row's forecast by the fit `which`, from the step `origin`; NaN if that fit has no model."""
+    counts = np.array([len(fit.models) for fit in fits])
+    total = np.where(counts[which] > 0, 0.0, np.nan)
+    a_season_before = np.maximum(origin - -ahead % fits[0].season, 0)
+    # All fits' first models at once, then their second ones: a loop over the fits would be the slow part.
+    for rank in range(counts.max()):
+        models = [fit.models[rank] for fit in fits if len(fit.models) > rank]
+        rows = np.flatnonzero(counts[which] > rank)
+        own = (np.cumsum(counts > rank) - 1)[which[rows]]
+        start = np.cumsum([0, *(len(model.level) for model in models)])[own]
+        weight, phi, multiplies = np.array([(m.weight, m.damping, m.multiplies) for m in models]).T[:, own]
+        carried, damped = ahead[rows].astype(float), phi != 1
+        carried[damped] = phi[damped] * (1 - phi[damped] ** carried[damped]) / (1 - phi[damped])
+        level = np.concatenate([model.level for model in models])[start + origin[rows]]
+        trend = np.concatenate([model.trend for model in models])[start + origin[rows]]
+        seasonal = np.concatenate([model.seasonal for model in models])[start + a_season_before[rows]]
+        values = level + carried * trend
+        total[rows] += weight * np.where(multiplies, values * seasonal, values + seasonal)
+    return total * np.array([fit.unit for fit in fits])[which]
