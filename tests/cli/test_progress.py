@@ -2,6 +2,7 @@ import io
 import re
 import sys
 from threading import Event
+from types import SimpleNamespace
 
 from basefit.cli import terminal
 
@@ -30,3 +31,17 @@ def test_short_work_writes_nothing(capsys):
         for done in range(1000):
             progress("folds", done, 1000)
     assert capsys.readouterr() == ("", "")
+
+
+def test_the_time_left_follows_the_pace_of_the_stage_alone(monkeypatch):
+    now = [100.0]
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    pace = terminal._Pace().after("folds", 0, 5)
+    now[0] += 60
+    assert pace.line() == "folds 0/5"
+    pace = pace.after("folds", 2, 5)
+    now[0] += 10
+    assert pace.line() == "folds 2/5 (about 0:01:20 left)"
+    assert pace.after("refit", 0, 5).after("refit", 1, 5).line() == "refit 1/5"
+    now[0] += 100
+    assert pace.line() == "folds 2/5"

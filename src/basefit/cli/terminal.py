@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from datetime import timedelta
 from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,36 @@ if TYPE_CHECKING:
 
 # Seconds between the lines of a log. Each wait is half as long again, so a night's work stays readable.
 FIRST_WAIT, MAX_WAIT = 10.0, 120.0
+# Seconds of a stage before its pace says anything.
+MIN_PACED = 2.0
+
+
+@dataclass(frozen=True)
+class _Pace:
+    """How far a stage has got, and when it began and last finished a step."""
+
+    stage: str = ""
+    done: int = 0
+    total: int = 0
+    began: float = 0.0
+    stepped: float = 0.0
+
+    def after(self, stage: str, done: int, total: int) -> "_Pace":
+        now = time.monotonic()
+        goes_on = (stage, total) == (self.stage, self.total) and done >= self.done and done > 0
+        return _Pace(stage, done, total, self.began if goes_on else now, now)
+
+    def left(self) -> str:
+        """The time left in the stage at its pace so far; nothing if that is unknown or has run out."""
+        taken = self.stepped - self.began
+        if not 0 < self.done < self.total or taken < MIN_PACED:
+            return ""
+        seconds = self.began + taken * self.total / self.done - time.monotonic()
+        return f"about {timedelta(seconds=round(seconds))} left" if seconds >= 1 else ""
+
+    def line(self) -> str:
+        left = self.left()
+        return f"{self.stage} {self.done:,}/{self.total:,}{left and f' ({left})'}" * (self.done < self.total)
 
 
 class _EscapingConsole(Console):
@@ -66,16 +97,16 @@ def _plain_warnings() -> Iterator[None]:
 @contextmanager
 def _log_lines() -> Iterator["Progress"]:
     """Progress as lines of a log. A thread writes them, so that one long fit does not look like a hang."""
-    stages = {"jobs": "", "current": ""}
+    paces = {True: _Pace(), False: _Pace()}  # of a sweep's jobs, and of the current stage
     started, ended, log = time.monotonic(), Event(), sys.stderr
 
     def show(stage: str, done: int, total: int) -> None:
-        stages["jobs" if stage == "jobs" else "current"] = f"{stage} {done:,}/{total:,}" * (done < total)
+        paces[stage == "jobs"] = paces[stage == "jobs"].after(stage, done, total)
 
     def write() -> None:
         wait = FIRST_WAIT
         while not ended.wait(wait):
-            state = ", ".join(filter(None, stages.values())) or "working"
+            state = ", ".join(filter(None, map(_Pace.line, paces.values()))) or "working"
             log.write(printable(f"[{timedelta(seconds=round(time.monotonic() - started))}] {state}\n"))
             log.flush()
             wait = min(1.5 * wait, MAX_WAIT)
@@ -93,11 +124,17 @@ def _log_lines() -> Iterator["Progress"]:
 def _bars(errors: Console) -> Iterator["Progress"]:
     from rich import progress as bars
 
+    class TimeLeft(bars.ProgressColumn):
+        # Rich's own column forgets steps that are over half a minute apart.
+        def render(self, task: bars.Task) -> str:
+            return task.fields["pace"].left()
+
     columns = (
         bars.TextColumn("{task.description}"),
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeElapsedColumn(),
+        TimeLeft(),
     )
     display = bars.Progress(*columns, console=errors, transient=True, refresh_per_second=4)
     lines: dict[bool, bars.TaskID] = {}
@@ -107,8 +144,10 @@ def _bars(errors: Console) -> Iterator["Progress"]:
         # One line for a sweep's jobs, and one for the current stage.
         with lock:
             if (stage == "jobs") not in lines:
-                lines[stage == "jobs"] = display.add_task(stage)
-            display.update(lines[stage == "jobs"], description=stage, completed=done, total=total)
+                lines[stage == "jobs"] = display.add_task(stage, pace=_Pace())
+            line = lines[stage == "jobs"]
+            pace = display.tasks[line].fields["pace"].after(stage, done, total)
+            display.update(line, description=stage, completed=done, total=total, pace=pace)
 
     with display:
         yield show
