@@ -90,7 +90,7 @@ def mixed(repeats):
     write_table(50_000, 14, (3, 5, 8, 12, 25, 30))
     script, quick, standard = side_by_side(repeats, (*BOOSTER, "evaluation=quick"), BOOSTER)
     report_time("quick, 50,000 rows of mixed types", quick, script, 1.1)
-    report_time("standard, the same", standard, script, 2.2)
+    report_time("standard, the same", standard, script, 2.0)
     timings = json.loads(next(Path("outputs").rglob("result.json")).read_text())["timings"]
     added = timings["audit"] / (standard[0] - timings["audit"])
     report("what the audit adds to that", added, 0.3, f"{timings['audit']:.1f} s")

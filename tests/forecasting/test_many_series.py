@@ -94,7 +94,9 @@ def test_many_series_need_no_statsmodels_and_keep_that_for_predict(count, many, 
 @pytest.mark.slow
 def test_a_booster_of_many_series_is_grown_twice_on_each_scale_and_learns_a_covariate(monkeypatch):
     rounds, train = [], lightgbm.train
-    monkeypatch.setattr(lightgbm, "train", lambda *args, **more: rounds.append(args[2]) or train(*args, **more))
+    monkeypatch.setattr(
+        lightgbm, "train", lambda *args, **more: rounds.append(args[2]) or train(*args, **more)
+    )
     run = quick(shops(20), *FORECAST, "dataset.known_ahead=[sale]", "model=lightgbm")
     assert run.scores.val < 0.25 * run.scores.dummy
     # Two folds and a refit, of two scales. A fit of one round only checks the parameters.

@@ -18,10 +18,10 @@ from basefit.decisions import threshold_rule
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence
 from basefit.diagnosis.knobs import KnobContext, turn_knobs
+from basefit.diagnosis.racing import race
 from basefit.diagnosis.switching import switch_model
 from basefit.errors import BasefitError
-from basefit.evaluation.crossval import CrossValidation, cross_validate
-from basefit.evaluation.intervals import mean_defined
+from basefit.evaluation.crossval import CrossValidation
 from basefit.evaluation.setup import Setup, silent
 from basefit.models.blend import equal_weights, mix
 from basefit.models.featureless import is_dummy
@@ -45,7 +45,7 @@ class Attempt:
 
     kind: str  # simpler_model, richer_model, average, log_target or threshold
     overrides: tuple[str, ...]
-    cv: CrossValidation | None  # None: given up after the first repeat
+    cv: CrossValidation | None  # None: given up early
     reference: str | None = None  # the reference model that it switches to
 
 
@@ -198,7 +198,7 @@ def _fit_change(
     if changed is None or not _same_folds(changed, setup):
         return
     try:
-        changed_cv = _cross_validate_unless_behind(replace(changed, progress=silent), cv)
+        changed_cv = race(replace(changed, progress=silent), cv)
     except Exception as error:  # estimators refuse a setting in ways of their own, and the run is sound
         warnings.warn(
             f"{' '.join(overrides)} was tried, and failed: {type(error).__name__}: {error}", stacklevel=1
@@ -210,22 +210,3 @@ def _fit_change(
 def _same_folds(first: Setup, second: Setup) -> bool:
     pairs = zip(first.folds, second.folds, strict=False)
     return len(first.folds) == len(second.folds) and all(np.array_equal(a.val, b.val) for a, b in pairs)
-
-
-def _cross_validate_unless_behind(setup: Setup, rival: CrossValidation) -> CrossValidation | None:
-    """The cross-validation, or None if it does not lead `rival` after the first repeat."""
-    first = sum(fold.repeat == 0 for fold in setup.folds)
-    # Repeats can be fitted apart, but for a blend's, whose first decides on the members of the others.
-    if setup.method != "repeated_kfold" or first == len(setup.folds) or setup.config.model.members:
-        return cross_validate(setup, train=False)
-    first_repeat, metric = (
-        cross_validate(replace(setup, folds=setup.folds[:first]), train=False),
-        setup.metric,
-    )
-    if (
-        not mean_defined(metric.sign * (first_repeat.val_scores(metric) - rival.val_scores(metric)[:first]))
-        > 0
-    ):
-        return None
-    rest = cross_validate(replace(setup, folds=setup.folds[first:]), train=False)
-    return CrossValidation(first_repeat.folds + rest.folds)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from basefit.decisions import Miscalibration, miscalibration
 from basefit.diagnosis.attempts import with_threshold
 from basefit.diagnosis.command import Command
+from basefit.diagnosis.racing import MIN_GAIN
 from basefit.diagnosis.result import Suggestion
-from basefit.diagnosis.suggestions import MIN_GAIN
 from basefit.evaluation.crossval import CrossValidation, cross_validate, readjusted
 from basefit.evaluation.intervals import mean_defined, paired_difference
 from basefit.evaluation.metrics import find_metric

@@ -9,6 +9,7 @@ from basefit.config.schema import Evaluation
 from basefit.diagnosis.attempts import Attempt, can_refit
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence, confidence
+from basefit.diagnosis.racing import MIN_GAIN
 from basefit.diagnosis.result import Suggestion, Tried
 from basefit.diagnosis.rule import Ruling
 from basefit.diagnosis.subsets import refit, row_roles, share_of, study_folds
@@ -19,7 +20,6 @@ from basefit.evaluation.setup import Setup
 # Divided among the changes tried (Bonferroni), so by default it widens the interval from six changes on. It
 # is lax since the corrected error of repeated folds is cautious already: see docs/benchmarks.md#suggestions.
 FAMILY_ALPHA = 0.5
-MIN_GAIN = 0.01  # of the run's error
 
 
 def suggestions(

@@ -48,7 +48,9 @@ def inputs_by_step(
 ) -> Callable[[np.ndarray, int], Inputs]:
     """A function that gives some rows' inputs at a distance. With no past, the naive forecasts are NaN."""
     typed, rows = typed.reset_index(drop=True), Past.of(key, np.arange(len(key), dtype=float))
-    history = History(plan.target, Past.of(key, y), plan.season, plan.scaled, plan.many_series, plan.floor, refit_growth)
+    history = History(
+        plan.target, Past.of(key, y), plan.season, plan.scaled, plan.many_series, plan.floor, refit_growth
+    )
 
     def inputs(wanted: np.ndarray, distance: int) -> Inputs:
         wanted_key = key[wanted]

@@ -36,9 +36,9 @@ class Classical(Fitted):
         fitted = _fitted_steps(known, history.season, history.refit_growth)
         usable = np.flatnonzero((fitted >= MIN_FITTED) & ~np.isnan(origins.unit))
         if len(usable):
-            base = fitted.max() + 1
+            base = int(fitted.max()) + 1
             pairs, which = np.unique(first[usable] * base + fitted[usable], return_inverse=True)
-            names = [(self.method, *divmod(pair, int(base))) for pair in pairs.tolist()]
+            names = [(self.method, pair // base, pair % base) for pair in pairs.tolist()]
             fits = history.remember_all(names, lambda new: self._fit(history, new))
             found = forecasts(fits, which, known[usable] - 1, ahead[usable])
             values[usable] = np.where(np.isfinite(found), found, values[usable])

@@ -83,8 +83,8 @@ def theta(series: Sequence[Series], season: int) -> list[States]:
         prepared.append((unit, _line(adjusted[:steps])[1], np.resize(shape, len(y)), shares))
         smoothings.append(Smoothing(adjusted, steps, False, "none", adjusted[0], 0.0, NO_SHAPE))
     return [
-        States((theta_model(fit.model.level, fit.alpha, *rest),), season, unit)
-        for fit, (unit, *rest) in zip(fit_smoothings(smoothings), prepared, strict=True)
+        States((theta_model(fit.model.level, fit.alpha, slope, shape, shares),), season, unit)
+        for fit, (unit, slope, shape, shares) in zip(fit_smoothings(smoothings), prepared, strict=True)
     ]
 
 
