@@ -10,7 +10,7 @@ series.csv lists the series, with the scores of statsforecast's seasonal naive, 
 gets a quick run with no test set, and then `predict --interval 0.9`. Only the number of steps differs between
 the sets. The score is the mean MASE over series, on the values to come. With `--sealed`, a run has a test set
 and is then finalized. `--growth` compares the time and memory of 1,000 series with those of 100.
-`--stores` gives the CPU of a standard run on the daily sales of 100 Rossmann stores, for one step and for seven.
+`--stores` gives the CPU of a standard run on 100 Rossmann stores, for one step and for seven.
 """
 
 import argparse
