@@ -3,7 +3,9 @@ name: blend
 complexity: 8
 early_stopping: inner
 least_weight: 0.15  # a member that earns less in the first repeat is not fitted in the later ones
-members:  # model.members.NAME=null takes one out; min_rows, max_rows and forecasts say where it joins
+# model.members.NAME=null takes one out; min_rows, max_rows and forecasts say where it joins.
+# Under model.time_limit they join in this order.
+members:
   lightgbm:  # small leaves, for the sharp edges that the smooth members miss
     classifier: lightgbm.LGBMClassifier
     regressor: lightgbm.LGBMRegressor
@@ -21,12 +23,35 @@ members:  # model.members.NAME=null takes one out; min_rows, max_rows and foreca
     preprocessing: robust
     pick_penalty: true
     classifier_params: {max_iter: 200, tol: 0.0005}
+  slow_lightgbm:  # small steps, on generated features too
+    classifier: lightgbm.LGBMClassifier
+    regressor: lightgbm.LGBMRegressor
+    preprocessing: native
+    generate_features: auto
+    min_rows: 2500
+    forecasts: false
+    params: {n_estimators: 1500, learning_rate: 0.05, subsample: 0.75, colsample_bytree: 0.8, colsample_bynode: 0.5}
   gaussian_process:
     classifier: basefit.models.gaussian_process.GPClassifier
     regressor: basefit.models.gaussian_process.GPRegressor
     preprocessing: robust
     max_rows: 100000
     forecasts: false
+  random_lightgbm:  # splits at random points, which smooths
+    classifier: lightgbm.LGBMClassifier
+    regressor: lightgbm.LGBMRegressor
+    preprocessing: native
+    generate_features: auto
+    min_rows: 3000
+    forecasts: false
+    params:
+      n_estimators: 1500
+      learning_rate: 0.08
+      extra_trees: true
+      subsample: 0.75
+      colsample_bytree: 0.6
+      min_child_samples: 5
+      max_bin: 127
   extra_trees:
     classifier: sklearn.ensemble.ExtraTreesClassifier
     regressor: sklearn.ensemble.ExtraTreesRegressor
@@ -35,13 +60,21 @@ members:  # model.members.NAME=null takes one out; min_rows, max_rows and foreca
     forecasts: false
     tree_rows: 24000
     params: {n_estimators: 24, min_samples_leaf: 1, max_features: 0.5}
-  slow_lightgbm:  # as model=lightgbm, whose small steps pay on large tables
-    classifier: lightgbm.LGBMClassifier
-    regressor: lightgbm.LGBMRegressor
-    preprocessing: native
-    min_rows: 10000
+  network:
+    classifier: basefit.models.network.NetworkClassifier
+    regressor: basefit.models.network.NetworkRegressor
+    preprocessing: robust
+    generate_features: auto
+    min_rows: 4000
     forecasts: false
-    params: {n_estimators: 1000, learning_rate: 0.07, subsample: 0.75, colsample_bytree: 0.6}
+  fine_gaussian_process:  # with so many landmarks that it follows each row's neighbours
+    classifier: basefit.models.gaussian_process.GPClassifier
+    regressor: basefit.models.gaussian_process.GPRegressor
+    preprocessing: robust
+    min_rows: 7500
+    max_rows: 50000
+    forecasts: false
+    params: {landmarks: 1500, n_steps: 20, batch_rows: 400}
   ets:
     forecasts: true
   theta:

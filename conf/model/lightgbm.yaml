@@ -4,6 +4,7 @@ classifier: lightgbm.LGBMClassifier
 regressor: lightgbm.LGBMRegressor
 preprocessing: native
 early_stopping: inner
+generate_features: auto
 params:
   n_estimators: 1000     # a ceiling: early stopping picks the number
   learning_rate: 0.07    # lower is slower and a little better

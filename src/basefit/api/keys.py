@@ -123,6 +123,7 @@ class ModelKeys(TypedDict, total=False):
     regressor: str | None
     preprocessing: Literal["plain", "scaled", "robust", "trees", "native", "raw"]
     transformer: Function | None
+    generate_features: Literal["auto", True, False] | None
     params: Mapping[str, Any]
     classifier_params: Mapping[str, Any]
     regressor_params: Mapping[str, Any]
@@ -136,6 +137,8 @@ class ModelKeys(TypedDict, total=False):
     partners: Mapping[str, Any]
     members: Mapping[str, Any]
     least_weight: float
+    time_limit: float | None
+    sized_for: float | None
     space: Mapping[str, Any]
     complexity: int | None
     knobs: Mapping[str, Any]

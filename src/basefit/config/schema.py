@@ -200,6 +200,9 @@ class Model:
         "plain", ("plain", "scaled", "robust", "trees", "native", "raw"), "How features reach the estimator"
     )
     transformer: str | None = key(None, "text", "`module.factory` of a transformer, fitted inside each fold")
+    generate_features: str | bool | None = choice(
+        None, ("auto", True, False), "Make ratios and crosses in each fold; auto: from 1,000 rows"
+    )
     params: dict[str, Any] = key({}, "mapping", "Handed to the estimator: `model.params.max_depth=4`")
     classifier_params: dict[str, Any] = key({}, "mapping", "Defaults for classes; `params` wins")
     regressor_params: dict[str, Any] = key({}, "mapping", "Defaults for numbers; `params` wins")
@@ -217,6 +220,8 @@ class Model:
     least_weight: float = key(
         0.0, "float", "For `blend`: later repeats skip a member with less weight", low=0, below=1
     )
+    time_limit: float | None = key(None, "float", "For `blend`: seconds for the whole run", above=0)
+    sized_for: float | None = key(None, "float", "The limit that `members` were picked for; basefit fills it")
     space: dict[str, Any] = key({}, "mapping", "The default search space for tuning")
     complexity: int | None = key(None, "int", "Of runs that tie, the lowest is recommended", low=0)
     knobs: dict[str, Any] = key({}, "mapping", "Per parameter, how advice makes the model simpler or richer")

@@ -132,6 +132,8 @@ def unweighted(members: tuple[Fitted, ...]) -> Average:
 
 def _facts(request: FitRequest, members: Sequence[Fitted], val: Samples) -> list[Fact]:
     facts = [fact for member in members for fact in member.facts()]
+    generated = [feature for name, features in facts if name == "generated" for feature in features]
+    facts += [("generated_in_fold", generated)]
     facts += fitting_of(request.kind).val_facts(members, val)
     if request.spec.seeds > 1:
         facts += [("seeds_matter", seeds_matter(member, val.inputs)) for member in members]

@@ -15,6 +15,7 @@ from basefit.findings import Finding, Level
 from basefit.models.featureless import has_no_estimator, model_noun
 from basefit.models.fitted import Fact, Facts
 from basefit.models.fitting import Fitting
+from basefit.models.generated.notes import generated_note, usual_features
 from basefit.models.ignored import IgnoredSetting
 from basefit.models.spec import stops_on_val
 
@@ -32,6 +33,8 @@ def details_of(facts: Facts) -> dict[str, Any]:
     details: dict[str, Any] = {"boosting_rounds": facts["rounds"]} if "rounds" in facts else {}
     if "segment_model" in facts:
         details["segment_models"] = sorted(set(facts["segment_model"]))
+    if usual := usual_features(facts.get("generated_in_fold", ())):
+        details["generated_features"] = {name: share for (name, _, _), share in usual.items()}
     return details
 
 
@@ -53,6 +56,9 @@ def notes_of(model: Model, fitting: Fitting, facts: Facts) -> tuple[str, ...]:
     if "infinite_output" in facts:
         names = listing(map(repr, dict.fromkeys(facts["infinite_output"])), 5)
         notes.append(f"model.transformer returned infinite values in {names}, treated as missing.")
+    if usual := usual_features(facts.get("generated_in_fold", ())):
+        # A transformer's outputs and a forecast's lags are no columns of the table.
+        notes.append(generated_note(list(usual), derivable=not (model.transformer or fitting.kind)))
     notes += fitting.notes(facts)
     if "too_small_to_stop" in facts:
         rounds = count(max(facts["too_small_to_stop"]), "round")

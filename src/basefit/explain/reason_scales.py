@@ -9,6 +9,7 @@ BASE_COLUMN = "base_value"
 CAVEATS = {
     "typical_row": "They rest on Shapley values, estimated against a typical train row.",
     "shared": "Columns that the transformer mixes share an effect in fixed parts.",
+    "generated": "The effect of a generated feature goes in halves to its two columns.",
 }
 
 

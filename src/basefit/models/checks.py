@@ -8,6 +8,7 @@ from basefit.config.schema import Model
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, suggest
 from basefit.models.featureless import has_no_estimator, model_noun
+from basefit.models.generated.settings import check_generation
 from basefit.models.saved import shown_name
 from basefit.models.spec import booster_of, estimator_path, import_estimator, members_of, parameters
 
@@ -48,6 +49,7 @@ def _check_one(spec: Model, outcome: Outcome, weighted: bool, key: str) -> None:
             f"lightgbm, xgboost and catboost. Set {key}.early_stopping=false."
         )
     _check_keys(spec, outcome, key)
+    check_generation(spec)
     if has_no_estimator(spec):
         if spec.params:
             raise BasefitError(

@@ -1,7 +1,7 @@
 """Fitting a model to one head's train rows.
 
 From the outside in, a member is: one model a segment, the mean over seeds, the task kind's wrapper,
-`target.transform`, `model.transformer`, and at last the preprocessor with its estimator.
+`target.transform`, `model.transformer`, generated features, and at last the preprocessor with its estimator.
 """
 
 from collections.abc import Iterable
@@ -20,10 +20,11 @@ from basefit.errors import BasefitError
 from basefit.models.featureless import has_no_estimator, is_dummy
 from basefit.models.fitted import Average, Fitted, PerSegment
 from basefit.models.fitting import fitting_of
+from basefit.models.generated.settings import generates
 from basefit.models.interrupt import raise_if_stopped
 from basefit.models.request import FitRequest
 from basefit.models.scales import fit_rescaled, fit_transformed
-from basefit.models.spec import booster_of, estimator_path, import_estimator, members_of
+from basefit.models.spec import booster_of, estimator_path, import_booster, import_estimator, members_of
 from basefit.splitting.inner import inner_split
 
 # The train rows that a segment needs for a model of its own.
@@ -60,6 +61,8 @@ def import_models(spec: Model, outcomes: Iterable[Outcome]) -> None:
     for member, outcome in product(_members(spec), outcomes):
         if (path := estimator_path(member, outcome)) and not booster_of(member, outcome):
             import_estimator(path)
+    if any(member.generate_features for member in _members(spec)):
+        import_booster("lightgbm")
     check_transformers(spec)
 
 
@@ -106,8 +109,12 @@ def _fit_dummy(request: FitRequest) -> Fitted:
 def _fit_estimator(request: FitRequest) -> Fitted:
     # Only here is scikit-learn needed, which takes over a second to import.
     from basefit.models.base_model import fit_pipeline
+    from basefit.models.generated.model import fit_with_generated
 
-    rescaled = partial(fit_rescaled, fit=fit_pipeline)
+    def fit_features(inner: FitRequest) -> Fitted:
+        return fit_with_generated(inner, fit_pipeline) if generates(inner) else fit_pipeline(inner)
+
+    rescaled = partial(fit_rescaled, fit=fit_features)
     fit = partial(fitting_of(request.kind).fit_estimator, fit=rescaled, given=request.train.X)
     if request.spec.transformer:
         from basefit.models.transformer import fit_after_transformer

@@ -27,6 +27,7 @@ ROW_LIMITS = ("min_rows", "max_rows")
 # Likewise. true: it joins only the tasks that need a history. false: it joins all the others.
 FORECASTS = "forecasts"
 LIMITS = (*ROW_LIMITS, FORECASTS)
+TIME_KEYS = ("time_limit", "sized_for")
 
 
 def estimator_path(spec: Model, outcome: Outcome) -> str | None:
@@ -153,7 +154,7 @@ def _partner(spec: Model, name: str) -> Model:
 
 
 def _member(blend: Model, name: str, keys: Any) -> Model:
-    of_the_whole = ("members", "average_with", "partners", "least_weight", "calibrate", "space", *TRAITS)
+    of_the_whole = ("members", "average_with", "partners", "least_weight", "calibrate", "space", *TIME_KEYS, *TRAITS)
     known = [entry.name for entry in fields(Model) if entry.name not in of_the_whole]
     known += LIMITS
     if not isinstance(keys, dict):
@@ -172,6 +173,8 @@ def _member(blend: Model, name: str, keys: Any) -> Model:
         raise BasefitError(
             f"model.members.{name}.{FORECASTS}={keys[FORECASTS]!r} must be true, false or null."
         )
+    if keys.get("generate_features") not in (None, "auto", True, False):
+        raise BasefitError(f"model.members.{name}.generate_features must be true, false or auto.")
     if keys.get("method") not in (None, *MODEL_METHODS):
         raise BasefitError(
             f"model.members.{name}.method={keys['method']} is not an option. "
@@ -181,6 +184,8 @@ def _member(blend: Model, name: str, keys: Any) -> Model:
     member = Model(
         **with_method({"name": name, "seeds": blend.seeds, "per_segment": blend.per_segment, **keys})
     )
+    if blend.generate_features is not None:
+        member = replace(member, generate_features=blend.generate_features)
     boosts = any(path in BOOSTERS for path in (member.estimator, member.classifier, member.regressor))
     if boosts and "early_stopping" not in keys:
         return replace(member, early_stopping=blend.early_stopping)

@@ -2,6 +2,7 @@
 
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from basefit.config.compose import Job
@@ -28,6 +29,7 @@ from basefit.runs.session import Session
 from basefit.runs.stage import Contribution, FittedRun, run_stages
 from basefit.runs.test_set.looks import SealedRows
 from basefit.runs.test_set.opening import open_test
+from basefit.runs.time_limit import until_time_limit, within_time_limit
 
 
 def _flow(
@@ -37,7 +39,7 @@ def _flow(
     level, outputs = job.config.evaluation.level, Path(job.config.outputs)
     table, dry_run = prepared.table, DryRun(job, prepared, session)
     with log.stage("snapshot"):
-        store.save_inputs(job.config, prepared, record, folder)
+        store.save_inputs(replace(job.config, model=table.config.model), prepared, record, folder)
     with log.stage("fit"):
         fit = fit_model(prepared, folder)
         ignored = Contribution(findings=ignored_findings(fit.setup, fit.cv, job.base.config_dir))
@@ -56,7 +58,8 @@ def _flow(
         result, predictor = store.save_fit(result, fit, folder)
 
     run = FittedRun(result, folder, table, fit.setup, fit.cv, dummy, prepared, dry_run, predictor)
-    result = run_stages(run, log)
+    with until_time_limit(job.config, log):
+        result = run_stages(run, log)
     result.findings = ranked(dry_run.vetted(result.findings))
 
     sealed = session.remember("sealed", prepared.key, lambda: SealedRows(table, prepared.split.test))
@@ -87,6 +90,7 @@ def run_job(job: Job, session: Session, place: Path | None = None, number: int |
             RunFolder(place).save(record := job_record(job, place, number))
         with log.stage("prepare"):
             prepared = prepare_and_check(config, session)
+        prepared = within_time_limit(prepared, log)
         place = place or new_folder(Path(config.outputs), config.name or config.model.name)
         record = prepared_record(record or job_record(job, place), prepared, session)
         result = _flow(job, prepared, record, session, RunFolder(place).save(record), log)

@@ -17,6 +17,7 @@ from basefit.runs.record import require_storable
 from basefit.runs.rehearsal import rehearsal_rows
 from basefit.runs.scores import all_metrics
 from basefit.runs.session import Session
+from basefit.runs.time_limit import check_time_limit
 from basefit.splitting.seal import how_to_seal
 
 # The checks that features add. Advice is put through them too, so that it runs as printed.
@@ -26,6 +27,7 @@ PRECHECKS = ExtensionPoint[Callable[[Prepared, Session], object]]("stages", "PRE
 def prepare_and_check(config: Config, session: Session) -> Prepared:
     """The prepared job, once it has passed every check that needs no fit."""
     require_storable(plain(config))
+    check_time_limit(config)
     prepared = prepare(config, session=session)
     check_setup(prepared.setup)
     _check_memory(prepared.setup)

@@ -57,7 +57,8 @@ class DryRun:
 
     def score(self, changes: Sequence[str]) -> float | None:
         """The val score of the changed run. None where that takes a search, or rows that are sealed here."""
-        if self.job.config.tuning.method != "none" or not (changed := self.setup(self.as_overrides(changes))):
+        searches = self.job.config.tuning.method != "none" or self.job.config.model.time_limit
+        if searches or not (changed := self.setup(self.as_overrides(changes))):
             return None
         try:
             score = mean_defined(cross_validate(changed, train=False, stage="fix").val_scores(changed.metric))

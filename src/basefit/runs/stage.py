@@ -18,6 +18,7 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.extensions import ExtensionPoint
 from basefit.findings import Finding
+from basefit.models.interrupt import OutOfTime
 from basefit.runs.dry_run import DryRun
 from basefit.runs.folder import RunFolder
 from basefit.runs.log import RunLog
@@ -134,8 +135,11 @@ def run_stages(run: RunState, log: RunLog | None = None) -> RunResult:
     log = log or RunLog()
     for stage in STAGES.entries:
         if stage.applies_to(run):
-            with log.stage(stage.name):
-                contribution = stage.compute(run)
+            try:
+                with log.stage(stage.name):
+                    contribution = stage.compute(run)
+            except OutOfTime:
+                contribution = Contribution(notes=[f"model.time_limit left no time for the {stage.name}."])
             if contribution:
                 run = replace(run, result=contribution.added_to(run.result))
     return run.result

@@ -25,6 +25,7 @@ from basefit.explain.contributions.learners import AdditiveForm, additive
 from basefit.explain.contributions.shapley import shapley
 from basefit.models.base_model import FittedPipeline
 from basefit.models.fitted import Average, Fitted, PerSegment
+from basefit.models.generated.model import WithGenerated
 from basefit.models.scales import Transformed
 from basefit.models.transformer import AfterTransformer
 from basefit.models.typical import recovered_row
@@ -42,7 +43,7 @@ class Explainer:
     base: np.ndarray | None  # of each output, if all rows share it
     scale: Scale = "prediction"
     averaged: bool = False  # the total is a mean over several fits
-    # Among `native`, `typical_row` and `shared`. Empty for a model that looks at no column.
+    # Among `native`, `typical_row`, `shared` and `generated`. Empty for a model that looks at no column.
     methods: frozenset[str] = frozenset({"native"})
 
 
@@ -83,6 +84,8 @@ def explainer_of(model: Fitted, request: EffectsRequest) -> Explainer:
         return _per_segment(model, request)
     if isinstance(model, AfterTransformer):
         return _after_transformer(model, request)
+    if isinstance(model, WithGenerated):
+        return _with_generated(model, request)
     return _wrapped(model, request) if hasattr(model, "inner") else _without_columns(model, request)
 
 
@@ -251,6 +254,18 @@ def _after_transformer(model: AfterTransformer, request: EffectsRequest) -> Expl
         return concat_effects([inner.effects(part) for part in model.inner_inputs(inputs)])
 
     return replace(inner, effects=effects, methods=inner.methods | (set() if traced else {"shared"}))
+
+
+def _with_generated(model: WithGenerated, request: EffectsRequest) -> Explainer:
+    """The inner model's effects. That of a generated column goes in halves to its two columns."""
+    kept = {name: {name: 1.0} for name in request.credit.shares}
+    halves = {added: dict.fromkeys(pair, 0.5) for added, pair in model.sources.items()}
+    inner = explainer_of(model.inner, replace(request, credit=request.credit.for_derived(kept | halves)))
+    return replace(
+        inner,
+        effects=lambda inputs: inner.effects(model.extended(inputs)),
+        methods=inner.methods | {"generated"},
+    )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from basefit.data.column_type import ColumnType
-from basefit.models.features.categories import Codes, OneHot, TargetMeans
+from basefit.models.features.categories import Codes, ManyCodes, OneHot, TargetMeans
 from basefit.models.fitted import Average
 from basefit.runs.model_contents import Inventory, parts_of
 
@@ -35,7 +35,9 @@ def hide_levels(models: object, types: Mapping[str, ColumnType]) -> set[str]:
     """
     inventory, salt = Inventory(models), secrets.token_hex(16)
     names = {name for name, column in types.items() if column.codes is not None and not column.boolean}
-    encoders = [part for part in inventory.parts if isinstance(part, TargetMeans) and part.name in names]
+    encoders = [
+        part for part in inventory.parts if isinstance(part, TargetMeans | ManyCodes) and part.name in names
+    ]
     if inventory.reads_raw_columns:  # a column of that name may hold anything
         return set()
     for encoder in encoders:

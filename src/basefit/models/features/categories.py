@@ -89,6 +89,10 @@ class Codes(LevelEncoder):
         return Block.of(self.name, np.where(codes < 0, np.nan, codes)[:, None], [""], codes=True)
 
 
+class ManyCodes(Codes):
+    """The codes of a category with so many levels that they may be ids. An export hides their labels."""
+
+
 class TargetMeans(LevelEncoder):
     """Target encoding: a level's shrunken mean target, and its frequency. Train rows are cross-fitted."""
 
