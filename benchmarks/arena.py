@@ -21,7 +21,12 @@ from sklearn import metrics
 
 import basefit
 
-RIVALS = ("AutoGluon 1.5 (extreme, 4h)", "AutoGluon 1.4 (best, 4h)", "CAT (default)", "GBM (tuned + ensemble)")
+RIVALS = (
+    "AutoGluon 1.5 (extreme, 4h)",
+    "AutoGluon 1.4 (best, 4h)",
+    "CAT (default)",
+    "GBM (tuned + ensemble)",
+)
 
 
 def measure(folder, table, overrides):

@@ -37,6 +37,7 @@ members:
     preprocessing: robust
     max_rows: 100000
     forecasts: false
+    params: {fine_from: 6000}  # from so many train rows, it follows each row's neighbours
   random_lightgbm:  # splits at random points, which smooths
     classifier: lightgbm.LGBMClassifier
     regressor: lightgbm.LGBMRegressor
@@ -67,14 +68,6 @@ members:
     generate_features: auto
     min_rows: 4000
     forecasts: false
-  fine_gaussian_process:  # with so many landmarks that it follows each row's neighbours
-    classifier: basefit.models.gaussian_process.GPClassifier
-    regressor: basefit.models.gaussian_process.GPRegressor
-    preprocessing: robust
-    min_rows: 7500
-    max_rows: 50000
-    forecasts: false
-    params: {landmarks: 1500, n_steps: 20, batch_rows: 400}
   ets:
     forecasts: true
   theta:

@@ -29,6 +29,7 @@ from basefit.models.checks import check_model
 from basefit.models.fit import check_transformers
 from basefit.models.fitted import Fitted
 from basefit.models.fitting import check_method, fitting_of
+from basefit.models.interrupt import raise_if_stopped
 from basefit.models.spec import for_kind, for_task, members_of
 
 
@@ -74,6 +75,7 @@ def cross_validate(
     `train` also predicts the train rows. The numbers do not depend on `setup.workers`.
     """
     asked = model or setup.config.model
+    raise_if_stopped()
     check_setup(setup, asked)
     model, adjusters = for_task(asked, setup.task), adjusters_for(setup, asked)
     fitter = FoldFitter(setup, model, _inner_splits(setup, adjusters), stage, train, keep_models)

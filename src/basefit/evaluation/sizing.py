@@ -32,6 +32,7 @@ GROWTH, MIN_SAMPLE_ROWS, MAX_SAMPLE_SHARE = 4, 1_000, 0.025
 # How a fit's time may grow with its rows, as a power.
 POWERS = (0.7, 1.2)
 SEEDS = (2, 4)
+REPORT_SECONDS = 1.5
 # A booster's parameters where not even the first member fits, and the share of its time that they take.
 HURRIED, HURRIED_SHARE = {"n_estimators": 30, "learning_rate": 0.3}, 0.4
 # Threads share the interpreter, so each one after the first adds less than a core.
@@ -43,11 +44,11 @@ def sized_blend(setup: Setup, seconds: float) -> Model:
     blend, end = setup.config.model, time.perf_counter() + seconds
     joining, outcome = for_task(blend, setup.task), setup.task.heads[0].outcome
     members, level = members_of(joining), setup.config.evaluation.level
-    # A standard run also fits a booster as a reference.
-    reference = 0.0 if level == "quick" else _seconds(setup, model_option("lightgbm"), seconds)
+    # A standard run also fits a booster as a reference, and draws its report.
+    others = 0.0 if level == "quick" else REPORT_SECONDS + _seconds(setup, model_option("lightgbm"), seconds)
 
     def room(costs: Mapping[str, float]) -> float:
-        return FOLDS_SHARE[level] * (end - time.perf_counter()) - reference - sum(costs.values())
+        return FOLDS_SHARE[level] * (end - time.perf_counter()) - others - sum(costs.values())
 
     costs: dict[str, float] = {}
     for name in members:

@@ -42,6 +42,8 @@ ADDED_ATTRIBUTES: dict[str, dict[str, Any]] = {
     "average": {"alike": False},
     "bands": {"masses": None, "mass_levels": None},
     "boosted": {"one_vs_rest": False},
+    "gp_classifier": {"fine_from": None},
+    "gp_regressor": {"fine_from": None},
     "learner": {"labels": None, "decides": False, "centre": None},
     "single": {"typical": None},
 }

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from basefit.models.interrupt import raise_if_stopped
 
 MAX_ROWS, MAX_FEATURES, CALIBRATION_ROWS = 20_000, 300, 1_500
+FINE = (20, 400, 1_500)
 # Rows are taken in pieces, so that their kernel stays in the processor's cache.
 CHUNK_ROWS = 128
 # In logarithms: how far one step may move a variance, and the pull of each feature's towards the others'.
@@ -61,15 +62,24 @@ def likelihood_gradient(logs: np.ndarray, X: np.ndarray, Y: np.ndarray, weight: 
 
 
 class _GaussianProcess(BaseEstimator):
-    """The variances are learned in `n_steps` of `batch_rows` rows. The curve rests on `landmarks` rows."""
+    """The variances are learned in `n_steps` of `batch_rows` rows. The curve rests on `landmarks` rows.
+
+    From `fine_from` train rows, those three are `FINE`.
+    """
 
     def __init__(
-        self, n_steps: int = 8, batch_rows: int = 200, landmarks: int = 400, random_state: int | None = None
+        self,
+        n_steps: int = 8,
+        batch_rows: int = 200,
+        landmarks: int = 400,
+        random_state: int | None = None,
+        fine_from: int | None = None,
     ) -> None:
         self.n_steps = n_steps
         self.batch_rows = batch_rows
         self.landmarks = landmarks
         self.random_state = random_state
+        self.fine_from = fine_from
 
     def _sample(self, rows: int, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The rows to learn from, in a random order, and their weights."""
@@ -87,9 +97,11 @@ class _GaussianProcess(BaseEstimator):
         self.columns_ = np.sort(np.argsort(-((X.T @ (Y * weight[:, None])) ** 2).sum(axis=1))[:MAX_FEATURES])
         self.centre_ = X[:, self.columns_].mean(axis=0)
         X = X[:, self.columns_] - self.centre_
-        curve, noise, scales, slopes = variances(self._learn(X, Y, weight))
+        is_fine = self.fine_from is not None and len(X) >= self.fine_from
+        steps, batch, landmarks = FINE if is_fine else (self.n_steps, self.batch_rows, self.landmarks)
+        curve, noise, scales, slopes = variances(self._learn(X, Y, weight, steps, min(batch, len(X))))
         self.scales_ = np.sqrt(scales)
-        self.landmarks_ = X[: self.landmarks] * self.scales_
+        self.landmarks_ = X[:landmarks] * self.scales_
 
         # Subset of regressors: a ridge regression on each landmark's kernel and on the features.
         count, root = len(self.landmarks_), np.sqrt(weight)[:, None]
@@ -107,13 +119,12 @@ class _GaussianProcess(BaseEstimator):
         missed = (Y - basis @ self.dual_ / root) / np.maximum(1 - leverage, JITTER)[:, None]
         return self.mean_ + self.unit_ * (Y - missed)
 
-    def _learn(self, X: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    def _learn(self, X: np.ndarray, Y: np.ndarray, weight: np.ndarray, steps: int, batch: int) -> np.ndarray:
         """The logarithms of `variances`, by Adam. Stopping after few steps keeps them from overfitting."""
         width, share = X.shape[1], 1 / (X.var(axis=0).sum() + JITTER)
         logs = np.log(np.concatenate([[0.5, 0.25], np.repeat([0.5 * share, 0.3 * share], width)]))
         mean, square = np.zeros((2, len(logs) + 2))
-        batch = min(self.batch_rows, len(X))
-        for step in range(1, self.n_steps + 1):
+        for step in range(1, steps + 1):
             raise_if_stopped()
             rows = np.arange(step * batch, (step + 1) * batch) % len(X)
             gradient = likelihood_gradient(logs, X[rows], Y[rows], weight[rows]) * len(X) / batch

@@ -154,7 +154,16 @@ def _partner(spec: Model, name: str) -> Model:
 
 
 def _member(blend: Model, name: str, keys: Any) -> Model:
-    of_the_whole = ("members", "average_with", "partners", "least_weight", "calibrate", "space", *TIME_KEYS, *TRAITS)
+    of_the_whole = (
+        "members",
+        "average_with",
+        "partners",
+        "least_weight",
+        "calibrate",
+        "space",
+        *TIME_KEYS,
+        *TRAITS,
+    )
     known = [entry.name for entry in fields(Model) if entry.name not in of_the_whole]
     known += LIMITS
     if not isinstance(keys, dict):

@@ -51,7 +51,11 @@ def likeness(keys: np.ndarray, units: np.ndarray | None, residuals: Residuals) -
 
 
 def pick_crosses(
-    values: Values, categories: Sequence[str], many: Collection[str], units: np.ndarray | None, residuals: Residuals
+    values: Values,
+    categories: Sequence[str],
+    many: Collection[str],
+    units: np.ndarray | None,
+    residuals: Residuals,
 ) -> list[tuple[str, str]]:
     """`categories` come strongest first. Those in `many` have too many levels for a tree to split on."""
     alone = {name: likeness(values[name], units, residuals) for name in categories[:MAX_CROSSED_COLUMNS]}

@@ -42,7 +42,7 @@ class Arithmetic:
         return np.asarray(result.clip(*self.limits)[:, None])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GroupDeviation:
     """How far a number lies from its mean among the train rows of the same category."""
 

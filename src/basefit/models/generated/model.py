@@ -60,7 +60,8 @@ class WithGenerated(Wrapper):
 
 def fit_with_generated(request: FitRequest, fit: Fit) -> Fitted:
     """Fits with the features that the train rows give evidence for, or as it is if there are none."""
-    picked = search_features(TrainTargets(request.train, request.outcome, request.seed_from(), request.gap))
+    targets = TrainTargets(request.train, request.outcome, request.seed_from(), request.gap)
+    picked = search_features(targets, strict=request.spec.generate_features == "auto")
     if not picked.features:
         return fit(request)
     sources: dict[str, tuple[str, str]] = {}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import combinations, compress, islice, product
 
 import numpy as np
 
@@ -11,8 +11,12 @@ from basefit.models.generated.features import OPERATIONS, Arithmetic, GroupDevia
 from basefit.models.generated.pilot import Residuals
 
 Candidate = Arithmetic | GroupDeviation
-BINS = 16
-MAX_PICKED = 8
+BINS, CHANCE = 16, 0.1
+MAX_PICKED, MAX_ADDED = 8, 12
+# Operations on one pair whose scores are this near each other serve a tree alike.
+NEAR_TIE = 0.7
+# Strong picks crowd the short list, so it is drawn up again once they have explained their part.
+ROUNDS = 2
 # All candidates are screened on a sample of about this many cells, and a short list on all the pilot's rows.
 SCREENED_CELLS, SCREENED_ROWS, SHORT_LIST = 2_000_000, 5_000, 32
 # The strongest columns that means by group are tried on.
@@ -22,11 +26,13 @@ MIN_GROUPS = 6
 
 
 def pick_numbers(
-    values: Values, numbers: Sequence[str], codes: Mapping[str, int], residuals: Residuals
+    values: Values, numbers: Sequence[str], codes: Mapping[str, int], residuals: Residuals, strict: bool
 ) -> list[Candidate]:
     """`numbers`, and the categories whose `codes` are counted, come strongest first.
 
     Each pick takes its part of the residuals with it, so the next one has to explain something else.
+    A `strict` pick must also add to the sum of all that the columns explain one by one, which a booster
+    learns by itself.
     """
     errors, variances = residuals.errors, residuals.variances
     rows = errors.shape[1]
@@ -40,52 +46,70 @@ def pick_numbers(
         candidates.append(GroupDeviation.fit(number, category, values, codes[category]))
     if not candidates:
         return []
-    # What a column explains alone is no merit of the candidates that are made from it.
-    for name in numbers[: 2 * MAX_AVERAGED]:
-        errors = _without_bin_means(np.argsort(values[name], kind="stable"), errors, variances)
-    scores = _range_scores(
-        _orders(candidates, values, screened), errors[:, :screened], variances[:, :screened]
-    )
-    short = [candidates[index] for index in np.argsort(-scores, kind="stable")[:SHORT_LIST]]
-    orders, picked = _orders(short, values, rows), list[Candidate]()
-    # About the largest squared z-score that so many ranges reach by chance.
-    limit = 2 * math.log(len(candidates) * BINS * len(errors)) + 1
-    while len(picked) < min(MAX_PICKED, len(short)):
-        scores = _range_scores(orders, errors, variances)
-        if scores[best := int(scores.argmax())] < limit:
+    for name in numbers[:MAX_ADDED] if strict else ():
+        errors = _without_bin_means(_orders([values[name][:, None]])[0], errors, variances)
+    first = {name: column[:screened] for name, column in values.items()}
+    screen = _orders([candidate.transform(first) for candidate in candidates])
+    columns = [values[name][:, None] for name in numbers]
+    # A squared z-score that the best of so many ranges seldom reaches by chance.
+    limit = 2 * math.log(len(candidates) * BINS * len(errors) / CHANCE)
+    picked: list[Candidate] = []
+    for _ in range(ROUNDS):
+        scores = _range_scores(screen, errors[:, :screened], variances[:, :screened])
+        best_first = (candidates[index] for index in np.argsort(-scores, kind="stable"))
+        short = [each for each in islice(best_first, SHORT_LIST) if each not in picked]
+        # The columns compete too: what one explains alone is no merit of a candidate that is made from it.
+        orders = _orders([*columns, *(candidate.transform(values) for candidate in short)])
+        waiting: list[Candidate | None] = [*[None] * len(columns), *short]
+        while waiting and len(picked) < MAX_PICKED:
+            scores = _range_scores(orders, errors, variances)
+            if scores[best := int(scores.argmax())] < limit:
+                break
+            if feature := waiting[best]:
+                near = [each for each in compress(waiting, scores >= NEAR_TIE * scores[best]) if each]
+                picked.append(_straightest(feature, near, values, errors[0]))
+            del waiting[best]
+            errors = _without_bin_means(orders[best], errors, variances)
+            orders = np.delete(orders, best, axis=0)
+        if len(picked) == MAX_PICKED or len(waiting) == len(columns) + len(short):
             break
-        picked.append(short.pop(best))
-        errors = _without_bin_means(orders[best], errors, variances)
-        orders = np.delete(orders, best, axis=0)
-    return picked
+    return list(dict.fromkeys(picked))
 
 
-def finished(feature: Candidate, values: Values, target: np.ndarray) -> Candidate:
-    """With its range in the train rows. A ratio is turned the way that suits a straight line best."""
+def with_limits(feature: Candidate, values: Values) -> Candidate:
+    """Held to its range in these rows, so that a divisor near zero cannot throw a linear model."""
     if not isinstance(feature, Arithmetic):
         return feature
-
-    def straightness(turned: Arithmetic) -> float:
-        column = turned.transform(values)[:, 0]
-        known = ~np.isnan(column)
-        with np.errstate(all="ignore"):
-            return float(np.nan_to_num(abs(np.corrcoef(column[known], target[known])[0, 1])) * known.mean())
-
-    if feature.sign == "/":
-        feature = max(feature, replace(feature, columns=feature.columns[::-1]), key=straightness)
     column = feature.transform(values)
     return replace(feature, limits=(float(np.nanmin(column)), float(np.nanmax(column))))
 
 
-def _orders(candidates: Sequence[Candidate], values: Values, rows: int) -> np.ndarray:
-    """For each candidate, the first `rows` rows in the order of its values, with blanks last."""
-    first = {name: column[:rows] for name, column in values.items()}
+def _straightest(
+    feature: Candidate, near: Sequence[Candidate], values: Values, errors: np.ndarray
+) -> Candidate:
+    """Of the operations on its pair that nearly tie, with ratios either way up, the best for a line."""
+    if not isinstance(feature, Arithmetic):
+        return feature
+    rivals = [each for each in near if isinstance(each, Arithmetic) and each.columns == feature.columns]
+    rivals += [replace(each, columns=each.columns[::-1]) for each in rivals if each.sign == "/"]
+
+    def straightness(rival: Arithmetic) -> float:
+        column = rival.transform(values)[:, 0]
+        known = ~np.isnan(column)
+        with np.errstate(all="ignore"):
+            return float(np.nan_to_num(abs(np.corrcoef(column[known], errors[known])[0, 1])) * known.mean())
+
+    return max(rivals, key=straightness)
+
+
+def _orders(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """For each column, the rows in the order of its values, with blanks last."""
     with np.errstate(over="ignore"):
-        columns = np.array([candidate.transform(first)[:, 0] for candidate in candidates], np.float32)
+        columns = np.array([block[:, 0] for block in blocks], np.float32)
     # Each value's bits, made to sort as whole numbers, stand above its row's number. So no two keys tie, and
     # the quick sort, whose order of ties depends on the processor, gives the same order everywhere.
     bits = np.where(np.isnan(columns), np.float32(np.inf), columns + np.float32(0)).view(np.int32)
-    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32 | np.arange(rows)
+    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32 | np.arange(bits.shape[1])
     keys.sort(axis=1)
     return np.asarray(keys & 0xFFFFFFFF)
 

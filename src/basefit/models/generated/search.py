@@ -11,7 +11,7 @@ from basefit.models.features.categories import Codes, Levels, ManyCodes
 from basefit.models.features.preprocessor import MAX_LEVELS, Preprocessor
 from basefit.models.generated.crosses import likeness, pick_crosses
 from basefit.models.generated.features import Cross, GeneratedFeature, values_of
-from basefit.models.generated.numbers import finished, pick_numbers
+from basefit.models.generated.numbers import pick_numbers, with_limits
 from basefit.models.generated.pilot import pilot_residuals
 from basefit.splitting.shuffled import units_of
 
@@ -28,7 +28,7 @@ class PickedFeatures:
     blocks: tuple[np.ndarray, ...] = ()
 
 
-def search_features(targets: TrainTargets) -> PickedFeatures:
+def search_features(targets: TrainTargets, strict: bool = False) -> PickedFeatures:
     """Screens pairs of the strongest numbers and categories against a pilot's residuals."""
     train, X = targets.samples, targets.samples.X
     encoders = _encoders(X)
@@ -52,13 +52,13 @@ def search_features(targets: TrainTargets) -> PickedFeatures:
     ranked = sorted(values, key=lambda name: (-shares.get(name, 0), name))
     numbers = [name for name in ranked if name not in encoders and _takes_many_values(values[name])]
     codes = {name: len(encoders[name].levels) + 1 for name in ranked if name in encoders}
-    picked = pick_numbers(values, numbers, codes, residuals)
+    picked = pick_numbers(values, numbers, codes, residuals, strict)
     crosses = pick_crosses(values, list(codes), many, units, residuals)
 
     used = {name for columns in (*(feature.columns for feature in picked), *crosses) for name in columns}
     encoders = {name: encoder for name, encoder in encoders.items() if name in used}
     values = values_of(X, used - encoders.keys(), encoders)
-    picked = [finished(feature, values, targets.targets[:, 0]) for feature in picked]
+    picked = [with_limits(feature, values) for feature in picked]
     fitted: list[tuple[GeneratedFeature, np.ndarray]] = [(each, each.transform(values)) for each in picked]
     fitted += [Cross.fit(pair, values, targets) for pair in crosses]
     return PickedFeatures(
