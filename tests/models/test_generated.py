@@ -103,7 +103,7 @@ def test_importance_and_reasons_speak_of_the_users_columns(model):
 @pytest.mark.slow
 def test_an_export_predicts_alike_row_by_row_and_hides_a_crosses_labels(cli):
     frame = with_cross().join(with_ratio(3000).rename(columns={"y": "z"}))
-    frame = frame.assign(y=(frame.y + frame.pop("z") > 1).astype(int))
+    frame = frame.assign(y=(frame.y + 4 * frame.pop("z") > 4).astype(int))
     run, new = quick(frame, *GENERATE, "model=lightgbm"), frame[:40]
     assert len(run.result["model_details"]["generated_features"]) > 1
     assert cli("export", run.path, "-o", "exported").status == 0

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from basefit.config.schema import Tuning
 from basefit.findings import Finding
+from basefit.models.generated.settings import without_idle_generation
 from basefit.runs.fit import ValidatedModel
 from basefit.runs.folder import RunFolder
 from basefit.runs.prepare import Prepared
@@ -31,7 +32,8 @@ def search(prepared: Prepared, folder: RunFolder) -> ValidatedModel | None:
     # A study of its own unless one is named, so that the same command gives the same numbers.
     tuning = replace(config.tuning, storage=config.tuning.storage or str(folder.file("study.log")))
     code = user_code(setup)
-    key = digest(prepared.key, config.model, *filter(None, (code.metric, code.estimator, code.transformer)))
+    model = without_idle_generation(config.model, len(setup.task.rows))
+    key = digest(prepared.key, model, *filter(None, (code.metric, code.estimator, code.transformer)))
     tuned = tune(replace(setup, config=replace(config, tuning=tuning)), key)
     contribution = Contribution({TUNING: tuned.facts}, tuned.findings)
     return ValidatedModel(

@@ -1,5 +1,7 @@
 """When `model.generate_features` applies."""
 
+from dataclasses import replace
+
 from basefit.config.schema import Model
 from basefit.errors import BasefitError
 from basefit.models.request import FitRequest
@@ -16,6 +18,12 @@ def generates(request: FitRequest) -> bool:
     if spec.generate_features == "auto":
         return len(train) >= AUTO_ROWS and not train.has_past and not _by_column(spec)
     return bool(spec.generate_features) and len(train) >= MIN_ROWS
+
+
+def without_idle_generation(spec: Model, rows: int) -> Model:
+    """With the key unset where it changes no fit on so many rows, so that equal models get one name."""
+    is_idle = spec.generate_features is False or (spec.generate_features == "auto" and rows < AUTO_ROWS)
+    return replace(spec, generate_features=None) if is_idle and not spec.members else spec
 
 
 def check_generation(spec: Model) -> None:
