@@ -13,8 +13,7 @@ scaled by how long it takes here on the tables that it is run on (`--timed`).
 
 Each model gets a quick run on about 70% of a corpus table, and is scored on the other rows. A table's error
 is 1 - AUC, log loss or RMSE. Its ratio to AutoGluon's is clipped to the range from 0.5 to 2, and the overall
-figure is the geometric mean of those ratios. The blend's members were chosen on the first 35 tables. The
-published CPU ratio comes from `--models blend --timed ISLR/Auto Pima nlschools rwm1984 BEPS HMDA`.
+figure is the geometric mean of those ratios. The blend's members were chosen on the first 35 tables.
 """
 
 import argparse
@@ -36,8 +35,6 @@ import pandas as pd
 from sklearn import metrics
 
 METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
-# The most that each model may have of AutoGluon's error, and of its CPU time.
-TARGETS = {"lightgbm": (1.06, 0.10), "blend": (0.95, 0.20)}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -164,10 +161,6 @@ def report(scores, models):
         print(f"{model}: error {corpus.ratios(clipped)}")
         by_table = corpus.ratios(seconds[model] / seconds["autogluon"])
         print(f"  CPU {cpu:.3f} ({spent:.0f} s); by table {by_table}")
-        if model in TARGETS:
-            reached = np.exp(np.log(clipped).mean()), cpu
-            for name, value, most in zip(("error", "CPU"), reached, TARGETS[model], strict=True):
-                print(f"  {name} target {most}: {'met' if value <= most else 'missed'}")
 
 
 def main():
@@ -177,7 +170,7 @@ def main():
     peer.add_argument("--autogluon", metavar="PYTHON", help="time AutoGluon with this interpreter")
     peer.add_argument("--scores", type=Path, help="take AutoGluon's figures from an earlier --save")
     peer.add_argument("--as-autogluon", action="store_true", help=argparse.SUPPRESS)
-    parser.add_argument("--models", nargs="+", default=list(TARGETS))
+    parser.add_argument("--models", nargs="+", default=["lightgbm", "blend"])
     parser.add_argument("--tables", nargs="*", default=[], help="only those whose name holds one of these")
     parser.add_argument("--timed", nargs="+", help="run AutoGluon on these tables alone")
     parser.add_argument("--save", type=Path, help="write every measured error and time to this CSV file")

@@ -53,6 +53,18 @@ def test_a_ratio_is_found_and_its_printed_override_runs():
     assert kept.result["scores"]["val"] == pytest.approx(0.05, abs=0.01)
 
 
+@pytest.mark.parametrize("names", [("a", "b", "a_times_b"), ("长", "宽", "长_times_宽")])
+def test_a_product_is_told_from_a_sum_and_its_override_replaces_no_column(names):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(1, 4, (1200, 3)), columns=names)
+    a, b, other = frame.to_numpy().T
+    frame["y"] = 3 * a * b + other + 0.3 * random.normal(size=1200)
+    run = quick(frame, *GENERATE)
+    assert run.predict(pd.DataFrame([[6.0, 6.0, 2.0]], columns=names))[0] == pytest.approx(110, rel=0.05)
+    kept = quick(frame, "splitter.folds=2", *shlex.split(re.search("To keep one: ('.*?')", notes(run))[1]))
+    assert kept.result["scores"]["val"] == pytest.approx(0.3, abs=0.04)
+
+
 def test_a_cross_is_found_and_new_rows_get_its_mean():
     run, new = quick(with_cross(), *GENERATE, "model=lightgbm"), with_cross(500, seed=1)
     assert list(run.result["model_details"]["generated_features"]) == ["shop crossed with item"]

@@ -184,7 +184,7 @@ def _described(
     facts = model_notes.gather(fact for fit in fits.values() for fact in fit.facts)
     fitting = fitting_of(setup.task.schema.kind)
     details = model_notes.details_of(facts) | fitting.details(facts)
-    notes = model_notes.notes_of(cv.model, fitting, facts)
+    notes = model_notes.notes_of(cv.model, setup.task, fitting, facts)
     folds, heads = range(len(setup.folds)), range(len(setup.task.heads))
     for index, adjuster in enumerate(adjusters):
         details |= adjuster.details([steps[index] for steps in cv.adjustments])

@@ -38,7 +38,7 @@ def details_of(facts: Facts) -> dict[str, Any]:
     return details
 
 
-def notes_of(model: Model, fitting: Fitting, facts: Facts) -> tuple[str, ...]:
+def notes_of(model: Model, task: Task, fitting: Fitting, facts: Facts) -> tuple[str, ...]:
     """A sentence for each fact that the user should know."""
     notes = []
     if model.per_segment:
@@ -58,7 +58,9 @@ def notes_of(model: Model, fitting: Fitting, facts: Facts) -> tuple[str, ...]:
         notes.append(f"model.transformer returned infinite values in {names}, treated as missing.")
     if usual := usual_features(facts.get("generated_in_fold", ())):
         # A transformer's outputs and a forecast's lags are no columns of the table.
-        notes.append(generated_note(list(usual), derivable=not (model.transformer or fitting.kind)))
+        schema, derivable = task.schema, not (model.transformer or task.kind.needs_history)
+        columns = [*schema.types, *schema.excluded, *(outcome.column for outcome in schema.outcomes)]
+        notes.append(generated_note(list(usual), derivable, columns))
     notes += fitting.notes(facts)
     if "too_small_to_stop" in facts:
         rounds = count(max(facts["too_small_to_stop"]), "round")

@@ -25,7 +25,7 @@ def values_of(X: pd.DataFrame, numbers: set[str], categories: Mapping[str, Codes
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """The ratio, product, difference or sum of two numbers, held to the range that it had in train."""
+    """The ratio, product, difference or sum of two numbers, held within `limits`."""
 
     columns: tuple[str, str]
     sign: str

@@ -4,7 +4,7 @@ import keyword
 import re
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from basefit.config.words import override
 from basefit.errors import listing
@@ -27,12 +27,14 @@ def usual_features(by_fold: Sequence[Sequence[Described]]) -> dict[Described, fl
     return {first[key]: n / len(by_fold) for key, n in folds.most_common() if n > len(by_fold) / 2}
 
 
-def generated_note(features: Sequence[Described], derivable: bool) -> str:
-    """Names them, and gives the override that makes the first into a column for any model."""
+def generated_note(features: Sequence[Described], derivable: bool, taken: Collection[str]) -> str:
+    """Names them, and gives the override that derives the first as a column whose name is not `taken`."""
     note = f"Most folds generated {listing([name for name, _, _ in features], MAX_NAMED)}."
     for _, columns, sign in features:
         if derivable and sign and "`" not in "".join(columns):
-            name = re.sub(r"\W+", "_", f"_{WORDS[sign]}_".join(columns), flags=re.ASCII).strip("_")
+            name = re.sub(r"\W+", "_", f"_{WORDS[sign]}_".join(columns)).strip("_")
+            while name.casefold() in map(str.casefold, taken):
+                name += "_2"
             expression = f" {sign} ".join(c if _is_bare(c) else f"`{c}`" for c in columns)
             return f"{note} To keep one: {shlex.quote(override(f'dataset.derive.{name}', expression))}"
     return note

@@ -14,7 +14,9 @@ Candidate = Arithmetic | GroupDeviation
 BINS, CHANCE = 16, 0.1
 MAX_PICKED, MAX_ADDED = 8, 12
 # Operations on one pair whose scores are this near each other serve a tree alike.
-NEAR_TIE = 0.7
+NEAR_TIE = 0.5
+# The F statistic from which one of them is clearly the straighter.
+MIN_F = 10
 # Strong picks crowd the short list, so it is drawn up again once they have explained their part.
 ROUNDS = 2
 # All candidates are screened on a sample of about this many cells, and a short list on all the pilot's rows.
@@ -67,7 +69,7 @@ def pick_numbers(
                 break
             if feature := waiting[best]:
                 near = [each for each in compress(waiting, scores >= NEAR_TIE * scores[best]) if each]
-                picked.append(_straightest(feature, near, values, errors[0]))
+                picked.append(_straightest(feature, near, values, residuals.target))
             del waiting[best]
             errors = _without_bin_means(orders[best], errors, variances)
             orders = np.delete(orders, best, axis=0)
@@ -77,29 +79,28 @@ def pick_numbers(
 
 
 def with_limits(feature: Candidate, values: Values) -> Candidate:
-    """Held to its range in these rows, so that a divisor near zero cannot throw a linear model."""
-    if not isinstance(feature, Arithmetic):
+    """A ratio is held to its range in these rows, so that a divisor near zero cannot throw a linear model."""
+    if not isinstance(feature, Arithmetic) or feature.sign != "/":
         return feature
     column = feature.transform(values)
     return replace(feature, limits=(float(np.nanmin(column)), float(np.nanmax(column))))
 
 
-def _straightest(
-    feature: Candidate, near: Sequence[Candidate], values: Values, errors: np.ndarray
-) -> Candidate:
-    """Of the operations on its pair that nearly tie, with ratios either way up, the best for a line."""
+def _straightest(feature: Candidate, near: Sequence[Candidate], values: Values, y: np.ndarray) -> Candidate:
+    """The feature, unless a near tie on the same pair adds clearly more to a line in the two columns."""
     if not isinstance(feature, Arithmetic):
         return feature
     rivals = [each for each in near if isinstance(each, Arithmetic) and each.columns == feature.columns]
     rivals += [replace(each, columns=each.columns[::-1]) for each in rivals if each.sign == "/"]
 
-    def straightness(rival: Arithmetic) -> float:
-        column = rival.transform(values)[:, 0]
-        known = ~np.isnan(column)
+    def squared_error(rival: Arithmetic) -> float:
+        X = np.column_stack([*(values[name] for name in feature.columns), rival.transform(values)])
         with np.errstate(all="ignore"):
-            return float(np.nan_to_num(abs(np.corrcoef(column[known], errors[known])[0, 1])) * known.mean())
+            X = np.nan_to_num((X - np.nanmean(X, axis=0)) / np.nanstd(X, axis=0), posinf=0, neginf=0)
+        return float(np.var(y - X @ np.linalg.lstsq(X, y - y.mean())[0]))
 
-    return max(rivals, key=straightness)
+    best = min(rivals, key=squared_error)
+    return best if squared_error(best) * (1 + MIN_F / len(y)) < squared_error(feature) else feature
 
 
 def _orders(blocks: Sequence[np.ndarray]) -> np.ndarray:

@@ -32,6 +32,7 @@ class Residuals:
     errors: np.ndarray
     variances: np.ndarray  # of each error, if nothing more could be learned
     gains: np.ndarray  # the pilot's importance of each column of its matrix
+    target: np.ndarray  # of the first line
 
 
 def pilot_residuals(X: np.ndarray, categorical: list[int], rows: Samples, classes: bool) -> Residuals:
@@ -59,4 +60,4 @@ def pilot_residuals(X: np.ndarray, categorical: list[int], rows: Samples, classe
         errors.append(weight * error)
         # The seen size guards against outliers, and the expected one against runs of small errors.
         variances.append(weight**2 * (expected + error**2) / 2 + 1e-12)
-    return Residuals(np.array(errors), np.array(variances), gains)
+    return Residuals(np.array(errors), np.array(variances), gains, targets[0])
