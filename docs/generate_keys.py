@@ -28,6 +28,7 @@ BY_KIND = {
     "text": "str",
     "names": "Names",
     "floor": 'float | Literal["auto"] | None',
+    "selection": 'int | Literal["auto"]',
     "header": 'int | bool | Literal["auto"] | None',
     "stratify": "Names | bool",
     "mapping": "Mapping[str, Any]",

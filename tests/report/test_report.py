@@ -244,3 +244,22 @@ def test_a_wide_table_with_many_classes_stays_small(cli):
     quick(frame.assign(y=[f"class {n % 60}" for n in range(600)]), "model=dummy")
     cli("report", "-o", "out.html")
     assert Path("out.html").stat().st_size < 300_000
+
+
+@pytest.mark.slow
+def test_a_phone_shows_scores_and_verdicts_first_and_a_dark_system_gets_dark_charts(browser, cli):
+    cli("run", "-m", *FAST, "dataset=iris", "model=tree", "model.params.min_samples_leaf=1,5,30")
+    page = browser.new_page(viewport={"width": 375, "height": 700}, color_scheme="dark")
+    page.goto(next(Path("outputs").glob("*/report.html")).resolve().as_uri())
+    for name in ("val", "verdict"):
+        box = page.locator(".ranking").get_by_text(name, exact=True).bounding_box()
+        assert box["x"] + box["width"] <= 375
+
+    def brightness(selector, colour):
+        style = page.locator(selector).first.evaluate(f"part => getComputedStyle(part).{colour}")
+        return np.mean([int(number) for number in re.findall(r"\d+", style)[:3]])
+
+    for behind in (("html", "backgroundColor"), ("main", "backgroundColor"), ("figure > svg path", "fill")):
+        assert brightness(*behind) < 50
+    assert min(brightness("h1", "color"), brightness("figure svg text", "fill")) > 200
+    page.close()

@@ -126,6 +126,7 @@ def wrapped():
         *fit_members(
             replace(asked, spec=replace(linear, transformer="sklearn.preprocessing.FunctionTransformer"))
         ),
+        *fit_members(replace(asked, spec=replace(linear, select_features=1))),
         Anchored(Naive(0), 0, ()),
         Drift(),
         Guarded(OnSeriesScale(Classical("ets"), None, (), True), 4),

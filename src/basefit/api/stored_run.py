@@ -117,9 +117,17 @@ class Run:
     def slices(self, *columns: str, metric: str | None = None) -> pd.DataFrame:
         """The out-of-fold score by each column's values; with no column, the slices that trail most."""
         from basefit.explain.slices.search import slices_frame
+        from basefit.pipeline.stored_runs import slice_and_report
 
         with disk_faults():
-            return slices_frame(self._folder, tuple(map(str, columns)), metric)
+            return slices_frame(slice_and_report(RunFolder(self.path), tuple(map(str, columns)), metric))
+
+    def effects(self, *columns: str) -> pd.DataFrame:
+        """How the mean prediction moves with each column; with none, with the most important ones."""
+        from basefit.explain.effects.of_run import effects_frame, run_effects
+
+        with disk_faults():
+            return effects_frame(run_effects(self._stored, self._predictor, tuple(map(str, columns))))
 
     def test(self) -> Run:
         """Open the test set, log the look, and return the updated run."""

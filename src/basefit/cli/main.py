@@ -20,6 +20,7 @@ COMMANDS = {
     "run": "fit and validate one run, or a sweep with -m",
     "compare": "rank runs by their validation score",
     "slice": "score a run by any column, or find where it fails",
+    "effects": "show how the mean prediction moves with a column",
     "test": "open a run's test set, and log the look",
     "predict": "predict new rows",
     "finalize": "fit a run's model on every labelled row",

@@ -27,26 +27,26 @@ def execute(arguments: argparse.Namespace) -> int:
     from msgspec.structs import asdict
 
     from basefit.cli.terminal import console
-    from basefit.explain.slices.search import slice_run
-    from basefit.explain.slices.wording import conclusion, heading, slice_records, tables
+    from basefit.explain.slices.wording import conclusion, heading, selection_gaps, slice_records, tables
     from basefit.pipeline.choose import one_run
+    from basefit.pipeline.stored_runs import slice_and_report
 
     folder = one_run(arguments.run, arguments.outputs, "slice", arguments.pick)
-    found = slice_run(folder, arguments.columns, arguments.metric)
+    found = slice_and_report(folder, arguments.columns, arguments.metric)
     if arguments.json:
         print(json_line({"run": folder.path} | asdict(found) | {"slices": slice_records(found)}))
         return 0
     out = console()
     out.print(f"{folder.finished.model}: {heading(found)}")
     for rows in tables(found):
-        _print_table(rows, out)
+        print_table(rows, out)
     out.print()
-    for line in conclusion(found):
+    for line in (*conclusion(found), *(selection_gaps(found) if arguments.columns else ())):
         out.print(line.replace("\n", "\\n"))
     return 0
 
 
-def _print_table(rows: "Rows", out: "Console") -> None:
+def print_table(rows: "Rows", out: "Console") -> None:
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False, padding=(0, 1))

@@ -203,6 +203,9 @@ class Model:
     generate_features: str | bool | None = choice(
         None, ("auto", True, False), "Make ratios and crosses in each fold; auto: from 1,000 rows"
     )
+    select_features: int | Literal["auto"] | None = key(
+        None, "selection", "Columns to keep, picked in each fold; auto: the fewest that tie with all"
+    )
     params: dict[str, Any] = key({}, "mapping", "Handed to the estimator: `model.params.max_depth=4`")
     classifier_params: dict[str, Any] = key({}, "mapping", "Defaults for classes; `params` wins")
     regressor_params: dict[str, Any] = key({}, "mapping", "Defaults for numbers; `params` wins")
@@ -237,6 +240,7 @@ class Evaluation:
     )
     metric: str | None = key(None, "text", "A name or a dotted path; by task, roc_auc, log_loss or rmse")
     metrics: tuple[str, ...] = key((), "names", "More metrics to show; all built-in ones are stored anyway")
+    slices: tuple[str, ...] = key((), "names", "Columns whose slices stand in the result and the report")
     greater_is_better: bool | None = key(None, "bool", "For your own metric; by default found by trying it")
     goal: float | None = key(None, "float", "The score that the project needs")
     threshold: str | None = key(

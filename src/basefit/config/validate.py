@@ -35,6 +35,7 @@ EXPECTED = {
     "stratify": "auto, false or a list of columns",
     "header": "a row number from 0, or false",
     "floor": "a number, auto, or null for no floor",
+    "selection": "a number of columns from 1 up, auto, or null for all",
     "mapping": "a mapping such as {name:value}",
     "functions": "a mapping such as {sales:sum}",
     "expressions": "a mapping of names to expressions, as in 'dataset.derive.bmi=kg / m ** 2'",
@@ -66,7 +67,7 @@ LITERAL_KEYS = {name for name, entry in KEYS.items() if entry.metadata["kind"] i
 COLUMN_KEYS = {
     name
     for name in LITERAL_KEYS
-    if name.startswith(("dataset.", "target.", "splitter."))
+    if name.startswith(("dataset.", "target.", "splitter.", "evaluation.slices"))
     and not name.endswith(
         ("path", "bundled", "timezone", "encoding", "sep", "sheet", "date_format", "prepare")
     )
@@ -175,6 +176,12 @@ def _converted(kind: str, value: Any) -> Any:
             return value
         case "floor", _:
             return _converted("float", value)
+        case "selection", "auto":
+            return value
+        case "selection", False:
+            return None
+        case "selection", _ if _converted("int", value) >= 1:
+            return _converted("int", value)
         case "header", None | False:
             return False
         case "header", True | "auto":

@@ -1,4 +1,4 @@
-"""Why a model predicts what it does, and where it fails: reasons and slices."""
+"""Why a model predicts what it does, and where it fails: effects, reasons and slices."""
 
 import lazy_loader
 

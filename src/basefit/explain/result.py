@@ -1,4 +1,4 @@
-"""What `result.json` says of segments and slices."""
+"""What `result.json` says of segments, slices, selected columns and effects."""
 
 from typing import Literal
 
@@ -58,6 +58,47 @@ class SliceTable(Part):
     notes: tuple[str, ...]
 
 
+class Effect(Part):
+    """The mean prediction at one value of a column."""
+
+    column: str
+    value: float | str | None  # a number, a label, a time in ISO form, or None for the blanks
+    prediction: float  # in the target's units, or a class's probability
+    rows: int  # outside the test set: those with this label, or nearest to this number or time
+
+
+class EffectCurve(Part):
+    """How the prediction of one output, or the probability of one class, moves with one column."""
+
+    column: str
+    kind: str  # numeric, datetime or categorical
+    output: str
+    label: str | None  # the class
+    points: tuple[Effect, ...]
+    notes: tuple[str, ...] = ()
+
+
+class Coefficient(Part):
+    """What a linear model adds for one more unit of a number, or for a label in place of the commonest."""
+
+    column: str
+    value: str | None  # None for one more unit
+    against: str | None
+    by_class: tuple[float, ...]  # one entry, unless there are more than two classes
+
+
+class CoefficientTable(Part):
+    """A linear model's coefficients in the units of the user's columns, as the mean over its fits."""
+
+    scale: str  # prediction, log, log1p, log_odds or score
+    terms: tuple[Coefficient, ...]
+    left_out: tuple[str, ...]  # the columns that have no one coefficient
+
+
 SEGMENTS = ResultField("segments", tuple[SegmentScores, ...])
 WORST_SLICES = ResultField("worst_slices", SliceTable)
-FIELDS = (SEGMENTS, WORST_SLICES)
+SLICES = ResultField("slices", SliceTable)  # of `evaluation.slices`
+SELECTED = ResultField("selected", dict[str, float])  # by column, the share of the folds that kept it
+EFFECT_CURVES = ResultField("effect_curves", tuple[EffectCurve, ...])  # of the main columns, from a sample
+COEFFICIENTS = ResultField("coefficients", CoefficientTable)
+FIELDS = (SEGMENTS, WORST_SLICES, SLICES, SELECTED, EFFECT_CURVES, COEFFICIENTS)

@@ -55,6 +55,10 @@ class ForecastFitting(Fitting):
     def fit_estimator(self, request: FitRequest, fit: Fit, given: pd.DataFrame) -> Fitted:
         return fit_on_series_scale(request, fit, given)
 
+    def selectable(self, request: FitRequest) -> list[str]:
+        """The target's own past is no column of the user's, and always stays."""
+        return [name for name in request.train.X if not name.startswith(f"{request.outcome.column}[")]
+
     def needs_train_rows(self, train: Samples) -> bool:
         """The guard has a forecast for a step with no rows."""
         return not origins_of(train).history.scaled

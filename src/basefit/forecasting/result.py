@@ -54,4 +54,6 @@ class ForecastScores(BesideNaive):
 
 
 FORECAST_SCORES = ResultField("forecast", ForecastScores)
-FIELDS = (FORECAST_SCORES,)
+# Once the test set is opened: by naive forecast, its score on the test rows at each step.
+NAIVE_TEST = ResultField("naive_test", dict[str, tuple[Score, ...]])
+FIELDS = (FORECAST_SCORES, NAIVE_TEST)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from basefit.forecasting.kind import FORECAST
-from basefit.forecasting.result import FORECAST_SCORES, ForecastScores
+from basefit.forecasting.result import FORECAST_SCORES, NAIVE_TEST, ForecastScores
 from basefit.forecasting.views import wording
 from basefit.runs.folder import RunFolder
 from basefit.runs.part import ResultField
@@ -26,6 +26,7 @@ class ForecastSection(Section):
             return
         yield from (Line("Steps", text, Slot.BREAKDOWN) for text in wording.by_step(result, full))
         yield from (Line("Naive", text) for text in wording.against_naive(result))
+        yield from (Line("Naive", text, Slot.TEST) for text in wording.naive_on_test(result))
         if scores := result[FORECAST_SCORES]:
             yield from (Line("Series", text) for text in wording.by_series(scores, full))
 
@@ -40,7 +41,7 @@ class ForecastSection(Section):
 
     def shared_fields(self, result: RunResult) -> Mapping[ResultField[Any], object]:
         scores = result[FORECAST_SCORES]
-        return {FORECAST_SCORES: _with_numbered_series(scores)} if scores else {}
+        return {FORECAST_SCORES: scores and _with_numbered_series(scores), NAIVE_TEST: result[NAIVE_TEST]}
 
 
 def _with_numbered_series(scores: ForecastScores) -> ForecastScores:

@@ -11,4 +11,5 @@ COUNTED_ONLY_IF_SET = (
     *("Model.average_with", "Model.least_weight", "Model.transformer", "Model.calibrate"),
     *("Model.method", "Model.partners", "Model.complexity", "Model.knobs", "Model.similar"),
     *("Model.generate_features", "Model.time_limit", "Model.sized_for"),
+    *("Model.select_features", "Evaluation.slices"),
 )

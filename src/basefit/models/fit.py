@@ -1,7 +1,8 @@
 """Fitting a model to one head's train rows.
 
-From the outside in, a member is: one model a segment, the mean over seeds, the task kind's wrapper,
-`target.transform`, `model.transformer`, generated features, and at last the preprocessor with its estimator.
+From the outside in, a member is: the selected columns, one model a segment, the mean over seeds, the task
+kind's wrapper, `target.transform`, `model.transformer`, generated features, and at last the preprocessor with
+its estimator.
 """
 
 from collections.abc import Iterable
@@ -24,6 +25,8 @@ from basefit.models.generated.settings import generates
 from basefit.models.interrupt import raise_if_stopped
 from basefit.models.request import FitRequest
 from basefit.models.scales import fit_rescaled, fit_transformed
+from basefit.models.selection.elimination import select_columns, stand_ins
+from basefit.models.selection.model import OnSelected, fit_on_selected
 from basefit.models.spec import booster_of, estimator_path, import_booster, import_estimator, members_of
 from basefit.splitting.inner import inner_split
 
@@ -44,7 +47,10 @@ def fit_members(request: FitRequest) -> tuple[Fitted, ...]:
             "Use fewer folds, or another splitter."
         )
     requests = [replace(request, spec=member) for member in _members(request.spec)]
-    return tuple(_fit_per_segment(each) if each.spec.per_segment else _fit_seeds(each) for each in requests)
+    if not request.spec.select_features or all(has_no_estimator(each.spec) for each in requests):
+        return tuple(map(_fit_member, requests))
+    kept = select_columns(request, _fit_seeds)
+    return tuple(fit_on_selected(each, kept, _fit_member) for each in requests)
 
 
 def check_transformers(spec: Model) -> None:
@@ -58,10 +64,10 @@ def check_transformers(spec: Model) -> None:
 
 def import_models(spec: Model, outcomes: Iterable[Outcome]) -> None:
     """Imports a model's libraries. In the threads, first imports can collide and escape the thread limit."""
-    for member, outcome in product(_members(spec), outcomes):
+    for member, outcome in product(_members(spec) + (stand_ins() if spec.select_features else []), outcomes):
         if (path := estimator_path(member, outcome)) and not booster_of(member, outcome):
             import_estimator(path)
-    if any(member.generate_features for member in _members(spec)):
+    if spec.select_features or any(member.generate_features for member in _members(spec)):
         import_booster("lightgbm")
     check_transformers(spec)
 
@@ -74,6 +80,8 @@ def _members(spec: Model) -> list[Model]:
 
 def seeds_matter(model: Fitted, rows: Inputs) -> bool:
     """Whether the fits that `model.seeds` averages differ on these rows."""
+    if isinstance(model, OnSelected):
+        return seeds_matter(model.inner, model.narrowed(rows))
     if isinstance(model, PerSegment):
         return any(seeds_matter(part, rows) for part in (model.pooled, *model.own.values()))
     fits = model.members if isinstance(model, Average) else ()
@@ -89,6 +97,10 @@ def inner_predictions(request: FitRequest) -> tuple[Samples, list[np.ndarray]] |
     if fit.weight is not None and not fit.weight.any():
         return None
     return held, [member.predict(held) for member in fit_members(replace(request, train=fit, val=None))]
+
+
+def _fit_member(request: FitRequest) -> Fitted:
+    return _fit_per_segment(request) if request.spec.per_segment else _fit_seeds(request)
 
 
 def _fit_seeds(request: FitRequest) -> Fitted:

@@ -56,6 +56,10 @@ class Fitting:
         """
         return fit(request)
 
+    def selectable(self, request: FitRequest) -> list[str]:
+        """The columns of X that `model.select_features` picks from. A fit keeps all the others."""
+        return list(request.train.X)
+
     def needs_train_rows(self, train: Samples) -> bool:
         """Whether a fold without any is refused."""
         return True

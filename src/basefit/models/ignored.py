@@ -78,7 +78,7 @@ def _of_model(spec: Model, outcome: Outcome) -> Iterator[IgnoredSetting]:
             "a blend's members have their own" if spec.members else f"{model_noun(spec)} has no estimator"
         )
         yield from _set_keys(spec, (*OF_ONE_ESTIMATOR, *BY_TASK), reason)
-        yield from _set_keys(spec, () if spec.members else ("generate_features",), reason)
+        yield from _set_keys(spec, () if spec.members else ("generate_features", "select_features"), reason)
         return
     used, other = ("classifier", "regressor") if outcome.has_classes else ("regressor", "classifier")
     yield from _set_keys(spec, (other, f"{other}_params"), f"{outcome.column!r} is a {outcome.kind} target")

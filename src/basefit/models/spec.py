@@ -160,6 +160,7 @@ def _member(blend: Model, name: str, keys: Any) -> Model:
         "partners",
         "least_weight",
         "calibrate",
+        "select_features",
         "space",
         *TIME_KEYS,
         *TRAITS,

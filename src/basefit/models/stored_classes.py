@@ -35,6 +35,7 @@ CLASSES = (
     ("one_hot", "basefit.models.features.categories.OneHot"),
     ("codes", "basefit.models.features.categories.Codes"),
     ("many_codes", "basefit.models.features.categories.ManyCodes"),
+    ("on_selected", "basefit.models.selection.model.OnSelected"),
     ("with_generated", "basefit.models.generated.model.WithGenerated"),
     ("arithmetic", "basefit.models.generated.features.Arithmetic"),
     ("group_deviation", "basefit.models.generated.features.GroupDeviation"),

@@ -3,6 +3,7 @@
 import itertools
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from basefit.config.hooks import Hooks
 from basefit.errors import BasefitError
 from basefit.pipeline.start import held, require_no_run_files, run_hooked
 from basefit.pipeline.tracked import tracker_for
+from basefit.report.refresh import write_folder_report
 from basefit.runs.folder import RunFolder, is_sweep, new_folder, shared_refusal
 from basefit.runs.session import Session
 from basefit.runs.sweeps.jobs import has_finished_job, place_jobs, require_one_sweep, sweep_to_resume
@@ -57,6 +59,8 @@ def run_sweep(plan: Plan, session: Session, resume: bool, finished: Callable[[Ru
             if fresh:
                 shutil.rmtree(path, ignore_errors=True)
             raise BasefitError(refusal)
+        with suppress(BasefitError, OSError):  # the runs are stored, and `basefit report` names the cause
+            write_folder_report(path)
     return sweep
 
 

@@ -23,6 +23,7 @@ class ConfusionTable(NamedTuple):
 
     names: list[str]
     counts: list[list[int]]  # by actual class, and then by predicted
+    predictions: int  # more than the rows, where folds are repeated
 
 
 def class_charts(val: Predictions, threshold: float | None) -> list[Chart]:
@@ -115,16 +116,18 @@ def _threshold_chart(val: Predictions, used: float) -> Chart:
     )
 
 
-def confusion_table(val: Predictions) -> ConfusionTable:
-    """The confusion table of the largest classes, with the others pooled."""
-    sizes = np.bincount(val.y, minlength=len(val.outcome.classes))
+def confusion_table(folds: Sequence[Predictions]) -> ConfusionTable:
+    """The confusion table of all folds and repeats, for the largest classes, with the others pooled."""
+    outcome = folds[0].outcome
+    y, decided = np.concatenate([p.y for p in folds]), np.concatenate([p.decided for p in folds])
+    sizes = np.bincount(y, minlength=len(outcome.classes))
     kept = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
     others = len(sizes) - len(kept)
-    names = [val.outcome.names[label] for label in kept] + [f"({others} more)"] * bool(others)
+    names = [outcome.names[label] for label in kept] + [f"({others} more)"] * bool(others)
     place = np.full(len(sizes), len(kept))
     place[kept] = range(len(kept))
-    counts = np.bincount(place[val.y] * len(names) + place[val.decided], minlength=len(names) ** 2)
-    return ConfusionTable(names, counts.reshape(len(names), -1).tolist())
+    counts = np.bincount(place[y] * len(names) + place[decided], minlength=len(names) ** 2)
+    return ConfusionTable(names, counts.reshape(len(names), -1).tolist(), len(y))
 
 
 def number_charts(val: Predictions, times: pd.Series | None) -> list[Chart]:

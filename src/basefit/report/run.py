@@ -14,6 +14,7 @@ from basefit.runs.files import write_text
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
 from basefit.runs.result import HeadScores, RunResult
+from basefit.runs.stage import Contribution
 from basefit.views.chart import Chart, by_name
 from basefit.views.page import SectionsHtml, render
 from basefit.views.section import SECTIONS
@@ -46,16 +47,19 @@ def write_report_unless_quick(folder: RunFolder) -> None:
 
 def run_report(folder: RunFolder, with_rows: bool = True) -> str:
     """The report's HTML. `with_rows` adds the worst rows, and the charts in which a point is a row."""
-    result, config = as_of_now(folder), folder.file("config.yaml")
+    result, config = (
+        _with_report_fields(folder) if with_rows else as_of_now(folder),
+        folder.file("config.yaml"),
+    )
     outputs = [
         _HeadChapter(
             head,
             val,
             _prediction_charts(folder, head, val),
-            confusion_table(val) if val.outcome.has_classes else None,
+            confusion_table(folds) if val.outcome.has_classes else None,
             rows.worst_rows(folder, val) if with_rows else None,
         )
-        for head, val in _val_predictions(folder, result)
+        for head, val, folds in _val_predictions(folder, result)
         if with_rows or val.outcome.has_classes
     ]
     return render(
@@ -81,23 +85,33 @@ def notebook_html(folder: RunFolder) -> str:
 
 def run_charts(folder: RunFolder) -> dict[str, Chart]:
     """The report's charts by name. Where there are several outputs, a chart's output follows a colon."""
-    result, sections = as_of_now(folder), SECTIONS.entries
+    result, sections = _with_report_fields(folder), SECTIONS.entries
     charts = by_name(
         [sets_chart(result), *(chart for section in sections for chart in section.charts(result))]
     )
     outputs = list(_val_predictions(folder, result))
-    for head, val in outputs:
+    for head, val, _ in outputs:
         suffix = f":{val.outcome.column}" if len(outputs) > 1 else ""
         charts |= by_name(_prediction_charts(folder, head, val), suffix)
     return charts | by_name(chart for section in sections for chart in section.row_charts(result, folder))
 
 
-def _val_predictions(folder: RunFolder, result: RunResult) -> Iterator[tuple[HeadScores, Predictions]]:
-    """Those of the first few outputs. Of successive steps, the first stands for all."""
+def _with_report_fields(folder: RunFolder) -> RunResult:
+    result = as_of_now(folder)
+    for section in SECTIONS.entries:
+        result = Contribution(section.report_fields(result, folder)).added_to(result)
+    return result
+
+
+def _val_predictions(
+    folder: RunFolder, result: RunResult
+) -> Iterator[tuple[HeadScores, Predictions, list[Predictions]]]:
+    """Those of the first few outputs, pooled and by fold. Of successive steps, the first stands for all."""
     folds = stored_predictions(folder)
     for index, head in enumerate(result.heads[: 1 if result.kind.needs_history else MAX_OUTPUTS]):
-        if len((val := pooled([heads[index] for heads in folds])).y):
-            yield head, val
+        by_fold = [heads[index] for heads in folds]
+        if len((val := pooled(by_fold)).y):
+            yield head, val, by_fold
 
 
 def _prediction_charts(folder: RunFolder, head: HeadScores, val: Predictions) -> list[Chart]:

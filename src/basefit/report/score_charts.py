@@ -21,7 +21,7 @@ def sets_chart(result: RunResult) -> Chart:
             axes.plot(floats(intervals.get(part) or [None] * 2), [height] * 2, color=BLUE, linewidth=2.5)
             axes.plot(getattr(scores, part), height, "o", color=INK, markersize=7)
         if scores.dummy is not None:
-            axes.axvline(scores.dummy, label="dummy", **GUIDE)
+            axes.axvline(scores.dummy, label="dummy, on val", **GUIDE)
         axes.set(yticks=range(len(parts)), yticklabels=parts, ylim=(-0.6, len(parts) - 0.5))
 
     caption = "A dot is the score, a bar its 95% interval, and each tick a fold."

@@ -22,6 +22,8 @@ from basefit.views.page import render
 from basefit.views.summary import as_of_now
 
 MAX_TABLES, MAX_RUNS, MAX_DRAWN, MAX_CURVE_POINTS = 10, 100, 12, 200
+# A phone shows the first few columns of a ranking, and scrolls to the others.
+FIRST_COLUMNS = ("val", "verdict", "standing", "fault", "test", "95% interval", "behind")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class _RankingPanel:
 
     table: RankedTable
     runs: list[RankedRun]
+    rows: list[dict[str, str]]  # each run's cells by column
     links: list[str | None]  # to each run's report
     low: float  # where the axis of the intervals starts
     span: float
@@ -86,7 +89,10 @@ def _ranking(table: RankedTable, folders: dict[str, RunFolder], home: Path | Non
     charts = [validation_chart(curve)] if curve and len(curve.points) <= MAX_CURVE_POINTS else []
     charts += history_charts(chosen) if chosen else []
     links = [_link(folders[run.run], home) if home else None for run in runs]
-    return _RankingPanel(table, runs, links, min(ends), max(ends) - min(ends) or 1, charts, chosen)
+    rows = [
+        {name: row[name] for name in FIRST_COLUMNS if name in row} | row for row in view.cells(table, runs)
+    ]
+    return _RankingPanel(table, runs, rows, links, min(ends), max(ends) - min(ends) or 1, charts, chosen)
 
 
 def _link(folder: RunFolder, home: Path) -> str | None:

@@ -49,6 +49,9 @@ STYLE = {
     "lines.markersize": 4,
     "date.converter": "concise",
 }
+# By colour, the variable of style.css that replaces it in a page, so that a dark system can change it.
+THEME = dict(zip((*COLOURS, GREY), ("blue", "orange", "ink", "green", "purple", "grey"), strict=True))
+THEME |= {"#000000": "ink", "#ffffff": "paper"}
 NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 # In points: no digit of a common font is wider, at this size.
 DIGIT_WIDTH = 6
@@ -122,6 +125,11 @@ def by_name(charts: Iterable[Chart], suffix: str = "") -> dict[str, Chart]:
     return {drawn.name + suffix: drawn for drawn in charts}
 
 
+def themed(style: str) -> str:
+    """CSS with each of the charts' colours as a variable, which falls back to that colour."""
+    return re.sub("|".join(THEME), lambda colour: f"var(--{THEME[colour[0]]}, {colour[0]})", style)
+
+
 def floats(scores: Iterable[Score]) -> np.ndarray:
     """Scores for plotting: an undefined one becomes NaN, which is not drawn."""
     import numpy as np
@@ -175,6 +183,7 @@ def chart(
     # A second line below the axis holds a date's year, or a power of ten.
     height += 6 if axes.xaxis.get_offset_text().get_text() else -6
     body = re.findall(r"<svg[^>]*>(.*)", text.getvalue(), re.DOTALL)[0]
+    body = re.sub(r'<\w+ [^<>]*style="[^"]*"', lambda tag: themed(tag[0]), body)
     opening = Markup('<svg role="img" aria-label="{}" viewBox="{} 0 {} {}">')
     svg = opening.format(title, -left, left + width + overhang, height) + Markup(body)
     legend = [

@@ -13,6 +13,7 @@ from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.result import RunResult
 from basefit.views import summary
+from basefit.views.chart import themed
 from basefit.views.next_step import next_step
 from basefit.views.section import SECTIONS, Section
 from basefit.views.wording import interval, percent, score, shortened
@@ -67,7 +68,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (cell, figure, interval, jsonable, next_step, percent, score, shortened)
+    filters = (cell, figure, interval, jsonable, next_step, percent, score, shortened, themed)
     environment.filters |= {function.__name__: function for function in filters}
     environment.filters |= {"counted": count, "shell": shlex.join}
     environment.globals |= {"summary": summary, "command": command, "SectionsHtml": SectionsHtml}

@@ -73,6 +73,10 @@ class Section:
         """The charts that show rows of the user's data. A shared report has none of them."""
         return ()
 
+    def report_fields(self, result: RunResult, folder: RunFolder) -> Mapping[ResultField[Any], object]:
+        """Fields that the report shows, and that `result.json` lacks. A shared report has none of them."""
+        return {}
+
     def template_values(self, result: RunResult) -> Mapping[str, object]:
         """The variables that its template needs, beside `result` and `section`."""
         return {}

@@ -1,7 +1,9 @@
 """A threshold and what follows from it, in words."""
 
+import shlex
 from collections.abc import Iterable
 
+from basefit.config.words import override
 from basefit.decisions.result import (
     DECISION,
     DEFAULT_RULE,
@@ -14,7 +16,7 @@ from basefit.errors import figure, listing
 from basefit.runs.result import RunResult
 from basefit.views.wording import interval, percent, shortened
 
-POLICY_HEADER = ("act on", "cost for a row", "95% interval", "the model saves", "95% interval")
+POLICY_HEADER = ("rule", "cost for a row", "the model saves", "cost, 95% interval", "saving, 95% interval")
 
 
 def threshold_in_use(result: RunResult, full: bool) -> str:
@@ -52,6 +54,7 @@ def decision_sentences(result: RunResult) -> list[str]:
             f": precision {_with_interval(decision.precision)}, recall {_with_interval(decision.recall)}"
         )
     if decision.cost and decision.everyone and decision.no_one:
+        lines.insert(0, _costs_in_words(result, decision))
         lines.append(
             f"Cost {_with_interval(decision.cost)} a row; "
             f"acting on everyone {figure(decision.everyone.cost)}, "
@@ -72,27 +75,87 @@ def decision_sentences(result: RunResult) -> list[str]:
     return lines
 
 
-def policy_rows(decision: Decision) -> list[tuple[str, ...]]:
+def cost_sentences(result: RunResult) -> list[str]:
+    """What each outcome costs, with the names of the classes."""
+    yes, no = _class_names(result)
+    outcomes = {
+        "fp": f"Predicting {yes} for a row that is {no} (a false positive)",
+        "fn": f"Predicting {no} for a row that is {yes} (a false negative)",
+        "tp": f"Rightly predicting {yes}",
+        "tn": f"Rightly predicting {no}",
+    }
+    costs = _costs(result)
+    return [
+        f"{what} {_amount(costs[name])}." for name, what in outcomes.items() if costs[name] or name[0] == "f"
+    ]
+
+
+def positive_class(result: RunResult) -> str:
+    """What it means to act, and how to turn that round."""
+    yes, no = _class_names(result)
+    return f"To act on a row is to predict {yes}. If you act on {no}, {_other_positive(result)}."
+
+
+def policy_rows(result: RunResult) -> list[tuple[str, ...]]:
     """The rows under `POLICY_HEADER`: the model's cost beside that of acting on everyone and on no one."""
-    if not (decision.cost and decision.everyone and decision.no_one):
+    if not ((decision := result[DECISION]) and decision.cost and decision.everyone and decision.no_one):
         return []
+    yes, no = _class_names(result)
+    rules = {
+        f"act on everyone: always {yes}": decision.everyone,
+        f"act on no one: always {no}": decision.no_one,
+    }
     model: tuple[str, ...] = (
-        "the model's rows",
+        "the model",
         figure(decision.cost.val),
-        interval(decision.cost.interval),
         "",
+        interval(decision.cost.interval),
         "",
     )
     return [model] + [
         (
             name,
             figure(policy.cost),
-            interval(policy.interval),
             figure(policy.saving),
+            interval(policy.interval),
             interval(policy.saving_interval),
         )
-        for name, policy in (("everyone", decision.everyone), ("no one", decision.no_one))
+        for name, policy in rules.items()
     ]
+
+
+def _class_names(result: RunResult) -> tuple[str, str]:
+    """The positive class and the other, if all outputs share them."""
+    pairs = {(head.classes[at := head.positive or 0], head.classes[1 - at]) for head in result.heads}
+    if len(pairs) > 1:
+        return "positive", "negative"
+    yes, no = (repr(shortened(str(label), 30)) for label in pairs.pop())
+    return yes, no
+
+
+def _costs(result: RunResult) -> dict[str, float]:
+    return {name: float(result.config.evaluation.costs.get(name, 0)) for name in ("fp", "fn", "tp", "tn")}
+
+
+def _amount(cost: float) -> str:
+    return f"{'earns' if cost < 0 else 'costs'} {abs(cost):,.10g}"
+
+
+def _other_positive(result: RunResult) -> str:
+    head = result.heads[0]
+    other = override("target.positive", str(head.classes[1 - (head.positive or 0)]))
+    return "set target.positive" if result.heads[1:] else f"set {shlex.quote(other)}"
+
+
+def _costs_in_words(result: RunResult, decision: Decision) -> str:
+    (yes, no), costs = _class_names(result), _costs(result)
+    text = f"Acting on a {no} {_amount(costs['fp'])}; missing a {yes} {_amount(costs['fn'])}"
+    rights = {"tp": f"acting on a {yes}", "tn": f"leaving a {no}"}
+    text += "".join(f"; {what} {_amount(costs[name])}" for name, what in rights.items() if costs[name])
+    # The dear miss is nearly always that of the rarer class.
+    if (decision.base_rate or 0) > 0.5 and costs["fn"] - costs["tp"] > costs["fp"] - costs["tn"]:
+        text += f". But {yes} is the commoner class: if the dear miss is a {no}, {_other_positive(result)}"
+    return f"{text}."
 
 
 def _rule(result: RunResult) -> str:
@@ -134,7 +197,7 @@ def _saving(decision: Decision) -> str:
         ("everyone", decision.everyone), ("no one", decision.no_one), key=lambda pair: pair[1].cost or 0
     )
     if decision.gain:
-        return f"It saves {figure(rival.saving)} [{interval(rival.saving_interval)}]."
+        return f"It saves {figure(rival.saving)} [{interval(rival.saving_interval)}] over acting on {name}."
     if (rival.saving_interval[1] or 0) < 0:
         return f"Acting on {name} is cheaper."
     return f"No gain over acting on {name} is shown."

@@ -27,6 +27,7 @@ from basefit.models.base_model import FittedPipeline
 from basefit.models.fitted import Average, Fitted, PerSegment
 from basefit.models.generated.model import WithGenerated
 from basefit.models.scales import Transformed
+from basefit.models.selection.model import OnSelected
 from basefit.models.transformer import AfterTransformer
 from basefit.models.typical import recovered_row
 
@@ -86,6 +87,9 @@ def explainer_of(model: Fitted, request: EffectsRequest) -> Explainer:
         return _after_transformer(model, request)
     if isinstance(model, WithGenerated):
         return _with_generated(model, request)
+    if isinstance(model, OnSelected):
+        inner = explainer_of(model.inner, request)
+        return replace(inner, effects=lambda inputs: inner.effects(model.narrowed(inputs)))
     return _wrapped(model, request) if hasattr(model, "inner") else _without_columns(model, request)
 
 

@@ -231,9 +231,8 @@ def slice_run(folder: RunFolder, columns: Sequence[str], metric: str | None = No
     return sliced
 
 
-def slices_frame(folder: RunFolder, columns: Sequence[str], metric: str | None = None) -> pd.DataFrame:
-    """`slice_run` with a row a slice. `attrs` holds the metric's name and the notes."""
-    sliced = slice_run(folder, columns, metric)
+def slices_frame(sliced: SliceTable) -> pd.DataFrame:
+    """A row for each slice. `attrs` holds the metric's name and the notes."""
     frame = pd.DataFrame(
         slice_records(sliced), columns=None if sliced.slices else SliceScores.__struct_fields__
     )

@@ -1,11 +1,12 @@
 """Scores by slice, as sentences, table rows and records."""
 
+from itertools import permutations
 from typing import Any
 
 from msgspec.structs import asdict
 
 from basefit.errors import count, figure
-from basefit.explain.result import SliceScores, SliceTable
+from basefit.explain.result import ClassRates, SliceScores, SliceTable
 from basefit.runs.result import Bounds, Score
 from basefit.views.wording import direction, interval, percent, score, shortened
 
@@ -34,12 +35,36 @@ def conclusion(table: SliceTable) -> list[str]:
     if table.searched == 0:
         return ["No column has slices with enough rows to test.", *table.notes]
     if not (reasons := dict.fromkeys(scored.reason for scored in table.slices if scored.reason)):
-        return [f"No slice is shown to be worse than the rest{search}.", *table.notes]
+        return [f"No slice is shown to be predicted worse than the rest{search}.", *table.notes]
     return [
         f"A slice with a word under 'worse' trails the rest beyond noise{search}.",
         *(REASONS[reason] for reason in reasons),
         *table.notes,
     ]
+
+
+def selection_gaps(table: SliceTable | None) -> list[str]:
+    """For each column, its two slices that get a class most and least often, if their intervals part."""
+    by_column: dict[str, dict[tuple[str, str], list[tuple[SliceScores, ClassRates]]]] = {}
+    for scored in table.slices if table else ():
+        for rates in scored.rates:
+            if _known(rates.selection_rate_interval[0]):
+                of_column = by_column.setdefault(scored.column, {})
+                of_column.setdefault((rates.output, rates.label), []).append((scored, rates))
+    sentences = []
+    for by_class in by_column.values():
+        pairs = (pair for slices in by_class.values() for pair in permutations(slices, 2))
+        parted = [(a, b) for a, b in pairs if _ends(a[1])[0] > _ends(b[1])[1]]
+        if parted:
+            (high, often), (low, seldom) = max(
+                parted, key=lambda pair: (pair[0][1].selection_rate or 0) - (pair[1][1].selection_rate or 0)
+            )
+            sentences.append(
+                f"{shortened(often.output, 30)} = {shortened(often.label, 30)} is predicted for "
+                f"{often.selection_rate:.0%} of the rows with {slice_name(high)}, and for "
+                f"{seldom.selection_rate:.0%} of those with {slice_name(low)}."
+            )
+    return sentences
 
 
 def notable(table: SliceTable | None) -> str | None:
@@ -64,6 +89,30 @@ def tables(table: SliceTable) -> list[Rows]:
     return [rows for rows in (score_rows(table), rate_rows(table)) if rows[1:]]
 
 
+def report_tables(table: SliceTable) -> list[Rows]:
+    """The same for a page. What matters most comes first, since a phone shows no more."""
+    scores = [
+        (name, value, worse, rest, ends, rows) for name, rows, value, ends, rest, worse in score_rows(table)
+    ]
+    rates = rate_rows(table, missed=True)
+    if len({row[1] for row in rates[1:]}) == 1:
+        rates = [(name, *shares) for name, _, *shares in rates]
+        rates[0] = (rates[0][0], "share acted on", *rates[0][2:])
+    return [list(rows) for rows in (scores, rates) if rows[1:]]
+
+
+def rates_legend(table: SliceTable) -> str:
+    """What the rates of `report_tables` are. Empty if it shows none."""
+    if not rate_rows(table):
+        return ""
+    classes = {(rates.output, rates.label) for scored in table.slices for rates in scored.rates}
+    named = " = ".join(shortened(part, 40) for part in min(classes)) if len(classes) == 1 else "the class"
+    return (
+        f"The first rate is the share of the rows that are predicted as {named}. A false positive is "
+        "predicted so and is not; a false negative is so and is not predicted. 95% intervals are in brackets."
+    )
+
+
 def score_rows(table: SliceTable) -> Rows:
     """The table of scores: the header, then a row for each slice."""
     return [
@@ -82,8 +131,11 @@ def score_rows(table: SliceTable) -> Rows:
     ]
 
 
-def rate_rows(table: SliceTable) -> Rows:
-    """The header, then a row for each slice and class; nothing for a numeric target."""
+def rate_rows(table: SliceTable, missed: bool = False) -> Rows:
+    """The header, then a row for each slice and class; nothing for a numeric target.
+
+    `missed` gives the false-negative rate in place of recall.
+    """
     pairs = [(scored, rates) for scored in table.slices for rates in scored.rates]
     if table.searched and len(pairs) > len(table.slices):  # too long a table for slices nobody asked for
         return []
@@ -92,11 +144,14 @@ def rate_rows(table: SliceTable) -> Rows:
         (
             slice_name(scored),
             shortened(f"{rates.output} = {rates.label}" if outputs else rates.label, 30),
-            *(_rate(getattr(rates, name), getattr(rates, f"{name}_interval")) for name in RATES),
+            _rate(rates.selection_rate, rates.selection_rate_interval),
+            _missed(rates) if missed else _rate(rates.recall, rates.recall_interval),
+            _rate(rates.false_positive_rate, rates.false_positive_rate_interval),
         )
         for scored, rates in pairs
     ]
-    return [("slice", "class", "selection rate", "recall", "false-positive rate"), *rows] if rows else []
+    second = "false-negative rate" if missed else "recall"
+    return [("slice", "class", "selection rate", second, "false-positive rate"), *rows] if rows else []
 
 
 def slice_records(table: SliceTable) -> list[dict[str, Any]]:
@@ -118,6 +173,15 @@ def _rate(share: Score, ends: Bounds) -> str:
         return "-"
     within = "-".join(f"{100 * (end or 0):.0f}" for end in ends)
     return f"{percent(share)} ({within})" if _known(ends[0]) else percent(share)
+
+
+def _missed(rates: ClassRates) -> str:
+    share, high, low = (None if v is None else 1 - v for v in (rates.recall, *rates.recall_interval))
+    return _rate(share, (low, high))
+
+
+def _ends(rates: ClassRates) -> list[float]:
+    return [end or 0 for end in rates.selection_rate_interval]
 
 
 def _known(value: Score) -> bool:

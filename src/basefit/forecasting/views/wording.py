@@ -6,6 +6,7 @@ from statistics import fmean
 from basefit.errors import count, listing
 from basefit.forecasting.result import (
     FORECAST_SCORES,
+    NAIVE_TEST,
     SERIES_FILE,
     BesideNaive,
     ForecastScores,
@@ -25,8 +26,7 @@ def against_naive(result: RunResult) -> list[str]:
     """The naive forecasts' val scores over all steps, and then the run's mase and wape beside theirs."""
     naive: dict[str, Score] = {}
     for name in result.heads[0].naive or ():
-        steps = [(head.naive or {}).get(name) for head in result.heads]
-        naive[name] = None if None in steps else fmean(step or 0 for step in steps)
+        naive[name] = _mean([(head.naive or {}).get(name) for head in result.heads])
     lines = [named_scores(naive)] if naive else []
     if found := result[FORECAST_SCORES]:
         scores = {metric: _scores(found, metric) for metric in METRICS if metric != result.metric}
@@ -35,7 +35,25 @@ def against_naive(result: RunResult) -> list[str]:
                 f"{name} {model} vs {' and '.join(rivals)}" for name, (model, *rivals) in scores.items()
             )
         )
-    return lines
+    return [f"on val: {line}" for line in lines] if result.test_opened else lines
+
+
+def naive_on_test(result: RunResult) -> list[str]:
+    """The naive forecasts' scores on the test rows, and whether the model's is behind one of them."""
+    naive = {name: _mean(steps) for name, steps in (result[NAIVE_TEST] or {}).items()}
+    test = result.scores.test
+    if not naive or test is None:
+        return []
+    behind = any(result.sign * (rival - test) > 0 for rival in naive.values() if rival is not None)
+    return [f"on test: {named_scores(naive)}" + ". The model does worse there" * behind]
+
+
+def step_rows_on_test(result: RunResult) -> Rows:
+    """The header, and each step's test score beside the naive forecasts'. Empty for one step."""
+    if not (naive := result[NAIVE_TEST]) or len(result.heads) < 2:
+        return []
+    steps = zip(_step_names(result), (head.test for head in result.heads), *naive.values(), strict=True)
+    return [["step", result.model, *naive], *([name, *map(score, scores)] for name, *scores in steps)]
 
 
 def by_step(result: RunResult, full: bool) -> list[str]:
@@ -136,6 +154,10 @@ def lacking(result: RunResult, steps: int, of: int) -> str:
         f"{what}: the model needs {listing(map(repr, names), 4)} for the times to come. "
         "basefit predict takes rows for those times."
     )
+
+
+def _mean(steps: Sequence[Score]) -> Score:
+    return None if None in steps else fmean(step or 0 for step in steps)
 
 
 def _step_names(result: RunResult) -> list[str]:

@@ -16,7 +16,7 @@ def generates(request: FitRequest) -> bool:
     """Whether this fit searches for features. A forecast has its lags, so `auto` leaves it alone."""
     spec, train = request.spec, request.train
     if spec.generate_features == "auto":
-        return len(train) >= AUTO_ROWS and not train.has_past and not _by_column(spec)
+        return len(train) >= AUTO_ROWS and not train.has_past and not parameter_by_column(spec)
     return bool(spec.generate_features) and len(train) >= MIN_ROWS
 
 
@@ -28,14 +28,14 @@ def without_idle_generation(spec: Model, rows: int) -> Model:
 
 def check_generation(spec: Model) -> None:
     """Refuses `true` beside a parameter that generated columns would get around."""
-    if spec.generate_features is True and (name := _by_column(spec)):
+    if spec.generate_features is True and (name := parameter_by_column(spec)):
         raise BasefitError(
             f"model.params.{name} applies column by column, and generated features would escape it. "
             "Set model.generate_features=false."
         )
 
 
-def _by_column(spec: Model) -> str | None:
+def parameter_by_column(spec: Model) -> str | None:
     """A booster's or a tree's parameter that names columns or has an entry for each, such as a constraint."""
     marks = ("constraint", "monoton", "feature_weights", "feature_contri", "by_feature", "ignored_features")
     params = spec.classifier_params | spec.regressor_params | spec.params

@@ -1,0 +1,1 @@
+"""How the mean prediction moves with a column: accumulated local effects, and coefficients."""
