@@ -86,14 +86,14 @@ def test_a_line_comes_back_as_that_line_at_values_that_occur(seed, rows, blank, 
 
 
 def test_a_runs_effects_are_in_its_units_and_centred_on_its_mean_prediction(cli):
-    frame = table("regression", noise=0.01).eval("a = 1000 * a + 50000")
+    frame = table("regression", noise=0.01).eval("a = 1000 * a + 50000").replace("red", "Red")
     run = quick(frame)
     effects = run.effects("a", "kind")
     assert list(effects) == ["column", "value", "prediction", "rows"]
     a, kind = (effects[effects.column == name] for name in ("a", "kind"))
     assert np.polyfit(a.value.astype(float), a.prediction, 1)[0] == pytest.approx(0.0015, rel=0.02)
     by_kind = kind.set_index("value").prediction
-    assert by_kind["red"] - by_kind["blue"] == pytest.approx(1, abs=0.03)
+    assert by_kind["Red"] - by_kind["blue"] == pytest.approx(1, abs=0.03)
     unsealed = frame[(run.splits.fold_0 != "test").to_numpy()]
     assert np.average(kind.prediction, weights=kind.rows) == pytest.approx(run.predict(unsealed).mean())
     assert cli("effects", run.path, "a", "kind", "--json").json["effects"] == effects.to_dict("records")
@@ -166,7 +166,9 @@ def test_any_model_has_effects_and_a_quick_runs_report_draws_them(words):
 @pytest.mark.slow
 def test_a_forecast_has_the_effect_of_a_column_that_is_known_ahead():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=300), "promo": random.integers(0, 2, 300)})
+    frame = pd.DataFrame(
+        {"day": pd.date_range("2024-01-01", periods=300), "promo": random.integers(0, 2, 300)}
+    )
     frame["y"] = 100 + 20 * frame.promo + random.normal(size=300)
     run = quick(frame, "target=forecast", "dataset.time=day", "dataset.known_ahead=promo", "splitter=holdout")
     assert list(run.effects().prediction) == pytest.approx([100, 120], abs=2)

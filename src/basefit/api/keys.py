@@ -124,6 +124,7 @@ class ModelKeys(TypedDict, total=False):
     preprocessing: Literal["plain", "scaled", "robust", "trees", "native", "raw"]
     transformer: Function | None
     generate_features: Literal["auto", True, False] | None
+    select_features: int | Literal["auto"] | None
     params: Mapping[str, Any]
     classifier_params: Mapping[str, Any]
     regressor_params: Mapping[str, Any]
@@ -149,6 +150,7 @@ class EvaluationKeys(TypedDict, total=False):
     level: Literal["quick", "standard", "thorough", "final"]
     metric: Function | None
     metrics: Function | Sequence[Function]
+    slices: Names
     greater_is_better: bool | None
     goal: float | None
     threshold: str | float | None

@@ -115,6 +115,8 @@ def _sweep(planned: "Plan", arguments: argparse.Namespace) -> list[RunFolder]:
         sweep = run_sweep(planned, Session(progress=progress), arguments.resume, finished)
     if arguments.resume:
         print(printable(f"{sweep.path}: {count(sweep.skipped, 'finished job')} skipped."), file=sys.stderr)
+    if (report := sweep.path / "report.html").exists():
+        print(printable(f"Wrote {report}"), file=sys.stderr)
     if not arguments.json and any(run.record.status == "ok" for run in sweep.runs):
         print_sweep(sweep.runs)
     return list(sweep.runs)

@@ -87,7 +87,7 @@ class EffectSection(Section):
         with suppress(BasefitError):  # the rest of the report needs neither the model nor the snapshot
             predictor = load_predictor(stored := StoredRun(folder))[0]
             with predictor.code_in_place():
-                return report_effects(result, stored.setup.task, predictor)
+                return report_effects(result, stored.table, stored.setup.task, predictor)
         return {}
 
     def template_values(self, result: RunResult) -> Mapping[str, object]:

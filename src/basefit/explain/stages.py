@@ -49,7 +49,7 @@ def selected(run: FittedRun) -> Contribution | None:
 
 
 def effects(run: FittedRun) -> Contribution:
-    return Contribution(report_effects(run.result, run.setup.task, run.predictor))
+    return Contribution(report_effects(run.result, run.table, run.setup.task, run.predictor))
 
 
 def _slicer(run: ScoredRun) -> TableSlicer:

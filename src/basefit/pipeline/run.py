@@ -96,7 +96,12 @@ def run_job(job: Job, session: Session, place: Path | None = None, number: int |
         result = _flow(job, prepared, record, session, RunFolder(place).save(record), log)
         # Saved last, so that a run whose status is `ok` has all of its files.
         result.timings = log.timings
-        return RunFolder(place).save(result)
+        folder = RunFolder(place).save(result)
+        if result.test_opened:
+            from basefit.report.refresh import refresh_related_reports
+
+            refresh_related_reports(folder)
+        return folder
     except Exception as error:
         if record is None or place is None:
             raise

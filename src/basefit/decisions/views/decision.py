@@ -149,7 +149,8 @@ def _other_positive(result: RunResult) -> str:
 
 def _costs_in_words(result: RunResult, decision: Decision) -> str:
     (yes, no), costs = _class_names(result), _costs(result)
-    text = f"Acting on a {no} {_amount(costs['fp'])}; missing a {yes} {_amount(costs['fn'])}"
+    text = f"To act is to predict {yes}. For a {no} that {_amount(costs['fp'])}; "
+    text += f"missing a {yes} {_amount(costs['fn'])}"
     rights = {"tp": f"acting on a {yes}", "tn": f"leaving a {no}"}
     text += "".join(f"; {what} {_amount(costs[name])}" for name, what in rights.items() if costs[name])
     # The dear miss is nearly always that of the rarer class.

@@ -2,9 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,18 @@ import pandas as pd
 from msgspec import structs
 
 from basefit.audit import ASSOCIATIONS
+from basefit.data.column_type import apply_type
 from basefit.data.names import resolve
 from basefit.data.samples import Head, Inputs
+from basefit.data.table import Table
 from basefit.data.task import Task
+from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
 from basefit.explain.effects.accumulated import LocalEffects, Predict
 from basefit.explain.effects.coefficients import linear_coefficients
-from basefit.explain.result import COEFFICIENTS, EFFECT_CURVES, EffectCurve
+from basefit.explain.result import COEFFICIENTS, EFFECT_CURVES, Effect, EffectCurve
 from basefit.models.fitted import Average, Fitted
-from basefit.models.interrupt import OutOfTime, raise_if_stopped
+from basefit.models.interrupt import OutOfTime, Stopped, raise_if_stopped
 from basefit.runs.part import ResultField
 from basefit.runs.predictor import Predictor
 from basefit.runs.result import RunResult
@@ -29,6 +32,7 @@ from basefit.runs.stored import StoredRun
 # How many columns are taken if none is named, and about how many rows are moved for each.
 MAX_COLUMNS, BUDGET = 10, 5_000
 REPORT_COLUMNS, REPORT_BUDGET, REPORT_FITS, REPORT_CLASSES = 4, 600, 5, 5
+Spelling = Callable[[str, Any], Any]  # from a column and one of its values
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ def run_effects(stored: StoredRun, predictor: Predictor, columns: Sequence[str])
             )
         ]
     notes += dict.fromkeys(note for curve in curves for note in curve.notes)
-    return RunEffects(tuple(curves), tuple(notes))
+    return RunEffects(_respelt(curves, _spelling(stored.table, task)), tuple(notes))
 
 
 def effects_frame(effects: RunEffects) -> pd.DataFrame:
@@ -86,13 +90,15 @@ def effects_frame(effects: RunEffects) -> pd.DataFrame:
     return frame
 
 
-def report_effects(result: RunResult, task: Task, predictor: Predictor) -> Mapping[ResultField[Any], object]:
+def report_effects(
+    result: RunResult, table: Table, task: Task, predictor: Predictor
+) -> Mapping[ResultField[Any], object]:
     """The first output's coefficients, and the curves of its main columns, at a bounded cost."""
     ranked, samples = _ranked(result), task.heads[0].samples
     try:
         predict = partial(_one_fit_a_row, predictor.models[0])
         curves = _curves(predictor, task, 0, ranked[:REPORT_COLUMNS], predict, REPORT_BUDGET)
-    except OutOfTime:
+    except (OutOfTime, Stopped):
         raise
     except Exception as error:  # the user's own code may refuse a moved row, and that spoils no run
         warnings.warn(f"The report has no effects: {type(error).__name__}: {error}", stacklevel=1)
@@ -102,10 +108,36 @@ def report_effects(result: RunResult, task: Task, predictor: Predictor) -> Mappi
         curves = [curve for curve in curves if curve.label in common]
     varied = {curve.column for curve in curves if np.ptp([point.prediction for point in curve.points])}
     everything = list(dict.fromkeys([*ranked, *result.features.used]))
+    spelt = _spelling(table, task)
+    if coefficients := linear_coefficients(predictor, samples, everything):
+        for term in coefficients.terms:
+            term.value, term.against = spelt(term.column, term.value), spelt(term.column, term.against)
     return {
-        EFFECT_CURVES: tuple(curve for curve in curves if curve.column in varied),
-        COEFFICIENTS: linear_coefficients(predictor, samples, everything),
+        EFFECT_CURVES: _respelt([curve for curve in curves if curve.column in varied], spelt),
+        COEFFICIENTS: coefficients,
     }
+
+
+def _spelling(table: Table, task: Task) -> Spelling:
+    """A model sees a label without its case. This gives its commonest spelling outside the test set."""
+
+    @cache
+    def spellings(column: str) -> dict[str, str]:
+        if task.schema.types[column].kind != "categorical":
+            return {}
+        written = table.frame[column].iloc[task.rows].value_counts().index.to_series()[::-1]
+        written = written.reset_index(drop=True)
+        labels = apply_type(task.schema.types[column], written)[0]
+        return dict(zip(labels, as_text(written), strict=True))
+
+    return lambda column, value: value and spellings(column).get(value, value)
+
+
+def _respelt(curves: Sequence[EffectCurve], spelt: Spelling) -> tuple[EffectCurve, ...]:
+    def points(curve: EffectCurve) -> tuple[Effect, ...]:
+        return tuple(structs.replace(point, value=spelt(point.column, point.value)) for point in curve.points)
+
+    return tuple(structs.replace(curve, points=points(curve)) for curve in curves)
 
 
 def _curves(

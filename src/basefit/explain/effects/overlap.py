@@ -10,7 +10,7 @@ from basefit.data.samples import kind_of
 # A kind of row is ruled out if chance would so seldom leave none of it among the other value's rows: in one
 # column, and in any of a wide table's.
 MAX_CHANCE, MAX_CHANCE_IN_ANY = 0.01, 0.2
-MIN_MOVABLE_ROWS = 3
+MIN_MOVABLE_ROWS, FEW_ROWS = 3, 30
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
@@ -27,7 +27,10 @@ class Overlap:
 
     def __init__(self, X: pd.DataFrame) -> None:
         self._kinds = {str(name): kind for name, column in X.items() if (kind := kind_of(column)) != "text"}
-        self._values = {name: as_numbers(X[name]) for name in self._kinds}
+        self._values = {
+            name: X[name].cat.codes.to_numpy(int) + 1 if kind == "categorical" else as_numbers(X[name])
+            for name, kind in self._kinds.items()
+        }
         self._max_chance = min(MAX_CHANCE, MAX_CHANCE_IN_ANY / max(len(self._kinds), 1))
 
     def movable(
@@ -44,7 +47,9 @@ class Overlap:
                 possible &= ~ruled_out
                 parting.append(name)
             sides.append(rows[possible])
-            overlaps &= possible.sum() >= min(MIN_MOVABLE_ROWS, len(rows))
+            # A few rows cover little of a large set, which is no sign that they are unlike it.
+            if len(others) >= min(FEW_ROWS, len(rows)):
+                overlaps &= possible.sum() >= min(MIN_MOVABLE_ROWS, len(rows))
         return (sides[0], sides[1], ()) if overlaps else (first, second, tuple(dict.fromkeys(parting)))
 
     def _ruled_out(
@@ -62,15 +67,16 @@ class Overlap:
                     kinds = [_lacking_labels(here, there, chance, fewest)]
                 else:
                     lowest, highest = np.fmin.reduce(there), np.fmax.reduce(there)
-                    kinds = [here < lowest, here > highest, ~np.isin(np.isnan(here), np.isnan(there))]
-                yield from ((name, lacking) for lacking in kinds if lacking.sum() >= fewest)
+                    blanks = np.isnan(there)
+                    unlike = np.where(np.isnan(here), not blanks.any(), blanks.all())
+                    kinds = [here < lowest, here > highest, unlike]
+                yield from ((name, lacking) for lacking in kinds if np.count_nonzero(lacking) >= fewest)
 
 
 def _lacking_labels(here: np.ndarray, there: np.ndarray, chance: np.ndarray, fewest: int) -> np.ndarray:
     """Rare labels are lacking by chance. They count only if far more are, as one region's towns would be."""
-    codes = np.nan_to_num(np.append(here, there) + 1).astype(int)
-    counts, ours = np.bincount(codes), codes[: len(here)]
-    lacking = (counts == np.bincount(ours, minlength=len(counts)))[ours]
-    if lacking.sum() >= 2 * (counts * chance[counts]).sum() + fewest:
+    counts = np.bincount(np.concatenate([here, there]))
+    lacking = (counts == np.bincount(here, minlength=len(counts)))[here]
+    if np.count_nonzero(lacking) >= 2 * counts @ chance[counts] + fewest:
         return np.asarray(lacking)
-    return np.asarray(lacking & (counts[ours] >= fewest))
+    return np.asarray(lacking & (counts[here] >= fewest))
