@@ -18,7 +18,7 @@ from basefit.evaluation.predictions import Predictions
 from basefit.explain import SEGMENTS
 from basefit.explain.slices import search as slices
 from basefit.explain.slices.out_of_fold import out_of_fold_rows
-from basefit.explain.slices.search import SliceScorer, TableSlicer, slices_frame
+from basefit.explain.slices.search import SliceScorer, TableSlicer, slice_run, slices_frame
 from basefit.explain.slices.slicing import slice_column
 from basefit.runs.folder import RunFolder
 
@@ -174,7 +174,7 @@ def test_sealed_rows_have_no_say():
     for shift in (0, 1000):
         given_test = saved(frame[160:].assign(a=frame.a + shift, kind=f"new {shift}"), f"test{shift}.csv")
         run = quick(frame[:160], f"dataset.test_path={given_test}")
-        found.append(slices_frame(folder_of(run), ["a", "kind"]))
+        found.append(slices_frame(slice_run(folder_of(run), ["a", "kind"])))
     pd.testing.assert_frame_equal(*found)
     assert found[0].rows.sum() == 2 * 160
 
@@ -200,6 +200,13 @@ def test_runs_of_an_earlier_release_can_be_sliced():
     outputs = Path(shutil.copytree(CASES / "format-1-models" / "outputs", "outputs"))
     folders = [RunFolder(path.parent) for path in sorted(outputs.glob("*/result.json"))]
     for folder in {folder.finished.task: folder for folder in folders}.values():
-        assert set(slices_frame(folder, [])) >= {"column", "value", "rows", "score", "interval", "worse"}
-        found = slices_frame(folder, [next(iter(folder.finished.features.used))])
+        assert set(slices_frame(slice_run(folder, []))) >= {
+            "column",
+            "value",
+            "rows",
+            "score",
+            "interval",
+            "worse",
+        }
+        found = slices_frame(slice_run(folder, [next(iter(folder.finished.features.used))]))
         assert found.rows.sum() == folder.oof().row.nunique()

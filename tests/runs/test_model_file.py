@@ -61,6 +61,7 @@ FIRST_STORED = {
     "bands": "transform floor factors levels below above subject rows worth shortfalls",
     "point_masses": "values knots at_or_below at_or_above",
     "after_transformer": "inner step sources infinite wide",
+    "on_selected": "inner kept dropped constants",
     "wide_features": "step keep_sparse",
     "fitted_transformer": "path transformer categories kinds",
     "single": "outcome preprocessor learner present",
