@@ -213,7 +213,11 @@ def test_a_year_and_its_part_are_one_time(freq, part, year, spelling):
 
 def test_a_part_of_a_year_that_cannot_be_read_is_refused():
     table = series(np.repeat([2017, 2018], 53)).assign(week=[*range(1, 54)] * 2, n=np.arange(106) % 12 + 1)
-    for time, cause in ("[t,week]", "ISO weeks"), ("[t,n]", "which part"), ("[t,n,week]", "whole_time"):
+    for time, cause in (
+        ("[t,week]", "ISO weeks"),
+        ("[t,n]", "which part"),
+        ("[t,n,week]", "where the day should"),
+    ):
         with pytest.raises(BasefitError, match=cause):
             setup_of(table, "target.column=y", *FORECAST, f"dataset.time={time}")
 

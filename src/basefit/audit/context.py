@@ -7,10 +7,11 @@ from functools import cached_property
 import pandas as pd
 
 from basefit.audit.columns import Feature
+from basefit.audit.rescoring import Role
 from basefit.audit.sample import Sample, sample_of
 from basefit.audit.timeline import Timeline, timeline_of
 from basefit.config.schema import Dataset
-from basefit.config.words import override
+from basefit.config.words import escape, override, parse_words
 from basefit.errors import listing
 from basefit.evaluation.setup import Setup
 from basefit.findings import Finding, Level
@@ -27,7 +28,9 @@ class AuditContext:
     setup: Setup
     new_rows: pd.DataFrame | None = None
     findings: list[Finding] = field(default_factory=list)  # of the checks that ran before
-    drops: dict[Finding, tuple[str, ...]] = field(default_factory=dict)  # what each leak's fix leaves out
+    drops: dict[Finding, tuple[str, ...]] = field(default_factory=dict)  # what each fix leaves out
+    roles: dict[Finding, Role] = field(default_factory=dict)  # the group or time that a fix declares
+    late_dates: set[str] = field(default_factory=set)  # set by the outcome, and so no time to split by
     timelines: dict[Sample, Timeline] = field(default_factory=dict)
 
     @property
@@ -49,6 +52,25 @@ class AuditContext:
         if sample not in self.timelines:
             self.timelines[sample] = timeline_of(self.setup.task, sample.head)
         return self.timelines[sample]
+
+    def refold(self, setup: Setup) -> None:
+        """Go on with this setup, whose rows are related in another way."""
+        self.setup, self.timelines = setup, {}
+        vars(self).pop("samples", None)
+
+    def withdraw(self, finding: Finding) -> None:
+        """Take back a finding that a later one explains better."""
+        self.findings.remove(finding)
+        self.drops.pop(finding, None)
+        self.roles.pop(finding, None)
+
+    def declare(self, finding: Finding, role: Role, columns: Collection[str]) -> list[Finding]:
+        """A finding whose fix declares a role. That is why its `columns` looked like leaks, if they did."""
+        for earlier in [earlier for earlier, names in self.drops.items() if set(names) & set(columns)]:
+            if earlier.check in ("target_leak", "suspicious_feature"):
+                self.withdraw(earlier)
+        self.roles[finding] = role
+        return [finding]
 
     def dropped(self, level: Level | None = None) -> set[str]:
         """The columns that the fixes of the leaks found so far leave out."""
@@ -107,6 +129,19 @@ class AuditContext:
         if not self.forecast and not set(self.setup.task.schema.used) - set(columns):
             return ()
         return (override("dataset.drop", list(dict.fromkeys((*dataset.drop, *columns)))),)
+
+    def left_out_by(self, fix: Iterable[str]) -> tuple[str, ...]:
+        """The columns that these overrides drop, as `leave_out` writes them."""
+        columns: list[str] = []
+        for key, _, text in (word.partition("=") for word in fix):
+            if key in ("dataset.drop", "dataset.known_ahead"):
+                listed = parse_words(text) or ()
+                for name in self.setup.task.schema.used:
+                    if key == "dataset.drop" and escape(name) in listed:
+                        columns.append(name)
+                    elif key != "dataset.drop" and escape(name) not in listed:
+                        columns += [name] * (name in self.dataset.known_ahead)
+        return tuple(columns)
 
 
 def quoted(names: Iterable[str], limit: int = 4) -> str:

@@ -1,39 +1,40 @@
 """An estimate of the run's val score under the audit's fixes. No test row takes part."""
 
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-from basefit.audit.columns import numbers_of
 from basefit.data.samples import Head
-from basefit.data.task import Task
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 from basefit.evaluation.intervals import mean_defined
 from basefit.evaluation.setup import Setup
-from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
 from basefit.splitting.max_train import limited_folds
 
-# The findings whose fix changes the folds, in the order of `Change`'s fields.
-REFOLDING_CHECKS = ("undeclared_group", "undeclared_time")
+
+@dataclass(frozen=True, eq=False)
+class Role:
+    """A group or a time that a fix declares."""
+
+    kind: Literal["group", "time"]
+    column: str | None  # None for the order of the rows
+    values: pd.Series  # numbers, by table row; NaN where blank
+
+    def codes(self, rows: np.ndarray) -> np.ndarray:
+        """Whole numbers from 0, in the order of the values. Each blank has one of its own."""
+        values = self.values.reindex(rows).to_numpy(float)
+        return np.unique(values, return_inverse=True, equal_nan=False)[1]
 
 
 @dataclass(frozen=True)
 class Change:
-    """What some fixes do together: the columns they drop, and the group or time they declare."""
+    """What some fixes do together: the columns they drop, and the roles they declare."""
 
     without: tuple[str, ...] = ()
-    group: str | None = None
-    time: str | None = None
-
-
-def change_of(findings: list[Finding]) -> Change:
-    roles = {finding.check: finding.columns[0] for finding in findings if finding.columns}
-    without = [
-        name for finding in findings if finding.check not in REFOLDING_CHECKS for name in finding.columns
-    ]
-    return Change(tuple(dict.fromkeys(without)), *map(roles.get, REFOLDING_CHECKS))
+    roles: tuple[Role, ...] = ()
 
 
 def score_with(setup: Setup, change: Change) -> float | None:
@@ -50,31 +51,24 @@ def score_with(setup: Setup, change: Change) -> float | None:
 
 def changed_setup(setup: Setup, change: Change) -> Setup:
     """The setup without the dropped columns, and with new folds if a group or a time is declared."""
-    task, config = setup.task, setup.config
+    task, config, folds = setup.task, setup.config, setup.folds
     if config.routes_by(change.without):
-        setup = replace(setup, config=replace(config, model=replace(config.model, per_segment=False)))
-    if change.group or change.time:
-        task = replace(task, heads=tuple(with_roles(task, head, change) for head in task.heads))
-        head = task.heads[0]
-        folds = max(setup.config.splitter.folds, 2)
-        classes = head.outcome.has_classes
-        made = inner_folds(head.samples, folds, setup.config.seed, classes=classes, gap=task.gap)
-        setup = replace(setup, folds=limited_folds(made, task, config))
+        config = replace(config, model=replace(config.model, per_segment=False))
+    for role in change.roles:
+        task = replace(task, heads=tuple(with_role(head, role) for head in task.heads))
+        declared: dict[str, Any] = {role.kind: role.column} if role.column else {"ordered": True}
+        config = replace(config, dataset=replace(config.dataset, **declared))
+    if change.roles:
+        head, number = task.heads[0], max(config.splitter.folds, 2)
+        made = inner_folds(head.samples, number, config.seed, classes=head.outcome.has_classes, gap=task.gap)
+        folds = limited_folds(made, task, config)
     # A group is never a feature.
-    without = [name for name in task.schema.used if name in change.without or name == change.group]
-    return replace(setup, task=task.without(without) if without else task)
+    without = [name for name in task.schema.used if name in (*change.without, config.dataset.group)]
+    return replace(setup, config=config, folds=folds, task=task.without(without) if without else task)
 
 
-def with_roles(task: Task, head: Head, change: Change) -> Head:
-    """The head with the group and the time that the change declares."""
-    rows = head.samples
-
-    def codes(name: str) -> np.ndarray:
-        series = rows.X[name] if name in rows.X else task.spare.loc[rows.row, name]
-        return np.unique(numbers_of(series), return_inverse=True, equal_nan=False)[1]
-
-    if change.group:
-        rows = replace(rows, group=codes(change.group))
-    if change.time and rows.time is None:
-        rows = replace(rows, time=codes(change.time))
-    return replace(head, samples=rows)
+def with_role(head: Head, role: Role) -> Head:
+    rows, codes = head.samples, role.codes(head.samples.row)
+    return replace(
+        head, samples=replace(rows, group=codes) if role.kind == "group" else replace(rows, time=codes)
+    )

@@ -11,7 +11,7 @@ from basefit.comparison.settings import COLUMNS, VERSION, Settings, fingerprint
 # The settings that have a say in which rows are sealed.
 TEST_SPLIT_KEYS = (
     *("splitter.test.", "splitter.stratify", "splitter.bins", "splitter.copies", "splitter.column"),
-    *("splitter.gap", "dataset.group", "dataset.time", "dataset.id", "dataset.test_path"),
+    *("splitter.gap", "dataset.group", "dataset.time", "dataset.ordered", "dataset.id", "dataset.test_path"),
 )
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from basefit.config.words import parse_words
+
 # Kinds whose values are the user's words, such as column names, which are never retyped.
 LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify", "expressions", "joins", "summaries"}
 MAX_FITS = 10_000  # folds times repeats
@@ -81,9 +83,10 @@ class Dataset:
     id: str | None = key(None, "text", "The column that names a row; never a feature")
     group: str | None = key(None, "text", "Rows that share its value stay on one side; never a feature")
     time: str | None = key(
-        None, "text", "Orders the split: train, then val, then test. `[date,clock]` also sets `time_of_day`"
+        None, "text", "Orders the split: train, then val, then test. Also `[date,clock]`, `[year,month,day]`"
     )
-    time_of_day: str | None = key(None, "text", "A column of clock times or hours that completes `time`")
+    time_of_day: str | None = key(None, "text", "What completes `time`; a list in `time` sets it")
+    ordered: bool = key(False, "bool", "true: the rows are in time order, and are split as by a `time`")
     timezone: str | None = key(
         None, "text", "The zone of local time, such as Europe/Berlin; by default from the offsets"
     )
@@ -118,6 +121,19 @@ class Dataset:
     known_ahead: tuple[str, ...] = key((), "names", "Forecasts: columns already known for the days predicted")
     segment: str | None = key(None, "text", "A column to break scores down by")
     trusted: tuple[str, ...] = key((), "names", "Columns that the audit does not call leaks")
+
+    @property
+    def in_time(self) -> bool:
+        """Whether the rows have an order in time, by a column or by their place."""
+        return bool(self.time or self.ordered)
+
+    @property
+    def time_parts(self) -> tuple[str, ...]:
+        """The columns that complete `time`: one such as a clock, or the month, the day and so on."""
+        parts = parse_words(self.time_of_day or "")
+        if isinstance(parts, list) and len(parts) > 1:
+            return tuple(map(str, parts))
+        return (self.time_of_day,) if self.time_of_day else ()
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from basefit.config.schema import (
     Model,
     Splitter,
 )
-from basefit.config.words import parse_words
+from basefit.config.words import parse_words, spell
 from basefit.errors import BasefitError, suggest
 
 BOUNDS = {
@@ -123,11 +123,7 @@ def _with_time_of_day(values: Mapping[str, Any]) -> Mapping[str, Any]:
     if isinstance(parts, list | tuple) and len(parts) == 2:
         return {**values, "time": parts[0], "time_of_day": parts[1]}
     if isinstance(parts, list | tuple) and len(parts) > 2:
-        digits = " + ".join(f"`{part}` * {100**at}" for at, part in enumerate(reversed(parts)))
-        raise BasefitError(
-            "dataset.time takes one column, or two such as [date,clock] or [year,month]. If these are "
-            f"numbers from the year down, set 'dataset.derive.whole_time={digits}' dataset.time=whole_time."
-        )
+        return {**values, "time": parts[0], "time_of_day": spell(parts[1:])}
     return values
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from basefit.config.schema import Config
+from basefit.config.words import spell
 from basefit.data.values.labels import fold
 from basefit.errors import BasefitError, listing, suggest
 
@@ -67,8 +68,8 @@ def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = T
         key: tuple(one(name, f"dataset.{key}") for name in getattr(dataset, key)) for key in LIST_KEYS
     }
     # Joined to the date, the time of day is no column any more.
-    found = matches(dataset.time_of_day or "", columns)
-    changes["time_of_day"] = found[0] if len(found) == 1 else dataset.time_of_day
+    parts = [found[0] if len(found := matches(name, columns)) == 1 else name for name in dataset.time_parts]
+    changes["time_of_day"] = spell(parts) if parts[1:] else next(iter(parts), None)
     kinds = [set(changes[key]) for key in ("categorical", "numeric", "text")]
     if twice := kinds[0] & kinds[1] | kinds[0] & kinds[2] | kinds[1] & kinds[2]:
         raise BasefitError(

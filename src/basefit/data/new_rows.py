@@ -55,7 +55,7 @@ def read_new_rows(
         notes += more
     known = {*schema.needed, *config.target_columns, *dataset.melt.columns}
     known |= {*dataset.aggregate.by, *dataset.aggregate.functions}
-    known |= set(filter(None, [dataset.id, dataset.time_of_day]))
+    known |= set(filter(None, [dataset.id, *dataset.time_parts]))
     known = known - set(steps.added) | steps.inputs
     proofs = cache(lambda: _first_proofs(source, config, known))
     filters = scored or bool(dataset.aggregate.functions) or schema.kind.needs_history
@@ -157,7 +157,8 @@ def _like_table(rows: Rows, config: Config, schema: Schema, known: set[str], pro
     frame = rows.frame
     if dataset.id in frame:
         frame[dataset.id] = as_text(frame[dataset.id])
-    if dataset.time in frame and (dataset.time_of_day in frame or dataset.time in schema.needed):
+    has_parts = all(name in frame for name in dataset.time_parts)
+    if dataset.time in frame and (has_parts or dataset.time in schema.needed):
         frame = with_time_of_day(frame, dataset, schema.time_type)
     return rows.with_frame(frame)
 

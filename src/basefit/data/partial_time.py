@@ -6,7 +6,8 @@ from basefit.config.schema import Dataset
 from basefit.config.words import override
 from basefit.data.column_type import ColumnType, apply_type
 from basefit.data.join.times import date_type
-from basefit.data.time_of_day import PARTS, WITHIN_YEAR, part_named
+from basefit.data.time_of_day import PARTS, WITHIN_YEAR, YEAR, part_named
+from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError
 
 DAY = 86_400
@@ -61,7 +62,9 @@ def _recurs(numbers: pd.Series, cycles: pd.Series) -> bool:
 
 
 def _one_column(frame: pd.DataFrame, above: list[str], name: str, is_clock: bool) -> str:
-    if len(above) == 1 and (is_clock or (part_named(above[0]) == "year" and part_named(name) in WITHIN_YEAR)):
+    parts = [part_named(other) for other in (*above, name)]
+    is_date = parts[:3] == ["year", "month", "day"] and as_text(frame[above[0]]).str.fullmatch(YEAR).any()
+    if is_date or (len(above) == 1 and (is_clock or (parts[0] == "year" and parts[1] in WITHIN_YEAR))):
         return f"set '{override('dataset.time', [*above, name])}'"
     if is_clock or any(frame[other].dtype == "str" for other in (*above, name)):
         return "add a column that holds the whole date, and name that in dataset.time"

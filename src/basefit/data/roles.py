@@ -38,7 +38,7 @@ def read_roles(table: Table) -> Roles:
     """The roles of all the table's rows. Refuses a config that does not suit its kind of task."""
     dataset = table.config.dataset
     declared_kind(table.config).check_config(table.config)
-    roles = _with_time(table) if dataset.time else Roles()
+    roles = _in_file_order(table) if dataset.ordered else _with_time(table) if dataset.time else Roles()
     if dataset.weight:
         roles = replace(roles, weight=_weights(table, dataset.weight))
     if dataset.group:
@@ -61,6 +61,22 @@ def series_codes(frame: pd.DataFrame, columns: tuple[str, ...]) -> np.ndarray:
         return np.zeros(len(frame), np.int64)
     keys = pd.DataFrame({name: label_key(frame[name]) for name in columns})
     return np.asarray(keys.groupby(list(columns), dropna=False).ngroup(), np.int64)
+
+
+def _in_file_order(table: Table) -> Roles:
+    """Each row as a time step of its own. A given test set stands last, and so counts as the latest."""
+    dataset = table.config.dataset
+    if dataset.time:
+        raise BasefitError(
+            f"dataset.ordered=true and dataset.time={dataset.time} each give the rows an order. "
+            "Set dataset.ordered=false or dataset.time=null."
+        )
+    if dataset.aggregate.functions:
+        raise BasefitError(
+            "dataset.ordered=true takes the order of the file's rows, which dataset.aggregate combines. "
+            "Name a column in dataset.time instead."
+        )
+    return Roles(time=np.arange(len(table.frame)))
 
 
 def _with_time(table: Table) -> Roles:

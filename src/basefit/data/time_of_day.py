@@ -1,10 +1,13 @@
-"""`dataset.time_of_day`: a date and a clock, or a year and its month, in two columns become one."""
+"""`dataset.time_of_day`: a time in several columns, such as a date and a clock, becomes one."""
 
+import operator
 import re
+from functools import reduce
 
 import pandas as pd
 
 from basefit.config.schema import Dataset
+from basefit.config.words import override
 from basefit.data.column_type import ColumnType
 from basefit.data.expression import names_in
 from basefit.data.values.dates import parts_of
@@ -45,21 +48,23 @@ def with_time_of_day(frame: pd.DataFrame, dataset: Dataset, stored: ColumnType |
         raise BasefitError(
             f"dataset.time_of_day={clock} needs another column for the date. Set dataset.time."
         )
-    if absent := [name for name in (day, clock) if name not in frame]:
+    if absent := [name for name in (day, *dataset.time_parts) if name not in frame]:
         raise BasefitError(
             f"The time needs {listing(map(repr, absent))}. The columns are: {listing(frame, 25)}."
         )
+    if len(dataset.time_parts) > 1:
+        if not stored:
+            _refuse_bare_year(day, dataset)
+        whole = _from_year_down(frame, [day, *dataset.time_parts], dataset)
+        return frame.assign(**{day: whole}).drop(columns=list(dataset.time_parts))
     written = as_text(frame[clock])
     days = per_distinct(as_text(frame[day]), lambda texts: parts_of(texts)["day"])
     part = str(part_named(clock))
     if part in WITHIN_YEAR and days.str.fullmatch(YEAR).any() and not (stored and stored.kind == "numeric"):
         clocks = per_distinct(written, lambda texts: _within_year(texts, part))
         needs = f"the {part} of a year"
-        if not stored and day in names_in(dataset.query or "0") and re.search(BARE_YEAR, str(dataset.query)):
-            raise BasefitError(
-                f"With dataset.time_of_day={clock}, {day!r} holds whole dates, so a year in dataset.query "
-                f"would mean its first day. Compare it with a date, as in {day} < '2021-01-01'."
-            )
+        if not stored:
+            _refuse_bare_year(day, dataset)
         if part == "week":  # only some years have a week 53
             mondays = pd.to_datetime(days + clocks + "-1", format="%G-W%V-%u", errors="coerce")
             clocks, needs = clocks.mask(mondays.isna() & days.notna()), "the ISO weeks of each year"
@@ -76,13 +81,51 @@ def with_time_of_day(frame: pd.DataFrame, dataset: Dataset, stored: ColumnType |
     return frame if counts_days else frame.drop(columns=clock)
 
 
-def _within_year(texts: pd.Series, part: str) -> pd.Series:
-    """3, `Q3`, `W03` or `March`, as it follows the year in `2021Q3`, `2021-W03` or `2021-03`."""
+def _refuse_bare_year(name: str, dataset: Dataset) -> None:
+    if name in names_in(dataset.query or "0") and re.search(BARE_YEAR, str(dataset.query)):
+        raise BasefitError(
+            f"With dataset.time_of_day={dataset.time_of_day}, {name!r} holds whole dates, so a year in "
+            f"dataset.query would mean its first day. Compare it with a date, as in {name} < '2021-01-01'."
+        )
+
+
+def _from_year_down(frame: pd.DataFrame, names: list[str], dataset: Dataset) -> pd.Series:
+    """The dates that columns of the year, the month, the day and so on spell. A blank part leaves a blank."""
+    needs = (
+        f"{override('dataset.time', names)} needs a year of four digits, a month and a day, and then at most "
+        "a clock, or an hour, a minute and a second"
+    )
+    if len(set(names)) < len(names) or len(names) > 6:
+        raise BasefitError(f"{needs}.")
+    for name, unit in zip(names, ("year", "month", "day", "hour"), strict=False):
+        if part_named(name) not in (None, unit):
+            raise BasefitError(f"{needs}, in that order. {name!r} stands where the {unit} should.")
+    written = [as_text(frame[name]) for name in names]
+    year, month, day, *clock = (texts.str.replace(r"\.0+$", "", regex=True) for texts in written)
+    whole = year.where(year.str.fullmatch(YEAR)) + per_distinct(month, lambda m: _within_year(m, "month"))
+    whole += "-" + day.str.zfill(2)
+    whole = whole.where(pd.to_datetime(whole, format="%Y-%m-%d", errors="coerce").notna())
+    if clock:
+        whole += " " + per_distinct(reduce(lambda a, b: a + ":" + b.str.zfill(2), clock), _as_clock)
+    blanks = (texts.isna() | spelled_as(texts, (*NO_NUMBER, *dataset.na_values)) for texts in written)
+    if (odd := whole.isna() & ~reduce(operator.or_, blanks)).any():
+        examples = reduce(lambda a, b: a + " " + b, (texts[odd] for texts in written))
+        raise BasefitError(f"{needs}, and holds {listing(examples.unique(), 3)}.")
+    return whole
+
+
+def part_numbers(texts: pd.Series, part: str) -> pd.Series:
+    """The number in 3, `Q3`, `W03` or `March`; NaN where a year has no such part."""
     numbers = pd.to_numeric(texts.str.extract("^[A-Za-z]* ?([0-9]{1,2})$")[0])
     if part == "month":
         numbers = numbers.fillna(pd.to_datetime(texts.str[:3], format="%b", errors="coerce").dt.month)
+    return numbers.where(numbers.between(1, PARTS[part][0]))
+
+
+def _within_year(texts: pd.Series, part: str) -> pd.Series:
+    """The part as it follows the year in `2021Q3`, `2021-W03` or `2021-03`."""
     mark, digits = WITHIN_YEAR[part]
-    return mark + as_text(numbers.where(numbers.between(1, PARTS[part][0]))).str.zfill(digits)
+    return mark + as_text(part_numbers(texts, part)).str.zfill(digits)
 
 
 def _as_clock(texts: pd.Series) -> pd.Series:

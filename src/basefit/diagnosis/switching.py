@@ -46,7 +46,7 @@ def wider_splitter(config: Config, method: str, command: Command) -> tuple[str, 
     if method in ("kfold", "repeated_kfold", "time_series"):
         return ()
     overrides = command.as_overrides(
-        ["splitter=time_series" if config.dataset.time else "splitter=repeated_kfold"]
+        ["splitter=time_series" if config.dataset.in_time else "splitter=repeated_kfold"]
     )
     if column := config.splitter.column:
         overrides += ("splitter.column=null", override("dataset.drop", [*config.dataset.drop, column]))

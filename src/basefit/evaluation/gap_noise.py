@@ -159,7 +159,7 @@ def _strata(setup: Setup, pool: Predictions, units: int) -> list[np.ndarray]:
     """The sets of units that are permuted together: the classes, if the test set was stratified."""
     config, stratum = setup.config, np.zeros(units, int)
     drawn = config.splitter.test.method in ("auto", "random") and setup.method != "predefined"
-    drawn &= not (config.dataset.time or config.dataset.test_path)
+    drawn &= not (config.dataset.in_time or config.dataset.test_path)
     if drawn and config.splitter.stratify is True and pool.outcome.has_classes:
         stratum[pool.unit] = pool.y
     return [np.flatnonzero(stratum == label) for label in np.unique(stratum)]

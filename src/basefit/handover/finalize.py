@@ -87,7 +87,7 @@ def _final_fit(stored: StoredRun, fit: AllRowsFit) -> Finalized:
         added_classes=fit.schema.outcomes[0].names[known:],
         notes=(*fit.notes, *notes_on_edits(parent), *_notes_on_versions(parent)),
     )
-    if times is not None:
+    if times is not None and parent.config.dataset.time:
         ends = fit.rows[[times[fit.rows].argmin(), times[fit.rows].argmax()]]
         facts.start, facts.end = map(str, stored.table.frame[parent.config.dataset.time].iloc[ends])
     return facts

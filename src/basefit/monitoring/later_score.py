@@ -68,7 +68,9 @@ def with_score(
     measured = _gap_and_noise(stored, predictor, val, heads, ordinary)
     if widening > 1:
         measured = MeasuredGap(measured.gap, measured.noise * widening)
-    elif found.interval and not (len(outliers) or result.config.dataset.group or result.config.dataset.time):
+    elif found.interval and not (
+        len(outliers) or result.config.dataset.group or result.config.dataset.in_time
+    ):
         # Where the target has moved, any mix of val and new rows has a steadier R² than either.
         floor = MIN_NOISE_OF_INTERVAL * min(abs(score - end) for end in ends)
         measured = replace(measured, noise=max(measured.noise, floor))

@@ -77,7 +77,7 @@ def _final_config(config: Config) -> Config:
 
     With a time, `max_train` stays: it is a window, and older rows may mislead. Else it only saved work.
     """
-    splitter = config.splitter if config.dataset.time else replace(config.splitter, max_train=None)
+    splitter = config.splitter if config.dataset.in_time else replace(config.splitter, max_train=None)
     return replace(config, splitter=splitter, evaluation=replace(config.evaluation, predictor="refit"))
 
 

@@ -155,7 +155,10 @@ class DryRun:
         # A copy, so that nothing that the next job needs is pushed out.
         values = defaultdict(dict, {kind: dict(kept) for kind, kept in self.session.values.items()})
         session, columns = Session(self.session.data, values=values), table.frame.columns
-        # Advice changes the roles of columns, which is no reason to read the file again.
+        asked, given = config.dataset, self.job.config.dataset
+        if (asked.derive, asked.time_of_day) != (given.derive, given.time_of_day):
+            return prepare_and_check(config, session)
+        # Other advice changes only the roles of columns, which is no reason to read the file again.
         resolved = replace(config, dataset=replace(config.dataset, target=table.config.dataset.target))
         resolved = with_resolved_names(with_melt_group(resolved, columns), columns)
         session.remember("table", table_key(config), lambda: replace(table, config=resolved))

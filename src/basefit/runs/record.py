@@ -152,7 +152,7 @@ def _make_up(prepared: Prepared, rows: np.ndarray) -> MakeUp:
         facts.mean, facts.sd, facts.lowest, facts.highest = y.mean(), y.std(), y.min(), y.max()
     if samples.group is not None:
         facts.groups = len(np.unique(samples.group[at]))
-    if len(at) and samples.time is not None:
+    if len(at) and samples.time is not None and prepared.table.config.dataset.time:
         ends = samples.row[at[[samples.time[at].argmin(), samples.time[at].argmax()]]]
         facts.start, facts.end = map(str, prepared.table.frame[prepared.table.config.dataset.time].iloc[ends])
     return facts

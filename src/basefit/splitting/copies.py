@@ -65,6 +65,8 @@ def find_copies(table: Table, rows: np.ndarray, by_label: bool = False) -> Copie
 
     With `by_label`, only rows that are exactly equal, in their label too, form a group.
     """
+    if table.config.dataset.ordered:  # another time is another row
+        return Copies()
     if not by_label and (near := _near_copy_columns(table, rows)):
         columns, label, note = near
         found = _grouped(table, rows, columns.values, label, by_label)

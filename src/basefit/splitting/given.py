@@ -8,13 +8,17 @@ from basefit.data.roles import Roles
 from basefit.data.table import Table
 from basefit.data.values.labels import label_key
 from basefit.errors import BasefitError, count, listing
-from basefit.findings import Finding
-from basefit.splitting.copies import compared_columns
+from basefit.findings import Finding, Level
+from basefit.splitting.copies import MATERIAL_SHARE, compared_columns
 from basefit.splitting.fold import Fold
 from basefit.splitting.ordered import Parts
+from basefit.splitting.row_codes import row_codes
 from basefit.splitting.same_rows.cells import cells_of
 from basefit.splitting.same_rows.match import TwoTables, find_rows
 
+# A table that repeats more of its rows than this was doubled or oversampled before it was split.
+MAX_NATURAL_SHARE = 1 / 3
+STANDARD_ERRORS = 3
 # -1 marks rows that are always train, as in scikit-learn's PredefinedSplit.
 SPELLINGS = {
     "training": "train",
@@ -62,15 +66,8 @@ def breaches(table: Table, roles: Roles, pairs: list[Parts], held: str) -> list[
             0 if codes is None else sum(int(np.isin(codes[later], codes[fit]).sum()) for fit, later in pairs)
         )
 
-    findings, config, dataset = [], table.config, table.config.dataset
-    if rows := _copied_rows(table, roles, pairs):
-        message = (
-            f"{count(rows, held + ' row')} also stand among the rows to fit on, "
-            f"so the {held} score is too good."
-        )
-        together = config.splitter.copies == "together"
-        message += " Remove them from one side."
-        findings.append(Finding("copies", "error" if together else "warning", (), message))
+    findings, config, dataset = list[Finding](), table.config, table.config.dataset
+    findings += _copies(table, roles, pairs, held)
     if rows := shared(roles.group):
         message = (
             f"{count(rows, held + ' row')} share their {dataset.group!r} with rows to fit on, "
@@ -81,17 +78,23 @@ def breaches(table: Table, roles: Roles, pairs: list[Parts], held: str) -> list[
     if time is not None and (
         rows := sum(int((time[later] <= time[fit].max()).sum()) for fit, later in pairs)
     ):
+        order = repr(dataset.time) if dataset.time else "the file"
         message = (
-            f"{count(rows, held + ' row')} are no later in {dataset.time!r} than rows to fit on, "
+            f"{count(rows, held + ' row')} are no later in {order} than rows to fit on, "
             f"so the {held} score is not that of the future."
         )
         if (kind := declared_kind(config)).needs_history:
             raise BasefitError(f"{message} A {kind.name} needs later rows: let basefit make the split.")
-        findings.append(Finding("time_overlap", "warning", (str(dataset.time),), message))
+        findings.append(Finding("time_overlap", "warning", tuple(filter(None, [dataset.time])), message))
     return findings
 
 
-def _copied_rows(table: Table, roles: Roles, pairs: list[Parts]) -> int:
+def _copies(table: Table, roles: Roles, pairs: list[Parts], held: str) -> list[Finding]:
+    """A finding on the `held` rows that equal rows to fit on, beyond chance.
+
+    It is an error if the parts overlap. Where the rows to fit on repeat one another as often, repeats are the
+    table's nature, and new rows may well have them too.
+    """
     name, base, learned = table.config.target_columns[0], table.base, pairs[0][0]
     target = table.target(name, learned)[0]
     label = cells_of(table.frame[name], target.number)
@@ -105,4 +108,24 @@ def _copied_rows(table: Table, roles: Roles, pairs: list[Parts]) -> int:
         tables = TwoTables(np.ones(len(fit), int), columns, label.take(rows), not target.number, copy=copy)
         return int(np.count_nonzero(find_rows(tables, edits=False).origin))
 
-    return sum(copied(*pair) for pair in pairs) if features else 0
+    if not features or not (rows := sum(copied(*pair) for pair in pairs)):
+        return []
+    share = rows / sum(len(later) for _, later in pairs)
+    codes = row_codes(pd.factorize(cells.values)[0] + 1 for cells in (*features, label))
+    found = f"{count(rows, held + ' row')} also {'stands' if rows == 1 else 'stand'} among the rows to fit on"
+    if share > MAX_NATURAL_SHARE or any(_overlap(codes[fit], codes[later]) for fit, later in pairs):
+        message = f"{found}, so the {held} score is too good. Remove them from one side."
+        level: Level = "error" if table.config.splitter.copies == "together" else "warning"
+        return [Finding("copies", level, (), message)]
+    if share < MATERIAL_SHARE:
+        return [Finding("copies", "info", (), f"{found}: too few to move the score.")]
+    message = f"{found}, which repeat one another as often. The {held} score holds only if new rows do too."
+    return [Finding("copies", "warning", (), message)]
+
+
+def _overlap(fit: np.ndarray, later: np.ndarray) -> bool:
+    """Whether later rows equal a row to fit on clearly more often than another row to fit on does."""
+    expected = np.mean(np.bincount(fit)[fit] > 1) * len(later)
+    # The expected count is itself an estimate, from rows that come in pairs.
+    error = np.sqrt(expected * (1 + 2 * len(later) / len(fit)) + 1)
+    return bool(np.isin(later, fit).sum() > expected + STANDARD_ERRORS * error)

@@ -95,14 +95,17 @@ def _method(table: Table, roles: Roles) -> tuple[str, list[str]]:
     asked = splitter.test.method
     if roles.time is None and (asked == "latest" or splitter.gap):
         key = "splitter.gap" if splitter.gap else "splitter.test.method=latest"
-        raise BasefitError(f"{key} needs the column that holds the time. Set dataset.time.")
+        raise BasefitError(
+            f"{key} needs the column that holds the time. Set dataset.time, or dataset.ordered=true."
+        )
     if table.given_test or splitter.method == "predefined":
         return "given", []
     if not splitter.test.size:
         return "none", []
     if roles.time is None:
         return ("random" if asked == "auto" else asked), []
-    overruled = f"dataset.time wins over splitter.test.method={asked}: the test set is the latest rows."
+    key = "dataset.ordered" if table.config.dataset.ordered else "dataset.time"
+    overruled = f"{key} wins over splitter.test.method={asked}: the test set is the latest rows."
     return "latest", [overruled] * (asked in ("random", "hash"))
 
 
@@ -199,9 +202,10 @@ def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
         roles.time, size_of_test(len(rows), config.splitter.test.size), roles.group, _gap(config)
     )
     if parts is None:
+        times, name = len(np.unique(roles.time)), config.dataset.time
+        have = f"{count(times, 'value')} of {name!r}" if name else count(times, "row")
         raise BasefitError(
-            f"{count(len(np.unique(roles.time)), 'value')} of {config.dataset.time!r} "
-            "cannot give a test set that is "
+            f"{have} cannot give a test set that is "
             f"{cost_reason(table, roles)}. Set splitter.test.size=0, "
             "or take away the role or gap that costs the rows."
         )

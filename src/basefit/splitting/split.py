@@ -66,7 +66,9 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
         findings += tuple(breaches(table, seal.roles, [(fold.train, fold.val) for fold in folds], "val"))
     whole, folds, limit = folds, limited_folds(folds, task, config), config.splitter.max_train
     if any(fold.left_out for fold in folds):
-        description += f", train cut to {'the latest' if config.dataset.time else 'at most'} {limit:,} rows"
+        description += (
+            f", train cut to {'the latest' if config.dataset.in_time else 'at most'} {limit:,} rows"
+        )
     elif limit:
         notes += (f"splitter.max_train={limit} cuts no fold: none has more train rows than that.",)
     strata = shares(table, task.schema.outcomes, folds[-1 if ordered else 0], seal.test)

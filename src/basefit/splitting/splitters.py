@@ -50,7 +50,7 @@ class FoldRequest:
         units, noun = units_of(roles.group, roles.copy), "distinct row" if roles.copy is not None else "row"
         if roles.group is not None:
             noun = f"{dataset.group!r} group"
-        elif roles.time is not None:
+        elif dataset.time:
             units, noun = roles.time, f"{dataset.time!r} value"
         if (have := count_units(len(self.seal.rows), units)) < parts:
             if have > 1:
@@ -111,7 +111,10 @@ def _k_fold(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
 def _time_series(request: FoldRequest) -> tuple[tuple[Fold, ...], str]:
     roles, folds = request.roles, request.asked.folds
     if roles.time is None:
-        raise BasefitError("splitter=time_series needs the column that holds the time. Set dataset.time.")
+        raise BasefitError(
+            "splitter=time_series needs the column that holds the time. Set dataset.time, or "
+            "dataset.ordered=true."
+        )
     task = request.task
     parts = ordered_folds(roles.time, folds, roles.group, task.gap)
     if plan := task.schema.history_plan:

@@ -121,7 +121,7 @@ def best_formula(context: AuditContext, sample: Sample, columns: list[Feature]) 
 
 def beats_persistence(context: AuditContext, sample: Sample, unexplained: float) -> bool:
     """Whether the fit is far better than the last target: lags of a smooth series add up to it honestly."""
-    if context.dataset.time is None or unexplained < 1e-12:
+    if not context.dataset.in_time or unexplained < 1e-12:
         return True
     persistence = unexplained_by_persistence(sample, context.timeline(sample).target_at(sample.positions, 1))
     return unexplained < 0.05 * persistence

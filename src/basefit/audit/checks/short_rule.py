@@ -31,7 +31,7 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
         if not (rule := lookup_rule(sample, columns) or tree_rule(sample, columns)):
             break
         parts, unexplained = rule
-        if context.dataset.time and unexplained > 1e-9:
+        if context.dataset.in_time and unexplained > 1e-9:
             before = context.timeline(sample).target_at(sample.positions, 1)
             if unexplained > 0.2 * unexplained_by_persistence(sample, before):
                 break

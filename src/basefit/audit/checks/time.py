@@ -1,51 +1,107 @@
 """Folds that train on the future: a time that is not declared, or is declared and shuffled."""
 
-import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from basefit.audit.columns import numbers_of
-from basefit.audit.context import AuditContext, Skipped
+from basefit.audit.context import AuditContext, Skipped, quoted
+from basefit.audit.dates import names_a_time, split_dates
 from basefit.audit.probe import LENIENT_STANDARD_ERRORS, STANDARD_ERRORS, probe_of, skill_drop
+from basefit.audit.rescoring import Role
 from basefit.audit.sample import Sample
 from basefit.config.words import override
+from basefit.data.samples import Samples
 from basefit.evaluation.correlation import correlation, ranks
 from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
+from basefit.splitting.ordered import ordered_folds
 
 MIN_TIMES = 8
 MIN_ROWS = 100
 MAX_MEASURED = 2
 BLOCKS = 8  # of each val window; rows close in time err together
-TIME_NAME = re.compile(
-    r"^(t|ts|time|timestamp|epoch|date|datetime|year|yr|day|week|month|period|step)$|timestamp|日期|时间"
-    r"| (date|ts|at)$|^(time|day|week|month) (index|id|no)$"
-)
+# Entities that are seen together at so many times are series, such as shops, and not subjects with visits.
+MIN_SERIES_LENGTH = 30
+MAX_UNUSED = 1 / 8  # of the rows, in one fold that keeps both a group and a time
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """A possible order of the rows in time."""
+
+    columns: tuple[str, ...]  # to declare as the time; none for the order of the file
+    values: np.ndarray  # of all the head's samples; NaN where blank
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
-    if context.dataset.time:
-        return [] if context.setup.time_ordered else [shuffled_time_finding(context, context.dataset.time)]
+    if context.dataset.in_time:
+        return [] if context.setup.time_ordered else shuffled_time(context, sample)
     if context.setup.method == "predefined":
         raise Skipped("the parts are predefined")
-    times = time_columns(context, sample)
-    if not times:
+    orders = find_orders(context, sample)
+    if not orders:
         raise Skipped("no column looks like a time")
     if len(sample.y) < MIN_ROWS:
         raise Skipped(f"fewer than {MIN_ROWS} rows")
-    for name in list(times)[:MAX_MEASURED]:
-        if (lost := skill_lost(context, sample, times[name])) is not None:
-            message = f"The folds mix past and future. In the order of {name!r}, skill falls by {lost:.2f}."
-            fix = (override("dataset.time", name), *ordered_splitter(context))
-            return [Finding("undeclared_time", "warning", (name,), message, fix)]
+    for order in orders[:MAX_MEASURED]:
+        if findings := findings_for(context, sample, order):
+            return findings
     return []
 
 
-def shuffled_time_finding(context: AuditContext, name: str) -> Finding:
-    message = f"{name!r} is the time, but the folds train on rows later than those they score."
-    return Finding("undeclared_time", "warning", (name,), message, ("splitter=time_series",))
+def findings_for(context: AuditContext, sample: Sample, order: Order, why: str = "") -> list[Finding]:
+    """A finding if folds in this order lose skill. Its fix never costs most rows by keeping a group too."""
+    rows, columns = sample.head.samples, order.columns
+    role = Role("time", columns[0] if columns else None, pd.Series(order.values, rows.row))
+    time = role.codes(rows.row)
+    conflict = rows.group is not None and groups_span(rows.group, time)
+    known = sample.positions[np.isfinite(order.values[sample.positions])]
+    timed = replace(rows, time=time, group=None if conflict else rows.group).take(known)
+    if (lost := skill_lost(context, sample, timed)) is None:
+        return []
+    message = why or "The folds mix past and future."
+    message += f" In the order of {quoted(columns, 6) if columns else 'the file'}, skill falls by {lost:.2f}."
+    key = (
+        override("dataset.time", columns if columns[1:] else columns[0])
+        if columns
+        else "dataset.ordered=true"
+    )
+    if conflict and rows.group is not None:
+        group = context.dataset.group
+        if not (context.roles and are_series(rows.group, time)):
+            message += f" To predict the same {group!r} later, set {key} in place of the group."
+            return [Finding("undeclared_time", "info", columns, message)]
+        message += f" To predict a new {group!r} instead, declare that as the group."
+        context.withdraw(next(iter(context.roles)))
+    finding = Finding("undeclared_time", "warning", columns, message, (key, *ordered_splitter(context)))
+    return context.declare(finding, role, columns)
+
+
+def groups_span(group: np.ndarray, time: np.ndarray) -> bool:
+    """Whether the groups last so long that scoring new groups at later times would leave out many rows."""
+    folds = ordered_folds(time, 5, group, 0)
+    last = folds[-1] if folds and all(folds) else None
+    return last is None or sum(map(len, last)) < (1 - MAX_UNUSED) * len(time)
+
+
+def are_series(group: np.ndarray, time: np.ndarray) -> bool:
+    """Whether most groups have a row at most of many times."""
+    groups, times = len(np.unique(group)), len(np.unique(time))
+    return times >= MIN_SERIES_LENGTH and groups * times < 2 * len(np.unique(group * len(time) + time))
+
+
+def shuffled_time(context: AuditContext, sample: Sample) -> list[Finding]:
+    name, rows = context.dataset.time, sample.head.samples
+    message = f"{name!r} is the time" if name else "The rows are in time order"
+    message += ", but the folds train on rows later than those they score."
+    finding = Finding(
+        "undeclared_time", "warning", (name,) if name else (), message, ("splitter=time_series",)
+    )
+    if any(role.kind == "time" for role in context.roles.values()):
+        return []
+    return context.declare(finding, Role("time", name, pd.Series(rows.time, rows.row)), ())
 
 
 def ordered_splitter(context: AuditContext) -> tuple[str, ...]:
@@ -54,47 +110,60 @@ def ordered_splitter(context: AuditContext) -> tuple[str, ...]:
     return () if follows_time else ("splitter=time_series",)
 
 
-def time_columns(context: AuditContext, sample: Sample) -> dict[str, np.ndarray]:
-    """Dates, and numbers named as a time; those that follow the file's order come first."""
-    table_rows = sample.head.samples.row[sample.positions]
-    excluded = context.dropped("error") | set(context.dataset.trusted)
-    series: dict[str, pd.Series] = {column.name: column.raw for column in sample.columns}
-    series |= dict(context.setup.task.spare.loc[table_rows].items())
-    times = {}
+def find_orders(context: AuditContext, sample: Sample) -> list[Order]:
+    """Dates, whole or in parts, and numbers named as a time; those that follow the file's order come first."""
+    rows = sample.head.samples
+    excluded = context.dropped("error") | context.late_dates | set(context.dataset.trusted)
+    series: dict[str, pd.Series] = {column.name: rows.X[column.raw.name] for column in sample.columns}
+    series |= dict(context.setup.task.spare.loc[rows.row].items())
+    series = {name: column for name, column in series.items() if name not in excluded}
+    orders, in_parts = [], set[str]()
+    for date in split_dates(series, context.setup.task.schema):
+        steps = np.diff(date.values[np.isfinite(date.values)])
+        # A date with a name of its own, as of a birth, only describes a row unless the file follows it.
+        if date.declarable and (date.plain or np.mean(steps >= 0) > 0.99):
+            orders.append(Order(date.columns, date.values))
+            in_parts |= set(date.columns)
+        elif (steps >= 0).all() and len(np.unique(date.values)) >= MIN_TIMES:
+            orders.append(Order((), rows.row.astype(float)))
+
+    def follows_file(values: np.ndarray) -> float:
+        return abs(correlation(ranks(values[sample.positions]), rows.row[sample.positions]))
+
     for name, column in series.items():
-        date = column.dtype.kind == "M"
-        if name in excluded or not (date or (column.dtype.kind == "f" and names_a_time(name))):
-            continue
-        values = numbers_of(column)
-        if np.isfinite(values).mean() < 0.95 or column.nunique() < MIN_TIMES:
-            continue
-        in_order = abs(correlation(ranks(values), table_rows))
-        # A small number that starts over, such as a month, is a season and orders nothing.
-        if date or in_order > 0.9 or np.nanmax(values) > 60:
-            times[name] = (in_order, values)
-    return {name: times[name][1] for name in sorted(times, key=lambda name: -times[name][0])}
+        is_date = column.dtype.kind == "M"
+        if is_date or (column.dtype.kind == "f" and names_a_time(name) and name not in in_parts):
+            values = numbers_of(column)
+            # A small number that starts over, such as a month, is a season and orders nothing.
+            if is_date or follows_file(values) > 0.9 or np.nanmax(values) > 60:
+                orders.append(Order((name,), values))
+    orders = [
+        order
+        for order in orders
+        if np.isfinite(order.values).mean() >= 0.95 and pd.Series(order.values).nunique() >= MIN_TIMES
+    ]
+    # Of those that follow it alike, one column is simpler than several, and either says more than none.
+    return sorted(
+        orders,
+        key=lambda order: (not order.columns, -round(follows_file(order.values), 3), len(order.columns)),
+    )
 
 
-def names_a_time(name: str) -> bool:
-    """Whether the name suggests a time. That only picks what to measure; alone it raises no finding."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return bool(TIME_NAME.search(" ".join(re.findall(r"[^\W\d_]+", spaced)).lower()))
-
-
-def skill_lost(context: AuditContext, sample: Sample, times: np.ndarray) -> float | None:
+def skill_lost(context: AuditContext, sample: Sample, rows: Samples) -> float | None:
     """Score the same rows twice, with as many train rows: from the past alone, and from any time."""
-    known = np.isfinite(times)
-    time = np.unique(times[known], return_inverse=True)[1]
-    rows = replace(sample.head.samples.take(sample.positions[known]), time=time, group=None)
-    probe = probe_of(sample, rows, context.dropped("error"))
-    if probe is None:
+    time, group = rows.time, rows.group
+    probe = probe_of(sample, rows, context.dropped())
+    if probe is None or time is None:
         return None
     random = np.random.default_rng(context.setup.config.seed)
     mixed, ordered, blocks = [], [], []
     for number, fold in enumerate(inner_folds(rows, 4, context.setup.config.seed, classes=sample.classes)):
         past, window = rows.positions(fold.train), rows.positions(fold.val)
         val = random.permutation(window)[: (len(window) + 1) // 2]
-        anytime = random.permutation(np.setdiff1d(np.arange(len(rows)), val))[: len(past)]
+        if group is not None:  # half of the window's groups, so that the others can be trained on
+            val = window[np.isin(group[window], random.permutation(np.unique(group[window]))[::2])]
+        apart = val if group is None else np.flatnonzero(np.isin(group, group[val]))
+        anytime = random.permutation(np.setdiff1d(np.arange(len(rows)), apart))[: len(past)]
         mixed.append(probe.errors(anytime, val))
         ordered.append(probe.errors(past, val))
         blocks.append(number * BLOCKS + ((ranks(time[val]) - 1) * BLOCKS // len(val)).astype(int))

@@ -29,7 +29,7 @@ MAX_NEW_KEYS = 4  # so few may just be new, however many rows they have
 
 def join_inputs(join: Join, dataset: Dataset) -> tuple[str, ...]:
     """The main table's columns that the join reads."""
-    times = (dataset.time, dataset.time_of_day) if join.time else ()
+    times = (dataset.time, *dataset.time_parts) if join.time else ()
     return tuple(dict.fromkeys([*(ours for ours, _ in key_pairs(join)), *filter(None, times)]))
 
 

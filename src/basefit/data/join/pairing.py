@@ -77,10 +77,13 @@ class TablePair:
         """Each of our rows' time, with its time of day."""
         frame, dataset = self.frame, self.dataset
         day = resolve(str(dataset.time), frame.columns, "dataset.time")
-        if not (clock := matches(dataset.time_of_day or "", frame.columns)):  # none, or already in the day
+        parts = {
+            name: frame[found[0]] for name in dataset.time_parts if (found := matches(name, frame.columns))
+        }
+        if not parts:  # none, or already in the day
             return frame[day]
-        both = frame[list({day, clock[0]})].reset_index(drop=True)
-        return with_time_of_day(both, Dataset(time=day, time_of_day=clock[0]))[day]
+        whole = pd.DataFrame({day: frame[day], **parts}).reset_index(drop=True)
+        return with_time_of_day(whole, Dataset(time=day, time_of_day=dataset.time_of_day))[day]
 
     def joined_rows(self, types: Mapping[str, ColumnType], record: JoinRecord | None) -> JoinedRows:
         """New rows come with the `types` of their columns and the run's `record`."""

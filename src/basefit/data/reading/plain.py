@@ -32,7 +32,7 @@ def verbatim_columns(config: Config) -> set[str]:
         dataset.id,
         dataset.group,
         dataset.time,
-        dataset.time_of_day,
+        *dataset.time_parts,
         dataset.segment,
         *dataset.series,
         *dataset.categorical,

@@ -164,8 +164,8 @@ def columns_read(config: Config, schema: Schema) -> Iterator[tuple[str, ColumnTy
 def input_schema(config: Config, schema: Schema) -> dict[str, Any]:
     """The content of `input_schema.json`: the columns of raw rows, and what is predicted."""
     dataset, read = config.dataset, list(columns_read(config, schema))
-    if dataset.time_of_day and any(name == dataset.time for name, _, _ in read):
-        read.append((dataset.time_of_day, None, "dataset.time_of_day"))
+    if any(name == dataset.time for name, _, _ in read):
+        read += [(name, None, "dataset.time_of_day") for name in dataset.time_parts]
     columns: dict[str, dict[str, Any]] = {}
     for name, column, reader in read:
         if name not in schema.steps.added:

@@ -142,11 +142,12 @@ def _findings(result: RunResult) -> list[str]:
 
 def _unseen_newest(result: RunResult) -> list[str]:
     time = result.config.dataset.time
-    if result.learned_from_test_rows or not (time and result.rows.test and result.split.time_ordered):
+    if result.learned_from_test_rows or not (result.rows.test and result.split.time_ordered):
         return []
+    column = f" in {time!r}" if time else ""
     return [
         f"This model is not final: {count(result.rows.test, 'row')} went to its test set, so it may be "
-        f"out of date in {time!r}. basefit finalize fits on every row."
+        f"out of date{column}. basefit finalize fits on every row."
     ]
 
 

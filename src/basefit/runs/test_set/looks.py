@@ -87,7 +87,7 @@ class SealedRows:
         def at(rows: np.ndarray) -> LabelledRows:
             return replace(whole.take(rows), copy=lambda: find_copies(table, rows).codes)
 
-        if table.given_test or config.splitter.method == "predefined" or config.dataset.time:
+        if table.given_test or config.splitter.method == "predefined" or config.dataset.in_time:
             return {TEST: at(self.test)}
         # One more row or another order gives another draw, but no fresh test set.
         return {TEST: at(self.test), DRAWN_FROM: at(np.arange(len(table.frame)))}
