@@ -2,10 +2,10 @@
 
     python benchmarks/traps.py LEAKS [--arena ARENA] [--audit-only] [--tables PART_OF_A_NAME ...]
 
-LEAKS holds `index.csv` and `NAME.parquet`: public tables with a leak, a group or a time. The index is
-model-labelled. Each table gets three quick runs: the default, one with the fix of one audit, and the analyst's.
-The error is 1 - AUC, log loss or RMSE on the val rows. A trap is costly where the default's error is under 0.8
-of the analyst's, and mended where the fix's is within a fifth of it. The disguised tables are the same ones
+LEAKS holds `index.csv` and `NAME.parquet`: public tables with a leak, a group or a time. The index is model-
+labelled. Each table gets three quick runs: the default, one with the fix of one audit, and the analyst's. The
+error is 1 - AUC, log loss or RMSE on the val rows. A trap is costly where the default's error is under 0.8 of
+the analyst's, and mended where the fix's is within a fifth of it. The disguised tables are the same ones
 without the column that gives the trap away. The tables of ARENA have no known trap, so a finding is a false
 alarm. The audit's rules were chosen with all these tables in view.
 """

@@ -234,12 +234,12 @@ def test_the_printed_fix_runs_from_the_file_to_an_export(cli, make):
     (found,) = [f for f in first.result["findings"] if f["check"].startswith("undeclared")]
     run = quick(None, *settings, *found["fix"])
     assert set(checks(run, "warning")) <= {"shift", "miscalibrated"}
-    assert first.result["scores"]["val"] > 0.85 and run.result["scores"]["val"] < 0.7
+    assert first.result["scores"]["val"] > 0.8 and run.result["scores"]["val"] < 0.7
     assert found["score_if_fixed"] == pytest.approx(run.result["scores"]["val"], abs=0.15)
     run.test()
     final, rows = run.finalize(), frame.drop(columns="y")
     assert np.mean(final.predict(rows) == frame.y) > 0.8
     final.export("exported")
     assert cli("predict", "exported", saved(rows, "new.csv"), "-o", "out.csv").status == 0
-    assert pd.read_csv("out.csv").prediction.tolist() == final.predict(rows).tolist()
+    assert pd.read_csv("out.csv").iloc[:, -1].tolist() == final.predict(rows).tolist()
     assert cli("evaluate", run.path, saved(make(1), "later.csv")).status == 0

@@ -29,11 +29,12 @@ def check(context: AuditContext, sample: Sample) -> list[Finding]:
     weak = [column for column in context.candidates(sample) if column.ordered and sample.skills[column] < 0.9]
     for word, columns, values in chain(pairs(weak) if sample.outcome.is_binary else (), sums(weak)):
         parts = parts_of(values, sample.y)
-        if np.isfinite(values).mean() > 0.5 and sum(len(part) >= MIN_CLASS_ROWS for part in parts) > 1:
-            if is_threshold(parts) or (word == "sum" and are_bands_of_points(parts)):
-                names = [column.name for column in columns]
-                message = f"A threshold on the {word} of {quoted(names)} settles {sample.outcome.column!r}."
-                return context.leak(names, message, "warning")
+        if np.isfinite(values).mean() <= 0.5 or sum(len(part) >= MIN_CLASS_ROWS for part in parts) < 2:
+            continue
+        if is_threshold(parts) or (word == "sum" and are_bands_of_points(parts)):
+            names = [column.name for column in columns]
+            message = f"A threshold on the {word} of {quoted(names)} settles {sample.outcome.column!r}."
+            return context.leak(names, message, "warning")
     return []
 
 

@@ -111,7 +111,7 @@ def ordered_splitter(context: AuditContext) -> tuple[str, ...]:
 
 
 def find_orders(context: AuditContext, sample: Sample) -> list[Order]:
-    """Dates, whole or in parts, and numbers named as a time; those that follow the file's order come first."""
+    """Dates, whole or in parts, and numbers named as a time; those that follow the file come first."""
     rows = sample.head.samples
     excluded = context.dropped("error") | context.late_dates | set(context.dataset.trusted)
     series: dict[str, pd.Series] = {column.name: rows.X[column.raw.name] for column in sample.columns}
