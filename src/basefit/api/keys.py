@@ -53,6 +53,7 @@ class DatasetKeys(TypedDict, total=False):
     group: str | None
     time: Names | None
     time_of_day: str | None
+    ordered: bool
     timezone: str | None
     weight: str | None
     features: Names
