@@ -1,234 +1,195 @@
-"""How often the verdict is right, and how often its suggestion helps.
+"""How often the verdict of a standard and of a quick run is right, on real tables.
 
-    python benchmarks/diagnosis.py [--set tuning] [--every N] [--cache FOLDER] [--misses]
+    python benchmarks/diagnosis.py ARENA [--half chosen|held] [--cache FOLDER] [--misses]
 
-The answer to a case comes from its generator and from a fresh sample.
-It uses no fold and no part of the rule.
+A tree, neighbours and a booster each go from too simple to too rich, on 3,000 rows of a table. The truth is
+each setting's error on up to 10,000 other rows, by scikit-learn, and uses no fold and no part of the rule. A
+setting overfits where a simpler one of its model leaves a tenth less error, and underfits where a richer one
+does. It is sound where no setting of any model leaves 3% less. The rest are not counted.
 
-A model is `good` if no other would shed 7% of its error on 10,000 fresh rows. Otherwise it overfits or
-underfits, by how much of that error it already has on its train rows. A case is clear if it lies away from
-every boundary between verdicts. The rule was tuned on the generators of `--set tuning`. For comparison, "the
-gap alone" looks only at the model's own train and val scores.
+The tables are those of ARENA, and those of the corpus with 4,500 rows and no time. The rule was chosen on
+every second one, and the others were held back.
 """
 
 import argparse
 import itertools
+import pickle
+import warnings
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-import joblib
+import corpus
 import numpy as np
 import pandas as pd
-from generators import REPORTED, TUNING, Source, dry_run_for, predictions_on, setup_for, with_model
+from sklearn import metrics
 
+from basefit.config.compose import Request, plan
+from basefit.data.schema import inputs_for
+from basefit.diagnosis.references import references_for
 from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
-from basefit.evaluation.metrics import find_metric
+from basefit.evaluation.fold_fit import fit_request
 from basefit.models.fit import fit_members
-from basefit.models.fitted import Average
-from basefit.models.request import FitRequest
+from basefit.runs.dry_run import DryRun
+from basefit.runs.prepare import prepare
+from basefit.runs.session import Session
 
-FRESH_ROWS = 10_000
-SIZES = (200, 500, 1000, 2000, 300, 1000, 5000, 500, 2000)
-METRICS = {
-    "regression": ("rmse", "r2", "mae"),
-    "binary": ("roc_auc", "roc_auc", "brier"),
-    "multiclass": ("log_loss", "accuracy", "log_loss"),
-    "rare": ("roc_auc", "average_precision", "roc_auc"),
-}
-LIGHT = (
-    "tree",
-    "tree max_depth=1",
-    "knn n_neighbors=1",
-    "tree max_depth=2",
-    "knn",
-    "tree min_samples_leaf=20",
-    "dummy",
-    "knn n_neighbors=100",
-    "linear STRONG_PENALTY",
+ROWS, MAX_OTHER_ROWS, MIN_TABLE_ROWS = 3_000, 10_000, 4_500
+FAULT, SOUND = 0.1, 0.03
+LADDERS = (
+    (*(f"tree max_depth={depth}" for depth in (1, 3, 5, 8)), "tree"),
+    tuple(f"knn n_neighbors={k}" for k in (600, 100, 20, 5, 1)),
+    (
+        "lightgbm n_estimators=5 num_leaves=2",
+        "lightgbm n_estimators=20 num_leaves=4",
+        "lightgbm",
+        "lightgbm n_estimators=120 num_leaves=63 learning_rate=0.5 min_child_samples=2",
+    ),
+    ("linear",),
 )
-HEAVY = (
-    "random_forest",
-    "lightgbm n_estimators=3",
-    "extra_trees",
-    "xgboost",
-    "random_forest max_depth=2",
-    "lightgbm learning_rate=0.5 n_estimators=150 min_child_samples=2 UNSTOPPED",
-    "catboost iterations=150 depth=4",
-)
-# What a table allows is the best fresh score of these and of the models under test.
-PANEL = ("linear", "lightgbm", "extra_trees min_samples_leaf=3", "knn n_neighbors=15")
-VERDICTS = ["good", "overfit", "underfit", "both", "no_signal", "inconclusive"]
 
 
 @dataclass(frozen=True)
 class Table:
-    shape: str
-    task: str
-    noise: float
-    rows: int
-    metric: str
-    seed: int
+    name: str
+    overrides: tuple[str, ...]
+    rows: pd.DataFrame
+    others: pd.DataFrame
+    session: Session
 
-    def frame(self, fresh=False):
-        source = Source((TUNING | REPORTED)[self.shape], self.task, self.noise)
-        return source.draw(FRESH_ROWS if fresh else self.rows, [self.seed, fresh])
-
-    def setup(self):
-        return setup_for(self.frame(), f"evaluation.metric={self.metric}")
-
-    def overrides(self, model):
-        name, *params = model.split()
-        words = {
-            "UNSTOPPED": "model.early_stopping=false",
-            "STRONG_PENALTY": f"model.params.alpha={5 * self.rows}"
-            if self.task == "regression"
-            else f"model.params.C={0.3 / self.rows}",
-        }
-        return (f"model={name}", *(words.get(param, f"model.params.{param}") for param in params))
+    def command(self, setting, *more):
+        name, *params = setting.split()
+        words = [f"model={name}", *(f"model.params.{param}" for param in params)]
+        if name == "lightgbm" and params:
+            words += ["model.early_stopping=false", "model.generate_features=false"]
+        job = plan(Request((*self.overrides, "workers=1", *words, *more))).jobs[0]
+        return DryRun(job, prepare(job.config, session=self.session), self.session)
 
 
-def tables(shapes, each, first_seed):
-    """Every shape meets every task. Sizes, noise, metrics and models rotate, and two tables are large."""
-    light, heavy = itertools.cycle(LIGHT), itertools.cycle(HEAVY)
-    for number, (shape, turn) in enumerate(itertools.product(shapes, range(each))):
-        task = list(METRICS)[turn % 4]
-        random = np.random.default_rng(first_seed + number)
-        noise, metric = float(random.choice([0.2, 0.5, 1.0, 1.5])), str(random.choice(METRICS[task]))
-        large = number in (each + 1, 2 * each)
-        rows = 20_000 if large else SIZES[number % len(SIZES)]
-        models = [
-            "linear",
-            "lightgbm",
-            *itertools.islice(light, 5),
-            *itertools.islice(heavy, 0 if large else 1),
-        ]
-        yield Table(shape, task, noise, rows, metric, first_seed + number), models
+def table_of(name, frame, target, task, group=""):
+    frame = frame.sample(frac=1, random_state=0)
+    inside = np.arange(len(frame)) < ROWS
+    if group:
+        codes = pd.factorize(frame[group])[0]
+        inside = codes <= np.sort(codes)[ROWS]
+    overrides = (f"target={task}", f"target.column={target}", *[f"dataset.group={group}"] * bool(group))
+    rows = frame[inside].reset_index(drop=True)
+    return Table(name.rpartition("/")[2], overrides, rows, frame[~inside][:MAX_OTHER_ROWS], Session(rows))
 
 
-def folds_of(table, overrides, setup):
-    return cross_validate(with_model(setup, *overrides))
+def tables(arena):
+    for listed in pd.read_csv(arena / "index.csv").itertuples():
+        frame = pd.read_parquet(arena / f"{listed.name}.parquet")
+        yield table_of(listed.name, frame, listed.target, listed.task)
+    for listed in corpus.tables():
+        if len(frame := listed.frame()) >= MIN_TABLE_ROWS and not listed.time:
+            yield table_of(listed.name, frame, listed.target, listed.task, listed.group)
 
 
-def scores_of(table, overrides, setup):
-    """The train and fresh scores of one fit to the whole table."""
-    head, spec = setup.task.heads[0], with_model(setup, *overrides).config.model
-    statistic = find_metric(table.metric, head.outcome).statistic
-    model = Average.of(fit_members(FitRequest(spec, head.outcome, head.samples, 0, statistic)))
-    return [setup.metric.score(predictions_on(setup, model, table.frame(fresh))) for fresh in (False, True)]
+def error_on_others(table, setup):
+    """1 − AUC, log loss or RMSE of one fit to the run's rows."""
+    head = setup.task.heads[0]
+    (model,) = fit_members(fit_request(setup, setup.config.model, head, head.samples, 1))
+    truth = table.others[head.outcome.column]
+    rows = table.others.drop(columns=truth.name)
+    # A stray word among numbers is a blank, as it is in the run.
+    numbers = rows.select_dtypes(exclude="number").columns.intersection(head.samples.X.select_dtypes("number").columns)
+    rows = rows.assign(**{name: pd.to_numeric(rows[name].astype(object), errors="coerce").astype(float) for name in numbers})
+    (inputs,), _ = inputs_for(setup.task.schema, rows)
+    predicted = model.predict(inputs)
+    if not head.outcome.has_classes:
+        return metrics.root_mean_squared_error(truth, predicted)
+    codes = pd.Index(map(str, head.outcome.classes)).get_indexer(truth.astype(str).str.removesuffix(".0"))
+    assert codes.min() >= 0
+    if head.outcome.is_binary:
+        return 1 - metrics.roc_auc_score(codes, predicted[:, 1])
+    return metrics.log_loss(codes, predicted, labels=range(predicted.shape[1]))
 
 
-def answer(table, train, fresh, attainable):
-    """From skills: the right verdict, and whether the case is clear of every boundary.
-
-    The error that the model could shed has two parts: what it fails to fit on its own rows, and its gap.
-    """
-    if (TUNING | REPORTED)[table.shape].function is None:
-        return "no_signal", True
-    power = 0.5 if table.metric in ("r2", "brier") else 1
-    on_train, on_fresh, least = (max(1 - skill, 1e-9) ** power for skill in (train, fresh, attainable))
-    shortfall, learnable = 1 - least / on_fresh, attainable >= 0.12
-    if shortfall < 0.07:
-        return "good", learnable and shortfall <= 0.02
-    clear, unfitted = learnable and shortfall >= 0.15, (on_train - least) / (on_fresh - least)
-    if unfitted < 0.25:
-        return "overfit", clear and unfitted <= 0
-    return (
-        ("underfit", clear and unfitted >= 0.85)
-        if unfitted > 0.7
-        else ("both", clear and 0.35 <= unfitted <= 0.6)
-    )
+def fitted(table, setting):
+    """The setting's cross-validation, and its error on the other rows."""
+    setup = table.command(setting).prepared.setup
+    return cross_validate(setup), error_on_others(table, setup)
 
 
-def gap_only(train, val):
-    """The textbook rule on the same skill scale, with a cut for no signal too."""
-    if val < 0.02 and train - val < 0.1:
-        return "no_signal"
-    return "overfit" if train - val >= 0.1 else "underfit" if train < 0.3 else "good"
+def cached(folder, name, compute):
+    if folder is None:
+        return compute()
+    if not (path := folder / name).exists():
+        folder.mkdir(exist_ok=True)
+        path.write_bytes(pickle.dumps(compute()))
+    return pickle.loads(path.read_bytes())
 
 
-def judge(table, models, folds, scores):
-    setup = table.setup()
-    metric, named = setup.metric, {model: table.overrides(model) for model in (*models, *PANEL, "dummy")}
-    references = {name: folds(table, named[name], setup) for name in ("dummy", "linear", "lightgbm")}
+def fits_of(table, cache):
+    settings = ("dummy", *(setting for ladder in LADDERS for setting in ladder))
+    return {one: cached(cache, f"{table.name} {one}", partial(fitted, table, one)) for one in settings}
 
-    def skill(score, dummy):
-        return (np.asarray(score) - dummy) / (metric.perfect - np.asarray(dummy))
 
-    def fresh_skills(overrides):
-        return skill(scores(table, overrides, setup), scores(table, named["dummy"], setup))
+def truths(errors):
+    for ladder in LADDERS:
+        best = min(ladder, key=errors.get)
+        for setting in ladder:
+            if errors[best] <= (1 - FAULT) * errors[setting]:
+                yield setting, "overfit" if ladder.index(best) < ladder.index(setting) else "underfit"
+            elif min(errors.values()) > (1 - SOUND) * errors[setting]:
+                yield setting, "good"
 
-    attainable = max(fresh_skills(overrides)[1] for overrides in named.values())
-    for model in models:
-        cv = references.get(model) or folds(table, named[model], setup)
-        command = dry_run_for(table.frame(), f"evaluation.metric={table.metric}", *named[model])
-        found = diagnose(command.prepared.setup, cv, references, command)
-        train, fresh = fresh_skills(named[model])
-        truth, clear = answer(table, train, fresh, attainable)
-        seen = skill(
-            [np.nanmean(cv.train_scores(metric)), np.nanmean(cv.val_scores(metric))], found.headroom["dummy"]
-        )
-        faulty = found.verdict in ("overfit", "underfit", "both")
-        yield vars(table) | {
-            "model": model,
+
+def verdict_of(command, cv, references=None):
+    setup = command.prepared.setup
+    return diagnose(setup, cv, references or references_for(setup, cv, command), command).verdict
+
+
+def judge(table, cache):
+    fits = fits_of(table, cache)
+    errors = {setting: error for setting, (_, error) in fits.items()}
+    references = {name: fits[name][0] for name in ("dummy", "linear", "lightgbm")}
+    for setting, truth in truths(errors):
+        cv = fits[setting][0]
+        yield {
+            "table": table.name,
+            "setting": setting,
             "truth": truth,
-            "clear": clear,
-            "verdict": found.verdict,
-            "advised": bool(found.suggestions),
-            "gap_only": gap_only(*seen),
-            "train": train,
-            "fresh": fresh,
-            "attainable": attainable,
-            "try_next": " ".join(found.try_next),
-            "gain": fresh_skills((*named[model], *found.try_next))[1] - fresh if faulty else np.nan,
+            "standard": verdict_of(table.command(setting), cv, references),
+            "quick": verdict_of(table.command(setting, "evaluation=quick"), cv),
         }
-
-
-def share(flags):
-    return f"{flags.sum()} of {len(flags)} ({flags.mean():.1%})"
 
 
 def report(cases):
-    cases["excused"] = (cases.verdict == "inconclusive") & (cases.rows < 1000)
-    for title, part in (("Clear cases", cases[cases.clear]), ("All cases, borderline ones too", cases)):
-        print(f"\n{title}: {len(part)}")
-        confusion = {
-            rule: pd.crosstab(part.truth, part[rule]).reindex(
-                index=VERDICTS[:-1], columns=VERDICTS, fill_value=0
+    print("| Tables | Settings | Run | Right | `both` | `inconclusive` | Wrong | Right: median, worst table |")
+    for (half, sound), part in cases.groupby(["half", cases.truth == "good"]):
+        for level in ("standard", "quick"):
+            right, unsure = part[level] == part.truth, part[level] == "inconclusive"
+            both = (part[level] == "both") & (not sound)
+            counts = " | ".join(str(flags.sum()) for flags in (right, both, unsure, ~(right | both | unsure)))
+            by_table = right.groupby(part.table).mean()
+            print(
+                f"| {half} | {len(part)} {'sound' if sound else 'faulty'} | {level} | {counts} | "
+                f"{by_table.median():.0%}, {by_table.min():.0%} |"
             )
-            for rule in ("verdict", "gap_only")
-        }
-        print(pd.concat(confusion, axis=1).rename_axis(columns=[None, None]).to_string())
-        counted = part[~part.excused]
-        print("Right, leaving out `inconclusive` under 1,000 rows:", share(counted.verdict == counted.truth))
-        print("Right, counting every `inconclusive` as wrong:", share(part.verdict == part.truth))
-        print("Right by the gap alone:", share(part.gap_only == part.truth))
-    print("\nno_signal on noise tables:", share(cases[cases.truth == "no_signal"].verdict == "no_signal"))
-    print("A suggestion on noise tables:", share(cases[cases.truth == "no_signal"].advised))
-    for verdicts in (["overfit", "underfit"], ["overfit"], ["underfit"], ["both"]):
-        print(
-            f"The suggestion helps after {' or '.join(verdicts)}:",
-            share(cases[cases.verdict.isin(verdicts)].gain > 0),
-        )
-    turned = cases[cases.try_next.str.startswith("model.params") & cases.gain.notna()]
-    print("Of those, a change of parameter helps:", share(turned.gain > 0))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--set", choices=("reported", "tuning"), default="reported")
-    parser.add_argument("--cache", help="a folder that keeps fits between calls; empty it when models change")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth table")
-    parser.add_argument("--misses", action="store_true", help="list wrong verdicts and useless suggestions")
-    arguments = parser.parse_args()
-    memory = joblib.Memory(arguments.cache, verbose=0)
-    folds, scores = (memory.cache(function, ignore=["setup"]) for function in (folds_of, scores_of))
-    chosen = tables(REPORTED, 8, 1000) if arguments.set == "reported" else tables(TUNING, 4, 0)
-    chosen = itertools.islice(chosen, 0, None, arguments.every)
-    cases = pd.DataFrame([case for table, models in chosen for case in judge(table, models, folds, scores)])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("arena", type=Path)
+    parser.add_argument("--half", choices=("chosen", "held"), help="only these tables")
+    parser.add_argument("--cache", type=Path, help="keeps the fits between calls; empty it when models change")
+    parser.add_argument("--misses", action="store_true", help="list the verdicts that are not right")
+    asked = parser.parse_args()
+    warnings.simplefilter("ignore")
+    cases = pd.DataFrame(
+        case | {"half": half}
+        for table, half in zip(tables(asked.arena), itertools.cycle(("chosen", "held")))
+        if asked.half in (None, half)
+        for case in judge(table, asked.cache)
+    )
+    for half, names in cases.groupby("half").table:
+        print(f"{half}: {', '.join(names.unique())}")
     report(cases)
-    if arguments.misses:
-        missed = cases[(cases.verdict != cases.truth) | (cases.gain <= 0)]
-        print(missed.drop(columns=["seed", "gap_only", "excused"]).round(3).to_string())
+    if asked.misses:
+        print(cases.query("standard != truth or quick != truth").to_string())
 
 
 if __name__ == "__main__":

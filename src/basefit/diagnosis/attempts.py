@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from basefit.config.overrides import key_of
 from basefit.config.schema import Model
 from basefit.config.validate import plain
 from basefit.config.words import override
@@ -47,6 +48,7 @@ class Attempt:
     overrides: tuple[str, ...]
     cv: CrossValidation | None  # None: given up early
     reference: str | None = None  # the reference model that it switches to
+    one_way: bool = False  # it makes the run's own model simpler, or richer, and nothing else
 
 
 def attempts(
@@ -204,7 +206,14 @@ def _fit_change(
             f"{' '.join(overrides)} was tried, and failed: {type(error).__name__}: {error}", stacklevel=1
         )
     else:
-        yield Attempt(kind, overrides, changed_cv)
+        yield Attempt(kind, overrides, changed_cv, one_way=_is_one_way(change, setup.config.model))
+
+
+def _is_one_way(change: ProposedChange, model: Model) -> bool:
+    """A deeper tree also gets larger leaves, so its gain may come from either."""
+    kind, overrides = change
+    roles = [model.knobs.get(key_of(text).removeprefix("model.params.")) for text in overrides]
+    return all(roles) and (kind == "simpler_model" or "leaf_size" not in roles)
 
 
 def _same_folds(first: Setup, second: Setup) -> bool:

@@ -62,7 +62,8 @@ def recalibration(
         confidence = setup.config.evaluation.lead_confidence
         low, high = paired_difference(metric, *vals, setup.val_over_train).interval(2 * confidence - 1)
         if low > 0:
-            suggestion = Suggestion("calibrate", overrides, val, gain, (low / error, min(high / error, 1)))
+            ends = low / error, min(high / error, 1)
+            suggestion = Suggestion("calibrate", overrides, val, gain, ends, round(2 * confidence - 1, 4))
     if abs(gain) < MIN_GAIN and metric.name != log_loss.name:
         del changes[metric.name]
     remaining = miscalibration([fold.val for fold in after.folds])

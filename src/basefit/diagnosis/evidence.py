@@ -8,7 +8,7 @@ from scipy import special
 
 from basefit.diagnosis.rank_test import rank_confidence
 from basefit.evaluation.crossval import CrossValidation
-from basefit.evaluation.intervals import Difference, mean_defined, paired_difference
+from basefit.evaluation.intervals import Difference, bootstrap_scores, mean_defined, paired_difference, spread
 from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
@@ -18,6 +18,8 @@ from basefit.models.spec import members_of
 RUN_MODEL = "model"
 NAN = float("nan")
 CHANCE_SHUFFLES = 60
+# Fewer folds than this cannot show their own noise, so a quick reference's rows are resampled, this often.
+MIN_SPREAD_FOLDS, QUICK_DRAWS = 4, 40
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,14 @@ class Evidence:
     rare_rows: int | None  # binary targets: those of the rarer class
     squared: bool = False  # the metric is a squared error, as MSE, R² and the Brier score are
     forecast: bool = False  # the dummy is then a naive forecast
+    quick: bool = False  # the references are small, and may have been scored on a part of the val rows
+    association: float = 0.0  # the confidence that a feature is related to the target, where that was asked
+
+    @property
+    def telling_rows(self) -> float:
+        """The val rows; for a binary target, as many evenly divided ones as would tell the same."""
+        rare = self.rare_rows
+        return self.val_rows if rare is None else 4 * rare * (1 - rare / self.val_rows)
 
     @property
     def error(self) -> float:
@@ -91,6 +101,7 @@ def gather_evidence(setup: Setup, cv: CrossValidation, references: Mapping[str, 
     runs = {RUN_MODEL: cv} | {name: run for name, run in references.items() if name != "dummy"}
     scores = {name: _means(metric, run) for name, run in runs.items()}
     dummy_train, dummy_val = _means(metric, dummy)
+    quick = setup.config.evaluation.level == "quick"
     perfect = _perfect_score(metric, cv, [dummy_val, *(s for pair in scores.values() for s in pair)])
     # Nothing can beat a perfect dummy; the size of the losses to it then sets the scale.
     span = _first_positive(
@@ -101,26 +112,32 @@ def gather_evidence(setup: Setup, cv: CrossValidation, references: Mapping[str, 
     def ahead(first: CrossValidation, second: CrossValidation) -> Difference:
         if first is second:
             return Difference(0.0, 0.0, 1)
-        lead = paired_difference(metric, _val(first), _val(second), ratio)
+        folds = _val(first), _val_like(second, first)
+        if quick and first is not cv and len(first.folds) < MIN_SPREAD_FOLDS:
+            lead = _resampled_difference(metric, *folds)
+        else:
+            lead = paired_difference(metric, *folds, ratio)
         return Difference(lead.mean / span, lead.se / span, lead.df)
 
     def scores_of(name: str) -> ModelScores:
         run, (train, val) = runs[name], scores[name]
+        lead, skill = ahead(run, cv), ahead(run, dummy)
+        if quick and run is not cv:  # its rows may be easier than the rest, which its lead does not depend on
+            val = scores[RUN_MODEL][1] + metric.sign * lead.mean * span
         # Val rows that are simply harder widen the dummy's gap too. That part is not the model's doing.
         relative = (train - dummy_train) / train_span - (val - dummy_val) / span
         gap = float(np.fmin(metric.sign * (train - val) / span, metric.sign * relative))
         classical = learns_no_rows(run)
-        ranks = rank_confidence(_val(run), _val(dummy), ratio)
-        skill = ahead(run, dummy)
+        ranks = rank_confidence(_val(run), _val_like(dummy, run), ratio)
         if metric.rewards_noise:
             luck = np.fmax(0.0, metric.sign * (_chance_score(metric, run) - dummy_val))
             skill = replace(skill, mean=float(skill.mean - luck / span))
-        return ModelScores(train, val, 0.0 if classical else gap, skill, ahead(run, cv), ranks, classical)
+        return ModelScores(train, val, 0.0 if classical else gap, skill, lead, ranks, classical)
 
     run_scores = scores_of(RUN_MODEL)
     models = {name: run_scores if run is cv else scores_of(name) for name, run in runs.items()}
     defined = {name: model for name, model in models.items() if name == RUN_MODEL or np.isfinite(model.val)}
-    traits = metric.squared, setup.task.kind.needs_history
+    traits = metric.squared, setup.task.kind.needs_history, quick
     return Evidence(defined, dummy_val, perfect, metric.sign, span, *_count_rows(cv), *traits)
 
 
@@ -131,6 +148,27 @@ def learns_no_rows(cv: CrossValidation) -> bool:
 
 def _val(cv: CrossValidation) -> list[Sequence[Predictions]]:
     return [fold.val for fold in cv.folds]
+
+
+def _val_like(cv: CrossValidation, part: CrossValidation) -> list[Sequence[Predictions]]:
+    """The val predictions of the rows that `part` has, whose folds are the last ones."""
+    return [
+        [p if len(p.row) == len(q.row) else p.take(np.flatnonzero(np.isin(p.row, q.row))) for p, q in zip(*heads, strict=True)]
+        for heads in zip(_val(cv)[-len(part.folds) :], _val(part), strict=True)
+    ]
+
+
+def _resampled_difference(
+    metric: Metric, first: Sequence[Sequence[Predictions]], second: Sequence[Sequence[Predictions]]
+) -> Difference:
+    """The mean lead on a few folds, with its noise from a short bootstrap of each."""
+    leads, variances = [], []
+    for a, b in zip(first, second, strict=True):
+        leads.append(metric.sign * (metric.over(a) - metric.over(b)))
+        variances.append(spread(np.subtract(*bootstrap_scores(metric, a, b, draws=QUICK_DRAWS))) ** 2)
+    folds = max(1, int(np.isfinite(leads).sum()))
+    units = sum(len(np.unique(heads[0].units)) for heads in first)
+    return Difference(mean_defined(leads), (mean_defined(variances) / folds) ** 0.5, min(units, QUICK_DRAWS) - 1)
 
 
 def _means(metric: Metric, cv: CrossValidation) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from basefit.config.schema import Evaluation
 from basefit.diagnosis.evidence import RUN_MODEL, Evidence
-from basefit.diagnosis.rule import Reason, Ruling
+from basefit.diagnosis.rule import Reason, Ruling, beats_dummy, near_confidence
 from basefit.errors import count, figure
 
 # By the kind of suggestion that shows a fault.
@@ -14,6 +14,7 @@ FIXED_BY = {
     "threshold": "Another threshold does better on val: this one wastes part of what the model has learned.",
     "calibrate": "Calibrated probabilities do better on val: these waste part of what the model has learned.",
 }
+QUICK_NAMES = {"linear": "a linear model", "lightgbm": "a small booster"}
 
 
 def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
@@ -24,8 +25,8 @@ def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
         scores = f"Val {figure(model.val)}; train ({figure(model.train)}) is a forecast too."
     if ruling.fixed_by:
         return f"{scores} {FIXED_BY[ruling.fixed_by]}"
-    describe = _with_references if evidence.references else _provisional
-    meaning = _inconclusive(evidence, ruling) or _of_classical(evidence, ruling)
+    describe = _with_references if evidence.references else _without_references
+    meaning = _inconclusive(evidence, ruling, limits) or _of_classical(evidence, ruling)
     return f"{scores} {meaning or describe(evidence, ruling, limits)}"
 
 
@@ -38,14 +39,22 @@ def val_size(evidence: Evidence) -> str:
 
 def _with_score(evidence: Evidence, name: str | None) -> str:
     name = name or evidence.best
+    if evidence.quick and name != RUN_MODEL:
+        return f"{QUICK_NAMES[name]} (about {figure(evidence.models[name].val)})"
     return f"{'this model' if name == RUN_MODEL else name} ({figure(evidence.models[name].val)})"
 
 
-def _inconclusive(evidence: Evidence, ruling: Ruling) -> str | None:
+def _inconclusive(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str | None:
     dummy, rival = f"the dummy ({figure(evidence.dummy)})", _with_score(evidence, ruling.rival)
+    if evidence.association >= near_confidence(limits):
+        unsure = f"The features are related to the target, but the rows are too few to prove a lead over {dummy}."
+    elif evidence.models[evidence.best].skill.mean > 0:
+        unsure = f"The lead of {rival} over {dummy} is within noise: too few rows to prove it or rule it out."
+    else:
+        unsure = f"Nothing beats {dummy}, but {val_size(evidence)} are too few to rule out a signal."
     return {
         Reason.FEW_ROWS: f"With {val_size(evidence)} neither that nor the lead over {dummy} can be trusted.",
-        Reason.UNSURE_SIGNAL: f"The lead of {rival} over {dummy} is within the noise of the val rows.",
+        Reason.UNSURE_SIGNAL: unsure,
         Reason.UNSURE_LEAD: f"The val rows cannot show whether {rival} really does better.",
         Reason.NO_SCALE: "The dummy has no score on this metric, so there is nothing to judge that against. "
         "Another metric gives a verdict.",
@@ -66,14 +75,9 @@ def _of_classical(evidence: Evidence, ruling: Ruling) -> str | None:
         )
     if not model.classical:
         return None
-    dummy = f"the dummy ({figure(evidence.dummy)})"
     if ruling.is_fault and ruling.rival:
         why = "it suits these series better" if by_classical else "it learns what this model cannot follow"
         return f"On val, {rival} does better: {why}."
-    if ruling.reason is Reason.GOOD and not evidence.references:
-        return f"It beats {dummy}. Only reference models can show if more is to be had."
-    if ruling.reason is Reason.SHORT_OF_GOAL and not evidence.references:
-        return f"It beats {dummy}, but stops short of the goal."
     return None
 
 
@@ -81,7 +85,7 @@ def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> 
     rival, large = _with_score(evidence, ruling.rival), evidence.model.gap >= limits.large_gap
     match ruling.reason:
         case Reason.NO_SIGNAL:
-            meaning = "The gap is memorised noise." if large else "These features do not predict the target."
+            meaning = "The gap is memorised noise." if large else "These features show no link to the target."
             meaning = "A naive forecast may be as good." if evidence.forecast else meaning
             return (
                 f"Nothing beats the dummy ({figure(evidence.dummy)}) beyond noise, not even {rival}. "
@@ -96,12 +100,18 @@ def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> 
             return f"On val, {rival} does better, so the gap does harm: this model learns noise."
         case Reason.UNDERFIT:
             return f"The gap is small, yet {rival} does better on val: this model misses part of the pattern."
+        case Reason.SHORT_OF_GOAL if evidence.quick:
+            return f"It stops short of the goal ({figure(limits.goal)}), as the small references do."
         case Reason.SHORT_OF_GOAL:
             return (
                 f"Every model stops short of the goal ({figure(limits.goal)}), "
                 f"even {_with_score(evidence, None)}. "
                 "The features lack the information."
             )
+    if evidence.quick:
+        names = [QUICK_NAMES[name] for name in evidence.references]
+        subject = f"Neither {' nor '.join(names)} does" if names[1:] else f"{names[0].capitalize()} does not do"
+        return f"{subject} clearly better.{_goal(evidence, limits)}"
     others = [
         _with_score(evidence, n)
         for n, reference in evidence.references.items()
@@ -113,22 +123,15 @@ def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> 
     return f"{subject} clearly better{harmless}{named}.{_goal(evidence, limits)}"
 
 
-def _provisional(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+def _without_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
     dummy = f"the dummy ({figure(evidence.dummy)})"
     match ruling.reason:
-        case Reason.NO_SIGNAL:
-            return f"It does not beat {dummy} beyond noise. Another kind of model still might."
         case Reason.OVERFIT:
             return f"The gap is large, and on val the model loses to {dummy}."
-        case Reason.NO_REFERENCE:
-            return (
-                f"It beats {dummy}, but the gap is large. Only reference models can show if that does harm."
-            )
         case Reason.UNDERFIT:
             return "The dummy ignores the features."
-        case Reason.SHORT_OF_GOAL:
-            return f"It beats {dummy} with a small gap, but stops short of the goal ({figure(limits.goal)})."
-    return f"It beats {dummy} with a small gap. Only reference models can show if more is to be had."
+    lead = f"beats {dummy}" if beats_dummy(evidence.model, limits) else f"does not beat {dummy} beyond noise"
+    return f"It {lead}. Only reference models can show if more is to be had."
 
 
 def _goal(evidence: Evidence, limits: Evaluation) -> str:

@@ -28,7 +28,7 @@ def _options(setup: Setup, evidence: Evidence, ruling: Ruling, command: Command)
         yield wider_splitter(config, setup.method, command)
     if ruling.reason in (Reason.BLUNT_METRIC, Reason.NO_SCALE):
         yield sharper_metric(setup)
-    if not evidence.references and config.evaluation.level == "quick" and not is_dummy(config.model):
+    if evidence.quick and not is_dummy(config.model):
         yield STANDARD
     if _mixes_series(setup) and ruling.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL):
         yield sharper_metric(setup)

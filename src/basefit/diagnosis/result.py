@@ -14,6 +14,7 @@ class Suggestion(Part):
     val: float
     gain: float  # the share of the run's error that it removes
     interval: tuple[float, float]  # of the gain
+    level: float | None = None  # of that interval; absent in runs of earlier releases
 
 
 class Tried(Part):
@@ -23,7 +24,7 @@ class Tried(Part):
 
 
 class DiagnosisFacts(Part):
-    provisional: bool  # the dummy was the only reference
+    provisional: bool  # the references were small ones, or the dummy alone
     explanation: str
     try_next: tuple[str, ...]
     headroom: dict[str, Score]  # val scores of the references, then the goal

@@ -3,29 +3,32 @@
 The terms, with their keys under `evaluation`:
 - A model *beats the dummy* in score with `signal_confidence`, or in the rank test with a little skill.
 - The *margin* is the share `margin` of the model's error; of its square root for a squared error.
-- A reference *does better* if, with `lead_confidence`, it leads by the margin; or if it leads with that
-  confidence and its mean lead is twice the margin. Neither lead need exceed half the best model's skill.
+- A reference or a change *does better* if it leads with `lead_confidence`, and its mean lead is the margin.
+  A reference's margin is at most half the best model's skill. A quick run's references need twice theirs.
 - The *gap* is train skill minus val skill, without any gap that the dummy has too. It is *large* from
   `large_gap`.
 
 The first step that matches gives the verdict:
 1. inconclusive: there are under `min_val_rows` val rows, or under half as many of the rarer class, or the
    dummy or the model has no score.
-2. No model beats the dummy. inconclusive if the best one nearly does, or if the rank test sees a signal that
-   the metric misses; otherwise no_signal.
+2. No model beats the dummy. There may still be a signal: the best one nearly does, the rank test sees one
+   that the metric misses, a feature is related to the target, or the rows are too few to show one. That is
+   inconclusive, or overfit if there is a sign of it and a reference does better than a model with a large
+   gap. Otherwise no_signal.
 3. A reference does better. both if the gap is large and the reference's val score leads even the model's
    train score by the margin; overfit if the gap is large, or at least the lead; otherwise underfit.
 4. inconclusive: a reference has a large but unproven lead and no suggestion helps, or its lead is so noisy
-   that it could be very large.
+   that it could be very large. In a quick run, the margin is a large lead.
 5. underfit: every model falls short of `goal` by more than noise.
 6. good.
 
 no_signal, and steps 5 and 6, need three times `min_val_rows`, and are inconclusive with fewer.
 
-With the dummy as the only reference, steps 3 and 4 cannot be asked. A large gap is then overfit if the model
-loses to the dummy, and inconclusive if it beats it. The dummy itself is underfit.
+With the dummy as the only reference, nothing can show good or no_signal. A large gap is then overfit if the
+model loses to the dummy. The dummy itself is underfit, and the rest is inconclusive.
 
-Last, `verdict._reconcile` turns good, or step 4, into a fault if a suggestion does materially better.
+Last, `verdict._reconcile` turns good, or step 4, into a fault if a suggestion does better. Where that is a
+simpler or a richer setting of the model itself, it also says which fault, whatever the gap.
 """
 
 import math
@@ -38,6 +41,8 @@ from basefit.evaluation.intervals import Difference
 
 # Finding no fault takes this many times the rows that finding one does.
 NO_FAULT_ROWS_FACTOR = 3
+# Denying a signal takes this many times those rows. By default fewer would hide a correlation of 0.3.
+NO_SIGNAL_ROWS_FACTOR = 10
 # A skill or a lead of this size may not hide in the noise of a verdict that denies it.
 MAX_HIDDEN_SKILL = 0.5
 # Less skill than this is not worth telling from the dummy's.
@@ -110,17 +115,19 @@ def too_few(rows: int, rare_rows: int | None, limits: Evaluation) -> bool:
 
 
 def _by_references(evidence: Evidence, limits: Evaluation, has_suggestion: bool) -> Ruling:
-    if not any(_beats_dummy(scores, limits) for scores in evidence.models.values()):
-        return _without_signal(evidence, limits)
     references = evidence.references
     rivals = sorted(references, key=lambda name: -references[name].lead.mean)
+    if not any(beats_dummy(scores, limits) for scores in evidence.models.values()):
+        return _without_signal(evidence, limits, rivals[0])
+    # Where little can be predicted, losing half of it is material too.
+    margin = min(evidence.material(limits.margin), evidence.models[evidence.best].skill.mean / 2)
     for name in rivals:
-        if does_better(references[name].lead, evidence, limits):
+        if _leads_by(references[name].lead, margin * (2 if evidence.quick else 1), limits):
             return _fault_against(evidence, name, limits)
     for name in rivals:
         lead = references[name].lead
-        large = lead.mean >= 2 * limits.margin * evidence.error > 0
-        unsettled = large and not has_suggestion and confidence(lead) < limits.lead_confidence
+        large = lead.mean >= (margin if evidence.quick else 2 * limits.margin * evidence.error) > 0
+        unsettled = large and not has_suggestion
         # A reference that fails on a few rows, or on a forecast's early folds, is noisy and no rival.
         fails = lead.mean < (0 if evidence.forecast else -evidence.material(2 * limits.margin))
         if unsettled or (upper_bound(lead, limits.lead_confidence) > MAX_HIDDEN_SKILL and not fails):
@@ -128,33 +135,22 @@ def _by_references(evidence: Evidence, limits: Evaluation, has_suggestion: bool)
     return _no_model_better(evidence, limits, rivals[0])
 
 
-def does_better(lead: Difference, evidence: Evidence, limits: Evaluation) -> bool:
-    """Whether a reference leads surely by the margin; or surely at all, and probably by twice the margin."""
-    # Where little can be predicted, losing half of it is material too.
-    half = evidence.models[evidence.best].skill.mean / 2
-    margin, twice = (min(evidence.material(times * limits.margin), half) for times in (1, 2))
-    lower_bound = 2 * lead.mean - upper_bound(lead, limits.lead_confidence)
-    return lower_bound > 0 and (lower_bound >= margin or lead.mean >= twice)
+def _leads_by(lead: Difference, margin: float, limits: Evaluation) -> bool:
+    return lead.mean >= margin and confidence(lead) >= limits.lead_confidence
 
 
 def _by_gap(evidence: Evidence, limits: Evaluation, is_dummy: bool) -> Ruling:
-    """The provisional rule, with the dummy as the only reference."""
+    """The rule with the dummy as the only reference."""
     model = evidence.model
     if is_dummy:
         return Ruling(Reason.UNDERFIT, ("richer_model",))
     if model.gap >= limits.large_gap and loses_to_dummy(model, limits):
         return Ruling(Reason.OVERFIT, ("simpler_model", "more_rows"))
-    # A forest's gap is always large. Only another model can show whether it costs anything.
-    if model.gap >= limits.large_gap and _beats_dummy(model, limits):
-        return Ruling(Reason.NO_REFERENCE, ())
-    return (
-        _no_model_better(evidence, limits, None)
-        if _beats_dummy(model, limits)
-        else _without_signal(evidence, limits)
-    )
+    # A forest's gap is always large, and a stump's small. Only another model can show what either costs.
+    return Ruling(Reason.NO_REFERENCE, ())
 
 
-def _beats_dummy(scores: ModelScores, limits: Evaluation) -> bool:
+def beats_dummy(scores: ModelScores, limits: Evaluation) -> bool:
     if confidence(scores.skill) >= limits.signal_confidence:
         return True
     # A few folds, or one outlier, make the first test weak. The ranks then vouch for a lead in score.
@@ -165,14 +161,23 @@ def loses_to_dummy(scores: ModelScores, limits: Evaluation) -> bool:
     return 1 - confidence(scores.skill) >= limits.lead_confidence
 
 
-def _without_signal(evidence: Evidence, limits: Evaluation) -> Ruling:
-    best = evidence.models[evidence.best].skill
-    # The doubt that a near miss leaves: 97.5% where 99% is asked for.
-    nearly = 1 - 2.5 * (1 - limits.signal_confidence)
-    if best.mean >= MAX_HIDDEN_SKILL or (best.mean >= SLIGHT_SKILL and confidence(best) >= nearly):
-        return Ruling(Reason.UNSURE_SIGNAL, ("more_rows",), evidence.best)
-    if any(scores.rank_confidence >= limits.signal_confidence for scores in evidence.models.values()):
+def near_confidence(limits: Evaluation) -> float:
+    """The confidence of a near miss, which leaves a doubt: 97.5% where 99% is asked for."""
+    return 1 - 2.5 * (1 - limits.signal_confidence)
+
+
+def _without_signal(evidence: Evidence, limits: Evaluation, rival: str) -> Ruling:
+    best, nearly = evidence.models[evidence.best].skill, near_confidence(limits)
+    close = best.mean >= MAX_HIDDEN_SKILL or (best.mean >= SLIGHT_SKILL and confidence(best) >= nearly)
+    ranks = any(scores.rank_confidence >= limits.signal_confidence for scores in evidence.models.values())
+    related, is_table = evidence.association >= nearly, not evidence.forecast
+    beaten = _leads_by(evidence.models[rival].lead, evidence.material(limits.margin), limits)
+    if (close or ranks or related) and is_table and beaten and evidence.model.gap >= limits.large_gap:
+        return Ruling(Reason.OVERFIT, ("simpler_model", "more_rows"), rival)
+    if ranks and not close:
         return Ruling(Reason.BLUNT_METRIC, ("better_features", "more_rows"), evidence.best)
+    if close or related or (is_table and evidence.telling_rows < NO_SIGNAL_ROWS_FACTOR * limits.min_val_rows):
+        return Ruling(Reason.UNSURE_SIGNAL, ("more_rows",), evidence.best)
     return Ruling(Reason.NO_SIGNAL, ("better_features",), evidence.best)
 
 
@@ -187,13 +192,13 @@ def _fault_against(evidence: Evidence, rival: str, limits: Evaluation) -> Ruling
     return Ruling(Reason.UNDERFIT, ("richer_model",), rival)
 
 
-def _no_model_better(evidence: Evidence, limits: Evaluation, rival: str | None) -> Ruling:
+def _no_model_better(evidence: Evidence, limits: Evaluation, rival: str) -> Ruling:
     """The ruling where no model does better, so that what is left to gain lies in the data."""
     more_rows = ("more_rows",) if evidence.model.gap >= limits.large_gap else ()
     if limits.goal is not None and all(
         _misses_goal(evidence, scores, limits) for scores in evidence.models.values()
     ):
-        first = ("better_features",) if rival else ("richer_model", "better_features")
+        first = ("richer_model", "better_features") if evidence.quick else ("better_features",)
         return Ruling(Reason.SHORT_OF_GOAL, first + more_rows, rival)
     if more_rows and _still_learning(evidence, limits):
         return Ruling(Reason.GOOD, ("more_rows", "better_features"), rival)

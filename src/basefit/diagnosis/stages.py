@@ -1,5 +1,7 @@
 """Where diagnosis enters a run: the verdict, the slow studies, and the val-test gap."""
 
+from dataclasses import replace
+
 from basefit import audit
 from basefit.diagnosis.bias_variance import bias_variance
 from basefit.diagnosis.evidence import gather_evidence, learns_no_rows
@@ -8,7 +10,7 @@ from basefit.diagnosis.knobs import check_knobs
 from basefit.diagnosis.learning_curve import learning_curve
 from basefit.diagnosis.miscalibrated import check_calibration
 from basefit.diagnosis.permutation import permutation_importance
-from basefit.diagnosis.references import reference_names
+from basefit.diagnosis.references import references_for
 from basefit.diagnosis.result import (
     BIAS_VARIANCE,
     DIAGNOSIS,
@@ -24,7 +26,7 @@ from basefit.diagnosis.views.thorough import describe_learning, describe_shuffli
 from basefit.evaluation.gap_noise import measure_gap
 from basefit.findings import Finding
 from basefit.runs.prepare import Prepared
-from basefit.runs.references import References, shared_references
+from basefit.runs.references import References
 from basefit.runs.session import Session
 from basefit.runs.stage import Contribution, FittedRun, OpenedRun, Stage
 from basefit.runs.test_set.fold_predictions import predict_by_fold
@@ -38,6 +40,9 @@ def verdict(run: FittedRun) -> Contribution:
     """The stage that adds the verdict, the suggestions and the check of calibration."""
     miscalibrated, calibrating = check_calibration(run)
     diagnosis = diagnose(run.prepared.setup, run.cv, _references(run), run.dry_run, calibrating)
+    if diagnosis.replaces_model:
+        # Calibrating a model that should go is no next step.
+        miscalibrated = [replace(finding, level="info") for finding in miscalibrated]
     facts = DiagnosisFacts(
         diagnosis.provisional,
         diagnosis.explanation,
@@ -89,10 +94,7 @@ def _shifts(run: OpenedRun) -> list[Finding]:
 
 
 def _references(run: FittedRun) -> References:
-    """The reference models' cross-validations. A quick run has the dummy alone."""
-    if run.setup.config.evaluation.level == "quick":
-        return {"dummy": run.dummy}
-    return shared_references(reference_names(run.setup), run.setup, run.cv, run.dry_run)
+    return references_for(run.setup, run.cv, run.dry_run)
 
 
 PRECHECKS = (check_model_knobs,)

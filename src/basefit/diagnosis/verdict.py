@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from basefit.config.schema import Evaluation
+from basefit.diagnosis.association import association_confidence
 from basefit.diagnosis.attempts import Attempt, attempts, switch_to
 from basefit.diagnosis.command import Command
 from basefit.diagnosis.evidence import Evidence, confidence, gather_evidence
@@ -38,7 +39,7 @@ class Diagnosis:
 
     verdict: str
     advice: tuple[str, ...]
-    provisional: bool  # the dummy was the only reference
+    provisional: bool  # the references were small ones, or the dummy alone
     explanation: str
     try_next: tuple[str, ...]
     headroom: dict[str, float]  # val scores of the references, then the goal
@@ -46,6 +47,24 @@ class Diagnosis:
     suggestions: tuple[Suggestion, ...]
     tried: tuple[Tried, ...]
     gain_of_rows: float | None
+
+    @property
+    def replaces_model(self) -> bool:
+        """Whether the model has a fault, and the change that helps most is more than calibrating it."""
+        is_fault = self.verdict in ("overfit", "underfit", "both")
+        return is_fault and bool(self.suggestions) and self.suggestions[0].kind != "calibrate"
+
+
+def first_ruling(
+    setup: Setup, cv: CrossValidation, references: Mapping[str, CrossValidation]
+) -> tuple[Evidence, Ruling]:
+    """The evidence, and the ruling before any change is tried."""
+    limits, evidence = setup.config.evaluation, gather_evidence(setup, cv, references)
+    ruling = decide(evidence, limits, is_dummy=is_dummy(setup.config.model))
+    if ruling.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL) and not evidence.forecast:
+        evidence = replace(evidence, association=association_confidence(setup))
+        ruling = decide(evidence, limits)
+    return evidence, ruling
 
 
 def diagnose(
@@ -60,9 +79,9 @@ def diagnose(
     `calibrated` is the suggestion to calibrate, if that was measured to help.
     """
     limits = setup.config.evaluation
-    evidence = gather_evidence(setup, cv, references)
-    ruling = decide(evidence, limits, is_dummy=is_dummy(setup.config.model))
-    worth_trying = evidence.references and ruling.reason not in NOTHING_TO_IMPROVE
+    evidence, ruling = first_ruling(setup, cv, references)
+    provisional = evidence.quick or not evidence.references
+    worth_trying = not provisional and ruling.reason not in NOTHING_TO_IMPROVE
     tried = list(attempts(setup, cv, references, evidence, command)) if worth_trying else []
     if evidence.forecast and ruling.reason in (Reason.NO_SIGNAL, Reason.UNSURE_SIGNAL):
         # A naive forecast is hard to beat beyond noise, and a reference may still surely beat this model.
@@ -70,9 +89,6 @@ def diagnose(
         skilled = (name for name in ahead if evidence.models[name].skill.mean >= SLIGHT_SKILL)
         tried = [each for name in skilled for each in switch_to(name, setup, cv, references, command)]
     proven = suggestions(setup, cv, references["dummy"], evidence, ruling, tried)
-    helpful = [
-        (attempt, suggestion) for attempt, suggestion in proven if command.accepts(suggestion.overrides)
-    ]
     scored = tuple(
         Tried(
             attempt.kind,
@@ -83,30 +99,36 @@ def diagnose(
     )
     if calibrated:
         scored += (Tried(calibrated.kind, calibrated.overrides, calibrated.val),)
-        helpful.append((Attempt(calibrated.kind, calibrated.overrides, None), calibrated))
-        helpful.sort(key=lambda pair: -pair[1].gain)
+        proven.append((Attempt(calibrated.kind, calibrated.overrides, None), calibrated))
+        proven.sort(key=lambda pair: -pair[1].gain)
+    helpful = [pair for pair in proven if command.accepts(pair[1].overrides)]
     step = next((suggestion.overrides for _, suggestion in helpful), ()) or unproven_lead(
         scored, evidence, limits, command
     )
     rows_gain = None
-    if helpful:
-        ruling = _reconcile(decide(evidence, limits, has_suggestion=True), helpful, evidence, limits)
+    if proven:
+        if ruling.reason is Reason.UNSURE_LEAD and not provisional:
+            ruling = decide(evidence, limits, has_suggestion=True)
+        ruling = _reconcile(ruling, proven, evidence, limits)
     elif ruling.reason is Reason.GOOD and tried and not step:
         ruling, rows_gain = _rows_or_features(ruling, setup, cv, evidence)
-    headroom = {"dummy": evidence.dummy} | {name: scores.val for name, scores in evidence.references.items()}
+    headroom = {"dummy": evidence.dummy}
+    if not provisional:  # no run would give the score of a small reference
+        headroom |= {name: scores.val for name, scores in evidence.references.items()}
+    step = step or try_next(setup, evidence, ruling, command)
     return Diagnosis(
         verdict=ruling.verdict,
         advice=ruling.advice,
-        provisional=not evidence.references,
+        provisional=provisional,
         explanation=explain(evidence, ruling, limits),
-        try_next=step or try_next(setup, evidence, ruling, command),
+        try_next=step,
         suggestions=tuple(suggestion for _, suggestion in helpful),
         tried=scored,
         gain_of_rows=rows_gain,
         headroom=headroom | ({} if limits.goal is None else {"goal": limits.goal}),
         findings=(
             *_measurement_findings(setup, evidence, ruling, command),
-            *_model_findings(setup, evidence, ruling, command),
+            *_model_findings(setup, evidence, ruling, command, step if helpful else ()),
             *(
                 _withheld(suggestion, setup)
                 for _, suggestion in proven[:1]
@@ -140,8 +162,7 @@ def _reconcile(
 ) -> Ruling:
     """Bring the ruling in line with the suggestions.
 
-    A change that does materially better shows a fault, as a reference would. It is the best of several tries,
-    so short of a sure margin it must gain three times the margin, where a reference needs twice.
+    A suggestion is a sure gain, so one that reaches the margin shows a fault, as a reference would.
     """
     goal = limits.goal
     if (
@@ -150,14 +171,15 @@ def _reconcile(
         and evidence.ahead(helpful[0][1].val, goal) >= 0
     ):
         ruling = replace(ruling, reason=Reason.GOOD)  # the features are not what is short
-    for _, suggestion in helpful:
-        lower_bound, gain = suggestion.interval[0] * evidence.error, suggestion.gain * evidence.error
-        material = lower_bound >= evidence.material(limits.margin) or gain >= evidence.material(
-            3 * limits.margin
-        )
-        if material and ruling.reason in (Reason.GOOD, Reason.UNSURE_LEAD):
-            fault = Reason.OVERFIT if suggestion.kind == "simpler_model" else Reason.UNDERFIT
-            ruling = Ruling(fault, (suggestion.kind,), fixed_by=suggestion.kind)
+    margin = evidence.material(limits.margin)
+    better = [pair for pair in helpful if pair[1].gain * evidence.error >= margin]
+    if better and ruling.reason in (Reason.GOOD, Reason.UNSURE_LEAD):
+        ruling = _shown_by(better[0][1])
+    setting = next((suggestion for attempt, suggestion in better if attempt.one_way), None)
+    if setting and ruling.is_fault and ruling.reason is not _shown_by(setting).reason:
+        # Both faults stand while the setting leaves most of the reference's lead.
+        lead = evidence.models[ruling.rival].lead.mean if ruling.rival and ruling.reason is Reason.BOTH else 0
+        ruling = _shown_by(setting) if setting.gain * evidence.error >= lead / 2 else ruling
     if ruling.is_fault and ruling.reason is not Reason.BOTH and not ruling.fixed_by:
         # Whichever kind of model the reference is, it fixes the fault that was found.
         for attempt, suggestion in helpful:
@@ -165,6 +187,11 @@ def _reconcile(
     return replace(
         ruling, advice=tuple(dict.fromkeys([*ruling.advice, *(suggestion.kind for _, suggestion in helpful)]))
     )
+
+
+def _shown_by(suggestion: Suggestion) -> Ruling:
+    fault = Reason.OVERFIT if suggestion.kind == "simpler_model" else Reason.UNDERFIT
+    return Ruling(fault, (suggestion.kind,), fixed_by=suggestion.kind)
 
 
 def _measurement_findings(
@@ -194,7 +221,7 @@ def _measurement_findings(
         yield Finding("reference_failed", "info", (), message)
 
 
-def _model_findings(setup: Setup, evidence: Evidence, ruling: Ruling, command: Command) -> Iterator[Finding]:
+def _model_findings(setup: Setup, evidence: Evidence, ruling: Ruling, command: Command, suggested: tuple[str, ...]) -> Iterator[Finding]:
     config, model, limits = setup.config, evidence.model, setup.config.evaluation
     if is_dummy(config.model):
         return
@@ -205,11 +232,12 @@ def _model_findings(setup: Setup, evidence: Evidence, ruling: Ruling, command: C
             f"The model's val {setup.metric.name} of {figure(model.val)} is worse than the dummy's "
             f"{figure(evidence.dummy)}{'' if sure else ', though within noise'}."
         )
-        fix = switch_model(config, evidence.best, command) if better else ()
+        fix = (suggested or switch_model(config, evidence.best, command)) if better and not evidence.quick else ()
         yield Finding("below_dummy", "warning" if sure else "info", (), message, fix)
     linear = evidence.references.get("linear")
     if (
         linear
+        and not evidence.quick
         and ruling.is_fault
         and linear.lead.mean >= 2 * SLIGHT_SKILL
         and confidence(linear.lead) >= limits.signal_confidence

@@ -42,7 +42,7 @@ def shared_references(names: Sequence[str], setup: Setup, cv: CrossValidation, d
 
 
 def fit_references(
-    setup: Setup, names: Sequence[str], option: Callable[[str], Model] = model_option
+    setup: Setup, names: Sequence[str], option: Callable[[str], Model] = model_option, train: bool = True
 ) -> References:
     """Each reference that can be fitted. One that cannot warns and is left out; the dummy must work."""
     fitted = {}
@@ -52,7 +52,7 @@ def fit_references(
             fitted[name] = cross_validate(
                 setup,
                 _reference_model(name, option),
-                train=name in ("dummy", "linear"),
+                train=train and name in ("dummy", "linear"),
                 stage=f"{name} reference",
             )
         except Exception as error:

@@ -44,7 +44,8 @@ def advice(result: RunResult, diagnosis: DiagnosisFacts, full: bool = False) -> 
 
 def _measured(suggestion: Suggestion, metric: str) -> str:
     low, high = suggestion.interval
-    gain = f"{suggestion.gain:.0%} less error [{low:.0%} to {high:.0%}]"
+    level = f"{suggestion.level:.0%}: " if suggestion.level else ""
+    gain = f"{suggestion.gain:.0%} less error [{level}{low:.0%} to {high:.0%}]"
     return f"{shlex.join(suggestion.overrides)} gives {metric} {figure(suggestion.val)}, {gain}"
 
 
