@@ -94,8 +94,12 @@ def error_on_others(table, setup):
     truth = table.others[head.outcome.column]
     rows = table.others.drop(columns=truth.name)
     # A stray word among numbers is a blank, as it is in the run.
-    numbers = rows.select_dtypes(exclude="number").columns.intersection(head.samples.X.select_dtypes("number").columns)
-    rows = rows.assign(**{name: pd.to_numeric(rows[name].astype(object), errors="coerce").astype(float) for name in numbers})
+    numbers = rows.select_dtypes(exclude="number").columns.intersection(
+        head.samples.X.select_dtypes("number").columns
+    )
+    rows = rows.assign(
+        **{name: pd.to_numeric(rows[name].astype(object), errors="coerce").astype(float) for name in numbers}
+    )
     (inputs,), _ = inputs_for(setup.task.schema, rows)
     predicted = model.predict(inputs)
     if not head.outcome.has_classes:
@@ -158,7 +162,9 @@ def judge(table, cache):
 
 
 def report(cases):
-    print("| Tables | Settings | Run | Right | `both` | `inconclusive` | Wrong | Right: median, worst table |")
+    print(
+        "| Tables | Settings | Run | Right | `both` | `inconclusive` | Wrong | Right: median, worst table |"
+    )
     for (half, sound), part in cases.groupby(["half", cases.truth == "good"]):
         for level in ("standard", "quick"):
             right, unsure = part[level] == part.truth, part[level] == "inconclusive"
@@ -175,7 +181,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("arena", type=Path)
     parser.add_argument("--half", choices=("chosen", "held"), help="only these tables")
-    parser.add_argument("--cache", type=Path, help="keeps the fits between calls; empty it when models change")
+    parser.add_argument(
+        "--cache", type=Path, help="keeps the fits between calls; empty it when models change"
+    )
     parser.add_argument("--misses", action="store_true", help="list the verdicts that are not right")
     asked = parser.parse_args()
     warnings.simplefilter("ignore")

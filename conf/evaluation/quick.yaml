@@ -1,2 +1,2 @@
-# The model and the dummy on the folds, with a provisional verdict.
+# The model and the dummy on the folds, with a provisional verdict from two small references.
 level: quick

@@ -93,7 +93,7 @@ def test_of_runs_that_are_as_good_the_one_with_fewer_features_is_recommended():
     wide, narrow, less_one = (
         quick(frame, f"dataset.{words}") for words in ("drop=[]", "drop=[d,e]", "without=d")
     )
-    for runs, simplest in (([wide, narrow], narrow), ([wide, less_one], wide)):
+    for runs, simplest in (([wide, narrow], narrow), ([wide, less_one], less_one)):
         ranking = basefit.compare(runs)
         assert Path(ranking.run[ranking.recommended].item()).name == simplest.path.name
 

@@ -132,10 +132,10 @@ def test_a_columns_worth_is_the_corrected_paired_difference(cli, ablation):
     assert a["interval"] == pytest.approx([losses.mean() - half, losses.mean() + half])
 
 
-def test_leaving_a_column_out_is_not_recommended_for_a_tie(cli, ablation):
+def test_leaving_a_column_out_is_recommended_for_a_tie(cli, ablation):
     (found,) = tables(cli, ablation)
     assert found["runs"][0]["label"] == "linear without c"
-    assert found["recommended"] == str(ablation / "0") == str(basefit.load(ablation).path)
+    assert found["recommended"] == found["runs"][0]["run"] == str(basefit.load(ablation).path)
 
 
 def test_the_ablation_is_in_every_output(cli, ablation):

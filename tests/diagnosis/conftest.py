@@ -3,12 +3,11 @@ import pandas as pd
 import pytest
 
 from basefit.config.compose import Request, plan
-from basefit.diagnosis.references import reference_names
+from basefit.diagnosis.references import references_for
 from basefit.diagnosis.verdict import diagnose
 from basefit.evaluation.crossval import cross_validate
 from basefit.runs.dry_run import DryRun
 from basefit.runs.prepare import prepare
-from basefit.runs.references import shared_references
 from basefit.runs.session import Session
 
 
@@ -33,7 +32,6 @@ def diagnosed():
         prepared = prepare(job.config, session=session)
         setup, dry_run = prepared.setup, DryRun(job, prepared, session)
         cv = cross_validate(setup)
-        names = ["dummy"] if job.config.evaluation.level == "quick" else reference_names(setup)
-        return diagnose(setup, cv, shared_references(names, setup, cv, dry_run), dry_run)
+        return diagnose(setup, cv, references_for(setup, cv, dry_run), dry_run)
 
     return run

@@ -38,12 +38,17 @@ def test_a_gap_beyond_the_noise_gets_its_likelier_cause(test, rivals, shifted, c
     judged, findings = described(test, MeasuredGap(0.8 - test, 0.05), rivals, shifted)
     assert (judged.within_noise, judged.cause) == (cause is None, cause)
     assert [finding.level for finding in findings] == [level] * bool(level)
-    assert "Row for row" not in judged.explanation
+    assert "like for like" not in judged.explanation
 
 
 def test_the_gap_that_is_judged_is_shown_where_the_plain_one_would_mislead():
     judged, _ = described(0.9, MeasuredGap(-0.02, 0.05))
-    assert judged.within_noise and "0.020 better on test, within" in judged.explanation
+    assert judged.within_noise and "as in val, test is 0.020 better, within" in judged.explanation
+
+
+def test_two_slight_gaps_of_opposite_signs_are_not_set_side_by_side():
+    judged, _ = described(0.804, MeasuredGap(0.002, 0.05))
+    assert judged.within_noise and "better" in judged.explanation and "worse" not in judged.explanation
 
 
 def test_no_measure_gives_no_judgement():

@@ -6,6 +6,7 @@ import pytest
 from support import CASES, quick, setup_of
 from support import table as plain_table
 
+from basefit.diagnosis.association import association_confidence
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
 from basefit.runs import references
@@ -210,12 +211,67 @@ def test_a_reference_that_fails_is_reported_and_the_rest_judge(diagnosed, table,
 
 @pytest.mark.parametrize(
     ("function", "model", "verdict"),
-    [(total, "linear", "good"), (total, "tree", "inconclusive"), (nothing, "linear", "no_signal")],
+    [
+        (total, "linear", "good"),
+        (total, "tree", "overfit"),
+        (square, "linear", "underfit"),
+        (nothing, "linear", "no_signal"),
+    ],
 )
 def test_a_quick_verdict_is_provisional(diagnosed, table, function, model, verdict):
     found = diagnosed(table(function), f"model={model}", "evaluation=quick")
     assert (found.verdict, found.provisional, list(found.headroom)) == (verdict, True, ["dummy"])
-    assert not found.findings
+    assert not [each for each in found.findings if each.check != "below_dummy"]
+
+
+@pytest.mark.parametrize("splitter", ["kfold", "holdout"])
+def test_a_quick_run_sees_that_a_stump_underfits(diagnosed, table, splitter):
+    words = ("model=tree", "model.params.max_depth=1", "evaluation=quick", f"splitter={splitter}")
+    found = diagnosed(table(total), *words)
+    assert (found.verdict, found.try_next) == ("underfit", ("evaluation=standard",))
+
+
+def test_quick_references_on_a_part_of_a_fold_are_judged_on_those_rows(diagnosed, table, monkeypatch):
+    for name, value in {"QUICK_CELLS": 600, "MIN_CUT_ROWS": 100, "QUICK_VAL_ROWS": 70}.items():
+        monkeypatch.setattr(f"basefit.diagnosis.references.{name}", value)
+    fitted = []
+
+    def watched(setup, model, **options):
+        fitted.extend((len(fold.train), len(fold.val)) for fold in setup.folds if model.name != "dummy")
+        return cross_validate(setup, model, **options)
+
+    monkeypatch.setattr(references, "cross_validate", watched)
+    assert diagnosed(table(square, rows=900), "model=linear", "evaluation=quick").verdict == "underfit"
+    assert fitted == [(200, 70)]
+
+
+@pytest.mark.parametrize("function", [total, nothing])
+def test_without_a_reference_a_quick_run_vouches_for_nothing(diagnosed, table, monkeypatch, function):
+    monkeypatch.setattr("basefit.diagnosis.references.QUICK_CELLS", 0)
+    assert diagnosed(table(function), "model=linear", "evaluation=quick").verdict == "inconclusive"
+
+
+def weak(x):
+    return 0.22 * x[:, 0]
+
+
+def test_a_signal_too_weak_to_learn_is_not_denied(diagnosed, table):
+    frame = table(weak, columns=20, noise=1, seed=1)
+    assert frame.x0.corr(frame.y) > 0.18
+    line, tree = (diagnosed(frame, f"model={model}", "evaluation=quick") for model in ("linear", "tree"))
+    assert (line.verdict, line.advice, tree.verdict) == ("inconclusive", ("more_rows",), "overfit")
+    assert "related to the target" in line.explanation
+
+
+def test_a_few_rows_of_a_rare_class_cannot_rule_out_a_signal(diagnosed, table):
+    found = diagnosed(table(nothing, rows=200, noise=1, cut=1.3), "model=linear", "evaluation=quick")
+    assert found.verdict == "inconclusive" and "too few" in found.explanation
+
+
+def test_rows_of_a_group_are_no_evidence_of_a_link(table):
+    frame = table(nothing, rows=40).reset_index(names="site")
+    frame = frame.loc[frame.index.repeat(15)].assign(x2=np.arange(600.0) % 15)
+    assert association_confidence(setup_of(frame, "target.column=y", "dataset.group=site")) < 0.9
 
 
 @pytest.mark.parametrize(("metric", "goal"), [("accuracy", 90), ("roc_auc", -0.1), ("log_loss", -1)])

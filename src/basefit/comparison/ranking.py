@@ -43,11 +43,13 @@ class Ranking:
 def simplicity(entry: Entry) -> tuple[float, ...]:
     """A sort key that puts the simplest run first.
 
-    It goes by the model's complexity, the number of models averaged, tuning, and then features and steps. A
-    step weighs as much as a feature, so leaving out one column gains nothing.
+    It goes by the number of features, each of which has to be collected and kept sound. Then come the
+    model's complexity, the number of models averaged, tuning, and the steps before the fit.
     """
     models, steps = 1 + len(entry.settings.get("model.average_with") or ()), count_steps(entry.settings)
-    return entry.complexity, models, entry.tuned, len(entry.result.features.used) + steps, steps
+    # Nothing is known of what another tool's model read.
+    features = 0 if entry.is_dummy else len(entry.result.features.used) if entry.result.has_model else np.inf
+    return features, entry.complexity, models, entry.tuned, steps
 
 
 def _preference(entry: Entry) -> tuple[float, ...]:

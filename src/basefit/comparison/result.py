@@ -67,6 +67,7 @@ class RankedRun(JudgedRun):
     val_test: Score
     averaged: list[str]
     git: GitState | None
+    own_verdict: str | None = None  # `verdict` differs from it where the ranking shows more than the run knew
 
 
 class Selection(Struct, omit_defaults=True):

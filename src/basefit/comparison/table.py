@@ -1,6 +1,6 @@
 """One table of a comparison, its order, and ranks across tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from basefit.comparison.settings import (
     varying,
 )
 from basefit.comparison.validation_curve import validation_curve
+from basefit.comparison.verdicts import revised_verdicts, stored_verdict
 from basefit.decisions import DECISION, DEFAULT_RULE
 from basefit.diagnosis import DIAGNOSIS
 from basefit.errors import BasefitError, encodable
@@ -35,7 +36,7 @@ def ranked_table(entries: Sequence[Entry], first: Entry, max_resampled: int, pic
     labels = {e: label_of(e.model, differs) for e, differs in zip(ranking.entries, differing, strict=True)}
     chosen, grounds = recommend(choice, pick, labels)
     corrected, selection = selection_correction(choice, max_resampled)
-    best = ranking.entries[0]
+    best, revised = ranking.entries[0], revised_verdicts(choice)
     results = [member.result for entry in entries for member in entry.members]
     # A curve is drawn from stored scores, which are in each run's own metric.
     drawable = chosen and all(result.metric == best.metric_name for result in results)
@@ -56,7 +57,7 @@ def ranked_table(entries: Sequence[Entry], first: Entry, max_resampled: int, pic
         selection_corrected=corrected,
         selection=selection,
         differs=list(dict.fromkeys(key for differs in differing for key in differs)),
-        runs=[_ranked_run(ranking, position, differs) for position, differs in enumerate(differing)],
+        runs=[_ranked_run(ranking, position, differs, revised) for position, differs in enumerate(differing)],
         validation_curve=validation_curve(results, leader.result.run) if drawable else None,
         ablations=ablations(entries),
         apart=["data"] if "data" in apart else apart,
@@ -66,7 +67,9 @@ def ranked_table(entries: Sequence[Entry], first: Entry, max_resampled: int, pic
     )
 
 
-def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun:
+def _ranked_run(
+    ranking: Ranking, position: int, differs: Settings, revised: Mapping[Entry, str]
+) -> RankedRun:
     entry, lead = ranking.entries[position], ranking.against_best[position].as_difference()
     result, results = entry.result, [member.result for member in entry.members]
     in_run_metric, differs = entry.metric_name == result.metric, differs if result.has_model else {}
@@ -90,7 +93,7 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         difference_interval=lead.difference_interval if position else (0.0, 0.0),
         p_value=lead.p_value,
         paired=lead.paired or not position,
-        verdict=result.verdict if in_run_metric and len({run.verdict for run in results}) == 1 else None,
+        verdict=revised.get(entry) or stored_verdict(entry),
         provisional=any((diagnosis := run[DIAGNOSIS]) and diagnosis.provisional for run in results),
         errors=entry.errors,
         tuned=entry.tuned,
@@ -101,6 +104,7 @@ def _ranked_run(ranking: Ranking, position: int, differs: Settings) -> RankedRun
         val_test=defined(entry.sign * (entry.val - entry.test)),
         averaged=[run.run for run in results] if len(results) > 1 else [],
         git=result.git,
+        own_verdict=stored_verdict(entry),
     )
 
 

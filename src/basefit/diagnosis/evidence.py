@@ -153,7 +153,10 @@ def _val(cv: CrossValidation) -> list[Sequence[Predictions]]:
 def _val_like(cv: CrossValidation, part: CrossValidation) -> list[Sequence[Predictions]]:
     """The val predictions of the rows that `part` has, whose folds are the last ones."""
     return [
-        [p if len(p.row) == len(q.row) else p.take(np.flatnonzero(np.isin(p.row, q.row))) for p, q in zip(*heads, strict=True)]
+        [
+            p if len(p.row) == len(q.row) else p.take(np.flatnonzero(np.isin(p.row, q.row)))
+            for p, q in zip(*heads, strict=True)
+        ]
         for heads in zip(_val(cv)[-len(part.folds) :], _val(part), strict=True)
     ]
 
@@ -168,7 +171,9 @@ def _resampled_difference(
         variances.append(spread(np.subtract(*bootstrap_scores(metric, a, b, draws=QUICK_DRAWS))) ** 2)
     folds = max(1, int(np.isfinite(leads).sum()))
     units = sum(len(np.unique(heads[0].units)) for heads in first)
-    return Difference(mean_defined(leads), (mean_defined(variances) / folds) ** 0.5, min(units, QUICK_DRAWS) - 1)
+    return Difference(
+        mean_defined(leads), (mean_defined(variances) / folds) ** 0.5, min(units, QUICK_DRAWS) - 1
+    )
 
 
 def _means(metric: Metric, cv: CrossValidation) -> tuple[float, float]:

@@ -17,7 +17,8 @@ FIXED_BY = {
 QUICK_NAMES = {"linear": "a linear model", "lightgbm": "a small booster"}
 
 
-def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
+def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation, has_gain: bool = False) -> str:
+    """`has_gain` says that some change was measured to help."""
     model = evidence.model
     gap = evidence.sign * (model.train - model.val)
     scores = f"Train {figure(model.train)}, val {figure(model.val)}: a gap of {figure(gap)}."
@@ -25,6 +26,11 @@ def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str:
         scores = f"Val {figure(model.val)}; train ({figure(model.train)}) is a forecast too."
     if ruling.fixed_by:
         return f"{scores} {FIXED_BY[ruling.fixed_by]}"
+    if has_gain and ruling.reason is Reason.GOOD:
+        share = evidence.material(limits.margin) / (evidence.error or 1)
+        harmless = "The large gap is mostly harmless. " * (model.gap >= limits.large_gap)
+        slight = f"A change helps, but none is sure to remove {share:.0%} of the error."
+        return f"{scores} {harmless}{slight}{_goal(evidence, limits)}"
     describe = _with_references if evidence.references else _without_references
     meaning = _inconclusive(evidence, ruling, limits) or _of_classical(evidence, ruling)
     return f"{scores} {meaning or describe(evidence, ruling, limits)}"
@@ -47,7 +53,9 @@ def _with_score(evidence: Evidence, name: str | None) -> str:
 def _inconclusive(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> str | None:
     dummy, rival = f"the dummy ({figure(evidence.dummy)})", _with_score(evidence, ruling.rival)
     if evidence.association >= near_confidence(limits):
-        unsure = f"The features are related to the target, but the rows are too few to prove a lead over {dummy}."
+        unsure = (
+            f"The features are related to the target, but the rows are too few to prove a lead over {dummy}."
+        )
     elif evidence.models[evidence.best].skill.mean > 0:
         unsure = f"The lead of {rival} over {dummy} is within noise: too few rows to prove it or rule it out."
     else:
@@ -110,7 +118,9 @@ def _with_references(evidence: Evidence, ruling: Ruling, limits: Evaluation) -> 
             )
     if evidence.quick:
         names = [QUICK_NAMES[name] for name in evidence.references]
-        subject = f"Neither {' nor '.join(names)} does" if names[1:] else f"{names[0].capitalize()} does not do"
+        subject = (
+            f"Neither {' nor '.join(names)} does" if names[1:] else f"{names[0].capitalize()} does not do"
+        )
         return f"{subject} clearly better.{_goal(evidence, limits)}"
     others = [
         _with_score(evidence, n)

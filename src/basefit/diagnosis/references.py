@@ -59,7 +59,9 @@ def _affordable_folds(setup: Setup) -> tuple[Fold, ...]:
     cells = sum(len(fold.train) for fold in setup.folds) * sum(map(_width, heads))
     budget = max(QUICK_CELLS, QUICK_SHARE * cells)
     # A booster grows a tree for each of several classes.
-    row = sum(_width(head) * (1 if head.outcome.is_binary else len(head.outcome.classes) or 1) for head in heads)
+    row = sum(
+        _width(head) * (1 if head.outcome.is_binary else len(head.outcome.classes) or 1) for head in heads
+    )
     whole = int(budget // (len(last.train) * row + FIT_CELLS * len(heads)))
     rows = len(last.train) if whole else int(budget // row)
     if rows < min(len(last.train), MIN_CUT_ROWS):
@@ -70,7 +72,11 @@ def _affordable_folds(setup: Setup) -> tuple[Fold, ...]:
         return positions if len(positions) <= size else np.sort(random.choice(positions, size, replace=False))
 
     return tuple(
-        replace(fold, train=fold.train if whole else at_most(rows, fold.train), val=at_most(QUICK_VAL_ROWS, fold.val))
+        replace(
+            fold,
+            train=fold.train if whole else at_most(rows, fold.train),
+            val=at_most(QUICK_VAL_ROWS, fold.val),
+        )
         for fold in setup.folds[-int(np.clip(whole, 1, QUICK_FOLDS)) :]
     )
 

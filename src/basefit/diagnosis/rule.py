@@ -3,8 +3,8 @@
 The terms, with their keys under `evaluation`:
 - A model *beats the dummy* in score with `signal_confidence`, or in the rank test with a little skill.
 - The *margin* is the share `margin` of the model's error; of its square root for a squared error.
-- A reference or a change *does better* if it leads with `lead_confidence`, and its mean lead is the margin.
-  A reference's margin is at most half the best model's skill. A quick run's references need twice theirs.
+- A reference or a change *does better* if, with `lead_confidence`, it leads by the margin; or if it leads with
+  that confidence and its mean lead is twice the margin. A reference need not lead by over half the best skill.
 - The *gap* is train skill minus val skill, without any gap that the dummy has too. It is *large* from
   `large_gap`.
 
@@ -37,7 +37,6 @@ from enum import Enum
 
 from basefit.config.schema import Evaluation
 from basefit.diagnosis.evidence import Evidence, ModelScores, confidence, upper_bound
-from basefit.evaluation.intervals import Difference
 
 # Finding no fault takes this many times the rows that finding one does.
 NO_FAULT_ROWS_FACTOR = 3
@@ -120,13 +119,15 @@ def _by_references(evidence: Evidence, limits: Evaluation, has_suggestion: bool)
     if not any(beats_dummy(scores, limits) for scores in evidence.models.values()):
         return _without_signal(evidence, limits, rivals[0])
     # Where little can be predicted, losing half of it is material too.
-    margin = min(evidence.material(limits.margin), evidence.models[evidence.best].skill.mean / 2)
+    half = evidence.models[evidence.best].skill.mean / 2
     for name in rivals:
-        if _leads_by(references[name].lead, margin * (2 if evidence.quick else 1), limits):
+        if _leads(name, evidence, limits, half):
             return _fault_against(evidence, name, limits)
+    # No lead that could be a fault is left to good, so that a sweep's quick verdicts follow its ranking.
+    small = min(evidence.material(limits.margin), half)
     for name in rivals:
         lead = references[name].lead
-        large = lead.mean >= (margin if evidence.quick else 2 * limits.margin * evidence.error) > 0
+        large = lead.mean >= (small if evidence.quick else 2 * limits.margin * evidence.error) > 0
         unsettled = large and not has_suggestion
         # A reference that fails on a few rows, or on a forecast's early folds, is noisy and no rival.
         fails = lead.mean < (0 if evidence.forecast else -evidence.material(2 * limits.margin))
@@ -135,8 +136,18 @@ def _by_references(evidence: Evidence, limits: Evaluation, has_suggestion: bool)
     return _no_model_better(evidence, limits, rivals[0])
 
 
-def _leads_by(lead: Difference, margin: float, limits: Evaluation) -> bool:
-    return lead.mean >= margin and confidence(lead) >= limits.lead_confidence
+def does_better(
+    gain: float, lower_bound: float, evidence: Evidence, limits: Evaluation, enough: float = math.inf
+) -> bool:
+    """Whether a gain in skill is surely the margin; or sure, and probably twice the margin."""
+    margin, twice = (min(evidence.material(times * limits.margin), enough) for times in (1, 2))
+    return lower_bound > 0 and (lower_bound >= margin or gain >= twice)
+
+
+def _leads(name: str, evidence: Evidence, limits: Evaluation, enough: float = math.inf) -> bool:
+    lead = evidence.references[name].lead
+    lower_bound = 2 * lead.mean - upper_bound(lead, limits.lead_confidence)
+    return does_better(lead.mean, lower_bound, evidence, limits, enough)
 
 
 def _by_gap(evidence: Evidence, limits: Evaluation, is_dummy: bool) -> Ruling:
@@ -171,7 +182,7 @@ def _without_signal(evidence: Evidence, limits: Evaluation, rival: str) -> Rulin
     close = best.mean >= MAX_HIDDEN_SKILL or (best.mean >= SLIGHT_SKILL and confidence(best) >= nearly)
     ranks = any(scores.rank_confidence >= limits.signal_confidence for scores in evidence.models.values())
     related, is_table = evidence.association >= nearly, not evidence.forecast
-    beaten = _leads_by(evidence.models[rival].lead, evidence.material(limits.margin), limits)
+    beaten = evidence.dummy != evidence.perfect and _leads(rival, evidence, limits)
     if (close or ranks or related) and is_table and beaten and evidence.model.gap >= limits.large_gap:
         return Ruling(Reason.OVERFIT, ("simpler_model", "more_rows"), rival)
     if ranks and not close:

@@ -52,7 +52,12 @@ def suggestions(
         low, high = ahead.interval(2 * level - 1)
         val = mean_defined(attempt.cv.val_scores(setup.metric))
         suggestion = Suggestion(
-            attempt.kind, attempt.overrides, val, ahead.mean / error, (low / error, min(high / error, 1)), round(2 * level - 1, 4)
+            attempt.kind,
+            attempt.overrides,
+            val,
+            ahead.mean / error,
+            (low / error, min(high / error, 1)),
+            round(2 * level - 1, 4),
         )
         helpful.append((attempt, suggestion))
     # Two changes that give the very same score are two ways to one model.

@@ -19,6 +19,7 @@ from basefit.diagnosis.rule import (
     Reason,
     Ruling,
     decide,
+    does_better,
     loses_to_dummy,
 )
 from basefit.diagnosis.suggestions import gain_of_rows, suggestions, unproven_lead
@@ -120,7 +121,7 @@ def diagnose(
         verdict=ruling.verdict,
         advice=ruling.advice,
         provisional=provisional,
-        explanation=explain(evidence, ruling, limits),
+        explanation=explain(evidence, ruling, limits, has_gain=bool(proven)),
         try_next=step,
         suggestions=tuple(suggestion for _, suggestion in helpful),
         tried=scored,
@@ -162,7 +163,7 @@ def _reconcile(
 ) -> Ruling:
     """Bring the ruling in line with the suggestions.
 
-    A suggestion is a sure gain, so one that reaches the margin shows a fault, as a reference would.
+    A change that does better shows a fault, by the same test as a reference.
     """
     goal = limits.goal
     if (
@@ -171,11 +172,17 @@ def _reconcile(
         and evidence.ahead(helpful[0][1].val, goal) >= 0
     ):
         ruling = replace(ruling, reason=Reason.GOOD)  # the features are not what is short
-    margin = evidence.material(limits.margin)
-    better = [pair for pair in helpful if pair[1].gain * evidence.error >= margin]
+    better = [
+        (attempt, found)
+        for attempt, found in helpful
+        if does_better(found.gain * evidence.error, found.interval[0] * evidence.error, evidence, limits)
+    ]
     if better and ruling.reason in (Reason.GOOD, Reason.UNSURE_LEAD):
         ruling = _shown_by(better[0][1])
-    setting = next((suggestion for attempt, suggestion in better if attempt.one_way), None)
+    margin = evidence.material(limits.margin)
+    setting = next(
+        (s for attempt, s in helpful if attempt.one_way and s.gain * evidence.error >= margin), None
+    )
     if setting and ruling.is_fault and ruling.reason is not _shown_by(setting).reason:
         # Both faults stand while the setting leaves most of the reference's lead.
         lead = evidence.models[ruling.rival].lead.mean if ruling.rival and ruling.reason is Reason.BOTH else 0
@@ -221,7 +228,9 @@ def _measurement_findings(
         yield Finding("reference_failed", "info", (), message)
 
 
-def _model_findings(setup: Setup, evidence: Evidence, ruling: Ruling, command: Command, suggested: tuple[str, ...]) -> Iterator[Finding]:
+def _model_findings(
+    setup: Setup, evidence: Evidence, ruling: Ruling, command: Command, suggested: tuple[str, ...]
+) -> Iterator[Finding]:
     config, model, limits = setup.config, evidence.model, setup.config.evaluation
     if is_dummy(config.model):
         return
@@ -232,7 +241,11 @@ def _model_findings(setup: Setup, evidence: Evidence, ruling: Ruling, command: C
             f"The model's val {setup.metric.name} of {figure(model.val)} is worse than the dummy's "
             f"{figure(evidence.dummy)}{'' if sure else ', though within noise'}."
         )
-        fix = (suggested or switch_model(config, evidence.best, command)) if better and not evidence.quick else ()
+        fix = (
+            (suggested or switch_model(config, evidence.best, command))
+            if better and not evidence.quick
+            else ()
+        )
         yield Finding("below_dummy", "warning" if sure else "info", (), message, fix)
     linear = evidence.references.get("linear")
     if (

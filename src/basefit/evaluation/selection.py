@@ -8,11 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from basefit.evaluation.formulas import mean_of_defined
-from basefit.evaluation.intervals import CHUNK_CELLS
+from basefit.evaluation.intervals import CHUNK_CELLS, spread
 from basefit.evaluation.metric import Metric
 from basefit.evaluation.predictions import Predictions
 
 Folds = Sequence[Sequence[Predictions]]
+# In standard deviations of the winner's score on the rows left out: the most that one resample may take off.
+MAX_LUCK = 4
+ROUNDING = 1e-9
 
 
 class Resamples:
@@ -47,6 +50,10 @@ def corrected_best(scores: Sequence[float], resampled: Sequence[np.ndarray], sig
     signed, drawn = sign * np.array(scores), sign * np.array(resampled)
     centred = drawn - mean_of_defined(drawn, axis=2)[..., None] + signed[:, None, None]
     inside, outside = np.nan_to_num(centred[:, 0], nan=-np.inf), centred[:, 1]
+    # The luck of the pick is on the scale of the winner's own noise. A wild rival that wins a few resamples,
+    # and then fails on the rows left out, says nothing of that.
+    if (noise := spread(outside[np.argmax(signed)])) > ROUNDING * abs(signed.max()):
+        outside = np.maximum(outside, signed.max() - MAX_LUCK * noise)
     winners = inside == inside.max(axis=0)
     picked = mean_of_defined(mean_of_defined(np.where(winners, outside, np.nan), axis=0), axis=0)
     return sign * float(np.minimum(picked, signed.max()))

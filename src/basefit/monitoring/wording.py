@@ -14,7 +14,7 @@ from basefit.monitoring.result import (
     OutlierRow,
 )
 from basefit.runs.result import RunResult
-from basefit.views.wording import direction, interval, shortened
+from basefit.views.wording import direction, labelled_interval, shortened
 
 MAX_COLUMNS = 10
 # A column is named as a likely cause from this importance up.
@@ -29,8 +29,8 @@ def evaluation_lines(found: MonitoringResult, result: RunResult) -> list[tuple[s
         lines.append(("", f"Labelled sealed rows are a look, which the ledger records. {had}"))
     if found.score is not None:
         whose = result.score_label("val")
-        score = f"{found.metric} {figure(found.score)} ({interval(found.interval)})"
-        val = f"beside {whose} {figure(found.val)} ({interval(found.val_interval)})"
+        score = f"{found.metric} {figure(found.score)} ({labelled_interval(found.interval)})"
+        val = f"beside {whose} {figure(found.val)} ({labelled_interval(found.val_interval)})"
         parts = (f"{score}, {val}", direction(found.greater_is_better), threshold_in_use(result, False))
         lines.append(("Score", "; ".join(filter(None, parts)) + "."))
     lines += _headed("Decision", [_decision(rate) for rate in found.decision])
@@ -93,7 +93,7 @@ def _rate(rate: DecisionScore) -> str:
 
 def _decision(rate: DecisionScore) -> str:
     limit = "" if rate.limit is None else f"; the limit is {rate.limit:g}"
-    score = f"{figure(rate.score)} ({interval(rate.interval)})"
+    score = f"{figure(rate.score)} ({labelled_interval(rate.interval)})"
     return f"{_rate(rate)} {score}, beside val {figure(rate.val)}{limit}."
 
 

@@ -15,7 +15,7 @@ from basefit.runs.result import Bounds, HeadScores, MetricScores, RunResult
 from basefit.runs.test_set.ledger import count_looks, final_entries, keys_of
 from basefit.views import finalized
 from basefit.views.section import SECTIONS, Line, Slot
-from basefit.views.wording import brief_listing, direction, interval, percent, score, shortened
+from basefit.views.wording import brief_listing, direction, labelled_interval, percent, score, shortened
 
 LEVEL_LABELS = {"error": "ERROR", "warning": "Warning", "info": "Info"}
 STRATA_HEADER = ("overall", "train", "val", "test", "random")
@@ -228,7 +228,7 @@ def _earlier_looks(result: RunResult) -> str:
 
 
 def _bracketed(ends: Bounds | None) -> str:
-    return f"[{'95%: ' if ends and None not in ends else ''}{interval(ends)}]"
+    return f"[{labelled_interval(ends)}]"
 
 
 def _metric(name: str, scores: MetricScores, folds: int) -> str:

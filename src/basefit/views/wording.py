@@ -11,6 +11,11 @@ def interval(ends: Bounds | None) -> str:
     return "no interval" if not ends or None in ends else f"{figure(ends[0])} to {figure(ends[1])}"
 
 
+def labelled_interval(ends: Bounds | None) -> str:
+    """A 95% interval as "95%: 0.71 to 0.78", for where no heading gives its level."""
+    return interval(ends) if not ends or None in ends else f"95%: {interval(ends)}"
+
+
 def direction(greater_is_better: bool) -> str:
     """Which way a metric is better."""
     return f"{'higher' if greater_is_better else 'lower'} is better"

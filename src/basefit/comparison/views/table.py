@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from basefit.comparison.contrasts import EQUIVALENCE_MARGIN
+from basefit.comparison.contrasts import EQUIVALENCE_MARGIN, TOLERANCE
 from basefit.comparison.result import (
     Ablation,
     Comparison,
@@ -65,6 +65,8 @@ def brief(value: Score, scale: Score = 1.0) -> str:
     """A number with three decimals beside a score of ordinary size, and else with as many as it takes."""
     if value is None:
         return "-"
+    if abs(value) < TOLERANCE * abs(scale or 0):  # left by rounding
+        return figure(0.0)
     if 0 < abs(value) < 0.01 <= abs(scale or 0):
         return f"{value:.3f}" if abs(value) >= 0.0005 else f"{value:.0e}"
     return figure(value)
@@ -79,10 +81,16 @@ def plus_minus(value: Score, ends: Bounds, scale: Score = 1.0) -> str:
 
 
 def _val(run: RankedRun, _: RankedTable) -> str:
-    raw = plus_minus(run.val, run.interval, run.val)
-    if run.val_corrected is None:
-        return raw
-    return f"*{brief(run.val_corrected, run.val)}{''.join(raw.partition('±')[1:])}"
+    """The score ± its noise; or with both ends, where ± would pass an end of the metric's range."""
+    (low, high), val = run.interval, run.val
+    shown = brief(val, val) if run.val_corrected is None else f"*{brief(run.val_corrected, val)}"
+    if val is None or low is None or high is None:
+        return shown
+    half = max(val - low, high - val)
+    # An interval is cut off at the metric's ends, which are among these.
+    if any(val - half + TOLERANCE < end <= low or high <= end < val + half - TOLERANCE for end in (-1, 0, 1)):
+        return f"{shown} [{brief(low, val)},{brief(high, val)}]"
+    return f"{shown}±{brief(half, val)}"
 
 
 def _interval(run: RankedRun, _: RankedTable) -> str:
@@ -164,7 +172,7 @@ def legend(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
     errors = dict.fromkeys(check for run in runs for check in run.errors)
     averaged = max(len(run.averaged) for run in runs)
     marks = {
-        "Intervals are 95%. Ties allow for the number of runs.": len(runs) > 1,
+        "Intervals are 95%." + " Ties allow for the number of runs." * (len(runs) > 1): True,
         f"A tie is as good if its val error is within {table.margin:.0%} of the best's.": any(
             run.standing == "as_good" for run in runs
         ),
@@ -173,8 +181,11 @@ def legend(table: RankedTable, runs: Sequence[RankedRun]) -> list[str]:
         ),
         f"! has a fault ({listing(errors)}): do not trust its score.": errors,
         "~ ran on other folds than the best, and is compared unpaired.": not all(r.paired for r in runs),
-        "? is provisional: evaluation=quick has no references and no audit for leaks.": any(
+        "? is provisional: evaluation=quick has only small references, and no audit.": any(
             _verdict(run, table).endswith("?") for run in runs
+        ),
+        "A verdict here also counts the other runs, so it may differ from the run's own.": any(
+            run.verdict != run.own_verdict and not zone_of(run, table) for run in runs
         ),
         "* was tuned: val allows for the search.": any(run.val_corrected is not None for run in runs),
         f"Lines are averages of up to {averaged} runs, named by the first.": averaged,
@@ -330,7 +341,7 @@ def overall_listings(comparison: Comparison) -> list[Listing]:
             for run in runs
         ]
         rows += [("not judged", run.run, f"other {listing(run.differs_in)}") for run in baseline.apart]
-        heading = f"Against the baseline {baseline.run} (val {figure(baseline.val)})"
+        heading = f"Against the baseline {baseline.run} (val {figure(baseline.val)}), with 95% intervals"
         tables.append(Listing(heading, ("standing", "run", "difference"), rows))
     if final := comparison.final:
         rows = [(r.status, r.run, r.error) for r in final]
@@ -371,4 +382,4 @@ def standing_of_second(diff: Diff) -> str:
     lead = plus_minus(second.difference, second.difference_interval).removeprefix("-")
     method = "paired" if second.paired else "unpaired, on other folds"
     standing = STANDINGS[second.standing] + _evidence(second)
-    return f"{standing}: B is {lead} {side} in {diff.metric} ({method})."
+    return f"{standing}: B is {lead} {side} in {diff.metric} (95%, {method})."

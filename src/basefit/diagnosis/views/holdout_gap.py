@@ -26,9 +26,13 @@ def describe_gap(holdout: HoldoutGap | None) -> tuple[TestGap, list[Finding]]:
     gap, noise = holdout.measured.gap, holdout.measured.noise
     text = f"Test {figure(holdout.test)} is {_worse_by(holdout.gap)} than val {figure(holdout.val)}"
     text = text if holdout.gap else f"Test equals val ({figure(holdout.val)})"
-    if (abs(holdout.gap) > noise, holdout.gap > 0) != (holdout.measured.in_score, gap > 0):
+    same_side = (holdout.gap > 0) == (gap > 0)
+    if (abs(holdout.gap) > noise) != holdout.measured.in_score or (holdout.reason and not same_side):
         # The plain difference would seem to say otherwise.
-        text += f". Row for row, the models that val scored do {_worse_by(gap)} on test"
+        text += (
+            ", but the two are not like for like. With each row predicted by one fold's model, "
+            f"as in val, test is {_worse_by(gap)}"
+        )
     text += (
         f", {'beyond' if holdout.measured.in_score else 'within'} the noise of both sets ({figure(noise)})."
     )
