@@ -1,6 +1,6 @@
 """The scripts that benchmarks/speed.py times basefit against. They import nothing of basefit.
 
-python by_hand.py lightgbm|sweep TABLE SPLITS TREES
+python by_hand.py lightgbm|stump|sweep TABLE SPLITS TREES
 """
 
 import sys
@@ -24,13 +24,24 @@ def neighbours(k):
     return make_pipeline(StandardScaler(), KNeighborsClassifier(k))
 
 
+def stump():
+    from sklearn.tree import DecisionTreeClassifier
+
+    return DecisionTreeClassifier(max_depth=1)
+
+
 def main(kind, table, splits, trees):
     X, parts = pd.read_csv(table), pd.read_parquet(splits).drop(columns="row")
     y = X.pop("y")
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
     folds = [[parts.index[parts[fold] == part].to_numpy() for part in ("train", "val")] for fold in parts]
     scoring = "roc_auc" if y.nunique() == 2 else "neg_log_loss"
-    for model in map(neighbours, range(1, 51)) if kind == "sweep" else [booster(int(trees))]:
+    models = {
+        "sweep": lambda: map(neighbours, range(1, 51)),
+        "stump": lambda: [stump()],
+        "lightgbm": lambda: [booster(int(trees))],
+    }
+    for model in models[kind]():
         scores = cross_validate(model, X, y, cv=folds, scoring=scoring, return_train_score=True)
         print(scores["train_score"].mean(), scores["test_score"].mean())
 

@@ -1,6 +1,6 @@
 """Time and peak memory of whole processes, beside a hand-written script on the same folds.
 
-python benchmarks/speed.py [--repeats 3] [mixed iris light scale wide category sweep compare columns]
+python benchmarks/speed.py [--repeats 3] [mixed iris stump light scale wide category sweep compare columns]
 
 The script is by_hand.py, and the two are timed in turns. It reads the table with pandas, and calls
 scikit-learn's `cross_validate` with the same estimator, parameters and folds, and with train scores.
@@ -102,6 +102,15 @@ def iris(repeats):
     report_time("quick, iris", quick, script, 1.3)
 
 
+def stump(repeats):
+    """The cheapest model, beside which the references of a quick verdict weigh most."""
+    for rows in (3_000, 50_000):
+        write_table(rows, 20, ())
+        words = ("model=tree", "model.params.max_depth=1", "evaluation=quick")
+        script, quick = side_by_side(2 * repeats + 1, words, script="stump")
+        report_time(f"quick, a tree of one split on {rows:,} rows", quick, script, 1.25)
+
+
 def light(repeats):
     measured(*BASEFIT, "run", "dataset=iris")
     for word in ("--help", "show"):
@@ -182,7 +191,7 @@ def compare(repeats):
 
 def main():
     parts = {
-        part.__name__: part for part in (mixed, iris, light, scale, wide, category, sweep, compare, columns)
+        part.__name__: part for part in (mixed, iris, stump, light, scale, wide, category, sweep, compare, columns)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))

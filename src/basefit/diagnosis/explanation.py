@@ -24,6 +24,8 @@ def explain(evidence: Evidence, ruling: Ruling, limits: Evaluation, has_gain: bo
     scores = f"Train {figure(model.train)}, val {figure(model.val)}: a gap of {figure(gap)}."
     if model.classical:
         scores = f"Val {figure(model.val)}; train ({figure(model.train)}) is a forecast too."
+    if ruling.fixed_by == "average" and ruling.reason is Reason.OVERFIT:
+        return f"{scores} An average with another model does better on val: this one alone learns noise."
     if ruling.fixed_by:
         return f"{scores} {FIXED_BY[ruling.fixed_by]}"
     if has_gain and ruling.reason is Reason.GOOD:

@@ -140,7 +140,9 @@ def _rounds(context: KnobContext) -> KnobValues:
 
 
 def _learning_rate(context: KnobContext) -> KnobValues:
-    return None, 0.07 if context.stops_short and context.value("learning_rate", 0.1) < 0.03 else None
+    """Long steps chase the noise, or overshoot so far that even the train score suffers."""
+    rate, short = context.value("learning_rate", 0.1), context.stops_short
+    return 0.07 if rate > 0.2 and not short else None, 0.07 if short and rate < 0.03 else None
 
 
 def _booster_leaves(context: KnobContext) -> KnobValues:

@@ -4,7 +4,7 @@ The terms, with their keys under `evaluation`:
 - A model *beats the dummy* in score with `signal_confidence`, or in the rank test with a little skill.
 - The *margin* is the share `margin` of the model's error; of its square root for a squared error.
 - A reference or a change *does better* if, with `lead_confidence`, it leads by the margin; or if it leads with
-  that confidence and its mean lead is twice the margin. A reference need not lead by over half the best skill.
+  that confidence and its mean lead is twice the margin. A reference needs at most half the best skill.
 - The *gap* is train skill minus val skill, without any gap that the dummy has too. It is *large* from
   `large_gap`.
 
@@ -16,7 +16,8 @@ The first step that matches gives the verdict:
    inconclusive, or overfit if there is a sign of it and a reference does better than a model with a large
    gap. Otherwise no_signal.
 3. A reference does better. both if the gap is large and the reference's val score leads even the model's
-   train score by the margin; overfit if the gap is large, or at least the lead; otherwise underfit.
+   train score by the margin and a third of its lead; overfit if the gap is large, or at least the lead;
+   otherwise underfit.
 4. inconclusive: a reference has a large but unproven lead and no suggestion helps, or its lead is so noisy
    that it could be very large. In a quick run, the margin is a large lead.
 5. underfit: every model falls short of `goal` by more than noise.
@@ -195,10 +196,11 @@ def _without_signal(evidence: Evidence, limits: Evaluation, rival: str) -> Rulin
 def _fault_against(evidence: Evidence, rival: str, limits: Evaluation) -> Ruling:
     model = evidence.model
     above_train = evidence.ahead(evidence.models[rival].val, model.train)
-    if model.gap >= limits.large_gap and above_train >= evidence.material(limits.margin):
+    lead = evidence.models[rival].lead.mean
+    if model.gap >= limits.large_gap and above_train >= max(evidence.material(limits.margin), lead / 3):
         return Ruling(Reason.BOTH, ("richer_model", "more_rows"), rival)
     # A gap that accounts for the whole lead is large, whatever its size: the model fits its train rows well.
-    if model.gap >= min(limits.large_gap, evidence.models[rival].lead.mean):
+    if model.gap >= min(limits.large_gap, lead):
         return Ruling(Reason.OVERFIT, ("simpler_model", "more_rows"), rival)
     return Ruling(Reason.UNDERFIT, ("richer_model",), rival)
 

@@ -179,6 +179,9 @@ def _reconcile(
     ]
     if better and ruling.reason in (Reason.GOOD, Reason.UNSURE_LEAD):
         ruling = _shown_by(better[0][1])
+        # An average mends either fault, so the gap must tell which.
+        if ruling.fixed_by == "average" and evidence.model.gap >= limits.large_gap:
+            ruling = replace(ruling, reason=Reason.OVERFIT)
     margin = evidence.material(limits.margin)
     setting = next(
         (s for attempt, s in helpful if attempt.one_way and s.gain * evidence.error >= margin), None
