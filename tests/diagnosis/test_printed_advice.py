@@ -121,7 +121,7 @@ def test_a_log_target_that_removes_much_of_the_error_is_a_fault(table):
 
 
 def test_a_change_that_cannot_be_fitted_is_not_said_to_have_been_tried(table, monkeypatch):
-    monkeypatch.setattr(attempts, "cross_validate", None)
+    monkeypatch.setattr(attempts, "race", None)
     run = quick(table(lambda x: x.sum(axis=1), rows=300), *STANDARD)
     assert [each["kind"] for each in run.result["diagnosis"]["tried"]] == ["richer_model", "average"]
     assert "was tried, and failed" in (run.path / "run.log").read_text()

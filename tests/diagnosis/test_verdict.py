@@ -137,7 +137,7 @@ def test_a_wide_line_on_a_parabola_does_both(diagnosed, table):
 def test_a_forests_large_gap_is_called_harmless(diagnosed, real_table):
     path = real_table("german_credit")
     frame = pd.read_csv(path, header=None).add_prefix("x").rename(columns={"x20": "y"})
-    found = diagnosed(frame, "model=random_forest")
+    found = diagnosed(frame, "model=random_forest", "splitter=auto")
     assert found.verdict == "good"
     assert "Train 1.000" in found.explanation
     assert "harmless" in found.explanation
