@@ -191,7 +191,8 @@ def compare(repeats):
 
 def main():
     parts = {
-        part.__name__: part for part in (mixed, iris, stump, light, scale, wide, category, sweep, compare, columns)
+        part.__name__: part
+        for part in (mixed, iris, stump, light, scale, wide, category, sweep, compare, columns)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))

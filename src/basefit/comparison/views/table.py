@@ -23,6 +23,8 @@ from basefit.runs.next_step import finalize_step, open_test_step
 from basefit.runs.result import Bounds, Score
 from basefit.views.wording import commit, direction, interval
 
+# Where a metric's range may end, and so where an interval may be cut off.
+RANGE_ENDS = (-1, 0, 1)
 STANDINGS = {
     "worse": "B is worse than A",
     "better": "B is better than A",
@@ -87,9 +89,9 @@ def _val(run: RankedRun, _: RankedTable) -> str:
     if val is None or low is None or high is None:
         return shown
     half = max(val - low, high - val)
-    # An interval is cut off at the metric's ends, which are among these.
-    if any(val - half + TOLERANCE < end <= low or high <= end < val + half - TOLERANCE for end in (-1, 0, 1)):
-        return f"{shown} [{brief(low, val)},{brief(high, val)}]"
+    if any(val - half + TOLERANCE < end <= low or high <= end < val + half - TOLERANCE for end in RANGE_ENDS):
+        ends = (f"{end:g}" if end in RANGE_ENDS else brief(end, val) for end in (low, high))
+        return f"{shown}[{','.join(ends)}]"
     return f"{shown}±{brief(half, val)}"
 
 

@@ -14,7 +14,7 @@ from basefit.decisions.result import (
 )
 from basefit.errors import figure, listing
 from basefit.runs.result import RunResult
-from basefit.views.wording import interval, percent, shortened
+from basefit.views.wording import interval, labelled_interval, percent, shortened
 
 POLICY_HEADER = ("rule", "cost for a row", "the model saves", "cost, 95% interval", "saving, 95% interval")
 
@@ -188,7 +188,7 @@ def _threshold_text(result: RunResult) -> str:
 
 
 def _with_interval(estimate: ValEstimate) -> str:
-    return f"{figure(estimate.val)} [{interval(estimate.interval)}]"
+    return f"{figure(estimate.val)} [{labelled_interval(estimate.interval)}]"
 
 
 def _saving(decision: Decision) -> str:
@@ -198,7 +198,7 @@ def _saving(decision: Decision) -> str:
         ("everyone", decision.everyone), ("no one", decision.no_one), key=lambda pair: pair[1].cost or 0
     )
     if decision.gain:
-        return f"It saves {figure(rival.saving)} [{interval(rival.saving_interval)}] over acting on {name}."
+        return f"It saves {figure(rival.saving)} [{labelled_interval(rival.saving_interval)}] over acting on {name}."
     if (rival.saving_interval[1] or 0) < 0:
         return f"Acting on {name} is cheaper."
     return f"No gain over acting on {name} is shown."
