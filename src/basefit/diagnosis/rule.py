@@ -3,8 +3,8 @@
 The terms, with their keys under `evaluation`:
 - A model *beats the dummy* in score with `signal_confidence`, or in the rank test with a little skill.
 - The *margin* is the share `margin` of the model's error; of its square root for a squared error.
-- A reference or a change *does better* if, with `lead_confidence`, it leads by the margin; or if it leads with
-  that confidence and its mean lead is twice the margin. A reference needs at most half the best skill.
+- A reference or a change *does better* if, with `lead_confidence`, it leads by the margin; or if it leads
+  with that confidence and its mean lead is twice the margin. A reference needs at most half the best skill.
 - The *gap* is train skill minus val skill, without any gap that the dummy has too. It is *large* from
   `large_gap`.
 

@@ -198,7 +198,8 @@ def _saving(decision: Decision) -> str:
         ("everyone", decision.everyone), ("no one", decision.no_one), key=lambda pair: pair[1].cost or 0
     )
     if decision.gain:
-        return f"It saves {figure(rival.saving)} [{labelled_interval(rival.saving_interval)}] over acting on {name}."
+        ends = labelled_interval(rival.saving_interval)
+        return f"It saves {figure(rival.saving)} [{ends}] over acting on {name}."
     if (rival.saving_interval[1] or 0) < 0:
         return f"Acting on {name} is cheaper."
     return f"No gain over acting on {name} is shown."
