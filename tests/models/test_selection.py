@@ -45,6 +45,15 @@ def test_auto_keeps_what_matters_and_one_of_two_copies():
     assert set(kept) in ({"a", "b", "kind"}, {"twin", "b", "kind"})
 
 
+def test_a_category_of_many_labels_is_kept_only_if_it_helps_on_other_rows():
+    codes = np.random.default_rng(1).integers(0, 60, (2, 400))
+    frame = table("regression", 400, noise=1.5).assign(noise=codes[0], town=codes[1] // 3)
+    frame["y"] += 3 * (frame.town % 2)
+    request = request_of(frame, "model.select_features=4", "dataset.categorical=[noise,town]")
+    kept = set(select_columns(request, _fit_seeds))
+    assert kept == {"a", "b", "kind", "town"}
+
+
 @pytest.mark.parametrize("role", ["group", "time"])
 def test_inner_splits_keep_groups_whole_and_time_in_order(role):
     frame = table("regression").assign(unit=np.arange(300) // 10)

@@ -94,28 +94,31 @@ def report_effects(
     result: RunResult, table: Table, task: Task, predictor: Predictor
 ) -> Mapping[ResultField[Any], object]:
     """The first output's coefficients, and the curves of its main columns, at a bounded cost."""
-    ranked, samples = _ranked(result), task.heads[0].samples
+    ranked, spelt = _ranked(result), _spelling(table, task)
+    fields: dict[ResultField[Any], object] = {}
     try:
-        predict = partial(_one_fit_a_row, predictor.models[0])
-        curves = _curves(predictor, task, 0, ranked[:REPORT_COLUMNS], predict, REPORT_BUDGET)
+        fields[EFFECT_CURVES] = _respelt(_main_curves(predictor, task, ranked[:REPORT_COLUMNS]), spelt)
+        columns = list(dict.fromkeys([*ranked, *result.features.used]))
+        if coefficients := linear_coefficients(predictor, task.heads[0].samples, columns):
+            for term in coefficients.terms:
+                term.value, term.against = spelt(term.column, term.value), spelt(term.column, term.against)
+            fields[COEFFICIENTS] = coefficients
     except (OutOfTime, Stopped):
         raise
     except Exception as error:  # the user's own code may refuse a moved row, and that spoils no run
-        warnings.warn(f"The report has no effects: {type(error).__name__}: {error}", stacklevel=1)
-        curves = []
-    if (outcome := task.heads[0].outcome).is_multiclass:
-        common = [outcome.names[at] for at in np.argsort(-np.bincount(samples.y))[:REPORT_CLASSES]]
+        warnings.warn(f"The report lacks effects: {type(error).__name__}: {error}", stacklevel=1)
+    return fields
+
+
+def _main_curves(predictor: Predictor, task: Task, columns: Sequence[str]) -> list[EffectCurve]:
+    """Those that are not flat; of many classes, those of the commonest."""
+    head, predict = task.heads[0], partial(_one_fit_a_row, predictor.models[0])
+    curves = _curves(predictor, task, 0, columns, predict, REPORT_BUDGET)
+    if head.outcome.is_multiclass:
+        common = [head.outcome.names[at] for at in np.argsort(-np.bincount(head.samples.y))[:REPORT_CLASSES]]
         curves = [curve for curve in curves if curve.label in common]
     varied = {curve.column for curve in curves if np.ptp([point.prediction for point in curve.points])}
-    everything = list(dict.fromkeys([*ranked, *result.features.used]))
-    spelt = _spelling(table, task)
-    if coefficients := linear_coefficients(predictor, samples, everything):
-        for term in coefficients.terms:
-            term.value, term.against = spelt(term.column, term.value), spelt(term.column, term.against)
-    return {
-        EFFECT_CURVES: _respelt([curve for curve in curves if curve.column in varied], spelt),
-        COEFFICIENTS: coefficients,
-    }
+    return [curve for curve in curves if curve.column in varied]
 
 
 def _spelling(table: Table, task: Task) -> Spelling:

@@ -4,8 +4,9 @@ A model is ranked by its own importance. A booster and a linear model stand in f
 a blend, which would take too long to fit so often.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,9 @@ MANY_COLUMNS, KEPT_SHARE, FEW_COLUMNS = 30, 0.7, 10
 # In standard errors behind the best number of columns: a tie, and a loss that ends the search.
 TIE, CLEARLY_WORSE = 1.0, 3.0
 MAX_CORRELATED_COLUMNS, MAX_CORRELATED_ROWS = 200, 2_000
+# A column of more labels than this must be missed by so many standard errors, or it ranks last.
+MANY_LABELS, PROOF = 12, 1.5
+Rank = Callable[[FitRequest, Sequence[str]], tuple[Fitted, list[str]]]
 
 
 def stand_ins() -> list[Model]:
@@ -41,9 +45,12 @@ def select_columns(request: FitRequest, fit: Fit) -> list[str]:
         drawn = np.random.default_rng(request.seed).choice(len(request.train), MAX_ROWS, replace=False)
         request = replace(request, train=request.train.take(np.sort(drawn)))
     request = replace(request, val=None)
-    size = wanted if isinstance(wanted, int) else _fewest_that_tie(request, columns, fit)
+    if isinstance(wanted, int) and wanted >= len(columns):
+        return columns
+    rank = partial(_fit_and_rank, fit=fit, last=_unproven(request, columns, fit))
+    size = wanted if isinstance(wanted, int) else _fewest_that_tie(request, columns, rank)
     while len(columns) > size:
-        ranked = _fit_and_rank(request, columns, fit)[1]
+        ranked = rank(request, columns)[1]
         columns = ranked[: max(size, _next_size(len(columns)))]
     return columns
 
@@ -58,7 +65,29 @@ def _next_size(size: int) -> int:
     return max(FEW_COLUMNS, round(KEPT_SHARE * size)) if size > FEW_COLUMNS else size - 1
 
 
-def _fit_and_rank(request: FitRequest, columns: Sequence[str], fit: Fit) -> tuple[Fitted, list[str]]:
+def _unproven(request: FitRequest, columns: Sequence[str], fit: Fit) -> list[str]:
+    """The texts and the categories of many labels that held-out rows do not miss when they are shuffled.
+
+    Such a column is important to any fit, even if it is noise, since it has so many ways to fit that.
+    """
+    X = request.train.X
+    wide = [name for name in columns if X[name].dtype.kind not in "fM" and X[name].nunique() > MANY_LABELS]
+    if not wide or not (folds := list(_folds(request))):
+        return []
+    inner, val = folds[-1]
+    model, order = _fit_and_rank(inner, columns, fit)[0], np.random.default_rng(0).permutation(len(val))
+    intact, unproven = _losses(request, val, model.predict(val.inputs)), []
+    for name in wide:
+        shuffled = val.X.copy(deep=False)
+        shuffled[name] = val.X[name].array.take(order)
+        losses = _losses(request, val, model.predict(replace(val.inputs, X=shuffled)))
+        unproven += [] if _is_behind(losses - intact, val, PROOF) else [name]
+    return unproven
+
+
+def _fit_and_rank(
+    request: FitRequest, columns: Sequence[str], fit: Fit, last: Sequence[str] = ()
+) -> tuple[Fitted, list[str]]:
     """The model of these columns, and the columns from the most important down."""
 
     def fitted(specs: Sequence[Model]) -> Fitted:
@@ -67,7 +96,7 @@ def _fit_and_rank(request: FitRequest, columns: Sequence[str], fit: Fit) -> tupl
     alone = not (request.spec.members or request.spec.average_with)
     model = fitted([_plain(request.spec)] if alone else stand_ins())
     shares = model.importance() or (fitted(stand_ins()).importance() if alone else None) or {}
-    importance = pd.Series([shares.get(name, 0.0) for name in columns], list(columns))
+    importance = pd.Series([0.0 if name in last else shares.get(name, 0.0) for name in columns], list(columns))
     importance = importance.sort_values(ascending=False, kind="stable")
     importance *= _own_part(request.train.X, importance.index)
     return model, list(importance.sort_values(ascending=False, kind="stable").index)
@@ -83,7 +112,7 @@ def _own_part(X: pd.DataFrame, ranked: pd.Index) -> np.ndarray:
     return np.asarray(own.reindex(ranked, fill_value=1.0), float)
 
 
-def _fewest_that_tie(request: FitRequest, columns: list[str], fit: Fit) -> int:
+def _fewest_that_tie(request: FitRequest, columns: list[str], rank: Rank) -> int:
     """The fewest columns whose loss on inner folds ties with the best number's.
 
     That is all of them, unless fewer do better: a tie with a model that overfits would be too easy.
@@ -95,7 +124,7 @@ def _fewest_that_tie(request: FitRequest, columns: list[str], fit: Fit) -> int:
     while size:
         losses[size] = np.zeros(len(held))
         for index, (inner, val) in enumerate(folds):
-            model, kept[index] = _fit_and_rank(inner, kept[index][:size], fit)
+            model, kept[index] = rank(inner, kept[index][:size])
             losses[size][held.positions(val.row)] = _losses(request, val, model.predict(val.inputs))
         best = min(losses.values(), key=np.sum)
         if _is_behind(losses[size] - best, held, CLEARLY_WORSE):
