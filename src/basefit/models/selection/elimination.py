@@ -1,10 +1,10 @@
 """Recursive feature elimination: fit, drop the least important columns, and fit again.
 
-A model is ranked by its own importance. A booster and a linear model stand in for one that has none, and for
-a blend, which would take too long to fit so often.
+A model is ranked by its own importance, discounted where held-out rows do not bear it out. A booster and a
+linear model stand in for one that has none, and for a blend, which would take too long to fit so often.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -29,8 +29,10 @@ MANY_COLUMNS, KEPT_SHARE, FEW_COLUMNS = 30, 0.7, 10
 # In standard errors behind the best number of columns: a tie, and a loss that ends the search.
 TIE, CLEARLY_WORSE = 1.0, 3.0
 MAX_CORRELATED_COLUMNS, MAX_CORRELATED_ROWS = 200, 2_000
-# A column of more labels than this must be missed by so many standard errors, or it ranks last.
-MANY_LABELS, PROOF = 12, 1.5
+# So many of the most important columns are shuffled, and must be missed by so many standard errors.
+MAX_SHUFFLED, PROOF = 40, 1.5
+# Any other keeps this share of its importance; a text or a category of many labels, that share of it again.
+UNPROVEN, MANY_LABELS = 0.1, 12
 Rank = Callable[[FitRequest, Sequence[str]], tuple[Fitted, list[str]]]
 
 
@@ -47,7 +49,7 @@ def select_columns(request: FitRequest, fit: Fit) -> list[str]:
     request = replace(request, val=None)
     if isinstance(wanted, int) and wanted >= len(columns):
         return columns
-    rank = partial(_fit_and_rank, fit=fit, last=_unproven(request, columns, fit))
+    rank = partial(_fit_and_rank, fit=fit, discounts=_discounts(request, columns, fit))
     size = wanted if isinstance(wanted, int) else _fewest_that_tie(request, columns, rank)
     while len(columns) > size:
         ranked = rank(request, columns)[1]
@@ -65,28 +67,32 @@ def _next_size(size: int) -> int:
     return max(FEW_COLUMNS, round(KEPT_SHARE * size)) if size > FEW_COLUMNS else size - 1
 
 
-def _unproven(request: FitRequest, columns: Sequence[str], fit: Fit) -> list[str]:
-    """The texts and the categories of many labels that held-out rows do not miss when they are shuffled.
+def _discounts(request: FitRequest, columns: Sequence[str], fit: Fit) -> dict[str, float]:
+    """What is left of the importance of each column that held-out rows do not miss when it is shuffled.
 
-    Such a column is important to any fit, even if it is noise, since it has so many ways to fit that.
+    Importance is measured on the train rows, and favours the columns that have many ways to fit noise.
     """
-    X = request.train.X
+    if not (folds := list(_folds(request))):
+        return {}
+    held = request.train.at(np.concatenate([val.row for _, val in folds]))
+    excess = dict[str, np.ndarray]()
+    for inner, val in folds:
+        model, ranked = _fit_and_rank(inner, columns, fit, {})
+        excess = excess or {name: np.zeros(len(held)) for name in ranked[:MAX_SHUFFLED]}
+        intact = _losses(request, val, model.predict(val.inputs))
+        order = np.random.default_rng(0).permutation(len(val))
+        for name, losses in excess.items():
+            shuffled = val.X.copy(deep=False)
+            shuffled[name] = val.X[name].array.take(order)
+            predicted = model.predict(replace(val.inputs, X=shuffled))
+            losses[held.positions(val.row)] = _losses(request, val, predicted) - intact
+    X, missed = request.train.X, [name for name in excess if _is_behind(excess[name], held, PROOF)]
     wide = [name for name in columns if X[name].dtype.kind not in "fM" and X[name].nunique() > MANY_LABELS]
-    if not wide or not (folds := list(_folds(request))):
-        return []
-    inner, val = folds[-1]
-    model, order = _fit_and_rank(inner, columns, fit)[0], np.random.default_rng(0).permutation(len(val))
-    intact, unproven = _losses(request, val, model.predict(val.inputs)), []
-    for name in wide:
-        shuffled = val.X.copy(deep=False)
-        shuffled[name] = val.X[name].array.take(order)
-        losses = _losses(request, val, model.predict(replace(val.inputs, X=shuffled)))
-        unproven += [] if _is_behind(losses - intact, val, PROOF) else [name]
-    return unproven
+    return {name: UNPROVEN**2 if name in wide else UNPROVEN for name in columns if name not in missed}
 
 
 def _fit_and_rank(
-    request: FitRequest, columns: Sequence[str], fit: Fit, last: Sequence[str] = ()
+    request: FitRequest, columns: Sequence[str], fit: Fit, discounts: Mapping[str, float]
 ) -> tuple[Fitted, list[str]]:
     """The model of these columns, and the columns from the most important down."""
 
@@ -96,7 +102,9 @@ def _fit_and_rank(
     alone = not (request.spec.members or request.spec.average_with)
     model = fitted([_plain(request.spec)] if alone else stand_ins())
     shares = model.importance() or (fitted(stand_ins()).importance() if alone else None) or {}
-    importance = pd.Series([0.0 if name in last else shares.get(name, 0.0) for name in columns], list(columns))
+    importance = pd.Series(
+        [shares.get(name, 0.0) * discounts.get(name, 1.0) for name in columns], list(columns)
+    )
     importance = importance.sort_values(ascending=False, kind="stable")
     importance *= _own_part(request.train.X, importance.index)
     return model, list(importance.sort_values(ascending=False, kind="stable").index)
