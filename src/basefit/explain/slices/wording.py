@@ -19,6 +19,7 @@ REASONS = {
 # A run's summary has room only for a slice with this many times the usual loss.
 MIN_NOTABLE_RATIO = 1.5
 Rows = list[tuple[str, ...]]
+RatedSlice = tuple[SliceScores, ClassRates]
 
 
 def heading(table: SliceTable) -> str:
@@ -44,27 +45,24 @@ def conclusion(table: SliceTable) -> list[str]:
 
 
 def selection_gaps(table: SliceTable | None) -> list[str]:
-    """For each column, its two slices that get a class most and least often, if their intervals part."""
-    by_column: dict[str, dict[tuple[str, str], list[tuple[SliceScores, ClassRates]]]] = {}
+    """For each column, the widest gap in how often two slices get a class, if their intervals part."""
+    by_column: dict[str, dict[tuple[str, str], list[RatedSlice]]] = {}
     for scored in table.slices if table else ():
         for rates in scored.rates:
             if _known(rates.selection_rate_interval[0]):
                 of_column = by_column.setdefault(scored.column, {})
                 of_column.setdefault((rates.output, rates.label), []).append((scored, rates))
-    sentences = []
+    widest = []
     for by_class in by_column.values():
         pairs = (pair for slices in by_class.values() for pair in permutations(slices, 2))
-        parted = [(a, b) for a, b in pairs if _ends(a[1])[0] > _ends(b[1])[1]]
-        if parted:
-            (high, often), (low, seldom) = max(
-                parted, key=lambda pair: (pair[0][1].selection_rate or 0) - (pair[1][1].selection_rate or 0)
-            )
-            sentences.append(
-                f"{shortened(often.output, 30)} = {shortened(often.label, 30)} is predicted for "
-                f"{often.selection_rate:.0%} of the rows with {slice_name(high)}, and for "
-                f"{seldom.selection_rate:.0%} of those with {slice_name(low)}."
-            )
-    return sentences
+        if parted := [(a, b) for a, b in pairs if _ends(a[1])[0] > _ends(b[1])[1]]:
+            widest.append(max(parted, key=_gap))
+    return [
+        f"{shortened(often.output, 30)} = {shortened(often.label, 30)} is predicted for "
+        f"{often.selection_rate:.0%} of the rows with {slice_name(high)}, and for "
+        f"{seldom.selection_rate:.0%} of those with {slice_name(low)}."
+        for (high, often), (low, seldom) in sorted(widest, key=_gap, reverse=True)
+    ]
 
 
 def notable(table: SliceTable | None) -> str | None:
@@ -178,6 +176,10 @@ def _rate(share: Score, ends: Bounds) -> str:
 def _missed(rates: ClassRates) -> str:
     share, high, low = (None if v is None else 1 - v for v in (rates.recall, *rates.recall_interval))
     return _rate(share, (low, high))
+
+
+def _gap(pair: tuple[RatedSlice, RatedSlice]) -> float:
+    return (pair[0][1].selection_rate or 0) - (pair[1][1].selection_rate or 0)
 
 
 def _ends(rates: ClassRates) -> list[float]:
