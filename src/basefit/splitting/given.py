@@ -108,12 +108,14 @@ def _copies(table: Table, roles: Roles, pairs: list[Parts], held: str) -> list[F
         tables = TwoTables(np.ones(len(fit), int), columns, label.take(rows), not target.number, copy=copy)
         return int(np.count_nonzero(find_rows(tables, edits=False).origin))
 
-    if not features or not (rows := sum(copied(*pair) for pair in pairs)):
+    counts = [copied(*pair) for pair in pairs] if features else []
+    if not (rows := sum(counts)):
         return []
     share = rows / sum(len(later) for _, later in pairs)
     codes = row_codes(pd.factorize(cells.values)[0] + 1 for cells in (*features, label))
     found = f"{count(rows, held + ' row')} also {'stands' if rows == 1 else 'stand'} among the rows to fit on"
-    if share > MAX_NATURAL_SHARE or any(_overlap(codes[fit], codes[later]) for fit, later in pairs):
+    overlaps = (_overlap(codes[fit], codes[later], n) for (fit, later), n in zip(pairs, counts, strict=True))
+    if share > MAX_NATURAL_SHARE or any(overlaps):
         message = f"{found}, so the {held} score is too good. Remove them from one side."
         level: Level = "error" if table.config.splitter.copies == "together" else "warning"
         return [Finding("copies", level, (), message)]
@@ -123,9 +125,12 @@ def _copies(table: Table, roles: Roles, pairs: list[Parts], held: str) -> list[F
     return [Finding("copies", "warning", (), message)]
 
 
-def _overlap(fit: np.ndarray, later: np.ndarray) -> bool:
-    """Whether later rows equal a row to fit on clearly more often than another row to fit on does."""
+def _overlap(fit: np.ndarray, later: np.ndarray, copied: int) -> bool:
+    """Whether later rows equal a row to fit on clearly more often than another row to fit on does.
+
+    The rows that were found to be `copied` include rounded ones, whose codes differ.
+    """
     expected = np.mean(np.bincount(fit)[fit] > 1) * len(later)
     # The expected count is itself an estimate, from rows that come in pairs.
     error = np.sqrt(expected * (1 + 2 * len(later) / len(fit)) + 1)
-    return bool(np.isin(later, fit).sum() > expected + STANDARD_ERRORS * error)
+    return bool(max(np.isin(later, fit).sum(), copied) > expected + STANDARD_ERRORS * error)
