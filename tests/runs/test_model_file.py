@@ -23,7 +23,10 @@ from basefit.forecasting.models.guard import Drift, Guarded
 from basefit.forecasting.models.naive import Naive
 from basefit.forecasting.models.series_scale import OnSeriesScale
 from basefit.migrations.models_pkl import PICKLED_CLASSES
+from basefit.models.features.categories import ManyCodes
 from basefit.models.fit import fit_members
+from basefit.models.generated.features import Arithmetic, Cross, GroupDeviation
+from basefit.models.generated.model import WithGenerated
 from basefit.models.request import FitRequest
 from basefit.models.spec import for_kind
 from basefit.models.transformer import WideFeatures
@@ -43,6 +46,7 @@ GAUSSIAN_PROCESS = (
     "n_steps batch_rows landmarks random_state mean_ unit_ feature_importances_ columns_ centre_ scales_ "
     "landmarks_ dual_"
 )
+NETWORK = "width ramps n_steps alpha random_state columns_ starts_ lengths_ layers_"
 # Each tag's attributes as they were first stored. Never edit a line: bring a migration.
 FIRST_STORED = {
     "outcome": "column kind classes positive transform",
@@ -88,6 +92,13 @@ FIRST_STORED = {
     "target_means": "name levels means rows",
     "tfidf": "name vocabulary rarity",
     "reduced_text": "name tfidf directions coefficients",
+    "many_codes": "name levels",
+    "with_generated": "inner features categories sources",
+    "arithmetic": "columns sign limits",
+    "group_deviation": "columns means",
+    "cross": "columns keys table",
+    "network_classifier": f"{NETWORK} classes_",
+    "network_regressor": f"{NETWORK} mean_ unit_",
 }
 ABSENT = [name for name in ("xgboost", "catboost") if not find_spec(name)]
 LEFT_OUT = {"custom", "ets", "theta", *ABSENT}  # ETS and Theta fit nothing to a table
@@ -129,6 +140,16 @@ def wrapped():
         ),
         *fit_members(replace(asked, spec=replace(linear, select_features=1))),
         Anchored(Naive(0), 0, ()),
+        WithGenerated(
+            Naive(0),
+            (
+                Arithmetic(("a", "b"), "+"),
+                GroupDeviation(("a", "town"), None),
+                Cross(("kind", "town"), None, None),
+            ),
+            (ManyCodes("town", None),),
+            {},
+        ),
         Drift(),
         Guarded(OnSeriesScale(Classical("ets"), None, (), True), 4),
         Calibrated(Naive(0), 1.0, (0.0, 0.0), 0.0),
