@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from basefit.api.series_target import is_series, with_target
 from basefit.api.spelling import leaves, override_of
 from basefit.config.compose import Plan, Request, plan
 from basefit.config.options import GROUPS, option_files
@@ -42,6 +45,8 @@ class Call:
                 "and a mapping as config=."
             )
         table = None if data is None else frame_or_path(data, "data=")
+        if is_series(target):
+            table, target = with_target(table, target, isinstance(data, pd.DataFrame))
         self.session = Session(None if isinstance(table, str) else table)
         self.given: list[Given] = [(IN_A_STRING, text) for text in overrides]
         path = table if isinstance(table, str) else None

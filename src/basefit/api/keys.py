@@ -22,6 +22,7 @@ class JoinKeys(TypedDict, total=False):
     columns: Names
     functions: Mapping[str, Names]
     time: Names | None
+    window: Names
     period: Literal["instant", "hour", "day", "week", "month", "quarter", "year"] | None
     known_ahead: bool
     encoding: str | None
@@ -49,7 +50,7 @@ class DatasetKeys(TypedDict, total=False):
     test_path: FilePath | None
     predict_path: FilePath | None
     target: Names
-    id: str | None
+    id: Names | None
     group: str | None
     time: Names | None
     time_of_day: str | None

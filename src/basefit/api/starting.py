@@ -12,6 +12,9 @@ from basefit.errors import BasefitError, RunFailed, count, printable
 from basefit.files import disk_faults
 
 if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
     from basefit.api.keys import ConfigKeys, ModelLike, Names
     from basefit.data.frames import TableLike
 
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 def run(
     *overrides: str,
     data: TableLike | None = None,
-    target: Names | None = None,
+    target: Names | pd.Series | pl.Series | None = None,
     model: ModelLike | None = None,
     config: ConfigKeys | Mapping[str, Any] | None = None,
     name: str | None = None,
@@ -29,7 +32,7 @@ def run(
     Args:
         overrides: Settings as on the command line, such as `"splitter.folds=10"`.
         data: A pandas or polars frame, or a file's path.
-        target: The column to predict, or a list of them.
+        target: The column to predict, a list of them, or a Series with a value for each row of `data`.
         model: An option such as `"linear"`, or an estimator, which is cloned.
         config: Settings as a nested or dotted mapping. Its values are taken literally.
         name: A label for the run and its folder.
@@ -55,7 +58,7 @@ def run(
 def sweep(
     *overrides: str,
     data: TableLike | None = None,
-    target: Names | None = None,
+    target: Names | pd.Series | pl.Series | None = None,
     model: ModelLike | Sequence[ModelLike] | None = None,
     config: ConfigKeys | Mapping[str, Any] | None = None,
     grid: Mapping[str, Iterable[Any]] | None = None,
@@ -67,7 +70,7 @@ def sweep(
     Args:
         overrides: Settings as after `basefit run -m`, such as `"model=linear,lightgbm"`.
         data: A pandas or polars frame, or a file's path.
-        target: The column to predict, or a list of them for one model of several outputs.
+        target: The column to predict, a list of them for one model of several outputs, or a Series.
         model: Options and estimators, one or a list.
         config: Settings for every job, as a nested or dotted mapping. Its values are taken literally.
         grid: For each dotted key, the values to try.

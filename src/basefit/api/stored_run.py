@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import os
+import textwrap
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from basefit.errors import printable
 from basefit.files import disk_faults
-from basefit.runs.folder import RunFolder
+from basefit.runs.folder import RunFolder, readable
 from basefit.runs.part import Bounds
 from basefit.runs.result import MetricScores, RunResult, Scores
 
@@ -90,6 +91,26 @@ class Run:
         """The out-of-fold predictions."""
         return self._folder.oof()
 
+    @property
+    def importance(self) -> pd.DataFrame:
+        """Each `feature` with its share of the `importance`, and its `std` over the folds; largest first.
+
+        It is empty for a model that has no importance of its own.
+        """
+        import pandas as pd
+
+        types, used = (
+            {"feature": "str", "importance": float, "std": float},
+            self._folder.finished.features.used,
+        )
+        if not self._folder.finished.importance:
+            return pd.DataFrame(columns=list(types)).astype(types)
+        with readable(path := self._folder.file("importance.csv")):
+            shares = pd.read_csv(path, dtype=types, keep_default_na=False)
+        # The file guards a name that a spreadsheet would run.
+        names = [name if name in used else name.removeprefix("'") for name in shares["feature"]]
+        return shares.assign(feature=names)
+
     @cached_property
     def splits(self) -> pd.DataFrame:
         """Each row's part in each fold."""
@@ -109,10 +130,15 @@ class Run:
         return answers(self._predictor, self._predict(rows, with_id=False))
 
     def predictions(
-        self, rows: TableLike, proba: bool = False, interval: float | None = None, reasons: int = 0
+        self,
+        rows: TableLike,
+        proba: bool = False,
+        interval: float | None = None,
+        reasons: int = 0,
+        keep: str | Sequence[str] = (),
     ) -> pd.DataFrame:
         """The table that `basefit predict` writes. With `reasons`, `attrs["notes"]` gives their scale."""
-        return self._predict(rows, proba=proba, interval=interval, reasons=reasons)
+        return self._predict(rows, keep, proba=proba, interval=interval, reasons=reasons)
 
     def slices(self, *columns: str, metric: str | None = None) -> pd.DataFrame:
         """The out-of-fold score by each column's values; with no column, the slices that trail most."""
@@ -164,12 +190,13 @@ class Run:
         with disk_faults():
             return export(self._folder, Path(folder), allow_rows, force)
 
-    def _predict(self, rows: TableLike, **options: Any) -> pd.DataFrame:
+    def _predict(self, rows: TableLike, keep: str | Sequence[str] = (), **options: Any) -> pd.DataFrame:
         from basefit.handover.estimator import predict_frame
         from basefit.handover.predict import Prediction
 
         with disk_faults():
             prediction = Prediction.of_run(self._stored, self._predictor, **options)
+            prediction.keep = (keep,) if isinstance(keep, str) else tuple(map(str, keep))
             return predict_frame(prediction, rows)
 
     @cached_property
@@ -196,6 +223,21 @@ class Run:
         if not record.has_own_scores:
             return f"Run({str(self.path)!r}, final, parent's {record.metric}={score:.4g})"
         return f"Run({str(self.path)!r}, {record.metric}={score:.4g}, verdict={record.verdict!r})"
+
+    def __str__(self) -> str:
+        """The summary that `basefit show` prints, however many lines it takes."""
+        from basefit.views.summary import as_of_now, summary_lines
+
+        record = self._folder.record
+        if isinstance(record, RunResult):
+            body = [(line.label, line.text) for line in summary_lines(as_of_now(self._folder), False)]
+        else:
+            body = [("Status", record.status), ("Error", record.error or "")]
+        lines = []
+        for label, text in body:
+            pieces = [piece for part in text.split("\n") for piece in textwrap.wrap(printable(part), 71)]
+            lines += [f"{label * (at == 0):<8} {piece}" for at, piece in enumerate(pieces)]
+        return "\n".join([*lines, printable(f"Saved    {self.path}")])
 
     def _repr_html_(self) -> str | None:
         from basefit.report.run import notebook_html

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--proba", action="store_true", help="add a proba_CLASS column for each class")
     add("--interval", type=float, metavar="LEVEL", help="add lower and upper, such as for 0.9 of the values")
     add("--reasons", type=int, default=0, metavar="N", help="add the N columns that moved each row most")
+    add("--keep", nargs="+", action="extend", default=[], metavar="COLUMN", help="copy these columns too")
     add("--raw", action="store_true", help="do not guard text that a spreadsheet would run as a formula")
     add_force(parser)
     add_pick(parser)
@@ -61,6 +62,7 @@ def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list
         prediction = Prediction.of_run(
             stored, predictor, arguments.proba, True, arguments.interval, arguments.reasons
         )
+        prediction.keep = tuple(arguments.keep)
         rows = write_table(prediction.chunks(arguments.file), output.path, arguments.raw, output.draft())
     findings = folder.finished.findings
     errors = [f"The run's audit found an error. {f.message}" for f in findings if f.level == "error"]
@@ -79,6 +81,7 @@ def _from_export(arguments: argparse.Namespace) -> tuple[Path, int, list[str], l
         model = load_export(path)
         output = OutputFile(arguments.output, arguments.force, arguments.outputs, inputs=[file, *model.files])
         prediction = model.prediction(arguments.proba, True, arguments.interval, arguments.reasons)
+        prediction.keep = tuple(arguments.keep)
         with model.code.in_place():
             rows = write_table(prediction.chunks(arguments.file), output.path, arguments.raw, output.draft())
     return path, rows, [*model.warnings, *prediction.warnings], prediction.notes

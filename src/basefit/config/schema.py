@@ -58,6 +58,7 @@ class Join:
     columns: tuple[str, ...] = key((), "names", "The columns to add; by default all")
     functions: dict[str, tuple[str, ...]] = key({}, "summaries", "Per column, how to sum up a key's rows")
     time: str | None = key(None, "text", "Its time column: only rows before `dataset.time` count")
+    window: tuple[str, ...] = key((), "names", "Only rows this recent count: a span such as `30d`, or a list")
     period: str | None = choice(
         None,
         ("instant", "hour", "day", "week", "month", "quarter", "year"),
@@ -80,7 +81,9 @@ class Dataset:
     test_path: str | None = key(None, "text", "A labelled test set kept apart")
     predict_path: str | None = key(None, "text", "Unlabelled rows as they look at prediction time")
     target: tuple[str, ...] = key((), "names", "The table's usual target: the default of `target.column`")
-    id: str | None = key(None, "text", "The column that names a row; never a feature")
+    id: str | tuple[str, ...] | None = key(
+        None, "names", "The column that names a row, or a list that does so together; never a feature"
+    )
     group: str | None = key(None, "text", "Rows that share its value stay on one side; never a feature")
     time: str | None = key(
         None, "text", "Orders the split: train, then val, then test. Also `[date,clock]`, `[year,month,day]`"
@@ -121,6 +124,11 @@ class Dataset:
     known_ahead: tuple[str, ...] = key((), "names", "Forecasts: columns already known for the days predicted")
     segment: str | None = key(None, "text", "A column to break scores down by")
     trusted: tuple[str, ...] = key((), "names", "Columns that the audit does not call leaks")
+
+    @property
+    def id_columns(self) -> tuple[str, ...]:
+        """The columns of `id`, which holds a lone one as a name, the way that stored configs do."""
+        return (self.id,) if isinstance(self.id, str) and self.id else tuple(self.id or ())
 
     @property
     def in_time(self) -> bool:

@@ -103,6 +103,9 @@ def build(values: Any, section: Any = Config, prefix: str = "") -> Any:
     if section is Evaluation and "=" in (checked.get("threshold") or ""):
         # A constraint is kept by single models. Their mean is less extreme, and would miss it.
         checked.setdefault("predictor", "refit")
+    if section is Dataset:
+        ids = tuple(dict.fromkeys(checked.get("id") or ()))
+        checked["id"] = ids if len(ids) > 1 else next(iter(ids), None)
     built = section(**checked)
     if section is Splitter and built.folds * (built.repeats or 1) > MAX_FITS:
         raise BasefitError(

@@ -49,7 +49,7 @@ def scope_of(kept: pd.DataFrame, config: Config, steps: Steps) -> str | None:
     def names_a_kind(node: ast.expr) -> bool:
         columns = expression.part(node).columns.values()
         max_values = 1 if any(map(_is_bound, ast.walk(node))) else min(MAX_SCOPE_LABELS, len(kept) / 2)
-        others = {*labels, *filter(None, [config.dataset.id, config.dataset.group])}
+        others = {*labels, *filter(None, [*config.dataset.id_columns, config.dataset.group])}
         return not _reads_other_rows(query, node) and not any(
             matches(name, others)
             or _is_time(name, query, config)

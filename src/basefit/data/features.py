@@ -93,16 +93,16 @@ def _feature_type(name: str, frame: pd.DataFrame, dataset: Dataset) -> Inferred:
 def _role_columns(config: Config) -> dict[str, Exclusion]:
     """The columns whose role keeps them from being features."""
     dataset = config.dataset
-    roles = {
-        Exclusion.ID: dataset.id,
-        Exclusion.GROUP: dataset.group,
-        Exclusion.WEIGHT: dataset.weight,
-        Exclusion.SPLIT: config.splitter.column,
-    }
-    for role, name in (*roles.items(), ("time", dataset.time)):
+    roles = [
+        *((Exclusion.ID, name) for name in dataset.id_columns),
+        (Exclusion.GROUP, dataset.group),
+        (Exclusion.WEIGHT, dataset.weight),
+        (Exclusion.SPLIT, config.splitter.column),
+    ]
+    for role, name in (*roles, ("time", dataset.time)):
         if name in config.target_columns:
             raise BasefitError(f"{name!r} is the target, so it cannot be the {role} column too.")
-    by_role = {name: role for role, name in roles.items() if name}
+    by_role = {name: role for role, name in roles if name}
     for name in dataset.features:
         if held := "target" if name in config.target_columns else by_role.get(name):
             raise BasefitError(

@@ -10,7 +10,7 @@ from basefit.data.values.labels import fold
 from basefit.errors import BasefitError, listing, suggest
 
 # The keys of `dataset` that name one column, and those that list several.
-NAME_KEYS = ("id", "group", "time", "weight", "segment")
+NAME_KEYS = ("group", "time", "weight", "segment")
 LIST_KEYS = (
     "features",
     "drop",
@@ -44,7 +44,10 @@ def resolve(name: str, columns: Iterable[str], key: str, table: str | None = Non
     if len(found) > 1:
         raise BasefitError(f"{key}={name} could be {listing(map(repr, found))}. Spell it as the table does.")
     if not found:
-        layout = " If these are not the column names, set dataset.header, dataset.names or dataset.sep."
+        layout = (
+            " If these are not the column names, set dataset.header=false for a file with no header, "
+            "dataset.header=N for one in row N, counted from 0, or dataset.sep for another separator."
+        )
         odd = len(columns) == 1 or sum(column[:1].isdigit() for column in columns) > len(columns) / 3
         where = f" of {table}" if table else ""
         raise BasefitError(
@@ -67,6 +70,8 @@ def with_resolved_names(config: Config, columns: Iterable[str], strict: bool = T
     changes |= {
         key: tuple(one(name, f"dataset.{key}") for name in getattr(dataset, key)) for key in LIST_KEYS
     }
+    ids = tuple(dict.fromkeys(one(name, "dataset.id") for name in dataset.id_columns))
+    changes["id"] = ids if len(ids) > 1 else next(iter(ids), None)
     # Joined to the date, the time of day is no column any more.
     parts = [found[0] if len(found := matches(name, columns)) == 1 else name for name in dataset.time_parts]
     changes["time_of_day"] = spell(parts) if parts[1:] else next(iter(parts), None)

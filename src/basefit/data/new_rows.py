@@ -12,7 +12,7 @@ from basefit.config.schema import Config
 from basefit.data.conditions import beside, counted, ruled_out
 from basefit.data.kind import declared_kind
 from basefit.data.na_labels import with_na_labels
-from basefit.data.names import matches, spellings_of
+from basefit.data.names import matches, resolve, spellings_of
 from basefit.data.query import with_query
 from basefit.data.reading.decimal import marks_by_column, text_columns, with_rows_decimal
 from basefit.data.reading.later_decimal import FileProofs, TableMarks, with_table_decimal
@@ -33,6 +33,8 @@ from basefit.errors import BasefitError, count, listing
 CHUNK_ROWS = 100_000
 # The column that marks the rows to predict which break the query.
 OUT_OF_QUERY = "\0query"
+# Leads the name of a column's copy that no step or decimal mark has touched.
+KEPT = "\0kept "
 
 
 def read_new_rows(
@@ -43,11 +45,13 @@ def read_new_rows(
     notes: list[str],
     needed: Collection[str] = (),
     scored: bool = False,
+    keep: Collection[str] = (),
 ) -> Iterator[pd.DataFrame]:
     """The rows under the training table's names. Text stays text, for the stored types to read.
 
     What was skipped or rewritten is added to `notes`. A `needed` column that a step cannot make is refused.
     The query leaves out rows that are to be `scored`, aggregated or used as history, and marks others.
+    Each column to `keep` is copied as text, under its name led by KEPT.
     """
     dataset, steps = config.dataset, schema.steps
     if isinstance(source, pd.DataFrame):
@@ -55,7 +59,7 @@ def read_new_rows(
         notes += more
     known = {*schema.needed, *config.target_columns, *dataset.melt.columns}
     known |= {*dataset.aggregate.by, *dataset.aggregate.functions}
-    known |= set(filter(None, [dataset.id, *dataset.time_parts]))
+    known |= set(filter(None, [*dataset.id_columns, *dataset.time_parts]))
     known = known - set(steps.added) | steps.inputs
     proofs = cache(lambda: _first_proofs(source, config, known))
     filters = scored or bool(dataset.aggregate.functions) or schema.kind.needs_history
@@ -63,13 +67,15 @@ def read_new_rows(
     def stepped(rows: Rows) -> pd.DataFrame:
         if filters and isinstance(source, pd.DataFrame):  # otherwise, each row keeps its place
             rows = without_totals(rows, dataset, known)
+        written = rows.frame.filter([found for name in keep for found in matches(name, rows.frame.columns)])
         rows = _like_table(rows, config, schema, known, proofs)
         notes.extend(note.text for note in rows.notes)
         if not len(rows.frame):
             return rows.frame
         done = repeat_steps(rows.frame, config, joined, steps, needed)
         notes.extend(done.notes)
-        return done.frame if filters else _marked(done.frame, config, schema)
+        frame = done.frame if filters else _marked(done.frame, config, schema)
+        return frame.assign(**{KEPT + name: _copied(name, written, done.frame) for name in keep})
 
     blocks = blocks_like_table(source, config, known)
     first = next(blocks)
@@ -86,6 +92,12 @@ def read_new_rows(
     for block in chain([frame], frames):
         for start in range(0, len(block), CHUNK_ROWS):
             yield block.iloc[start : start + CHUNK_ROWS].reset_index(drop=True)
+
+
+def _copied(name: str, written: pd.DataFrame, stepped: pd.DataFrame) -> pd.Series:
+    """A column as the rows came with it, or else as a step made it."""
+    frame = written if matches(name, written.columns) else stepped
+    return as_text(frame[resolve(name, frame.columns, "--keep")])
 
 
 def _marked(frame: pd.DataFrame, config: Config, schema: Schema) -> pd.DataFrame:
@@ -124,7 +136,7 @@ def _in_query(
 def _renamed(rows: Rows, config: Config, known: set[str], others: Collection[str] = ()) -> Rows:
     """The rows with their columns named as the table spells them."""
     names, frame = spellings_of({*known, *others}, rows.frame.columns), rows.frame
-    has_id = config.dataset.id in {*frame, *names.values()}
+    has_id = not {*frame, *names.values()}.isdisjoint(config.dataset.id_columns)
     if rows.cells and (has_id or declared_kind(config).needs_history or config.dataset.aggregate.functions):
         # An id, a key or a time says which row a prediction is for, so none has to keep another's place.
         frame = without_empty_rows(rows).frame
@@ -155,8 +167,8 @@ def _like_table(rows: Rows, config: Config, schema: Schema, known: set[str], pro
         _refuse_lost_spellings(rows.frame, schema)
     rows = _with_decimal(rows, config, schema, proofs)
     frame = rows.frame
-    if dataset.id in frame:
-        frame[dataset.id] = as_text(frame[dataset.id])
+    for name in set(dataset.id_columns) & set(frame):
+        frame[name] = as_text(frame[name])
     has_parts = all(name in frame for name in dataset.time_parts)
     if dataset.time in frame and (has_parts or dataset.time in schema.needed):
         frame = with_time_of_day(frame, dataset, schema.time_type)

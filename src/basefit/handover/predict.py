@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from basefit.data.names import matches
-from basefit.data.new_rows import OUT_OF_QUERY, read_new_rows
+from basefit.data.new_rows import KEPT, OUT_OF_QUERY, read_new_rows
 from basefit.data.outcome import Outcome
 from basefit.data.plan import HistoryPlan
 from basefit.data.reading.source import Source
@@ -43,6 +43,7 @@ class Prediction:
     reasons: int = 0
     # One a head. It is called only if `interval` is set, since a run fits them on its out-of-fold errors.
     load_intervals: Callable[[], tuple[PredictionIntervals, ...]] | None = None
+    keep: tuple[str, ...] = ()  # more columns of the new rows to copy
     notes: list[str] = field(default_factory=list, init=False)  # how to read the columns; nothing is amiss
     _cautions: list[str] = field(default_factory=list, init=False)
 
@@ -70,13 +71,18 @@ class Prediction:
         _check_options(schema.outcomes[0], self.proba, self.interval, self.reasons)
         if self.interval is not None:
             self._cautions += shortfall([head.shortfalls for head in self._intervals], self.interval)
+        if self.keep and (schema.kind.needs_history or config.dataset.aggregate.functions):
+            raise BasefitError(
+                "--keep copies from the row that a prediction is for, but this model predicts from many rows "
+                "at once. Join the columns to the predictions by the keys that those hold."
+            )
         if self.reasons:
             self.notes = [scale_note(self.predictor)]
         joined, changed = self.predictor.joined.found
         self._cautions += changed
         # Rows that follow a history may be the days to come alone, with the run's table as their past.
         needed = () if schema.kind.needs_history else schema.needed
-        chunks = read_new_rows(source, config, schema, joined, self._cautions, needed)
+        chunks = read_new_rows(source, config, schema, joined, self._cautions, needed, keep=self.keep)
         if plan := schema.history_plan:
             yield self._next_steps(plan, pd.concat(chunks, ignore_index=True))
             return
@@ -115,7 +121,7 @@ class Prediction:
     def _key_columns(self, chunk: pd.DataFrame) -> dict[str, pd.Series]:
         """The columns that say which row a prediction is for."""
         columns = {}
-        if name := self.predictor.config.dataset.id:
+        for name in self.predictor.config.dataset.id_columns:
             if name in chunk:
                 columns[name] = chunk[name]
             else:
@@ -123,7 +129,19 @@ class Prediction:
         if self.predictor.schema.steps.rules.keys_reshaped_rows:
             keys = (found for key in row_keys(self.predictor.config) for found in matches(key, chunk.columns))
             columns |= {key: as_text(chunk[key]) for key in keys}
-        return columns
+        kept = {new: chunk[KEPT + name] for new, name in self._kept.items() if not matches(new, columns)}
+        return columns | kept
+
+    @cached_property
+    def _kept(self) -> dict[str, str]:
+        """The columns to keep, by their names in the output. The target's own name is the prediction's."""
+        targets, kept = [outcome.column for outcome in self.predictor.schema.outcomes], {}
+        for name in dict.fromkeys(self.keep):
+            new = name
+            while matches(new, targets) or (new != name and new in self.keep):
+                new = f"actual_{new}"
+            kept[new] = name
+        return kept
 
     def _next_steps(self, plan: HistoryPlan, history: pd.DataFrame) -> pd.DataFrame:
         """A row for each series and head."""
@@ -171,7 +189,8 @@ class Prediction:
         """Those of the names that the user's own columns have in the predictions."""
         schema = self.predictor.schema
         plan, targets = schema.history_plan, [outcome.column for outcome in schema.outcomes]
-        keys = [plan.time, *plan.series] if plan else [self.predictor.config.dataset.id] * self.with_id
+        ids = self.predictor.config.dataset.id_columns * self.with_id
+        keys = [plan.time, *plan.series] if plan else [*ids, *self._kept]
         return set(names) & {*targets, *keys}
 
     def _require_free(self, columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

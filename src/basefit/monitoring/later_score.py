@@ -131,7 +131,7 @@ def _outlier(later: LaterRows, predictions: Sequence[Predictions], row: int) -> 
     pairs = ((p.y[at], p.values[at]) for p in predictions for at in np.flatnonzero(p.row == row))
     actual, predicted = max(pairs, key=lambda pair: abs(pair[0] - pair[1]))
     dataset, cells = later.table.config.dataset, later.table.frame.iloc[[row]]
-    keys = [dataset.id] if later.replaces is None else [*dataset.series, dataset.time]
+    keys = dataset.id_columns if later.replaces is None else [*dataset.series, dataset.time]
     known = {name: as_text(cells[name]).iloc[0] for name in keys if name and name in cells}
     names = {name: value for name, value in known.items() if pd.notna(value)}
     return OutlierRow(int(np.searchsorted(later.rows, row)) + 1, names, float(actual), float(predicted))

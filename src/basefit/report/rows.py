@@ -60,6 +60,6 @@ def worst_rows(folder: RunFolder, val: Predictions) -> pd.DataFrame:
     if not numbers:
         shown["probability of the actual"] = val.values[np.arange(len(val.y)), val.y]
     dataset, strongest = result.config.dataset, [column.feature for column in result.importance or ()]
-    names = [dataset.id, dataset.time, *dataset.series, *strongest, *result.features.used]
+    names = [*dataset.id_columns, dataset.time, *dataset.series, *strongest, *result.features.used]
     columns = [name for name in dict.fromkeys(names) if name and name != val.outcome.column][:WORST_COLUMNS]
     return pd.concat([pd.DataFrame(shown), snapshot_cells(folder, columns, val.row)], axis=1)

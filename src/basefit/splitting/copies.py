@@ -156,7 +156,10 @@ def compared_columns(table: Table, rows: np.ndarray) -> Iterator[str]:
     # Types are inferred afresh, since the test rows must not depend on the choice of features.
     dataset = replace(config.dataset, categorical=(), numeric=(), text=())
     for name, whole in table.base.items():
-        if name in (dataset.id, config.splitter.column, *config.target_columns) and name != dataset.group:
+        if (
+            name in (*dataset.id_columns, config.splitter.column, *config.target_columns)
+            and name != dataset.group
+        ):
             continue
         probe = whole.iloc[rows[:PROBE_ROWS]].dropna()
         if name not in (dataset.group, dataset.time) and probe.nunique() > len(probe) / 2:

@@ -151,19 +151,24 @@ def _given(table: Table, rows: np.ndarray) -> np.ndarray:
 
 def _hashed(table: Table, rows: np.ndarray) -> np.ndarray:
     dataset, test = table.config.dataset, table.config.splitter.test
-    if not (name := dataset.group or dataset.id):
+    if not (names := (dataset.group,) if dataset.group else dataset.id_columns):
         raise BasefitError(
             "splitter.test.method=hash needs a column that names each row. Set dataset.id or dataset.group."
         )
-    column = table.frame[name].iloc[rows]
-    if blank := int(missing_labels(column, dataset).sum()):
-        raise BasefitError(f"splitter.test.method=hash needs {name!r} in every row, and {blank:,} have none.")
-    codes, keys = label_key(column).factorize()
+    parts = []
+    for name in sorted(names):  # the order of the list moves no row
+        column = table.frame[name].iloc[rows]
+        if blank := int(missing_labels(column, dataset).sum()):
+            raise BasefitError(
+                f"splitter.test.method=hash needs {name!r} in every row, and {blank:,} have none."
+            )
+        parts.append(label_key(column))
+    codes, keys = (parts[0].str.cat(parts[1:], sep="\x1f") if parts[1:] else parts[0]).factorize()
     digests = b"".join(hashlib.sha256(f"{test.seed}:{key}".encode()).digest()[:8] for key in keys.tolist())
     held = (np.frombuffer(digests, ">u8") / 2**64 < test.size)[codes]
     if held.all() or not held.any():
         raise BasefitError(
-            f"The hash of {name!r} puts {'all' if held.any() else 'none'} of "
+            f"The hash of {' and '.join(map(repr, names))} puts {'all' if held.any() else 'none'} of "
             f"its {len(keys):,} values in the test "
             "set. Change splitter.test.size or splitter.test.seed."
         )

@@ -10,16 +10,16 @@ from basefit.config.schema import Dataset
 from basefit.config.words import override
 from basefit.data.column_type import ColumnType
 from basefit.data.join.keys import KeyCodes
-from basefit.data.join.plan import about, reading_options, refusals_about
+from basefit.data.join.plan import about, reading_options, refusals_about, windows_of
 from basefit.data.join.record import JoinRecord
 from basefit.data.join.stamps import known_at, read_periods
 from basefit.data.join.summaries import Histories, histories
 from basefit.data.join.times import alike, on_one_scale, read_written
+from basefit.data.join.windows import DAY, Window, check_windows
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 
-DAY = 86_400
 # A match is out of date at this many times the greatest age in training, plus a week or a few numbered steps.
 MAX_AGE_FACTOR, GRACE_DAYS, GRACE_STEPS = 3, 7, 3
 
@@ -33,7 +33,8 @@ class AsOf:
     known: np.ndarray  # when each row of the other table becomes known, on the same scale
     period: str | None
     zone: str | None
-    notes: tuple[str, ...]
+    windows: dict[Window, np.ndarray]  # each with the time at which it begins for each row
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def table_ages(self) -> np.ndarray:
@@ -48,8 +49,9 @@ class AsOf:
         return self._since(self.known, self.seen.latest)
 
     def limit(self, usual_age: float) -> float:
-        """The age at which a match is out of date."""
-        return MAX_AGE_FACTOR * usual_age + (GRACE_DAYS * DAY if self.now.dtype.kind == "M" else GRACE_STEPS)
+        """The age at which a match is out of date. A short window is soon empty, and gets less grace."""
+        grace = GRACE_DAYS * DAY if self.now.dtype.kind == "M" else GRACE_STEPS
+        return MAX_AGE_FACTOR * usual_age + min([grace, *(window.length for window in self.windows)])
 
     def span(self, age: float) -> str:
         """An age in words."""
@@ -85,13 +87,22 @@ def as_of(
     else:
         stamps = read_periods(theirs, their_times, [our_zone])
         periods, zone = (join.period,) if join.period else stamps.periods, stamps.zone
-    readings = []
+    readings, windows = [], windows_of(name, join)
+    check_windows(
+        windows, their_times.are_dates, periods[0] if join.functions else None, f"dataset.join.{name}"
+    )
     for period in periods:
-        now, known = on_one_scale(
-            our_times, known_at(their_times, period, zone), ours, theirs, name, our_zone
+        ends = known_at(their_times, period, zone)
+        now, known = on_one_scale(our_times, ends, ours, theirs, name, our_zone)
+        # Where the clocks change, a window of 30 days must still hold 30 daily rows.
+        clock = ends.zone if ends.utc.any() and period not in ("instant", "hour") else dataset.timezone
+        in_utc = ends.utc.any() or our_times.utc.any()
+        since = {window: window.starts(now, clock if in_utc else None) for window in windows}
+        readings.append(
+            AsOf(histories(codes, now, known, list(since.values())), now, known, period, zone, since)
         )
-        readings.append(AsOf(histories(codes, now, known), now, known, period, zone, ()))
-    if not np.array_equal(readings[0].seen.end, readings[-1].seen.end):
+    short, long = readings[0].seen, readings[-1].seen
+    if not (np.array_equal(short.end, long.end) and np.array_equal(short.window_starts, long.window_starts)):
         raise _either_period(name, theirs, str(periods[0]), str(periods[-1]))
     notes, period = list(their_times.notes), periods[-1]
     dates = our_times.values

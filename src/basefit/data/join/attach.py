@@ -65,9 +65,14 @@ def fit_join(
     record, findings = JoinRecord(numeric_keys=True), list(pair.codes.findings)
     found = pair.joined_rows({}, None)
     if (timed := found.timed) and len(frame):
-        _require_earlier(pair, found.rows >= 0)
+        _require_earlier(pair, timed.seen.latest >= 0)
+        if not (found.rows >= 0).any():
+            raise BasefitError(
+                f"dataset.join.{name} adds nothing: no row has one with its key in {join.path} within "
+                f"{listing(plan.windows)} before it. Widen dataset.join.{name}.window."
+            )
         findings += early_end(timed, name, str(join.path))
-        table_age, match_age = usual_ages(timed, bool(pair.by and plan.columns))
+        table_age, match_age = usual_ages(timed, bool(pair.by and plan.columns and not plan.windows))
         record = replace(
             record, period=timed.period, zone=timed.zone, table_age=table_age, match_age=match_age
         )

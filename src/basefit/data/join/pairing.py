@@ -22,11 +22,13 @@ from basefit.data.join.plan import (
     refusals_about,
 )
 from basefit.data.join.record import JoinRecord
-from basefit.data.join.summaries import over_histories, over_keys
+from basefit.data.join.summaries import over_histories, over_keys, over_windows
 from basefit.data.names import matches, resolve
 from basefit.data.time_of_day import with_time_of_day
 from basefit.data.values.labels import as_text
 from basefit.errors import BasefitError, count, listing
+
+MAX_UNCOVERED_SHARE = 0.2  # of a window, before the other table's first row
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,14 @@ class TablePair:
         theirs = self.other[self.plan.time]
         timed = as_of(self.times, theirs, self.codes, self.name, self.dataset, time_type, record)
         notes = [*timed.notes, *self._time_notes(timed)]
-        return JoinedRows(timed.seen.latest, partial(over_histories, seen=timed.seen), timed, notes, [])
+        summarise = partial(over_windows if timed.windows else over_histories, seen=timed.seen)
+        return JoinedRows(timed.seen.latest_in_window, summarise, timed, notes, [])
 
     def matched(self, found: JoinedRows) -> np.ndarray:
-        """Our rows that get values."""
-        return found.rows >= 0 if found.timed else self.has_key
+        """Our rows that get values. The sum of a window in which nothing happened is a value too."""
+        if not found.timed:
+            return self.has_key
+        return (found.rows if self.plan.columns else found.timed.seen.latest) >= 0
 
     def added_columns(
         self, found: JoinedRows, types: dict[str, ColumnType], is_training: bool
@@ -111,7 +116,12 @@ class TablePair:
                 results, more = summed_up(
                     other[column], functions, found.summarise, options, types, is_training
                 )
-            added += [(f"{name}_{column}_{f}", results[f]) for f in dict.fromkeys(functions)]
+            for _, function, window in (entry for entry in self.plan.summaries if entry[0] == column):
+                values, label = results[function], f"{name}_{column}_{function}"
+                if window:
+                    at = self.plan.windows.index(window) * len(self.frame)
+                    values, label = values.iloc[at : at + len(self.frame)], f"{label}_{window}"
+                added.append((label, values))
             notes += about(name, more)
         names, more = _free_names([column for column, _ in added], [*self.frame.columns, *self.targets], name)
         columns = {new: values.array for new, (_, values) in zip(names, added, strict=True)}
@@ -153,7 +163,8 @@ class TablePair:
     def _time_notes(self, timed: AsOf) -> list[str]:
         seen, known, path = timed.seen, timed.known, self.join.path
         sizes, undated = seen.end - seen.start, np.isnan(timed.now)
-        last = seen.end[sizes > 1] - 1
+        is_recent = seen.latest_in_window >= 0
+        last = seen.end[(sizes > 1) & is_recent] - 1
         tied = (known[seen.order[last]] == known[seen.order[last - 1]]).sum() if self.plan.columns else 0
         too_early = self.has_key & ~undated & (sizes == 0)
         facts = {
@@ -162,6 +173,19 @@ class TablePair:
             f"{path} has the key but nothing earlier for {{}}.": too_early.sum(),
             f"For {{}}, several in {path} are the latest, and the last in the file is taken.": tied,
         }
+        if timed.windows:
+            window = max(timed.windows, key=lambda window: window.length)
+            if self.plan.columns:
+                facts[f"{path} has the key but nothing within {window} for {{}}."] = (
+                    (sizes > 0) & ~is_recent
+                ).sum()
+            if self.plan.functions:
+                # A file that holds just the window has no row at its very start.
+                first, since = np.fmin.reduce(known), timed.windows[window]
+                cut = (first - since > (timed.now - since) * MAX_UNCOVERED_SHARE) & self.has_key
+                facts[f"{path} begins within the last {window} of {{}}, whose summaries cover less."] = (
+                    cut.sum()
+                )
         return [
             f"dataset.join.{self.name}: {text.replace('{}', count(int(rows), 'row'))}"
             for text, rows in facts.items()

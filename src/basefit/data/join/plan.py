@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from basefit.config.schema import Dataset, Join
 from basefit.data.aggregate import OF_NUMBERS
+from basefit.data.join.windows import Window
 from basefit.data.names import resolve
 from basefit.errors import BasefitError, suggest
 
@@ -22,6 +23,17 @@ class JoinPlan:
     time: str | None
     columns: tuple[str, ...]
     functions: dict[str, tuple[str, ...]]
+    windows: tuple[Window, ...]
+
+    @property
+    def summaries(self) -> list[tuple[str, str, Window | None]]:
+        """The column, the function and the window of each summary, in the order in which they are added."""
+        return [
+            (column, function, window)
+            for column, functions in self.functions.items()
+            for function in dict.fromkeys(functions)
+            for window in self.windows or (None,)
+        ]
 
     @property
     def needed(self) -> set[str]:
@@ -34,6 +46,10 @@ def key_pairs(join: Join) -> list[tuple[str, str]]:
     return [(ours.strip(), theirs.strip() or ours.strip()) for ours, _, theirs in halves]
 
 
+def windows_of(name: str, join: Join) -> tuple[Window, ...]:
+    return tuple(Window.read(text, f"dataset.join.{name}") for text in dict.fromkeys(join.window))
+
+
 def check_join(name: str, join: Join, dataset: Dataset) -> None:
     """Refuses a join whose config is at fault, whatever the tables hold."""
     key = f"dataset.join.{name}"
@@ -42,6 +58,13 @@ def check_join(name: str, join: Join, dataset: Dataset) -> None:
     if join.time and not dataset.time:
         raise BasefitError(
             f"{key}.time={join.time} needs each row's own time to compare it with. Set dataset.time."
+        )
+    if (windows := windows_of(name, join)) and not join.time:
+        raise BasefitError(f"{key}.window needs the other table's times. Set {key}.time.")
+    if len(windows) > 1 and not join.functions:
+        raise BasefitError(
+            f"{key}.window lists several spans, but the join takes one row, the latest. Keep one span, or "
+            f"set {key}.functions to sum up each."
         )
     for column, functions in join.functions.items():
         for function in functions or ("",):
@@ -77,7 +100,7 @@ def plan_of(name: str, join: Join, columns: Iterable[str]) -> JoinPlan:
             f"dataset.join.{name} has no column to add but its keys. To count the rows of {join.path}, set "
             f"'dataset.join.{name}.functions={{{(*keys, time)[0]}:[count]}}'."
         )
-    return JoinPlan(keys, time, tuple(added), functions)
+    return JoinPlan(keys, time, tuple(added), functions, windows_of(name, join))
 
 
 def reading_options(join: Join, dataset: Dataset) -> Dataset:

@@ -45,7 +45,7 @@ def read_periods(column: pd.Series, times: WrittenTimes, zones: Iterable[str | N
         return StampPeriods(_with_longer(written, _grid(walls)))
     known = [*filter(None, zones), "UTC"]
     for zone in (*known, *LIKELY_ZONES) if times.utc.any() else known[:0]:
-        if _are_multiples(local := _on_the_clock(instants, zone), "D"):
+        if _are_multiples(local := on_the_clock(instants, zone), "D"):
             # Any fixed hour is midnight somewhere, but one that follows a zone's clock changes is no chance.
             is_certain = zone in known or np.ptp(local - instants) > np.timedelta64(0)
             return StampPeriods(("instant",) * (not is_certain) + _with_longer("day", _grid(local)), zone)
@@ -67,17 +67,17 @@ def known_at(times: WrittenTimes, period: str | None, zone: str | None) -> Writt
         return times
     if not times.are_dates:
         return replace(times, values=np.nextafter(np.floor(times.values) + 1, -np.inf))
-    wall = np.where(times.utc, _on_the_clock(times.values, zone), times.wall) if zone else times.wall
+    wall = np.where(times.utc, on_the_clock(times.values, zone), times.wall) if zone else times.wall
     ends, offsets = _ends(pd.Series(wall), period).to_numpy("M8[us]"), wall - times.values
     instants = ends - offsets
     if times.utc.any() and np.ptp(offsets[times.utc]) > np.timedelta64(0):
         # The clocks may change before a period ends.
         stamps = pd.DataFrame({"wall": wall, "offset": offsets})[times.utc].drop_duplicates()
-        if zones := (zone,) if zone else fitting_zones(stamps):
+        if zone := zone or next(iter(fitting_zones(stamps)), None):
             local = pd.DataFrame({"wall": ends, "offset": np.full(len(ends), None, "m8[us]")})
-            moved = in_zone(local, zones[:1]).dt.tz_convert(None).to_numpy("M8[us]")
+            moved = in_zone(local, (zone,)).dt.tz_convert(None).to_numpy("M8[us]")
             instants = np.where(times.utc, moved, instants)
-    return replace(times, values=instants - INSTANT)
+    return replace(times, values=instants - INSTANT, zone=zone)
 
 
 def _ends(wall: pd.Series, period: str) -> pd.Series:
@@ -125,7 +125,7 @@ def _with_longer(written: str, grid: str) -> tuple[str, ...]:
     return (written, grid) if SHORTEST_FIRST.index(grid) > SHORTEST_FIRST.index(written) else (written,)
 
 
-def _on_the_clock(instants: np.ndarray, zone: str) -> np.ndarray:
+def on_the_clock(instants: np.ndarray, zone: str) -> np.ndarray:
     return np.asarray(pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None), "M8[us]")
 
 

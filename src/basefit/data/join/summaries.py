@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.indexers import BaseIndexer
 
+from basefit.data.join import ranges
 from basefit.data.join.keys import KeyCodes
 
 
@@ -20,6 +21,7 @@ class Histories:
     size: int
     start: np.ndarray
     end: np.ndarray
+    window_starts: np.ndarray  # what `start` is within each window, a row each
 
     def among(self, kept: np.ndarray) -> "Histories":
         """With only the rows that are `kept`, which is in the other table's own order."""
@@ -27,36 +29,51 @@ class Histories:
             return self
         kept = kept[self.order]
         before = _running_count(kept)
-        return Histories(self.order[kept], self.keys[kept], self.size, before[self.start], before[self.end])
+        bounds = before[self.start], before[self.end], before[self.window_starts]
+        return Histories(self.order[kept], self.keys[kept], self.size, *bounds)
 
     @property
     def latest(self) -> np.ndarray:
         """The last row that each sees, or -1."""
         return _taken(self.order, np.where(self.end > self.start, self.end - 1, -1), -1)
 
+    @property
+    def latest_in_window(self) -> np.ndarray:
+        """The same, or -1 if that row is older than every window."""
+        if not len(self.window_starts):
+            return self.latest
+        return np.where(self.end > self.window_starts.min(axis=0), self.latest, -1)
 
-def histories(codes: KeyCodes, ours: np.ndarray, theirs: np.ndarray) -> Histories:
-    """Of the rows strictly before each of our times. Rows of one time keep the order of the file."""
+
+def histories(
+    codes: KeyCodes, ours: np.ndarray, theirs: np.ndarray, since: Sequence[np.ndarray] = ()
+) -> Histories:
+    """Of the rows strictly before each of our times. Rows of one time keep the order of the file.
+
+    `since` holds the times at which each window begins. A row of just that time lies within it.
+    """
     asked = np.zeros(codes.size + 1, bool)
     asked[codes.ours] = True
     asked[-1] = False
     rows = np.flatnonzero(asked[codes.theirs] & ~np.isnan(theirs))
     seeing = np.flatnonzero((codes.ours >= 0) & ~np.isnan(ours))
     if ours.dtype.kind == "M":  # whole numbers sort faster
-        ours, theirs = ours.view(np.int64), theirs.view(np.int64)
+        ours, theirs, *since = (times.view(np.int64) for times in (ours, theirs, *since))
     rows = rows[np.argsort(theirs[rows], kind="stable")]
-    earlier = _searched(theirs[rows], ours[seeing])
+    theirs = theirs[rows]
+    earlier = [_searched(theirs, times[seeing]) for times in (ours, *since)]
+    del theirs
     # A key and a rank in time fit in one number, so a plain sort orders by both.
     span = len(rows) + 1
     packed = codes.theirs[rows] * span
     packed += np.arange(len(rows))
     packed.sort()
-    start, end = np.zeros((2, len(ours)), np.int64)
-    start[seeing] = _searched(packed, codes.ours[seeing] * span)
-    end[seeing] = _searched(packed, codes.ours[seeing] * span + earlier)
+    bounds = np.zeros((2 + len(since), len(ours)), np.int64)
+    for bound, rank in zip(bounds, (0, *earlier), strict=True):
+        bound[seeing] = _searched(packed, codes.ours[seeing] * span + rank)
     order = rows[packed % span]
     packed //= span
-    return Histories(order, packed, codes.size, start, end)
+    return Histories(order, packed, codes.size, bounds[0], bounds[1], bounds[2:])
 
 
 def over_keys(values: np.ndarray, functions: Sequence[str], codes: KeyCodes) -> dict[str, np.ndarray]:
@@ -95,6 +112,35 @@ def over_histories(values: np.ndarray, functions: Sequence[str], seen: Histories
         labels, distinct = pd.factorize(values)
         new = _running_count(~pd.Index(seen.keys * len(distinct) + labels).duplicated())
         return np.asarray(new[seen.end] - new[seen.start])
+
+    return {function: result(function) for function in functions}
+
+
+def over_windows(values: np.ndarray, functions: Sequence[str], seen: Histories) -> dict[str, np.ndarray]:
+    """As `over_histories`, within each window. A result holds our rows once for each, window by window."""
+    seen = seen.among(~np.isnan(values))
+    values, start = values[seen.order], seen.window_starts.ravel()
+    end = np.tile(seen.end, len(seen.window_starts))
+    sizes = end - start
+    sums = ranges.reduced(values, start, end, np.add, 0) if {"sum", "mean"} & set(functions) else sizes
+
+    def result(function: str) -> np.ndarray:
+        match function:
+            case "count":
+                return np.asarray(sizes)
+            case "sum":
+                return sums
+            case "mean":
+                return np.asarray(sums / np.where(sizes > 0, sizes, np.nan))
+            case "first" | "last":
+                return _taken(values, np.where(sizes > 0, start if function == "first" else end - 1, -1))
+            case "min" | "max":
+                return ranges.reduced(values, start, end, np.fmin if function == "min" else np.fmax, np.nan)
+            case "median":
+                return ranges.medians(values, start, end)
+            case "std":
+                return ranges.deviations(values, start, end)
+        return ranges.distinct_counts(values, start, end)
 
     return {function: result(function) for function in functions}
 

@@ -36,6 +36,7 @@ class WrittenTimes:
     wall: np.ndarray  # as their own clock showed them, where that can matter
     period: str | None = None  # where digits alone, such as 202103, were read as one
     notes: tuple[str, ...] = ()
+    zone: str | None = None  # in which their periods end, where that is known
 
     @property
     def are_dates(self) -> bool:

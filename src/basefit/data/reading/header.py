@@ -94,7 +94,7 @@ def column_names(cells: Sequence[str] | None, width: int, dataset: Dataset) -> l
     if repeated := [name for name, n in Counter(names).items() if n > 1]:
         raise BasefitError(
             f"The header repeats {listing(map(repr, repeated), 5)}. Name every column in dataset.names, with "
-            "dataset.header=true to replace the header; if that row is no header, set dataset.header."
+            "dataset.header=true to replace the header; if that row is no header, set dataset.header=false."
         )
     return names
 

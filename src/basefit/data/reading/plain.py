@@ -29,7 +29,7 @@ def verbatim_columns(config: Config) -> set[str]:
     """The columns whose spelling matters, because they hold names, keys or times."""
     dataset = config.dataset
     named = (
-        dataset.id,
+        *dataset.id_columns,
         dataset.group,
         dataset.time,
         *dataset.time_parts,

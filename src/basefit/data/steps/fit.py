@@ -197,9 +197,10 @@ class _TableSteps(StepRunner):
         """The columns that decide the split, each with the key that names it."""
         config = self.resolved
         dataset, stratify = config.dataset, config.splitter.stratify
-        named = {f"dataset.{key}": getattr(dataset, key) for key in ("id", "group", "time", "weight")}
+        named = {f"dataset.{key}": getattr(dataset, key) for key in ("group", "time", "weight")}
         named["splitter.column"] = config.splitter.column
-        roles = {name: key for key, name in named.items() if name}
+        roles = dict.fromkeys(dataset.id_columns, "dataset.id")
+        roles |= {name: key for key, name in named.items() if name}
         roles |= dict.fromkeys(dataset.series, "dataset.series")
         roles |= dict.fromkeys(stratify if isinstance(stratify, tuple) else (), "splitter.stratify")
         return roles | dict.fromkeys(self.targets, "target")

@@ -184,7 +184,12 @@ class TableSlicer:
 
     def _searchable(self) -> list[str]:
         config = self.table.config
-        skipped = {*config.target_columns, config.dataset.id, config.dataset.group, *config.dataset.text}
+        skipped = {
+            *config.target_columns,
+            *config.dataset.id_columns,
+            config.dataset.group,
+            *config.dataset.text,
+        }
         if self.schema:
             skipped |= {name for name, type_ in self.schema.types.items() if type_.kind == "text"}
             skipped |= {name for name, why in self.schema.excluded.items() if why == "identifier"}

@@ -97,7 +97,7 @@ def disclosed_literals(
     settings: Mapping[str, str], config: Config, table: pd.DataFrame
 ) -> Iterator[Disclosure]:
     """The values written in the export's expressions, which may name a person. `settings` are by key."""
-    roles, groups = (config.dataset.id, config.dataset.group), table.get(config.dataset.group)
+    roles, groups = (*config.dataset.id_columns, config.dataset.group), table.get(config.dataset.group)
     for key, text in settings.items():
         literals = {key_of(quoted or number) for _, quoted, number in LITERAL.findall(text)} - {None}
         # A measurement is compared with numbers too, so only labels and declared ids count.
@@ -131,7 +131,7 @@ def disclosed_lookups(
         theirs = [column for _, key in pairs for column in matches(key, frame.columns)]
         records = (
             join.functions
-            or any(key in (dataset.id, dataset.group) for key in ours)
+            or any(key in (*dataset.id_columns, dataset.group) for key in ours)
             or any(is_identifier(table[key], table.get(dataset.group)) for key in ours)
             or (theirs and len(frame[theirs].drop_duplicates()) > MAX_ORDINARY_KEYS)
             or any(addresses_and_serials(frame[c]) for c in frame if frame[c].dtype == "str")

@@ -92,10 +92,9 @@ def with_hidden_labels(
         if step != PREPARE or name in schema.needed or name.encode() in code or name not in table:
             return True
         # The function is handed every column. It may read one without its name, but hardly an id.
-        values, roles = table[name], (config.dataset.id, config.dataset.group)
-        return not (
-            name in roles or is_identifier(values, table.get(roles[1])) or addresses_and_serials(values)
-        )
+        values, group = table[name], config.dataset.group
+        roles = (*config.dataset.id_columns, group)
+        return not (name in roles or is_identifier(values, table.get(group)) or addresses_and_serials(values))
 
     types, hidden = {}, dict[str, dict[str, Any]]()
     for step, inputs in schema.steps.types.items():

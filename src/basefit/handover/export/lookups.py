@@ -21,9 +21,9 @@ def needed_joins(
     needed: Tables = {}
     for name in reversed(list(tables)):  # a later join may read an earlier one's column
         step, frame = f"dataset.join.{name}", tables[name]
-        read = {config.dataset.id, *(column for column, _, _ in columns_read(config, schema))}
+        read = {*config.dataset.id_columns, *(column for column, _, _ in columns_read(config, schema))}
         plan, made = plan_of(name, config.dataset.join[name], frame.columns), schema.steps.made[step]
-        sources = [*plan.columns, *(column for column, asked in plan.functions.items() for _ in set(asked))]
+        sources = [*plan.columns, *(column for column, _, _ in plan.summaries)]
         used = {source for source, new in zip(sources, made, strict=True) if new in read}
         steps = schema.steps
         if used:
