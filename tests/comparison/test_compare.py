@@ -192,7 +192,13 @@ def test_diff_shows_config_and_features(cli):
 
 @pytest.mark.slow
 def test_several_tables_get_mean_ranks(cli):
-    cli("run", "-m", *FAST, "dataset=iris,wine", "model=dummy,linear")
+    swept = cli("run", "-m", *FAST, "dataset=iris,wine", "model=dummy,linear").out
+    header, *rows = (line.split() for line in swept.partition("Val by dataset")[2].splitlines()[1:5])
+    assert header == ["dataset", "metric", "linear", "dummy"] and rows[2] == ["mean", "rank", "1.00", "2.00"]
+    for row, ranking in zip(rows, cli("compare", "--json").json["tables"], strict=False):
+        assert row[2].endswith("*") and ranking["source"].endswith(row[0])
+        scores = [float(cell.rstrip("*")) for cell in row[2:]]
+        assert scores == pytest.approx([run["val"] for run in ranking["runs"]], abs=5e-3)
     ranks = cli("compare", "--json").json["mean_ranks"]
     assert [(own["model"], own["mean_rank"]) for own in ranks] == [("linear", 1), ("dummy", 2)]
 

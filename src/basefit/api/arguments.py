@@ -14,6 +14,7 @@ from basefit.config.compose import Plan, Request, plan
 from basefit.config.options import GROUPS, option_files
 from basefit.config.overrides import check_size, key_of, parse_override
 from basefit.config.passwords import without_passwords
+from basefit.config.typed_paths import overrides_from_project
 from basefit.data.frames import TableLike, frame_or_path
 from basefit.errors import BasefitError
 from basefit.models.saved import save_estimator
@@ -79,10 +80,15 @@ class Call:
         if all(isinstance(model, str) for model in models[1:]) and isinstance(models[0], str):
             # As one sweep of Hydra's, which numbers the jobs.
             choices = [_once([*self.given, ("model=", override_of("model", models))])]
-        plans = [plan(Request(overrides, multirun), self.session.columns) for overrides in choices]
+        plans = [self._planned(overrides, multirun) for overrides in choices]
         jobs = tuple(job for part in plans for job in part.jobs)
         check_size(len(jobs), "This call")
         return Plan(jobs, plans[0].sweep)
+
+    def _planned(self, overrides: Sequence[str], multirun: bool) -> Plan:
+        return plan(
+            Request(tuple(overrides_from_project(overrides, multirun)), multirun), self.session.columns
+        )
 
     def _with_model(self, model: Any, multirun: bool) -> tuple[str, ...]:
         if model is None:
@@ -98,7 +104,7 @@ class Call:
             )
         given, path = [*self.given, ("model=", "model=custom")], described.path
         if path is None:
-            outputs = plan(Request(_once(given), multirun), self.session.columns).jobs[0].config.outputs
+            outputs = self._planned(_once(given), multirun).jobs[0].config.outputs
             path = str(save_estimator(described.estimator, Path(outputs)))
         settings = {"model": {"estimator": path, "params": described.params}}
         given += [

@@ -10,6 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from basefit.cli.curve import print_validation_curve
+from basefit.cli.subfolder import as_typed
 from basefit.comparison.result import Comparison, Diff, RankedRun, RankedTable
 from basefit.comparison.settings import COLUMNS, DERIVE, JOIN, VERSION, WITHOUT, short_key
 from basefit.comparison.views import table as view
@@ -33,7 +34,9 @@ def print_comparison(comparison: Comparison, console: Console, top: int = TOP) -
                 _say(console, f"    {last}")
         _say_more(extra, console, top)
         console.print()
-    _say(console, f"Next: {view.next_command(comparison)}", "bold", whole=True)
+    for grid in view.by_dataset_listing(comparison):
+        _print_grid(grid, console)
+    _say(console, f"Next: {as_typed(view.next_command(comparison))}", "bold", whole=True)
 
 
 def print_diff(diff: Diff, console: Console) -> None:
@@ -67,6 +70,23 @@ def _say(console: Console, text: str, style: str = "", whole: bool = False) -> N
 def _say_more(shown: view.Listing, console: Console, top: int) -> None:
     if top and len(shown.rows) > top:
         _say(console, f"  and {len(shown.rows) - top:,} more: --top 0 lists all", "dim")
+
+
+def _print_grid(shown: view.Listing, console: Console) -> None:
+    """Prints datasets by models. Models that do not fit the width go on below."""
+    lines = [[_flat(text, console) for text in row] for row in (shown.header, *shown.rows)]
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*lines, strict=True)]
+    blocks = [[0, 1]]
+    for at in range(2, len(widths)):
+        if blocks[-1][2:] and sum(widths[column] for column in (*blocks[-1], at)) > console.width:
+            blocks.append([0, 1])
+        blocks[-1].append(at)
+    _say(console, shown.title, "bold")
+    for block in blocks:
+        for number, line in enumerate(lines):
+            text = "".join(set_cell_size(line[at], widths[at]) for at in block)
+            _say(console, f"  {text.rstrip()}", "" if number else "dim", whole=True)
+        console.print()
 
 
 def _print_worth(shown: view.Listing, console: Console, top: int) -> None:

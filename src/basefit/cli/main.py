@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from basefit.config.options import GROUPS, option_files
+from basefit.config.project import in_project
 from basefit.errors import BasefitError, GateFailed, RunFailed, suggest
 from basefit.files import disk_faults
 from basefit.streams import guarded_streams
@@ -27,6 +28,8 @@ COMMANDS = {
     "export": "write a run's model as a folder of its own",
     "evaluate": "score a run on newly labelled rows, and show what has moved",
     "score": "store another tool's out-of-fold predictions as a run",
+    "list": "list the stored runs, a line each",
+    "clean": "remove the runs that you name, or those that failed",
     "show": "print a stored run again",
     "report": "write a run or a sweep as one HTML file",
     "init": "write a dataset config for a file",
@@ -39,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, and returns its exit status. A refusal is printed without a traceback."""
     with guarded_streams():
         try:
-            with disk_faults():
+            with disk_faults(), in_project():
                 try:
                     return _execute(list(sys.argv[1:] if argv is None else argv))
                 finally:
@@ -60,8 +63,10 @@ def _execute(argv: list[str]) -> int:
 
         return answer(argv, COMMANDS, _parser)
     name, words = _command(argv)
+    from basefit.cli.subfolder import seen_from_project
+
     arguments = _parser(name).parse_intermixed_args(words if name == "run" else map(_as_flag, words))
-    return int(import_module(f"basefit.cli.{name}").execute(arguments))
+    return int(import_module(f"basefit.cli.{name}").execute(seen_from_project(name, arguments)))
 
 
 def console_script() -> NoReturn:
@@ -105,8 +110,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--json", action="store_true", help="write JSON alone to standard output")
-    default = None if name == "run" else "outputs"
-    parser.add_argument("--outputs", default=default, metavar="FOLDER", help="where runs are kept (outputs)")
+    parser.add_argument("--outputs", metavar="FOLDER", help="where runs are kept (outputs)")
     import_module(f"basefit.cli.{name}").add_arguments(parser)
     return parser
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
+from basefit.cli.subfolder import as_shown, as_typed
 from basefit.cli.terminal import console
 from basefit.config.words import command
 from basefit.errors import count, printable
@@ -26,6 +27,7 @@ LAID_OUT = ("Strata", "Error")
 
 def print_run(folder: RunFolder, as_json: bool, full: bool = False) -> None:
     """Prints a run's summary, its JSON, or why it did not finish."""
+    folder = as_shown(folder)
     if as_json:
         print(json_line(folder.result), flush=True)
     elif isinstance(record := folder.record, RunResult):
@@ -45,7 +47,7 @@ def print_sweep(runs: Sequence[RunFolder]) -> None:
     results = [run.record for run in runs if isinstance(run.record, RunResult)]
     blocks = [setting(job) + finding_lines(f for f in job.findings if f.level != "info") for job in results]
     _print([line for line in blocks[0] if all(line in block for block in blocks)], console())
-    print_comparison(compare_runs(runs), console())
+    print_comparison(compare_runs(list(map(as_shown, runs))), console())
 
 
 def _print_finished(folder: RunFolder, out: Console, full: bool) -> None:
@@ -62,7 +64,7 @@ def _print_finished(folder: RunFolder, out: Console, full: bool) -> None:
     hidden = len(body) - len(kept)
     more = f" ({count(hidden, 'more line')}: basefit show --full)" if hidden else ""
     _print([Line("Next", f"{why}{more}:")], out)
-    out.print(printable(command(*words)), style="bold cyan", soft_wrap=True)
+    out.print(printable(as_typed(command(*words))), style="bold cyan", soft_wrap=True)
 
 
 def _fitted(body: list[Line], room: int, out: Console) -> list[Line]:

@@ -7,6 +7,7 @@ import pandas as pd
 from msgspec.structs import asdict
 
 from basefit.comparison.baseline import judge_baseline
+from basefit.comparison.by_dataset import across_tables
 from basefit.comparison.changes import columns_moved_test_rows, with_changes
 from basefit.comparison.entries import (
     Entry,
@@ -19,7 +20,7 @@ from basefit.comparison.entries import (
 )
 from basefit.comparison.result import FORMAT, Comparison, Pick, Unfinished, check_pick
 from basefit.comparison.settings import known_key, parse_condition, settings_of
-from basefit.comparison.table import mean_ranks, ranked_table, sort_runs
+from basefit.comparison.table import ranked_table, sort_runs
 from basefit.data.outcome import Outcome
 from basefit.errors import BasefitError, encodable
 from basefit.evaluation.metric import Metric
@@ -76,7 +77,8 @@ def compare_runs(
     judged = judge_baseline(reference, groups) if reference else None
     final = [run for run in unfinished if run.status == FINAL]
     unfinished = [run for run in unfinished if run.status != FINAL]
-    return Comparison(FORMAT, tables, unfinished, mean_ranks(groups), judged, final)
+    ranks, scores = across_tables(groups)
+    return Comparison(FORMAT, tables, unfinished, ranks, judged, final, scores)
 
 
 def comparison_frame(comparison: Comparison) -> pd.DataFrame:

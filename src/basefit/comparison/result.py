@@ -202,6 +202,13 @@ class MeanRank(Struct):
     tables: int
 
 
+class ModelScores(Struct):
+    """One row of the table of datasets by models."""
+
+    table: int  # its position in `tables`
+    val: dict[str, float]  # by model, where it ran soundly; corrected for tuning
+
+
 class UnjudgedRun(Struct):
     """A run that cannot be compared with the baseline."""
 
@@ -227,6 +234,7 @@ class Comparison(Struct):
     mean_ranks: list[MeanRank]
     baseline: Baseline | None
     final: list[Unfinished] = field(default_factory=list)  # fitted on every row, and so not ranked
+    by_dataset: list[ModelScores] = field(default_factory=list)
 
 
 class Diff(Struct):

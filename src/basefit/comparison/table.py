@@ -1,29 +1,27 @@
-"""One table of a comparison, its order, and ranks across tables."""
+"""One table of a comparison, and its order."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from basefit.comparison.ablation import ablations
+from basefit.comparison.by_dataset import varied_features
 from basefit.comparison.contrasts import EQUIVALENCE_MARGIN
 from basefit.comparison.entries import Entry, differing_traits
 from basefit.comparison.ranking import Ranking, rank, recommend, selection_correction, sound_ranking
-from basefit.comparison.result import Caveats, MeanRank, Pick, RankedRun, RankedTable, defined
+from basefit.comparison.result import Caveats, Pick, RankedRun, RankedTable, defined
 from basefit.comparison.settings import (
-    FEATURE_KEYS,
     Settings,
     differences,
     known_key,
     label_of,
     number_in,
-    varying,
 )
 from basefit.comparison.validation_curve import validation_curve
 from basefit.comparison.verdicts import revised_verdicts, stored_verdict
 from basefit.decisions import DECISION, DEFAULT_RULE
 from basefit.diagnosis import DIAGNOSIS
-from basefit.errors import BasefitError, encodable
+from basefit.errors import BasefitError
 
 SORT_FIELDS = {"val": "rank", "train": "train", "gap": "gap", "time": "seconds", "created": "created"}
 
@@ -40,7 +38,7 @@ def ranked_table(entries: Sequence[Entry], first: Entry, max_resampled: int, pic
     results = [member.result for entry in entries for member in entry.members]
     # A curve is drawn from stored scores, which are in each run's own metric.
     drawable = chosen and all(result.metric == best.metric_name for result in results)
-    drawable = drawable and not _varied_features(entries)
+    drawable = drawable and not varied_features(entries)
     leader = max(choice.entries[0].members, key=lambda member: best.sign * (member.result.scores.val or 0))
     apart = differing_traits(best, first)
     return RankedTable(
@@ -155,36 +153,3 @@ def sort_runs(
 
     for table in tables:
         table.runs.sort(key=place, reverse=reverse)
-
-
-def mean_ranks(groups: Sequence[Sequence[Entry]]) -> list[MeanRank]:
-    """Each model's mean rank over the tables, among the models that ran soundly on all of them."""
-    usable = [[e for e in group if not np.isnan(e.score) and not e.errors] for group in groups]
-    entries = [(number, entry) for number, group in enumerate(usable) if len(group) > 1 for entry in group]
-    # Where a table's runs differ in their features, a model with other features is another contender.
-    varied = [_varied_features(group) for group in usable]
-    models = differences([_model_settings(entry, varied[number]) for number, entry in entries])
-    scores = pd.DataFrame(
-        [
-            (number, encodable(label_of(entry.model, differs)), entry.sign * entry.score)
-            for (number, entry), differs in zip(entries, models, strict=True)
-        ],
-        columns=["table", "model", "score"],
-    )
-    if scores["table"].nunique() < 2:
-        return []
-    grid = scores.pivot_table(index="table", columns="model", values="score").dropna(axis=1)
-    if len(grid.columns) < 2:
-        return []
-    ranks = grid.rank(axis=1, ascending=False).mean().sort_values(kind="stable")
-    return [MeanRank(str(model), float(mean), len(grid)) for model, mean in ranks.items()]
-
-
-def _varied_features(entries: Sequence[Entry]) -> list[str]:
-    return [key for key in varying([entry.settings for entry in entries]) if key.startswith(FEATURE_KEYS)]
-
-
-def _model_settings(entry: Entry, more: Sequence[str]) -> Settings:
-    return {
-        k: value for k, value in entry.settings.items() if k.startswith(("model.", "tuning.")) or k in more
-    }

@@ -12,6 +12,7 @@ from threading import RLock
 from types import ModuleType
 from typing import Any
 
+from basefit.config.project import subfolder
 from basefit.errors import BasefitError
 
 _IMPORTS = RLock()
@@ -20,14 +21,16 @@ _IMPORTS = RLock()
 @contextmanager
 def working_directory_importable() -> Iterator[None]:
     """Let the block import modules from the working directory, after the installed ones."""
-    folder = str(Path.cwd())
-    sys.path.append(folder)
+    # From a subfolder, its modules come after the project's.
+    folders = list(dict.fromkeys(map(str, (Path.cwd(), Path.cwd() / subfolder()))))
+    sys.path.extend(folders)
     importlib.invalidate_caches()
     try:
         yield
     finally:
         sys.path.reverse()
-        sys.path.remove(folder)
+        for folder in folders:
+            sys.path.remove(folder)
         sys.path.reverse()
 
 

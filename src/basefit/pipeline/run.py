@@ -1,7 +1,7 @@
 """One run, from its config to its folder."""
 
 import traceback
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from basefit.evaluation.inert_params import ignored_findings
 from basefit.files import DISK_ERRORS
 from basefit.memory import out_of_memory
 from basefit.runs import store
+from basefit.runs.activity import at_work
 from basefit.runs.checks import prepare_and_check
 from basefit.runs.dry_run import DryRun
 from basefit.runs.files import write_text
@@ -83,15 +84,25 @@ def run_job(job: Job, session: Session, place: Path | None = None, number: int |
     A lone run that is refused raises, and leaves no folder if nothing was fitted yet.
     A job of a sweep has a `number` and a `place`, where a refusal is recorded like any failure.
     """
+    with ExitStack() as marks:
+        return _run_job(job, session, place, number, marks)
+
+
+def _run_job(
+    job: Job, session: Session, place: Path | None, number: int | None, marks: ExitStack
+) -> RunFolder:
     config, log = job.config, RunLog()
     record: RunRecord | None = None
     try:
         if place and number is not None:
+            marks.enter_context(at_work(place))
             RunFolder(place).save(record := job_record(job, place, number))
         with log.stage("prepare"):
             prepared = prepare_and_check(config, session)
         prepared = within_time_limit(prepared, log)
         place = place or new_folder(Path(config.outputs), config.name or config.model.name)
+        if record is None:
+            marks.enter_context(at_work(place))
         record = prepared_record(record or job_record(job, place), prepared, session)
         result = _flow(job, prepared, record, session, RunFolder(place).save(record), log)
         # Saved last, so that a run whose status is `ok` has all of its files.

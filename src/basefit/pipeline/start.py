@@ -12,13 +12,13 @@ from basefit.config.hooks import Hooks
 from basefit.errors import BasefitError, RunFailed
 from basefit.pipeline.run import run_job
 from basefit.pipeline.tracked import tracker_for
+from basefit.runs.activity import LOCK
 from basefit.runs.finding import link_folder
 from basefit.runs.folder import RESULT, SWEEP, RunFolder, is_run, is_sweep, new_folder
 from basefit.runs.overwriting import RUN_FILES, STORES
 from basefit.runs.session import Session
 from basefit.runs.user_code.copies import CODE
 
-LOCK = ".lock"
 WRITTEN = [name for name in (*RUN_FILES, "predictions.csv") if name != LOCK]
 
 

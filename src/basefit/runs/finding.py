@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 
+from basefit.config.project import from_project, is_in_subfolder
 from basefit.errors import BasefitError, printable
 from basefit.files import whole_file
 from basefit.runs.files import read_json
@@ -79,7 +80,20 @@ def resolve(name: str | Path, outputs: str | Path) -> Path:
         return folders[0]
     nearest = get_close_matches(str(name), {label for label, _ in named}, n=1)
     guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    raise BasefitError(f"{name} is not a run, a sweep or a folder. {guess}`basefit compare` lists the runs.")
+    raise BasefitError(f"{name} is not a run, a sweep or a folder. {guess}`basefit list` lists the runs.")
+
+
+def typed_run(name: str) -> str:
+    """A run's argument as seen from the project. A name stays, and so does a path that starts there."""
+    if not is_in_subfolder() or name in ("", "latest") or not (path := Path(from_project(name))).exists():
+        return name
+    is_path = len(Path(name).parts) != 1 or name == ".." or path.is_file() or (path / "export.json").exists()
+    return os.path.abspath(path) if is_path or _holds_runs(path) else name
+
+
+def folders_named(name: str, outputs: Path) -> list[Path]:
+    """The runs and sweeps that have this `name`, newest first."""
+    return [path for label, path in _named(outputs) if label == name]
 
 
 def _holds_runs(folder: Path) -> bool:

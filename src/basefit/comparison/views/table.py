@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from basefit.comparison.contrasts import EQUIVALENCE_MARGIN, TOLERANCE
@@ -320,13 +321,44 @@ def _grounds(grounds: RecommendationBasis, table: RankedTable, best: str) -> str
 def listings(comparison: Comparison) -> list[Listing]:
     """Every table that stands below the rankings."""
     worths = [worth_listing(ablation, table) for table in comparison.tables for ablation in table.ablations]
-    return worths + overall_listings(comparison)
+    return worths + overall_listings(comparison) + by_dataset_listing(comparison)
+
+
+def by_dataset_listing(comparison: Comparison) -> list[Listing]:
+    """The table of datasets by models, best model first, if the runs make one."""
+    if not (scores := comparison.by_dataset):
+        return []
+    ranks = {rank.model: f"{rank.mean_rank:.2f}" for rank in comparison.mean_ranks}
+    models = sorted({model for row in scores for model in row.val})
+    models.sort(key=lambda model: float(ranks.get(model, "inf")))
+    tables, rows = [comparison.tables[row.table] for row in scores], []
+    for row, table, name in zip(scores, tables, _dataset_names(tables), strict=True):
+        best = (max if table.greater_is_better else min)(row.val.values())
+        texts = {model: figure(val) + "*" * (val == best) for model, val in row.val.items()}
+        rows.append((name, table.metric, *(texts.get(model, "-") for model in models)))
+    if ranks.keys() & set(models):
+        rows.append(("mean rank", "", *(ranks.get(model, "-") for model in models)))
+    lacking = "; - has no sound score" * any(len(row.val) < len(models) for row in scores)
+    return [
+        Listing(
+            f"Val by dataset and model (* is a row's best{lacking})", ("dataset", "metric", *models), rows
+        )
+    ]
+
+
+def _dataset_names(tables: Sequence[RankedTable]) -> list[str]:
+    """The shortest names that tell the tables apart."""
+    files = [Path(table.source).name for table in tables]
+    sources = files if len(set(files)) == len({t.source for t in tables}) else [t.source for t in tables]
+    with_targets = [f"{listing(t.target)} in {source}" for t, source in zip(tables, sources, strict=True)]
+    numbered = [f"{at}. {name}" for at, name in enumerate(with_targets, 1)]
+    return next(names for names in (sources, with_targets, numbered) if len(set(names)) == len(names))
 
 
 def overall_listings(comparison: Comparison) -> list[Listing]:
     """The tables that belong to no one ranking: mean ranks, the baseline, and runs that are not ranked."""
     tables = []
-    if ranks := comparison.mean_ranks:
+    if (ranks := comparison.mean_ranks) and not comparison.by_dataset:
         rows: list[tuple[str, ...]] = [(f"{rank.mean_rank:.2f}", rank.model) for rank in ranks]
         tables.append(
             Listing(f"Mean rank over {count(ranks[0].tables, 'table')}", ("mean rank", "model"), rows)
