@@ -12,7 +12,7 @@ INSTALL := "$(BIN)/python" $(PIP) --constraint constraints.txt
 # Without cached bytecode, each of the tests' processes would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: quickstart test test-all test-lowest test-newest test-export test-mlflow test-slurm
+.PHONY: quickstart test test-all test-lowest test-newest test-export test-mlflow test-postgres test-slurm
 
 quickstart: $(VENV)/.installed
 	"$(BIN)/basefit" run -m dataset=breast_cancer model=dummy,linear,tree,lightgbm
@@ -46,6 +46,9 @@ test-export: $(VENV)/.installed-dev
 
 test-mlflow: $(VENV)/.installed-dev $(MLFLOW_VENV)/.installed
 	MLFLOW_SERVER="$(abspath $(MLFLOW_VENV))/bin/mlflow" "$(BIN)/pytest" --quiet tests/tracking
+
+test-postgres: $(VENV)/.installed-dev
+	PATH="$(BIN):$$PATH" bash tests/postgres/run.sh
 
 test-slurm: $(VENV)/.installed-dev
 	PATH="$(BIN):$$PATH" bash tests/slurm/run.sh

@@ -33,6 +33,7 @@ BY_KIND = {
     "stratify": "Names | bool",
     "mapping": "Mapping[str, Any]",
     "functions": "Mapping[str, str]",
+    "renames": "Mapping[str, str | None]",
     "expressions": "Mapping[str, str | None]",
     "summaries": "Mapping[str, Names]",
     "joins": "Mapping[str, JoinKeys | None]",

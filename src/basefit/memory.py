@@ -6,7 +6,7 @@ from pathlib import Path
 
 from basefit.errors import BasefitError
 
-SMALLER_TABLE = "Save a sample of the rows, or only the columns that you need, and run on that"
+SMALLER_TABLE = "Read a sample of the rows with dataset.max_rows, or fewer columns with dataset.sql"
 # A container's limit, its use, and the part of that which is a cache: under cgroup v2, and under v1.
 CGROUP_FILES = (
     ("/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"),

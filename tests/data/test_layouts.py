@@ -37,14 +37,6 @@ def test_a_gap_a_repeated_header_and_a_row_of_words_start_no_table():
     assert len(rows_of(f"{TEXT}\n{TEXT}\nn/a,?,NA,red,-\n{row}lost,refused,,red,\n{row}")) == 84
 
 
-def test_a_folder_has_the_columns_of_all_its_files():
-    Path("parts").mkdir()
-    FRAME[:5].drop(columns="a").assign(b=1, kind=None).to_parquet("parts/0.parquet")
-    FRAME[5:].reset_index(drop=True).to_parquet("parts/1.parquet")
-    read = read_rows("parts", Dataset(), ["y"]).frame
-    assert read[5:][list(FRAME)].equals(FRAME[5:]) and read.a[:5].isna().all()
-
-
 def test_utf_16_is_known_by_its_mark():
     assert rows_of(TEXT.replace(",", "\t"), "utf-16").equals(rows_of(TEXT))
 

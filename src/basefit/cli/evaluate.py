@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from basefit.cli.flags import add_pick
+from basefit.cli.new_rows import add_new_rows, new_rows
 from basefit.errors import BasefitError, GateFailed, printable
 from basefit.runs.files import json_line
 
@@ -11,7 +12,7 @@ from basefit.runs.files import json_line
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", metavar="RUN", help="a run, `latest`, or a sweep for its recommended run")
-    add("file", metavar="FILE", help="the new rows; without labels, only the drift is given")
+    add_new_rows(parser, "the new rows. Without labels, only the drift is given")
     add("--fail-if-worse", action="store_true", help="exit 3 if the score is worse than val beyond noise")
     add_pick(parser)
 
@@ -25,8 +26,9 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.pipeline.choose import one_run
 
     folder = one_run(arguments.run, arguments.outputs, "evaluate", arguments.pick)
+    source = new_rows(arguments, folder.finished.config.dataset.url)
     with working() as progress:
-        found = evaluate_stored(folder, arguments.file, progress)
+        found = evaluate_stored(folder, source, progress)
     for warning in found.warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)
     if arguments.json:

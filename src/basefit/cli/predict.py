@@ -1,11 +1,11 @@
 """`basefit predict`: predict new rows."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
 from basefit.cli.flags import add_force, add_pick
+from basefit.cli.new_rows import add_new_rows, input_files, new_rows
 from basefit.errors import count, printable
 from basefit.runs.files import json_line
 
@@ -13,7 +13,7 @@ from basefit.runs.files import json_line
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", metavar="RUN", help="a run, `latest`, a sweep for its recommended run, or an exported folder")
-    add("file", metavar="FILE", help="the new rows; for a forecast, recent history")
+    add_new_rows(parser, "the new rows, or a forecast's recent history")
     add(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="a .csv, .tsv, .parquet or .xlsx file"
     )
@@ -54,8 +54,10 @@ def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list
     from basefit.runs.stored import StoredRun
 
     folder = one_run(arguments.run, arguments.outputs, "predict", arguments.pick)
-    file = os.path.expanduser(arguments.file)
-    output = OutputFile(arguments.output, arguments.force, arguments.outputs, [folder], [file])
+    source = new_rows(arguments, folder.finished.config.dataset.url)
+    output = OutputFile(
+        arguments.output, arguments.force, arguments.outputs, [folder], input_files(arguments)
+    )
     with working() as progress:
         stored = StoredRun(folder, progress)
         predictor, notes = load_predictor(stored)
@@ -63,7 +65,7 @@ def _from_run(arguments: argparse.Namespace) -> tuple[Path, int, list[str], list
             stored, predictor, arguments.proba, True, arguments.interval, arguments.reasons
         )
         prediction.keep = tuple(arguments.keep)
-        rows = write_table(prediction.chunks(arguments.file), output.path, arguments.raw, output.draft())
+        rows = write_table(prediction.chunks(source), output.path, arguments.raw, output.draft())
     findings = folder.finished.findings
     errors = [f"The run's audit found an error. {f.message}" for f in findings if f.level == "error"]
     warnings = [*errors, *notes, *age_notes(folder.finished), *prediction.warnings]
@@ -76,12 +78,14 @@ def _from_export(arguments: argparse.Namespace) -> tuple[Path, int, list[str], l
     from basefit.handover.export.loading import load_export
     from basefit.runs.overwriting import OutputFile
 
-    path, file = Path(arguments.run), os.path.expanduser(arguments.file)
+    path, source, files = Path(arguments.run), new_rows(arguments), input_files(arguments)
     with working():
         model = load_export(path)
-        output = OutputFile(arguments.output, arguments.force, arguments.outputs, inputs=[file, *model.files])
+        output = OutputFile(
+            arguments.output, arguments.force, arguments.outputs, inputs=[*files, *model.files]
+        )
         prediction = model.prediction(arguments.proba, True, arguments.interval, arguments.reasons)
         prediction.keep = tuple(arguments.keep)
         with model.code.in_place():
-            rows = write_table(prediction.chunks(arguments.file), output.path, arguments.raw, output.draft())
+            rows = write_table(prediction.chunks(source), output.path, arguments.raw, output.draft())
     return path, rows, [*model.warnings, *prediction.warnings], prediction.notes

@@ -20,10 +20,13 @@ from basefit.config.model_traits import ESTIMATOR_KEYS, TRAITS, with_traits
 from basefit.config.options import GROUP_KEYS, is_shipped, option_files
 from basefit.config.overrides import ABLATED, Setting, check_size, key_of, parse_override
 from basefit.config.partners import with_partners
-from basefit.config.passwords import without_passwords
+from basefit.config.passwords import password_set_aside, without_passwords
 from basefit.config.schema import Config, Model
 from basefit.config.validate import build, plain
 from basefit.config.words import escape, map_text, merge_overrides, override
+
+# The keys whose passwords no config or override keeps.
+URL_KEYS = (("tracking", "uri"), ("dataset", "url"), ("dataset", "join"))
 
 
 class ColumnsOf(Protocol):
@@ -167,7 +170,7 @@ class Composer:
         kept_from_files = extend_lists(in_files, values.get("dataset"), cleared)
 
         overrides = tuple(
-            without_passwords(s.text) if s.path == ("tracking", "uri") else s.text
+            without_passwords(s.text) if s.path[:2] in URL_KEYS else s.text
             for s in settings
             if not s.configures_hydra
         )
@@ -261,4 +264,6 @@ class Composer:
 
 def _build_config(values: dict[str, Any]) -> Config:
     config: Config = build({name: value for name, value in without_target(values).items() if name != "hydra"})
-    return config
+    dataset = config.dataset
+    joins = {name: replace(join, url=password_set_aside(join.url)) for name, join in dataset.join.items()}
+    return replace(config, dataset=replace(dataset, url=password_set_aside(dataset.url), join=joins))

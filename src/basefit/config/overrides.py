@@ -24,7 +24,7 @@ SECTIONS = {name.rpartition(".")[0] for name in KEYS if name.count(".") > 1}
 # Paths, which Hydra's grammar would reject or retype.
 HYDRA_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 # For keys that hold a mapping, how many further dots part a path. A column's name may itself hold dots.
-DOTS_IN_PATH = {"mapping": -1, "bins": 0, "functions": 0, "expressions": 0, "joins": 2}
+DOTS_IN_PATH = {"mapping": -1, "bins": 0, "functions": 0, "expressions": 0, "renames": 0, "joins": 2}
 # The key of an ablation. Its `glob` picks from the features, and adds a job that keeps them all.
 ABLATED = "dataset.without"
 CALL = re.compile(r"(choice|range|glob|sort|shuffle|interval|tag|int|float|str|bool)\((.*)\)", re.DOTALL)
@@ -130,7 +130,7 @@ def locate_key(name: str) -> tuple[tuple[str, ...], str]:
         kind = entry.metadata["kind"]
         if name.startswith(parent + ".") and kind in DOTS_IN_PATH:
             rest = name[len(parent) + 1 :].split(".", DOTS_IN_PATH[kind])
-            return (*parent.split("."), *rest), "text" if kind == "expressions" else kind
+            return (*parent.split("."), *rest), "text" if kind in ("expressions", "renames") else kind
     if name.startswith("model."):
         # It may be an argument of the model's `_target_`. If not, the schema refuses it.
         return tuple(name.split(".")), "mapping"
@@ -150,6 +150,8 @@ def _candidates(name: str, text: str, columns: Callable[[], list[str]]) -> list[
 
 def _words(name: str, text: str, multirun: bool, candidates: Callable[[], list[str]]) -> list[str]:
     """The spelling of each value. A call that is no sweep, such as `range(km)`, is a name."""
+    if name.endswith(".sql") and not text.startswith(("'", '"', "choice(")):
+        return [text]  # its commas are the query's own. A sweep quotes each query
     call = CALL.fullmatch(text)
     if call and call[1] == "choice":
         return [word.strip() for word in split_outside_brackets(call[2])]

@@ -1,8 +1,12 @@
 """Hiding the passwords and tokens in URLs, so that no run folder or message holds one."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
+from urllib.parse import unquote
 
 HIDDEN = "***"
 # A setting that is one URL may have spaces in its password. In a sentence, a space ends the URL.
@@ -11,7 +15,11 @@ SECRET_NAME = (
     r"(?:[\w.-]*(?:password|passwd|pwd|token|secret|credential|signature|key)|pass|sig|auth|odbc_connect)"
 )
 # A URL in these is a value of the table. Hiding a part of it would change the features.
-EXPRESSION = re.compile(r"\+*dataset\.(derive|query)\b")
+EXPRESSION = re.compile(r"\+*dataset\.(derive|query|sql|join\.[^.=]+\.sql)\b")
+# The variable in which a launcher's processes get the URLs of `_WHOLE_URLS`.
+HANDED_ON = "BASEFIT_DATABASE_URLS"
+# The databases that this process was given, by their URLs as configs hold them.
+_WHOLE_URLS: dict[str, str] = {}
 
 
 def _patterns(space: str) -> list[re.Pattern[str]]:
@@ -43,6 +51,39 @@ def without_passwords(value: Any, key: str = "") -> Any:
 def passwords_in(url: str) -> list[str]:
     """The passwords and tokens that a URL holds."""
     return [found[1] for found in _found(url) if found[1] not in ("", HIDDEN)]
+
+
+def without_secrets_of(url: str, cause: str) -> str:
+    """A driver may quote a password outside its URL, or the part after an @ as the host."""
+    parts = {part for secret in passwords_in(url) for part in (secret, *secret.split("@"))}
+    for part in sorted(parts | set(map(unquote, parts)), key=len, reverse=True):
+        cause = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", HIDDEN, cause) if part else cause
+    return cause
+
+
+def password_set_aside(url: str | None) -> str | None:
+    """A database's URL without its password, which only this process's memory keeps, for `with_password`."""
+    hidden: str | None = without_passwords(url)
+    if url and hidden and hidden != url:
+        _WHOLE_URLS[hidden] = url
+    return hidden
+
+
+def with_password(url: str) -> str:
+    """The URL with its hidden password, if this process or the variable DATABASE_URL knows it."""
+    given = [*os.environ.get(HANDED_ON, "").splitlines(), os.environ.get("DATABASE_URL", "")]
+    return _WHOLE_URLS.get(url) or next((whole for whole in given if without_passwords(whole) == url), url)
+
+
+@contextmanager
+def passwords_handed_on() -> Iterator[None]:
+    """Processes that start in this block get the passwords in their environment, and not through a file."""
+    if _WHOLE_URLS:
+        os.environ[HANDED_ON] = "\n".join(_WHOLE_URLS.values())
+    try:
+        yield
+    finally:
+        os.environ.pop(HANDED_ON, None)
 
 
 def _found(text: str) -> list[re.Match[str]]:

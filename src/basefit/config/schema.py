@@ -6,7 +6,9 @@ from typing import Any, Literal
 from basefit.config.words import parse_words
 
 # Kinds whose values are the user's words, such as column names, which are never retyped.
-LITERAL_KINDS = {"text", "names", "bins", "functions", "stratify", "expressions", "joins", "summaries"}
+LITERAL_KINDS = {
+    *("text", "names", "bins", "functions", "stratify", "expressions", "joins", "summaries", "renames")
+}
 MAX_FITS = 10_000  # folds times repeats
 MAX_JOBS = 10_000  # of one sweep
 MAX_STEPS_BACK = 1_000_000
@@ -54,6 +56,8 @@ class Join:
     """One entry of `dataset.join`."""
 
     path: str | None = key(None, "text", "The other table, in any format that basefit reads")
+    sql: str | None = key(None, "text", "A query whose result is the other table")
+    url: str | None = key(None, "text", "Its database; by default `dataset.url`. `duckdb://` queries files")
     by: tuple[str, ...] = key((), "names", "The key columns; `ours=theirs` where the names differ")
     columns: tuple[str, ...] = key((), "names", "The columns to add; by default all")
     functions: dict[str, tuple[str, ...]] = key({}, "summaries", "Per column, how to sum up a key's rows")
@@ -71,13 +75,24 @@ class Join:
     sheet: str | None = key(None, "text", "Its Excel sheet, by name or from 0")
     date_format: str | None = key(None, "text", "A strptime format for its dates")
 
+    @property
+    def source(self) -> str:
+        """What messages call the other table."""
+        return self.path or "its query's result"
+
 
 @dataclass(frozen=True)
 class Dataset:
     """The table: how to read it, what to add to it, and its columns' roles."""
 
-    path: str | None = key(None, "text", "The table: CSV, TSV, Excel, Parquet, Feather or JSON Lines")
-    bundled: str | None = key(None, "text", "A table that comes with basefit, used when there is no path")
+    path: str | None = key(
+        None, "text", "The table: CSV, TSV, Excel, Parquet, Feather or JSON Lines; a folder or a glob of them"
+    )
+    sql: str | None = key(None, "text", "A query whose result is the table. Without `url`, it reads files")
+    url: str | None = key(None, "text", "The database of `sql`, as a SQLAlchemy URL. No password is stored")
+    max_rows: int | None = key(None, "int", "Read a sample of at most this many rows", low=1)
+    rename: dict[str, str] = key({}, "renames", "New names for columns, before all else: `{old:new}`")
+    bundled: str | None = key(None, "text", "A table that comes with basefit, used without `path` or `sql`")
     test_path: str | None = key(None, "text", "A labelled test set kept apart")
     predict_path: str | None = key(None, "text", "Unlabelled rows as they look at prediction time")
     target: tuple[str, ...] = key((), "names", "The table's usual target: the default of `target.column`")
@@ -297,7 +312,7 @@ class Tuning:
     timeout: float | None = key(None, "float", "Start no trial after this many seconds", above=0)
     space: dict[str, Any] = key({}, "mapping", "Per parameter: `{low:1,high:9,log:true}`, a list, or null")
     storage: str | None = key(
-        None, "text", "A journal file or database URL; by default `study.log` in the run"
+        None, "text", "A journal file or a PostgreSQL URL; by default `study.log` in the run"
     )
     nested: bool = key(False, "bool", "Tune inside each fold, so that val needs no correction")
 

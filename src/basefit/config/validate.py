@@ -39,6 +39,7 @@ EXPECTED = {
     "mapping": "a mapping such as {name:value}",
     "functions": "a mapping such as {sales:sum}",
     "expressions": "a mapping of names to expressions, as in 'dataset.derive.bmi=kg / m ** 2'",
+    "renames": "a mapping such as {old:new}",
     "summaries": "a mapping such as {amount:[sum,count]}",
     "joins": "a mapping of names to tables, as in 'dataset.join.stores={path:stores.csv,by:[store]}'",
     "bins": "a mapping such as {income:[0,3,inf]} or {income:5}",
@@ -69,7 +70,7 @@ COLUMN_KEYS = {
     for name in LITERAL_KEYS
     if name.startswith(("dataset.", "target.", "splitter.", "evaluation.slices"))
     and not name.endswith(
-        ("path", "bundled", "timezone", "encoding", "sep", "sheet", "date_format", "prepare")
+        ("path", "sql", "url", "bundled", "timezone", "encoding", "sep", "sheet", "date_format", "prepare")
     )
 }
 
@@ -196,10 +197,10 @@ def _converted(kind: str, value: Any) -> Any:
         case "names" | "stratify", _:
             items = value if isinstance(value, list | tuple) else [value]
             return tuple("null" if item is None else _converted("text", item) for item in items)
-        case "mapping" | "functions" | "bins" | "expressions" | "joins" | "summaries", None:
+        case "mapping" | "functions" | "bins" | "expressions" | "joins" | "summaries" | "renames", None:
             return {}
-        # In these three, `null` takes out an entry that a config file gives.
-        case "expressions", Mapping():
+        # In these, `null` takes out an entry that a config file gives.
+        case "expressions" | "renames", Mapping():
             return {str(name): _converted("text", item) for name, item in value.items() if item is not None}
         case "summaries", Mapping():
             return {str(name): _converted("names", item) for name, item in value.items() if item is not None}

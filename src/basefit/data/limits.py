@@ -8,12 +8,12 @@ MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 100_000_000, 100_000, 2_000_000_000
 PER_ROW, PER_COLUMN, PER_CELL = 120, 40_000, 24
 
 
-def check_size(rows: int, columns: int, about: bool = False) -> None:
-    """Refuses a table past a limit, or past the memory at hand. Its rows may be `about` so many.
+def check_size(rows: int, columns: int, qualifier: str = "") -> None:
+    """Refuses a table past a limit, or past the memory at hand. Its rows may be "about" or "over" so many.
 
     It knows only the table's shape, so a run that it accepts may still run out of memory.
     """
-    height = f"{'about ' * about}{rows:,} rows and " if rows else ""
+    height = f"{qualifier} {rows:,} rows and ".lstrip() if rows else ""
     subject = f"A table of {height}{columns:,} columns"
     limits = (
         ("columns", columns, MAX_COLUMNS),

@@ -13,9 +13,9 @@ from basefit.data.categories import joined_categories
 from basefit.data.given_test import check_test_labels, with_test_rows, without_cells
 from basefit.data.na_labels import na_labels
 from basefit.data.names import LIST_KEYS, matches, spellings_of, with_resolved_names
+from basefit.data.reading.named import BUNDLED, source_of
 from basefit.data.reading.plain import join_keys
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.source import BUNDLED
 from basefit.data.reshape import reshaped, with_melt_group
 from basefit.data.schema import Schema
 from basefit.data.snapshot import content_hash, damaged, hashes_of, read_snapshot
@@ -36,7 +36,7 @@ SealedIn = Callable[[Table], np.ndarray]
 def load_table(config: Config, data: pd.DataFrame | None = None, sealed_in: SealedIn | None = None) -> Table:
     """The table of a config, or of `data`. `sealed_in` keeps its test rows from having a say in the steps."""
     dataset, notes = config.dataset, []
-    if data is None and not dataset.path and not dataset.bundled:
+    if data is None and not dataset.path and not source_of(dataset):
         notes.append(f"No dataset.path is set, so this runs on the bundled table {DEFAULT_TABLE}.")
         dataset = replace(dataset, bundled=DEFAULT_TABLE, target=dataset.target or (DEFAULT_TARGET,))
         config = replace(config, dataset=dataset)

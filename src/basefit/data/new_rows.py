@@ -15,9 +15,12 @@ from basefit.data.na_labels import with_na_labels
 from basefit.data.names import matches, resolve, spellings_of
 from basefit.data.query import with_query
 from basefit.data.reading.decimal import marks_by_column, text_columns, with_rows_decimal
+from basefit.data.reading.files import paths_of
 from basefit.data.reading.later_decimal import FileProofs, TableMarks, with_table_decimal
 from basefit.data.reading.margins import without_empty_rows
+from basefit.data.reading.named import Renamed
 from basefit.data.reading.plain import verbatim_columns
+from basefit.data.reading.rename import renames_in
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import Source, blocks_like_table
 from basefit.data.reading.totals import without_totals
@@ -55,7 +58,11 @@ def read_new_rows(
     """
     dataset, steps = config.dataset, schema.steps
     if isinstance(source, pd.DataFrame):
-        source, more = with_na_labels(source, schema, config.target_columns * scored, dataset.na_values)
+        names = renames_in((name for name in source if isinstance(name, str)), dataset.rename)
+        labelled, more = with_na_labels(
+            source.rename(columns=names), schema, config.target_columns * scored, dataset.na_values
+        )
+        source = labelled.set_axis(source.columns, axis=1)
         notes += more
     known = {*schema.needed, *config.target_columns, *dataset.melt.columns}
     known |= {*dataset.aggregate.by, *dataset.aggregate.functions}
@@ -146,7 +153,9 @@ def _renamed(rows: Rows, config: Config, known: set[str], others: Collection[str
 
 def _first_proofs(source: Source, config: Config, known: set[str]) -> pd.DataFrame | None:
     """`marks_by_column` of the first block that proves a decimal mark, which speaks for a long file."""
-    if isinstance(source, pd.DataFrame) or not Path(source).expanduser().is_file():
+    given = source.source if isinstance(source, Renamed) else source
+    # A pipe cannot be read twice, and a query should not be.
+    if not isinstance(given, str | Path) or not any(map(Path.is_file, paths_of(given))):
         return None
     for block in blocks_like_table(source, config, known):
         rows = _renamed(block, config, known)

@@ -9,9 +9,12 @@ from basefit.config.schema import Config, Dataset
 from basefit.data.names import matches, with_resolved_names
 from basefit.data.reading.decimal import DecimalMarks, marks_by_column, text_columns, with_file_decimal
 from basefit.data.reading.later_decimal import TableMarks, with_table_decimal
+from basefit.data.reading.named import Query, source_of
 from basefit.data.reading.plain import verbatim_columns, with_numbers
+from basefit.data.reading.rename import renames_in, require_renamed
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.source import BUNDLED, blocks_like_table, read_rows
+from basefit.data.reading.sampling import Sample
+from basefit.data.reading.source import Source, blocks_like_table, read_rows
 from basefit.data.snapshot import Snapshot, read_snapshot
 from basefit.data.steps.runner import has_steps
 from basefit.data.table import SHAPING, shaping_of
@@ -45,13 +48,15 @@ class SourceTable:
 
 
 def read_source(config: Config, data: pd.DataFrame | None) -> SourceTable:
-    """The DataFrame if there is one, else the file or the bundled table that the config names."""
+    """The DataFrame if there is one, else the files, the query or the bundled table that the config names."""
     dataset = config.dataset
-    name = "DataFrame" if data is not None else dataset.path or f"{BUNDLED}{dataset.bundled}"
-    if data is None and (snapshot := read_snapshot(name)):
-        source = _from_snapshot(snapshot, name, config)
+    # A snapshot stands in for whatever its run read, so it also wins over a query.
+    if data is None and dataset.path and (snapshot := read_snapshot(dataset.path)):
+        source = _from_snapshot(_as_asked(snapshot, config), dataset.path, config)
     else:
-        rows = read_rows(name if data is None else data, dataset, _header_names(config))
+        given = source_of(dataset) if data is None else data
+        name = str(given) if data is None else "DataFrame"
+        rows = read_table_rows(given, config)
         main, marks = _plain(rows, name, config, None)
         source = SourceTable(name, main, decimal_marks=marks)
     if source.test or not dataset.test_path:
@@ -59,6 +64,14 @@ def read_source(config: Config, data: pd.DataFrame | None) -> SourceTable:
     rows = next(blocks_like_table(dataset.test_path, config, _header_names(config), whole=True))
     test, _ = _plain(rows, dataset.test_path, config, source.decimal_marks)
     return replace(source, test=_with_text_like(test, source))
+
+
+def read_table_rows(source: Source, config: Config) -> Rows:
+    """The rows of a run's table, renamed and sampled as its config asks."""
+    sample = Sample.of(config, by_values=isinstance(source, Query))
+    rows = read_rows(source, config.dataset, _header_names(config), sample)
+    require_renamed(rows.frame.columns, config.dataset.rename)
+    return rows
 
 
 def with_columns(frame: pd.DataFrame, columns: Mapping[str, pd.Series]) -> pd.DataFrame:
@@ -115,6 +128,19 @@ def _with_text_like(test: SourcePart, source: SourceTable) -> SourcePart:
             elif found in test.written:
                 texts[found] = test.written[found]
     return replace(test, rows=test.rows.with_frame(with_columns(frame, texts)))
+
+
+def _as_asked(snapshot: Snapshot, config: Config) -> Snapshot:
+    """The snapshot after dataset.rename and max_rows, where its own run has not seen to them."""
+    frame, end = snapshot.frame, len(snapshot.frame) - snapshot.given_test
+    names = {old: new for old, new in renames_in(frame, config.dataset.rename).items() if new not in frame}
+    frame = frame.rename(columns=names)
+    # Melting multiplies the rows of a sample.
+    melted = bool(snapshot.shaping and snapshot.shaping["melt"]["columns"])
+    if (sample := Sample.of(config)) and end > sample.size and not melted:
+        (rows,) = sample.drawn([Rows(frame[:end], "position")])
+        frame = pd.concat([rows.frame, frame[end:]])
+    return replace(snapshot, frame=frame)
 
 
 def _from_snapshot(snapshot: Snapshot, name: str, config: Config) -> SourceTable:

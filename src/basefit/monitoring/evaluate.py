@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from basefit.data.frames import TableLike, frame_or_path
+from basefit.data.reading.named import Query, Renamed
 from basefit.evaluation.setup import Progress, silent
 from basefit.monitoring.drift_since_run import drift_since_run
 from basefit.monitoring.groups import in_known_groups, known_groups_note
@@ -30,13 +31,15 @@ def evaluate(folder: RunFolder, rows: TableLike) -> dict[str, Any]:
 
 
 @with_run_code
-def evaluate_stored(folder: RunFolder, rows: TableLike, progress: Progress = silent) -> MonitoringResult:
+def evaluate_stored(
+    folder: RunFolder, rows: "TableLike | Query | Renamed", progress: Progress = silent
+) -> MonitoringResult:
     """Scores the labelled rows that are new to the run, and finds the columns that drifted. Fits nothing."""
     stored, result = StoredRun(folder, progress), folder.finished
     predictor, notes = load_predictor(stored)
     stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
     joined, changed = predictor.joined.found
-    source = frame_or_path(rows, "The rows to evaluate on")
+    source = rows if isinstance(rows, Query | Renamed) else frame_or_path(rows, "The rows to evaluate on")
     with predictor.code_in_place():
         later = _with_duplicates_grouped(read_later_rows(source, stored.table, predictor.schema, joined))
     seen = seen_by_run(stored, later)

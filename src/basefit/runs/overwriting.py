@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from basefit.data.reading.files import is_glob, paths_of
 from basefit.errors import BasefitError
 from basefit.files import whole_file
 from basefit.runs.files import read_json
@@ -50,7 +51,8 @@ class Output(ABC):
             raise self._refusal(STORED)
         self._check_kind()
         if self.real.exists():
-            for read in {*map(_real, inputs), *(name for _, record in records for name in _inputs(record))}:
+            given = (place for name in inputs for place in _places(name))
+            for read in {*given, *(name for _, record in records for name in _inputs(record))}:
                 nested = self.real.is_relative_to(read) or read.is_relative_to(self.real)
                 if os.path.exists(read) and (nested or self.real.samefile(read)):
                     raise self._refusal("holds an input" if self.real.is_dir() else "is an input")
@@ -107,6 +109,10 @@ def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def _places(source: str | Path) -> Iterator[Path]:
+    return map(_real, paths_of(source) if is_glob(source) else [Path(source)])
+
+
 def _record(run: RunFolder) -> Iterator[RunRecord]:
     with suppress(BasefitError):
         yield run.record
@@ -137,7 +143,8 @@ def _inputs(result: RunRecord) -> Iterator[Path]:
     started_in = _real(Path(result.run, result.outputs, *[".."] * len(Path(result.config.outputs).parts)))
     for name in filter(None, (*_paths(result.plain_config["dataset"]), storage, *others)):
         with suppress(ValueError):
-            yield from (_real(start / os.path.expanduser(name)) for start in (Path.cwd(), started_in))
+            for start in (Path.cwd(), started_in):
+                yield from _places(start / os.path.expanduser(name))
 
 
 def _paths(settings: dict[str, Any]) -> Iterator[str]:

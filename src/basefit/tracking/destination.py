@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from basefit.config.compose import Job
-from basefit.config.passwords import HIDDEN, passwords_in, without_passwords
+from basefit.config.passwords import HIDDEN, without_passwords, without_secrets_of
 from basefit.errors import BasefitError
 from basefit.runs.files import read_json, write_json
 
@@ -32,11 +32,7 @@ class Destination:
         return str(without_passwords(self.uri))
 
     def without_secrets(self, cause: str) -> str:
-        """A driver may quote a password outside its URL, or the part after an @ as the host."""
-        parts = {part for secret in passwords_in(self._given) for part in (secret, *secret.split("@"))}
-        for part in sorted(parts | set(map(unquote, parts)), key=len, reverse=True):
-            cause = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", HIDDEN, cause) if part else cause
-        return cause
+        return without_secrets_of(self._given, cause)
 
     @property
     def _given(self) -> str:

@@ -13,6 +13,8 @@ from basefit.errors import BasefitError
 from basefit.tuning.journal import SelfRepairingJournal, starts_as_journal
 
 MAX_OPEN_ATTEMPTS = 3
+# Not SQLite, which locks its whole file, so that processes that share a study fail.
+EXAMPLE = "postgresql://user@host/studies"
 
 
 @contextmanager
@@ -46,10 +48,11 @@ def check_storage(location: str) -> None:
         try:
             make_url(location).get_dialect().import_dbapi()
         except (SQLAlchemyError, ValueError):
-            raise BasefitError("tuning.storage is not a known database URL. Try sqlite:///study.db") from None
+            raise BasefitError(f"tuning.storage is not a known database URL. Try {EXAMPLE}") from None
         except ImportError as error:
+            package = "'basefit[postgres]'" if error.name == "psycopg" else error.name
             raise BasefitError(
-                f"tuning.storage needs the database driver {error.name}. Install it."
+                f"tuning.storage needs a database driver. Run: pip install {package}"
             ) from None
         return
     path = Path(location).expanduser()
@@ -60,7 +63,7 @@ def check_storage(location: str) -> None:
     if path.is_file() and not starts_as_journal(path):
         raise BasefitError(
             f"tuning.storage={location} exists, and is not an Optuna journal. Name a new file, "
-            "or a database by its URL, such as sqlite:///study.db"
+            f"or a database by its URL, such as {EXAMPLE}"
         )
 
 

@@ -59,7 +59,7 @@ def fit_join(
     if len(frame) and not pair.has_key.any():
         raise BasefitError(
             f"dataset.join.{name} matches no row: the table has keys such as "
-            f"{key_examples(pair.keys[quotable])}, and {join.path} has "
+            f"{key_examples(pair.keys[quotable])}, and {join.source} has "
             f"{key_examples(other[list(plan.keys)])}. Check dataset.join.{name}.by."
         )
     record, findings = JoinRecord(numeric_keys=True), list(pair.codes.findings)
@@ -68,10 +68,10 @@ def fit_join(
         _require_earlier(pair, timed.seen.latest >= 0)
         if not (found.rows >= 0).any():
             raise BasefitError(
-                f"dataset.join.{name} adds nothing: no row has one with its key in {join.path} within "
+                f"dataset.join.{name} adds nothing: no row has one with its key in {join.source} within "
                 f"{listing(plan.windows)} before it. Widen dataset.join.{name}.window."
             )
-        findings += early_end(timed, name, str(join.path))
+        findings += early_end(timed, name, join.source)
         table_age, match_age = usual_ages(timed, bool(pair.by and plan.columns and not plan.windows))
         record = replace(
             record, period=timed.period, zone=timed.zone, table_age=table_age, match_age=match_age
@@ -112,7 +112,7 @@ def repeat_join(
     notes, used = [*pair.unmatched_notes(), *found.row_notes], _rows_used(frame, config, pair.join, targets)
     if found.timed and len(frame):
         times = None if sealed else pair.times
-        notes += check_ages(found.timed, times, used, name, str(pair.join.path), record)
+        notes += check_ages(found.timed, times, used, name, pair.join.source, record)
     _check_matches(pair, pair.matched(found), used, record)
     return pair.added_columns(found, dict(record.types), is_training=False)[0], notes
 
@@ -160,7 +160,7 @@ def _rows_used(frame: pd.DataFrame, config: Config, join: Join, targets: Sequenc
 
 def _check_matches(pair: TablePair, matched: np.ndarray, used: np.ndarray, record: JoinRecord) -> None:
     """A model that has hardly seen a row without the joined values cannot do without them."""
-    keys, lost, path = pair.keys, used & ~matched, pair.join.path
+    keys, lost, path = pair.keys, used & ~matched, pair.join.source
     allowed = MAX_UNMATCHED_SHARE + UNMATCHED_FACTOR * (1 - record.matched)
     if keys[used].empty or lost[used].mean() <= allowed:
         return
@@ -180,7 +180,7 @@ def _require_earlier(pair: TablePair, matched: np.ndarray) -> None:
     key, ours, theirs = f"dataset.join.{pair.name}", pair.times[pair.quotable], pair.other[pair.plan.time]
     fix = f"Take {ours.name!r} out of {key}.by" if pair.by_date else f"Check {key}.time"
     raise BasefitError(
-        f"{key} adds nothing: no row of {pair.join.path} is earlier than a row with its key. "
+        f"{key} adds nothing: no row of {pair.join.source} is earlier than a row with its key. "
         f"{theirs.name!r} holds {listing(theirs.dropna()[:2])}, and {ours.name!r} "
         f"{listing(ours.dropna()[:2])}. {fix}."
     )

@@ -48,7 +48,7 @@ def check_later_dates(
         return []
     column, time = next(iter(later)), ours.columns[-1]
     fact = (
-        f"{key} takes rows of {join.path} whose {column!r} is not before the row's own {time!r}, for "
+        f"{key} takes rows of {join.source} whose {column!r} is not before the row's own {time!r}, for "
         f"{count(len(later[column]), 'row')}."
     )
     timed, known_ahead = override(f"{key}.time", column), override(f"{key}.known_ahead", True)
@@ -91,7 +91,7 @@ def check_unfinished_period(
             rest = [entry for at, entry in enumerate(join.by) if at not in places]
             timed = f"set '{override(f'{key}.by', rest)}' {override(f'{key}.time', plan.keys[places[0]])}"
             if len(places) > 1:
-                timed = f"give {join.path} one column for the {period}, and name it in {key}.time instead"
+                timed = f"give {join.source} one column for the {period}, and name it in {key}.time instead"
             raise BasefitError(
                 f"{key} gives a row the {column!r} of its own {period}, which is not over at its "
                 f"{dataset.time!r}. If that is known only afterwards, as a total is, {timed}, and a row gets "

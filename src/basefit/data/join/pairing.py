@@ -132,7 +132,7 @@ class TablePair:
             return []
         shown = self.keys[~self.has_key & self.quotable]
         return [
-            f"dataset.join.{self.name}: {self.join.path} has no match for {(~self.has_key).sum():,} of "
+            f"dataset.join.{self.name}: {self.join.source} has no match for {(~self.has_key).sum():,} of "
             f"{count(len(self.frame), 'row')}{f', such as {key_examples(shown)}' if len(shown) else ''}."
         ]
 
@@ -152,16 +152,16 @@ class TablePair:
                 rows = other[codes.theirs == codes.theirs[differing[0]]]
                 function = "last" if other[column].dtype == "str" else "mean"
                 raise BasefitError(
-                    f"{self.join.path} has {len(rows):,} rows for the key "
+                    f"{self.join.source} has {len(rows):,} rows for the key "
                     f"{key_examples(rows[list(plan.keys)][:1])}, which differ in {column!r}, so the join "
                     f"would multiply rows. Sum them up, as with '{key}.functions={{{column}:[{function}]}}'; "
                     f"take the latest earlier one with {key}.time; or add a column to {key}.by."
                 )
-        note = f"{self.join.path} has {count(repeats, 'repeat')} of a key with the same values, taken once."
+        note = f"{self.join.source} has {count(repeats, 'repeat')} of a key with the same values, taken once."
         return row_of[codes.ours], [f"{key}: {note}"]
 
     def _time_notes(self, timed: AsOf) -> list[str]:
-        seen, known, path = timed.seen, timed.known, self.join.path
+        seen, known, path = timed.seen, timed.known, self.join.source
         sizes, undated = seen.end - seen.start, np.isnan(timed.now)
         is_recent = seen.latest_in_window >= 0
         last = seen.end[(sizes > 1) & is_recent] - 1
@@ -226,7 +226,7 @@ def _refuse_targets(name: str, join: Join, plan: JoinPlan, by: list[str], target
             )
         if matches(target, [*plan.columns, *plan.functions]):
             raise BasefitError(
-                f"dataset.join.{name} takes {target!r} from {join.path}, and that is the target, so the "
+                f"dataset.join.{name} takes {target!r} from {join.source}, and that is the target, so the "
                 "answers of val and test rows could reach the features. For its past values, use "
                 "target=forecast; for its mean by a key, model.transformer. To join the rest, name them in "
                 f"dataset.join.{name}.{'functions' if plan.functions else 'columns'}."

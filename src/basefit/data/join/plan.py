@@ -83,7 +83,7 @@ def plan_of(name: str, join: Join, columns: Iterable[str]) -> JoinPlan:
         try:
             return resolve(column, columns, f"dataset.join.{name}.{part}")
         except BasefitError as error:
-            message = error.args[0].replace("which is no column", f"which is no column of {join.path}", 1)
+            message = error.args[0].replace("which is no column", f"which is no column of {join.source}", 1)
             hint = " Where the tables name a key differently, write ours=theirs." * (part == "by")
             raise BasefitError(with_join_keys(message, name) + hint) from None
 
@@ -97,7 +97,7 @@ def plan_of(name: str, join: Join, columns: Iterable[str]) -> JoinPlan:
     added = [column for column in dict.fromkeys(added) if column not in keys]
     if not added and not functions:
         raise BasefitError(
-            f"dataset.join.{name} has no column to add but its keys. To count the rows of {join.path}, set "
+            f"dataset.join.{name} has no column to add but its keys. To count the rows of {join.source}, set "
             f"'dataset.join.{name}.functions={{{(*keys, time)[0]}:[count]}}'."
         )
     return JoinPlan(keys, time, tuple(added), functions, windows_of(name, join))
@@ -135,4 +135,4 @@ def refusals_about(name: str) -> Iterator[None]:
     try:
         yield
     except BasefitError as error:
-        raise BasefitError(*about(name, error.args[:1])) from None
+        raise type(error)(*about(name, error.args[:1])) from None

@@ -1,4 +1,4 @@
-"""The other table of a join, from its file."""
+"""The other table of a join, from its files or its query."""
 
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from basefit.data.join.times import date_columns
 from basefit.data.names import matches
 from basefit.data.reading.decimal import DecimalMarks, with_file_decimal
 from basefit.data.reading.later_decimal import TableMarks, with_table_decimal
+from basefit.data.reading.named import source_of_join
 from basefit.data.reading.plain import from_typed, verbatim_columns, with_numbers
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.source import read_rows
@@ -23,14 +24,13 @@ def read_joined(name: str, join: Join, dataset: Dataset, marks: DecimalMarks | N
 
     A later version of the file is given the `marks` that the run found, which are `attrs["decimal_marks"]`.
     """
-    if not join.path:
-        raise BasefitError(f"dataset.join.{name} needs the other table. Set dataset.join.{name}.path.")
+    source = source_of_join(name, dataset)
     check_join(name, join, dataset)
     options = reading_options(join, dataset)
     with refusals_about(name):
-        rows = read_rows(join.path, options, [theirs for _, theirs in key_pairs(join)] or [str(join.time)])
+        rows = read_rows(source, options, [theirs for _, theirs in key_pairs(join)] or [str(join.time)])
         if rows.frame.empty:
-            raise BasefitError(f"{join.path} has no rows of data.")
+            raise BasefitError(f"{source} has no rows of data.")
     frame = rows.frame
     plan = plan_of(name, join, frame.columns)
     needed = plan.needed

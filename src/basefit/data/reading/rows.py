@@ -39,6 +39,7 @@ class Rows:
     text: frozenset[str] = frozenset()  # columns stored as text by a format that has types
     zones: frozenset[str | None] = frozenset()  # of the columns stored as times
     categories: frozenset[str] = frozenset()  # columns stored as categories, whose labels look like numbers
+    file: str = ""  # which file of a folder or a glob they are from
 
     def with_frame(self, frame: pd.DataFrame, *notes: Note) -> Self:
         """These rows after a change, with the notes on that change added."""

@@ -1,6 +1,6 @@
-"""The entry point of reading: the rows of a path or a DataFrame, whole or a block at a time."""
+"""The entry point of reading: the rows of files, a query or a DataFrame, whole or a block at a time."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,59 +11,43 @@ import pandas as pd
 from basefit.config.schema import Config, Dataset
 from basefit.data.limits import check_size
 from basefit.data.names import matches
-from basefit.data.reading.delimited import BLOCK, delimited_blocks
-from basefit.data.reading.margins import without_empty_ends, without_empty_rows, without_margins
+from basefit.data.reading.combine import by_position, combined, named_columns
+from basefit.data.reading.file_blocks import FileReader
+from basefit.data.reading.named import BUNDLED, Query, Renamed
+from basefit.data.reading.rename import renamed, with_old_names
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.text import UNPACKERS
+from basefit.data.reading.sampling import Sample
+from basefit.data.reading.sql.order import in_fixed_order, order_by
 from basefit.data.reading.totals import without_totals
-from basefit.data.reading.typed import arrow_rows, frame_rows, json_rows
-from basefit.errors import BasefitError, suggest
+from basefit.data.reading.typed import frame_rows
+from basefit.errors import BasefitError
 
-BUNDLED = "bundled:"
-FORMATS = {
-    "workbook": ".xlsx .xlsm .xlsb .xls .ods",
-    "parquet": ".parquet .pq .parq",
-    "feather": ".feather .ftr .arrow .ipc",
-    "json": ".jsonl .ndjson .json",
-}
-# Read as text, some of these would pass for a table of the wrong rows.
-OTHER_FORMATS = {
-    "ARFF": ".arff",
-    "SPSS": ".sav .zsav .por",
-    "Stata": ".dta",
-    "SAS": ".sas7bdat .xpt",
-    "R": ".rds .rda .rdata",
-    "a pickle": ".pkl .pickle .joblib",
-    "HDF5 or NetCDF": ".h5 .hdf5 .hdf .nc",
-    "ORC": ".orc",
-    "Avro": ".avro",
-    "a database": ".db .sqlite .sqlite3 .duckdb .mdb .accdb .dbf .sql",
-    "NumPy or MATLAB": ".npy .npz .mat",
-    "LIBSVM": ".libsvm .svm .svmlight",
-    "XML or HTML": ".xml .html .htm",
-    "a document": ".pdf .doc .docx .numbers",
-    "an archive of files": ".tar .tgz .7z .rar",
-}
-FORMAT_OF = {suffix: name for name, known in (FORMATS | OTHER_FORMATS).items() for suffix in known.split()}
-PACKED = (*UNPACKERS, ".gzip", ".snappy", ".zstd", ".lz4", ".br")
-WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, and the older compound file
-Source: TypeAlias = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | Query | Renamed | pd.DataFrame
 
 
-def read_rows(source: Source, dataset: Dataset, wanted: Collection[str]) -> Rows:
-    """All rows of a labelled table. `wanted` are names that the header is known to hold."""
-    blocks = list(_blocks(source, dataset, wanted, whole=True))
-    check_size(sum(len(rows.frame) for rows in blocks), blocks[0].frame.shape[1])
-    frame = pd.concat([rows.frame for rows in blocks]) if blocks[1:] else blocks[0].frame
-    unnamed = [name for name in frame if name.startswith("Unnamed: ") and frame[name].isna().all()]
-    notes = tuple(note for rows in blocks for note in rows.notes)
-    rows = replace(blocks[0], frame=frame.drop(columns=unnamed) if unnamed else frame, notes=notes)
-    return without_totals(rows, dataset, wanted)
+def read_rows(
+    source: Source, dataset: Dataset, wanted: Collection[str], sample: Sample | None = None
+) -> Rows:
+    """All rows of a labelled table, or its `sample`. `wanted` are names that the header is known to hold."""
+    sql = source.sql if isinstance(source, Query) and not source.is_embedded else None
+    if sql and dataset.ordered and not order_by(sql):
+        raise BasefitError("dataset.ordered=true needs an ORDER BY in the query: a database has no order.")
+    stream = _blocks(source, dataset, wanted, True, sample)
+    blocks = sample.drawn(stream) if sample else list(_within_limits(stream))
+    rows = combined(list(by_position(blocks)) if blocks[0].file else blocks)
+    del blocks
+    check_size(*rows.frame.shape)
+    rows = rows.with_frame(
+        rows.frame[named_columns(rows.frame)], *sample.notes(len(rows.frame)) if sample else ()
+    )
+    return without_totals(in_fixed_order(rows, sql, wanted) if sql else rows, dataset, wanted)
 
 
 def row_blocks(source: Source, dataset: Dataset, wanted: Collection[str]) -> Iterator[Rows]:
     """Rows to predict, a block at a time. A DataFrame keeps them all, so that predictions line up with it."""
-    for rows in _blocks(source, dataset, wanted, whole=False):
+    blocks = _blocks(source, dataset, wanted, whole=False)
+    first = next(blocks)
+    for rows in (by_position if first.file else iter)(chain([first], blocks)):
         if not isinstance(source, pd.DataFrame):
             rows = without_totals(rows, dataset, wanted, to_predict=True)
         yield rows
@@ -78,6 +62,14 @@ def blocks_like_table(
     target. A test set is read `whole`, as the table is, and is first tried in the table's layout.
     """
     dataset = config.dataset
+    if isinstance(source, Renamed):
+        given, source = source.names, source.source
+        # A new name may be the one that the table's file had.
+        onward = {old: new for old, new in dataset.rename.items() if old not in dataset.rename.values()}
+        names = {old: onward.get(new, new) for old, new in given.items()}
+        dataset = replace(dataset, rename=dataset.rename | names)
+    if isinstance(source, Query):
+        return row_blocks(source, dataset, known)
     plain = replace(dataset, sep=None, header="auto", names=(), sheet=None)
     unlabelled = tuple(name for name in dataset.names if not matches(name, config.target_columns))
     layouts = [dataset, plain] if whole else [plain, dataset, replace(dataset, names=unlabelled)]
@@ -97,78 +89,43 @@ def blocks_like_table(
     return readable[0]  # the caller names the columns that it lacks
 
 
-def _blocks(source: Source, dataset: Dataset, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
-    """At least one block. Text files come in several, and so does Parquet unless it is wanted `whole`."""
+def _blocks(
+    source: Source, dataset: Dataset, wanted: Collection[str], whole: bool, sample: Sample | None = None
+) -> Iterator[Rows]:
+    """At least one block, under the names of `dataset.rename`. Some formats pass over rows of no `sample`."""
+    wanted = with_old_names(wanted, dataset.rename)
+    blocks: Iterable[Rows]
     if isinstance(source, pd.DataFrame):
-        yield frame_rows(source, wanted)
+        blocks = [frame_rows(source, wanted)]
+    elif isinstance(source, Query):
+        blocks = _query_blocks(source, dataset, wanted)
     elif not isinstance(source, str | Path):
         raise BasefitError(f"Rows must be a pandas DataFrame or a path, not a {type(source).__name__}.")
     elif str(source).startswith(BUNDLED):
         from basefit.data.bundled import bundled_table
 
-        yield frame_rows(bundled_table(str(source).removeprefix(BUNDLED)).reset_index(drop=True))
+        blocks = [frame_rows(bundled_table(str(source).removeprefix(BUNDLED)).reset_index(drop=True))]
     else:
-        try:
-            yield from _file_blocks(_existing_file(source), dataset, wanted, whole)
-        except OSError as error:
-            raise BasefitError(f"{source} cannot be read: {error.strerror or error}.") from None
+        return FileReader(source, dataset, wanted, whole, sample).blocks()
+    return (renamed(rows, dataset.rename) for rows in blocks)
 
 
-def _file_blocks(path: Path, dataset: Dataset, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
-    kind = _folder_format(path) if path.is_dir() else _true_format(path)
-    if kind in OTHER_FORMATS:
-        raise BasefitError(
-            f"{path} is {kind}, which basefit does not read. Save it as CSV, Excel or Parquet, or load it in "
-            "Python and call basefit.run(data=frame)."
-        )
-    if kind in ("parquet", "feather", "json"):
-        typed = (
-            [json_rows(path, dataset.encoding, wanted)]
-            if kind == "json"
-            else arrow_rows(path, kind, wanted, whole)
-        )
-        # New rows are all predicted, whatever they hold.
-        yield from map(without_empty_rows, typed) if whole else typed
-        return
-    from basefit.data.reading.sheets import read_sheet
+def _query_blocks(query: Query, dataset: Dataset, wanted: Collection[str]) -> Iterator[Rows]:
+    """The engines are imported late, since each takes a while to load."""
+    if query.is_embedded:
+        from basefit.data.reading.sql.embedded import embedded_blocks
 
-    blocks = [(read_sheet(path, dataset, wanted), True)] if kind else delimited_blocks(path, dataset, wanted)
-    for at, (rows, last) in enumerate(blocks):
-        if whole and at == 0 and not last:  # the first block tells, before the rest takes minutes
-            check_size(len(rows.frame) * path.stat().st_size // BLOCK, rows.frame.shape[1], about=True)
-        rows = without_empty_rows(rows) if whole else without_empty_ends(rows, at == 0, last)
-        yield without_margins(rows, top=at == 0, bottom=last, labelled=whole)
+        return embedded_blocks(query, dataset.timezone, wanted)
+    from basefit.data.reading.sql.database import database_blocks
+
+    return database_blocks(query, wanted)
 
 
-def _format_of(path: Path) -> str | None:
-    """The format that the suffix names; None for a text file."""
-    return FORMAT_OF.get((path.with_suffix("") if path.suffix.lower() in PACKED else path).suffix.lower())
-
-
-def _true_format(path: Path) -> str | None:
-    """A file's format. Many programs export text or a web page under a workbook's name, for Excel."""
-    if (kind := _format_of(path)) != "workbook" or path.suffix.lower() in PACKED:
-        return kind
-    with path.open("rb") as file:
-        start = file.read(100)
-    if start.startswith(WORKBOOK_STARTS):
-        return kind
-    return "XML or HTML" if start.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<") else None
-
-
-def _folder_format(path: Path) -> str:
-    parts = (file for file in path.rglob("[!._]*") if file.is_file())
-    kinds = {_format_of(file) or _format_of(path) for file in parts}
-    if kinds not in ({"parquet"}, {"feather"}):
-        raise BasefitError(f"{path} is a folder, and not one of Parquet files alone. Name a file in it.")
-    return str(kinds.pop())
-
-
-def _existing_file(source: str | Path) -> Path:
-    path = Path(source).expanduser()
-    if not path.exists():
-        beside = sorted(p.name for p in path.parent.iterdir() if p.is_file()) if path.parent.is_dir() else []
-        raise BasefitError(
-            f"There is no file {source}. {suggest(path.name, beside) if beside else ''}".strip()
-        )
-    return path
+def _within_limits(blocks: Iterator[Rows]) -> Iterator[Rows]:
+    """Refuses a table as soon as it is too large, since a query does not tell its size beforehand."""
+    total = 0
+    for rows in blocks:
+        if total:
+            check_size(total, rows.frame.shape[1], "over")
+        total += len(rows.frame)
+        yield rows

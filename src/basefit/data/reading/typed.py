@@ -1,16 +1,14 @@
-"""Formats that know their columns' types: DataFrames, Parquet, Feather and JSON."""
+"""Formats with types: DataFrames and JSON. Arrow and SQL come through a DataFrame."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from basefit.config.schema import Dataset
-from basefit.data.limits import check_size
 from basefit.data.reading.header import column_names
 from basefit.data.reading.plain import cell_text, from_typed, holds_fractions
 from basefit.data.reading.rows import Note, Rows
@@ -18,7 +16,7 @@ from basefit.data.reading.text import opened_text
 from basefit.data.strays import glance
 from basefit.data.values.numbers import fits, parts_of
 from basefit.errors import BasefitError
-from basefit.memory import out_of_memory, require_memory
+from basefit.memory import require_memory
 
 JSON_GROWTH = 5  # bytes of parsed records, at the least, for each byte of text
 TIME_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
@@ -48,7 +46,7 @@ def frame_rows(frame: pd.DataFrame, wanted: Collection[str] = (), start: int = 0
         name for name in names if name not in objects or (name not in text and holds_fractions(objects[name]))
     }
     zones = {_zone_name(values) for values in stored.values() if values.dtype.kind == "M"}
-    categories = [name for name in names if _is_category(stored[name]) and _look_numeric(plain[name])]
+    categories = [name for name in names if _is_category(stored[name]) and look_numeric(plain[name])]
     return Rows(
         plain,
         "position",
@@ -58,49 +56,6 @@ def frame_rows(frame: pd.DataFrame, wanted: Collection[str] = (), start: int = 0
         zones=frozenset(zones),
         categories=frozenset(categories),
     )
-
-
-def arrow_rows(path: Path, kind: str, wanted: Collection[str], whole: bool) -> Iterator[Rows]:
-    """The rows of a Parquet or Feather file, or of a folder of them, where `year=2024/` is a column."""
-    try:
-        stored, start = ds.dataset(path, format=kind, partitioning="hive" if path.is_dir() else None), 0
-        if path.is_dir():  # otherwise the first file alone would say which columns there are
-            parts = [stored.schema, *(file.physical_schema for file in stored.get_fragments())]
-            stored = ds.dataset(path, _united(parts), kind, partitioning="hive")
-        if whole:
-            check_size(stored.count_rows(), len(stored.schema))
-        batches = [] if whole or not stored.count_rows() else _batches(stored, kind)
-        for batch in batches or [stored.to_table()]:
-            table = pa.table(batch).replace_schema_metadata(stored.schema.metadata)
-            frame = table.to_pandas(integer_object_nulls=True, maps_as_pydicts="lossy")
-            # Parquet gives a category of numbers back as numbers; only pandas' own metadata remembers it.
-            described = (stored.schema.pandas_metadata or {}).get("columns", ())
-            coded = {column["field_name"] for column in described if column["pandas_type"] == "categorical"}
-            rows = frame_rows(frame, wanted, start)
-            numbered = {name for name in coded & set(rows.frame) if _look_numeric(rows.frame[name])}
-            yield replace(rows, categories=rows.categories | numbered)
-            start += len(table)
-    except MemoryError:
-        raise out_of_memory() from None
-    except pa.ArrowException as error:
-        raise BasefitError(f"{path} cannot be read as {kind.title()}: {error}") from None
-
-
-def _united(schemas: list[pa.Schema]) -> pa.Schema:
-    """One schema for all files. Where types clash, as for a key that a file holds too, the first holds."""
-    try:
-        return pa.unify_schemas(schemas, promote_options="permissive")
-    except pa.ArrowTypeError:
-        fields = {field.name: field for schema in schemas[::-1] for field in schema}
-        names = dict.fromkeys(name for schema in schemas for name in schema.names)
-        return pa.schema([fields[name] for name in names], schemas[0].metadata)
-
-
-def _batches(stored: ds.Dataset, kind: str) -> Iterator[pa.RecordBatch]:
-    """Batches of rows, with a scan for each row group: a scan runs ahead until it holds all its rows."""
-    for file in stored.get_fragments():
-        for part in file.split_by_row_group() if kind == "parquet" else [file]:
-            yield from part.to_batches(schema=stored.schema, batch_size=2**16)
 
 
 def json_rows(path: Path, encoding: str, wanted: Collection[str]) -> Rows:
@@ -155,7 +110,7 @@ def _is_category(values: pd.Series) -> bool:
     return isinstance(values.dtype, pd.CategoricalDtype)
 
 
-def _look_numeric(labels: pd.Series) -> bool:
+def look_numeric(labels: pd.Series) -> bool:
     """Whether a category's labels could be taken for numbers. Dates and prose are read as what they are."""
     if labels.dtype != "str":
         return True

@@ -74,7 +74,7 @@ class _RepeatedSteps(StepRunner):
         if len(names) != columns.shape[1]:
             raise BasefitError(
                 f"{key} now gives {listing(columns)}, where the run got {listing(names)}. Restore the "
-                f"columns of {config.dataset.join[name].path}, or run again."
+                f"columns of {config.dataset.join[name].source}, or run again."
             )
         # Which names clash depends on the other columns, and new rows may have fewer of those.
         named = columns if set(names) == set(columns) else columns.set_axis(names, axis=1)

@@ -1,7 +1,6 @@
 """The tables of `dataset.join`: as a run reads them, and as its predictions find them again."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -11,6 +10,8 @@ import pandas as pd
 from basefit.config.schema import Dataset
 from basefit.data.join.read import read_joined
 from basefit.data.reading.decimal import DecimalMarks
+from basefit.data.reading.files import paths_of
+from basefit.data.reading.sql.refusals import Unreachable
 from basefit.data.snapshot import Snapshot, content_hash, read_snapshot
 from basefit.errors import BasefitError
 
@@ -38,7 +39,7 @@ def joined_snapshot(frame: pd.DataFrame) -> Snapshot:
 class JoinedFiles:
     """The tables that a stored run joins to new rows.
 
-    Today's file is read, since it knows the new keys. The run's copy serves where that is gone.
+    Today's file or query is read, since it knows the new keys. The run's copy serves where that is gone.
     """
 
     dataset: Dataset
@@ -48,10 +49,10 @@ class JoinedFiles:
     @property
     def found(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
         """The tables as they are now, and notes on those that are not what they were."""
-        paths = [Path(str(self.dataset.join[name].path)).expanduser() for name in self.copies]
-        files = (file for path in paths for file in (path, *path.rglob("*")) if file.exists())
+        joins = [self.dataset.join[name] for name in self.copies]
+        files = (file for join in joins if join.path for file in paths_of(join.path))
         versions = {(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files}
-        if vars(self).get("_versions") != versions:
+        if vars(self).get("_versions") != versions or any(join.sql for join in joins):
             vars(self).update(_tables=self._read(), _versions=versions)
         tables: tuple[dict[str, pd.DataFrame], list[str]] = vars(self)["_tables"]
         return tables
@@ -59,16 +60,21 @@ class JoinedFiles:
     def _read(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
         frames, notes = {}, []
         for name, copy in self.copies.items():
-            path = str(self.dataset.join[name].path)
-            if Path(path).expanduser().exists():
-                today = self._today(name, copy)
+            join, today = self.dataset.join[name], None
+            path, cause = join.source, f"There is no file {join.path}, so"
+            try:
+                today = self._today(name, copy) if join.sql or paths_of(path) else None
+            except Unreachable as error:
+                cause = f"{error} So"
+            if today:
                 frames[name] = today.frame
                 changed = f"{path} has changed since the run. dataset.join.{name} uses it as it is now."
-                notes += [changed] * (today.hash != copy.stem)
+                # A database is expected to change.
+                notes += [changed] * (today.hash != copy.stem and not join.sql)
             elif stored := read_snapshot(copy):
                 frames[name] = stored.frame
                 stored.frame.attrs["decimal_marks"] = stored.decimal_marks
-                gone = f"There is no file {path}, so dataset.join.{name} uses the run's copy of it."
+                gone = f"{cause} dataset.join.{name} uses the run's copy of it."
                 notes += [gone] * (not self.exported)
             else:
                 raise BasefitError(
@@ -78,9 +84,12 @@ class JoinedFiles:
 
     def _today(self, name: str, copy: Path) -> JoinedTable:
         """The file as it is now. If it has changed, it is read by the copy's decimal marks."""
-        today = None
-        with suppress(BasefitError):
+        try:
             today = JoinedTable.read(name, self.dataset)
+        except Unreachable:
+            raise
+        except BasefitError:
+            today = None
         if today and today.hash == copy.stem:
             return today
         marks = stored.decimal_marks if (stored := read_snapshot(copy)) else None

@@ -16,6 +16,7 @@ from basefit.data.column_type import ColumnType
 from basefit.data.hidden_labels import hide_labels
 from basefit.data.identifiers import is_identifier
 from basefit.data.identifying import addresses_and_serials
+from basefit.data.reading.files import is_glob
 from basefit.data.schema import POOLED, Schema
 from basefit.data.steps.prepare import inputs_in, prepared_columns, sample_of
 from basefit.data.steps.record import PREPARE, QUERY
@@ -24,7 +25,7 @@ from basefit.errors import BasefitError
 from basefit.models.spec import members_of
 
 # They chose the train rows, and may name a place.
-UNUSED_KEYS = ("path", "bundled", "test_path", "predict_path")
+UNUSED_KEYS = ("path", "sql", "url", "max_rows", "bundled", "test_path", "predict_path")
 MADE_UP_ROWS = 50
 
 
@@ -47,7 +48,10 @@ def portable_config(config: Config) -> dict[str, Any]:
     """The settings that predicting reads, with no path or parameter. A join keeps its file's name."""
     dataset = {key: value for key, value in plain(config.dataset).items() if key not in UNUSED_KEYS}
     paths: dict[str, str] = {}
-    for number, join in enumerate(dataset["join"].values(), start=1):
+    for number, (called, join) in enumerate(dataset["join"].items(), start=1):
+        if join["sql"] or is_glob(join["path"]):
+            join |= {"path": f"{Path(called).name}{Path(join['path'] or '').suffix or '.parquet'}"}
+        del join["sql"], join["url"]
         name = Path(join["path"]).name
         join["path"] = name if paths.setdefault(name, join["path"]) == join["path"] else f"{number}-{name}"
     model = {key: getattr(config.model, key) for key in ("name", "per_segment", "calibrate")}

@@ -25,6 +25,7 @@ from filelock import FileLock
 from basefit.config.compose import Job
 from basefit.config.hooks import Hooks
 from basefit.config.launch import launch
+from basefit.config.passwords import passwords_handed_on
 from basefit.config.user_code import working_directory_importable
 from basefit.errors import BasefitError
 from basefit.files import DISK_ERRORS
@@ -125,7 +126,7 @@ def run_launched(
             work = _Batch(
                 run_job, batch, pickled, Path.cwd(), shared / f"{LEASE}-{secrets.token_hex(4)}", workers
             )
-            with _polling(collect):
+            with _polling(collect), passwords_handed_on():
                 cause = _round(launcher, work, sweep)
             collect()
             begun = [placed.place for placed in batch if is_run(placed.place)]
