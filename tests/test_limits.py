@@ -22,7 +22,9 @@ def test_a_file_that_would_not_fit_is_refused_before_it_is_read(monkeypatch, nam
     if name == "big.csv":  # reading on would end in another refusal
         Path(name).write_text(Path(name).read_text() + "1,2,3,4,5\n" * 20)
     with_free_memory(monkeypatch, 10**8)
-    with pytest.raises(BasefitError, match=r"1,[56]\d\d,\d\d\d rows .* 0\.1 GB is free\. Read a sample .* dataset.max_rows"):
+    with pytest.raises(
+        BasefitError, match=r"1,[56]\d\d,\d\d\d rows .* 0\.1 GB is free\. Read a sample .* dataset.max_rows"
+    ):
         quick(None, f"dataset.path={name}")
 
 

@@ -100,5 +100,9 @@ def test_new_rows_and_a_joined_table_may_be_globs(cli):
     saved(rest[:50], "new1.csv"), saved(rest[50:], "new2.csv")
     done = cli("predict", "latest", "new?.csv", "-o", "out.csv", "--proba")
     assert (done.status, done.err) == (0, "")
-    assert pd.read_csv("out.csv").y.tolist() == run.predict(rest).tolist() == quick(FRAME).predict(FRAME).tolist()
+    assert (
+        pd.read_csv("out.csv").y.tolist()
+        == run.predict(rest).tolist()
+        == quick(FRAME).predict(FRAME).tolist()
+    )
     assert "is an input" in cli("predict", run.path, "new?.csv", "-o", "new2.csv", "--force").err

@@ -36,12 +36,19 @@ def of_path(path, *overrides, size=300):
 def test_every_source_gives_the_same_sample_whatever_its_blocks(role, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK", 20_000)
     monkeypatch.setattr(arrow, "BATCH_ROWS", 300)
-    saved(FRAME), FRAME.set_index("id").to_parquet("t.parquet", row_group_size=700), FRAME.to_feather("t.feather")
+    (
+        saved(FRAME),
+        FRAME.set_index("id").to_parquet("t.parquet", row_group_size=700),
+        FRAME.to_feather("t.feather"),
+    )
     FRAME.to_parquet("parts", partition_cols=["kind"], index=False)
     with closing(sqlite3.connect("t.db")) as connection:
         FRAME[::-1].to_sql("t", connection, index=False)
     sources = [(f"dataset.path={path}",) for path in ("table.csv", "t.parquet", "t.feather", "parts")]
-    sources += [("dataset.sql=from 'table.csv'",), ("dataset.sql=select * from t", "dataset.url=sqlite:///t.db")]
+    sources += [
+        ("dataset.sql=from 'table.csv'",),
+        ("dataset.sql=select * from t", "dataset.url=sqlite:///t.db"),
+    ]
     ids = drawn(FRAME, role).frame.id
     assert 270 < len(ids) <= 300
     for source in sources:
@@ -100,7 +107,9 @@ def test_the_sample_is_even_over_the_table_and_has_no_period(keys):
 def test_series_and_the_rows_of_an_aggregate_stay_whole():
     sums = drawn(FRAME, "dataset.aggregate={by:[user],functions:{y:sum}}").frame.astype(int)
     assert sums.y.tolist() == FRAME.groupby("user").y.sum()[sums.user].tolist()
-    config = config_of("target=forecast", "target.column=y", "dataset.series=[kind,user]", "dataset.max_rows=99")
+    config = config_of(
+        "target=forecast", "target.column=y", "dataset.series=[kind,user]", "dataset.max_rows=99"
+    )
     sizes = read_table_rows(FRAME, config).frame.groupby(["kind", "user"]).size()
     assert sizes.equals(FRAME.groupby(["kind", "user"]).size()[sizes.index])
 

@@ -43,7 +43,9 @@ def test_each_engine_gives_the_table_that_pandas_does():
         assert hash_of(f"dataset.sql={sql}", f"dataset.url={url}") == expected
 
 
-@pytest.mark.parametrize("sql", ["select * from t", "select a, kind, y from t", "select * from t order by y desc"])
+@pytest.mark.parametrize(
+    "sql", ["select * from t", "select a, kind, y from t", "select * from t order by y desc"]
+)
 def test_the_same_rows_come_in_one_order_however_the_database_keeps_them(sql):
     store(t=FRAME)
     first = rows_of(sql, URL)
@@ -178,6 +180,6 @@ def test_a_run_on_a_database_predicts_from_it_and_outlives_it(cli):
     assert cli("test", run.path).status == 0
     done = cli("predict", run.path, "--sql", f"from '{saved(rest)}'", "--url", "duckdb://", "-o", "out.csv")
     assert done.status == 0 and "uses the run's copy" in done.err
-    assert basefit.load("model").predict(rest).tolist() == pd.read_csv("out.csv").y.tolist()
+    assert basefit.load_model("model").predict(rest).tolist() == pd.read_csv("out.csv").y.tolist()
     snapshot = f"dataset.path=outputs/tables/{plain.result['table']['hash']}.parquet"
     assert quick(None, *source, "dataset.id=id", snapshot).result["scores"] == plain.result["scores"]

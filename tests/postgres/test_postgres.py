@@ -37,7 +37,16 @@ def test_the_servers_types_are_read_as_a_files_would_be(url):
     sql = """select 2.000::numeric as fee, 12345678901234567891::numeric as long, true as paid, null as blank,
         date '2024-02-01' as day, interval '90 minutes' as took, '{"x": 1}'::jsonb as point, '007' as code;"""
     row = read_rows(Query(sql, url), Dataset(), []).frame.fillna("").iloc[0]
-    assert row.tolist() == [2.0, "12345678901234567891", "True", "", "2024-02-01", "0 days 01:30:00", "1", "007"]
+    assert row.tolist() == [
+        2.0,
+        "12345678901234567891",
+        "True",
+        "",
+        "2024-02-01",
+        "0 days 01:30:00",
+        "1",
+        "007",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -60,13 +69,17 @@ def test_a_query_cannot_write(database, url, sql):
     ((data,),) = run_sql(database, "show data_directory")
     with pytest.raises(BasefitError, match="SELECT"):
         read_rows(Query(sql.format(data=data), url), Dataset(), [])
-    assert run_sql(database, "select count(*), nextval('counter'), to_regclass('other') from t") == [(300, 1, None)]
+    assert run_sql(database, "select count(*), nextval('counter'), to_regclass('other') from t") == [
+        (300, 1, None)
+    ]
     assert not Path(data, "written.csv").exists()
 
 
 def test_rows_stay_on_the_server_until_they_are_needed(url, monkeypatch):
     monkeypatch.setattr(reader, "BLOCK_CELLS", 100)
-    blocks = row_blocks(Query("select 1 / (5000 - n) as a from generate_series(1, 5000) n", url), Dataset(), [])
+    blocks = row_blocks(
+        Query("select 1 / (5000 - n) as a from generate_series(1, 5000) n", url), Dataset(), []
+    )
     assert len(next(blocks).frame) == 100
     with pytest.raises(BasefitError, match="division by zero"):
         list(blocks)
@@ -77,7 +90,13 @@ def test_the_password_is_in_no_file_and_no_message(database, url):
     FRAME[["id", "b"]].to_sql("more", database, index=False)
     given = ("dataset.sql=select * from t", f"dataset.url={url}", "target.column=y", *FAST)
     given += ("dataset.join.more.sql=select id, b from more", "dataset.join.more.by=id")
-    launched = ("-m", "seed=1,2", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.output_subdir=.hydra")
+    launched = (
+        "-m",
+        "seed=1,2",
+        "hydra/launcher=joblib",
+        "hydra.launcher.n_jobs=2",
+        "hydra.output_subdir=.hydra",
+    )
     said = [process("run", *given, *launched)]
     predict = ("predict", "latest", "--sql", "select * from t order by id", "-o", "out.csv")
     said.append(refused := process(*predict))
@@ -87,7 +106,9 @@ def test_the_password_is_in_no_file_and_no_message(database, url):
     assert len(pd.read_csv("out.csv")) == 300
     password = database.url.password
     assert not any(password in done.out + done.err for done in said)
-    assert not [file for file in Path().rglob("*") if file.is_file() and password.encode() in file.read_bytes()]
+    assert not [
+        file for file in Path().rglob("*") if file.is_file() and password.encode() in file.read_bytes()
+    ]
 
 
 def test_a_wrong_password_is_refused_without_it(database):

@@ -18,6 +18,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 class JoinKeys(TypedDict, total=False):
     path: FilePath | None
+    sql: str | None
+    url: str | None
     by: Names
     columns: Names
     functions: Mapping[str, Names]
@@ -46,6 +48,10 @@ class AggregateKeys(TypedDict, total=False):
 
 class DatasetKeys(TypedDict, total=False):
     path: FilePath | None
+    sql: str | None
+    url: str | None
+    max_rows: int | None
+    rename: Mapping[str, str | None]
     bundled: str | None
     test_path: FilePath | None
     predict_path: FilePath | None
