@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from support import config_of, quick, saved, table
 
-import basefit
 from basefit.config.compose import Request, plan
 from basefit.config.passwords import with_password
 from basefit.config.schema import Dataset
@@ -180,6 +179,7 @@ def test_a_run_on_a_database_predicts_from_it_and_outlives_it(cli):
     assert cli("test", run.path).status == 0
     done = cli("predict", run.path, "--sql", f"from '{saved(rest)}'", "--url", "duckdb://", "-o", "out.csv")
     assert done.status == 0 and "uses the run's copy" in done.err
-    assert basefit.load_model("model").predict(rest).tolist() == pd.read_csv("out.csv").y.tolist()
+    assert cli("predict", "model", "--sql", "from 'table.csv'", "-o", "exported.csv").status == 0
+    assert Path("exported.csv").read_text() == Path("out.csv").read_text()
     snapshot = f"dataset.path=outputs/tables/{plain.result['table']['hash']}.parquet"
     assert quick(None, *source, "dataset.id=id", snapshot).result["scores"] == plain.result["scores"]
