@@ -85,6 +85,14 @@ def test_a_row_outside_the_window_changes_no_digit():
     assert whole.columns.equals(joined(ours, theirs[7:], ("11",), **options).columns)
 
 
+def test_times_a_microsecond_apart_keep_their_order_across_centuries():
+    moments = [f"2024-03-05 10:00:00.{n:06}" for n in range(2000, 0, -1)]
+    theirs = pd.DataFrame({"key": "a", "at": ["1700-01-01 10:00:00.000001", *moments], "amount": range(2001)})
+    ours = pd.DataFrame({"key": "a", "at": moments[:20]})
+    found = joined(ours, theirs, ("1s",), functions={"amount": ("last",)}).columns
+    assert list(found["paid_amount_last_1s"]) == list(range(2, 22))
+
+
 def test_an_old_row_is_not_the_latest():
     theirs = pd.DataFrame({"key": ["a", "b"], "at": ["2022-03-05", "2024-03-05"], "score": [1.5, 2.5]})
     ours = pd.DataFrame({"key": list("abb"), "at": ["2024-03-20", "2024-04-04", "2024-04-05"]})

@@ -13,7 +13,7 @@ from basefit.data.join.keys import KeyCodes
 from basefit.data.join.plan import about, reading_options, refusals_about, windows_of
 from basefit.data.join.record import JoinRecord
 from basefit.data.join.stamps import known_at, read_periods
-from basefit.data.join.summaries import Histories, histories
+from basefit.data.join.summaries import Histories, histories, searched
 from basefit.data.join.times import alike, on_one_scale, read_written
 from basefit.data.join.windows import DAY, Window, check_windows
 from basefit.data.values.labels import as_text
@@ -40,8 +40,9 @@ class AsOf:
     def table_ages(self) -> np.ndarray:
         """How long before each row the other table last had a row, in seconds or as the times count."""
         known = self.known[~np.isnan(self.known)]
-        known.view(np.int64 if known.dtype.kind == "M" else float).sort()  # whole numbers sort faster
-        return self._since(known, np.searchsorted(known, self.now) - 1)
+        kind = np.int64 if known.dtype.kind == "M" else float  # whole numbers sort faster
+        known.view(kind).sort()
+        return self._since(known, searched(known.view(kind), self.now.astype(known.dtype).view(kind)) - 1)
 
     @property
     def match_ages(self) -> np.ndarray:

@@ -59,9 +59,8 @@ def histories(
     seeing = np.flatnonzero((codes.ours >= 0) & ~np.isnan(ours))
     if ours.dtype.kind == "M":  # whole numbers sort faster
         ours, theirs, *since = (times.view(np.int64) for times in (ours, theirs, *since))
-    rows = rows[np.argsort(theirs[rows], kind="stable")]
-    theirs = theirs[rows]
-    earlier = [_searched(theirs, times[seeing]) for times in (ours, *since)]
+    rows, theirs = _by_time(rows, theirs)
+    earlier = [searched(theirs, times[seeing]) for times in (ours, *since)]
     del theirs
     # A key and a rank in time fit in one number, so a plain sort orders by both.
     span = len(rows) + 1
@@ -70,7 +69,7 @@ def histories(
     packed.sort()
     bounds = np.zeros((2 + len(since), len(ours)), np.int64)
     for bound, rank in zip(bounds, (0, *earlier), strict=True):
-        bound[seeing] = _searched(packed, codes.ours[seeing] * span + rank)
+        bound[seeing] = searched(packed, codes.ours[seeing] * span + rank)
     order = rows[packed % span]
     packed //= span
     return Histories(order, packed, codes.size, bounds[0], bounds[1], bounds[2:])
@@ -119,8 +118,12 @@ def over_histories(values: np.ndarray, functions: Sequence[str], seen: Histories
 def over_windows(values: np.ndarray, functions: Sequence[str], seen: Histories) -> dict[str, np.ndarray]:
     """As `over_histories`, within each window. A result holds our rows once for each, window by window."""
     seen = seen.among(~np.isnan(values))
-    values, start = values[seen.order], seen.window_starts.ravel()
-    end = np.tile(seen.end, len(seen.window_starts))
+    # Most of a long history lies in no window, and is left out before any work.
+    edges = np.bincount(seen.window_starts.min(axis=0), minlength=len(seen.order) + 1)
+    np.subtract.at(edges, seen.end, 1)
+    is_seen = np.cumsum(edges, out=edges)[:-1] > 0
+    values, before = values[seen.order[is_seen]], _running_count(is_seen)
+    start, end = before[seen.window_starts.ravel()], np.tile(before[seen.end], len(seen.window_starts))
     sizes = end - start
     sums = ranges.reduced(values, start, end, np.add, 0) if {"sum", "mean"} & set(functions) else sizes
 
@@ -160,6 +163,24 @@ class SinceKeyBegan(BaseIndexer):
         return np.searchsorted(keys, keys), np.arange(1, num_values + 1)
 
 
+def _by_time(rows: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in the order of their times, with those times. Rows of one time keep their order."""
+    if times.dtype == np.int64 and len(rows):
+        # A time's leading bits and its row fit in one number, which sorts many times faster than by index.
+        packed, row_bits = times[rows], len(times).bit_length()
+        packed -= packed.min()
+        packed >>= max(0, int(packed.max()).bit_length() + row_bits - 63)
+        packed <<= row_bits
+        packed |= rows
+        packed.sort()
+        rows = np.bitwise_and(packed, (1 << row_bits) - 1, out=packed)
+    times = times[rows]
+    if (times[1:] >= times[:-1]).all():
+        return rows, times
+    order = np.argsort(times, kind="stable")
+    return rows[order], times[order]
+
+
 def _running_medians(values: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return np.asarray(pd.Series(values).rolling(SinceKeyBegan(keys), min_periods=1).median())
 
@@ -191,7 +212,7 @@ def _running_count(flags: np.ndarray) -> np.ndarray:
     return counts
 
 
-def _searched(ordered: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def searched(ordered: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """How many of `ordered` are less than each. Searching in order stays in the processor's cache."""
     order, found = np.argsort(wanted), np.empty(len(wanted), np.int64)
     found[order] = np.searchsorted(ordered, wanted[order])
