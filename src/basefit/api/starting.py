@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,8 @@ def run(
     model: ModelLike | None = None,
     config: ConfigKeys | Mapping[str, Any] | None = None,
     name: str | None = None,
+    against: Run | str | os.PathLike[str] | None = None,
+    fail_if_worse: bool = False,
 ) -> Run:
     """Fit, score and store one model.
 
@@ -36,8 +39,12 @@ def run(
         model: An option such as `"linear"`, or an estimator, which is cloned.
         config: Settings as a nested or dotted mapping. Its values are taken literally.
         name: A label for the run and its folder.
+        against: A champion, whose settings are fitted on the same folds. See `result["against"]`.
+        fail_if_worse: Raise if the run is worse than the champion beyond noise.
     """
     from basefit.api.arguments import Call
+    from basefit.champion.judge import require_not_worse
+    from basefit.pipeline.gate import champion_of
     from basefit.pipeline.start import run_alone
     from basefit.runs.gates import require_no_errors
 
@@ -48,10 +55,16 @@ def run(
         planned = call.plan([model], multirun=False)
         if planned.sweep:
             raise BasefitError("This config is a sweep. Call basefit.sweep with the same arguments.")
+        champion = (
+            None if against is None else os.fspath(against.path if isinstance(against, Run) else against)
+        )
+        call.session.champion = champion_of(planned, champion, "fail_if_worse" if fail_if_worse else None)
         folder = run_alone(planned.jobs[0], call.session)
     if folder.record.status != "ok":
         raise RunFailed(f"The run {folder.path} failed: {folder.record.error}")
     require_no_errors([folder])
+    if fail_if_worse:
+        require_not_worse(folder.finished)
     return Run(folder.path)
 
 

@@ -170,12 +170,21 @@ class Run:
         with disk_faults():
             return Run(finalize_run(RunFolder(self.path)).path)
 
-    def evaluate(self, rows: TableLike) -> dict[str, Any]:
-        """The score on newly labelled rows beside val, and the columns that moved, as `--json` gives them."""
+    def evaluate(
+        self,
+        rows: TableLike,
+        metric: str | None = None,
+        costs: dict[str, float] | None = None,
+        goal: float | None = None,
+    ) -> dict[str, Any]:
+        """The score on newly labelled rows beside val, and the columns that moved, as `--json` gives them.
+
+        `metric`, `costs` and `goal` stand in for the run's own.
+        """
         from basefit.monitoring.evaluate import evaluate
 
         with disk_faults():
-            found = evaluate(self._folder, rows)
+            found = evaluate(self._folder, rows, metric, costs, goal)
         for warning in found["warnings"]:
             warnings.warn(printable(warning), stacklevel=2)
         return found

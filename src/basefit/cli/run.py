@@ -2,9 +2,10 @@
 
 import argparse
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from basefit.errors import RunFailed, count, printable
+from basefit.errors import BasefitError, RunFailed, count, printable
 from basefit.runs.files import json_line
 from basefit.runs.folder import RunFolder
 
@@ -20,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("overrides", nargs="*", metavar="OVERRIDE", help="GROUP=OPTION or KEY=VALUE")
     add("-m", "--multirun", action="store_true", help="sweep over values given as a,b or range(1,9)")
     add("--resume", action="store_true", help="go on with an earlier sweep, and skip its finished jobs")
+    add("--against", metavar="RUN", help="also fit this champion's settings on the same folds, and compare")
+    add("--fail-if-worse", action="store_true", help="with --against: exit 3 if worse beyond noise")
+    add("--markdown", action="store_true", help="with --against: print the summary for a pull request")
     add("-c", "--cfg", choices=("job", "hydra", "all"), help="print the config instead of running")
     add("-p", "--package", help="with --cfg: print this part alone")
     add(
@@ -58,7 +62,8 @@ def execute(arguments: argparse.Namespace) -> int:
         print(describe(request, arguments.cfg, arguments.package, arguments.info, columns_of), end="")
         return 0
     planned = plan(request, columns_of)
-    runs = _sweep(planned, arguments) if planned.sweep else [_one(planned, arguments)]
+    champion = _champion(planned, arguments)
+    runs = _sweep(planned, arguments) if planned.sweep else [_one(planned, champion, arguments)]
     if failed := [run for run in runs if run.record.status != "ok"]:
         causes = "".join(
             f"\n  {run.path} ({' '.join(run.record.overrides)}): {run.record.error}" for run in failed
@@ -70,6 +75,10 @@ def execute(arguments: argparse.Namespace) -> int:
     from basefit.runs.gates import require_no_errors
 
     require_no_errors(runs)
+    if arguments.fail_if_worse:
+        from basefit.champion.judge import require_not_worse
+
+        require_not_worse(runs[0].finished)
     return 0
 
 
@@ -80,15 +89,27 @@ def columns_of(config: "Config", features: bool = False) -> list[str]:
     return Session().columns(config, features)
 
 
-def _one(planned: "Plan", arguments: argparse.Namespace) -> RunFolder:
+def _champion(planned: "Plan", arguments: argparse.Namespace) -> Path | None:
+    from basefit.pipeline.gate import champion_of
+
+    if arguments.markdown and arguments.json:
+        raise BasefitError("--markdown and --json both ask for standard output. Keep one.")
+    needed_by = "--fail-if-worse" if arguments.fail_if_worse else "--markdown" if arguments.markdown else None
+    return champion_of(planned, arguments.against, needed_by)
+
+
+def _one(planned: "Plan", champion: Path | None, arguments: argparse.Namespace) -> RunFolder:
+    from basefit.champion.wording import markdown_summary
     from basefit.cli.summary import print_run
     from basefit.cli.terminal import working
     from basefit.pipeline.start import run_alone
     from basefit.runs.session import Session
 
     with working() as progress:
-        folder = run_alone(planned.jobs[0], Session(progress=progress))
-    if arguments.json or folder.record.status == "ok":
+        folder = run_alone(planned.jobs[0], Session(progress=progress, champion=champion))
+    if arguments.markdown and folder.record.status == "ok":
+        print(markdown_summary(folder.finished), end="")
+    elif arguments.json or folder.record.status == "ok":
         print_run(folder, arguments.json)
     return folder
 

@@ -19,7 +19,7 @@ Settings = dict[str, Any]
 # Keys that change no score.
 INCIDENTAL_KEYS = (
     *("outputs", "workers", "name", "tuning.storage", "evaluation.strict", "evaluation.metrics"),
-    *("tracking.method", "tracking.uri", "tracking.experiment", "evaluation.slices"),
+    *("tracking.method", "tracking.uri", "tracking.experiment", "evaluation.slices", "splitter.test.extends"),
 )
 WITHOUT, DERIVE, JOIN = "dataset.without", "dataset.derive.", "dataset.join."
 # Prefixes of keys that no config has. They hold changes in columns, the user's code or a joined file.

@@ -199,6 +199,9 @@ class TestSet:
     method: str = choice(
         "auto", ("auto", "random", "hash", "latest"), "auto: latest if there is a time, else random"
     )
+    extends: str | None = key(
+        None, "text", "The run that this table has grown from; basefit finds it. `none` draws afresh"
+    )
 
 
 @dataclass(frozen=True)

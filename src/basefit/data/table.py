@@ -45,6 +45,8 @@ class Table:
     prepare_sample: pd.DataFrame | None = field(default=None, repr=False)
     decimal_marks: DecimalMarks = field(default_factory=dict)
     categories: frozenset[str] = frozenset()  # the columns that a source stored as categories
+    # For each row, what the run in `splitter.test.extends` made of it. See splitting/growth.py.
+    origin: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def base(self) -> pd.DataFrame:

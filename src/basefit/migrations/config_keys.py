@@ -10,6 +10,7 @@ COUNTED_ONLY_IF_SET = (
     *("Join.window", "Join.sql", "Join.url"),
     *("Dataset.sql", "Dataset.url", "Dataset.max_rows", "Dataset.rename"),
     *("Config.tracking", "Target.floor", "Splitter.max_train", "Evaluation.costs"),
+    "TestSet.extends",
     *("Model.average_with", "Model.least_weight", "Model.transformer", "Model.calibrate"),
     *("Model.method", "Model.partners", "Model.complexity", "Model.knobs", "Model.similar"),
     *("Model.generate_features", "Model.time_limit", "Model.sized_for"),

@@ -1,5 +1,6 @@
 """A run on rows that came later: its score beside val, the rows it has seen, and the columns that moved."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,31 +14,51 @@ from basefit.monitoring.drift_since_run import drift_since_run
 from basefit.monitoring.groups import in_known_groups, known_groups_note
 from basefit.monitoring.later_rows import LaterRows, read_later_rows
 from basefit.monitoring.later_score import MIN_FRESH_ROWS, with_score
+from basefit.monitoring.other_metric import under_metric
 from basefit.monitoring.result import MonitoringResult
-from basefit.monitoring.seen import SEALED, sealed_rows_by_chance, seen_by_run
+from basefit.monitoring.seen import sealed_rows_by_chance, seen_by_run
 from basefit.runs.files import jsonable
 from basefit.runs.folder import RunFolder
 from basefit.runs.predictor import load_predictor
+from basefit.runs.setup import check_goal
 from basefit.runs.stored import StoredRun
 from basefit.runs.test_set.looks import SealedRows
 from basefit.runs.user_code.copies import with_run_code
 from basefit.splitting.copies import find_copies
+from basefit.splitting.growth import SEALED
 from basefit.splitting.same_rows.chance import FRESH
 
 
-def evaluate(folder: RunFolder, rows: TableLike) -> dict[str, Any]:
+def evaluate(
+    folder: RunFolder,
+    rows: TableLike,
+    metric: str | None = None,
+    costs: Mapping[str, Any] | None = None,
+    goal: float | None = None,
+) -> dict[str, Any]:
     """What `basefit evaluate --json` prints."""
-    return dict(jsonable(evaluate_stored(folder, rows)))
+    return dict(jsonable(evaluate_stored(folder, rows, silent, metric, costs, goal)))
 
 
 @with_run_code
 def evaluate_stored(
-    folder: RunFolder, rows: "TableLike | Query | Renamed", progress: Progress = silent
+    folder: RunFolder,
+    rows: "TableLike | Query | Renamed",
+    progress: Progress = silent,
+    metric: str | None = None,
+    costs: Mapping[str, Any] | None = None,
+    goal: float | None = None,
 ) -> MonitoringResult:
-    """Scores the labelled rows that are new to the run, and finds the columns that drifted. Fits nothing."""
+    """Scores the labelled rows that are new to the run, and finds the columns that drifted.
+
+    `metric`, `costs` and `goal` stand in for the run's own. The model is not fitted again.
+    """
     stored, result = StoredRun(folder, progress), folder.finished
     predictor, notes = load_predictor(stored)
     stored.setup.metric.check_unchanged(result.user_code.metric, result.run)
+    stored = under_metric(stored, metric, costs)
+    result, goal = stored.folder.finished, stored.setup.config.evaluation.goal if goal is None else goal
+    check_goal(goal, stored.setup.metric)
     joined, changed = predictor.joined.found
     source = rows if isinstance(rows, Query | Renamed) else frame_or_path(rows, "The rows to evaluate on")
     with predictor.code_in_place():
@@ -63,6 +84,7 @@ def evaluate_stored(
         greater_is_better=result.greater_is_better,
         val=result.scores.val,
         val_interval=result.interval,
+        goal=goal,
         rows=len(origin),
         scored_rows=0,
         unlabelled_rows=int((~later.labelled).sum()),
@@ -83,6 +105,8 @@ def evaluate_stored(
         return found
     score = partial(with_score, found, stored, predictor, later)
     found = score(scored)
+    if goal is not None and found.score is not None:
+        found.meets_goal = bool(result.sign * (found.score - goal) >= 0)
     if known.any() and found.relation != "worse":
         _judge_by_new_groups(found, score(scored[~known]) if (~known).sum() >= MIN_FRESH_ROWS else None)
     return found

@@ -3,16 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from basefit.data.missing_codes import missing_labels
 from basefit.data.table import Table
 from basefit.data.values.labels import label_key
 from basefit.monitoring.later_rows import LaterRows
 from basefit.runs.stored import StoredRun
+from basefit.runs.test_set.earlier_rows import parts_of
 from basefit.splitting.same_rows.cells import Cells, cells_of
 from basefit.splitting.same_rows.chance import FRESH
 from basefit.splitting.same_rows.match import FoundRows, TwoTables, find_rows
 
-LEARNED, SEALED = 1, 2
 # So many sealed rows among fresh ones may be the source's own repeats, and are no look at the test set.
 MAX_STRAY_SEALED_ROWS = 2
 
@@ -23,10 +22,7 @@ def seen_by_run(stored: StoredRun, later: LaterRows) -> FoundRows:
     A forecast's rows are matched by series and time, and others by their cells. A row with another time
     or another numeric label is fresh.
     """
-    table, config = stored.table, stored.table.config
-    blank = [missing_labels(table.frame[name], config.dataset) for name in config.target_columns]
-    part = np.where(np.all(blank, axis=0), FRESH, LEARNED)
-    part[stored.parts[1]] = SEALED
+    table, part = stored.table, parts_of(stored.table, stored.test_rows)
     if later.replaces is not None:
         origin = np.where(later.replaces < 0, FRESH, part[later.replaces])
         return FoundRows(origin, np.zeros(len(origin), bool))

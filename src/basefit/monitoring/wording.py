@@ -35,6 +35,7 @@ def evaluation_lines(found: MonitoringResult, result: RunResult) -> list[tuple[s
         lines.append(("Score", "; ".join(filter(None, parts)) + "."))
     lines += _headed("Decision", [_decision(rate) for rate in found.decision])
     lines.append(("Verdict", verdict(found, result)))
+    lines += [("Goal", goal_in_words(found))] if found.meets_goal is not None else []
     lines += _headed("Baseline", [_baseline(rule) for rule in found.beaten_by])
     lines += _headed("Errors", _outlier_lines(found))
     lines += _headed("Target", [_column(drift) for drift in found.target_drift])
@@ -53,18 +54,30 @@ def verdict(found: MonitoringResult, result: RunResult) -> str:
     assert None not in (found.gap, found.noise, found.val, found.score)
     gap, noise, score = float(found.gap or 0), float(found.noise or 0), found.score_of_new_groups
     whose = "The score" if score is None else f"On new groups the score is {figure(score)}, which"
-    plain = result.sign * ((found.val or 0) - ((found.score or 0) if score is None else score))
+    plain = (1 if found.greater_is_better else -1) * (
+        (found.val or 0) - ((found.score or 0) if score is None else score)
+    )
     text = f"{found.relation}. {whose} is {_by(plain)} than val"
     if found.relation == "same" and found.known_group_rows and -gap > noise:
         return f"{text}, as it may be on groups that the run learned from."
     if (abs(plain) > noise, plain > 0) != (abs(gap) > noise, gap > 0):
         # The plain difference would seem to say otherwise.
-        tuned = ", without the luck of tuning" * (result.scores.val_corrected is not None)
+        tuned = ", without the luck of tuning" * (
+            result.scores.val_corrected is not None and found.metric == result.metric
+        )
         text += f". Row for row{tuned}, the models that val scored do {_by(gap)}"
     text += f", {'beyond' if abs(gap) > noise else 'within'} the noise of both ({figure(noise)})."
     if found.relation != "same" and abs(gap) <= noise:
         text += f" But the typical row has clearly {'more' if gap > 0 else 'less'} error."
     return text
+
+
+def goal_in_words(found: MonitoringResult) -> str:
+    low, high = found.interval or (None, None)
+    close = low is not None and high is not None and found.goal is not None and low <= found.goal <= high
+    verb = "meets" if found.meets_goal else "misses"
+    text = f"{found.metric} {figure(found.score)} {verb} the goal of {found.goal:g}"
+    return text + (", which lies within its interval." if close else ".")
 
 
 def why_unjudged(found: MonitoringResult, result: RunResult) -> str:

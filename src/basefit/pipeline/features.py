@@ -9,6 +9,7 @@ FEATURES = (
     "explain",
     "uncertainty",
     "comparison",
+    "champion",
     "monitoring",
     "handover",
     "tracking",

@@ -5,6 +5,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from basefit.champion.judge import against
+from basefit.champion.refit import Champion, champion_on
+from basefit.champion.wording import SUMMARY, markdown_summary
 from basefit.config.compose import Job
 from basefit.config.passwords import without_passwords
 from basefit.config.validate import plain
@@ -34,13 +37,22 @@ from basefit.runs.time_limit import until_time_limit, within_time_limit
 
 
 def _flow(
-    job: Job, prepared: Prepared, record: PreparedRun, session: Session, folder: RunFolder, log: RunLog
+    job: Job,
+    prepared: Prepared,
+    champion: Champion | None,
+    record: PreparedRun,
+    session: Session,
+    folder: RunFolder,
+    log: RunLog,
 ) -> RunResult:
     """From a table that is read, sealed and split, to its result."""
     level, outputs = job.config.evaluation.level, Path(job.config.outputs)
     table, dry_run = prepared.table, DryRun(job, prepared, session)
     with log.stage("snapshot"):
-        store.save_inputs(replace(job.config, model=table.config.model), prepared, record, folder)
+        # What was chosen from the clock or from earlier runs is stored, so that the config repeats the run.
+        splitter = replace(job.config.splitter, test=table.config.splitter.test)
+        chosen = replace(job.config, model=table.config.model, splitter=splitter)
+        store.save_inputs(chosen, prepared, record, folder)
     with log.stage("fit"):
         fit = fit_model(prepared, folder)
         ignored = Contribution(findings=ignored_findings(fit.setup, fit.cv, job.base.config_dir))
@@ -62,6 +74,10 @@ def _flow(
     with until_time_limit(job.config, log):
         result = run_stages(run, log)
     result.findings = ranked(dry_run.vetted(result.findings))
+    if champion:
+        with log.stage("champion"):
+            result = against(champion, fit, result).added_to(result)
+            write_text(folder.file(SUMMARY), markdown_summary(result))
 
     sealed = session.remember("sealed", prepared.key, lambda: SealedRows(table, prepared.split.test))
     result.test_looks = sealed.count_looks(outputs, result.table.target_hash)
@@ -99,12 +115,17 @@ def _run_job(
             RunFolder(place).save(record := job_record(job, place, number))
         with log.stage("prepare"):
             prepared = prepare_and_check(config, session)
+            champion = (
+                champion_on(RunFolder(session.champion), config, prepared, session)
+                if session.champion
+                else None
+            )
         prepared = within_time_limit(prepared, log)
         place = place or new_folder(Path(config.outputs), config.name or config.model.name)
         if record is None:
             marks.enter_context(at_work(place))
         record = prepared_record(record or job_record(job, place), prepared, session)
-        result = _flow(job, prepared, record, session, RunFolder(place).save(record), log)
+        result = _flow(job, prepared, champion, record, session, RunFolder(place).save(record), log)
         # Saved last, so that a run whose status is `ok` has all of its files.
         result.timings = log.timings
         folder = RunFolder(place).save(result)

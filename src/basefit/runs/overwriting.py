@@ -22,7 +22,7 @@ RUN_FILES = (
     *(RESULT, SWEEP, "config.yaml", "splits.parquet", "oof.parquet", "test.parquet", "models.pkl"),
     *("models.json", "report.html", "importance.csv", "study.log", "run.log", ".lock"),
     *("lines.parquet", "tracking.json", "prepare_sample.parquet", "series_scores.csv", "traces.parquet"),
-    "slices.json",
+    *("slices.json", "against.md"),
 )
 STORES = ("tables", "ledger", "studies", "links", "estimators")  # under `outputs`
 # The same, under an `outputs` that the command does not know of.

@@ -18,6 +18,7 @@ from basefit.evaluation.predictions import Predictions
 from basefit.evaluation.setup import Setup
 from basefit.runs.session import Session, digest
 from basefit.runs.setup import make_setup
+from basefit.runs.test_set.extension import with_earlier_seal
 from basefit.runs.user_code.copies import refuse_stale_code
 from basefit.splitting.seal import Seal, seal_test_set
 from basefit.splitting.split import Split, make_split
@@ -40,9 +41,10 @@ def prepare(config: Config, data: pd.DataFrame | None = None, session: Session |
     table = read_table(config, session)
     # How the folds are made has no say in the seal or the types, so runs that differ in that share them.
     method = "predefined" if config.splitter.method == "predefined" else "auto"
-    without_folds = replace(config.splitter, method=method, folds=1, repeats=None, val_size=0.0)
+    splitter = replace(config.splitter, test=table.config.splitter.test)  # with the run that it extends
+    without_folds = replace(splitter, method=method, folds=1, repeats=None, val_size=0.0)
     task_key = digest(table.hash, config.dataset, config.target, without_folds)
-    folds_key = digest(table.hash, config.dataset, config.target, config.splitter)
+    folds_key = digest(table.hash, config.dataset, config.target, splitter)
     seal = session.remember("seal", task_key, lambda: seal_test_set(table))
     task = session.remember("task", task_key, lambda: make_task(table, seal.rows, seal.roles))
     split_key = digest(folds_key, config.seed)
@@ -58,18 +60,20 @@ def prepare(config: Config, data: pd.DataFrame | None = None, session: Session |
 
 
 def read_table(config: Config, session: Session) -> Table:
-    """The table, with this job's config under the column names that the table uses."""
+    """The table, with this job's config under its column names, and with the seal that it extends."""
     whole = replace(config, dataset=replace(config.dataset, without=()))
     table = session.remember(
         "table",
         table_key(config),
-        lambda: load_table(whole, session.data, lambda base: seal_test_set(base).test),
+        lambda: load_table(
+            whole, session.data, lambda base: seal_test_set(with_earlier_seal(base, session)).test
+        ),
     )
     without = tuple(resolve(name, table.frame.columns, "dataset.without") for name in config.dataset.without)
     dataset = replace(table.config.dataset, without=without)
     splitter = replace(config.splitter, **_named_columns(table.config))
     resolved = replace(config, dataset=dataset, target=table.config.target, splitter=splitter)
-    return replace(table, config=resolved)
+    return with_earlier_seal(replace(table, config=resolved), session)
 
 
 def table_key(config: Config) -> str:

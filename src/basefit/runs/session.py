@@ -57,6 +57,7 @@ class Session:
     progress: Progress = silent
     workers: int | None = None  # the cores that a launcher leaves to each job
     shared: Path | None = None  # a folder through which a launcher's processes share values
+    champion: Path | None = None  # the run of `--against`, which may lie outside the outputs folder
     values: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
 
     def columns(self, config: Config, features: bool = False) -> list[str]:

@@ -17,7 +17,7 @@ def make_setup(
     """The task and folds with their metric. Refuses a goal or a `per_segment` that cannot work."""
     asked = config.evaluation
     metric = find_metric(asked.metric, task.heads[0].outcome, asked.greater_is_better, asked.costs)
-    _check_goal(asked.goal, metric)
+    check_goal(asked.goal, metric)
     if config.model.per_segment and not config.dataset.segment:
         raise BasefitError("model.per_segment=true needs segments. Name their column with dataset.segment.")
     if config.routes_by((*config.dataset.drop, *config.dataset.without)):
@@ -29,7 +29,8 @@ def make_setup(
     return Setup(config, task, folds, method, metric, config.workers or joblib.cpu_count(), progress)
 
 
-def _check_goal(goal: float | None, metric: Metric) -> None:
+def check_goal(goal: float | None, metric: Metric) -> None:
+    """Refuses a goal that the metric cannot take."""
     if goal is None or metric.perfect is None:
         return
     too_good = metric.sign * (goal - metric.perfect) > 0

@@ -46,7 +46,7 @@ def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder:
         record.table.snapshot = snapshot.stem
         config = replace(config, dataset=replace(config.dataset, path=str(snapshot), bundled=None))
     write_text(folder.file("config.yaml"), to_yaml(build(without_passwords(plain(config)))))
-    folder.save_frame("splits.parquet", splits_frame(prepared.split, len(table.frame)))
+    folder.save_frame("splits.parquet", splits_frame(prepared.split, len(table.frame), table.origin))
     save_code(config, table, folder)
     if table.place:
         folder.save_frame("lines.parquet", pd.DataFrame({"line": table.lines}))

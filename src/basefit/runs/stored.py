@@ -20,8 +20,9 @@ from basefit.runs.folder import RunFolder
 from basefit.runs.outputs import snapshot_path
 from basefit.runs.setup import make_setup
 from basefit.splitting.fold import Fold
+from basefit.splitting.growth import unpacked
 from basefit.splitting.seal import Seal, seal_test_set
-from basefit.splitting.split import BY_BLOCK, folds_from_frame
+from basefit.splitting.split import BY_BLOCK, ORIGIN, folds_from_frame
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,14 @@ class StoredRun:
         description = self.folder.file("models.json")
         schema = Schema.from_json(read_json(description)["schema"]) if description.exists() else None
         schema = schema and _as_validated(schema, self.folder.finished.added_classes)
-        return stored_table(path, self.folder.config, facts.given_test, facts.source, schema)
+        table = stored_table(path, self.folder.config, facts.given_test, facts.source, schema)
+        return replace(table, origin=self.origin)
+
+    @cached_property
+    def origin(self) -> np.ndarray | None:
+        """What the run that this one extends made of each row. That run itself is no longer needed."""
+        stored = self.folder.config.splitter.test.extends and self.folder.splits().attrs.get(ORIGIN)
+        return unpacked(stored) if stored else None
 
     @cached_property
     def parts(self) -> tuple[tuple[Fold, ...], np.ndarray]:
@@ -73,11 +81,15 @@ class StoredRun:
     @cached_property
     def validated_setup(self) -> Setup:
         """The setup with the model that was scored, which tuning may have changed."""
-        model = build(self.folder.finished.fitted_model or {}, Model)
+        return replace(self.setup, config=replace(self.setup.config, model=self.validated_model))
+
+    @cached_property
+    def validated_model(self) -> Model:
+        model: Model = build(self.folder.finished.fitted_model or {}, Model)
         saved = self.folder.outputs / FOLDER / Path(model.estimator or "").name
         if is_saved(model.estimator or "") and saved.exists():
             model = replace(model, estimator=str(saved))  # the outputs folder may have moved
-        return replace(self.setup, config=replace(self.setup.config, model=model))
+        return model
 
 
 def _as_validated(schema: Schema, added_classes: tuple[str, ...]) -> Schema:

@@ -18,6 +18,7 @@ from basefit.findings import Finding
 from basefit.splitting.copies import Copies, copies_finding, find_copies
 from basefit.splitting.divide import divide
 from basefit.splitting.given import breaches, given_parts
+from basefit.splitting.growth import extended_draw, growth_note, rows_since_seal
 from basefit.splitting.ordered import last_part
 from basefit.splitting.shuffled import count_units, units_of
 from basefit.splitting.strata import refuse_lone_classes, strata_of
@@ -62,10 +63,35 @@ def seal_test_set(table: Table, by_label: bool = False) -> Seal:
     if method != "none":
         drawn = replace(roles.at(usable), copy=copies.for_test_set if together else None)
         rows, test = (_latest if method == "latest" else _random)(table, drawn, usable)
+        if table.origin is not None:
+            notes.append(_extension_note(table, rows, test, method == "latest"))
     if lost := len(usable) - len(rows) - len(test):
-        notes.append(f"{count(lost, 'row')} unused, to keep the test set {cost_reason(table, roles)}.")
+        kept = cost_reason(table, roles) if method == "latest" else "apart from its copies and groups"
+        notes.append(f"{count(lost, 'row')} unused, to keep the test set {kept}.")
     findings = tuple(copies_finding(copies, together))
     return Seal(rows, test, method, len(usable), roles, (*roles.notes, *notes, *copies.notes), findings)
+
+
+def draws_test_set(table: Table) -> bool:
+    """Whether the test rows depend on the other rows, so that they would move as the table grows."""
+    splitter = table.config.splitter
+    is_hashed = splitter.test.method == "hash" and not table.config.dataset.in_time
+    return bool(splitter.test.size and not (table.given_test or splitter.method == "predefined" or is_hashed))
+
+
+def _extension_note(table: Table, rows: np.ndarray, test: np.ndarray, in_time: bool) -> str:
+    """What became of the earlier run's test rows. Refuses where that run has left none to seal."""
+    assert table.origin is not None
+    if not len(test) or not len(rows):
+        raise _nothing_to_extend(table, "seal" if len(rows) else "learn from")
+    return growth_note(str(table.config.splitter.test.extends), table.origin, rows, test, in_time)
+
+
+def _nothing_to_extend(table: Table, purpose: str) -> BasefitError:
+    return BasefitError(
+        f"splitter.test.extends={table.config.splitter.test.extends} leaves no row of this table to "
+        f"{purpose}. Add new rows, or set splitter.test.extends=none to draw afresh."
+    )
 
 
 def how_to_seal(config: Config) -> str:
@@ -187,7 +213,11 @@ def _random(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, n
     refuse_lone_classes(table, rows)
     outcomes = tuple(table.target(name, rows)[0].outcome for name in config.target_columns)
     levels = [level.codes for level in strata_of(table, rows, outcomes)]
-    held = divide([size, len(rows) - size], levels, units, [config.splitter.test.seed, TEST_STREAM]) == 0
+    seed = [config.splitter.test.seed, TEST_STREAM]
+    if table.origin is not None:
+        learned, held = extended_draw(table.origin[rows], size, levels, units, seed)
+        return rows[learned], rows[held]
+    held = divide([size, len(rows) - size], levels, units, seed) == 0
     return rows[~held], rows[held]
 
 
@@ -203,9 +233,10 @@ def _too_short_to_seal(table: Table, roles: Roles, rows: np.ndarray) -> bool:
 def _latest(table: Table, roles: Roles, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     config = table.config
     assert roles.time is not None
-    parts = last_part(
-        roles.time, size_of_test(len(rows), config.splitter.test.size), roles.group, _gap(config)
-    )
+    size = size_of_test(len(rows), config.splitter.test.size)
+    if table.origin is not None and not (size := min(size, rows_since_seal(table.origin[rows], roles.time))):
+        raise _nothing_to_extend(table, "seal")
+    parts = last_part(roles.time, size, roles.group, _gap(config))
     if parts is None:
         times, name = len(np.unique(roles.time)), config.dataset.time
         have = f"{count(times, 'value')} of {name!r}" if name else count(times, "row")

@@ -15,6 +15,7 @@ from basefit.errors import BasefitError, count, listing
 from basefit.findings import Finding
 from basefit.splitting.fold import Fold
 from basefit.splitting.given import breaches
+from basefit.splitting.growth import packed
 from basefit.splitting.max_train import limited_folds
 from basefit.splitting.seal import Seal, cost_reason
 from basefit.splitting.splitters import SPLITTERS, FoldRequest
@@ -32,6 +33,8 @@ PARTS = ("train", "val", "test", "unused")
 LEFT_OUT = "left_out_by_max_train"
 # There too: whether copies were grouped by their features. Otherwise it was by their label as well.
 BY_BLOCK = "copies_by_block"
+# And if the test set extends an earlier one: what that run made of each row.
+ORIGIN = "origin"
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,8 @@ def _ignored(asked: Splitter, method: str, seal: Seal) -> tuple[Finding, ...]:
     unread = {key: f"the splitter is {method}" for key, readers in READ_BY.items() if method not in readers}
     if seal.method == "given":
         unread |= dict.fromkeys(("test.size", "test.seed", "test.method"), "the test rows are given")
+    if seal.method in ("given", "hash", "none"):
+        unread["test.extends"] = "no test rows are drawn"
     values = {key: attrgetter(key)(asked) for key in unread}
     return tuple(
         Finding(
@@ -103,7 +108,7 @@ def _ignored(asked: Splitter, method: str, seal: Seal) -> tuple[Finding, ...]:
     )
 
 
-def splits_frame(split: Split, total: int) -> pd.DataFrame:
+def splits_frame(split: Split, total: int, origin: np.ndarray | None = None) -> pd.DataFrame:
     """`splits.parquet`: each table row's part in each fold."""
     columns: dict[str, Any] = {"row": np.arange(total)}
     for number, fold in enumerate(split.folds):
@@ -112,6 +117,8 @@ def splits_frame(split: Split, total: int) -> pd.DataFrame:
         columns[f"fold_{number}"] = pd.array(PARTS, "str").take(codes)
     frame = pd.DataFrame(columns)
     frame.attrs[BY_BLOCK] = True
+    if origin is not None:
+        frame.attrs[ORIGIN] = packed(origin)
     if any(left_out := [fold.left_out for fold in split.folds]):
         frame.attrs[LEFT_OUT] = left_out
     return frame

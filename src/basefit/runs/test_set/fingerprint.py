@@ -107,6 +107,11 @@ class LabelledRows:
         needed = max(1, OVERLAP * share * len(sample))
         return any(np.count_nonzero(find_rows(reading).origin) >= needed for reading in readings)
 
+    def same_columns(self, earlier: Fingerprint) -> list[tuple[int, int]]:
+        """The places of an earlier column and of one here that seems to hold its values, under any name."""
+        rows = np.frombuffer(earlier.copies, "<i4").sum()
+        return self._unchanged(earlier, earlier.values(), min(1.0, len(self._values) * earlier.share / rows))
+
     def _unchanged(self, earlier: Fingerprint, sample: np.ndarray, share: float) -> list[tuple[int, int]]:
         """The pairs of an earlier column and one here on which the probes are found. None if too few are."""
         digits = np.frombuffer(earlier.digits, "<i4").reshape(-1, *self._digits.shape[1:])
