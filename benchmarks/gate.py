@@ -129,7 +129,9 @@ def main(folder=None):
                 name, kind, f"share {share:.3f}, of {trials}:", found[name, kind].sum().to_dict(), flush=True
             )
     rates = pd.DataFrame({key: trials.mean() for key, trials in found.items()}).T
-    print(pd.DataFrame({"mean": pd.concat(found.values()).mean(), **rates.describe().T[["min", "50%", "max"]]}))
+    print(
+        pd.DataFrame({"mean": pd.concat(found.values()).mean(), **rates.describe().T[["min", "50%", "max"]]})
+    )
 
 
 if __name__ == "__main__":

@@ -107,6 +107,7 @@ class TestSetKeys(TypedDict, total=False):
     size: float
     seed: int
     method: Literal["auto", "random", "hash", "latest"]
+    extends: str | None
 
 
 class SplitterKeys(TypedDict, total=False):

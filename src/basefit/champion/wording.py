@@ -37,10 +37,7 @@ def markdown_summary(result: RunResult) -> str:
     )
     metric = f"val {result.metric} ({direction(result.greater_is_better)})"
     parts = [f"### {HEADLINES[found.relation]}", grid(["", "model", metric, "run"], scores), escaped(gain)]
-    changes = [
-        [key, *(shortened(text, 80) for text in pair)]
-        for key, pair in found.changes.items()
-    ]
+    changes = [[key, *(shortened(text, 80) for text in pair)] for key, pair in found.changes.items()]
     if changes:
         parts.append(grid(["Setting", "Champion", "This run"], changes[:MAX_CHANGES]))
     remarks = [f"{count(len(changes) - MAX_CHANGES, 'more setting')} changed."] * (len(changes) > MAX_CHANGES)

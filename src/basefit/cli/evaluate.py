@@ -34,7 +34,9 @@ def execute(arguments: argparse.Namespace) -> int:
     folder = one_run(arguments.run, arguments.outputs, "evaluate", arguments.pick)
     source = new_rows(arguments, folder.finished.config.dataset.url)
     with working() as progress:
-        found = evaluate_stored(folder, source, progress, arguments.metric, _costs(arguments.costs), arguments.goal)
+        found = evaluate_stored(
+            folder, source, progress, arguments.metric, _costs(arguments.costs), arguments.goal
+        )
     for warning in found.warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)
     if arguments.json:

@@ -167,9 +167,7 @@ def _is_needed(table: Table, earlier: RunFolder, extension: Extension) -> bool:
         return False
     if not (origin[np.r_[plain.rows, plain.test]] == FRESH).any():
         # An earlier stretch of time, or a part of one source, is a table of its own.
-        is_part = any(
-            getattr(before.dataset, key) != getattr(now.dataset, key) for key in VIEW_KEYS
-        )
+        is_part = any(getattr(before.dataset, key) != getattr(now.dataset, key) for key in VIEW_KEYS)
         if now.dataset.in_time or (is_part and before.splitter.test.extends in (None, AFRESH)):
             return False
     moved = (origin[plain.rows] == SEALED).any() or (origin[plain.test] == LEARNED).any()
