@@ -42,7 +42,7 @@ def table(rows, keys, text_keys, random):
 
 
 def with_basefit(ours, theirs, timed):
-    join = Join("theirs", ("key",), functions={"amount": FUNCTIONS}, time="at" if timed else None)
+    join = Join("theirs", by=("key",), functions={"amount": FUNCTIONS}, time="at" if timed else None)
     config = Config(dataset=Dataset(time="at" if timed else None, join={"paid": join}))
     return fit_join(ours, theirs, "paid", config, ["y"]).columns
 
@@ -62,7 +62,7 @@ def by_hand(ours, theirs, timed):
 
 
 def windowed(ours, theirs):
-    join = Join("theirs", ("key",), functions={"amount": FUNCTIONS}, time="at", window=(f"{WINDOW_DAYS}d",))
+    join = Join("theirs", by=("key",), functions={"amount": FUNCTIONS}, time="at", window=(f"{WINDOW_DAYS}d",))
     return fit_join(
         ours, theirs, "paid", Config(dataset=Dataset(time="at", join={"paid": join})), ["y"]
     ).columns

@@ -17,7 +17,7 @@ from basefit.data.join.record import JoinRecord
 from basefit.errors import BasefitError
 
 TIMED = Dataset(time="t")
-PLAIN = Join("other.csv", ("k",))
+PLAIN = Join("other.csv", by=("k",))
 LATEST = replace(PLAIN, time="t")
 SUMS = replace(LATEST, period="instant", functions={"v": FUNCTIONS})
 
@@ -174,7 +174,7 @@ def test_no_refusal_of_a_given_test_set_quotes_its_times():
 def test_several_keys_under_other_names():
     ours = {"shop": [1, 1, 2, 2], "Item": ["a", "b", "a", None]}
     theirs = {"store": [1, 2, 2, 2], "item": ["b", "a", "b", None], "v": [10, 20, 30, 40]}
-    join = Join("other.csv", ("shop=store", "item"))
+    join = Join("other.csv", by=("shop=store", "item"))
     assert values(ours, theirs, join) == [None, 10, 20, None]
     assert join_inputs(replace(join, time="x"), TIMED) == ("shop", "item", "t")
 
@@ -200,7 +200,7 @@ def test_repeats_are_collapsed_only_if_they_agree():
     ("ours", "theirs", "join", "words"),
     [
         ({"k": ["A1"]}, {"k": ["B1"], "v": [1]}, PLAIN, "matches no row.*A1.*B1"),
-        ({"y": [1]}, {"y": [1], "v": [1]}, Join("f", ("y",)), "names the target"),
+        ({"y": [1]}, {"y": [1], "v": [1]}, Join("f", by=("y",)), "names the target"),
         ({"k": [1]}, {"k": [1], "y": [1]}, PLAIN, "target=forecast"),
         ({"k": [1]}, {"k": [1], "Y": [1]}, replace(PLAIN, functions={"y": ("mean",)}), "model.transformer"),
         ({"k": [1]}, {"key": [1], "v": [1]}, PLAIN, "no column of other.csv.*ours=theirs"),
@@ -303,7 +303,7 @@ def test_a_messy_file_is_summed_and_its_later_rows_are_not(tmp_path):
     path.write_text(
         "Zahlungen\n\nk;am;v;Notiz\n007;13.01.2024;1.034,45 €;a\n007;15.01.2024;1,50 €;b\n", "cp1252"
     )
-    join = Join(str(path), ("k",), functions={"v": ("sum",)}, encoding="cp1252")
+    join = Join(str(path), by=("k",), functions={"v": ("sum",)}, encoding="cp1252")
     other, ours = read_joined("o", join, TIMED), {"k": [7], "t": ["2024-01-14"]}
     assert list(other) == ["k", "am", "v"]
     assert values(ours, other, replace(join, known_ahead=True)) == [pytest.approx(1035.95)]
@@ -318,5 +318,5 @@ def test_a_messy_file_is_summed_and_its_later_rows_are_not(tmp_path):
 def test_the_files_own_decimal_mark_and_date_format_outlast_the_join(tmp_path):
     path = tmp_path / "stores.csv"
     path.write_text("k;area;opened\n1;1.200;01/02/2020\n2;850;03/04/2020\n")
-    other = read_joined("o", Join(str(path), ("k",), decimal=",", date_format="%d/%m/%Y"), Dataset())
+    other = read_joined("o", Join(str(path), by=("k",), decimal=",", date_format="%d/%m/%Y"), Dataset())
     assert other.iloc[0].tolist() == [1, 1200, "2020-02-01"]

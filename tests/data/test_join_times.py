@@ -18,7 +18,7 @@ from basefit.data.reading.plain import from_typed
 from basefit.data.snapshot import save_snapshot
 from basefit.data.steps.joined import JoinedFiles, JoinedTable, joined_snapshot
 
-LATEST, LOOKUP = Join("other.csv", time="at"), Join("other.csv", ("k",))
+LATEST, LOOKUP = Join("other.csv", time="at"), Join("other.csv", by=("k",))
 NEW_YORK = "America/New_York"
 MONTHS = pd.period_range("2020-01", "2021-12", freq="M")
 QUARTERS, YEARS = (pd.period_range("2015", "2022", freq=freq) for freq in "QY")
@@ -139,7 +139,7 @@ def test_a_run_stored_without_a_period_keeps_its_rule():
 
 def test_a_join_that_adds_nothing_is_refused():
     with pytest.raises(BasefitError, match=r"Take 't' out of dataset\.join\.o\.by"):
-        join({"t": ["2021-01-05"]}, {"t": ["2021-01-05"], "v": 1}, Join("f", ("t",), time="t"))
+        join({"t": ["2021-01-05"]}, {"t": ["2021-01-05"], "v": 1}, Join("f", by=("t",), time="t"))
 
 
 PEOPLE = {"k": [1, 2], "t": ["2021-03-01", "2021-06-01"]}
@@ -270,7 +270,7 @@ def test_new_rows_that_lose_their_matches_are_refused_but_a_new_key_is_not():
 
 
 def test_a_date_beyond_the_table_is_refused():
-    by_date = Join("other.csv", ("t=at",))
+    by_date = Join("other.csv", by=("t=at",))
     *_, stored = join({"t": DAYS[:100]}, RATES[:100], by_date)
     with pytest.raises(BasefitError, match="finds nothing"):
         join({"t": DAYS[[130]]}, RATES[:100], by_date, stored)

@@ -15,7 +15,7 @@ SPANS = {"36h": pd.Timedelta(hours=36), "3d": pd.DateOffset(days=3), "1mo": pd.D
 
 
 def config(window, timezone=None, **join):
-    join = Join("theirs", ("key",), time="at", window=window, **join)
+    join = Join("theirs", by=("key",), time="at", window=window, **join)
     return Config(dataset=Dataset(time="at", timezone=timezone, join={"paid": join}))
 
 
