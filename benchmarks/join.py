@@ -62,7 +62,9 @@ def by_hand(ours, theirs, timed):
 
 
 def windowed(ours, theirs):
-    join = Join("theirs", by=("key",), functions={"amount": FUNCTIONS}, time="at", window=(f"{WINDOW_DAYS}d",))
+    join = Join(
+        "theirs", by=("key",), functions={"amount": FUNCTIONS}, time="at", window=(f"{WINDOW_DAYS}d",)
+    )
     return fit_join(
         ours, theirs, "paid", Config(dataset=Dataset(time="at", join={"paid": join})), ["y"]
     ).columns

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support import FAST, saved, table
 
+import basefit
 from basefit.config.project import in_project, project_root
 from basefit.config.typed_paths import command_from_subfolder, overrides_from_project
 
@@ -58,6 +59,7 @@ def test_a_home_is_no_project_for_its_folders(tmp_path, monkeypatch):
         ("tuning.storage=sqlite:///s.db", 'tuning.storage="sqlite:///a/s.db"'),
         ("tuning.storage=postgresql://host/db", "tuning.storage=postgresql://host/db"),
         ("dataset.path=${oc.env:TABLE}", "dataset.path=${oc.env:TABLE}"),
+        ("dataset.sql=from 'y.csv' where b='x.y'", "dataset.sql=\"from 'a/y.csv' where b='x.y'\""),
         ("hydra.sweep.subdir=x", "hydra.sweep.subdir=x"),
         ("dataset.derive.path=b", "dataset.derive.path=b"),
         ("dataset.path=glob(*.csv)", "dataset.path=a/y.csv"),
@@ -85,8 +87,11 @@ def test_commands_work_from_a_subfolder(cli, tmp_path, monkeypatch):
     assert (second["rows"]["total"], second["config"]["dataset"]["path"]) == (70, "work/table.csv")
     done = cli("predict", "first", "table.csv", "-o", "out.csv", "--json").json
     assert (done["rows"], done["warnings"]) == (70, [])
+    assert cli("predict", "first", "--sql", "from 'table.csv'", "-o", "out.csv", "--json").json["rows"] == 70
     assert cli("show", os.path.relpath(first["run"]), "--json").json["name"] == "first"
     assert cli("init", "table.csv", "--target", "y", "--name", "other").status == 0
     assert "work/table.csv" in (tmp_path / "conf/dataset/other.yaml").read_text()
-    assert len(cli("list", "--json").json) == 2
+    assert len(basefit.load("first").predict("table.csv")) == 70
+    assert basefit.run("dataset=mine", *FAST, data="table.csv").result["rows"]["total"] == 70
+    assert len(cli("list", "--json").json) == 3
     assert sorted(os.listdir()) == ["kinds.csv", "out.csv", "table.csv"]

@@ -298,13 +298,17 @@ def test_a_code_among_numbers_is_counted():
     assert values({"k": [1]}, theirs, replace(PLAIN, functions={"v": ("nunique",)})) == [41]
 
 
+def read(join, dataset):
+    return read_joined("o", join, replace(dataset, join={"o": join}))
+
+
 def test_a_messy_file_is_summed_and_its_later_rows_are_not(tmp_path):
     path = tmp_path / "paid.csv"
     path.write_text(
         "Zahlungen\n\nk;am;v;Notiz\n007;13.01.2024;1.034,45 €;a\n007;15.01.2024;1,50 €;b\n", "cp1252"
     )
     join = Join(str(path), by=("k",), functions={"v": ("sum",)}, encoding="cp1252")
-    other, ours = read_joined("o", join, TIMED), {"k": [7], "t": ["2024-01-14"]}
+    other, ours = read(join, TIMED), {"k": [7], "t": ["2024-01-14"]}
     assert list(other) == ["k", "am", "v"]
     assert values(ours, other, replace(join, known_ahead=True)) == [pytest.approx(1035.95)]
     with pytest.raises(BasefitError, match=r"dataset\.join\.o\.time=am.*dataset\.join\.o\.known_ahead=true"):
@@ -312,11 +316,11 @@ def test_a_messy_file_is_summed_and_its_later_rows_are_not(tmp_path):
     columns, _, findings = joined(ours, other, replace(join, time="am"))
     assert (columns["o_v_sum"].tolist(), findings) == ([1034.45], [])
     with pytest.raises(BasefitError, match=r"dataset\.join\.o\.encoding"):
-        read_joined("o", replace(join, encoding=None), TIMED)
+        read(replace(join, encoding=None), TIMED)
 
 
 def test_the_files_own_decimal_mark_and_date_format_outlast_the_join(tmp_path):
     path = tmp_path / "stores.csv"
     path.write_text("k;area;opened\n1;1.200;01/02/2020\n2;850;03/04/2020\n")
-    other = read_joined("o", Join(str(path), by=("k",), decimal=",", date_format="%d/%m/%Y"), Dataset())
+    other = read(Join(str(path), by=("k",), decimal=",", date_format="%d/%m/%Y"), Dataset())
     assert other.iloc[0].tolist() == [1, 1200, "2020-02-01"]

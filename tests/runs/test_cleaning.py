@@ -79,3 +79,32 @@ def test_a_sweep_loses_its_failed_jobs_once_it_has_ended(cli):
     assert cli("clean", "--json").json["runs"] == ["mine/1"]
     assert cli("show", "mine").status == cli("test", "mine").status == 0
     assert cli("clean", "mine").status == 0 and not Path("mine").exists() and not files("outputs/tables")
+
+
+@pytest.mark.slow
+def test_a_run_outlasts_those_that_it_came_from(cli):
+    frame = table(rows=200)
+
+    def run_on(rows):
+        return quick(None, f"dataset.path={saved(frame[:rows])}")
+
+    def sealed(run):
+        return set(run.splits.query("fold_0 == 'test'")["row"])
+
+    first, second = run_on(100), run_on(150)
+    assert second.result["config"]["splitter"]["test"]["extends"]
+    before = sealed(first)
+    assert cli("clean", first.path).status == 0 and len(files("outputs/tables")) == 1
+    assert cli("test", second.path).status == 0
+    assert cli("run", "--config-dir", second.path, "--config-name", "config").status == 0
+    third = run_on(200)
+    assert {row for row in sealed(third) if row < 100} == before
+    final = third.finalize()
+    assert cli("clean", second.path, third.path).status == 0
+    for words in (
+        ("show",),
+        ("report",),
+        ("predict", "table.csv", "-o", "out.csv"),
+        ("export", "-o", "model"),
+    ):
+        assert cli(words[0], final.path, *words[1:]).status == 0

@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from basefit.api.stored_run import Run
 from basefit.api.stored_sweep import Sweep
+from basefit.config.project import in_project
 from basefit.errors import BasefitError, RunFailed, count, printable
 from basefit.files import disk_faults
+from basefit.runs.finding import typed_run
+from basefit.runs.folder import RunFolder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,16 +53,14 @@ def run(
 
     if isinstance(model, list | tuple):
         raise BasefitError("model= holds several models. Call basefit.sweep with the same arguments.")
-    with disk_faults():
+    with disk_faults(), in_project():
         call = Call(overrides, data, target, config, name)
         planned = call.plan([model], multirun=False)
         if planned.sweep:
             raise BasefitError("This config is a sweep. Call basefit.sweep with the same arguments.")
-        champion = (
-            None if against is None else os.fspath(against.path if isinstance(against, Run) else against)
-        )
+        champion = None if against is None else typed_run(os.fspath(against))
         call.session.champion = champion_of(planned, champion, "fail_if_worse" if fail_if_worse else None)
-        folder = run_alone(planned.jobs[0], call.session)
+        folder = RunFolder(run_alone(planned.jobs[0], call.session).path.absolute())
     if folder.record.status != "ok":
         raise RunFailed(f"The run {folder.path} failed: {folder.record.error}")
     require_no_errors([folder])
@@ -94,15 +95,16 @@ def sweep(
     from basefit.pipeline.sweep import run_sweep
     from basefit.runs.gates import require_no_errors
 
-    with disk_faults():
+    with disk_faults(), in_project():
         call = Call(overrides, data, target, config, name, grid)
         planned = call.plan(model if isinstance(model, list | tuple) else [model], multirun=True)
         swept = run_sweep(planned, call.session, resume, lambda _: None)
-    if failed := [job for job in swept.runs if job.record.status != "ok"]:
+        path, runs = swept.path.absolute(), [RunFolder(job.path.absolute()) for job in swept.runs]
+    if failed := [job for job in runs if job.record.status != "ok"]:
         causes = "".join(f"\n  {job.path} ({job.record.model}): {job.record.error}" for job in failed)
-        message = f"{len(failed)} of {count(len(swept.runs), 'job')} failed:{causes}"
-        if len(failed) == len(swept.runs):
+        message = f"{len(failed)} of {count(len(runs), 'job')} failed:{causes}"
+        if len(failed) == len(runs):
             raise RunFailed(message)
         warnings.warn(printable(message), stacklevel=2)
-    require_no_errors(job for job in swept.runs if job.record.status == "ok")
-    return Sweep(swept.path)
+    require_no_errors(job for job in runs if job.record.status == "ok")
+    return Sweep(path)

@@ -7,10 +7,12 @@ import os
 import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from basefit.config.project import from_project, in_project, project_root
 from basefit.errors import printable
 from basefit.files import disk_faults
 from basefit.runs.folder import RunFolder, readable
@@ -183,7 +185,8 @@ class Run:
         """
         from basefit.monitoring.evaluate import evaluate
 
-        with disk_faults():
+        with disk_faults(), in_project():
+            rows = from_project(os.fspath(rows)) if isinstance(rows, str | os.PathLike) else rows
             found = evaluate(self._folder, rows, metric, costs, goal)
         for warning in found["warnings"]:
             warnings.warn(printable(warning), stacklevel=2)
@@ -222,7 +225,15 @@ class Run:
         predictor, notes = load_predictor(self._stored)
         for note in (*notes, *age_notes(self._folder.finished)):
             warnings.warn(printable(note), stacklevel=2)
-        return predictor
+        if (root := project_root()) == Path.cwd():
+            return predictor
+        # A service may predict in threads, so the joined files are found without a change of directory.
+        dataset = predictor.joined.dataset
+        joins = {
+            name: replace(join, path=join.path and str(root / os.path.expanduser(join.path)))
+            for name, join in dataset.join.items()
+        }
+        return replace(predictor, joined=replace(predictor.joined, dataset=replace(dataset, join=joins)))
 
     def __repr__(self) -> str:
         record = self._folder.record

@@ -32,6 +32,10 @@ def seen_from_project(name: str, arguments: Namespace) -> Namespace:
                 values[key] = list(map(typed_run, value)) if isinstance(value, list) else typed_run(value)
             elif value and (key in PATHS or isinstance(value, Path)):
                 values[key] = path(value)
+            elif value and key in ("sql", "url"):
+                from basefit.config.typed_paths import value_from_project
+
+                values[key] = value_from_project(f"dataset.{key}", value)
             elif value and key == "overrides":
                 from basefit.config.typed_paths import overrides_from_project
 

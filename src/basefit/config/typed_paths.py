@@ -31,6 +31,11 @@ def overrides_from_project(overrides: Sequence[str], multirun: bool) -> list[str
     return [_moved(text, multirun, subfolder(), from_project) for text in overrides]
 
 
+def value_from_project(key: str, value: str) -> str:
+    """The same for a flag that takes what this config key does."""
+    return str(_value(key, value, subfolder(), from_project))
+
+
 def command_from_subfolder(line: str) -> str:
     """A command of the project, as it must be typed where the user stands."""
     words = shlex.split(line)
