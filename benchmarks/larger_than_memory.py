@@ -2,10 +2,10 @@
 
 python benchmarks/larger_than_memory.py [--gigabytes 10] [--sample 500000] [--predict 20000000] [--cap 2]
 
-A file has 500,000 rows of 20 numbers, two categories and a target. The folder is hard links to ten different
-files, so it takes little of the disk and is read from the system's cache. A command is stopped if its resident
-memory passes the cap. The sample's CPU time is set against DuckDB's for a sum over every column of the same
-files, on one thread. Each is drawn once by the rows' places, and once by a column of whole numbers as the group.
+A file has 500,000 rows of 20 numbers, two categories, a key and a target. The folder is hard links to ten
+different files, so it takes little of the disk and is read from the system's cache. A command is stopped if
+its resident memory passes the cap. The sample is drawn once by the rows' places, and once with the key as the
+group. Its CPU time is set against DuckDB's for a sum over every column of the same files, on one thread.
 """
 
 import argparse
@@ -24,7 +24,7 @@ FILE_ROWS, DIFFERENT_FILES, NUMBERS = 500_000, 10, [f"x{number}" for number in r
 MAX_RATIO = 2
 
 
-def write(folder):
+def write(folder, text_keys):
     import numpy as np
     import pyarrow as pa
     from pyarrow import parquet
@@ -35,7 +35,11 @@ def write(folder):
         columns["plan"] = random.choice(["basic", "plus", "family"], FILE_ROWS)
         columns["town"] = np.char.add("town ", random.integers(200, size=FILE_ROWS).astype(str))
         columns["user"] = random.integers(10**6, size=FILE_ROWS)
-        columns["y"] = columns["x0"] * columns["x1"] + (columns["plan"] == "plus") + random.normal(size=FILE_ROWS)
+        if text_keys:
+            columns["user"] = np.char.add("user-", columns["user"].astype(str))
+        columns["y"] = (
+            columns["x0"] * columns["x1"] + (columns["plan"] == "plus") + random.normal(size=FILE_ROWS)
+        )
         parquet.write_table(pa.table(columns), folder / f"{seed}.parquet", row_group_size=125_000)
 
 
@@ -45,11 +49,15 @@ def linked(home, name, files):
         os.link(home / f"{number % DIFFERENT_FILES}.parquet", home / name / f"{number:04}.parquet")
 
 
-def scan_seconds(folder):
+def scan_seconds(folder, text_keys):
     import duckdb
 
-    sums = [*(f"sum({name})" for name in (*NUMBERS, "user", "y")), "sum(strlen(plan))", "sum(strlen(town))"]
-    engine, start = duckdb.connect(config={"threads": 1, "enable_external_file_cache": False}), time.process_time()
+    terms = (*NUMBERS, "y", "strlen(plan)", "strlen(town)", "strlen(user)" if text_keys else "user")
+    sums = [f"sum({term})" for term in terms]
+    engine, start = (
+        duckdb.connect(config={"threads": 1, "enable_external_file_cache": False}),
+        time.process_time(),
+    )
     engine.execute(f"select {', '.join(sums)} from read_parquet(?)", [f"{folder}/*.parquet"]).fetchall()
     return time.process_time() - start
 
@@ -88,20 +96,33 @@ def main():
     parser.add_argument("--sample", type=int, default=500_000)
     parser.add_argument("--predict", type=int, default=20_000_000)
     parser.add_argument("--cap", type=float, default=2, help="in GB")
+    parser.add_argument("--text-keys", action="store_true", help="name the groups by text, not by numbers")
+    parser.add_argument("--only-sample", action="store_true", help="neither run nor predict")
     parser.add_argument("overrides", nargs="*", help="for the run, such as model=linear")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        apart(write, home := Path(folder))
+        apart(write, home := Path(folder), asked.text_keys)
         size = (home / "0.parquet").stat().st_size / 1e9
         linked(home, "logs", files := int(asked.gigabytes / size) + 1)
         print(f"{files * size:.1f} GB, {files * FILE_ROWS:,} rows")
-        scan = apart(scan_seconds, home / "logs")
+        scan = apart(scan_seconds, home / "logs", asked.text_keys)
         for group in (None, "user"):
             ratio = apart(sample_seconds, home / "logs", asked.sample, group) / scan
             met = "met" if ratio <= MAX_RATIO else "missed"
-            print(f"Sample by {group or 'place'}: {ratio:.2f} times DuckDB's {scan:.1f} s ({met})", flush=True)
-        words = ("dataset.path=logs", f"dataset.max_rows={asked.sample}", "target.column=y", "dataset.drop=[user]")
-        peak = peak_gigabytes(home, asked.cap, "run", *words, "evaluation=quick", "workers=1", *asked.overrides)
+            print(
+                f"Sample by {group or 'place'}: {ratio:.2f} times DuckDB's {scan:.1f} s ({met})", flush=True
+            )
+        if asked.only_sample:
+            return
+        words = (
+            "dataset.path=logs",
+            f"dataset.max_rows={asked.sample}",
+            "target.column=y",
+            "dataset.drop=[user]",
+        )
+        peak = peak_gigabytes(
+            home, asked.cap, "run", *words, "evaluation=quick", "workers=1", *asked.overrides
+        )
         print(f"Quick run on {asked.sample:,} rows: {peak:.2f} GB", flush=True)
         for files in sorted({2, max(2, asked.predict // FILE_ROWS)}):
             linked(home, f"new{files}", files)

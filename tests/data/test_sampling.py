@@ -14,8 +14,9 @@ from support import config_of, quick, saved, table
 from basefit.data import limits
 from basefit.data.loading import load_table
 from basefit.data.reading import arrow, delimited
+from basefit.data.reading.hashing import row_hashes
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.sampling import Sample, row_hashes
+from basefit.data.reading.sampling import Sample
 from basefit.data.source_table import read_table_rows
 from basefit.errors import BasefitError
 
@@ -74,6 +75,14 @@ def test_a_key_has_one_hash_as_a_number_and_as_text():
     assert len({tuple(row_hashes(blank.to_frame())) for blank in blanks}) == 1
 
 
+@settings(max_examples=40)
+@given(st.lists(st.text("abé", min_size=1, max_size=30), unique=True))
+def test_different_texts_have_different_hashes_whatever_stands_beside_them(texts):
+    frame = pd.DataFrame({"key": texts}, dtype="str")
+    hashes = row_hashes(frame).tolist()
+    assert len(set(hashes)) == len(texts) and hashes[1:] == row_hashes(frame[:0:-1]).tolist()[::-1]
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @pytest.mark.parametrize("role", [(), ("dataset.id=id",), ("dataset.group=user",)])
 def test_as_a_folder_grows_no_old_row_comes_into_the_sample(suffix, role):
@@ -97,9 +106,10 @@ def test_the_sample_is_the_lowest_hashes_in_any_blocks(size, block, seed):
     assert found.index.tolist() == sorted(np.argsort(row_hashes(frame))[:size])
 
 
-@pytest.mark.parametrize("keys", [(), ("id",)])
+@pytest.mark.parametrize("keys", [(), ("id",), ("name",)])
 def test_the_sample_is_even_over_the_table_and_has_no_period(keys):
-    (rows,) = Sample(5000, keys).drawn([Rows(pd.DataFrame({"id": np.arange(100_000)}), "position")])
+    frame = pd.DataFrame({"id": np.arange(100_000)}).assign(name=lambda rows: "user " + rows.id.astype(str))
+    (rows,) = Sample(5000, keys).drawn([Rows(frame, "position")])
     for bins in (rows.frame.id // 5000, rows.frame.id % 16, rows.frame.id % 7):
         assert stats.chisquare(np.bincount(bins)).pvalue > 0.001
 

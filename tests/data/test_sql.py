@@ -14,6 +14,7 @@ from basefit.data.reading.named import Query
 from basefit.data.reading.source import read_rows
 from basefit.data.reading.sql.order import order_by
 from basefit.errors import BasefitError
+from basefit.runs.session import Session
 
 FRAME = table(rows=120).rename_axis("id").reset_index()
 URL = "sqlite:///shop.db"
@@ -146,6 +147,12 @@ def test_a_fault_is_named(overrides, message):
     store(t=FRAME), saved(FRAME)
     with pytest.raises(BasefitError, match=message):
         hash_of(*overrides)
+
+
+def test_a_sweep_over_columns_picks_from_the_querys():
+    store(t=FRAME)
+    config = config_of("dataset.sql=select a, kind, y from t", f"dataset.url={URL}", "dataset.max_rows=9")
+    assert Session().columns(config) == ["a", "kind", "y"]
 
 
 def test_a_config_holds_no_password_and_a_sweep_keeps_a_querys_commas(monkeypatch):

@@ -15,7 +15,9 @@ from basefit.config.model_traits import essential_keys
 from basefit.config.schema import Config, Model
 from basefit.config.validate import plain
 from basefit.data.loading import DEFAULT_TABLE
-from basefit.data.reading.source import BUNDLED, read_rows
+from basefit.data.reading.named import BUNDLED, source_of
+from basefit.data.reading.sampling import Sample
+from basefit.data.reading.source import read_rows
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, silent
 from basefit.extensions import ExtensionPoint
@@ -68,11 +70,12 @@ class Session:
             return feature_names(config, self)
         dataset, source = config.dataset, self.data
         if source is None:
-            source = dataset.path or f"{BUNDLED}{dataset.bundled or DEFAULT_TABLE}"
+            source = dataset.path or source_of(dataset) or f"{BUNDLED}{DEFAULT_TABLE}"
+        sample = Sample(dataset.max_rows) if dataset.max_rows else None  # any rows show the columns
         return self.remember(
             "columns",
             digest(dataset),
-            lambda: list(read_rows(source, dataset, config.target_columns).frame.columns),
+            lambda: list(read_rows(source, dataset, config.target_columns, sample).frame.columns),
         )
 
     def remember(self, kind: str, key: str, compute: Callable[[], T]) -> T:

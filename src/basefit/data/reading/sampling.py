@@ -11,14 +11,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from basefit.config.schema import Config
 from basefit.data.kind import declared_kind
 from basefit.data.names import matches
+from basefit.data.reading.hashing import row_hashes
 from basefit.data.reading.rows import Note, Rows
-from basefit.data.values.labels import fold
 from basefit.errors import BasefitError, listing
 
 # Equal rows share a hash. With more of them, the sample would hold a few kinds of row and miss the others.
@@ -124,34 +122,6 @@ class Sample:
             )
 
 
-def row_hashes(frame: pd.DataFrame) -> np.ndarray:
-    """A hash of each row's values, whatever their case and spacing, and whether 7 is a number or text."""
-    hashes = np.zeros(len(frame), np.uint64)
-    for _, values in frame.items():
-        hashes = pd.util.hash_array(hashes + _codes(values) + np.uint64(1))
-    return hashes
-
-
 def _widest(group: tuple[str, ...], keys: tuple[str, ...]) -> tuple[str, ...]:
     """A group that is one of the keys holds whole series, or whole rows of an aggregate."""
     return group if group and matches(group[0], keys) else keys
-
-
-def _codes(values: pd.Series) -> np.ndarray:
-    if values.dtype.kind == "i":
-        return np.asarray(values.to_numpy().astype(np.uint64))
-    if values.dtype.kind == "f":
-        floats = np.nan_to_num(values.to_numpy(), nan=-0.5, posinf=np.inf, neginf=-np.inf)
-        whole = (floats == np.floor(floats)) & (np.abs(floats) < 2**63)
-        codes = np.where(whole, np.where(whole, floats, 0).astype(np.int64), floats.view(np.int64))
-        return np.where(values.isna(), -(2**63), codes).astype(np.uint64)
-    positions, distinct = values.factorize()
-    texts = pc.ascii_lower(pa.array(distinct))
-    keys = texts.to_numpy(zero_copy_only=False)
-    odd = np.flatnonzero(pc.match_substring_regex(texts, "[^ -~]|  "))
-    keys[odd] = [fold(text) for text in keys[odd]]
-    codes = pd.util.hash_array(keys, categorize=False)
-    whole = pc.match_substring_regex(texts, r"^-?[0-9]{1,18}(\.0+)?$")
-    numbers = pc.replace_substring_regex(texts.filter(whole), r"\.0+$", "").cast(pa.int64())
-    codes[np.flatnonzero(whole)] = numbers.to_numpy().astype(np.uint64)
-    return np.append(codes, np.uint64(2**63))[positions]

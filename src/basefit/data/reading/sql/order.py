@@ -9,8 +9,8 @@ import pandas as pd
 
 from basefit.data.identifiers import NAMED_AS_ID
 from basefit.data.names import matches
+from basefit.data.reading.hashing import row_hashes
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.sampling import row_hashes
 
 
 def order_by(sql: str) -> list[str]:
