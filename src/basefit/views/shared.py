@@ -33,6 +33,7 @@ MEANINGS = {
     "rare_class": "a class has too few rows to be scored well",
     "small_validation": "the val rows are few, so the scores are rough",
     "test_reuse": "the test set was opened several times",
+    "seal_lost": "the test set may hold rows that an earlier run learned from",
 }
 
 
