@@ -307,3 +307,20 @@ def test_a_sum_is_found_though_its_fee_goes_with_one_part():
     frame = pd.DataFrame({"base": random.gamma(2, 8, ROWS), "extra": random.gamma(2, 1, ROWS)}).round(2)
     frame["y"] = frame.base + frame.extra + np.where(frame.extra > 2, 2.5, 0.5)
     assert raised(frame) == {("target_leak", "error", ("base", "extra"))}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_heavy_tail_does_not_make_an_honest_column_exact(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"a": random.normal(size=ROWS), "income": random.lognormal(8, 2, ROWS).round()})
+    frame["y"] = frame.income / 1000 + frame.a + random.normal(size=ROWS)
+    assert raised(frame) == set()
+    copy = frame.assign(made=7 * frame.y + random.normal(0, 0.1 * frame.y.std(), ROWS))
+    assert any(level == "error" and "made" in columns for _, level, columns in raised(copy))
+
+
+def test_a_scaled_copy_of_a_target_that_is_mostly_zero_is_exact_despite_jitter():
+    random = np.random.default_rng(0)
+    y = random.lognormal(5, 1, ROWS) * (random.random(ROWS) < 0.2)
+    frame = pd.DataFrame({"a": random.normal(size=ROWS), "made": 7 * y + random.normal(size=ROWS), "y": y})
+    assert raised(frame) == {("target_leak", "error", ("made",))}

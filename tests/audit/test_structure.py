@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import CASES, config_of, quick, table
 
-from basefit.audit.run import audit, with_fixed_scores
+from basefit.audit.run import ValScore, audit, with_fixed_scores
 from basefit.audit.shift import test_shift as shift_in_test
 from basefit.errors import BasefitError
 from basefit.evaluation.crossval import cross_validate
@@ -270,3 +270,36 @@ def test_the_fixed_score_of_new_folds_is_near_that_of_the_fixed_run(frame):
     (finding,) = [f for f in with_fixed_scores(setup, audit(setup)) if f.check.startswith("undeclared")]
     assert finding.score_if_fixed == pytest.approx(val_score(frame, *overrides, *finding.fix), rel=0.15)
     assert finding.score_if_fixed > 1.15 * val_score(frame, *overrides)
+
+
+@pytest.mark.parametrize(
+    ("fixed", "declared", "level"),
+    [
+        (1.02, (), "info"),
+        (0.95, (), "info"),
+        (1.08, (), "warning"),
+        (0.5, (), "warning"),
+        (1.02, ("dataset.time=when", "splitter=kfold"), "warning"),
+    ],
+)
+def test_a_guessed_time_whose_fix_leaves_the_score_is_only_an_info(fixed, declared, level):
+    setup = setup_of(wandering(), "target.column=y", *declared)
+    own = ValScore(1.0, 2.0, (0.9, 1.1))
+    found = with_fixed_scores(setup, audit(setup), lambda fix: fixed, own=own)
+    assert [(f.level, f.score_if_fixed) for f in found if f.check == "undeclared_time"] == [(level, fixed)]
+
+
+@pytest.mark.slow
+def test_a_birth_date_is_no_warning_for_a_model_that_follows_its_line():
+    frame, random = plain()
+    age = random.integers(18 * 365, 80 * 365, ROWS)
+    frame = frame.assign(born=pd.Timestamp("2024-01-01") - pd.to_timedelta(age, "D"), y=frame.y + age / 2000)
+    run = quick(frame, "evaluation=standard", "splitter=kfold")
+    assert [f.level for f in run.findings if f.check == "undeclared_time"] == ["info"]
+
+
+@pytest.mark.slow
+def test_a_shuffled_time_is_reported_once_with_its_score():
+    run = quick(wandering(), "evaluation=standard", "dataset.time=when", "splitter=kfold")
+    (finding,) = [f for f in run.findings if f.check == "undeclared_time"]
+    assert finding.level == "warning" and finding.score_if_fixed > 0

@@ -11,6 +11,7 @@ from support import quick, table
 from basefit.data.outcome import Outcome
 from basefit.data.samples import Head, Samples
 from basefit.errors import BasefitError
+from basefit.explain.effects import coefficients
 from basefit.explain.effects.accumulated import LocalEffects
 from basefit.explain.result import COEFFICIENTS
 from basefit.report.run import run_report, shared_report
@@ -172,3 +173,23 @@ def test_a_forecast_has_the_effect_of_a_column_that_is_known_ahead():
     frame["y"] = 100 + 20 * frame.promo + random.normal(size=300)
     run = quick(frame, "target=forecast", "dataset.time=day", "dataset.known_ahead=promo", "splitter=holdout")
     assert list(run.effects().prediction) == pytest.approx([100, 120], abs=2)
+
+
+@pytest.mark.slow
+def test_coefficients_give_the_term_of_a_blank_and_say_what_they_omit(monkeypatch, cli):
+    monkeypatch.setattr(coefficients, "MAX_LABELS", 3)
+    random = np.random.default_rng(0)
+    m = pd.Series(random.normal(1, 1, 400)).mask(random.random(400) < 0.2)
+    frame = pd.DataFrame({"m": m, "town": random.choice(list("pqrst"), 400), "b": random.normal(size=400)})
+    frame["y"] = 2 * m.fillna(5) + 3 * (frame.town == "p") + random.normal(0, 0.1, 400)
+    frame["z"] = frame.b + (frame.town == "q") + random.normal(0, 0.1, 400)
+    words = ("target.column=[y,z]", "model.select_features=2", "splitter=holdout", "evaluation=standard")
+    run = quick(frame, *words)
+    found = RunFolder(run.path).finished[COEFFICIENTS]
+    slope, blank = (term for term in found.terms if term.column == "m")
+    assert slope.by_class[0] == pytest.approx(2, abs=0.1)
+    assert blank.by_class[0] == pytest.approx(2 * (5 - float(blank.against)), abs=0.2)
+    assert found.labels_left_out == {"town": 2}
+    page = (run.path / "report.html").read_text()
+    assert "the 2 rarest labels of town" in page and "for y alone, and not for z" in page
+    assert "Selected 2 of 3 columns for each output, and 3 a fold in all" in cli("show", run.path).text

@@ -82,7 +82,8 @@ def test_the_search_finds_a_doubled_error_and_nothing_else():
     frame.loc[frame.region == "East", "y"] *= 2
     assert worse(slicer(frame, np.zeros(800)).search()) == [("region", "East")]
     frame.loc[frame.region.eq("West").idxmax(), "y"] = 100
-    assert worse(slicer(frame, np.zeros(800)).search()) == [("region", "East")]
+    found = slicer(frame, np.zeros(800)).search()
+    assert worse(found) == [] and "Typical errors are larger for region = East," in found.notes[0]
 
 
 def test_a_large_table_is_searched_on_a_sample_and_scored_whole(monkeypatch):
@@ -210,3 +211,16 @@ def test_runs_of_an_earlier_release_can_be_sliced():
         }
         found = slices_frame(slice_run(folder, [next(iter(folder.finished.features.used))]))
         assert found.rows.sum() == folder.oof().row.nunique()
+
+
+def test_a_slice_that_beats_the_rest_is_never_worse_and_the_widest_gap_comes_first():
+    frame = regions(1200)[0].drop(columns="a")
+    north, south = (np.flatnonzero(frame.region == name) for name in ("North", "South"))
+    errors = np.full(len(frame), 0.01)
+    errors[north], errors[south], errors[south[::5]] = 1.0, 0.5, 3.0
+    assert worse(slicer(frame, frame.y.to_numpy() + errors).search()) == [
+        ("region", "South"),
+        ("region", "North"),
+    ]
+    errors[south[0]] = 40
+    assert worse(slicer(frame, frame.y.to_numpy() + errors).search()) == [("region", "South")]

@@ -84,3 +84,14 @@ def test_parts_that_overlap_are_an_error():
 def test_a_coarse_table_has_no_copies_between_its_parts():
     frame = table(rows=1500).round()
     assert level_of_copies(frame[:1000], frame[1000:]) is None
+
+
+@pytest.mark.parametrize("time", ["dataset.ordered=true", "dataset.time=t"])
+@pytest.mark.parametrize("splitter", ["kfold", "repeated_kfold", "shuffle", "holdout", "auto"])
+def test_the_split_reports_folds_that_shuffle_a_declared_time(time, splitter):
+    frame = table(rows=ROWS).assign(t=MOMENTS)
+    split = prepared(frame, "target.column=y", time, f"splitter={splitter}").split
+    shuffles = any(fold.train.max() > fold.val.min() for fold in split.folds)
+    assert shuffles == (splitter not in ("holdout", "auto"))
+    fixes = [finding.fix for finding in split.findings if finding.check == "undeclared_time"]
+    assert fixes == [("splitter=time_series",)] * shuffles

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from basefit.audit.associations import associations
@@ -34,6 +35,7 @@ from basefit.audit.context import AuditContext, Skipped
 from basefit.audit.rescoring import Change, Role, changed_setup, score_with
 from basefit.audit.sample import Sample
 from basefit.config.words import merge_overrides
+from basefit.errors import figure
 from basefit.evaluation.setup import Setup
 from basefit.findings import LEVELS, Finding
 
@@ -41,6 +43,7 @@ Check = Callable[[AuditContext], list[Finding]]
 
 MIN_ROWS = 6
 MAX_INFOS = 3  # whose fixes are scored
+MIN_COST = 0.05  # of the model's lead over the dummy: a fix that takes less leaves the score as it is
 
 
 def on_each_head(check: Callable[[AuditContext, Sample], list[Finding]]) -> Check:
@@ -115,6 +118,21 @@ class Audit:
     roles: dict[Finding, Role]  # the group or the time that each fix declares
 
 
+@dataclass(frozen=True)
+class ValScore:
+    """The run's own val score, against which that of a fix is judged."""
+
+    val: float | None
+    dummy: float | None
+    interval: tuple[float | None, float | None]
+
+    def holds_at(self, score: float | None, sign: float) -> bool:
+        """Whether this other score lies inside the interval, and keeps nearly all the lead over the dummy."""
+        val, dummy, low, high, other = np.array([self.val, self.dummy, *self.interval, score], float)
+        lead = sign * (val - dummy)
+        return bool(low <= other <= high and lead > 0 and sign * (val - other) < MIN_COST * lead)
+
+
 def audit(setup: Setup, new_rows: pd.DataFrame | None = None) -> Audit:
     """Every check, on the rows outside the test set. The result does not depend on the run's model.
 
@@ -163,6 +181,7 @@ def with_fixed_scores(
     audit: Audit,
     measure: Callable[[tuple[str, ...]], float | None] = lambda fix: None,
     accepts: Callable[[tuple[str, ...]], bool] = lambda fix: True,
+    own: ValScore | None = None,
 ) -> tuple[Finding, ...]:
     """The findings, with one fix for all errors and warnings, and the val score under it.
 
@@ -170,6 +189,9 @@ def with_fixed_scores(
     comes on top of that one. A fix that `accepts` refuses beside the others stays as its check gave it.
     `measure` gives the score of a run with these overrides. Where it cannot, as for a tuned run or a fix that
     changes the sealed rows, the score is estimated.
+
+    A group or a time is guessed from what a probe model loses. Where declaring it is all that there is to
+    mend, and the run's `own` score holds, the finding is only an info.
     """
     context = AuditContext(setup)
 
@@ -201,6 +223,14 @@ def with_fixed_scores(
             return audit.findings
         for warning in warnings:
             joined = [*joined, warning] if can_run([*joined, warning]) else joined
-    fixes = dict.fromkeys(joined, joint_fix(joined)) if joined else {}
+    fixes = dict.fromkeys(joined, joint := joint_fix(joined) if joined else {})
+    guessed = {
+        f for f, role in audit.roles.items() if role.kind != "time" or not setup.config.dataset.in_time
+    }
+    score = joint.get("score_if_fixed")
+    if own and set(joined) <= guessed and own.holds_at(score, setup.metric.sign):
+        remark = f" That is for a small booster: this model keeps its score, with val about {figure(score)}."
+        fixes = {f: joint | {"level": "info", "message": f.message + remark} for f in joined}
+        joined = []
     fixes |= {info: joint_fix([*joined, info]) for info in infos[:MAX_INFOS] if can_run([*joined, info])}
     return tuple(replace(finding, **fixes.get(finding, {})) for finding in audit.findings)

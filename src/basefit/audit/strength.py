@@ -8,7 +8,7 @@ from basefit.audit.columns import Feature, unexplained_by_line
 from basefit.audit.context import AuditContext
 from basefit.audit.sample import Sample
 from basefit.audit.skill import unexplained_by_cells, unexplained_by_tree
-from basefit.evaluation.correlation import ranks
+from basefit.evaluation.correlation import correlation, ranks, standardised
 
 # Below this skill on coarse bins, no finer fit comes near to determining the target.
 MIN_SCREEN_SKILL = 0.3
@@ -18,6 +18,7 @@ EXACT = 0.001  # the unexplained share below which a fit counts as exact
 MAX_STRONG_COLUMNS = 40
 # So many weak results in a row end the search, since the columns come strongest first.
 PATIENCE = 4
+STANDARD_ERRORS = 3.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ def strength_of(sample: Sample, column: Feature) -> Strength:
         if column.ordered:
             monotone = unexplained_by_curve(column, sample.y)
         unexplained = min(monotone, by_ranks, unexplained if by_ranks < 0.5 else 1.0)
+        if unexplained < 1 - MIN_SCREEN_SKILL:
+            # A heavy tail holds nearly all the variance, which hides what the column misses elsewhere.
+            floor = min(by_ranks, disorder(column, sample.y)) if column.ordered else by_ranks
+            unexplained, monotone = max(unexplained, floor), max(monotone, floor)
     if unexplained < 1 - MIN_SCREEN_SKILL and unexplained > 1e-9:
         if column.discrete:
             unexplained = min(unexplained, unexplained_by_cells(column.cells, sample.ranked))
@@ -73,6 +78,23 @@ def unexplained_by_curve(column: Feature, y: np.ndarray) -> float:
         return 1.0
     clipped = [np.clip(values, *np.quantile(values, [0.01, 0.99])) for values in (x, y)]
     return min(unexplained_by_line(ranks(x), ranks(y)), unexplained_by_line(*clipped))
+
+
+def disorder(column: Feature, y: np.ndarray) -> float:
+    """The share of the target's ranks that the column's order misses, if the target has causes of its own.
+
+    What parts the two moves with the target if it is another cause, and with the column if it is noise on a
+    copy, which gives 0. Ties, in either, lose nothing.
+    """
+    x, y = column.values[column.present], y[column.present]
+    if len(x) < 3:
+        return 0.0
+    x, order = -x if correlation(x, y) < 0 else x, ranks(y)
+    missed = correlation(x, y) * standardised(y) - standardised(x)
+    with_target, with_column = correlation(missed, order), -correlation(missed, ranks(x))
+    if not with_target > max(with_column, STANDARD_ERRORS / np.sqrt(len(x))):
+        return 0.0
+    return unexplained_by_line(order[np.lexsort((y, x))], np.sort(order))
 
 
 def is_lagged_target(context: AuditContext, sample: Sample, column: Feature, unexplained: float) -> bool:

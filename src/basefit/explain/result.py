@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from basefit.runs.part import Bounds, Part, ResultField, Score
 
 
@@ -79,7 +81,7 @@ class EffectCurve(Part):
 
 
 class Coefficient(Part):
-    """What a linear model adds for one more unit of a number, or for a label in place of the commonest."""
+    """What a linear model adds for one more unit of a number, or for a label or blank in place of another."""
 
     column: str
     value: str | None  # None for one more unit
@@ -93,6 +95,9 @@ class CoefficientTable(Part):
     scale: str  # prediction, log, log1p, log_odds or score
     terms: tuple[Coefficient, ...]
     left_out: tuple[str, ...]  # the columns that have no one coefficient
+    labels_left_out: dict[str, int] = field(default_factory=dict)  # by column, how many rare ones
+    output: str | None = None  # the one that these are for
+    outputs_left_out: tuple[str, ...] = ()
 
 
 SEGMENTS = ResultField("segments", tuple[SegmentScores, ...])

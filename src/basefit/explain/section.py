@@ -67,7 +67,7 @@ class EffectSection(Section):
 
     def lines(self, result: RunResult, full: bool) -> Iterator[Line]:
         if selected := result[SELECTED]:
-            yield Line("Selected", effects_wording.selection(selected, full), Slot.BREAKDOWN)
+            yield Line("Selected", effects_wording.selection(selected, result, full), Slot.BREAKDOWN)
 
     def charts(self, result: RunResult) -> list[Chart]:
         if not (curves := result[EFFECT_CURVES]):

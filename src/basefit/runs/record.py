@@ -166,8 +166,12 @@ def _target_hash(table: Table) -> str:
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Each finding once, the gravest first."""
-    unique = {(finding.check, finding.message): finding for finding in findings}
+    """Each finding once, the gravest first. Of two that say the same, one whose fix was scored is kept."""
+    unique: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        key = finding.check, finding.message
+        if key not in unique or unique[key].score_if_fixed is None:
+            unique[key] = finding
     return tuple(sorted(unique.values(), key=lambda finding: LEVELS.index(finding.level)))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basefit.config.schema import Splitter
+from basefit.config.schema import Dataset, Splitter
 from basefit.data.table import Table
 from basefit.data.task import Task
 from basefit.errors import BasefitError, count, listing
@@ -67,6 +67,8 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
     notes, findings = _unused_rows(table, seal, folds[-1]) if ordered else ((), ())
     if method == "predefined":
         findings += tuple(breaches(table, seal.roles, [(fold.train, fold.val) for fold in folds], "val"))
+    elif seal.roles.time is not None and not ordered:
+        findings += (shuffled_time(config.dataset),)
     whole, folds, limit = folds, limited_folds(folds, task, config), config.splitter.max_train
     if any(fold.left_out for fold in folds):
         description += (
@@ -77,6 +79,14 @@ def make_split(table: Table, seal: Seal, task: Task) -> Split:
     strata = shares(table, task.schema.outcomes, folds[-1 if ordered else 0], seal.test)
     findings += _unseen_classes(task, folds) + _ignored(config.splitter, method, seal)
     return Split(folds, whole, seal.test, method, description, strata, notes, findings)
+
+
+def shuffled_time(dataset: Dataset) -> Finding:
+    """The finding on folds that shuffle a declared time."""
+    name = dataset.time
+    message = f"{name!r} is the time" if name else "The rows are in time order"
+    message += ", but the folds train on rows later than those they score."
+    return Finding("undeclared_time", "warning", (name,) if name else (), message, ("splitter=time_series",))
 
 
 def _automatic(seal: Seal, asked: Splitter) -> str:

@@ -17,6 +17,7 @@ from basefit.evaluation.correlation import correlation, ranks
 from basefit.findings import Finding
 from basefit.splitting.inner import inner_folds
 from basefit.splitting.ordered import ordered_folds
+from basefit.splitting.split import shuffled_time
 
 MIN_TIMES = 8
 MIN_ROWS = 100
@@ -36,10 +37,10 @@ class Order:
 
 
 def check(context: AuditContext, sample: Sample) -> list[Finding]:
-    if context.dataset.in_time:
-        return [] if context.setup.time_ordered else shuffled_time(context, sample)
     if context.setup.method == "predefined":
         raise Skipped("the parts are predefined")
+    if context.dataset.in_time:
+        return [] if context.setup.time_ordered else follow_declared_time(context, sample)
     orders = find_orders(context, sample)
     if not orders:
         raise Skipped("no column looks like a time")
@@ -92,16 +93,13 @@ def are_series(group: np.ndarray, time: np.ndarray) -> bool:
     return times >= MIN_SERIES_LENGTH and groups * times < 2 * len(np.unique(group * len(time) + time))
 
 
-def shuffled_time(context: AuditContext, sample: Sample) -> list[Finding]:
-    name, rows = context.dataset.time, sample.head.samples
-    message = f"{name!r} is the time" if name else "The rows are in time order"
-    message += ", but the folds train on rows later than those they score."
-    finding = Finding(
-        "undeclared_time", "warning", (name,) if name else (), message, ("splitter=time_series",)
-    )
+def follow_declared_time(context: AuditContext, sample: Sample) -> list[Finding]:
+    """The split's own finding, raised again so that its fix is joined with the others and scored."""
     if any(role.kind == "time" for role in context.roles.values()):
         return []
-    return context.declare(finding, Role("time", name, pd.Series(rows.time, rows.row)), ())
+    rows, dataset = sample.head.samples, context.dataset
+    role = Role("time", dataset.time, pd.Series(rows.time, rows.row))
+    return context.declare(shuffled_time(dataset), role, ())
 
 
 def ordered_splitter(context: AuditContext) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from basefit.explain.result import Coefficient, CoefficientTable
 from basefit.models.fitted import Average, Fitted, Wrapper
 from basefit.runs.predictor import Predictor
 
-MAX_COLUMNS, MAX_LABELS, MAX_CLASSES, SAMPLE_ROWS = 40, 12, 12, 200
+MAX_COLUMNS, MAX_LABELS, MAX_CLASSES, SAMPLE_ROWS = 40, 50, 12, 200
 # Of a column's whole part: what rounding may leave unexplained by its coefficients.
 TOLERANCE = 1e-4
 
@@ -43,7 +43,13 @@ def linear_coefficients(
     terms = [term for name in usable for term in _terms(X[name], rows, wanted[name], parts[:, place[name]])]
     listed = {term.column for term in terms}
     left_out = tuple(name for name in columns if name not in listed)
-    return CoefficientTable(explainer.scale, tuple(terms), left_out) if terms else None
+    labels = {name: X[name].nunique(dropna=False) for name in usable if kind_of(X[name]) == "categorical"}
+    rare = {
+        name: total - MAX_LABELS for name, total in labels.items() if name in listed and total > MAX_LABELS
+    }
+    others = tuple(other.column for other in predictor.schema.outcomes if other.column != outcome.column)
+    table = CoefficientTable(explainer.scale, tuple(terms), left_out, rare, outcome.column, others)
+    return table if terms else None
 
 
 def _unadjusted(model: Fitted) -> Fitted:
@@ -65,9 +71,12 @@ def _labels(column: pd.Series) -> pd.Series:
 
 
 def _telling_rows(column: pd.Series) -> np.ndarray:
-    """A row of each common label, the commonest first; or those of the least and the greatest number."""
+    """A row of each common label, the commonest first; or of the least number, the greatest and a blank."""
     if kind_of(column) == "numeric":
-        return np.array([column.idxmin(), column.idxmax()] if column.notna().any() else [], int)
+        ends = (
+            [column.idxmin(), column.idxmax(), *np.flatnonzero(column.isna())[:1]] if column.count() else []
+        )
+        return np.array(ends, int)
     codes = column.cat.codes
     return np.array([np.argmax(codes == code) for code in codes.value_counts().index[:MAX_LABELS]], int)
 
@@ -78,10 +87,16 @@ def _terms(column: pd.Series, rows: np.ndarray, telling: np.ndarray, parts: np.n
     if len(set(at)) < 2:
         return []
     changes = parts[at[1:]] - parts[at[0]]
+    terms: list[tuple[str | None, str | None, np.ndarray]]
     if kind_of(column) == "numeric":
         distance = values.to_numpy() - values.iloc[at[0]]
-        slope = changes[0] / distance[at[1]]
-        expected, terms = parts[at[0]] + np.outer(distance, slope), [(None, None, slope)]
+        slope = changes[0] / (distance[at[1]] or 1)
+        expected = parts[at[0]] + np.outer(distance, slope)
+        terms = [(None, None, slope)] if distance[at[1]] else []
+        if len(at) > 2:
+            median = f"{column.median():.6g}"
+            expected[np.isnan(distance)] = parts[at[2]]
+            terms.append((NO_SEGMENT, median, changes[1] - (float(median) - values.iloc[at[0]]) * slope))
     else:
         labels = _labels(values).to_numpy()
         expected = pd.DataFrame(parts).groupby(labels).transform("first").to_numpy()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from basefit.errors import figure, listing
+from basefit.errors import count, figure, listing
 from basefit.explain.result import CoefficientTable, Effect, EffectCurve
 from basefit.runs.result import RunResult
 from basefit.views.wording import brief_listing, shortened
@@ -70,15 +70,27 @@ def coefficient_scale(table: CoefficientTable, result: RunResult) -> str:
         "log1p": f"the natural log of 1 + {column}",
     }.get(table.scale, f"the predicted {column}")
     calibrated = ", before calibration" * (result.config.model.calibrate and bool(result.heads[0].classes))
-    rest = f" Not listed: {listing(table.left_out, 6)}." * bool(table.left_out)
+    rare = [
+        f"the {count(number, 'rarest label')} of {name}" for name, number in table.labels_left_out.items()
+    ]
+    missing = [*rare, *table.left_out]
+    rest = f" Not listed: {listing(missing, 6)}." * bool(missing)
+    if table.outputs_left_out:
+        rest += f" These are for {column} alone, and not for {listing(table.outputs_left_out, 6)}."
     return f"What each adds to {total}{calibrated}, with the other columns fixed, in your own units.{rest}"
 
 
-def selection(selected: dict[str, float], full: bool) -> str:
-    """How many columns the folds kept, and how often each."""
+def selection(selected: dict[str, float], result: RunResult, full: bool) -> str:
+    """How many columns the folds kept, and how often each. A fold keeps those of all its models."""
     kept = [f"{shortened(name, 40)} {share:.0%}" for name, share in selected.items() if share]
     mean = round(sum(selected.values()), 1)
-    return f"{mean:g} of {len(selected):,} columns a fold: {brief_listing(kept, 5, full)}"
+    asked, several = result.config.model.select_features, len(result.heads) > 1
+    noun, total = result.kind.head_noun if several else "model", f"of {len(selected):,} columns"
+    if isinstance(asked, int) and asked < mean:
+        counted = f"{asked} {total} for each {noun}, and {mean:g} a fold in all"
+    else:
+        counted = f"{mean:g} {total} a fold" + f", over all {noun}s" * several
+    return f"{counted}: {brief_listing(kept, 5, full)}"
 
 
 def _positive(result: RunResult) -> object:

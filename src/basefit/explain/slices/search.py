@@ -22,7 +22,7 @@ from basefit.explain.result import ClassRates, SliceScores, SliceTable
 from basefit.explain.slices.out_of_fold import OutOfFoldRows, out_of_fold_rows
 from basefit.explain.slices.significance import SliceTest, SliceTester, explained_share
 from basefit.explain.slices.slicing import Slicing, slice_column
-from basefit.explain.slices.wording import slice_records
+from basefit.explain.slices.wording import slice_records, typical_errors_note
 from basefit.runs.final_run import FinalRun
 from basefit.runs.folder import RunFolder
 from basefit.runs.oof import stored_predictions
@@ -76,10 +76,11 @@ class SliceScorer:
         significant = [test for test in candidate.tests if test.is_significant(tests)]
         rest = self.metric.over(self.oof.where(~inside)) if significant or not brief else NAN
         cause = min(significant, key=lambda test: test.p_value, default=None)
+        ratio = cause.ratio if cause else None
         if cause and self.metric.sign * (score - rest) >= 0:
-            # One outlier elsewhere can put the rest behind, so a slice with larger errors must lead clearly.
-            ends = estimate(self.metric, self.oof.where(~inside))[1] if cause.kind == "errors" else (rest,)
-            cause = None if all(self.metric.sign * (score - end) >= 0 for end in ends) else cause
+            # A few large errors elsewhere can put the rest behind. The ratio then stays, for a note.
+            ratio = ratio if cause.kind == "errors" else None
+            cause = None
         return SliceScores(
             column=candidate.slicing.column,
             value=candidate.slicing.names[candidate.code],
@@ -90,7 +91,7 @@ class SliceScorer:
             rest=rest,
             mean=mean_target(heads[0]) if len({p.outcome.column for p in heads}) == 1 else None,
             reason=cause.kind if cause else None,
-            ratio=cause.ratio if cause else None,
+            ratio=ratio,
             rates=() if brief else self._rates(heads),
         )
 
@@ -128,9 +129,9 @@ class TableSlicer:
             scorer = self.scorer
             if name == config.dataset.group:  # the question is then about these very groups
                 scorer = replace(scorer, oof=scorer.oof.with_rows_as_units())
-            slices = scorer.tested(self._slicing(name))
+            tested = scorer.tested(self._slicing(name))
             candidates += [
-                (scorer, replace(s, tests=[]) if name in config.target_columns else s) for s in slices
+                (scorer, replace(s, tests=[]) if name in config.target_columns else s) for s in tested
             ]
         tests = sum(len(candidate.tests) for _, candidate in candidates)
         notes = tuple(
@@ -138,7 +139,8 @@ class TableSlicer:
             for name in names
             if name in config.target_columns
         )
-        return self._table([scorer.scored(candidate, tests) for scorer, candidate in candidates], None, notes)
+        slices = [scorer.scored(candidate, tests) for scorer, candidate in candidates]
+        return self._table(slices, None, notes + typical_errors_note(slices))
 
     def search(self) -> SliceTable:
         """The slices of any column that trail most."""
@@ -163,17 +165,22 @@ class TableSlicer:
     ) -> SliceTable:
         tests = max(sum(len(candidate.tests) for candidate in each) for each in (candidates, tried))
         shown: list[SliceScores] = []
+        others: list[SliceScores] = []
         for candidate in sorted(candidates, key=lambda candidate: candidate.order(tests))[: 4 * max_shown]:
             significant = any(test.is_significant(tests) for test in candidate.tests)
             if sum(s.worse for s in shown) >= max_shown or (not significant and len(shown) >= MIN_SHOWN):
                 break
             scores = self.scorer.scored(candidate, tests)
-            if scores.worse or self.scorer.metric.sign * ((scores.score or 0) - (scores.rest or 0)) < 0:
-                shown.append(scores)
-        shown.sort(key=lambda scores: not scores.worse)
+            (shown if scores.worse or self._lead(scores) < 0 else others).append(scores)
+        # A p-value says how sure a gap is, and not how wide.
+        shown.sort(key=lambda scores: (not scores.worse, self._lead(scores) if scores.worse else 0))
         notes = (f"Not searched, as they all but give the target: {listing(map(repr, leaks))}.",)
         columns = len({candidate.slicing.column for candidate in tried})
-        return self._table(shown[:max_shown], columns, notes * bool(leaks))
+        return self._table(shown[:max_shown], columns, notes * bool(leaks) + typical_errors_note(others))
+
+    def _lead(self, scores: SliceScores) -> float:
+        """How far a slice's score is ahead of the rest's; 0 where either is undefined."""
+        return float(np.nan_to_num(self.scorer.metric.sign * ((scores.score or 0) - (scores.rest or 0))))
 
     def _table(self, slices: list[SliceScores], searched: int | None, notes: tuple[str, ...]) -> SliceTable:
         metric, oof = self.scorer.metric, self.scorer.oof

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from basefit.errors import count, figure
+from basefit.errors import count, figure, listing
 from basefit.explain.result import ClassRates, SliceScores, SliceTable
 from basefit.runs.result import Bounds, Score
 from basefit.views.wording import direction, interval, percent, score, shortened
@@ -42,6 +42,15 @@ def conclusion(table: SliceTable) -> list[str]:
         *(REASONS[reason] for reason in reasons),
         *table.notes,
     ]
+
+
+def typical_errors_note(slices: list[SliceScores]) -> tuple[str, ...]:
+    """A note on the slices that have larger typical errors than the rest, yet no worse a score."""
+    names = [slice_name(scored) for scored in slices if scored.ratio and not scored.worse]
+    note = (
+        f"Typical errors are larger for {listing(names, 3)}, but large errors elsewhere put the rest behind."
+    )
+    return (note,) * bool(names)
 
 
 def selection_gaps(table: SliceTable | None) -> list[str]:
