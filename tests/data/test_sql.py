@@ -108,6 +108,11 @@ def test_duckdb_rounds_no_late_fraction_and_drops_no_column():
     assert rows_of("from read_parquet('logs/*.parquet', union_by_name=true)").shape == (3, 2)
 
 
+def test_duckdb_keeps_the_labels_of_a_text_file_and_knows_its_dates():
+    Path("t.csv").write_text("day,paid,y\n2024-02-01,true,yes\n2024-03-01,false,no\n")
+    assert rows_of("select month(day), y from 't.csv' where paid").to_numpy().tolist() == [[2, "yes"]]
+
+
 def test_duckdb_guesses_no_date():
     Path("t.csv").write_text("day,y\n01/02/2024,1\n03/04/2024,0\n")
     with pytest.raises(BasefitError, match="dateformat="):

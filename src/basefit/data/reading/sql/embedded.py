@@ -38,7 +38,9 @@ TABLE_FUNCTIONS = (*READERS, "read_ndjson", "range", "generate_series", "unnest"
 WHOLE_READERS = {
     "parquet": "read_parquet({}, union_by_name=true)",
     "json": "read_json({}, union_by_name=true, sample_size=-1)",
-    None: "read_csv({}, union_by_name=true, sample_size=-1)",
+    # Without BOOLEAN, so that the labels yes and no stay as they are written.
+    None: "read_csv({}, union_by_name=true, sample_size=-1, "
+    "auto_type_candidates=['BIGINT', 'DOUBLE', 'TIME', 'DATE', 'TIMESTAMP', 'TIMESTAMPTZ', 'VARCHAR'])",
 }
 
 
