@@ -72,10 +72,10 @@ def test_other_weights_under_one_name_are_set_apart(cli):
 def test_a_column_that_moves_the_test_rows_is_named_as_the_cause(cli):
     frame = table("regression")
     frame = pd.concat([frame, frame[:60]], ignore_index=True)
-    quick(frame)
+    quick(frame, "splitter.test.extends=none")
     # Rows that differ in one column alone would still be copies.
     z, w = np.random.default_rng(1).normal(size=(2, len(frame)))
-    quick(frame.assign(z=z, w=w))
+    quick(frame.assign(z=z, w=w), "splitter.test.extends=none")
     first, second = tables(cli)
     assert second["apart"] == ["test rows"]
     assert "exact copies" in second["notes"][0] and not first["notes"]
