@@ -97,6 +97,17 @@ def test_a_growing_database_table_with_a_declared_rename(cli):
         assert set(sealed[sealed < 400]) == set(whole[:400].sort_values("c").index[before])
 
 
+@pytest.mark.parametrize("roles", [(), ("dataset.id=key",)])
+def test_an_edited_query_cannot_change_the_champion_along_with_the_run(cli, roles):
+    saved(table("regression", 300).assign(key=range(300)))
+    words = ("run", *FAST, "target.column=y", *roles, "--json")
+    cli(*words, "dataset.sql=select key, a, b, y from 'table.csv' where key < 250", "name=champion")
+    spoilt = cli(*words, "dataset.sql=select key, c as a, b, y from 'table.csv'", "--against", "champion")
+    assert spoilt.status == 2 and "other values for 'a'" in spoilt.out + spoilt.err
+    longer = cli(*words, "dataset.sql=select key, a, b, y from 'table.csv'", "--against", "champion").json
+    assert longer["against"]["gain"] == 0 and "not judged" in longer["against"]["notes"][0]
+
+
 def test_a_tuned_and_finalized_champion_keeps_its_parameters():
     whole = table(rows=500)
     tuned = quick(whole[:400], "model=tree", "tuning=optuna", "tuning.trials=4", "splitter.folds=2")

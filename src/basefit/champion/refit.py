@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from basefit.champion.query import query_edited, redefined_features
 from basefit.champion.settings import champion_config, steps_of
 from basefit.config.schema import Config
 from basefit.data.exclusion import Exclusion
@@ -61,6 +62,7 @@ def champion_on(folder: RunFolder, config: Config, today: Prepared, session: Ses
             f"was renamed, set 'dataset.rename={{NEW:{lacking[0]}}}'. If it is gone for good, the champion "
             "cannot predict any more: run without --against, and make that run the champion."
         )
+    query_notes = _query_notes(folder, today.table, renamed)
     code_notes = RunCode(folder).notes()  # asked before the copy is in place
     with _as_champion(folder):
         own = champion_config(config, result.config, StoredRun(folder).validated_model, renamed, gone)
@@ -76,7 +78,23 @@ def champion_on(folder: RunFolder, config: Config, today: Prepared, session: Ses
         notes.append(f"It goes without {listing(map(repr, new), 4)}, which it never had as a feature.")
     if errors := dict.fromkeys(found.check for found in result.findings if found.level == "error"):
         notes.append(f"Its own run found an error ({listing(errors)}), so its score may be too good.")
-    return Champion(folder, setup, own, (*notes, *code_notes))
+    return Champion(folder, setup, own, (*query_notes, *notes, *code_notes))
+
+
+def _query_notes(folder: RunFolder, table: Table, renamed: dict[str, str]) -> list[str]:
+    """Refuses an edited query that would change the champion along with the run."""
+    if not query_edited(folder.config.dataset, table.config.dataset):
+        return []
+    redefined = []
+    with suppress(BasefitError):  # its snapshot is gone
+        redefined = redefined_features(StoredRun(folder), table, renamed)
+    if redefined:
+        raise BasefitError(
+            f"dataset.sql now gives other values for {listing(map(repr, redefined))} than the champion "
+            f"{folder.path} had, so the champion would be scored with your change too. Keep its columns in "
+            "the query, give the new ones new names, and leave the old ones out with dataset.drop."
+        )
+    return ["dataset.sql has changed. Both read today's query, so that edit is not judged."]
 
 
 @contextmanager

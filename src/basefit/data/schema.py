@@ -155,7 +155,8 @@ def require_columns(names: Iterable[str], frame: pd.DataFrame) -> None:
     if absent := [name for name in names if name not in frame.columns]:
         raise BasefitError(
             f"The rows to predict lack {listing(map(repr, absent))}, which the model uses. They have: "
-            f"{listing(frame.columns)}. Add what is missing, or run again with it in dataset.drop."
+            f"{listing(frame.columns)}. If a column has a new name, add --rename NEW={absent[0]}. "
+            "Otherwise add what is missing, or run again with it in dataset.drop."
         )
 
 
