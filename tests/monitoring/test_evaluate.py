@@ -472,3 +472,30 @@ def test_old_rows_are_known_though_an_export_has_counted_two_columns_on(with_id)
     assert evaluated(run.path, later)["seen_rows"] == 400
     assert evaluated(run.path, later[400:])["seen_rows"] == 0
     assert evaluated(run.path, later.assign(y=table(rows=600, seed=1).y))["seen_rows"] == 0
+
+
+def rewritten(frame):
+    frame = frame.copy()
+    frame.loc[::10, ["a", "b"]] += 0.5
+    return frame
+
+
+def test_an_id_names_an_edited_row_unless_the_ids_start_again():
+    whole = table(rows=400).assign(id=range(400))
+    run, fresh = quick(whole[:300], "dataset.id=id"), whole[300:]
+    found = evaluated(run.path, rewritten(whole))
+    assert (found["seen_rows"], found["sealed_rows"], found["scored_rows"]) == (300, 45, 100)
+    assert found["drift_rows"] == 130
+    restarted = fresh.assign(id=range(100))
+    renumbered = whole.drop(index=range(200, 260)).assign(id=range(340))
+    for rows, seen in ((restarted, 0), (pd.concat([whole[50:300], restarted]), 250), (renumbered, 240)):
+        assert evaluated(run.path, rows)["seen_rows"] == seen
+
+
+@pytest.mark.parametrize("key", ["id", "[id,day]"])
+def test_in_a_panel_an_id_names_a_row_together_with_its_time(key):
+    days = pd.date_range("2020-01-01", periods=20).astype(str).repeat(20)
+    whole = table(rows=400).assign(id=np.arange(400) % 20, day=days)
+    run = quick(whole[:300], f"dataset.id={key}", "dataset.time=day")
+    assert evaluated(run.path, rewritten(whole))["seen_rows"] == 300
+    assert evaluated(run.path, whole[300:320])["seen_rows"] == 0

@@ -12,6 +12,7 @@ import basefit
 from basefit.errors import BasefitError
 from basefit.runs.folder import RunFolder
 from basefit.runs.stored import StoredRun
+from basefit.runs.test_set.earlier_rows import TodaysRows
 from basefit.splitting.growth import LEARNED, SEALED, extended_draw
 
 
@@ -137,6 +138,36 @@ def test_an_id_keeps_a_rewritten_row_on_its_side_unless_it_was_renumbered():
     rewritten.loc[:99, ["a", "b", "c"]] += 0.5
     for now in (shuffled(rewritten), shuffled(whole).assign(id=whole.id.to_numpy())):
         assert {row for row in next_seal(now, "dataset.id=id")[0] if row < 400} == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first_sample", [300, 450])
+def test_a_row_that_a_run_lacks_returns_to_its_side(cli, first_sample):
+    whole, sides = rows(size=700).assign(id=range(700)), {}
+    for size, most in ((450, first_sample), (600, 300), (700, 700)):
+        run = quick(saved(whole[:size]), "splitter.folds=2", "dataset.id=id", f"dataset.max_rows={most}")
+        ids = StoredRun(RunFolder(run.path)).table.frame["id"].astype(int)
+        now = dict(zip(ids, run.splits["fold_0"] == "test", strict=True))
+        assert [row for row in now if sides.get(row, now[row]) != now[row]] == []
+        sides |= now
+    assert sum(sides.values()) == pytest.approx(105, abs=1)
+    again = cli("run", "--config-dir", run.path, "--config-name", "config", "--json").json
+    assert again["table"]["test_hash"] == run.result["table"]["test_hash"]
+
+
+@pytest.mark.slow
+def test_no_other_run_of_the_chain_is_compared_while_no_row_is_missing(monkeypatch):
+    whole, compared, in_run = rows("regression"), [], TodaysRows.in_run
+    whole.loc[:9, "y"] = np.nan
+    last = [run_on(shuffled(whole[:size])) for size in (300, 400, 500)][-1]
+
+    def counted(self, folder, screened):
+        compared.append(folder.path.name)
+        return in_run(self, folder, screened)
+
+    monkeypatch.setattr(TodaysRows, "in_run", counted)
+    next_seal(whole)
+    assert compared == [last.path.name]
 
 
 def test_with_a_time_the_test_set_moves_on_but_never_back():

@@ -10,7 +10,7 @@ from basefit.runs.stored import StoredRun
 from basefit.runs.test_set.earlier_rows import parts_of
 from basefit.splitting.same_rows.cells import Cells, cells_of
 from basefit.splitting.same_rows.chance import FRESH
-from basefit.splitting.same_rows.match import FoundRows, TwoTables, find_rows
+from basefit.splitting.same_rows.match import FoundRows, TwoTables, find_rows, with_same_ids
 
 # So many sealed rows among fresh ones may be the source's own repeats, and are no look at the test set.
 MAX_STRAY_SEALED_ROWS = 2
@@ -20,7 +20,7 @@ def seen_by_run(stored: StoredRun, later: LaterRows) -> FoundRows:
     """For each later row, whether it is fresh, or one that the run learned from or sealed.
 
     A forecast's rows are matched by series and time, and others by their cells. A row with another time
-    or another numeric label is fresh.
+    or another numeric label is fresh, unless `dataset.id` shows it to be an old one that was edited.
     """
     table, part = stored.table, parts_of(stored.table, stored.test_rows)
     if later.replaces is not None:
@@ -55,6 +55,8 @@ def _matched(table: Table, part: np.ndarray, copy: np.ndarray | None, new: Table
         return Cells(np.concatenate([side.values for side in cells]), cells[0].free_text)
 
     cells = {name: stacked(name) for name in old if name in now and pd.notna(now[name]).any()}
+    ids = config.dataset.id_columns
+    key = [cells[name] for name in ids if cells.keys() >= set(ids)]
     label, when = cells.pop(target.outcome.column, None), cells.pop(time or "", None)
     read = {*schema.types, *schema.steps.inputs}.difference(config.target_columns)
     tables = TwoTables(
@@ -68,4 +70,6 @@ def _matched(table: Table, part: np.ndarray, copy: np.ndarray | None, new: Table
     )
     if not (tables.features or when):
         return FoundRows(np.zeros(len(now), int), np.zeros(len(now), bool))
-    return find_rows(tables)
+    found = find_rows(tables)
+    origin = with_same_ids(tables, found.origin, key)
+    return FoundRows(origin, found.edited | ((found.origin == FRESH) & (origin != FRESH)))

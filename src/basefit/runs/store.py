@@ -25,6 +25,7 @@ from basefit.runs.prepare import Prepared
 from basefit.runs.result import Importance, PreparedRun, RunResult
 from basefit.runs.stage import Contribution
 from basefit.runs.user_code.copies import save_code
+from basefit.splitting.seal import unlabelled
 from basefit.splitting.split import splits_frame
 
 MAX_IMPORTANCES = 200  # in result.json; importance.csv has all
@@ -46,7 +47,9 @@ def save_inputs(config: Config, prepared: Prepared, record: PreparedRun, folder:
         record.table.snapshot = snapshot.stem
         config = replace(config, dataset=replace(config.dataset, path=str(snapshot), bundled=None))
     write_text(folder.file("config.yaml"), to_yaml(build(without_passwords(plain(config)))))
-    folder.save_frame("splits.parquet", splits_frame(prepared.split, len(table.frame), table.origin))
+    labelled = int((~unlabelled(table)).sum())
+    splits = splits_frame(prepared.split, len(table.frame), table.origin, labelled)
+    folder.save_frame("splits.parquet", splits)
     save_code(config, table, folder)
     if table.place:
         folder.save_frame("lines.parquet", pd.DataFrame({"line": table.lines}))

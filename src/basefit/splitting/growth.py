@@ -58,7 +58,7 @@ def growth_note(run: str, origin: np.ndarray, rows: np.ndarray, test: np.ndarray
         )
     new = int(np.count_nonzero(origin[np.r_[rows, test]] == FRESH))
     joined = f", along with {len(test) - kept:,} of {count(new, 'new row')}" * bool(new)
-    return f"The test set extends that of {run}: {kept:,} of its rows stay sealed{joined}."
+    return f"The test set extends that of {run}: {kept:,} earlier test rows stay sealed{joined}."
 
 
 def packed(origin: np.ndarray) -> str:

@@ -135,11 +135,15 @@ def _method(table: Table, roles: Roles) -> tuple[str, list[str]]:
     return "latest", [overruled] * (asked in ("random", "hash"))
 
 
-def _usable(table: Table, roles: Roles, notes: list[str]) -> np.ndarray:
+def unlabelled(table: Table) -> np.ndarray:
+    """A mask of the rows that have no target at all."""
     config = table.config
-    blank = np.all(
-        [missing_labels(table.frame[name], config.dataset) for name in config.target_columns], axis=0
-    )
+    blank = [missing_labels(table.frame[name], config.dataset) for name in config.target_columns]
+    return np.asarray(np.all(blank, axis=0))
+
+
+def _usable(table: Table, roles: Roles, notes: list[str]) -> np.ndarray:
+    config, blank = table.config, unlabelled(table)
     if blank.any():
         notes.append(
             f"{count(blank.sum(), 'row')} with no target left out{table.where(np.flatnonzero(blank))}."

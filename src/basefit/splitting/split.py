@@ -35,6 +35,8 @@ LEFT_OUT = "left_out_by_max_train"
 BY_BLOCK = "copies_by_block"
 # And if the test set extends an earlier one: what that run made of each row.
 ORIGIN = "origin"
+# How many rows have a label, where some have none.
+LABELLED = "labelled"
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,9 @@ def _ignored(asked: Splitter, method: str, seal: Seal) -> tuple[Finding, ...]:
     )
 
 
-def splits_frame(split: Split, total: int, origin: np.ndarray | None = None) -> pd.DataFrame:
+def splits_frame(
+    split: Split, total: int, origin: np.ndarray | None = None, labelled: int | None = None
+) -> pd.DataFrame:
     """`splits.parquet`: each table row's part in each fold."""
     columns: dict[str, Any] = {"row": np.arange(total)}
     for number, fold in enumerate(split.folds):
@@ -129,6 +133,8 @@ def splits_frame(split: Split, total: int, origin: np.ndarray | None = None) -> 
     frame.attrs[BY_BLOCK] = True
     if origin is not None:
         frame.attrs[ORIGIN] = packed(origin)
+    if labelled not in (None, total):
+        frame.attrs[LABELLED] = labelled
     if any(left_out := [fold.left_out for fold in split.folds]):
         frame.attrs[LEFT_OUT] = left_out
     return frame

@@ -4,10 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from basefit.data.exclusion import Exclusion
-from basefit.data.missing_codes import missing_labels
 from basefit.data.snapshot import hashes_of
 from basefit.data.table import Table
 from basefit.runs.folder import RunFolder
@@ -16,11 +14,12 @@ from basefit.runs.test_set.fingerprint import LabelledRows
 from basefit.splitting.copies import find_copies
 from basefit.splitting.growth import LEARNED, SEALED
 from basefit.splitting.row_codes import row_codes
-from basefit.splitting.same_rows.cells import BLANK, Cells, cells_of, single_precision
+from basefit.splitting.same_rows.cells import Cells, cells_of, single_precision
 from basefit.splitting.same_rows.chance import FRESH
-from basefit.splitting.same_rows.match import TwoTables, find_rows
+from basefit.splitting.same_rows.match import TwoTables, find_rows, with_same_ids
+from basefit.splitting.seal import unlabelled
 
-# An id, or a column's new name, is believed if it agrees with this share of the rows that were found.
+# A column's new name is believed if it agrees with this share of the rows that were found.
 MIN_AGREEMENT = 0.98
 
 
@@ -91,6 +90,7 @@ class TodaysRows:
             name, column = old.names[before], stacked(before, now)
             if name not in cells and _holds_old_values(column, [*cells.values(), label], len(used)):
                 cells[name], renamed[name] = column, new.names[now]
+        declared = [cells[name] for name in dataset.id_columns if cells.keys() >= set(dataset.id_columns)]
         ids = [
             cells.pop(name)
             for name, reason in result.features.excluded.items()
@@ -104,8 +104,9 @@ class TodaysRows:
         copy = find_copies(old_table, used).codes
         tables = TwoTables(part[used], list(cells.values()), label, classes, time, ids, copy, respelt)
         origin = _with_corrected_labels(tables, find_rows(tables).origin)
-        for column in ids:
-            origin = _with_same_ids(origin, part[used], column.values)
+        # It does no harm to keep a row on a side, so the ids need not match in most rows.
+        for key in [[column] for column in ids] + [declared] * (len(declared) > 1):
+            origin = with_same_ids(tables, origin, key, min_found=0)
         return EarlierRows(origin.astype(np.int8), renamed | self._renamed_target(old_table, used, origin))
 
     def _renamed_target(self, old: Table, used: np.ndarray, origin: np.ndarray) -> dict[str, str]:
@@ -120,9 +121,7 @@ class TodaysRows:
 
 def parts_of(table: Table, test: np.ndarray) -> np.ndarray:
     """LEARNED or SEALED for each row with a label. One that is labelled only later is as good as new."""
-    config = table.config
-    blank = [missing_labels(table.frame[name], config.dataset) for name in config.target_columns]
-    part = np.where(np.all(blank, axis=0), FRESH, LEARNED)
+    part = np.where(unlabelled(table), FRESH, LEARNED)
     part[test] = SEALED
     return part
 
@@ -147,16 +146,3 @@ def _with_corrected_labels(tables: TwoTables, origin: np.ndarray) -> np.ndarray:
     origin = origin.copy()
     origin[left] = find_rows(TwoTables(tables.part, features, time=time, copy=tables.copy)).origin
     return origin
-
-
-def _with_same_ids(origin: np.ndarray, part: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """An id names its row however much was edited, unless the rows that were found show it renumbered."""
-    old, new = pd.Index(ids[: len(part)]), ids[len(part) :]
-    if not old.is_unique or not origin.any():
-        return origin
-    place = old.get_indexer(pd.Index(new))
-    by_id = np.where((place >= 0) & (new != BLANK), part[place], FRESH)
-    sides = [origin == side for side in (LEARNED, SEALED)]
-    is_stable = all(side.any() and np.mean(by_id[side] == origin[side]) >= MIN_AGREEMENT for side in sides)
-    # A file that numbers its new rows from 1 again has ids that are no rows.
-    return np.where(by_id != FRESH, by_id, origin) if is_stable and pd.Index(new).is_unique else origin

@@ -15,6 +15,7 @@ from basefit.runs.finding import find_runs, resolve
 from basefit.runs.folder import RunFolder
 from basefit.runs.session import Session, digest
 from basefit.runs.stored import StoredRun
+from basefit.runs.test_set.chain import place_of, with_returning_rows
 from basefit.runs.test_set.earlier_rows import TodaysRows
 from basefit.runs.test_set.earlier_runs import EarlierRun, earlier_runs
 from basefit.splitting.growth import AFRESH, LEARNED, SEALED
@@ -84,14 +85,15 @@ def _named(table: Table, runs: list[EarlierRun], champion: Path | None) -> Exten
                 if (extension := _as_in(run)).origin is not None:
                     return extension
     way_out = f"Set {KEY}=null to let basefit look for an earlier run, or {KEY}={AFRESH} to draw afresh."
+    today = TodaysRows(table)
     try:
         folder = _folder_named(name, table.config.outputs)
-        found = TodaysRows(table).in_run(folder, screened=False)
+        found = today.in_run(folder, screened=False)
     except BasefitError as error:
         raise BasefitError(f"{KEY}={name} cannot be read. {error} {way_out}") from None
     if not found.count:
         raise BasefitError(f"{KEY}={name} names a run that has none of this table's rows. {way_out}")
-    return Extension(str(folder.path), found.origin)
+    return Extension(str(folder.path), with_returning_rows(today, found.origin, folder, runs))
 
 
 def _same_targets(run: EarlierRun, table: Table) -> bool:
@@ -99,10 +101,8 @@ def _same_targets(run: EarlierRun, table: Table) -> bool:
 
 
 def _folder_named(name: str, outputs: str) -> RunFolder:
-    """The run, or a sweep's first finished job. The outputs folder may have moved since it was named."""
-    parts = Path(name).parts
-    moved = (Path(outputs, *parts[start:]) for start in range(1, len(parts)))
-    path = Path(name) if Path(name).is_dir() else next(filter(Path.is_dir, moved), Path(name))
+    """The run, or a sweep's first finished job."""
+    path = place_of(name, outputs)
     if not (runs := earlier_runs(find_runs([resolve(path, outputs)], outputs))):
         raise BasefitError("It is no finished run.")
     return RunFolder(runs[0].path)
@@ -133,8 +133,9 @@ def _automatic(table: Table, runs: list[EarlierRun], champion: Path | None) -> E
             best, most = (folder, found.origin), found.count
     if not best:
         return Extension(findings=tuple(map(_unchecked, unread[:1])))
-    extension = Extension(str(best[0].path), best[1])
-    return extension if _is_needed(table, best[0], extension) else Extension()
+    folder, origin = best
+    extension = Extension(str(folder.path), with_returning_rows(today, origin, folder, runs))
+    return extension if _is_needed(table, folder, origin != FRESH, extension) else Extension()
 
 
 def _candidates(table: Table, runs: list[EarlierRun], champion: Path | None) -> list[EarlierRun]:
@@ -157,7 +158,7 @@ def _candidates(table: Table, runs: list[EarlierRun], champion: Path | None) -> 
     return list({run.path: run for run in chosen}.values())
 
 
-def _is_needed(table: Table, earlier: RunFolder, extension: Extension) -> bool:
+def _is_needed(table: Table, earlier: RunFolder, in_earlier: np.ndarray, extension: Extension) -> bool:
     """Whether the table has grown, or its own draw would move a row; and a test set is left to extend."""
     origin, before, now = extension.origin, earlier.config, table.config
     assert origin is not None
@@ -165,7 +166,7 @@ def _is_needed(table: Table, earlier: RunFolder, extension: Extension) -> bool:
         plain = seal_test_set(table)
     except BasefitError:
         return False
-    if not (origin[np.r_[plain.rows, plain.test]] == FRESH).any():
+    if in_earlier[np.r_[plain.rows, plain.test]].all():
         # An earlier stretch of time, or a part of one source, is a table of its own.
         is_part = any(getattr(before.dataset, key) != getattr(now.dataset, key) for key in VIEW_KEYS)
         if now.dataset.in_time or (is_part and before.splitter.test.extends in (None, AFRESH)):

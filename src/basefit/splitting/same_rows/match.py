@@ -1,7 +1,8 @@
-"""Finding the rows of an old table among new ones, by their content alone.
+"""Finding the rows of an old table among new ones, by their content.
 
 Rows are compared as they stand, then rounded to the digits that both sides keep, and then without a few
 columns at a time, so that an edited cell hides no row. Each time, a match counts only beyond chance.
+An id finds the rest, once the rows that were found show that it means the same in both tables.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,8 @@ MAX_RELABELLED, MAX_OF_CHANCE = 0.2, 0.5
 MAX_NEIGHBOURS = 0.25
 # A looser comparison that leaves doubt must find this many times the rows of a stricter one.
 MIN_GAIN = 1.25
+# Up to this share of the ids may repeat, or name another row than the content does.
+MAX_ODD_IDS = 0.02
 MAX_TREE_COLUMNS = 24
 BLANK_CODE = 0
 
@@ -97,6 +100,56 @@ def find_rows(tables: TwoTables, edits: bool = True) -> FoundRows:
             likely.origin[left], likely.edited[left] = found.origin, comparison.edits
     doubtful = (origin == FRESH) & (likely.origin != FRESH)
     return FoundRows(np.where(doubtful, likely.origin, origin), np.where(doubtful, likely.edited, edited))
+
+
+def with_same_ids(
+    tables: TwoTables, origin: np.ndarray, key: Sequence[Cells], min_found: float = 0.5
+) -> np.ndarray:
+    """The `origin` that the content gave, with each row whose id is an old row's, however it was edited.
+
+    That takes ids which mean the same rows in both tables: the content has found over `min_found` of the
+    rows with a shared id, and those resemble the old rows of their ids, as renumbered ones do not.
+    """
+    if not key or not origin.any():
+        return origin
+    size = len(tables.part)
+    old, new = _pairs_by_id(key, tables.time, size)
+    found = origin[new] != FRESH
+    if found.sum() <= min_found * len(new) or np.array_equal(origin[new], tables.part[old]):
+        return origin
+    before, now = old[found], size + new[found]
+    strangers = np.random.default_rng(0).integers(size, size=len(now))
+    differing, by_chance = np.zeros(len(now)), 0.0
+    for cells in filter(None, [*tables.features, tables.time, tables.label]):
+        codes = (_rounded(cells, size) or _column(cells, size)).codes
+        differing += codes[before] != codes[now]
+        by_chance += np.mean(codes[strangers] != codes[now])
+    # A row resembles another if it has at least one cell more in common with it than with a random one.
+    if np.mean(differing > by_chance - 1) > MAX_ODD_IDS:
+        return origin
+    origin = origin.copy()
+    origin[new] = tables.part[old]
+    return origin
+
+
+def _pairs_by_id(key: Sequence[Cells], time: Cells | None, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the old and the new rows that share an id, which stands once in each table.
+
+    Where ids repeat, as in a panel, a row is named by its id and its time. If those repeat too, none is.
+    """
+    named = np.any([cells.values != BLANK for cells in key], axis=0)
+    old, new = np.flatnonzero(named[:size]), size + np.flatnonzero(named[size:])
+    codes = row_codes(cells.values.view(np.uint64) for cells in key)
+    repeated = [pd.Index(codes[rows]).duplicated(keep=False) for rows in (old, new)]
+    if time and any(side.any() for side in repeated):
+        return _pairs_by_id(
+            [Cells(np.where(named, cells.values, BLANK)) for cells in (*key, time)], None, size
+        )
+    if any(side.sum() > MAX_ODD_IDS * len(side) for side in repeated):
+        return old[:0], new[:0]
+    old, new = old[~repeated[0]], new[~repeated[1]]
+    place = pd.Index(codes[old]).get_indexer(pd.Index(codes[new]))
+    return old[place[place >= 0]], new[place >= 0] - size
 
 
 def _appended(part: np.ndarray, columns: Sequence[Cells]) -> int | None:
