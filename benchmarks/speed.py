@@ -25,7 +25,7 @@ SOURCE = ("dataset.path=table.csv", "target.column=y")
 TREES = 200
 # The estimator and parameters of by_hand.py.
 BOOSTER = ("model.early_stopping=false", "model.params.num_leaves=31", "model.params.min_child_samples=20")
-BOOSTER += (f"model.params.n_estimators={TREES}",)
+BOOSTER += (f"model.params.n_estimators={TREES}", "model.generate_features=false")
 
 
 def measured(*command):

@@ -104,6 +104,7 @@ def test_a_selector_that_would_find_nothing_is_refused():
         describe(make_pipeline(columns, Ridge()))
 
 
+@pytest.mark.slow
 def test_compare_shows_the_parameters_that_differ_and_the_command_repeats_the_run(cli):
     models = [make_pipeline(StandardScaler(), Ridge(alpha=alpha)) for alpha in (2, 500)]
     runs = [run(model, saved(NUMBERS)) for model in models]

@@ -45,6 +45,7 @@ def test_a_resumed_sweep_skips_its_finished_jobs(swept, arguments):
     assert (again.path, [run.result for run in again.runs]) == (swept.path, before)
 
 
+@pytest.mark.slow
 def test_a_grid_gives_a_validation_curve_and_a_launcher_gets_the_frame():
     launcher = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=1")
     grid = {"model.params.alpha": np.array([1, 100, 10_000])}
@@ -79,6 +80,7 @@ def test_a_notebook_shows_the_summary_and_keeps_names_as_text(swept):
         assert TARGET not in page
 
 
+@pytest.mark.slow
 def test_charts_show_and_save(swept):
     charts = swept.recommended.charts
     assert {"train_val_and_test", "residuals", "actual_against_predicted"} <= set(charts)

@@ -35,6 +35,7 @@ def test_an_override_that_keeps_or_trusts_them_all_is_quiet(overrides):
     assert "drop_overridden" not in checks(run("experiment=study", *overrides))
 
 
+@pytest.mark.slow
 def test_the_fix_of_another_leak_keeps_what_the_file_drops():
     findings = run("experiment=study", "evaluation=standard").result["findings"]
     fix = merge_overrides((), [word for finding in findings for word in finding["fix"]])

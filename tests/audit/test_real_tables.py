@@ -47,11 +47,13 @@ def test_titanic_leaks_by_boat_and_body_and_never_by_sex(found):
     assert columns(findings, "suspicious_feature") == [{"body"}]
 
 
+@pytest.mark.slow
 def test_bike_rentals_have_an_undeclared_time(found):
     findings = found("bike_hourly", "cnt", "dataset.drop=[casual,registered]")
     assert [(finding.check, finding.columns) for finding in findings] == [("undeclared_time", ("dteday",))]
 
 
+@pytest.mark.slow
 def test_parkinsons_has_an_undeclared_group(found):
     assert columns(found("parkinsons_telemonitoring", "total_UPDRS"), "undeclared_group") == [{"subject#"}]
 

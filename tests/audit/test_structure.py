@@ -185,6 +185,7 @@ def test_a_column_known_ahead_may_predict_well_but_not_be_a_copy(task):
     ]
 
 
+@pytest.mark.slow
 def test_a_time_that_matters_is_found_and_one_that_does_not_is_quiet():
     assert fixable("undeclared_time", wandering()).fix == ("dataset.time=when",)
     assert "splitter=time_series" in fixable("undeclared_time", wandering(), "splitter=kfold").fix
@@ -256,6 +257,7 @@ def val_score(frame, *overrides):
     return cross_validate(setup, train=False).val_scores(setup.metric).mean()
 
 
+@pytest.mark.slow
 def test_the_fixed_score_is_that_of_the_run_without_any_leak():
     frame = plain()[0].assign(a=lambda rows: rows.y, b=lambda rows: -rows.y)
     setup = setup_of(frame, "target.column=y", "model=linear")
@@ -263,6 +265,7 @@ def test_the_fixed_score_is_that_of_the_run_without_any_leak():
     assert [f.score_if_fixed for f in with_fixed_scores(setup, audit(setup))] == pytest.approx([expected] * 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame", [entities("patient_id", False, 100), wandering()])
 def test_the_fixed_score_of_new_folds_is_near_that_of_the_fixed_run(frame):
     overrides = ("model=tree", "splitter.test.size=0")

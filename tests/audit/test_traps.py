@@ -101,6 +101,7 @@ def bookings():
     return frame.assign(changed=changed), arrival
 
 
+@pytest.mark.slow
 def test_a_date_that_the_outcome_sets_is_dropped_and_never_offered_as_the_time():
     frame, at = bookings()
     assert fix_of(frame.assign(arrival=at, changed=frame.changed + pd.Timedelta(days=30))) == [
@@ -188,6 +189,7 @@ def test_a_series_that_is_sorted_by_class_is_not_split_in_that_order():
     assert (finding.check, finding.fix) == ("undeclared_group", ())
 
 
+@pytest.mark.slow
 def test_a_time_in_parts_is_found():
     assert fix_of(in_parts(sensors()).sample(frac=1, random_state=0)) == ["dataset.time=[year,month,day]"]
     assert fix_of(in_parts(sensors(), "h")) == ["dataset.time=[year,month,day,hour]"]

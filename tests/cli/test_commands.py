@@ -79,6 +79,7 @@ def test_hydras_own_flags_work(cli):
     assert not Path("outputs").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["--help", "show", "compare"])
 def test_light_commands_import_no_model_library(cli, words):
     cli("run", *FAST, "dataset=iris")

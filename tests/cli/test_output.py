@@ -30,6 +30,7 @@ def broken_pipe():
     return open(writer, "w", buffering=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stream", [broken_pipe, lambda: None])
 def test_a_sweep_and_a_gate_outlive_their_reader(stream, monkeypatch):
     def status(*words):

@@ -152,6 +152,7 @@ def test_an_ablation_with_no_full_run_says_what_it_is_measured_against(cli, abla
     assert any("add []" in note for note in found["notes"])
 
 
+@pytest.mark.slow
 def test_a_run_is_found_by_its_name(cli):
     older, newer = quick(table(), "name=my try"), quick(table(), "name=my try", "seed=1")
     other = quick(table(), "name=features")

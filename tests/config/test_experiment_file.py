@@ -87,6 +87,7 @@ def test_a_mistake_is_refused_by_name(text, message):
         experiment(text)
 
 
+@pytest.mark.slow
 def test_the_stored_config_and_the_printed_command_repeat_the_run(cli):
     write("experiments/mine.yaml", "dataset: iris\nmodel: tree\nsplitter: holdout\nevaluation: quick")
     first = json.loads(cli("run", "experiment=mine", "workers=1", "--json").out)

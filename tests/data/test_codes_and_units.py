@@ -46,6 +46,7 @@ def test_a_stored_category_stays_one_in_every_format(labels, ordered):
     assert features(frame, "dataset.numeric=[team]").team.dtype == float
 
 
+@pytest.mark.slow
 def test_a_stored_category_stays_one_through_the_life_of_a_run():
     frame = teams(lambda team: (100 + team).astype(str))
     run = quick(pl.from_pandas(frame[:250]), "splitter=holdout", f"dataset.test_path={saved(frame[250:])}")
@@ -118,6 +119,7 @@ def test_new_rows_may_have_a_magnitude_and_most_rows_a_bound():
     assert typed([*map(str, range(6, 30)), *["<5"] * 50]).tolist() == [*range(6, 30), *[5] * 50]
 
 
+@pytest.mark.slow
 def test_a_percentage_is_the_same_with_its_sign_and_as_a_spreadsheet_holds_it():
     share = np.arange(300) % 100 + 1
     frame = table("regression").assign(share=[f"{n}%" for n in share], y=lambda f: f.y + share)

@@ -66,6 +66,7 @@ def test_a_step_and_a_unit_are_read_by_the_mark_too():
     assert predicted(run, WHOLE.replace("2.500", "2.500 kg")) == pytest.approx(TRUE)
 
 
+@pytest.mark.slow
 def test_a_column_of_points_does_not_turn_the_others():
     table = [line.replace(".", "").replace(",", ".", 1) for line in lines(60)]
     table[1] = "2500;1.25;200;3,0;6950"

@@ -37,6 +37,7 @@ def test_a_table_with_no_usable_feature_is_refused():
         quick(table()[["y"]].assign(x=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["linear", "knn", "random_forest", "lightgbm"])
 def test_a_column_whose_values_all_fall_in_val(model):
     frame = table().assign(part=["val"] * 60 + ["train"] * 240)
@@ -64,6 +65,7 @@ def test_a_signal_is_found_in_any_kind_of_column(kind, model):
     assert run.result["scores"]["val"] > 0.93
 
 
+@pytest.mark.slow
 def test_a_category_of_many_levels_cannot_memorise_noise():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(
@@ -100,6 +102,7 @@ def test_a_sweep_settles_whether_to_split_by_segment(cli):
     assert (best["differs"], other["relation"]) == ({"model.per_segment": True}, "worse")
 
 
+@pytest.mark.slow
 def test_init_writes_a_config_that_runs(cli):
     frame = table().assign(customer_id=range(300), day=pd.date_range("2020", periods=300))
     assert (

@@ -139,6 +139,7 @@ def test_a_table_of_every_kind_gives_one_result_in_every_format_and_locale(seed)
         assert quick(*given, "splitter=holdout").result["scores"] == pytest.approx(run.result["scores"])
 
 
+@pytest.mark.slow
 def test_records_are_their_fields_in_every_format():
     frame = table("regression")
     points = [{"a": a, "more": {"b": b}} for a, b in zip(frame.a, frame.b, strict=True)]
@@ -161,6 +162,7 @@ def test_an_index_of_times_is_a_column_in_every_format():
     assert features(frame).dtypes.iloc[0].kind == "M"
 
 
+@pytest.mark.slow
 def test_a_folder_of_parquet_files_is_one_table_with_its_partitions():
     frame = table().sort_values("kind", ignore_index=True)
     frame.to_parquet("folder", partition_cols=["kind"])

@@ -16,7 +16,7 @@ from basefit.data.loading import load_table
 from basefit.data.reading import arrow, delimited
 from basefit.data.reading.hashing import row_hashes
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.sampling import Sample
+from basefit.data.reading.sampling import RowSample
 from basefit.data.source_table import read_table_rows
 from basefit.errors import BasefitError
 
@@ -102,14 +102,14 @@ def test_as_a_folder_grows_no_old_row_comes_into_the_sample(suffix, role):
 def test_the_sample_is_the_lowest_hashes_in_any_blocks(size, block, seed):
     frame = pd.DataFrame({"id": np.random.default_rng(seed).permutation(1000)[:50]})
     blocks = (Rows(frame[start : start + block], "position") for start in range(0, 50, block))
-    found = pd.concat(rows.frame for rows in Sample(size, ("id",)).drawn(blocks))
+    found = pd.concat(rows.frame for rows in RowSample(size, ("id",)).drawn(blocks))
     assert found.index.tolist() == sorted(np.argsort(row_hashes(frame))[:size])
 
 
 @pytest.mark.parametrize("keys", [(), ("id",), ("name",)])
 def test_the_sample_is_even_over_the_table_and_has_no_period(keys):
     frame = pd.DataFrame({"id": np.arange(100_000)}).assign(name=lambda rows: "user " + rows.id.astype(str))
-    (rows,) = Sample(5000, keys).drawn([Rows(frame, "position")])
+    (rows,) = RowSample(5000, keys).drawn([Rows(frame, "position")])
     for bins in (rows.frame.id // 5000, rows.frame.id % 16, rows.frame.id % 7):
         assert stats.chisquare(np.bincount(bins)).pvalue > 0.001
 

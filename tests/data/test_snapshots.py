@@ -48,6 +48,7 @@ def test_a_repeat_takes_a_new_test_file(cli):
     assert run.splits.row[run.splits.fold_0 == "test"].tolist() == list(range(250, 300))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["cut", "edited", "replaced"])
 def test_a_harmed_snapshot_is_refused_until_a_new_run_mends_it(harm):
     first = quick(table())

@@ -10,7 +10,7 @@ from basefit.config.compose import Request, plan
 from basefit.config.passwords import with_password
 from basefit.config.schema import Dataset
 from basefit.data.loading import load_table
-from basefit.data.reading.named import Query
+from basefit.data.reading.named import SqlQuery
 from basefit.data.reading.source import read_rows
 from basefit.data.reading.sql.order import order_by
 from basefit.errors import BasefitError
@@ -27,7 +27,7 @@ def store(**tables):
 
 
 def rows_of(sql, url=None, **keys):
-    return read_rows(Query(sql, url), Dataset(**keys), ["y"]).frame
+    return read_rows(SqlQuery(sql, url), Dataset(**keys), ["y"]).frame
 
 
 def hash_of(*overrides, frame=None):

@@ -96,6 +96,7 @@ EXPRESSIONS = {
 }
 
 
+@pytest.mark.slow
 def test_expressions_on_a_messy_file_match_pandas_on_the_clean_one():
     clean, written = messy()
     overrides = [f"dataset.derive.new{at}={text}" for at, text in enumerate(EXPRESSIONS)]
@@ -202,6 +203,7 @@ def test_a_single_new_row_is_read_as_the_table_was():
     assert run.predict(saved(alone, "new.csv")) == pytest.approx(run.predict("table.csv")[vague])
 
 
+@pytest.mark.slow
 def test_predict_names_what_is_lacking_and_what_has_changed():
     frame = table(rows=80)
     path = quick(frame, *STEPS["join"], "dataset.prepare=own.ordered").path

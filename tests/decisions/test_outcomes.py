@@ -94,6 +94,7 @@ def test_a_constraint_is_read_as_typed_and_one_out_of_reach_says_so(cli):
     assert "top=5% cannot be met" in cli(*words, "model=dummy", "evaluation.threshold=top=5%").text
 
 
+@pytest.mark.slow
 def test_a_constraint_that_later_rows_break_says_so(cli):
     frame = table(rows=800, noise=0.3).assign(t=range(800))
     words = ("dataset.time=t", "splitter=holdout", "evaluation.threshold=recall>=0.9")
@@ -151,6 +152,7 @@ def test_a_score_at_one_half_says_so(cli):
     assert "default threshold of 0.5" in (plain.path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_another_tools_classes_are_costed_as_given(cli):
     run = quick(table(), COSTS, BY_COST)
     run.oof[["row", "fold", "prediction"]].to_csv("labels.csv", index=False)
@@ -159,6 +161,7 @@ def test_another_tools_classes_are_costed_as_given(cli):
     assert scored["decision"]["rule"] == "own"
 
 
+@pytest.mark.slow
 def test_each_of_several_outputs_keeps_the_constraint_at_its_own_cut():
     frame = table(rows=400).assign(
         z=lambda own: (own.c + own.a.sample(frac=1, random_state=0).to_numpy() > 1) * 1
@@ -198,6 +201,7 @@ def test_a_metric_that_ignores_one_kind_of_mistake_picks_no_threshold(metric):
         quick(table(), f"evaluation.threshold={metric}")
 
 
+@pytest.mark.slow
 def test_new_rows_get_a_model_like_those_that_kept_the_constraint():
     tree = ("model=tree", "model.params.min_samples_leaf=5", "evaluation.threshold=recall>=0.4")
     run, new = quick(table(rows=3000, noise=4), *tree), table(rows=8000, seed=1, noise=4)
@@ -205,6 +209,7 @@ def test_new_rows_get_a_model_like_those_that_kept_the_constraint():
     assert run.result["config"]["evaluation"]["predictor"] == "refit"
 
 
+@pytest.mark.slow
 def test_a_top_share_that_tied_probabilities_cannot_give_is_refused():
     with pytest.raises(BasefitError, match="top=5% cannot be kept"):
         quick(table(rows=1000), "model=tree", "model.params.max_depth=4", "evaluation.threshold=top=5%")

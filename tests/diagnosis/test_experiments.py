@@ -3,6 +3,7 @@ import pytest
 from basefit.config.compose import Request, plan
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "verdict", "advice"),
     [

@@ -111,6 +111,7 @@ def test_the_gain_from_averaging_the_fold_models_is_no_gap():
     assert result["test_gap"]["within_noise"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["regression", "binary"])
 def test_test_rows_that_repeat_train_rows_are_called_contaminated(task):
     frame = table(task, noise=2)
@@ -125,12 +126,14 @@ def test_later_rows_with_more_error_are_told_from_earlier_ones():
     assert run.result["test_gap"]["cause"] == "shift"
 
 
+@pytest.mark.slow
 def test_a_model_that_predicts_nothing_is_not_told_to_finalize(cli):
     run = quick(table().assign(y=table(seed=1).y))
     assert run.verdict == "no_signal"
     assert "finalize" not in cli("test", "latest").text + cli("compare").text
 
 
+@pytest.mark.slow
 def test_the_auc_of_one_positive_row_has_a_wide_interval():
     test = pd.concat([table(seed=1).query("y == 0"), table(seed=1).query("y == 1").nsmallest(1, "a")])
     low, high = quick(table(), f"dataset.test_path={saved(test)}").test().result["test_interval"]

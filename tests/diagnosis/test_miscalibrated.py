@@ -26,6 +26,7 @@ def finding(run):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [

@@ -76,6 +76,7 @@ def test_a_verdict_gives_way_to_the_ranking(leader, other, verdict):
     assert revised_verdicts(rank(entries)) == ({entries[1]: verdict} if verdict else {})
 
 
+@pytest.mark.slow
 def test_a_wild_rival_does_not_set_the_winners_luck_or_stretch_its_interval(cli):
     words = ("dataset=wine", "model=linear,tree", "splitter=holdout", "evaluation=quick", "workers=1")
     screen = cli("run", "-m", *words).out

@@ -104,6 +104,7 @@ def test_an_advised_option_takes_effect_and_replaces_no_file_of_the_users(own, a
     assert quick(linear_table("regression", 150), own).result["diagnosis"]["try_next"] == [advised]
 
 
+@pytest.mark.slow
 def test_wider_folds_keep_the_test_rows_of_the_users_splitter():
     write("conf/splitter/mine.yaml", "method: holdout\ntest: {size: 0.3, seed: 5}\n")
     frame = linear_table("regression", 40)
@@ -113,6 +114,7 @@ def test_wider_folds_keep_the_test_rows_of_the_users_splitter():
     assert second["table"]["test_hash"] == first["table"]["test_hash"]
 
 
+@pytest.mark.slow
 def test_a_log_target_that_removes_much_of_the_error_is_a_fault(table):
     frame = table(lambda x: 0.6 * x.sum(axis=1), noise=0.1)
     result = quick(frame.assign(y=np.exp(frame.y)), "evaluation=standard", "splitter.folds=3").result
@@ -120,6 +122,7 @@ def test_a_log_target_that_removes_much_of_the_error_is_a_fault(table):
     assert result["verdict"] == "underfit"
 
 
+@pytest.mark.slow
 def test_a_change_that_cannot_be_fitted_is_not_said_to_have_been_tried(table, monkeypatch):
     monkeypatch.setattr(attempts, "race", None)
     run = quick(table(lambda x: x.sum(axis=1), rows=300), *STANDARD)
@@ -127,6 +130,7 @@ def test_a_change_that_cannot_be_fitted_is_not_said_to_have_been_tried(table, mo
     assert "was tried, and failed" in (run.path / "run.log").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tuning", [(), ("tuning=optuna", "tuning.trials=2")])
 def test_the_score_beside_a_fix_is_exact_or_called_an_estimate(cli, tuning):
     path = saved(linear_table("regression", 200).eval("refund = 2 * y"))
@@ -139,6 +143,7 @@ def test_the_score_beside_a_fix_is_exact_or_called_an_estimate(cli, tuning):
         assert fixed["scores"]["val"] == leak["score_if_fixed"]
 
 
+@pytest.mark.slow
 def test_an_error_without_a_fix_holds_up_the_next_step():
     run = quick(linear_table(rows=80))
     run.test()

@@ -101,6 +101,7 @@ def test_where_nothing_helps_the_summary_lists_what_was_tried_and_the_better_bet
     assert f"{bet} are the better bet" in shown
 
 
+@pytest.mark.slow
 def test_a_large_table_gets_only_what_costs_no_fit_and_the_rest_is_marked_untried(cli, table, monkeypatch):
     monkeypatch.setattr(attempts, "CHEAP_CELLS", 10)
     shown = cli(
@@ -109,6 +110,7 @@ def test_a_large_table_gets_only_what_costs_no_fit_and_the_rest_is_marked_untrie
     assert "Nothing tried helps: lightgbm, an average." in shown and "Untried: evaluation=thorough" in shown
 
 
+@pytest.mark.slow
 def test_a_bad_fixed_threshold_is_not_blamed_on_the_features(table):
     own = ("evaluation.metric=f1", "evaluation.threshold=0.9", "evaluation.goal=0.6")
     result = quick(table(total, noise=2, cut=0), *STANDARD, *own).result
@@ -116,6 +118,7 @@ def test_a_bad_fixed_threshold_is_not_blamed_on_the_features(table):
     assert "lack the information" not in result["diagnosis"]["explanation"]
 
 
+@pytest.mark.slow
 def test_a_large_gain_that_the_folds_cannot_prove_is_shown_as_such(cli, table, monkeypatch):
     monkeypatch.setattr(suggestions, "confidence", lambda lead: 0.5)
     path = saved(table(total))

@@ -206,6 +206,7 @@ def test_a_run_says_that_its_model_misses_the_quantile():
     assert "missed_quantile" in [finding.check for finding in run.findings]
 
 
+@pytest.mark.slow
 def test_rmsle_has_the_logarithm_tried():
     frame = table("regression", rows=120)
     run = quick(frame.assign(y=frame.y + 20), "evaluation.metric=rmsle", "evaluation=standard")

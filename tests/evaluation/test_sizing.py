@@ -25,6 +25,7 @@ def sized(limit):
     return members_of(sizing.sized_blend(setup, limit))
 
 
+@pytest.mark.slow
 def test_a_longer_limit_adds_members_and_then_seeds(costs):
     seeds = [{name: member.seeds for name, member in sized(limit).items()} for limit in (130, 150, 520, 5000)]
     assert seeds == [
@@ -41,6 +42,7 @@ def test_a_short_limit_hurries_the_booster_and_a_hopeless_one_is_refused(costs):
         sized(10)
 
 
+@pytest.mark.slow
 def test_the_stored_config_repeats_the_choice_without_the_clock(costs, monkeypatch, cli):
     run = quick(table(), *BLEND, "model.time_limit=170")
     stored = yaml.safe_load((run.path / "config.yaml").read_text())["model"]

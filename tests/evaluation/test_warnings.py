@@ -42,6 +42,7 @@ def test_the_programs_filters_apply_to_its_own_code():
         quick(table("regression"), *LOUD)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("workers", "action"), [(1, "error"), (2, "always")])
 def test_a_librarys_noise_goes_to_the_log_alone(workers, action):
     quick(table())  # the imports, which may add filters of their own

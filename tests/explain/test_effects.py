@@ -86,6 +86,7 @@ def test_a_line_comes_back_as_that_line_at_values_that_occur(seed, rows, blank, 
         assert mean == pytest.approx(2 if value is None else 7 + 2 * value)
 
 
+@pytest.mark.slow
 def test_a_runs_effects_are_in_its_units_and_centred_on_its_mean_prediction(cli):
     frame = table("regression", noise=0.01).eval("a = 1000 * a + 50000").replace("red", "Red")
     run = quick(frame)

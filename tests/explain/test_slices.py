@@ -140,6 +140,7 @@ def test_a_row_that_was_predicted_more_often_counts_once(name):
     assert metric.over(out_of_fold_rows([[p], [again]], metric).heads) == 6
 
 
+@pytest.mark.slow
 def test_scores_and_rates_match_scikit_learn_on_the_out_of_fold_rows(cli):
     frame = table(rows=400).assign(w=np.arange(400) % 3 + 1.0, sex=["f", "m"] * 200)
     run = quick(frame, "dataset.weight=w", "dataset.drop=[sex]", "evaluation.threshold=0.3")
@@ -169,6 +170,7 @@ def test_scores_and_rates_match_scikit_learn_on_the_out_of_fold_rows(cli):
     assert scored["slices"][0]["score"] == pytest.approx(found["slices"][0]["score"])
 
 
+@pytest.mark.slow
 def test_sealed_rows_have_no_say():
     frame = table("regression", rows=200)
     found = []

@@ -136,6 +136,7 @@ def test_a_series_that_is_too_short_falls_back_and_is_counted(model):
     )
 
 
+@pytest.mark.slow
 def test_a_forecast_goes_on_from_the_history_that_it_is_given():
     y = growing(61)
     run = quick(table({"a": y[:30]}), *FORECAST, "model=ets")

@@ -40,6 +40,7 @@ def numbers_on_disk(folder):
     return {(path.name, json.loads(path.read_text())["format"]) for path in paths}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "key"), [("result.json", "scores"), ("sweep.json", "numbers"), ("models.json", "sha256")]
 )

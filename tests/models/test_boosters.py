@@ -66,6 +66,7 @@ def test_the_blend_leans_on_the_member_that_suits_and_does_not_extrapolate():
     assert run.predict(frame[:1].assign(a=1e6))[0] < 2 * frame.y.max()
 
 
+@pytest.mark.slow
 def test_catboosts_refit_keeps_the_settings_that_it_was_stopped_under():
     pytest.importorskip("catboost")
     common = ("model=catboost", "splitter=holdout", "evaluation.metric=log_loss")

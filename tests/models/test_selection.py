@@ -27,6 +27,7 @@ def request_of(frame, *words):
     return fit_request(setup, setup.config.model, setup.task.heads[0], setup.task.heads[0].samples, 1)
 
 
+@pytest.mark.slow
 def test_a_number_keeps_the_planted_columns_and_the_model_sees_no_other(cli):
     frame = with_noise(table("regression"))
     run = quick(frame, "model.select_features=3")

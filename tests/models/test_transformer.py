@@ -103,6 +103,7 @@ def test_a_wide_sparse_matrix_reaches_the_estimator_as_it_is():
     assert np.isfinite(scores(frame, "model=lightgbm", "model.early_stopping=val", *words)).all()
 
 
+@pytest.mark.slow
 def test_target_encoding_of_noise_scores_at_chance_on_train_rows_too():
     random = np.random.default_rng(0)
     frame = table(rows=900).assign(

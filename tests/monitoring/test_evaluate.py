@@ -97,6 +97,7 @@ def test_steps_and_the_query_apply_and_the_score_is_in_the_targets_units():
         evaluated(run, fresh.query("a - b < -1"))
 
 
+@pytest.mark.slow
 def test_a_new_class_counts_as_an_error_and_one_class_alone_gives_no_verdict():
     run, fresh = quick(table("multiclass"), "evaluation.metric=accuracy"), table("multiclass", seed=1)
     fresh.loc[:29, "y"] = "other"
@@ -464,6 +465,7 @@ def test_a_coarse_table_with_no_id_is_known_at_either_end_of_a_longer_export():
         assert (found["seen_rows"], found["scored_rows"]) == (400, 150)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_id", [True, False])
 def test_old_rows_are_known_though_an_export_has_counted_two_columns_on(with_id):
     whole = table(rows=600).assign(age=np.arange(600) % 47, tenure=np.arange(600) % 31)

@@ -57,6 +57,7 @@ def test_a_damaged_file_gives_a_result_or_a_message(cli, name, damage, command):
     assert cli("compare").status == 0
 
 
+@pytest.mark.slow
 def test_predictions_that_lack_folds_are_called_damaged(cli):
     whole, short = quick(table()), quick(table(), "model=knn")
     short.oof.query("fold < 2").to_parquet(short.path / "oof.parquet")

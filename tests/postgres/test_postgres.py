@@ -8,7 +8,7 @@ import pytest
 from support import BASEFIT, FAST, process, quick, saved, table
 
 from basefit.config.schema import Dataset
-from basefit.data.reading.named import Query
+from basefit.data.reading.named import SqlQuery
 from basefit.data.reading.source import read_rows, row_blocks
 from basefit.data.reading.sql import database as reader
 from basefit.errors import BasefitError
@@ -36,7 +36,7 @@ def test_a_query_gives_the_run_of_its_rows_wherever_the_server_keeps_them(databa
 def test_the_servers_types_are_read_as_a_files_would_be(url):
     sql = """select 2.000::numeric as fee, 12345678901234567891::numeric as long, true as paid, null as blank,
         date '2024-02-01' as day, interval '90 minutes' as took, '{"x": 1}'::jsonb as point, '007' as code;"""
-    row = read_rows(Query(sql, url), Dataset(), []).frame.fillna("").iloc[0]
+    row = read_rows(SqlQuery(sql, url), Dataset(), []).frame.fillna("").iloc[0]
     assert row.tolist() == [
         2.0,
         "12345678901234567891",
@@ -68,7 +68,7 @@ def test_a_query_cannot_write(database, url, sql):
     run_sql(database, "create function emptied() returns int language sql as 'delete from t; select 1'")
     ((data,),) = run_sql(database, "show data_directory")
     with pytest.raises(BasefitError, match="SELECT"):
-        read_rows(Query(sql.format(data=data), url), Dataset(), [])
+        read_rows(SqlQuery(sql.format(data=data), url), Dataset(), [])
     assert run_sql(database, "select count(*), nextval('counter'), to_regclass('other') from t") == [
         (300, 1, None)
     ]
@@ -78,7 +78,7 @@ def test_a_query_cannot_write(database, url, sql):
 def test_rows_stay_on_the_server_until_they_are_needed(url, monkeypatch):
     monkeypatch.setattr(reader, "BLOCK_CELLS", 100)
     blocks = row_blocks(
-        Query("select 1 / (5000 - n) as a from generate_series(1, 5000) n", url), Dataset(), []
+        SqlQuery("select 1 / (5000 - n) as a from generate_series(1, 5000) n", url), Dataset(), []
     )
     assert len(next(blocks).frame) == 100
     with pytest.raises(BasefitError, match="division by zero"):
@@ -114,7 +114,7 @@ def test_the_password_is_in_no_file_and_no_message(database, url):
 def test_a_wrong_password_is_refused_without_it(database):
     wrong = database.url.set(password="hunter2").render_as_string(hide_password=False)
     with pytest.raises(BasefitError, match="password authentication failed") as refusal:
-        read_rows(Query("select 1", wrong), Dataset(), [])
+        read_rows(SqlQuery("select 1", wrong), Dataset(), [])
     assert "hunter2" not in str(refusal.value)
 
 

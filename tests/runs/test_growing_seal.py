@@ -118,6 +118,7 @@ def test_the_same_table_an_unrelated_one_and_another_seed_are_sealed_as_without_
         assert next_seal(frame, *overrides) == (next_seal(frame, *overrides, "outputs=empty")[0], None)
 
 
+@pytest.mark.slow
 def test_new_rows_follow_their_group_and_their_copies():
     whole = rows().assign(shop=np.r_[np.arange(400) % 80, np.arange(200) % 120])
     before = sealed(run_on(whole[:400], "dataset.group=shop"), whole[:400])
@@ -170,6 +171,7 @@ def test_no_other_run_of_the_chain_is_compared_while_no_row_is_missing(monkeypat
     assert compared == [last.path.name]
 
 
+@pytest.mark.slow
 def test_with_a_time_the_test_set_moves_on_but_never_back():
     whole = rows().assign(day=pd.date_range("2020-01-01", periods=600).astype(str))
     first = run_on(whole[100:500], "dataset.time=day", "splitter=time_series")

@@ -84,6 +84,7 @@ def test_looks_outlast_a_new_name_column_or_seed():
     assert "3 looks" in next(f["message"] for f in final.result["findings"] if f["check"] == "test_reuse")
 
 
+@pytest.mark.slow
 def test_the_test_set_opens_after_the_source_has_gone_and_outputs_has_moved():
     frame = table()
     expected = quick(frame, "outputs=elsewhere").test().result["scores"]["test"]

@@ -109,6 +109,7 @@ def test_a_standard_run_reports_coverage_and_width(cli):
     assert f"<td>90%</td><td>680</td><td>{own['covered']:.1%}</td>" in page
 
 
+@pytest.mark.slow
 def test_coverage_is_tried_on_later_rows_and_shows_when_their_errors_have_grown(cli):
     frame = table("regression", 1200, noise=0).assign(day=range(1200))
     frame["y"] += np.exp(frame.day / 150) * np.random.default_rng(5).normal(size=1200)

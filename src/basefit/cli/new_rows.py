@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from basefit.errors import BasefitError
 
 if TYPE_CHECKING:
-    from basefit.data.reading.named import Query, Renamed
+    from basefit.data.reading.named import Renamed, SqlQuery
 
 
 def add_new_rows(parser: ArgumentParser, meaning: str) -> None:
@@ -20,15 +20,15 @@ def add_new_rows(parser: ArgumentParser, meaning: str) -> None:
     add("--rename", action="append", default=[], metavar="OLD=NEW", help="rename a column; may be repeated")
 
 
-def new_rows(arguments: Namespace, run_url: str | None = None) -> str | Query | Renamed:
+def new_rows(arguments: Namespace, run_url: str | None = None) -> str | SqlQuery | Renamed:
     """The source that the arguments name. A query goes to the run's database unless they name another."""
     from basefit.config.passwords import password_set_aside
-    from basefit.data.reading.named import Query, Renamed
+    from basefit.data.reading.named import Renamed, SqlQuery
 
     if bool(arguments.file) == bool(arguments.sql):
         raise BasefitError("Name the new rows once: as FILE, or with --sql QUERY.")
     url = password_set_aside(arguments.url)  # a join on that database finds the password too
-    source = Query(arguments.sql, url or run_url) if arguments.sql else arguments.file
+    source = SqlQuery(arguments.sql, url or run_url) if arguments.sql else arguments.file
     names = {}
     for pair in arguments.rename:
         old, _, names[old] = pair.partition("=")

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from basefit.comparison.entries import Entry
-from basefit.comparison.result import MeanRank, ModelScores
+from basefit.comparison.result import DatasetScores, MeanRank
 from basefit.comparison.settings import FEATURE_KEYS, Settings, differences, label_of, varying
 from basefit.errors import encodable
 
 MIN_FILLED = 0.5  # of the cells; with fewer, the runs were no grid of tables and models
 
 
-def across_tables(groups: Sequence[Sequence[Entry]]) -> tuple[list[MeanRank], list[ModelScores]]:
+def across_tables(groups: Sequence[Sequence[Entry]]) -> tuple[list[MeanRank], list[DatasetScores]]:
     """The mean ranks of the models that ran soundly on all tables, and every model's score on each."""
     usable = [[e for e in group if not np.isnan(e.score) and not e.errors] for group in groups]
     if sum(map(bool, usable)) < 2:
@@ -27,7 +27,7 @@ def across_tables(groups: Sequence[Sequence[Entry]]) -> tuple[list[MeanRank], li
         means = ranked.mul(signs, axis=0).rank(axis=1, ascending=False).mean().sort_values(kind="stable")
         ranks = [MeanRank(str(model), float(mean), len(ranked)) for model, mean in means.items()]
     is_grid = grid.shape[1] > 1 and grid.notna().mean(axis=None) > MIN_FILLED
-    scores = [ModelScores(number, row.dropna().to_dict()) for number, row in grid.iterrows()]
+    scores = [DatasetScores(number, row.dropna().to_dict()) for number, row in grid.iterrows()]
     return ranks if len(ranks) > 1 else [], scores if is_grid else []
 
 

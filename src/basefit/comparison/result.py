@@ -202,7 +202,7 @@ class MeanRank(Struct):
     tables: int
 
 
-class ModelScores(Struct):
+class DatasetScores(Struct):
     """One row of the table of datasets by models."""
 
     table: int  # its position in `tables`
@@ -234,7 +234,7 @@ class Comparison(Struct):
     mean_ranks: list[MeanRank]
     baseline: Baseline | None
     final: list[Unfinished] = field(default_factory=list)  # fitted on every row, and so not ranked
-    by_dataset: list[ModelScores] = field(default_factory=list)
+    by_dataset: list[DatasetScores] = field(default_factory=list)
 
 
 class Diff(Struct):

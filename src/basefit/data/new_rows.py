@@ -59,9 +59,9 @@ def read_new_rows(
     dataset, steps = config.dataset, schema.steps
     if isinstance(source, pd.DataFrame):
         names = renames_in((name for name in source if isinstance(name, str)), dataset.rename)
-        labelled, more = with_na_labels(
-            source.rename(columns=names), schema, config.target_columns * scored, dataset.na_values
-        )
+        # As objects, since a name may hold a lone surrogate, which pandas' strings cannot.
+        renamed = source.set_axis(pd.Index([names.get(name, name) for name in source], object), axis=1)
+        labelled, more = with_na_labels(renamed, schema, config.target_columns * scored, dataset.na_values)
         source = labelled.set_axis(source.columns, axis=1)
         notes += more
     known = {*schema.needed, *config.target_columns, *dataset.melt.columns}

@@ -9,11 +9,11 @@ from basefit.config.schema import Config, Dataset
 from basefit.data.names import matches, with_resolved_names
 from basefit.data.reading.decimal import DecimalMarks, marks_by_column, text_columns, with_file_decimal
 from basefit.data.reading.later_decimal import TableMarks, with_table_decimal
-from basefit.data.reading.named import Query, source_of
+from basefit.data.reading.named import SqlQuery, source_of
 from basefit.data.reading.plain import verbatim_columns, with_numbers
 from basefit.data.reading.rename import renames_in, require_renamed
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.sampling import Sample
+from basefit.data.reading.sampling import RowSample
 from basefit.data.reading.source import Source, blocks_like_table, read_rows
 from basefit.data.snapshot import Snapshot, read_snapshot
 from basefit.data.steps.runner import has_steps
@@ -68,7 +68,7 @@ def read_source(config: Config, data: pd.DataFrame | None) -> SourceTable:
 
 def read_table_rows(source: Source, config: Config) -> Rows:
     """The rows of a run's table, renamed and sampled as its config asks."""
-    sample = Sample.of(config, by_values=isinstance(source, Query))
+    sample = RowSample.of(config, by_values=isinstance(source, SqlQuery))
     rows = read_rows(source, config.dataset, _header_names(config), sample)
     require_renamed(rows.frame.columns, config.dataset.rename)
     return rows
@@ -137,7 +137,7 @@ def _as_asked(snapshot: Snapshot, config: Config) -> Snapshot:
     frame = frame.rename(columns=names)
     # Melting multiplies the rows of a sample.
     melted = bool(snapshot.shaping and snapshot.shaping["melt"]["columns"])
-    if (sample := Sample.of(config)) and end > sample.size and not melted:
+    if (sample := RowSample.of(config)) and end > sample.size and not melted:
         (rows,) = sample.drawn([Rows(frame[:end], "position")])
         frame = pd.concat([rows.frame, frame[end:]])
     return replace(snapshot, frame=frame)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from basefit.data.frames import TableLike, frame_or_path
-from basefit.data.reading.named import Query, Renamed
+from basefit.data.reading.named import Renamed, SqlQuery
 from basefit.evaluation.setup import Progress, silent
 from basefit.monitoring.drift_since_run import drift_since_run
 from basefit.monitoring.groups import in_known_groups, known_groups_note
@@ -43,7 +43,7 @@ def evaluate(
 @with_run_code
 def evaluate_stored(
     folder: RunFolder,
-    rows: "TableLike | Query | Renamed",
+    rows: "TableLike | SqlQuery | Renamed",
     progress: Progress = silent,
     metric: str | None = None,
     costs: Mapping[str, Any] | None = None,
@@ -60,7 +60,7 @@ def evaluate_stored(
     result, goal = stored.folder.finished, stored.setup.config.evaluation.goal if goal is None else goal
     check_goal(goal, stored.setup.metric)
     joined, changed = predictor.joined.found
-    source = rows if isinstance(rows, Query | Renamed) else frame_or_path(rows, "The rows to evaluate on")
+    source = rows if isinstance(rows, SqlQuery | Renamed) else frame_or_path(rows, "The rows to evaluate on")
     with predictor.code_in_place():
         later = _with_duplicates_grouped(read_later_rows(source, stored.table, predictor.schema, joined))
     seen = seen_by_run(stored, later)

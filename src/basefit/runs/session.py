@@ -16,7 +16,7 @@ from basefit.config.schema import Config, Model
 from basefit.config.validate import plain
 from basefit.data.loading import DEFAULT_TABLE
 from basefit.data.reading.named import BUNDLED, source_of
-from basefit.data.reading.sampling import Sample
+from basefit.data.reading.sampling import RowSample
 from basefit.data.reading.source import read_rows
 from basefit.errors import BasefitError
 from basefit.evaluation.setup import Progress, silent
@@ -71,7 +71,7 @@ class Session:
         dataset, source = config.dataset, self.data
         if source is None:
             source = dataset.path or source_of(dataset) or f"{BUNDLED}{DEFAULT_TABLE}"
-        sample = Sample(dataset.max_rows) if dataset.max_rows else None  # any rows show the columns
+        sample = RowSample(dataset.max_rows) if dataset.max_rows else None  # any rows show the columns
         return self.remember(
             "columns",
             digest(dataset),

@@ -19,7 +19,7 @@ from basefit.data.reading.formats import format_of_all
 from basefit.data.reading.margins import without_empty_ends, without_empty_rows, without_margins
 from basefit.data.reading.rename import renamed, with_old_names
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.sampling import Sample
+from basefit.data.reading.sampling import RowSample
 from basefit.data.reading.totals import without_totals
 from basefit.data.reading.typed import json_rows
 from basefit.errors import BasefitError
@@ -35,7 +35,7 @@ class FileReader:
     dataset: Dataset
     wanted: Collection[str]
     whole: bool
-    sample: Sample | None = None
+    sample: RowSample | None = None
 
     def blocks(self) -> Iterator[Rows]:
         """At least one block. Each is indexed by its rows' places in their own file."""

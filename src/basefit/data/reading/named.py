@@ -10,7 +10,7 @@ BUNDLED, DUCKDB = "bundled:", "duckdb://"
 
 
 @dataclass(frozen=True)
-class Query:
+class SqlQuery:
     """A SELECT, and the database that runs it. Without one, DuckDB runs it over files."""
 
     sql: str
@@ -30,17 +30,17 @@ class Query:
 class Renamed:
     """New rows whose columns are to be given other `names`, by their old ones."""
 
-    source: str | Query
+    source: str | SqlQuery
     names: Mapping[str, str]
 
 
-def source_of(dataset: Dataset) -> str | Query | None:
+def source_of(dataset: Dataset) -> str | SqlQuery | None:
     """Where the config's table comes from, if it says."""
     bundled = dataset.bundled and BUNDLED + dataset.bundled
     return _path_or_query("dataset", dataset, dataset.url) or bundled
 
 
-def source_of_join(name: str, dataset: Dataset) -> str | Query:
+def source_of_join(name: str, dataset: Dataset) -> str | SqlQuery:
     """Where a join's other table comes from."""
     join, key = dataset.join[name], f"dataset.join.{name}"
     if source := _path_or_query(key, join, join.url or dataset.url):
@@ -48,9 +48,9 @@ def source_of_join(name: str, dataset: Dataset) -> str | Query:
     raise BasefitError(f"{key} needs the other table. Set {key}.path or {key}.sql.")
 
 
-def _path_or_query(key: str, given: Dataset | Join, url: str | None) -> str | Query | None:
+def _path_or_query(key: str, given: Dataset | Join, url: str | None) -> str | SqlQuery | None:
     if given.path and given.sql:
         raise BasefitError(f"{key}.path and {key}.sql each name a table. Set one of them to null.")
     if given.url and not given.path and not given.sql:
         raise BasefitError(f"{key}.url needs a query. Set it, as in '{key}.sql=select * from customers'.")
-    return Query(given.sql, url) if given.sql else given.path
+    return SqlQuery(given.sql, url) if given.sql else given.path

@@ -25,7 +25,7 @@ Hashed = tuple[Rows, np.ndarray]
 
 
 @dataclass
-class Sample:
+class RowSample:
     """One draw of at most `size` rows. A row is hashed by its `keys`, or else by its place in its file."""
 
     size: int

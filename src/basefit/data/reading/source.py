@@ -13,23 +13,23 @@ from basefit.data.limits import check_size
 from basefit.data.names import matches
 from basefit.data.reading.combine import by_position, combined, named_columns
 from basefit.data.reading.file_blocks import FileReader
-from basefit.data.reading.named import BUNDLED, Query, Renamed
+from basefit.data.reading.named import BUNDLED, Renamed, SqlQuery
 from basefit.data.reading.rename import renamed, with_old_names
 from basefit.data.reading.rows import Rows
-from basefit.data.reading.sampling import Sample
+from basefit.data.reading.sampling import RowSample
 from basefit.data.reading.sql.order import in_fixed_order, order_by
 from basefit.data.reading.totals import without_totals
 from basefit.data.reading.typed import frame_rows
 from basefit.errors import BasefitError
 
-Source: TypeAlias = str | Path | Query | Renamed | pd.DataFrame
+Source: TypeAlias = str | Path | SqlQuery | Renamed | pd.DataFrame
 
 
 def read_rows(
-    source: Source, dataset: Dataset, wanted: Collection[str], sample: Sample | None = None
+    source: Source, dataset: Dataset, wanted: Collection[str], sample: RowSample | None = None
 ) -> Rows:
     """All rows of a labelled table, or its `sample`. `wanted` are names that the header is known to hold."""
-    sql = source.sql if isinstance(source, Query) and not source.is_embedded else None
+    sql = source.sql if isinstance(source, SqlQuery) and not source.is_embedded else None
     if sql and dataset.ordered and not order_by(sql):
         raise BasefitError("dataset.ordered=true needs an ORDER BY in the query: a database has no order.")
     stream = _blocks(source, dataset, wanted, True, sample)
@@ -68,7 +68,7 @@ def blocks_like_table(
         onward = {old: new for old, new in dataset.rename.items() if old not in dataset.rename.values()}
         names = {old: onward.get(new, new) for old, new in given.items()}
         dataset = replace(dataset, rename=dataset.rename | names)
-    if isinstance(source, Query):
+    if isinstance(source, SqlQuery):
         return row_blocks(source, dataset, known)
     plain = replace(dataset, sep=None, header="auto", names=(), sheet=None)
     unlabelled = tuple(name for name in dataset.names if not matches(name, config.target_columns))
@@ -90,14 +90,14 @@ def blocks_like_table(
 
 
 def _blocks(
-    source: Source, dataset: Dataset, wanted: Collection[str], whole: bool, sample: Sample | None = None
+    source: Source, dataset: Dataset, wanted: Collection[str], whole: bool, sample: RowSample | None = None
 ) -> Iterator[Rows]:
     """At least one block, under the names of `dataset.rename`. Some formats pass over rows of no `sample`."""
     wanted = with_old_names(wanted, dataset.rename)
     blocks: Iterable[Rows]
     if isinstance(source, pd.DataFrame):
         blocks = [frame_rows(source, wanted)]
-    elif isinstance(source, Query):
+    elif isinstance(source, SqlQuery):
         blocks = _query_blocks(source, dataset, wanted)
     elif not isinstance(source, str | Path):
         raise BasefitError(f"Rows must be a pandas DataFrame or a path, not a {type(source).__name__}.")
@@ -110,7 +110,7 @@ def _blocks(
     return (renamed(rows, dataset.rename) for rows in blocks)
 
 
-def _query_blocks(query: Query, dataset: Dataset, wanted: Collection[str]) -> Iterator[Rows]:
+def _query_blocks(query: SqlQuery, dataset: Dataset, wanted: Collection[str]) -> Iterator[Rows]:
     """The engines are imported late, since each takes a while to load."""
     if query.is_embedded:
         from basefit.data.reading.sql.embedded import embedded_blocks

@@ -20,21 +20,21 @@ class _TestKeys(Struct):
     extends: str | None = None
 
 
-class _SplitterKeys(Struct):
+class _StoredSplitter(Struct):
     method: str
     test: _TestKeys
 
 
-class _DatasetKeys(Struct):
+class _StoredDataset(Struct):
     group: str | None = None
     time: str | None = None
     ordered: bool = False
     query: str | None = None
 
 
-class _ConfigKeys(Struct):
-    dataset: _DatasetKeys
-    splitter: _SplitterKeys
+class _StoredConfig(Struct):
+    dataset: _StoredDataset
+    splitter: _StoredSplitter
 
 
 class _TableKeys(Struct):
@@ -56,7 +56,7 @@ class _HeadKeys(Struct):
 
 class RunHeader(Struct):
     created: str
-    config: _ConfigKeys
+    config: _StoredConfig
     table: _TableKeys
     rows: _RowKeys
     heads: list[_HeadKeys]  # only a finished run has them

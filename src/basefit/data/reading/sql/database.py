@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from basefit.config.passwords import HIDDEN, with_password, without_secrets_of
-from basefit.data.reading.named import Query
+from basefit.data.reading.named import SqlQuery
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.sql.refusals import ONE_SELECT, Unreachable, require_distinct
 from basefit.data.reading.typed import frame_rows
@@ -30,7 +30,7 @@ READ_ONLY = {
 EXAMPLES = "such as postgresql://user@host/shop or sqlite:///shop.db"
 
 
-def database_blocks(query: Query, wanted: Collection[str]) -> Iterator[Rows]:
+def database_blocks(query: SqlQuery, wanted: Collection[str]) -> Iterator[Rows]:
     """At least one block of the result. The rest stays on the server until it is asked for."""
     sql, url = _one_statement(query.sql), with_password(str(query.url))
     with _connected(url) as connection:

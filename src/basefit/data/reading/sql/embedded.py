@@ -17,7 +17,7 @@ from basefit.data.reading.arrow import BATCH_ROWS, arrow_rows
 from basefit.data.reading.combine import disagreement
 from basefit.data.reading.files import files_of, is_glob, paths_of
 from basefit.data.reading.formats import format_of_all
-from basefit.data.reading.named import DUCKDB, Query
+from basefit.data.reading.named import DUCKDB, SqlQuery
 from basefit.data.reading.rows import Rows
 from basefit.data.reading.sql.refusals import ONE_SELECT, Unreachable, require_distinct
 from basefit.errors import BasefitError, listing
@@ -53,7 +53,7 @@ class Named:
     has_options: bool = False
 
 
-def embedded_blocks(query: Query, zone: str | None, wanted: Collection[str]) -> Iterator[Rows]:
+def embedded_blocks(query: SqlQuery, zone: str | None, wanted: Collection[str]) -> Iterator[Rows]:
     """At least one block of the result, with its times in this zone."""
     file = (query.url or "").removeprefix(DUCKDB).removeprefix("/")
     try:
