@@ -66,7 +66,7 @@ def test_a_migration_alone_raises_the_format_of_one_file(cli, monkeypatch, name,
     assert sum(len(ranking["runs"]) for ranking in compared["tables"]) == 3
 
 
-@pytest.mark.parametrize("release", ["release-0.2.0", "release-0.3.0"])
+@pytest.mark.parametrize("release", ["release-0.2.0", "release-0.3.0", "release-0.4.0"])
 def test_stored_projects_open_after_the_format_of_results_is_raised(cli, monkeypatch, release):
     shutil.copytree(CASES / release / "project", ".", dirs_exist_ok=True)
     before = cli("compare", "--json").json

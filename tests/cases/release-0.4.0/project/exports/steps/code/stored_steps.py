@@ -1,0 +1,2 @@
+def add(rows):
+    return rows.assign(square=rows["amount"] ** 2)
