@@ -9,9 +9,7 @@ import pandas as pd
 from basefit.config.compose import Request, plan
 from basefit.data.schema import inputs_for
 from basefit.evaluation.predictions import Predictions
-from basefit.runs.dry_run import DryRun
 from basefit.runs.prepare import prepare
-from basefit.runs.session import Session
 
 
 @dataclass(frozen=True)
@@ -100,11 +98,6 @@ def job_for(*overrides):
 
 def config_for(*overrides):
     return job_for(*overrides).config
-
-
-def dry_run_for(frame, *overrides):
-    job, session = job_for(*overrides), Session(frame)
-    return DryRun(job, prepare(job.config, session=session), session)
 
 
 def setup_for(frame, *overrides):
